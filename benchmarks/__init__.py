@@ -1,0 +1,1 @@
+"""Measurements of sknbdiag. Run ``python -m benchmarks --help`` in a checkout."""

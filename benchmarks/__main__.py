@@ -1,0 +1,32 @@
+"""Run one benchmark: ``python -m benchmarks NAME [options]``.
+
+Each benchmark is a module with ``main(argv)``, imported only when it is asked for.
+"""
+
+import argparse
+import importlib
+import sys
+
+BENCHMARKS = {
+    "tables": "Tables 6 to 8 of Stephens et al. on the UCI and KEEL sets",
+    "exact": "Tables 1 to 5 and 9 and Figures 1 to 7, on exact distributions",
+    "montecarlo": "Rish's Monte Carlo studies",
+    "accuracy": "the whole family beside logistic regression and tree ensembles",
+    "verdict": "how well the verdict predicts held-out results",
+    "speed": "time and memory beside peers",
+}
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        epilog="\n".join(f"{name:12}{text}" for name, text in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("name", choices=BENCHMARKS)
+    name = parser.parse_args(argv[:1]).name
+    importlib.import_module(f"benchmarks.{name}").main(argv[1:])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,136 @@
+"""Pure functions of probabilities and counts.
+
+Equation numbers are those of Stephens, Flores Huerta and Ruíz Linares (2017).
+Arguments broadcast, and information is in nats. ``joint`` is P(ξ|c) and ``naive``
+is P_NB(ξ|c), the product of the schema's marginals. Counts are those of one class:
+``n_c`` in all, ``n_a`` and ``n_b`` with each value of a pair, ``n_ab`` with both.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ._compile import formula
+from ._typing import Array
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> Array:
+    """Divide, with ``empty`` for 0/0 and a signed infinity for x/0."""
+    top, bottom = np.asarray(numerator, float), np.asarray(denominator, float)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((top == 0) & (bottom == 0), empty, top / bottom)
+
+
+def likelihood_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+    """Return δ(ξ|c), equation 3.8."""
+    return np.subtract(joint, naive)
+
+
+def relative_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+    """Return Δ_c(ξ), equation 5.5; 0 for a schema that both rule out."""
+    return ratio(likelihood_error(joint, naive), naive)
+
+
+def score_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+    """Return δ_s(ξ|c), equation 3.12; 0 for a schema that both rule out."""
+    with np.errstate(divide="ignore"):
+        return np.log(ratio(joint, naive, empty=1.0))
+
+
+def cancellation(signed: ArrayLike, absolute: ArrayLike) -> Array:
+    """Return the share of ``absolute`` error that is gone from its ``signed`` sum.
+
+    This is Figure 4's measure. It is 0 where there is no error.
+    """
+    return np.clip(1 - ratio(np.abs(signed), absolute, empty=1.0), 0, 1)
+
+
+@formula
+def epsilon(n_c: Any, n_a: Any, n_b: Any, n_ab: Any) -> Any:
+    """Return ε(ξ|c), equation 9.1, from unsmoothed counts; 0 where the root is 0."""
+    # Multiplied through by n_c, so that whole counts give an exact numerator.
+    product = n_a * n_b
+    variance = product * (n_c * n_c - product)
+    defined = variance > 0
+    spread = np.sqrt(np.abs(variance) + (1 - defined))
+    return defined * (n_ab * n_c - product) * np.sqrt(np.abs(n_c)) / spread
+
+
+def exact_epsilon(n_c: Array, n_a: Array, n_b: Array, n_ab: Array) -> Array:
+    """Return the two-sided binomial p-value of ``n_ab`` as a signed z.
+
+    The p-value is twice the tail on the observed side, at most 1. Where the tail
+    underflows (z near 38), the signed root of the deviance continues the scale.
+    """
+    n_c, n_a, n_b, n_ab = np.broadcast_arrays(n_c, n_a, n_b, n_ab)
+    side = np.sign(epsilon(n_c, n_a, n_b, n_ab))
+    z = np.zeros(side.shape)
+    tested = side != 0
+    side, n, hits = side[tested], n_c[tested], n_ab[tested]
+    p = n_a[tested] * n_b[tested] / n**2
+    # A low count of hits is a high count of misses.
+    hits, p = np.where(side > 0, hits, n - hits), np.where(side > 0, p, 1 - p)
+    misses = np.maximum(n - hits, 0)
+    tail = special.betainc(hits, misses + 1, p)
+    size = -special.ndtri(np.clip(tail, 1e-300, 0.5))
+    deviance = special.rel_entr(hits, n * p) + special.rel_entr(misses, n * (1 - p))
+    far = np.maximum(size, np.sqrt(2 * np.abs(deviance)))
+    z[tested] = side * np.where(tail > 1e-300, size, far)
+    return z
+
+
+@formula
+def smoothed(count: Any, total: Any, pseudo: Any, pseudo_total: Any) -> Any:
+    """Return a probability estimate with pseudo-counts."""
+    return (count + pseudo) / (total + pseudo_total)
+
+
+#: The smoothings, in the order of the codes that `pair_ratio` takes.
+SMOOTHINGS = ("shrink", "laplace", "paper")
+
+
+@formula
+def single_probability(n_c: Any, n_a: Any, k: Any, alpha: float, code: int) -> Any:
+    """Return the smoothed P(a|c) of a feature with ``k`` levels."""
+    if code == 2:
+        return smoothed(n_a, n_c, 0.5, 1.0)
+    return smoothed(n_a, n_c, alpha, alpha * k)
+
+
+@formula
+def pair_ratio(
+    n_c: Any, n_a: Any, n_b: Any, n_ab: Any, k_a: Any, k_b: Any, alpha: float, code: int
+) -> Any:
+    """Return the smoothed P(a,b|c) / (P(a|c) P(b|c)), whose logarithm is δ_s."""
+    naive = single_probability(n_c, n_a, k_a, alpha, code) * single_probability(
+        n_c, n_b, k_b, alpha, code
+    )
+    if code == 0:
+        return smoothed(n_ab, n_c * naive, alpha, alpha)
+    return single_probability(n_c, n_ab, k_a * k_b, alpha, code) / naive
+
+
+def entropy_terms(probability: ArrayLike) -> Array:
+    """Return -p ln p, which sums to an entropy."""
+    return special.entr(probability)
+
+
+def information_terms(joint: ArrayLike, independent: ArrayLike) -> Array:
+    """Return p ln(p/q), which sums to a (conditional) mutual information."""
+    return special.rel_entr(joint, independent)
+
+
+def class_information_terms(likelihoods: Array, prior: Array) -> Array:
+    """Return each cell's part of I(C;X), from P(x|c) with classes on axis 0.
+
+    ``prior`` has as many axes as ``likelihoods``, and broadcasts against it.
+    """
+    joint = prior * likelihoods
+    return information_terms(joint, prior * joint.sum(axis=0)).sum(axis=0)
+
+
+def information_loss_terms(joint: Array, naive: Array, prior: Array) -> Array:
+    """Return each cell's part of Rish's I(C;X) - I_NB(C;X); classes are on axis 0."""
+    return class_information_terms(joint, prior) - class_information_terms(naive, prior)
