@@ -23,6 +23,12 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> A
         return np.where((top == 0) & (bottom == 0), empty, top / bottom)
 
 
+def difference(first: ArrayLike, second: ArrayLike) -> Array:
+    """Subtract, with 0 between equal infinities."""
+    with np.errstate(invalid="ignore"):
+        return np.where(np.equal(first, second), 0.0, np.subtract(first, second))
+
+
 def likelihood_error(joint: ArrayLike, naive: ArrayLike) -> Array:
     """Return δ(ξ|c), equation 3.8."""
     return np.subtract(joint, naive)
@@ -42,9 +48,31 @@ def score_error(joint: ArrayLike, naive: ArrayLike) -> Array:
 def cancellation(signed: ArrayLike, absolute: ArrayLike) -> Array:
     """Return the share of ``absolute`` error that is gone from its ``signed`` sum.
 
-    This is Figure 4's measure. It is 0 where there is no error.
+    This is Figure 4's measure. It is 0 where there is no error, and where the signed
+    sum is infinite.
     """
-    return np.clip(1 - ratio(np.abs(signed), absolute, empty=1.0), 0, 1)
+    left = np.where(np.isinf(signed), 1.0, ratio(np.abs(signed), absolute, empty=1.0))
+    return np.clip(1 - left, 0, 1)
+
+
+def relative_score_error(error: ArrayLike, naive_score: ArrayLike) -> Array:
+    """Return Δ_s, equations 5.2, 5.4 and 5.6; 0 where the naive score is infinite."""
+    return np.where(np.isinf(naive_score), 0.0, ratio(error, naive_score))
+
+
+def rank_distance(first: ArrayLike, second: ArrayLike, tolerance: float = 0.0) -> float:
+    """Return the distance D between the rankings of two scores, equation 2.15.
+
+    Neighbouring scores within ``tolerance`` are tied, and share their mean rank.
+    """
+
+    def ranks(score: ArrayLike) -> Array:
+        values, inverse = np.unique(np.ravel(score), return_inverse=True)
+        group = np.cumsum(np.r_[False, np.diff(values) > tolerance])[inverse]
+        sizes = np.bincount(group)
+        return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+
+    return float(np.linalg.norm(ranks(first) - ranks(second)))
 
 
 @formula

@@ -1,0 +1,191 @@
+"""Size limits and checks of user input."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._typing import Array
+
+#: Classes times cells: 32 MiB a table, of which a measure holds about ten at once.
+MAX_ENTRIES = 2**22
+#: numpy 1 has 32 axes. Classes take one, and schemata another.
+MAX_FEATURES = 30
+#: Loose enough for probabilities that went through float32.
+SUM_TOLERANCE = 1e-6
+
+
+def check_n_features(n_features: int) -> None:
+    """Refuse more features than a table has axes for."""
+    if n_features > MAX_FEATURES:
+        raise ValueError(
+            f"A joint distribution holds at most {MAX_FEATURES} features; got "
+            f"{n_features}. Use fewer features."
+        )
+
+
+def check_size(shape: Sequence[int]) -> None:
+    """Refuse a table of this shape, which need not exist yet, if it is too large."""
+    check_n_features(len(shape) - 1)
+    entries = math.prod(map(int, shape))
+    if entries > MAX_ENTRIES:
+        raise ValueError(
+            f"A joint distribution holds at most {MAX_ENTRIES:,} entries (classes "
+            f"times cells), but the shape {tuple(shape)} has {entries:,}. Use fewer "
+            "features or levels."
+        )
+
+
+def check_likelihoods(likelihoods: ArrayLike) -> Array:
+    """Return a read-only copy in which each class sums to 1."""
+    shape = _shape(likelihoods)
+    if len(shape) < 2 or shape[0] < 2 or 0 in shape:
+        raise ValueError(
+            "likelihoods must have shape (classes, k1, ..., kd), with at least two "
+            f"classes and one feature; got shape {shape}."
+        )
+    check_size(shape)
+    return _normalized(likelihoods, "likelihoods", tuple(range(1, len(shape))))
+
+
+def check_prior(prior: ArrayLike | None, n_classes: int) -> Array:
+    """Return a read-only positive prior, uniform by default."""
+    if prior is None:
+        prior = np.full(n_classes, 1 / n_classes)
+    if _shape(prior) != (n_classes,):
+        raise ValueError(
+            f"prior must hold one probability for each of the {n_classes} classes; "
+            f"got shape {_shape(prior)}."
+        )
+    checked = _normalized(prior, "prior", (0,))
+    if not checked.all():
+        raise ValueError(
+            f"prior must be positive; got {checked.tolist()}. Leave out a class that "
+            "never occurs."
+        )
+    return checked
+
+
+def check_labels(
+    labels: Iterable[Any] | None, size: int, name: str, *, distinct: bool = True
+) -> tuple[Any, ...]:
+    """Return ``size`` labels as plain Python values, 0 to ``size - 1`` by default."""
+    if labels is None:
+        return tuple(range(size))
+    plain = tuple(
+        label.item() if isinstance(label, np.number | np.str_ | np.bool_) else label
+        for label in check_collection(labels, name)
+    )
+    if len(plain) != size:
+        raise ValueError(f"{name} must have {size} entries; got {len(plain)}.")
+    if distinct and len(set(plain)) != size:
+        raise ValueError(f"{name} must be distinct; got {plain}.")
+    return plain
+
+
+def check_feature_names(names: Iterable[str] | None, size: int) -> tuple[str, ...]:
+    """Return distinct strings, by default those that scikit-learn would make up."""
+    if names is None:
+        return tuple(f"x{i}" for i in range(size))
+    checked = check_labels(names, size, "feature_names")
+    if not all(isinstance(name, str) for name in checked):
+        raise TypeError(f"feature_names must be strings; got {checked}.")
+    return checked
+
+
+def check_levels(
+    levels: Iterable[Iterable[Any]] | None, shape: Sequence[int]
+) -> tuple[tuple[Any, ...], ...]:
+    """Return each feature's labels, which are only shown and so may repeat."""
+    given = [None] * len(shape) if levels is None else levels
+    lists = check_labels(given, len(shape), "levels", distinct=False)
+    return tuple(
+        check_labels(labels, size, f"levels[{i}]", distinct=False)
+        for i, (labels, size) in enumerate(zip(lists, shape, strict=True))
+    )
+
+
+def check_collection(values: Any, name: str) -> list[Any]:
+    """Return the items of anything iterable but a string."""
+    if isinstance(values, str) or not np.iterable(values):
+        raise TypeError(f"{name} must be a list; got {values!r}.")
+    return list(values)
+
+
+def check_integer(value: Any, name: str, low: int, high: float = math.inf) -> int:
+    """Return a whole number from ``low`` to ``high``."""
+    if not _is_integer(value) or not low <= value <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {span}; got {value!r}.")
+    return int(value)
+
+
+def class_index(label: Any, classes: Sequence[Any]) -> int:
+    """Return the position of a class label."""
+    if label not in classes:
+        raise ValueError(f"Unknown class {label!r}; the classes are {list(classes)}.")
+    return classes.index(label)
+
+
+def feature_indices(features: Iterable[Any], names: Sequence[str]) -> tuple[int, ...]:
+    """Return the positions of distinct features, given by name or position."""
+    indices: list[int] = []
+    for feature in features:
+        if isinstance(feature, str) and feature in names:
+            index = names.index(feature)
+        elif _is_integer(feature) and 0 <= feature < len(names):
+            index = int(feature)
+        else:
+            raise ValueError(
+                f"Unknown feature {feature!r}; expected a position from 0 to "
+                f"{len(names) - 1} or one of {list(names)}."
+            )
+        if index in indices:
+            raise ValueError(f"Feature {names[index]!r} is listed more than once.")
+        indices.append(index)
+    return tuple(indices)
+
+
+def nats_per_unit(base: float | None) -> float:
+    """Return what divides nats to give information in ``base``."""
+    if base is not None and not 1 < base < math.inf:
+        raise ValueError(f"base must be None (nats) or above 1; got {base!r}.")
+    return 1.0 if base is None else math.log(base)
+
+
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _shape(values: Any) -> tuple[int, ...]:
+    # np.shape would first copy nested lists into an array, however large.
+    if isinstance(values, list | tuple) and values:
+        return (len(values), *_shape(values[0]))
+    return np.shape(values)
+
+
+def _normalized(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Array:
+    try:
+        table = np.asarray(values).astype(float, casting="same_kind", order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must be a rectangular array of real numbers: {error}"
+        ) from error
+    invalid = ~(np.isfinite(table) & (table >= 0))
+    if invalid.any():
+        where = np.argwhere(invalid)[0].tolist()
+        raise ValueError(
+            f"{name} must be finite and not negative; got {table[tuple(where)]} at "
+            f"{where}."
+        )
+    totals = table.sum(axis=axes, keepdims=True)
+    if np.abs(totals - 1).max() > SUM_TOLERANCE:
+        scope = " within each class" if table.ndim > 1 else ""
+        sums = ", ".join(f"{total:.8g}" for total in totals.flat)
+        raise ValueError(f"{name} must sum to 1{scope}; got {sums}.")
+    table /= totals
+    table.flags.writeable = False
+    return table

@@ -1,0 +1,50 @@
+"""How well approximate likelihoods stand in for the exact ones (section 2.4)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import _measures
+from .._typing import Array
+from ._tables import TOLERANCE, NaiveModel, cell_sum
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """The exact classifier, worked out once for any number of comparisons."""
+
+    exact: Array
+    naive: NaiveModel
+
+    @cached_property
+    def _decision(self) -> Array:
+        return self.naive.decision(self.exact)
+
+    @cached_property
+    def _score(self) -> Array:
+        return self.naive.score(self.exact)
+
+    def error(self, approximation: Array) -> float:
+        """Return the probability of choosing the wrong class."""
+        classes = np.arange(len(self.exact)).reshape(self.naive.prior.shape)
+        wrong = classes != self.naive.decision(approximation)
+        return float((self.naive.prior * self.exact).sum(where=wrong))
+
+    def sensitivity(self, approximation: Array) -> float:
+        """Return the share of cells that get the exact classifier's class."""
+        return float(np.mean(self.naive.decision(approximation) == self._decision))
+
+    def rank_distance(self, approximation: Array) -> float:
+        """Return the distance of equation 2.15 from the exact ranking."""
+        score = self.naive.score(approximation)
+        return _measures.rank_distance(self._score, score, TOLERANCE)
+
+    def class_divergence(self, approximation: Array) -> Array:
+        """Return each class's Kullback-Leibler divergence from the approximation."""
+        terms = _measures.information_terms(self.exact, approximation)
+        return np.maximum(cell_sum(terms), 0)
+
+    def divergence(self, approximation: Array) -> float:
+        """Return the divergence averaged over classes."""
+        return float(self.naive.prior.ravel() @ self.class_divergence(approximation))

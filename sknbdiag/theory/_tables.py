@@ -1,0 +1,106 @@
+"""Arithmetic on probability tables of shape (classes, k1, ..., kd).
+
+A cell that the classes in question all rule out has no posterior or score of its
+own. It takes naive Bayes's, which is the limit of (1 - t) P + t P_NB as t falls to
+0, and the prior's where naive Bayes rules it out too.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import _measures
+from .._typing import Array
+
+#: Scores closer than this are equal. Symmetric tables are full of exact ties, and
+#: rounding would otherwise decide their signs and ranks.
+TOLERANCE = 1e-10
+
+
+def snap(values: Array) -> Array:
+    """Return ``values`` with rounding noise around 0 removed."""
+    return np.where(np.abs(values) > TOLERANCE, values, 0.0)
+
+
+def log_ratio(top: Array, bottom: Array) -> Array:
+    """Return ln(top / bottom), with 0 for 0/0."""
+    return snap(_measures.score_error(top, bottom))
+
+
+def marginalize(table: Array, features: Sequence[int]) -> Array:
+    """Sum over all other features, leaving their axes with length 1."""
+    others = tuple(axis for axis in range(1, table.ndim) if axis - 1 not in features)
+    return table.sum(axis=others, keepdims=True)
+
+
+def product_of_marginals(table: Array, schemata: Iterable[Sequence[int]]) -> Array:
+    """Return the likelihoods of equation 2.5."""
+    return np.asarray(math.prod(marginalize(table, schema) for schema in schemata))
+
+
+def cell_sum(table: Array) -> Array:
+    """Sum over cells, leaving a value for each class."""
+    return table.reshape(len(table), -1).sum(axis=1)
+
+
+def best_class(weights: Array) -> Array:
+    """Return each cell's heaviest class, the first of those that tie."""
+    return np.argmax(weights >= weights.max(axis=0) * (1 - TOLERANCE), axis=0)
+
+
+def take_class(table: Array, classes: Array) -> Array:
+    """Return each cell's entry for the class that ``classes`` names there."""
+    return np.take_along_axis(table, classes[np.newaxis], axis=0)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class NaiveModel:
+    """Naive Bayes, as the reference that any likelihoods with its marginals share.
+
+    ``prior`` has as many axes as ``likelihoods``.
+    """
+
+    likelihoods: Array
+    prior: Array
+
+    @cached_property
+    def rivals(self) -> tuple[Array, Array]:
+        """Each cell's C and C̄: classes 1 and 0 of two, or else the best two."""
+        if len(self.prior) == 2:
+            second = np.zeros(self.likelihoods.shape[1:], dtype=np.intp)
+            return second + 1, second
+        weights = self.posterior(self.likelihoods)
+        first = best_class(weights)
+        np.put_along_axis(weights, first[np.newaxis], -1.0, axis=0)
+        return first, best_class(weights)
+
+    def of_rivals(self, table: Array) -> tuple[Array, Array]:
+        """Return the entries of C and of C̄ in each cell."""
+        return take_class(table, self.rivals[0]), take_class(table, self.rivals[1])
+
+    def contrast(self, table: Array) -> Array:
+        """Return C's entry minus C̄'s in each cell."""
+        return snap(_measures.difference(*self.of_rivals(table)))
+
+    def posterior(self, likelihoods: Array) -> Array:
+        """Return P(c|x) under ``likelihoods``."""
+        weights = self.prior * likelihoods
+        for fallback in (self.prior * self.likelihoods, self.prior):
+            weights = np.where(weights.any(axis=0), weights, fallback)
+        return weights / weights.sum(axis=0)
+
+    def decision(self, likelihoods: Array) -> Array:
+        """Return the class that ``likelihoods`` choose in each cell."""
+        return best_class(self.posterior(likelihoods))
+
+    def score(self, likelihoods: Array, with_prior: bool = True) -> Array:
+        """Return the log odds of C against C̄ under ``likelihoods``."""
+        possible = np.logical_or(*self.of_rivals(likelihoods))
+        table = np.where(possible, likelihoods, self.likelihoods)
+        score = log_ratio(*self.of_rivals(table))
+        if with_prior:
+            score = snap(score + log_ratio(*self.of_rivals(self.prior)))
+        return score
