@@ -1,0 +1,122 @@
+"""Give each column of a grid its type: number, date, boolean or text."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Array
+from . import _dates, _numbers
+from ._grid import Grid
+from ._messages import quote, warn
+
+#: Missing in any column.
+MISSING = frozenset({"", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"})
+#: Missing among numbers, dates and booleans, in any case; in text they may be meant.
+PLACEHOLDERS = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", "."}
+    | {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+)
+
+
+class Column:
+    """A column's distinct values, which are all that is parsed, and their rows."""
+
+    def __init__(self, name: str, cells: Array, lines: Sequence[int]) -> None:
+        self.name, self.lines = name, lines
+        self.codes, distinct = pd.factorize(cells)
+        self.distinct = [v.strip() if isinstance(v, str) else v for v in distinct]
+        self.present = np.array(
+            [
+                v not in MISSING and str(v).lower() not in PLACEHOLDERS
+                for v in self.distinct
+            ]
+        )
+        self.values = [self.distinct[i] for i in np.flatnonzero(self.present)]
+        self.numbers = _numbers.readings(self.values) if self.values else {}
+        self.dates = (
+            {} if self.numbers or not self.values else _dates.readings(self.values)
+        )
+
+    def expand(self, parsed: Any) -> Any:
+        """Return a value for each row, given one for each of ``values``."""
+        positions = np.where(self.present, np.cumsum(self.present) - 1, -1)
+        return pd.api.extensions.take(parsed, positions[self.codes], allow_fill=True)
+
+    def text(self) -> Any:
+        texts = [np.nan if v in MISSING else str(v) for v in self.distinct]
+        return pd.Series(texts).take(self.codes).reset_index(drop=True)
+
+    def locate(self, index: int) -> str:
+        """Say where one of ``values`` first occurs."""
+        row = np.argmax(self.codes == np.flatnonzero(self.present)[index])
+        return (
+            f"Line {self.lines[row]} has {quote(self.values[index])} in column "
+            f"{quote(self.name)}"
+        )
+
+
+def typed_frame(
+    grid: Grid, delimiter: str | None, decimal: str | None, dayfirst: bool | None
+) -> pd.DataFrame:
+    """Return the grid as a frame.
+
+    A column that can be read in two ways follows the file's other columns.
+    """
+    columns = [
+        Column(name, grid.cells[:, j], grid.lines) for j, name in enumerate(grid.names)
+    ]
+    if decimal is None:
+        decimal = _agreed(columns, lambda column: column.numbers)
+    if dayfirst is None:
+        dayfirst = _agreed(columns, lambda column: column.dates)
+    return pd.DataFrame(
+        {c.name: _convert(c, delimiter, decimal, dayfirst) for c in columns}
+    )
+
+
+def _agreed(columns: list[Column], readings: Callable[[Column], dict]) -> Any:
+    """Return the convention of the columns that allow only one, if they agree."""
+    votes = {key for c in columns if len(readings(c)) == 1 for key in readings(c)}
+    return votes.pop() if len(votes) == 1 else None
+
+
+def _choose(readings: dict, convention: Any) -> tuple[Any, int | None]:
+    """Return a reading, and the index of a value that is in doubt, if one is."""
+    if convention in readings:
+        return readings[convention], None
+    first, *others = readings.values()
+    doubts = [i for other in others for i in np.flatnonzero(first != other)[:1]]
+    return first, doubts[0] if doubts else None
+
+
+def _convert(
+    column: Column, delimiter: str | None, decimal: str | None, dayfirst: bool | None
+) -> Any:
+    if column.numbers:
+        numbers, doubt = _choose(column.numbers, decimal)
+        # A point is a decimal point, except in the files of decimal-comma locales.
+        if doubt is not None and (delimiter == ";" or "," in column.values[doubt]):
+            raise ValueError(
+                f"{column.locate(doubt)}, which may be {column.numbers['.'][doubt]} or "
+                f"{column.numbers[','][doubt]}. Pass decimal='.' or decimal=','."
+            )
+        numbers = column.numbers["."] if doubt is not None else numbers
+        rounded = numbers.dtype.kind == "i" and np.abs(numbers).max() > 2**53
+        if column.present.all() or not rounded:
+            return column.expand(numbers)
+    elif column.dates:
+        dates, doubt = _choose(column.dates, dayfirst)
+        if doubt is None:
+            return column.expand(dates.array)
+        warn(
+            f"{column.locate(doubt)}, where the day or the month may come first, so "
+            "the column is left as text. Pass dayfirst=True or dayfirst=False."
+        )
+    elif column.values and all(
+        str(v).lower() in ("true", "false") for v in column.values
+    ):
+        flags = np.array([value.lower() == "true" for value in column.values])
+        return column.expand(flags if column.present.all() else pd.array(flags))
+    return column.text()
