@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,8 +39,8 @@ class Attribute(NamedTuple):
 
 
 def is_arff(text: str) -> bool:
-    """Tell whether the first line that is not a comment is an ARFF declaration."""
-    return bool(re.match(r"(?i)(?:\s|%.*)*+@(relation|attribute)\s", text))
+    """Tell whether a line near the start is an ARFF declaration."""
+    return bool(re.search(r"(?im)^[ \t]*@(relation|attribute)[ \t]", text[:200_000]))
 
 
 def read_arff(text: str) -> tuple[pd.DataFrame, str | None]:
@@ -124,7 +125,7 @@ def _attribute(declaration: str) -> Attribute:
 
 
 def _date_format(pattern: str) -> str:
-    """Translate a Java date pattern for pandas."""
+    """Translate a Java date pattern for `strptime`."""
 
     def directive(match: re.Match[str]) -> str:
         if match[0].startswith("'"):
@@ -134,7 +135,7 @@ def _date_format(pattern: str) -> str:
         return _JAVA_DATE[match[0]]
 
     pattern = pattern.replace("%", "%%")
-    return re.sub(r"'[^']*'|([A-Za-z])\1*", directive, pattern) or "ISO8601"
+    return re.sub(r"'[^']*'|([A-Za-z])\1*", directive, pattern)
 
 
 def _read_rows(lines: Lines, attributes: list[Attribute]) -> tuple[list[int], Any]:
@@ -205,7 +206,7 @@ def _convert(attribute: Attribute, cells: Any, numbers: list[int]) -> Any:
     if attribute.kind == "string":
         return pd.Series([*values, None]).take(codes).reset_index(drop=True)
     if attribute.kind == "date":
-        return pd.DatetimeIndex([*values, None]).as_unit("us").take(codes)
+        return np.array([*values, None], dtype="datetime64[us]")[codes]
     floats = np.array([*values, 0], dtype=float)
     whole = np.all((floats == np.round(floats)) & (np.abs(floats) <= 2**53))
     return (
@@ -228,13 +229,20 @@ def _value(attribute: Attribute, token: str) -> Any:
             f"{listing(list(attribute.detail))}"
         )
     if attribute.kind == "date":
-        try:
-            date = pd.to_datetime(value, format=attribute.detail, utc=True)
-        except (ValueError, OverflowError, re.error):
-            raise ValueError(
-                f"{quote(value)} is not a date in the declared format"
-            ) from None
-        return date.tz_localize(None)
+        return _date(value, attribute.detail)
     if not _NUMBER.fullmatch(value):
         raise ValueError(f"{quote(value)} is not a number")
     return float(value)
+
+
+def _date(value: str, style: str) -> datetime:
+    """Return a date, in UTC if it has a time zone."""
+    try:
+        date = (
+            datetime.strptime(value, style) if style else datetime.fromisoformat(value)
+        )
+        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
+    except (ValueError, OverflowError, re.error):
+        raise ValueError(
+            f"{quote(value)} is not a date in the declared format"
+        ) from None

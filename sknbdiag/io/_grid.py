@@ -1,17 +1,22 @@
 """Find the table in rows of cells: its header, its width and its columns."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._typing import Array
 from ._columns import unique_names
-from ._messages import quote
+from ._messages import listing, quote, warn
 
 #: A line number and its cells: strings, or the numbers of a spreadsheet.
 Row = tuple[int, list[Any]]
+
+_NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 class Grid(NamedTuple):
@@ -24,7 +29,14 @@ class Grid(NamedTuple):
     lines: Sequence[int]
 
 
-def is_blank(cells: Sequence[Any]) -> bool:
+def tidy(text: str) -> str:
+    """Remove padding, and the differences between spellings that look the same."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.strip()
+
+
+def is_blank(cells: Iterable[Any]) -> bool:
     for cell in cells:  # noqa: SIM110 (a generator is slower, and this runs per row)
         if str(cell).strip():
             return False
@@ -39,7 +51,7 @@ def find_table(rows: list[Row], header: bool) -> Grid:
     if len(rows) <= header:
         raise ValueError("The file has no rows of data.")
     body = rows[header:]
-    headings = [" ".join(str(cell).split()) for cell in rows[0][1]] if header else []
+    headings = [tidy(" ".join(str(c).split())) for c in rows[0][1]] if header else []
     lengths = Counter(len(cells) for _, cells in body)
     width = lengths.most_common(1)[0][0]
     if header and _named(headings) > width:
@@ -49,12 +61,13 @@ def find_table(rows: list[Row], header: bool) -> Grid:
     for line, cells in body:
         if len(cells) != width:
             raise ValueError(
-                f"Line {line} has {len(cells)} values where {width} are expected; it "
-                f"starts with {quote(cells[0])}. Mend or remove it, and put quotes "
-                "around any value that holds the delimiter."
+                f"Line {line}, which starts with {quote(cells[0])}, has the wrong "
+                f"number of values: {len(cells)}, not {width}. Mend or remove it, put "
+                "quotes around any value that holds the delimiter, or pass delimiter=."
             )
     table = np.array([cells for _, cells in body], dtype=object)
     headings = (headings + [""] * width)[:width]
+    _warn_of_misplaced_rows(headings, body)
     used = [j for j in range(width) if headings[j] or not is_blank(table[:, j])]
     if not header:  # Names are positions, so only a trailing delimiter is ignored.
         used = list(range(used[-1] + 1))
@@ -67,28 +80,56 @@ def _named(cells: Sequence[Any]) -> int:
     return max((j + 1 for j, cell in enumerate(cells) if str(cell).strip()), default=0)
 
 
+def _filled(cells: Sequence[Any]) -> int:
+    return sum(bool(str(cell).strip()) for cell in cells)
+
+
+def _numeric(cells: Sequence[Any]) -> list[bool]:
+    return [bool(_NUMBER_LIKE.fullmatch(str(cell).strip())) for cell in cells]
+
+
 def _title_length(rows: list[Row]) -> int:
     """Count the rows above the header.
 
-    They are comments, lone cells, and short rows that a blank line sets apart.
+    Comments and lone cells are titles. Other short rows might be a damaged header,
+    so they count only if a blank line sets them apart or a plain header follows.
     """
     sample = [cells for _, cells in rows[:200]]
-    width = max(
-        Counter(_named(cells) for cells in sample if not is_blank(cells)).items(),
-        key=lambda item: item[::-1],
-        default=(0, 0),
-    )[0]
-    margin = min(
-        (_named(cells) and len(cells) - _named(cells[::-1]) for cells in sample[-3:]),
-        default=0,
-    )
+    lengths = Counter(_named(cells) for cells in sample if not is_blank(cells))
+    width = max(lengths, key=lambda length: (lengths[length], length), default=0)
     start = 0
-    for index, cells in enumerate(sample):
-        filled = _named(cells)
-        lone = filled <= margin + 1 < width
-        comment = filled and filled != width and str(cells[0]).startswith("#")
-        if not filled or comment or (lone and index == start):
-            start = index + 1
-        elif filled >= width:
+    for index, cells in enumerate(sample[:-1]):
+        short = _named(cells) < width
+        comment = _filled(cells) and str(cells[0]).startswith("#")
+        if short and (_filled(cells) <= 1 or comment):
+            start += start == index
+        elif not short and 2 * _filled(cells) > width:
+            words = all(any(map(str.isalpha, str(cell))) for cell in cells[1:width])
+            apart = is_blank(sample[index - 1]) or any(_numeric(sample[index + 1]))
+            if index > start and words and apart and not any(_numeric(cells)):
+                warn(
+                    f"Line {rows[index][0]} was taken for the header, and the lines "
+                    "above it were skipped."
+                )
+                return index
             break
-    return start if start < len(sample) - 1 else 0
+    return start
+
+
+def _warn_of_misplaced_rows(headings: list[str], body: list[Row]) -> None:
+    numeric = _numeric(headings)
+    numbers = [h for h, flag in zip(headings, numeric, strict=True) if flag]
+    # Positions and years are common column names.
+    counting = (
+        len(numbers) > 1
+        and all(map(str.isdecimal, numbers))
+        and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
+    )
+    if numbers and not counting and any(numeric == _numeric(c) for _, c in body[:20]):
+        warn(
+            f"The header ({listing(headings, 4)}) looks like a row of data. If it is "
+            "one, pass header=False."
+        )
+    firsts = [str(cells[0]).strip().rstrip(":").lower() for _, cells in body[-100:]]
+    if firsts[-1] in ("total", "grand total", "sum") and firsts[-1] not in firsts[:-1]:
+        warn(f"Line {body[-1][0]} looks like a row of totals. If it is one, remove it.")

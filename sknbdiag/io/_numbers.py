@@ -1,6 +1,7 @@
 """Recognize numbers, however their digits are grouped and their decimals marked."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,67 +9,66 @@ import numpy as np
 
 from .._typing import Array
 
-_INFINITY = r"(?i:inf(?:inity)?)"
-_GRAMMARS = {
-    decimal: re.compile(
-        rf"[-+]?(?:(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{2,3}})*"
-        rf"[{group} '][0-9]{{3}})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-        rf"(?:[eE][-+]?[0-9]+)?|{_INFINITY})"
-    )
-    for decimal, group in (".,", ",.")
-}
 _PLAIN = re.compile(r"[-+0-9.eE\n]*")
 _LEADING_ZERO = re.compile(r"^0[0-9]+$", re.MULTILINE)
-_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’", "--   '")
+_TYPOGRAPHY = str.maketrans("−–’", "--'")
 _UNIT = re.compile(r" ?([$€£¥₹%]) ?")
+
+
+def _grammar(decimal: str, group: str) -> re.Pattern[str]:
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+"
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if group == "," else ""
+    digits = rf"(?:[0-9]+|{thousands}{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return re.compile(rf"[-+]?(?:(?:{digits})(?:e[-+]?[0-9]+)?|inf|infinity)", re.I)
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 def readings(values: Sequence[Any]) -> dict[str, Array]:
     """Return the values as numbers, for each decimal mark under which all are.
 
-    Codes, which have leading zeros or too many digits for an integer, have none.
+    The point comes first. Codes, which have leading zeros or too many digits for an
+    integer, have no reading.
     """
+    native = np.array([not isinstance(value, str) for value in values])
+    stored = np.array([values[i] for i in np.flatnonzero(native)] or np.empty(0, int))
     texts = [value for value in values if isinstance(value, str)]
-    if len(texts) < len(values):
-        native = np.array([not isinstance(value, str) for value in values])
-        stored = np.array([value for value in values if not isinstance(value, str)])
-        order = np.argsort(np.argsort(native, kind="stable"))
-        return {
-            decimal: np.concatenate([numbers, stored])[order]
-            for decimal, numbers in readings(texts).items()
-            if stored.dtype != object
-        }
-    joined = "\n".join(texts)
-    if _LEADING_ZERO.search(joined):
+    if stored.dtype.kind not in "if" or _LEADING_ZERO.search("\n".join(texts)):
         return {}
-    result, percent = {}, False
-    if _PLAIN.fullmatch(joined):
-        result["."] = _convert(texts)
-        if "." not in joined:
-            result[","] = result["."]
-    elif len(units := set(_UNIT.findall(joined))) <= 1:
-        percent = units == {"%"}
-        if not any(
-            _grammar.fullmatch(_bare(texts[0])) for _grammar in _GRAMMARS.values()
-        ):
-            return {}
-        texts = [_bare(text) for text in texts]
-    for decimal, grammar in _GRAMMARS.items():
-        if decimal not in result and all(map(grammar.fullmatch, texts)):
-            marks: dict[str, Any] = dict.fromkeys(".,' ") | {decimal: "."}
-            table = str.maketrans(marks)
-            result[decimal] = _convert([text.translate(table) for text in texts])
+    order = np.argsort(np.argsort(native, kind="stable"))
     return {
-        decimal: numbers / 100 if percent else numbers
-        for decimal, numbers in result.items()
-        if numbers is not None
+        decimal: np.concatenate([numbers, stored])[order]
+        for decimal in _GRAMMARS
+        if (numbers := _read(texts, decimal)) is not None
     }
 
 
+def _read(texts: list[str], decimal: str) -> Array | None:
+    joined, grammar = "\n".join(texts), _GRAMMARS[decimal]
+    plain = _PLAIN.fullmatch(joined) and (decimal == "." or "." not in joined)
+    if plain and (numbers := _convert(texts)) is not None:
+        return numbers
+    if not all(grammar.fullmatch(_bare(text)) for text in texts):
+        return None
+    units = set(_UNIT.findall(joined))
+    marks: dict[str, Any] = dict.fromkeys(".,' ") | {decimal: "."}
+    table = str.maketrans(marks)
+    numbers = _convert([_bare(text).translate(table) for text in texts])
+    if numbers is None or len(units) > 1:
+        return None
+    if units == {"%"}:  # A bare 12 among percentages may be 12% or 1200%.
+        return numbers / 100 if joined.count("%") == len(texts) else None
+    return numbers
+
+
 def _bare(text: str) -> str:
-    """Remove the unit, and turn an accountant's brackets into a minus sign."""
-    text = _UNIT.sub("", text.translate(_TYPOGRAPHY), count=1)
-    return f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text
+    """Remove the unit, and put an accountant's minus sign in front."""
+    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    text = _UNIT.sub("", text, count=1)
+    if text.startswith("(") and text.endswith(")"):
+        return f"-{text[1:-1]}"
+    return f"-{text[:-1]}" if text.endswith("-") else text
 
 
 def _convert(texts: list[str]) -> Array | None:

@@ -102,6 +102,12 @@ def read_table(
     if target is not None:
         declared = find_column(frame.columns, target)
         frame = _drop_unlabelled(frame, declared)
+        for label in frame[declared].unique():
+            if isinstance(label, str) and label.lower() in ("na", "n/a", "null"):
+                warn(
+                    f"{quote(label)} in column {quote(declared)} is kept as a class. "
+                    "If it means no label, leave those cells blank."
+                )
     frame.attrs["target"] = declared
     return frame
 

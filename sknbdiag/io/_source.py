@@ -43,7 +43,7 @@ def read_bytes(path: Path) -> tuple[bytes, str | None]:
     """Return a file's unpacked content, and the sheet if the path names one."""
     file = next((part for part in (path, *path.parents) if part.exists()), path)
     if path.is_dir():
-        raise IsADirectoryError(f"{quote(path)} is a folder; name a file in it.")
+        raise IsADirectoryError(f"{str(path)!r} is a folder; name a file in it.")
     missing = FileNotFoundError(f"There is no file {str(path)!r}.")
     if file.is_dir() or not file.exists():
         raise missing
@@ -123,6 +123,8 @@ def decode(data: bytes, encoding: str | None) -> str:
             "This is an old or password-protected Office file; save it as xlsx or CSV."
         )
     encoding = encoding or _guess_encoding(data)
+    if b"\0" in data and encoding in ("utf-8", "cp1252"):
+        encoding = "latin-1"  # Never fails, which leaves the better message below.
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -134,9 +136,10 @@ def decode(data: bytes, encoding: str | None) -> str:
             f"{encoding}. Save the file as UTF-8, or pass encoding=."
         ) from None
     if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(
-            "The file is not text, xlsx or Parquet: it holds NUL bytes. Save it as "
-            "one of these, or pass encoding= if it is text."
+            f"Line {line} has a NUL character, so this is not plain text, xlsx or "
+            "Parquet. Save it as one of these, or pass encoding=."
         )
     # Joined files have marks in the middle, and DOS ends a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._typing import Array
 from . import _dates, _numbers
-from ._grid import Grid
+from ._grid import Grid, tidy
 from ._messages import quote, warn
 
 #: Missing in any column.
@@ -26,7 +26,7 @@ class Column:
     def __init__(self, name: str, cells: Array, lines: Sequence[int]) -> None:
         self.name, self.lines = name, lines
         self.codes, distinct = pd.factorize(cells)
-        self.distinct = [v.strip() if isinstance(v, str) else v for v in distinct]
+        self.distinct = [tidy(v) if isinstance(v, str) else v for v in distinct]
         self.present = np.array(
             [
                 v not in MISSING and str(v).lower() not in PLACEHOLDERS
@@ -88,7 +88,7 @@ def _choose(readings: dict, convention: Any) -> tuple[Any, int | None]:
         return readings[convention], None
     first, *others = readings.values()
     doubts = [i for other in others for i in np.flatnonzero(first != other)[:1]]
-    return first, doubts[0] if doubts else None
+    return first, int(doubts[0]) if doubts else None
 
 
 def _convert(
@@ -102,7 +102,6 @@ def _convert(
                 f"{column.locate(doubt)}, which may be {column.numbers['.'][doubt]} or "
                 f"{column.numbers[','][doubt]}. Pass decimal='.' or decimal=','."
             )
-        numbers = column.numbers["."] if doubt is not None else numbers
         rounded = numbers.dtype.kind == "i" and np.abs(numbers).max() > 2**53
         if column.present.all() or not rounded:
             return column.expand(numbers)
@@ -119,4 +118,18 @@ def _convert(
     ):
         flags = np.array([value.lower() == "true" for value in column.values])
         return column.expand(flags if column.present.all() else pd.array(flags))
+    else:
+        _warn_of_stray_text(column)
     return column.text()
+
+
+def _warn_of_stray_text(column: Column) -> None:
+    """Point at the value that keeps a column of numbers from being read as one."""
+    texts = [str(value).replace(",", "") for value in column.values]
+    stray = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
+    counts = np.bincount(column.codes)[column.present]
+    if (~stray).sum() > 3 and 0 < counts[stray].sum() <= max(1, counts.sum() / 20):
+        warn(
+            f"{column.locate(int(stray.argmax()))}, which otherwise holds mostly "
+            "numbers, so the column is left as text. Mend the value or leave it blank."
+        )

@@ -1,0 +1,166 @@
+import codecs
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+CLEAN = """\
+name,age,balance,label
+Zoë,34,1234.5,yes
+"Smith, J",51,-20.75,no
+Bob,,0.5,yes
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "name": ["Zoë", "Smith, J", "Bob"],
+        "age": [34, 51, np.nan],
+        "balance": [1234.5, -20.75, 0.5],
+        "label": ["yes", "no", "yes"],
+    }
+)
+
+
+def delimited(delimiter, text=CLEAN):
+    return text.replace(",", delimiter).replace(f"Smith{delimiter}", "Smith,")
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": delimited(";"),
+    "tabs": delimited("\t"),
+    "bars": delimited("|"),
+    "spaces": delimited("   ", CLEAN.replace(",,", ",?,")),
+    "decimal commas": delimited(";").replace(".", ","),
+    "spaces and decimal commas": delimited(" ", CLEAN.replace(",,", ",?,")).replace(
+        ".", ","
+    ),
+    "padded": delimited("  , ").replace("\n", " \n"),
+    "question mark": CLEAN.replace(",,", ", ?,"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "blank rows": "\n" + CLEAN.replace("yes\n", "yes\n\n,,,\n  \n"),
+    "title": "Customers of 2024\n" + CLEAN,
+    "padded title": "Customers,,,\n,,,\n" + CLEAN,
+    "comments": "# exported today, by hand\n# twice\n" + CLEAN,
+    "excel hint": "sep=;\n" + delimited(";"),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "trailing delimiter in header": CLEAN.replace("\n", ",\n", 1),
+    "trailing delimiter in rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "combining accents": unicodedata.normalize("NFD", CLEAN),
+    "no-break space": CLEAN.replace(" ", "\xa0"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": delimited("\t").encode("utf-16"),
+    "utf-16 big-endian": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "windows-1252": CLEAN.encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_same_table_however_it_is_saved(read, form):
+    assert_frame_equal(read(SAME[form]), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    "above", ["Customers, 2024\n", "Who,,Money,\n", "Source,bank\nYear,2024\n\n"]
+)
+def test_rows_of_several_cells_above_the_header_are_skipped_aloud(read, above):
+    line = above.count("\n") + 1
+    with pytest.warns(UserWarning, match=f"Line {line} was taken for the header"):
+        assert_frame_equal(read(above + CLEAN), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "line", "counts"),
+    [
+        (CLEAN + "Eve,1,2\n", True, 5, "3, not 4"),
+        (CLEAN + "\nEve,1,2,no,5\n", True, 6, "5, not 4"),
+        (CLEAN + "Eve,1,2,no,\n", True, 5, "5, not 4"),
+        (CLEAN + "The end\n", True, 5, "1, not 4"),
+        ('a,b\n"two\nlines",1\nx\ny,2\n', True, 4, "1, not 2"),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", True, 2, "3, not 2"),
+        ("a,b,c\n1,2\n3,4\n", True, 2, "2, not 3"),
+        ("1\n2,3,4\n5,6,7\n", False, 1, "1, not 3"),
+    ],
+)
+def test_ragged_row_is_reported_by_line(refusal, text, header, line, counts):
+    message = refusal(text, header=header)
+    assert message.startswith(f"Line {line},")
+    assert counts in message
+
+
+def test_unclosed_quote(refusal):
+    assert refusal('a,b\n1,x\n2,"y\n3,z\n').startswith("Line 3 has a quoted value")
+
+
+def test_quoted_values_are_kept_whole(read):
+    long = "word " * 40_000 + "end"
+    frame = read(f'a,b\n"say ""hi"" , twice",1\n"two\nlines",2\n5" pipe,3\n{long},4\n')
+    assert frame["a"].tolist() == ['say "hi" , twice', "two\nlines", '5" pipe', long]
+
+
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("a,b\nx;y,p\nz;w,q\n", ["x;y", "p"]),
+        ("a;b\nx,y;p\nz,w;q\n", ["x,y", "p"]),
+        ("Big title\nthe city,n\nNew York,1\nSan Jose,2\n", ["New York", 1]),
+        ("a\nx\ny\n", ["x"]),
+    ],
+)
+def test_delimiter_is_not_taken_from_values(read, text, first_row):
+    assert read(text).iloc[0].tolist() == first_row
+
+
+def test_delimiter_and_encoding_can_be_given(read):
+    frame = read("город:n\nОмск:1\n".encode("cp1251"), delimiter=":", encoding="cp1251")
+    assert frame.to_dict("list") == {"город": ["Омск"], "n": [1]}
+
+
+def test_no_header(read):
+    frame = read("1,5;;a\n2,5;;b\n", header=False)
+    assert list(frame) == ["x0", "x1", "x2"]
+    assert frame["x0"].tolist() == [1.5, 2.5]
+
+
+def test_header_that_looks_like_data(read):
+    with pytest.warns(UserWarning, match="header=False"):
+        read("39,clerk,2174\n50,farmer,0\n")
+    assert list(read("name,2023,2024\nx,1,2\n")) == ["name", "2023", "2024"]
+
+
+def test_row_of_totals_is_kept_and_pointed_out(read):
+    with pytest.warns(UserWarning, match="Line 4 looks like a row of totals"):
+        assert len(read("who,n\na,1\nb,2\nTotal,3\n")) == 3
+
+
+def test_blank_and_repeated_headings(read):
+    with pytest.warns(UserWarning, match="became 'a.2'"):
+        frame = read(",a,a,a.1\n0,1,2,3\n")
+    assert frame.iloc[0].to_dict() == {"x0": 0, "a": 1, "a.2": 2, "a.1": 3}
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", "a,b\n", "a,b\n,\n"])
+def test_no_rows(refusal, text):
+    assert refusal(text) == "The file has no rows of data."
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        ("a,b\né,é\n".encode() + b"\xff,x\n", {}, "Line 3 has the byte 0xff"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81", {}, "NUL character"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "save it as xlsx"),
+        (CLEAN, {"encoding": "klingon"}, "'klingon' is not a text encoding"),
+        (CLEAN, {"header": 0}, "header must be True or False, got 0"),
+        (CLEAN, {"delimiter": "::"}, "delimiter must be one character"),
+        (CLEAN, {"decimal": ";"}, "decimal must be"),
+        (CLEAN, {"dayfirst": "yes"}, "dayfirst must be"),
+    ],
+)
+def test_refusal_names_the_cause(refusal, content, options, cause):
+    assert cause in refusal(content, **options)

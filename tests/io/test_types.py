@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_series_equal
+
+
+def table(values, delimiter="\t"):
+    return f"v{delimiter}k\n" + "".join(f"{v}{delimiter}x\n" for v in values)
+
+
+def dates(*values):
+    return pd.to_datetime(list(values), format="ISO8601").as_unit("us")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "-2", "+3"], [1, -2, 3]),
+        (["1", " ", "?"], [1, np.nan, np.nan]),
+        (["1.5", "NA", "n/a", "null", "#DIV/0!", "-"], [1.5] + [np.nan] * 5),
+        (["1e3", ".5", "-inf"], [1000, 0.5, -np.inf]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["1,234.5", "12", "1,00,000"], [1234.5, 12, 100_000]),
+        (["1,234", "1,234,567"], [1234, 1_234_567]),
+        (["1.234,5", "0,25"], [1234.5, 0.25]),
+        (["1\xa0234,5", "1'000"], [1234.5, 1000]),
+        (["−1.5", "(2.5)", "3.5-", "４．５"], [-1.5, -2.5, -3.5, 4.5]),
+        (["$1,200.50", "-$3"], [1200.5, -3]),
+        (["50%", "12.5 %"], [0.5, 0.125]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["TRUE", "false"], [True, False]),
+        (["true", ""], pd.array([True, None])),
+        (["2024-01-31", "?", "NA"], dates("2024-01-31", None, None)),
+        (["2024-01-31T10:30", "2024-02-01"], dates("2024-01-31 10:30", "2024-02-01")),
+        (["2024-01-31 10:30+02:00"], dates("2024-01-31 08:30Z")),
+        (["31/01/2024", "01/02/2024"], dates("2024-01-31", "2024-02-01")),
+        (["1/31/24 1:05 PM", "2/1/99"], dates("2024-01-31 13:05", "1999-02-01")),
+        (["31 Jan 2024", "Feb 1, 2024"], dates("2024-01-31", "2024-02-01")),
+        (["US", "NA", "None", "?", "NaN"], ["US", "NA", "None", np.nan, np.nan]),
+        (["12345678901234567", ""], ["12345678901234567", np.nan]),
+        (["", "?"], [np.nan, np.nan]),
+    ],
+)
+def test_column_types(read, cells, expected):
+    assert_series_equal(read(table(cells))["v"], pd.Series(expected, name="v"))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "12"],
+        ["123456789012345678901234", "1"],
+        ["1_000", "2"],
+        ["+", "-"],
+        ["10-19", "20-29"],
+        ["$1", "€2"],
+        ["5%", "12"],
+        ["1,5", "1.5"],
+        ["1.2.3", "10.20.30.100"],
+        ["2024-02-30", "2024-01-01"],
+        ["2024-13-01"],
+    ],
+)
+def test_what_only_resembles_a_number_or_date_stays_text(read, cells):
+    assert read(table(cells))["v"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("value", "delimiter", "point", "comma"),
+    [("1,234", "\t", 1234, 1.234), ("1.234", ";", 1.234, 1234)],
+)
+def test_ambiguous_number(read, refusal, value, delimiter, point, comma):
+    text = table(["7", value], delimiter)
+    message = refusal(text)
+    assert message.startswith(f"Line 3 has {value!r} in column 'v'")
+    assert "decimal=" in message
+    assert read(text, decimal=".")["v"].tolist() == [7, point]
+    assert read(text, decimal=",")["v"].tolist() == [7, comma]
+
+
+def test_other_columns_settle_an_ambiguity(read):
+    assert read("a;b\n1.234;0,5\n")["a"][0] == 1234
+    assert read("a;b\n1.234;0.5\n")["a"][0] == 1.234
+    assert read("a;b\n01/02/2024;31/12/2024\n")["a"][0] == pd.Timestamp("2024-02-01")
+
+
+def test_ambiguous_date(read):
+    text = table(["01/01/2024", "01/02/2024"])
+    with pytest.warns(UserWarning, match="Line 3 has '01/02/2024'.*dayfirst="):
+        assert read(text)["v"][1] == "01/02/2024"
+    assert read(text, dayfirst=True)["v"][1] == pd.Timestamp("2024-02-01")
+    assert read(text, dayfirst=False)["v"][1] == pd.Timestamp("2024-01-02")
+
+
+def test_stray_text_among_numbers_is_located(read):
+    cells = ["1", "2", "about 3", "4", "5"]
+    with pytest.warns(UserWarning, match="Line 4 has 'about 3' in column 'v'"):
+        assert read(table(cells))["v"].tolist() == cells
