@@ -79,11 +79,12 @@ def rank_distance(first: ArrayLike, second: ArrayLike, tolerance: float = 0.0) -
 def epsilon(n_c: Any, n_a: Any, n_b: Any, n_ab: Any) -> Any:
     """Return ε(ξ|c), equation 9.1, from unsmoothed counts; 0 where the root is 0."""
     # Multiplied through by n_c, so that whole counts give an exact numerator.
-    product = n_a * n_b
-    variance = product * (n_c * n_c - product)
+    # As floats, since the variance of some 100,000 rows overflows any integer.
+    n, product = 1.0 * n_c, 1.0 * n_a * n_b
+    variance = product * (n * n - product)
     defined = variance > 0
     spread = np.sqrt(np.abs(variance) + (1 - defined))
-    return defined * (n_ab * n_c - product) * np.sqrt(np.abs(n_c)) / spread
+    return defined * (n_ab * n - product) * np.sqrt(np.abs(n)) / spread
 
 
 def exact_epsilon(n_c: Array, n_a: Array, n_b: Array, n_ab: Array) -> Array:
@@ -92,7 +93,7 @@ def exact_epsilon(n_c: Array, n_a: Array, n_b: Array, n_ab: Array) -> Array:
     The p-value is twice the tail on the observed side, at most 1. Where the tail
     underflows (z near 38), the signed root of the deviance continues the scale.
     """
-    n_c, n_a, n_b, n_ab = np.broadcast_arrays(n_c, n_a, n_b, n_ab)
+    n_c, n_a, n_b, n_ab = np.broadcast_arrays(1.0 * n_c, 1.0 * n_a, n_b, n_ab)
     side = np.sign(epsilon(n_c, n_a, n_b, n_ab))
     z = np.zeros(side.shape)
     tested = side != 0
