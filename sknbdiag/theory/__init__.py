@@ -26,3 +26,6 @@ __all__ = [
     "make_stephens",
     "make_zero_bayes_risk",
 ]
+
+# Pickles then name the public path.
+JointDistribution.__module__ = __name__

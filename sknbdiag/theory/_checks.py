@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._typing import Array
 
-#: Classes times cells: 32 MiB a table, of which a measure holds about ten at once.
+#: Classes times cells: 32 MiB a table, of which the errors hold about twelve.
 MAX_ENTRIES = 2**22
 #: numpy 1 has 32 axes. Classes take one, and schemata another.
 MAX_FEATURES = 30
@@ -151,7 +151,7 @@ def feature_indices(features: Iterable[Any], names: Sequence[str]) -> tuple[int,
 
 def nats_per_unit(base: float | None) -> float:
     """Return what divides nats to give information in ``base``."""
-    if base is not None and not 1 < base < math.inf:
+    if base is not None and not (isinstance(base, Real) and 1 < base < math.inf):
         raise ValueError(f"base must be None (nats) or above 1; got {base!r}.")
     return 1.0 if base is None else math.log(base)
 

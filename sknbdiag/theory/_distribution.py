@@ -1,6 +1,7 @@
 """The exact distribution of a class and a few discrete features."""
 
 import itertools
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from .. import _measures
+from .._discretizer import Discretizer
 from .._typing import Array, Table
 from . import _checks, _factorizations
+from ._empirical import estimate
 from ._errors import ErrorDecomposition, SchemaErrors, decompose, schema_errors
 from ._factorizations import Factorization, Partition
 from ._performance import Performance
@@ -76,6 +79,51 @@ class JointDistribution:
     def __repr__(self) -> str:
         sizes = dict(zip(self.feature_names, self.likelihoods.shape[1:], strict=True))
         return f"<JointDistribution of classes {list(self.classes)}, levels {sizes}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        arguments = ("likelihoods", "prior", "classes", "feature_names", "levels")
+        return {name: getattr(self, name) for name in arguments}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        JointDistribution.__init__(self, **state)
+
+    @classmethod
+    def from_data(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        alpha: float = 0.0,
+        discretizer: Discretizer | None = None,
+    ) -> Self:
+        """Return the empirical distribution of a few columns of a table.
+
+        It is taken as exact, so sampling noise counts as dependence. Keep the cells
+        far fewer than the rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Anything that the estimators take.
+        y : array-like of shape (n_samples,)
+            Class labels. The prior is their frequencies, and a class with no weight
+            is left out.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequencies of the rows.
+        alpha : float, default=0.0
+            A count to add to every cell of every class. At 0, an empty cell makes
+            scores infinite.
+        discretizer : Discretizer, default=None
+            A clone of it is fitted to turn columns into levels. None is
+            ``Discretizer()``. A row with a value that it ignores is left out.
+
+        Returns
+        -------
+        JointDistribution
+            Labelled with the table's column names and values.
+        """
+        return cls(**estimate(X, y, sample_weight, alpha, discretizer))
 
     # Making one distribution from another
 
@@ -281,7 +329,7 @@ class JointDistribution:
             `SchemaErrors` that is an array. Rows follow ``likelihoods.ravel()``.
         """
         conditions = [
-            [f"{name} = {label}" for label in labels]
+            [_condition(name, label) for label in labels]
             for name, labels in zip(self.feature_names, self.levels, strict=True)
         ]
         cells = np.array(list(map(", ".join, itertools.product(*conditions))), object)
@@ -376,7 +424,7 @@ class JointDistribution:
     ) -> Table:
         """Measure every factorization and list them, best first (section 6).
 
-        At most 100,000 candidates are compared, and at most 10**9 candidates times
+        At most 100,000 candidates are compared, and at most 10**8 candidates times
         entries of `likelihoods`.
 
         Parameters
@@ -523,9 +571,13 @@ class JointDistribution:
         return by_class[_checks.class_index(label, self.classes)]
 
     def _replace(self, likelihoods: Array, **changes: Any) -> Self:
-        kept = ("prior", "classes", "feature_names", "levels")
-        arguments = {name: getattr(self, name) for name in kept} | changes
-        return type(self)(likelihoods, **arguments)
+        arguments = self.__getstate__() | changes | {"likelihoods": likelihoods}
+        return type(self)(**arguments)
+
+
+def _condition(name: str, label: Any) -> str:
+    is_interval = re.fullmatch(r"\(.+, .+[\])]", str(label))
+    return f"{name} {'in' if is_interval else '='} {label}"
 
 
 def _in_base(terms: Array, base: float | None) -> float:

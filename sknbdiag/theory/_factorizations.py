@@ -20,8 +20,8 @@ Factorization: TypeAlias = (
 Partition: TypeAlias = tuple[tuple[int, ...], ...]
 
 MAX_CANDIDATES = 100_000
-#: Candidates times entries. Either limit is about a minute's work.
-MAX_WORK = 10**9
+#: Candidates times entries. Either limit is a minute or two of work.
+MAX_WORK = 10**8
 
 #: What candidates are ranked by, with the sign that puts the best first.
 METRICS = {"error": 1, "divergence": 1, "rank_distance": 1, "sensitivity": -1}

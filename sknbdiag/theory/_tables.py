@@ -38,7 +38,9 @@ def marginalize(table: Array, features: Sequence[int]) -> Array:
 
 def product_of_marginals(table: Array, schemata: Iterable[Sequence[int]]) -> Array:
     """Return the likelihoods of equation 2.5."""
-    return np.asarray(math.prod(marginalize(table, schema) for schema in schemata))
+    product = math.prod(marginalize(table, schema) for schema in schemata)
+    # Underflow must not rule out a cell that is possible.
+    return np.maximum(product, (table > 0) * np.finfo(float).tiny)
 
 
 def cell_sum(table: Array) -> Array:
