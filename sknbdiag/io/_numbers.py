@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def readings(values: Sequence[Any]) -> dict[str, Array]:
     integer, have no reading.
     """
     native = np.array([not isinstance(value, str) for value in values])
-    stored = np.array([values[i] for i in np.flatnonzero(native)] or np.empty(0, int))
+    stored = np.array(list(compress(values, native)) or np.empty(0, int))
     texts = [value for value in values if isinstance(value, str)]
     if stored.dtype.kind not in "if" or _LEADING_ZERO.search("\n".join(texts)):
         return {}

@@ -50,7 +50,7 @@ class Column:
 
     def locate(self, index: int) -> str:
         """Say where one of ``values`` first occurs."""
-        row = np.argmax(self.codes == np.flatnonzero(self.present)[index])
+        row = int(np.argmax(self.codes == np.flatnonzero(self.present)[index]))
         return (
             f"Line {self.lines[row]} has {quote(self.values[index])} in column "
             f"{quote(self.name)}"
