@@ -1,1 +1,26 @@
 """Diagnose and repair naive Bayes."""
+
+from ._diagnostics._estimator import DependencyDiagnostics
+from ._discretizer import Discretizer
+from ._models._aode import AODE, WAODE
+from ._models._gnb import AsymmetricGNB, SymmetricGNB
+from ._models._hnb import HNB
+from ._models._naive import NaiveBayes
+from ._models._tan import TAN
+from ._version import __version__ as __version__
+
+__all__ = [
+    "AODE",
+    "HNB",
+    "TAN",
+    "WAODE",
+    "AsymmetricGNB",
+    "DependencyDiagnostics",
+    "Discretizer",
+    "NaiveBayes",
+    "SymmetricGNB",
+]
+
+# Pickles then name the public path, which outlives any move of a private module.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,3 +21,13 @@ def kernel(function: Function) -> Function:
 def formula(function: Function) -> Function:
     """Let kernels call on scalars a function that numpy callers use on arrays."""
     return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """In a kernel, return the position of a non-zero uint64's lowest set bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
+
+    return numba.int64(numba.uint64), generate

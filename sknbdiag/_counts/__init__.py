@@ -1,0 +1,1 @@
+"""Levels to class, single and pair counts, which add and merge."""

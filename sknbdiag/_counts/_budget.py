@@ -1,0 +1,75 @@
+"""Which levels get pair tables when not all can."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from .._measures import information_terms
+from .._typing import Array
+from ._layout import slot_counts
+
+
+class Budget(NamedTuple):
+    """What a model may spend on pairs, and what each cell costs it."""
+
+    memory: float
+    n_classes: int
+    bytes_per_count: int
+    bytes_per_cell: int = 0
+    max_features: float = np.inf
+
+    def cost(self, slots: Array) -> float:
+        """Return the bytes needed by features with these numbers of slots."""
+        slots = slots.astype(float)
+        cells = (slots.sum() ** 2 - (slots**2).sum()) / 2
+        margins = slots.sum() * np.count_nonzero(slots) if cells else 0
+        per_cell = self.n_classes * self.bytes_per_count + self.bytes_per_cell
+        return float(cells * per_cell + margins * self.n_classes * 8)
+
+    def allows(self, slots: Array) -> bool:
+        few = np.count_nonzero(slots) <= self.max_features
+        return bool(few and self.cost(slots) <= self.memory)
+
+
+def choose_levels(
+    singles: Array, offsets: Array, budget: Budget, eligible: Array | None = None
+) -> Array:
+    """Return a mask of the levels to table: all ``eligible`` ones, or the best."""
+    sizes = np.diff(offsets)
+    feature_of = np.repeat(np.arange(len(sizes)), sizes)
+    if eligible is None:
+        eligible = np.ones(len(feature_of), dtype=bool)
+
+    def own(levels: Array) -> Array:
+        return np.bincount(feature_of[levels], minlength=len(sizes))
+
+    def fits(levels: Array) -> bool:
+        return budget.allows(slot_counts(own(levels), sizes))
+
+    if fits(eligible):
+        return eligible
+    totals = singles.sum(axis=0)
+    minority = np.minimum(totals, _rest(totals, feature_of))
+    wanted = np.flatnonzero(eligible & (minority > 1))
+    # Information about the class finds the useful words of a text. Frequency keeps
+    # the features that only matter jointly ahead of an identifier's values.
+    expected = np.outer(singles.sum(axis=1) / singles.sum(), totals[wanted])
+    information = information_terms(singles[:, wanted], expected).sum(axis=0)
+    merit = np.round(information + np.log(minority[wanted]), 6)
+    order = wanted[np.argsort(-merit, kind="stable")]
+    n_taken = bisect_right(
+        range(1, len(order) + 1), False, key=lambda n: not fits(order[:n])
+    )
+    tabled = np.zeros(len(feature_of), dtype=bool)
+    tabled[order[:n_taken]] = True
+    counts = own(tabled)
+    if np.count_nonzero(counts) < 2:
+        return np.zeros_like(tabled)
+    # A level that is alone in its feature's shared slot has a table already.
+    return tabled | (eligible & ((counts > 0) & (counts == sizes - 1))[feature_of])
+
+
+def _rest(totals: Array, feature_of: Array) -> Array:
+    """Return the weight of the other levels of each level's feature."""
+    return np.bincount(feature_of, totals)[feature_of] - totals

@@ -1,0 +1,136 @@
+"""Passes over encoded rows that fill `Counts`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._compile import kernel
+from .._encoding._block import Block
+from .._encoding._input import Input
+from .._encoding._target import Target
+from .._parallel import n_threads, slices, thread_map
+from .._typing import Array
+from ._counts import Counts
+from ._layout import Layout
+
+#: Threads keep a pair table each only up to this many counts in all.
+_PRIVATE_COUNTS = 2**22
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Labelled rows, with the function that encodes a run of them."""
+
+    table: Input
+    target: Target
+    encode: Callable[[slice], Block]
+    n_jobs: int | None
+
+
+def count_singles(batch: Batch, offsets: Array) -> Counts:
+    """Count the classes, and each level by class."""
+    n_classes = len(batch.target.classes)
+
+    def count(rows: slice) -> Counts:
+        block = batch.encode(rows)
+        y, w = batch.target.labels(rows), batch.target.weight(rows)
+        classes = np.bincount(y, w, n_classes)
+        singles = np.zeros((n_classes, offsets[-1] + 1))
+        _add_levels(block.indptr, block.levels, y, w, singles)
+        if block.zeros is not None and block.features is not None:
+            # Both sums run in row order, so a full column leaves exactly 0.
+            stored = np.zeros((n_classes, len(block.zeros)))
+            _add_levels(block.indptr, block.features, y, w, stored)
+            singles[:, block.zeros] += np.maximum(classes[:, None] - stored, 0)
+        return Counts(offsets, classes, singles[:, :-1])
+
+    parts = thread_map(count, batch.table.blocks(), batch.n_jobs)
+    return sum(parts, start=next(parts))
+
+
+def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:
+    """Add the pair counts to the ``counts`` that `count_singles` gave for this batch.
+
+    Whole weights add exactly, in any order. So with them, threads can count apart,
+    and each feature's commonest slot is skipped and got by subtraction: a row costs
+    the square of its *unusual* values.
+    """
+    shape = (len(counts.classes), layout.n_cells)
+    if not layout.n_cells:
+        return replace(counts, layout=layout, cells=np.zeros(shape))
+    exact = _adds_exactly(batch.target.weights, counts.classes.sum())
+    by_slot = np.array(
+        [np.bincount(layout.slot_of[:-1] + 1, row)[1:] for row in counts.singles]
+    )
+    skipped = np.full(len(layout.features), -1)
+    if exact:
+        skipped = _commonest_slots(by_slot.sum(axis=0), counts.classes.sum(), layout)
+    slot_of = np.where(np.isin(layout.slot_of, skipped), -1, layout.slot_of)
+
+    def count(blocks: list[slice]) -> Array:
+        cells = np.zeros(shape)
+        for rows in blocks:
+            levels = batch.encode(rows).dense(layout.features)
+            y, w = batch.target.labels(rows), batch.target.weight(rows)
+            _add_pairs(levels, slot_of, layout.row_start, y, w, cells)
+        return cells
+
+    blocks = batch.table.blocks(len(layout.features))
+    room = _PRIVATE_COUNTS // (shape[0] * shape[1]) if exact else 1
+    n_parts = max(1, min(n_threads(batch.n_jobs), len(blocks), room))
+    parts = thread_map(count, [blocks[i::n_parts] for i in range(n_parts)], n_parts)
+    cells = sum(parts, start=next(parts))
+    _fill_skipped(cells, by_slot, skipped, layout)
+    return replace(counts, layout=layout, cells=cells)
+
+
+def _adds_exactly(weights: Array | None, total: float) -> bool:
+    if weights is None:
+        return True
+    parts = (weights[rows] for rows in slices(len(weights), 2**18))
+    return total < 2**53 and all((part == np.floor(part)).all() for part in parts)
+
+
+def _commonest_slots(totals: Array, n: float, layout: Layout) -> Array:
+    """Return each feature's commonest slot, or -1 if some rows have no slot in it."""
+    starts = layout.slot_offsets[:-1]
+    commonest = np.lexsort((-totals, layout.position_of))[starts]
+    return np.where(np.add.reduceat(totals, starts) == n, commonest, -1)
+
+
+def _fill_skipped(cells: Array, by_slot: Array, skipped: Array, layout: Layout) -> None:
+    for i, slots, band, starts in layout.bands(cells):
+        later = np.flatnonzero(skipped[i + 1 :] >= 0)
+        rest = by_slot[:, slots, None] - np.add.reduceat(band, starts, axis=2)
+        band[:, :, skipped[i + 1 + later] - slots.stop] = rest[:, :, later]
+        if skipped[i] >= 0:
+            row = skipped[i] - slots.start
+            band[:, row] = 0
+            band[:, row] = by_slot[:, slots.stop :] - band.sum(axis=1)
+
+
+@kernel
+def _add_levels(indptr: Array, levels: Array, y: Array, w: Array, out: Array) -> None:
+    for r in range(len(y)):
+        counts, weight = out[y[r]], w[r]
+        for e in range(np.uintp(indptr[r]), np.uintp(indptr[r + 1])):
+            counts[levels[e]] += weight
+
+
+@kernel
+def _add_pairs(
+    levels: Array, slot_of: Array, row_start: Array, y: Array, w: Array, out: Array
+) -> None:
+    slots = np.empty(levels.shape[1], np.int64)
+    for r in range(len(y)):
+        found = 0
+        for j in range(levels.shape[1]):
+            slot = slot_of[levels[r, j]]
+            slots[np.uintp(found)] = slot
+            found += slot >= 0
+        counts, weight = out[y[r]], w[r]
+        for i in range(found):
+            start = row_start[slots[i]]
+            for j in range(i + 1, found):
+                counts[np.uintp(start + slots[np.uintp(j)])] += weight

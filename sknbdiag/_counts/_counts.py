@@ -1,0 +1,85 @@
+"""The counts that every model and diagnostic is a function of."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._parallel import slices
+from .._typing import Array
+from ._layout import Layout
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Weights by class (N_c), by level (N_ca) and by cell of ``layout`` (N_cab).
+
+    Classes are on axis 0. Feature ``j`` owns the levels from ``offsets[j]`` on.
+    """
+
+    offsets: Array
+    classes: Array
+    singles: Array
+    layout: Layout | None = None
+    cells: Array | None = None
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return replace(
+            self,
+            classes=self.classes + other.classes,
+            singles=self.singles + other.singles,
+            cells=None if self.cells is None else self.cells + other.cells,
+        )
+
+    def regrouped(
+        self, level_map: Array, offsets: Array, layout: Layout | None = None
+    ) -> "Counts":
+        """Renumber or pool the levels. Pairs follow, given a ``layout`` for them.
+
+        That layout may only table the levels that `still_tabled` allows.
+        """
+        singles = _add_at(self.singles, level_map, offsets[-1])
+        if layout is None or self.layout is None or self.cells is None:
+            return Counts(offsets, self.classes, singles)
+        old = self.layout
+        slot_map = np.full(old.n_slots + 1, -1)
+        slot_map[old.slot_of[:-1]] = layout.slot_of[level_map]
+        if (
+            old.n_slots == layout.n_slots
+            and (np.diff(slot_map[:-1], prepend=-1) == 1).all()
+        ):
+            return Counts(offsets, self.classes, singles, layout, self.cells)
+        cells = np.zeros((len(self.classes), layout.n_cells))
+        for chunk in slices(old.n_cells, 2**20):
+            a, b = (slot_map[s] for s in old.slots_of(np.r_[chunk]))
+            kept = (a >= 0) & (b >= 0)
+            targets = layout.row_start[a[kept]] + b[kept]
+            for new, counts in zip(cells, self.cells[:, chunk], strict=True):
+                np.add.at(new, targets, counts[kept])
+        return Counts(offsets, self.classes, singles, layout, cells)
+
+    def still_tabled(self, level_map: Array, offsets: Array) -> Array:
+        """Return which regrouped levels would have complete pair counts."""
+        assert self.layout is not None
+        paired = np.diff(self.offsets) == 0
+        paired[self.layout.features] = True
+        tabled = np.repeat(paired, np.diff(offsets))
+        tabled[level_map[~self.layout.tabled]] = False
+        return tabled
+
+    def export(self) -> dict[str, Any]:
+        state = {"classes": self.classes, "singles": self.singles}
+        if self.layout is not None and self.cells is not None:
+            state |= {"tabled": self.layout.tabled, "cells": self.cells}
+        return state
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], offsets: Array) -> "Counts":
+        layout = Layout(offsets, state["tabled"]) if "tabled" in state else None
+        return cls(
+            offsets, state["classes"], state["singles"], layout, state.get("cells")
+        )
+
+
+def _add_at(counts: Array, index: Array, size: int) -> Array:
+    return np.array([np.bincount(index, row, size) for row in counts], dtype=float)

@@ -1,0 +1,1 @@
+"""Which dependencies hurt naive Bayes, and whether it is good enough."""

@@ -1,0 +1,154 @@
+"""The estimators' encoding as a transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from ._base import Settings, TableEstimator
+from ._encoding._encoder import Encoder
+from ._encoding._features import Bins
+from ._encoding._input import read_input
+from ._encoding._output import assemble_codes
+from ._encoding._target import read_weights, unlabelled
+from ._typing import Array
+
+
+class Discretizer(TransformerMixin, TableEstimator):
+    """Turn each column into integer levels, as every estimator here does inside.
+
+    Levels count from 0: bins or categories in rising order, then pooled rare
+    categories, then missing. A value with no level (an unseen category, or a missing
+    value that is ignored or that training never showed) becomes -1.
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column. With no more distinct values, each is a level.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        Equal frequency, equal width, or Fayyad and Irani's supervised cuts. A dict
+        by column name or index, or a list with an entry per column, gives the edges
+        themselves: ``[30, 60]`` makes (-inf, 30], (30, 60] and (60, inf). Columns
+        left out, or given None, get quantile bins.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, where training saw it.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention.
+
+    Attributes
+    ----------
+    levels_ : list of ndarray
+        For each column, its levels in words.
+    bin_edges_ : list of ndarray or None
+        For each binned column, its inner edges; None for a categorical one. The
+        list can be passed as ``binning``.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    >>> from sknbdiag import Discretizer
+    >>> X = [[23, "red"], [31, "blue"], [47, None], [58, "red"]]
+    >>> discretizer = Discretizer(n_bins=2).fit(X)
+    >>> [levels.tolist() for levels in discretizer.levels_]
+    [['(-inf, 39]', '(39, inf)'], ['blue', 'red', '(missing)']]
+    >>> discretizer.transform([[40, "red"], [18, "green"]]).tolist()
+    [[1, 1], [0, -1]]
+    """
+
+    _rebuilt = (*TableEstimator._rebuilt, "levels_", "bin_edges_")
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = "from_dtype",
+        n_bins: int = 10,
+        binning: Any = "quantile",
+        missing: str = "category",
+        min_frequency: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.n_bins = n_bins
+        self.binning = binning
+        self.missing = missing
+        self.min_frequency = min_frequency
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        tags.target_tags.required = self._is_supervised()
+        return tags
+
+    def _is_supervised(self) -> bool:
+        return isinstance(self.binning, str) and self.binning == "mdl"
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the bins and categories.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, list, sparse matrix, data frame or dict of columns.
+        y : array-like of shape (n_samples,), default=None
+            Class labels, which only ``binning="mdl"`` uses.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequencies of the rows.
+
+        Returns
+        -------
+        self
+        """
+        settings, table = self._checked_settings(), read_input(X)
+        if self._is_supervised():
+            target = self._read_target(table, y, sample_weight)
+        else:
+            n_rows = table.shape[0]
+            target = unlabelled(n_rows, read_weights(sample_weight, n_rows))
+        self._set_encoder(settings, self._fit_encoder(settings, table, target))
+        return self
+
+    def _set_encoder(self, settings: Settings, encoder: Encoder) -> None:
+        super()._set_encoder(settings, encoder)
+        self.levels_ = np.split(encoder.labels.copy(), encoder.offsets[1:-1])
+        self.bin_edges_ = [
+            feature.edges() if isinstance(feature, Bins) else None
+            for feature in encoder.features
+        ]
+
+    def transform(self, X: Any) -> Any:
+        """Return each value's level.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_samples, n_features)
+            Integer levels; sparse when ``X`` is.
+        """
+        table = self._read_fitted(X)
+        encode = self._encoder.bind(table)
+
+        def local(levels: Array) -> Array:
+            return np.where(levels < 0, -1, levels - self._encoder.offsets[:-1])
+
+        zero_codes = local(self._encoder.zero_levels)
+        return assemble_codes(
+            table, lambda rows: local(encode(rows).dense()), zero_codes, self.n_jobs
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the output's column names, which are those of the input."""
+        return self._input_names(input_features)

@@ -1,0 +1,1 @@
+"""Any frame, array or sparse matrix to integer levels."""

@@ -1,0 +1,179 @@
+"""One input column, reduced to numbers or to labels with an index."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Complex, Real
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from .._typing import Array
+
+#: Whole numbers from here up are not all distinct as floats.
+HUGE = 2**53
+NUMBER_TYPES = (Real, Decimal, np.bool_)
+_TIME_KINDS = {"M": "date", "m": "duration"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """The values of a column.
+
+    Attributes
+    ----------
+    kind : {"number", "date", "duration", "text", "label"}
+        "label" is a column whose own type says that it is categorical. Dates and
+        durations are held as microseconds.
+    values : ndarray
+        A number per row, NaN where missing; or, with ``index``, the distinct values.
+    index : ndarray or None
+        Each row's position in ``values``, -1 where missing.
+    """
+
+    kind: str
+    values: Array
+    index: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.values if self.index is None else self.index)
+
+    def take(self, rows: Array) -> "Column":
+        if self.index is None:
+            return Column(self.kind, self.values[rows])
+        return Column(self.kind, self.values, self.index[rows])
+
+
+def is_missing(value: Any) -> bool:
+    """Tell None, NaN, NaT and ``pd.NA`` from every other value."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pd.NA refuses to be a bool
+        return True
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """Return a flat object array, even of tuples."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def read_array(values: Array, name: str) -> Column:
+    """Read a one-dimensional numpy array of any type."""
+    kind = values.dtype.kind
+    if kind in "iuf":
+        return Column("number", values)
+    if kind == "b":
+        return Column("label", objects([False, True]), values.astype(np.int8))
+    if kind in _TIME_KINDS:
+        return Column(_TIME_KINDS[kind], _microseconds(values))
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: column {name!r} is complex.")
+    cells = values.tolist()
+    try:
+        positions = {value: i for i, value in enumerate(dict.fromkeys(cells))}
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r} cannot be read ({error}): each argument must be a "
+            "string, a number, a date or missing."
+        ) from None
+    index = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
+    return _from_distinct(list(positions), index, name)
+
+
+def read_series(series: Any, name: str) -> Column:
+    """Read a narwhals series."""
+    dtype = series.dtype
+    if dtype.is_float():
+        nulls = series.null_count() or series.implementation.is_pandas_like()
+        values = (series.cast(nw.Float64) if nulls else series).to_numpy()
+        return Column("number", values)
+    if dtype.is_integer() and not series.null_count():
+        return Column("number", series.to_numpy())
+    native = series.to_native()
+    try:
+        if hasattr(native, "factorize"):  # pandas: one pass, and any mix of objects
+            index, found = native.factorize()
+            distinct = found.tolist()
+        else:
+            if dtype in (nw.Categorical, nw.Enum):
+                series = series.cast(nw.String)
+            index, distinct = _factorize(series)
+    except (TypeError, NotImplementedError):
+        return read_array(objects(series.to_list()), name)
+    column = _from_distinct(distinct, index, name)
+    if dtype in (nw.Categorical, nw.Enum) and column.kind == "number":
+        return Column("label", column.values, column.index)
+    return column
+
+
+def _factorize(series: Any) -> tuple[Array, list[Any]]:
+    if series.dtype.is_nested():
+        raise TypeError("nested values have no order")
+    if series.null_count() == len(series):
+        return np.full(len(series), -1), []
+    if series.dtype == nw.Boolean:
+        return series.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True]
+    distinct = series.drop_nulls().unique().sort().to_list()
+    ranks = series.rank("dense").cast(nw.Int64).fill_null(0)
+    return ranks.to_numpy() - 1, distinct
+
+
+def _from_distinct(distinct: list[Any], index: Array, name: str) -> Column:
+    """Drop the missing markers from ``distinct``, and find the kind of the rest."""
+    present = np.array([not is_missing(value) for value in distinct] + [False])
+    positions = np.where(present, np.cumsum(present) - 1, -1)
+    index = positions.astype(np.min_scalar_type(-len(present)))[index]
+    values = [value for value, kept in zip(distinct, present, strict=False) if kept]
+    types = set(map(type, values))
+
+    def all_are(*wanted: Any) -> bool:
+        return bool(types) and all(issubclass(found, wanted) for found in types)
+
+    if any(issubclass(t, Complex) and not issubclass(t, Real) for t in types):
+        raise ValueError(f"Complex data not supported: column {name!r} is complex.")
+    if all_are(dt.date, np.datetime64):
+        return Column("date", _each_microseconds(values), index)
+    if all_are(dt.timedelta, np.timedelta64):
+        return Column("duration", _each_microseconds(values), index)
+    if all_are(dt.time):
+        times = [dt.datetime.combine(dt.date.min, t, None) for t in values]
+        spans = [time - dt.datetime.min for time in times]
+        return Column("duration", _each_microseconds(spans), index)
+    plain = objects([_plain(value) for value in values])
+    if all_are(bool, np.bool_):
+        return Column("label", plain, index)
+    return Column("number" if all_are(*NUMBER_TYPES) else "text", plain, index)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Decimal):
+        whole = value.is_finite() and value == value.to_integral_value()
+        return int(value) if whole else float(value)
+    return value
+
+
+def _microseconds(times: Array) -> Array:
+    if np.datetime_data(times.dtype)[0] != "ns":
+        times = times.astype(f"{times.dtype.kind}8[us]")
+        numbers = times.view(np.int64).astype(float)
+    else:
+        whole, rest = np.divmod(times.view(np.int64), 1000)
+        numbers = whole + rest / 1000
+    return np.where(np.isnat(times), np.nan, numbers)
+
+
+def _each_microseconds(values: list[Any]) -> Array:
+    def one(value: Any) -> float:
+        if isinstance(value, np.generic):
+            return float(_microseconds(np.array([value]))[0])
+        if not isinstance(value, dt.timedelta):
+            if not isinstance(value, dt.datetime):
+                value = dt.datetime.combine(value, dt.time())
+            value = value - dt.datetime(1970, 1, 1, tzinfo=value.tzinfo and dt.UTC)
+        return float(value / dt.timedelta(microseconds=1))
+
+    return np.array([one(value) for value in values])

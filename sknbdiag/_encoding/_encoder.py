@@ -1,0 +1,187 @@
+"""The fitted encoding of a table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array, Table
+from ._block import Block
+from ._census import dense_rows, sparse_rows
+from ._column import NUMBER_TYPES, Column, objects
+from ._features import Bins, Categories, Feature, is_blank, level_map
+from ._input import Input, default_names
+from ._lookup import build_lookup, encode_entries, encode_rows
+
+_TIMES = ("date", "duration")
+
+
+class Encoder:
+    """The features of a table, with their levels numbered end to end. Immutable.
+
+    Feature ``j`` owns the levels from ``offsets[j]`` up to ``offsets[j + 1]``.
+    """
+
+    def __init__(
+        self, features: Sequence[Feature], given_names: list[str] | None
+    ) -> None:
+        self.features = list(features)
+        self.given_names = given_names
+        self.offsets = np.cumsum([0] + [feature.n_levels for feature in features])
+        self._lookup = build_lookup(self.features, self.offsets)
+        self._huge = [
+            j
+            for j, f in enumerate(features)
+            if isinstance(f, Categories) and f.has_huge
+        ]
+        self._times = [j for j, f in enumerate(features) if f.kind in _TIMES]
+
+    @cached_property
+    def names(self) -> Array:
+        return objects(self.given_names or default_names(len(self.features)))
+
+    @cached_property
+    def feature_of(self) -> Array:
+        """The feature that each level belongs to."""
+        return np.repeat(np.arange(len(self.features)), np.diff(self.offsets))
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each level in words, such as ``(30, 37]``."""
+        return objects([label for f in self.features for label in f.labels()])
+
+    @cached_property
+    def phrases(self) -> Array:
+        """Each level with its feature, such as ``age in (30, 37]``."""
+        named = zip(self.features, self.names, strict=True)
+        return objects([phrase for f, name in named for phrase in f.phrases(name)])
+
+    def pair_columns(self, first: Array, second: Array) -> Table:
+        """Return the columns that word pairs of levels."""
+        return {
+            "feature_a": self.names[self.feature_of[first]],
+            "value_a": self.labels[first],
+            "feature_b": self.names[self.feature_of[second]],
+            "value_b": self.labels[second],
+        }
+
+    @property
+    def zero_levels(self) -> Array:
+        """Each feature's level for the number 0."""
+        return self._lookup.small[:, 0]
+
+    def stand_ins(self, seen: Array) -> Array:
+        """Map each level to itself, but empty end bins to the nearest one ``seen``."""
+        levels = np.arange(len(seen))
+        for j in np.unique(self.feature_of[~seen]):
+            feature = self.features[j]
+            if isinstance(feature, Bins):
+                bins = levels[self.offsets[j] :][: len(feature.cuts) + 1]
+                if len(filled := bins[seen[bins]]):
+                    bins[:] = np.clip(bins, filled[0], filled[-1])
+        return levels
+
+    def level_map(self, new: "Encoder") -> Array:
+        """Return each level's number in an encoder that extends or pools this one."""
+        pairs = zip(self.features, new.features, strict=True)
+        local = [level for old, now in pairs for level in level_map(old, now)]
+        return np.array(local, np.intp) + new.offsets[self.feature_of]
+
+    def bind(self, table: Input) -> Callable[[slice], Block]:
+        """Check the table's column types, and return a function from rows to levels."""
+        if table.columns is None:
+            for j in self._times:
+                self._check_kind(j, Column("number", np.zeros(1)))
+            encode = self._sparse_block if table.is_sparse else self._dense_block
+            return lambda rows: encode(table.matrix, rows)
+        readers = [self._reader(j, column) for j, column in enumerate(table.columns)]
+
+        def column_block(rows: slice) -> Block:
+            levels = np.stack([read(rows) for read in readers])
+            return Block.from_dense(np.ascontiguousarray(levels.T))
+
+        return column_block
+
+    def _dense_block(self, matrix: Array, rows: slice) -> Block:
+        levels = encode_rows(dense_rows(matrix, rows), *self._lookup)
+        for j in self._huge:
+            levels[:, j] = self._encode_column(j, matrix[rows, j])
+        return Block.from_dense(levels)
+
+    def _sparse_block(self, matrix: Any, rows: slice) -> Block:
+        indptr, columns, values = sparse_rows(matrix, rows)
+        levels = encode_entries(columns, values, *self._lookup)
+        zeros = self.zero_levels.copy()
+        for j in self._huge:
+            entries = np.flatnonzero(columns == j)
+            exact = matrix.data[entries + matrix.indptr[rows.start]]
+            levels[entries] = self._encode_column(j, exact)
+            zeros[j] = self._encode_column(j, np.zeros(1))[0]
+        return Block(indptr, levels, columns, zeros)
+
+    def _reader(self, j: int, column: Column) -> Callable[[slice], Array]:
+        self._check_kind(j, column)
+        values, index = column.values, column.index
+        if index is None:
+            return lambda rows: self._encode_column(j, values[rows])
+        levels = np.append(self._encode_column(j, values), self._lookup.missing[j])
+        return lambda rows: levels.take(index[rows])
+
+    def _encode_column(self, j: int, values: Array) -> Array:
+        feature = self.features[j]
+        if isinstance(feature, Bins) or not (
+            values.dtype == object or feature.has_huge
+        ):
+            columns = np.full(len(values), j, np.int32)
+            return encode_entries(columns, values.astype(float), *self._lookup)
+        local = np.array([feature.level_of.get(v, -1) for v in values.tolist()], int)
+        levels = np.where(local < 0, -1, local + self.offsets[j])
+        return np.where(values != values, self._lookup.missing[j], levels).astype("i4")
+
+    def _check_kind(self, j: int, column: Column) -> None:
+        feature = self.features[j]
+        if feature.kind == column.kind or is_blank(feature):
+            return
+        used = column.values
+        if column.index is not None:
+            used = used[np.unique(column.index[column.index >= 0])]
+        if feature.kind in _TIMES or column.kind in _TIMES:
+            odd = used[used == used][:1].tolist()
+        elif isinstance(feature, Bins) and used.dtype == object:
+            # Every distinct value, as the unused ones are converted too.
+            odd = [v for v in column.values if not isinstance(v, NUMBER_TYPES)]
+        else:
+            return
+        if odd:
+            got = f"{column.kind}s"
+            if column.kind in ("text", "label"):
+                got = f"text such as {odd[0]!r}"
+            was = {"number": "numeric", "date": "dates", "duration": "durations"}
+            raise ValueError(
+                f"Column {self.names[j]!r} was {was.get(feature.kind, 'categorical')} "
+                f"in fit, but now holds {got}. Convert it to the type that it had."
+            )
+
+    def export(self) -> dict[str, Any]:
+        """Return plain state. A feature that many columns share is stored once."""
+        distinct = {
+            feature: i for i, feature in enumerate(dict.fromkeys(self.features))
+        }
+        return {
+            "names": self.given_names,
+            "features": [
+                {field.name: getattr(feature, field.name) for field in fields(feature)}
+                for feature in distinct
+            ],
+            "columns": np.array([distinct[feature] for feature in self.features]),
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Encoder":
+        distinct = [
+            Bins(**plain) if "cuts" in plain else Categories(**plain)
+            for plain in state["features"]
+        ]
+        return cls([distinct[i] for i in state["columns"].tolist()], state["names"])

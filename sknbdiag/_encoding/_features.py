@@ -1,0 +1,166 @@
+"""How one column maps to levels, and what each level is called.
+
+Levels are numbered from 0: bins or categories in rising order, then the pooled
+rare categories, then missing.
+"""
+
+import datetime as dt
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._typing import Array
+from ._census import sort_key
+from ._column import HUGE
+
+MISSING, INFREQUENT = "(missing)", "(infrequent)"
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """A numeric, date or duration column, cut into intervals closed on the right.
+
+    ``values`` holds each bin's one training value, where it has only one. ``whole``
+    says that all training values were whole numbers. Both serve only the labels.
+    """
+
+    kind: str
+    cuts: Array
+    has_missing: bool
+    values: Array | None = None
+    whole: bool = False
+
+    @cached_property
+    def n_levels(self) -> int:
+        return len(self.cuts) + 1 + self.has_missing
+
+    @cached_property
+    def keys(self) -> tuple[Array, Array]:
+        """Rising upper ends, and the level of each."""
+        return np.append(self.cuts, np.inf), np.arange(len(self.cuts) + 1)
+
+    def edges(self) -> Array:
+        """Return the cuts in the column's own type."""
+        if self.kind == "number":
+            return self.cuts.copy()
+        unit = "datetime64[us]" if self.kind == "date" else "timedelta64[us]"
+        return np.floor(self.cuts).astype(np.int64).astype(unit)
+
+    def labels(self) -> list[str]:
+        if self.values is not None:
+            labels = [describe(value, self.kind) for value in self.values.tolist()]
+        else:
+            ends = pairwise(["-inf", *self._edge_labels(), "inf"])
+            labels = [f"({a}, {b}" + (")" if b == "inf" else "]") for a, b in ends]
+        return labels + [MISSING] * self.has_missing
+
+    def phrases(self, name: str) -> list[str]:
+        verb = "in" if self.values is None else "="
+        phrases = [f"{name} {verb} {label}" for label in self.labels()]
+        return _with_missing(phrases, name, self.has_missing)
+
+    def _edge_labels(self) -> list[str]:
+        if self.kind != "number":
+            return [describe(cut, self.kind) for cut in self.cuts.tolist()]
+        if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
+            return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
+        for digits in range(6, 18):
+            labels = [f"{cut:.{digits}g}" for cut in self.cuts]
+            if len(set(labels)) == len(labels):
+                break
+        return labels
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A column of labels. Those in ``rare`` share one level."""
+
+    kind: str
+    values: list[Any]
+    has_missing: bool
+    rare: list[Any] = field(default_factory=list)
+
+    @cached_property
+    def n_levels(self) -> int:
+        return len(self.values) + bool(self.rare) + self.has_missing
+
+    @cached_property
+    def level_of(self) -> dict[Any, int]:
+        levels = dict.fromkeys(self.rare, len(self.values))
+        return levels | {value: level for level, value in enumerate(self.values)}
+
+    @cached_property
+    def has_huge(self) -> bool:
+        """Whether a category is an integer that a float cannot stand for."""
+        return any(isinstance(v, int) and abs(v) >= HUGE for v in self.level_of)
+
+    @cached_property
+    def keys(self) -> tuple[Array, Array]:
+        """The numeric categories in rising order, then an end mark; and their levels."""
+        numbers = [v for v in self.level_of if isinstance(v, int | float)]
+        numbers = [] if self.has_huge else sorted(numbers)
+        levels = [self.level_of[value] for value in numbers]
+        return np.array([*numbers, np.inf], float), np.array([*levels, -1])
+
+    def labels(self) -> list[str]:
+        labels = [describe(value, self.kind) for value in self.values]
+        return labels + [INFREQUENT] * bool(self.rare) + [MISSING] * self.has_missing
+
+    def phrases(self, name: str) -> list[str]:
+        phrases = [f"{name} = {label}" for label in self.labels()]
+        if self.rare:
+            phrases[len(self.values)] = f"{name} is infrequent"
+        return _with_missing(phrases, name, self.has_missing)
+
+    def extended(self, values: list[Any]) -> "Categories":
+        new = [value for value in values if value not in self.level_of]
+        return replace(self, values=sorted(self.values + new, key=sort_key))
+
+    def pooled(self, weights: Array, least: float) -> "Categories":
+        """Pool the categories whose weight is under ``least``."""
+        common = (weights[: len(self.values)] >= least).tolist()
+        if all(common):
+            return self
+        pairs = list(zip(self.values, common, strict=True))
+        rare = sorted(self.rare + [v for v, kept in pairs if not kept], key=sort_key)
+        return replace(self, values=[v for v, kept in pairs if kept], rare=rare)
+
+
+Feature: TypeAlias = Bins | Categories
+
+
+def is_blank(feature: Feature) -> bool:
+    """Whether training has shown no value of the column, so no type either."""
+    return isinstance(feature, Categories) and not (feature.values or feature.rare)
+
+
+def level_map(old: Feature, new: Feature) -> list[int]:
+    """Return where each level went when a feature was extended or pooled."""
+    levels: list[int] = []
+    if isinstance(old, Bins):
+        levels = list(range(len(old.cuts) + 1))
+    elif isinstance(new, Categories):
+        levels = [new.level_of[value] for value in old.values + old.rare[:1]]
+    return levels + [new.n_levels - 1] * old.has_missing
+
+
+def describe(value: Any, kind: str) -> str:
+    """Write a value as the user would."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return str(value)
+    if kind == "date" and abs(value) < 2**62:
+        moment = np.datetime_as_string(np.datetime64(int(value), "us"), unit="auto")
+        return str(moment).replace("T", " ")
+    if kind == "duration" and abs(value) < 2**62:
+        return str(dt.timedelta(microseconds=value))
+    return (
+        str(int(value)) if value.is_integer() and abs(value) < HUGE else f"{value:.7g}"
+    )
+
+
+def _with_missing(phrases: list[str], name: str, has_missing: bool) -> list[str]:
+    return [*phrases[:-1], f"{name} is missing"] if has_missing else phrases

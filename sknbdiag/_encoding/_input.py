@@ -1,0 +1,153 @@
+"""The user's ``X`` as one of three layouts, without copying or changing it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from .._parallel import slices
+from .._typing import Array
+from ._column import Column, objects, read_array, read_series
+
+#: Cells in a block of rows: small enough to stay in the processor's cache.
+BLOCK_CELLS = 2**17
+
+
+def default_names(n_features: int) -> list[str]:
+    return [f"x{j}" for j in range(n_features)]
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table. Either ``matrix`` (numeric, dense or CSR) or ``columns`` is set."""
+
+    shape: tuple[int, int]
+    given_names: list[str] | None = None
+    matrix: Any = None
+    columns: list[Column] | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.given_names or default_names(self.shape[1])
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.matrix))
+
+    @property
+    def matrix_kind(self) -> str:
+        return "label" if self.matrix.dtype.kind == "b" else "number"
+
+    def take(self, rows: Array) -> "Input":
+        """Return a table of the rows at these positions."""
+        shape = (len(rows), self.shape[1])
+        if self.columns is None:
+            return Input(shape, self.given_names, self.matrix[rows])
+        columns = [column.take(rows) for column in self.columns]
+        return Input(shape, self.given_names, columns=columns)
+
+    def blocks(self, width: int = 0) -> list[slice]:
+        """Cut the rows into blocks, for work that holds ``width`` cells a row."""
+        n_rows, stored = self.shape
+        if self.is_sparse:
+            stored = self.matrix.nnz // n_rows + 1
+        width = max(width, stored)
+        # Each block costs some calls per column, or a pass over every level.
+        least = 4096 if self.columns or self.is_sparse else 512
+        size = max(BLOCK_CELLS // width // 512 * 512, least)
+        return slices(n_rows, min(size, 32 * BLOCK_CELLS // width))
+
+
+def read_input(X: Any) -> Input:
+    """Read an array, list, sparse matrix, data frame or mapping of columns."""
+    if isinstance(X, Input):
+        return X
+    if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
+        return _read_matrix(X)
+    if isinstance(X, Mapping):
+        return _read_mapping(X)
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"X has repeated column names. {error}") from None
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError(
+            f"X is a lazy frame ({type(X).__name__}). Collect it first, or use "
+            "sknbdiag.dask for a Dask collection."
+        )
+    if not isinstance(frame, nw.DataFrame):
+        return _read_matrix(X)
+    _check_shape(frame.shape)
+    columns = [read_series(series, series.name) for series in frame.iter_columns()]
+    return Input(frame.shape, _string_names(frame.columns), columns=columns)
+
+
+def _read_mapping(X: Mapping[Any, Any]) -> Input:
+    columns = [
+        read_array(values if isinstance(values, np.ndarray) else objects(values), name)
+        for name, values in X.items()
+    ]
+    lengths = {name: len(column) for name, column in zip(X, columns, strict=True)}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"The columns of X must be equally long. Got {lengths}.")
+    shape = (max(lengths.values(), default=0), len(columns))
+    _check_shape(shape)
+    return Input(shape, _string_names(list(X)), columns=columns)
+
+
+def _read_matrix(X: Any) -> Input:
+    if isinstance(X, list | tuple):
+        X = _from_rows(X)
+    elif isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
+    elif not sparse.issparse(X):
+        X = np.asarray(X)
+    _check_shape(X.shape)
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: X has type {X.dtype}.")
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    if X.dtype.kind in "biuf":
+        return Input(X.shape, matrix=X)
+    names = default_names(X.shape[1])
+    return Input(X.shape, columns=list(map(read_array, X.T, names)))
+
+
+def _from_rows(rows: Sequence[Any]) -> Array:
+    # As objects: numpy would turn the numbers that stand beside text into text.
+    table = np.array(rows, dtype=object)
+    if table.ndim == 1 and any(isinstance(r, list | tuple | np.ndarray) for r in rows):
+        lengths = sorted({np.size(row) for row in rows})
+        raise ValueError(f"The rows of X must be equally long. Got lengths {lengths}.")
+    if set(map(type, table.flat)) == {float}:
+        return table.astype(float)
+    return table
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"Expected a 2D table, got {len(shape)}D input of shape {shape}. Reshape "
+            "your data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for "
+            "one row."
+        )
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is "
+                "required."
+            )
+
+
+def _string_names(names: Sequence[Any]) -> list[str] | None:
+    """Keep the names where any is a string; plain positions are no names."""
+    if any(isinstance(name, str) for name in names):
+        return [str(name) for name in names]
+    return None

@@ -1,0 +1,102 @@
+"""Numbers to levels, by compiled search in flat arrays."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compile import formula, kernel
+from .._typing import Array
+from ._census import small_integer_width
+from ._features import Bins, Feature
+
+
+class Lookup(NamedTuple):
+    """Every feature's keys, end to end, in the order that the kernels take them."""
+
+    starts: Array
+    keys: Array
+    levels: Array
+    binned: Array
+    missing: Array
+    #: (features, width): the levels of the small whole numbers, found beforehand.
+    small: Array
+
+
+def build_lookup(features: Sequence[Feature], offsets: Array) -> Lookup:
+    keys, local = zip(*[feature.keys for feature in features], strict=True)
+    sizes = np.fromiter(map(len, keys), np.int64, len(keys))
+    levels = np.concatenate(local)
+    levels = np.where(levels < 0, -1, levels + np.repeat(offsets[:-1], sizes))
+    has_missing = np.array([feature.has_missing for feature in features])
+    lookup = Lookup(
+        starts=np.concatenate([[0], np.cumsum(sizes)]),
+        keys=np.concatenate(keys),
+        levels=levels.astype(np.int32),
+        binned=np.array([isinstance(feature, Bins) for feature in features]),
+        missing=np.where(has_missing, offsets[1:] - 1, -1).astype(np.int32),
+        small=np.empty((len(features), 0), np.int32),
+    )
+    shape = (len(features), small_integer_width(len(features)))
+    columns, values = np.indices(shape, np.int32).reshape(2, -1)
+    small = encode_entries(columns, values.astype(float), *lookup)
+    return lookup._replace(small=small.reshape(shape))
+
+
+@formula
+def _search(keys: Array, start: Any, stop: Any, value: Any) -> Any:
+    """Return the position of the first key not below ``value``, without branching."""
+    low, size = np.uintp(start), np.uintp(stop - start)
+    while size > 1:
+        half = size >> np.uintp(1)
+        low += half * np.uintp(keys[low + half - np.uintp(1)] < value)
+        size -= half
+    return low
+
+
+@kernel
+def encode_entries(
+    columns: Array,
+    values: Array,
+    starts: Array,
+    keys: Array,
+    levels: Array,
+    binned: Array,
+    missing: Array,
+    small: Array,
+) -> Array:
+    """Return the level of each value in its column."""
+    out = np.empty(len(values), np.int32)
+    for e in range(len(values)):
+        j, value = columns[e], values[e]
+        at = _search(keys, starts[j], starts[j + 1], value)
+        known = binned[j] or keys[at] == value
+        out[e] = missing[j] if value != value else levels[at] if known else -1
+    return out
+
+
+@kernel
+def encode_rows(
+    values: Array,
+    starts: Array,
+    keys: Array,
+    levels: Array,
+    binned: Array,
+    missing: Array,
+    small: Array,
+) -> Array:
+    """Return the levels of a dense block of numbers."""
+    out = np.empty(values.shape, np.int32)
+    width = small.shape[1]
+    for r in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            value = values[r, j]
+            whole = int(value if (value >= 0) & (value < width) else 0)
+            if whole == value:
+                out[r, j] = small[j, np.uintp(whole)]
+            elif value != value:
+                out[r, j] = missing[j]
+            else:
+                at = _search(keys, starts[j], starts[j + 1], value)
+                out[r, j] = levels[at] if binned[j] or keys[at] == value else -1
+    return out

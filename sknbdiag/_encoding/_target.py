@@ -1,0 +1,168 @@
+"""Labels and weights, checked and made ready for counting."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from .._parallel import slices
+from .._typing import Array
+from ._column import NUMBER_TYPES, Column, objects, read_array, read_series
+
+_CHUNK = 2**18
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each row's position in ``classes``, and its weight (None for all ones)."""
+
+    classes: Array
+    index: Array
+    weights: Array | None = None
+
+    def labels(self, rows: Any = slice(None)) -> Array:
+        """Return class positions, as the fresh int32 array that kernels take."""
+        return self.index[rows].astype(np.int32)
+
+    def weight(self, rows: Any = slice(None)) -> Array:
+        """Return weights, as the fresh float64 array that kernels take."""
+        if self.weights is None:
+            return np.ones(len(self.index[rows]))
+        return self.weights[rows].astype(float)
+
+    def take(self, rows: Array) -> "Target":
+        weights = None if self.weights is None else self.weights[rows]
+        return Target(self.classes, self.index[rows], weights)
+
+    def without_classes(self) -> "Target":
+        return unlabelled(len(self.index), self.weights)
+
+
+def unlabelled(n_rows: int, weights: Array | None) -> Target:
+    return Target(np.zeros(1), np.broadcast_to(np.int8(0), n_rows), weights)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Return finite, non-negative weights, one a row."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers: {error}") from None
+    if weights.ndim == 0:
+        weights = np.broadcast_to(weights, n_rows)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; expected ({n_rows},), one "
+            "weight for each row of X."
+        )
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        row = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
+        raise ValueError(
+            "sample_weight must be finite and not negative. Got "
+            f"{weights[row]} at row {row}."
+        )
+    return weights
+
+
+def read_target(
+    y: Any, n_rows: int, weights: Array | None = None, classes: Array | None = None
+) -> Target:
+    """Encode the labels against ``classes``, by default those that occur."""
+    found, index = read_labels(y)
+    if len(index) != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has "
+            f"{len(index)} labels."
+        )
+    if classes is None:
+        return Target(found, index, weights)
+    positions = class_positions(found, classes)
+    return Target(classes, positions.astype(_index_type(classes))[index], weights)
+
+
+def class_positions(found: Array, classes: Array) -> Array:
+    known = {label: c for c, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in known]:
+        raise ValueError(
+            f"y has the labels {unknown}, which are not among the classes "
+            f"{classes.tolist()}."
+        )
+    return np.array([known[label] for label in found.tolist()], dtype=np.intp)
+
+
+def read_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
+    """Return the sorted distinct labels, and each row's position among them."""
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        column, dtype = read_series(series, name), None
+    else:
+        values = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+        if values.ndim != 1:
+            if values.ndim != 2 or values.shape[1] != 1:
+                raise ValueError(
+                    f"{name} should be a 1d array of labels. Got shape {values.shape}."
+                )
+            values = column_or_1d(values, warn=True)
+        column = read_array(values, name)
+        dtype = values.dtype if values.dtype.kind in "US" else None
+    if column.kind in ("date", "duration"):
+        raise ValueError(
+            f"Unknown label type: {name} holds {column.kind}s, not classes."
+        )
+    gaps = column.values != column.values if column.index is None else column.index < 0
+    if gaps.any():
+        raise ValueError(
+            f"{name} has {gaps.sum()} missing labels (NaN, None or null), the first at "
+            f"row {gaps.argmax()}. Every row needs a class: drop those rows."
+        )
+    classes, index = _sorted_labels(column, name)
+    if classes.dtype.kind == "f":
+        odd = classes[np.isinf(classes) | (classes != np.floor(classes))]
+        if len(odd):
+            raise ValueError(
+                f"Unknown label type: {name} is continuous, with values such as "
+                f"{odd[0]}. Expected class labels: whole numbers, strings or booleans."
+            )
+    return classes if dtype is None else classes.astype(dtype), index
+
+
+def _index_type(classes: Array) -> np.dtype[Any]:
+    return np.min_scalar_type(-len(classes) - 1)
+
+
+def _sorted_labels(column: Column, name: str) -> tuple[Array, Array]:
+    values = column.values if column.index is None else column.index
+    chunks = slices(len(values), _CHUNK)
+    found = np.unique(
+        np.concatenate([values[:0], *(_distinct(values[c]) for c in chunks)])
+    )
+    index = np.empty(len(values), _index_type(found))
+    for chunk in chunks:
+        index[chunk] = np.searchsorted(found, values[chunk])
+    if column.index is None:
+        return found, index
+    labels = column.values[found].tolist()
+    if all(isinstance(label, NUMBER_TYPES) for label in labels):
+        unsorted = np.array(labels)
+    elif all(isinstance(label, str) for label in labels) or all(
+        isinstance(label, bytes) for label in labels
+    ) -> None:
+        unsorted = objects(labels)
+    else:
+        types = sorted({type(label).__name__ for label in labels})
+        raise ValueError(
+            f"Unknown label type: {name} holds {' and '.join(types)}. Expected labels "
+            "that are all strings or all numbers."
+        )
+    classes, rank = np.unique(unsorted, return_inverse=True)
+    return classes, rank.astype(index.dtype)[index]
+
+
+def _distinct(values: Array) -> Array:
+    if values.dtype.kind == "i" and values.min() >= 0 and values.max() < _CHUNK:
+        return np.flatnonzero(np.bincount(values)).astype(values.dtype)
+    return np.unique(values)

@@ -1,0 +1,1 @@
+"""The classifiers: counts to tables, and tables to log scores."""

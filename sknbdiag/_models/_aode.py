@@ -1,0 +1,217 @@
+"""Averaged one-dependence estimators."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._compile import kernel
+from .._encoding._block import Block
+from .._measures import smoothed
+from .._typing import Array
+from ._counting_base import CountingClassifier
+from ._evidence import Evidence
+from ._factors import Factors
+from ._left_out import LeftOut
+from ._scorer import Scorer
+from ._terms import Terms, row_terms
+
+
+class AODEScorer(Scorer):
+    """A mixture over parents of P(c, a) Π P(b|a,c)."""
+
+    pair_bytes = (32, 0)
+    degrades = False
+
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        layout = evidence.layout
+        s, t, self.parent_s, self.parent_t = self.pseudo_counts(evidence.paired_k)
+        self.factors = Factors(evidence, s, t)
+        self.weights = self.parent_weights()
+        self.n = evidence.observed.sum(axis=0)[layout.features]
+        self.shift = self.prior_shift(evidence.counts.classes)
+        at = layout.position_of
+        n_a = evidence.counts.singles[:, layout.level_of]
+        joint = smoothed(n_a, self.n[at], self.parent_s[at], self.parent_t[at])
+        #: ln P(c, a) by class and slot, and 0 for slot -1.
+        self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
+
+    def pseudo_counts(self, k: Array) -> tuple[Array, Array, Array, Array]:
+        """Return each feature's pseudo-count and their total, as child and as parent."""
+        alpha = np.full(len(k), self.evidence.alpha)
+        return alpha, alpha * k, alpha, alpha * k * self.evidence.n_classes
+
+    def parent_weights(self) -> Array:
+        return np.ones(len(self.evidence.paired_k))
+
+    def block_width(self) -> int:
+        return self.evidence.n_classes * max(len(self.n), 1)
+
+    def log_scores(self, block: Block) -> Array:
+        slots = self.evidence.slots(block)
+        totals = self.factors.totals(slots)
+        totals += self.parents.take(slots, axis=1)
+        scores = _mix(totals, slots, self.weights) + self.shift
+        return np.where(np.isfinite(scores), scores, self.log_prior)
+
+    def left_out_scores(self, rows: LeftOut) -> Array:
+        own_n_a = rows.singles[1][:, self.evidence.layout.features]
+        total = np.maximum(self.n - rows.removed[:, None], 0) + self.parent_t
+        parents = self.parents.take(rows.slots, axis=1)
+        parents += np.log((self.n + self.parent_t) / total)
+        parents[rows.y, rows.own[0]] = np.log((own_n_a + self.parent_s) / total)
+        totals = self.factors.left_out_totals(rows) + parents
+        scores = _mix(totals, rows.slots, self.weights) + self.prior_shift(
+            rows.class_counts
+        )
+        return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))
+
+    def terms(self, block: Block) -> Iterator[Terms]:
+        yield from super().terms(block)
+        rest = self.log_scores(block) - self.naive_scores(block)
+        yield row_terms("remainder", rest, "all dependencies, averaged over parents")
+
+
+class WAODEScorer(AODEScorer):
+    def pseudo_counts(self, k: Array) -> tuple[Array, Array, Array, Array]:
+        alpha = np.full(len(k), self.evidence.alpha)
+        return alpha / k, alpha, alpha / k / self.evidence.n_classes, alpha
+
+    def parent_weights(self) -> Array:
+        return self.evidence.class_information[self.evidence.layout.features]
+
+
+@kernel
+def _mix(totals: Array, slots: Array, weights: Array) -> Array:
+    """Return the log of the weighted mean of exp(totals); NaN with no parent.
+
+    Parents that all have weight 0 are weighed equally.
+    """
+    n_classes, n_rows, width = totals.shape
+    out, share = np.empty((n_rows, n_classes)), np.empty(width)
+    for r in range(n_rows):
+        whole = 0.0
+        for equal in range(2):
+            if whole == 0:
+                for j in range(width):
+                    share[j] = (slots[r, j] >= 0) * (1.0 if equal else weights[j])
+                    whole += share[j]
+        for c in range(n_classes):
+            best, total = -np.inf, 0.0
+            for j in range(width):
+                best = max(best, totals[c, r, j] if share[j] > 0 else -np.inf)
+            for j in range(width):
+                if share[j] > 0:
+                    total += share[j] * np.exp(totals[c, r, j] - best)
+            out[r, c] = best + np.log(total / whole)
+    return out
+
+
+class AODE(CountingClassifier):
+    """Averaged one-dependence estimators (Webb, Boughton and Wang, 2005).
+
+    Each of a row's values in turn is the parent of all the others, and the score is
+    the mean of these models: (N_ca + α) / (n + α K k_i) Π (N_cab + α) / (N_ca + α k_j).
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for pair tables. ``fit`` refuses a table that needs more.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        The weight of each class, and the logarithm of its prior.
+    pair_coverage_ : dict of ndarray
+        For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    Neither feature says anything alone, but the pair decides the class.
+
+    >>> from sknbdiag import AODE
+    >>> X = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]] * 20
+    >>> y = ["same", "other", "other", "same"] * 20
+    >>> AODE().fit(X, y).predict([["b", "b"], ["a", "b"]]).tolist()
+    ['same', 'other']
+    """
+
+    _scorer_type = AODEScorer
+
+
+class WAODE(CountingClassifier):
+    """`AODE` with parents weighed by their information about the class.
+
+    Parent i has weight I(X_i;C), and the model (N_ca + α / (K k_i)) / (n + α)
+    Π (N_cab + α / k_j) / (N_ca + α) (Jiang and Zhang, 2006).
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for pair tables. ``fit`` refuses a table that needs more.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        The weight of each class, and the logarithm of its prior.
+    pair_coverage_ : dict of ndarray
+        For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    Neither feature says anything alone, but the pair decides the class.
+
+    >>> from sknbdiag import WAODE
+    >>> X = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]] * 20
+    >>> y = ["same", "other", "other", "same"] * 20
+    >>> WAODE().fit(X, y).predict([["b", "b"], ["a", "b"]]).tolist()
+    ['same', 'other']
+    """
+
+    _scorer_type = WAODEScorer

@@ -1,0 +1,161 @@
+"""The base of every classifier."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from sklearn.base import ClassifierMixin
+
+from .._base import Settings, TableEstimator
+from .._encoding._block import Block
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input, read_input
+from .._encoding._output import assemble_rows
+from .._encoding._target import Target
+from .._persistence import State
+from .._typing import Array, Table
+from ._kernels import log_softmax, softmax
+from ._terms import Terms, terms_table
+
+#: Bytes that a line of a per-row table takes while it is built.
+_BYTES_PER_LINE = 200
+
+
+class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
+    """Owns validation, ``fit`` and every prediction method.
+
+    A model supplies `_fit`, `_log_scores` and `_terms`, and extends ``_export``,
+    ``_restore`` and ``_rebuilt`` with its own state.
+    """
+
+    _rebuilt = (*TableEstimator._rebuilt, "classes_")
+
+    classes_: Array
+    max_memory: float
+
+    @abstractmethod
+    def _fit(
+        self, settings: Settings, table: Input, target: Target, encoder: Encoder
+    ) -> None:
+        """Learn from the rows, and assign the model's own attributes last."""
+
+    @abstractmethod
+    def _log_scores(self, block: Block) -> Array:
+        """Return the (rows, classes) joint log scores. Threads call this at once."""
+
+    @abstractmethod
+    def _terms(self, block: Block) -> Iterable[Terms]:
+        """Return terms that sum to `_log_scores`."""
+
+    def _block_width(self) -> int:
+        """Return how many values `_log_scores` holds for each row."""
+        return len(self.classes_)
+
+    def _terms_per_row(self) -> int:
+        """Return a bound on the terms of one row and class."""
+        return 2 * self.n_features_in_ + 2
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, list, sparse matrix, data frame or dict of columns, with
+            numbers, strings, dates and missing values as they are.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequencies: a weight of 3 counts as three rows.
+
+        Returns
+        -------
+        self
+        """
+        settings, table = self._checked_settings(), read_input(X)
+        target = self._read_target(table, y, sample_weight)
+        encoder = self._fit_encoder(settings, table, target)
+        self._fit(settings, table, target, encoder)
+        self._set_encoder(settings, encoder)
+        self.classes_ = target.classes
+        return self
+
+    def _predict(self, table: Input, finish: Callable[[Array], Array]) -> Array:
+        """Apply ``finish`` to the log scores, a block of rows at a time."""
+        encode = self._encoder.bind(table)
+        return assemble_rows(
+            lambda rows: finish(self._log_scores(encode(rows))),
+            table.blocks(self._block_width()),
+            self.n_jobs,
+        )
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's most probable class.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        table = self._read_fitted(X)
+        return self._predict(table, lambda s: self.classes_[s.argmax(axis=1)])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return P(class | row), as (n_samples, n_classes) in ``classes_`` order."""
+        return self._predict(self._read_fitted(X), softmax)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return ln P(class | row), of shape (n_samples, n_classes)."""
+        return self._predict(self._read_fitted(X), log_softmax)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Return each class's log score before normalizing: what `explain` sums to."""
+        return self._predict(self._read_fitted(X), lambda scores: scores)
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the log-odds of ``classes_[1]``; for more classes, log probabilities."""
+        table = self._read_fitted(X)
+        if len(self.classes_) == 2:
+            return self._predict(table, lambda scores: scores[:, 1] - scores[:, 0])
+        return self._predict(table, log_softmax)
+
+    def explain(self, X: Any) -> Table:
+        """Return the terms that make up each row's score for each class.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        dict of ndarray
+            A line per row, class and term: ``row`` (the position in ``X``),
+            ``class``, ``kind`` ("prior", "feature", "interaction" or "remainder"),
+            ``features``, ``term`` and ``value``. The values of a row and class sum
+            to `predict_joint_log_proba`. A value that is no evidence has no term.
+        """
+        block = self._whole_block(self._read_fitted(X), self._terms_per_row())
+        return terms_table(self._terms(block), self._encoder, self.classes_)
+
+    def _whole_block(self, table: Input, lines: int) -> Block:
+        """Encode all rows, for a table of ``lines`` for each row and class."""
+        row_bytes = _BYTES_PER_LINE * lines * len(self.classes_)
+        most = int(max(self.max_memory, 2**27) // row_bytes) + 1
+        if table.shape[0] > most:
+            raise ValueError(
+                f"The table for {table.shape[0]} rows would pass max_memory. Pass at "
+                f"most {most} rows at a time, or raise max_memory."
+            )
+        return self._encoder.bind(table)(slice(0, table.shape[0]))
+
+    def _export(self) -> State:
+        return super()._export() | {"classes": self.classes_}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.classes_ = state["classes"]

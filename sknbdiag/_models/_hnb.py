@@ -1,0 +1,137 @@
+"""Hidden naive Bayes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._encoding._block import Block
+from .._measures import smoothed
+from .._typing import Array
+from ._counting_base import CountingClassifier
+from ._evidence import Evidence
+from ._factors import Factors
+from ._left_out import LeftOut
+from ._scorer import Scorer
+from ._terms import Terms, dense_terms
+
+
+class HNBScorer(Scorer):
+    """Each value's factor is a mixture of P(b|a,c) over the row's other values."""
+
+    pair_bytes = (32, 0)
+    degrades = False
+
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        k, information = evidence.paired_k, evidence.conditional_information
+        alpha = np.full(len(k), evidence.alpha)
+        self.factors = Factors(evidence, alpha / k, alpha, information)
+        self.weights = np.zeros((len(k), len(k)))
+        self.weights[evidence.layout.pairs] = information
+        self.weights += self.weights.T
+
+    def prior(self, class_counts: Array) -> Array:
+        alpha, n = self.evidence.alpha, class_counts.sum(axis=-1, keepdims=True)
+        prior = smoothed(class_counts, n, alpha / self.evidence.n_classes, alpha)
+        return np.log(prior) + self.prior_shift(class_counts)
+
+    def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
+        return smoothed(n_a, n_c, self.evidence.alpha / k, self.evidence.alpha)
+
+    def block_width(self) -> int:
+        return self.evidence.n_classes * max(len(self.weights), 1)
+
+    def _mixed(self, totals: Array, slots: Array) -> tuple[Array, Array]:
+        """Return ln of each mixture, and a mask of the children that have a parent."""
+        weight = np.tile(self.weights.sum(axis=0), (len(slots), 1))
+        gaps = np.flatnonzero((slots < 0).any(axis=1))
+        held = slots[gaps] >= 0
+        weight[gaps] = np.einsum("ri,ij->rj", held, self.weights) * held
+        has_parent = weight > 0
+        totals += ~has_parent
+        totals /= np.where(has_parent, weight, 1)
+        return np.log(totals, out=totals), has_parent
+
+    def _orphans(self, block: Block, has_parent: Array) -> Block:
+        """Return the rows with only the values that take their naive factor."""
+        levels = block.dense(self.evidence.layout.features)
+        return Block.from_dense(np.where(has_parent, np.int32(-1), levels))
+
+    def log_scores(self, block: Block) -> Array:
+        slots = self.evidence.slots(block)
+        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
+        return mixed.sum(axis=2).T + self.naive_scores(self._orphans(block, has_parent))
+
+    def left_out_scores(self, rows: LeftOut) -> Array:
+        mixed, has_parent = self._mixed(self.factors.left_out_totals(rows), rows.slots)
+        naive = (
+            self.naive_scores(self._orphans(rows.block, has_parent)) - self.log_prior
+        )
+        own = self.own_singles(rows)[:, self.evidence.layout.features]
+        naive[rows.own] = (own * ~has_parent).sum(axis=1)
+        return mixed.sum(axis=2).T + naive + self.prior(rows.class_counts)
+
+    def terms(self, block: Block) -> Iterator[Terms]:
+        yield from super().terms(block)
+        slots = self.evidence.slots(block)
+        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
+        levels = np.where(has_parent, block.dense(self.evidence.layout.features), -1)
+        values = np.moveaxis(mixed, 0, 2) - self.singles[levels]
+        yield dense_terms(
+            "interaction", levels[..., None], values, "{} given the others"
+        )
+
+
+class HNB(CountingClassifier):
+    """Hidden naive Bayes (Jiang, Zhang and Cai, 2009).
+
+    Each feature has a hidden parent: its factor is the mean over the other features
+    i of (N_cab + α / k_j) / (N_ca + α), weighed by I(X_i;X_j|C).
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for pair tables. ``fit`` refuses a table that needs more.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        The weight of each class, and the logarithm of its prior.
+    pair_coverage_ : dict of ndarray
+        For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    Neither feature says anything alone, but the pair decides the class.
+
+    >>> from sknbdiag import HNB
+    >>> X = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]] * 20
+    >>> y = ["same", "other", "other", "same"] * 20
+    >>> HNB().fit(X, y).predict([["b", "b"], ["a", "b"]]).tolist()
+    ['same', 'other']
+    """
+
+    _scorer_type = HNBScorer

@@ -1,0 +1,55 @@
+"""Naive Bayes on categories and bins."""
+
+from ._counting_base import CountingClassifier
+from ._scorer import Scorer
+
+
+class NaiveBayes(CountingClassifier):
+    """Naive Bayes on a table of any column types.
+
+    The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /
+    (N_c + α k_i). On category codes it is scikit-learn's ``CategoricalNB``.
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes that `explain` may use. This model has no pair tables.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        The weight of each class, and the logarithm of its prior.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    >>> from sknbdiag import NaiveBayes
+    >>> X = [[21, "rent"], [25, "rent"], [48, "own"], [53, None], [60, "own"]]
+    >>> model = NaiveBayes(n_bins=2).fit(X, ["no", "no", "yes", "yes", "yes"])
+    >>> model.predict([[57, "own"], [19, "boat"]]).tolist()
+    ['yes', 'no']
+    """
+
+    _scorer_type = Scorer

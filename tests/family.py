@@ -1,0 +1,33 @@
+"""The estimators under test, and seeded tables to run them on."""
+
+import numpy as np
+from sklearn.base import is_classifier
+
+import sknbdiag
+
+ESTIMATORS = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
+CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
+COUNTING = [cls for cls in CLASSIFIERS if hasattr(cls, "partial_fit")]
+
+
+def output(estimator, X):
+    """Return what a fitted estimator makes of X, as a dense array."""
+    if is_classifier(estimator):
+        return estimator.predict_proba(X)
+    result = estimator.transform(X)
+    return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
+
+
+def dependent_table(seed, n_rows=200, n_features=5, n_classes=3, n_levels=3, gaps=0.0):
+    """Return category codes in which each column often follows another, by class."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(n_classes, size=n_rows)
+    X = np.empty((n_rows, n_features))
+    for j in range(n_features):
+        k = rng.integers(2, n_levels + 1)
+        X[:, j] = rng.choice(k, size=n_rows, p=rng.dirichlet(np.full(k, 2)))
+        source = X[:, rng.integers(j)] if j else 0
+        follows = rng.random(n_rows) < rng.uniform(0.2, 0.8)
+        X[follows, j] = ((source + y * rng.integers(3)) % k)[follows]
+    X[rng.random(X.shape) < gaps] = np.nan
+    return X, y

@@ -1,0 +1,176 @@
+"""Slow, literal versions of the classifiers. They share no code with the package."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+
+class Twin:
+    """Counts by scanning the rows. NaN is an ignored value."""
+
+    def __init__(self, X, y, weights=None, alpha=1.0):
+        self.X, self.y, self.alpha = X, y, alpha
+        self.w = np.ones(len(y)) if weights is None else weights
+        self.classes = np.unique(y)
+        self.levels = [sorted({v for v in column if v == v}) for column in X.T]
+        self.k = [len(levels) for levels in self.levels]
+
+    def count(self, c=None, values=(), known=()):
+        """Weigh the rows of class c with these (feature, value)s and known features."""
+        rows = np.ones(len(self.y), bool) if c is None else self.y == c
+        for j, value in values:
+            rows = rows & (self.X[:, j] == value)
+        for j in known:
+            rows = rows & ~np.isnan(self.X[:, j])
+        return self.w[rows].sum()
+
+    def evidence(self, row):
+        return [j for j, v in enumerate(row) if self.k[j] > 1 and v in self.levels[j]]
+
+    def prior(self, c):
+        return (self.count(c) + 1) / (self.count() + len(self.classes))
+
+    def smooth(self, count, total, k, smoothing="laplace"):
+        if smoothing == "paper":
+            return (count + 0.5) / (total + 1)
+        return (count + self.alpha) / (total + self.alpha * k)
+
+    def single(self, c, j, v, smoothing="laplace"):
+        counts = self.count(c, [(j, v)]), self.count(c, known=[j])
+        return self.smooth(*counts, self.k[j], smoothing)
+
+    def pair_counts(self, c, i, a, j, b):
+        wanted = [], [(i, a)], [(j, b)], [(i, a), (j, b)]
+        return [self.count(c, values, [i, j]) for values in wanted]
+
+    def epsilon(self, c, i, a, j, b, test="normal"):
+        n, n_a, n_b, n_ab = self.pair_counts(c, i, a, j, b)
+        p = n_a * n_b / n**2 if n else 0
+        if not 0 < p < 1 - 1e-12 or abs(n_ab - n * p) < 1e-9:
+            return 0.0
+        if test == "normal":
+            return (n_ab - n * p) / math.sqrt(n * p * (1 - p))
+        high = n_ab > n * p
+        tail = stats.binom.sf(n_ab - 1, n, p) if high else stats.binom.cdf(n_ab, n, p)
+        return stats.norm.isf(min(tail, 0.5)) * (1 if high else -1)
+
+    def score_error(self, c, i, a, j, b, smoothing="shrink"):
+        n, n_a, n_b, n_ab = self.pair_counts(c, i, a, j, b)
+        naive = self.smooth(n_a, n, self.k[i], smoothing)
+        naive *= self.smooth(n_b, n, self.k[j], smoothing)
+        if smoothing == "shrink":
+            return math.log((n_ab + self.alpha) / (n * naive + self.alpha))
+        return math.log(self.smooth(n_ab, n, self.k[i] * self.k[j], smoothing) / naive)
+
+    def matching(self, row, classes, min_epsilon=2, smoothing="shrink", test="normal"):
+        ranked = []
+        for i, j in combinations(self.evidence(row), 2):
+            cell = i, row[i], j, row[j]
+            strength = max(abs(self.epsilon(c, *cell, test)) for c in classes)
+            size = max(abs(self.score_error(c, *cell, smoothing)) for c in classes)
+            if round(strength, 9) > min_epsilon:
+                ranked.append((-round(strength, 9), -round(size, 9), i, j))
+        taken = []
+        for *_, i, j in sorted(ranked):
+            if not any({i, j} & set(pair) for pair in taken):
+                taken.append((i, j))
+        return taken
+
+    def naive(self, row, c, smoothing="laplace"):
+        singles = [self.single(c, j, row[j], smoothing) for j in self.evidence(row)]
+        return self.prior(c) * math.prod(singles)
+
+    def corrections(self, row, c, symmetric, smoothing="shrink", **choice):
+        classes = self.classes if symmetric else [c]
+        pairs = self.matching(row, classes, smoothing=smoothing, **choice)
+        return [self.score_error(c, i, row[i], j, row[j], smoothing) for i, j in pairs]
+
+    def gnb(self, row, c, symmetric, smoothing="shrink", **choice):
+        corrections = self.corrections(row, c, symmetric, smoothing, **choice)
+        return self.naive(row, c, smoothing) * math.exp(sum(corrections))
+
+    def information(self, i):
+        n, total = self.count(known=[i]), 0.0
+        for c in self.classes:
+            for a in self.levels[i]:
+                if joint := self.count(c, [(i, a)]):
+                    apart = self.count(c, known=[i]) * self.count(None, [(i, a)])
+                    total += joint / n * math.log(joint * n / apart)
+        return round(total, 12)
+
+    def conditional_information(self, i, j):
+        n, total = self.count(known=[i, j]), 0.0
+        for c in self.classes:
+            for a in self.levels[i]:
+                for b in self.levels[j]:
+                    n_c, n_a, n_b, n_ab = self.pair_counts(c, i, a, j, b)
+                    if n_ab:
+                        total += n_ab / n * math.log(n_ab * n_c / (n_a * n_b))
+        return round(total, 12)
+
+    def factor(self, row, c, parent, child, spread):
+        """P(child | parent, c); `spread` shares one pseudo-count among the levels."""
+        _, n_a, _, n_ab = self.pair_counts(c, parent, row[parent], child, row[child])
+        pseudo = self.alpha / self.k[child] if spread else self.alpha
+        return (n_ab + pseudo) / (n_a + pseudo * self.k[child])
+
+    def aode(self, row, c, weighted=False):
+        known, models, weights = self.evidence(row), [], []
+        for i in known:
+            cells = len(self.classes) * self.k[i]
+            pseudo = self.alpha / cells if weighted else self.alpha
+            parent = self.count(c, [(i, row[i])]) + pseudo
+            parent /= self.count(known=[i]) + pseudo * cells
+            factors = [self.factor(row, c, i, j, weighted) for j in known if j != i]
+            models.append(parent * math.prod(factors))
+            weights.append(self.information(i) if weighted else 1)
+        if not known:
+            return self.prior(c)
+        return np.average(models, weights=weights if any(weights) else None)
+
+    def hnb(self, row, c):
+        alpha, known = self.alpha, self.evidence(row)
+        score = (self.count(c) + alpha / len(self.classes)) / (self.count() + alpha)
+        for j in known:
+            parents = [i for i in known if i != j]
+            weights = [self.conditional_information(i, j) for i in parents]
+            if any(weights):
+                factors = [self.factor(row, c, i, j, True) for i in parents]
+                score *= np.average(factors, weights=weights)
+            else:
+                score *= self.count(c, [(j, row[j])]) + alpha / self.k[j]
+                score /= self.count(c, known=[j]) + alpha
+        return score
+
+    def tree(self):
+        """Return each feature's parent, by Kruskal's algorithm."""
+        features = [j for j, k in enumerate(self.k) if k > 1]
+        group, edges = {j: j for j in features}, []
+        pairs = combinations(features, 2)
+        for i, j in sorted(pairs, key=lambda p: (-self.conditional_information(*p), p)):
+            if group[i] != group[j]:
+                group = {f: group[i] if g == group[j] else g for f, g in group.items()}
+                edges += [(i, j), (j, i)]
+        parent_of = {max(features, key=self.information): None}
+        for _ in features:
+            for i, j in edges:
+                if i in parent_of:
+                    parent_of.setdefault(j, i)
+        return parent_of
+
+    def tan(self, row, c, parent_of):
+        known, score = self.evidence(row), self.prior(c)
+        for j in known:
+            if parent_of[j] in known:
+                score *= self.factor(row, c, parent_of[j], j, False)
+            else:
+                score *= self.single(c, j, row[j])
+        return score
+
+    def log_scores(self, model, rows, **options):
+        method = getattr(self, model)
+        return np.log(
+            [[method(row, c, **options) for c in self.classes] for row in rows]
+        )
