@@ -303,7 +303,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
             paired = evidence.layout.features.tolist()
             if len(found) != 2 or len(set(found) & set(paired)) != 2:
                 raise ValueError(
-                    f"pair must be two different features that are in pairs_. Got {pair!r}."
+                    f"pair must be two different features of pairs_. Got {pair!r}."
                 )
             positions = paired.index(found[0]), paired.index(found[1])
         return schemata_table(evidence, self._encoder, self.classes_, top, positions)
@@ -380,7 +380,7 @@ def _gnb_scorer(settings: Settings, tally: Tally) -> GNBScorer:
 
 
 def _configured(name: str, settings: Settings) -> Any:
-    """Return a classifier with the parameters that the user set, and its own defaults."""
+    """Return a classifier with the parameters that the user set."""
     model, defaults = model_class(name)(), DependencyDiagnostics().get_params()
     shared = model.get_params().keys() & defaults.keys() - {"subsample"}
     chosen = {

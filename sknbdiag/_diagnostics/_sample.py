@@ -45,7 +45,7 @@ def sample_size(subsample: int | None, n_pairs: int) -> float:
 
 
 def class_quotas(sizes: Array, size: float) -> Array:
-    """Share a sample among classes: half equally, so rare ones count, and half by size."""
+    """Share out a sample: half equally, so rare classes count, and half by size."""
     if sizes.sum() <= size:
         return sizes
     quotas = np.minimum(sizes, max(int(size) // (2 * len(sizes)), 1))

@@ -44,7 +44,8 @@ def conclusion(adequate: bool | None, recommended: str, no_signal: bool) -> str:
 def comparison(
     scoring: str, values: Mapping[str, float], best: str, bounds: tuple[float, float]
 ) -> str:
-    start = f"Naive Bayes's {METRIC_NAMES[scoring]} is {score(scoring, values['NaiveBayes'])}"
+    naive = score(scoring, values["NaiveBayes"])
+    start = f"Its {METRIC_NAMES[scoring]} is {naive}"
     if best == "NaiveBayes":
         return f"{start}, and no other candidate does better."
     return (
@@ -88,7 +89,7 @@ def causes(pairs: Table, cancelled: float) -> list[str]:
     ]
     return [
         f"Naive Bayes loses the most log loss through {_listing(named)}.",
-        f"Of the errors that dependent pairs put in its scores, {cancelled:.0%} cancel.",
+        f"Of the error that dependent pairs add to its scores, {cancelled:.0%} cancels.",
     ]
 
 

@@ -100,7 +100,7 @@ class Categories:
 
     @cached_property
     def keys(self) -> tuple[Array, Array]:
-        """The numeric categories in rising order, then an end mark; and their levels."""
+        """The rising numeric categories, then an end mark; and their levels."""
         numbers = [v for v in self.level_of if isinstance(v, int | float)]
         numbers = [] if self.has_huge else sorted(numbers)
         levels = [self.level_of[value] for value in numbers]

@@ -150,7 +150,7 @@ def _sorted_labels(column: Column, name: str) -> tuple[Array, Array]:
         unsorted = np.array(labels)
     elif all(isinstance(label, str) for label in labels) or all(
         isinstance(label, bytes) for label in labels
-    ) -> None:
+    ):
         unsorted = objects(labels)
     else:
         types = sorted({type(label).__name__ for label in labels})

@@ -37,7 +37,7 @@ class AODEScorer(Scorer):
         self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
 
     def pseudo_counts(self, k: Array) -> tuple[Array, Array, Array, Array]:
-        """Return each feature's pseudo-count and their total, as child and as parent."""
+        """Return the pseudo-count and its total, as a child and as a parent."""
         alpha = np.full(len(k), self.evidence.alpha)
         return alpha, alpha * k, alpha, alpha * k * self.evidence.n_classes
 

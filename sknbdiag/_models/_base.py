@@ -117,7 +117,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
         return self._predict(self._read_fitted(X), lambda scores: scores)
 
     def decision_function(self, X: Any) -> Array:
-        """Return the log-odds of ``classes_[1]``; for more classes, log probabilities."""
+        """Return ``classes_[1]``'s log-odds, or with more classes log probabilities."""
         table = self._read_fitted(X)
         if len(self.classes_) == 2:
             return self._predict(table, lambda scores: scores[:, 1] - scores[:, 0])

@@ -39,7 +39,7 @@ class Factors:
             self.table[:, run, 0], self.table[:, run, 1] = first, second
 
     def totals(self, slots: Array) -> Array:
-        """Return the totals by class, row and paired feature; 0 where it has no slot."""
+        """Return the totals by class, row and paired feature; 0 for slot -1."""
         return _pair_sums(slots, self.evidence.layout.row_start, self.table)
 
     def left_out_totals(self, rows: LeftOut) -> Array:

@@ -31,7 +31,7 @@ def sum_dense(index: Array, table: Array) -> Array:
 
 
 def sum_levels(block: Block, table: Array) -> Array:
-    """Sum a (levels + 1, classes) table, whose last row is 0, over each row's levels."""
+    """Sum a table by level and class, whose last row is 0, over each row's levels."""
     sums = sum_rows(block.indptr, block.levels, table)
     if block.zeros is not None and block.features is not None:
         at_zero = table.take(block.zeros, axis=0)

@@ -28,7 +28,7 @@ def given_prior(class_prior: Any, n_classes: int) -> Array | None:
         prior.shape != (n_classes,)
         or not prior.min() > 0
         or abs(prior.sum() - 1) > 1e-5
-    ) -> None:
+    ):
         raise ValueError(
             f"class_prior must be {n_classes} positive numbers, one for each class in "
             f"sorted order, that sum to 1. Got {class_prior!r}."
