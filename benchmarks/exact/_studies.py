@@ -34,12 +34,12 @@ def two_feature_study() -> Table:
             {
                 "number": number,
                 "percent": percent[C],
-                "Δ": errors.relative_error,
-                "Δ_C": errors.class_relative_error[C],
-                "Δ_C̄": errors.class_relative_error[NOT_C],
+                "Δ": errors.net_relative_error,
+                "Δ_C": errors.relative_error[C],
+                "Δ_C̄": errors.relative_error[NOT_C],
                 "mean percent": np.abs(percent).mean(),
-                "mean Δ": errors.d2 / errors.relative_error.size,
-                "mean Δ_C": np.abs(errors.class_relative_error[C]).mean(),
+                "mean Δ": errors.d2 / errors.net_relative_error.size,
+                "mean Δ_C": np.abs(errors.relative_error[C]).mean(),
                 "variance": exact.score().var(ddof=1),
                 "naive variance": exact.naive().score().var(ddof=1),
             }
@@ -58,8 +58,8 @@ def three_feature_study() -> Table:
         rows.append(
             {
                 "name": case,
-                "signed": np.abs(errors.relative_error).mean(),
-                "absolute": np.abs(errors.class_relative_error).sum(axis=0).mean(),
+                "signed": np.abs(errors.net_relative_error).mean(),
+                "absolute": np.abs(errors.relative_error).sum(axis=0).mean(),
                 "distance": np.mean(distances),
             }
         )
@@ -77,7 +77,7 @@ def concatenation_study() -> Table:
         flipped = (exact.naive().score(with_prior=False) > 0) != (
             exact.score(with_prior=False) > 0
         )
-        relative = np.abs(exact.errors().relative_score_error)
+        relative = np.abs(exact.errors().net_relative_score_error)
         rows.append(
             {
                 "name": name,

@@ -87,7 +87,7 @@ def average_errors_row(name: str) -> dict[str, float]:
     cells = {
         "S_GNB": distribution.score(with_prior=False),
         "S_NB": distribution.naive().score(with_prior=False),
-        "%": 100 * distribution.errors().relative_score_error,
+        "%": 100 * distribution.errors().net_relative_score_error,
     }
     for symbol, (signed, absolute) in sums.items():
         cells |= {symbol: signed, f"|{symbol}|": absolute}
@@ -100,7 +100,7 @@ def two_feature_columns(number: int) -> dict[str, Array]:
     exact = stephens(number)
     naive, errors = exact.naive(), exact.errors()
 
-    relative = errors.relative_score_error
+    relative = errors.net_relative_score_error
     # A ratio to a naive score of 0 has no sign.
     relative = np.where(np.isinf(relative), np.inf, relative)
 
@@ -109,9 +109,9 @@ def two_feature_columns(number: int) -> dict[str, Array]:
 
     return {
         "P(x|c)": exact.likelihoods,
-        "Δ_c + 1": errors.class_relative_error + 1,
-        "Δ_c̄ + 1": errors.class_relative_error[::-1] + 1,
-        "δ_s(c|x)": for_each_class(errors.score_error),
+        "Δ_c + 1": errors.relative_error + 1,
+        "Δ_c̄ + 1": errors.relative_error[::-1] + 1,
+        "δ_s(c|x)": for_each_class(errors.net_score_error),
         "P(c|x)": exact.posterior(),
         "P_NB(c|x)": naive.posterior(),
         "% posterior": 100 * errors.posterior_error / naive.posterior(),

@@ -16,7 +16,8 @@ class SchemaErrors:
     """How far naive Bayes is from a distribution, in each cell ξ.
 
     Returned by `JointDistribution.errors`. The classes C and C̄ are those of
-    `JointDistribution.score`. Differences are exact minus naive.
+    `JointDistribution.score`. Errors are exact minus naive, and a net error is
+    C's minus C̄'s.
 
     Attributes
     ----------
@@ -26,17 +27,17 @@ class SchemaErrors:
         δ(ξ), equations 3.2 and 3.9.
     posterior_error : ndarray of shape (classes, k1, ..., kd)
         δ(c|ξ), equations 2.12, 3.4 and 3.11.
-    class_score_error : ndarray of shape (classes, k1, ..., kd)
+    score_error : ndarray of shape (classes, k1, ..., kd)
         δ_s(ξ|c), equations 3.6 and 3.12.
-    score_error : ndarray of shape (k1, ..., kd)
+    net_score_error : ndarray of shape (k1, ..., kd)
         δ_s(C|ξ), equations 2.13, 2.14, 3.7 and 3.13.
-    class_relative_error : ndarray of shape (classes, k1, ..., kd)
+    relative_error : ndarray of shape (classes, k1, ..., kd)
         Δ_c(ξ), equations 5.1 and 5.5.
-    relative_error : ndarray of shape (k1, ..., kd)
+    net_relative_error : ndarray of shape (k1, ..., kd)
         Δ(ξ), equation 5.3.
-    class_relative_score_error : ndarray of shape (classes, k1, ..., kd)
+    relative_score_error : ndarray of shape (classes, k1, ..., kd)
         Δ_s^c(ξ), equations 5.2 and 5.6: δ_s(ξ|c) over ln P_NB(ξ|c).
-    relative_score_error : ndarray of shape (k1, ..., kd)
+    net_relative_score_error : ndarray of shape (k1, ..., kd)
         Δ_s(ξ), equation 5.4: δ_s(C|ξ) over the naive score without the prior.
     sign_error : ndarray of shape (k1, ..., kd)
         The sign of the score minus that of the naive score, equation 5.8.
@@ -49,12 +50,12 @@ class SchemaErrors:
     likelihood_error: Array
     evidence_error: Array
     posterior_error: Array
-    class_score_error: Array
     score_error: Array
-    class_relative_error: Array
+    net_score_error: Array
     relative_error: Array
-    class_relative_score_error: Array
+    net_relative_error: Array
     relative_score_error: Array
+    net_relative_score_error: Array
     sign_error: Array
     d2: float
     d2s: float
@@ -100,12 +101,12 @@ def schema_errors(exact: Array, naive: NaiveModel) -> SchemaErrors:
     """Compare likelihoods with the product of their marginals."""
     product = naive.likelihoods
     likelihood_error = _measures.likelihood_error(exact, product)
-    class_score_error = log_ratio(exact, product)
-    score_error = naive.contrast(class_score_error)
-    class_relative_error = snap(_measures.relative_error(exact, product))
-    relative_error = naive.contrast(class_relative_error)
-    relative_score_error = _measures.relative_score_error(
-        score_error, naive.score(product, with_prior=False)
+    score_error = log_ratio(exact, product)
+    net_score_error = naive.contrast(score_error)
+    relative_error = snap(_measures.relative_error(exact, product))
+    net_relative_error = naive.contrast(relative_error)
+    net_relative_score_error = _measures.relative_score_error(
+        net_score_error, naive.score(product, with_prior=False)
     )
     with np.errstate(divide="ignore"):
         naive_class_score = snap(np.log(product))
@@ -113,17 +114,17 @@ def schema_errors(exact: Array, naive: NaiveModel) -> SchemaErrors:
         likelihood_error=likelihood_error,
         evidence_error=(naive.prior * likelihood_error).sum(axis=0),
         posterior_error=naive.posterior(exact) - naive.posterior(product),
-        class_score_error=class_score_error,
         score_error=score_error,
-        class_relative_error=class_relative_error,
+        net_score_error=net_score_error,
         relative_error=relative_error,
-        class_relative_score_error=_measures.relative_score_error(
-            class_score_error, naive_class_score
+        net_relative_error=net_relative_error,
+        relative_score_error=_measures.relative_score_error(
+            score_error, naive_class_score
         ),
-        relative_score_error=relative_score_error,
+        net_relative_score_error=net_relative_score_error,
         sign_error=np.sign(naive.score(exact)) - np.sign(naive.score(product)),
-        d2=float(np.abs(relative_error).sum()),
-        d2s=float(np.abs(relative_score_error).sum()),
+        d2=float(np.abs(net_relative_error).sum()),
+        d2s=float(np.abs(net_relative_score_error).sum()),
     )
 
 

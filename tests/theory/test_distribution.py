@@ -88,7 +88,7 @@ def test_schemata_are_labelled(labelled):
     assert {len(column) for column in table.values()} == {72}
     row = (table["schema"] == "a = yes, b in (1, 2], c = 3") & (table["class"] == "w")
     assert table["likelihood"][row] == labelled.likelihoods[2, 1, 1, 3]
-    assert table["score_error"][row] == labelled.errors().score_error[1, 1, 3]
+    assert table["net_score_error"][row] == labelled.errors().net_score_error[1, 1, 3]
 
 
 @pytest.mark.parametrize(

@@ -109,9 +109,13 @@ def test_impossible_cells_take_the_limit_of_mixing_with_naive_bayes(exact):
 def test_parity():
     parity = make_parity()
     errors, sign = parity.errors(), np.array([[-1, 1], [1, -1]])
-    for infinite in (parity.score(), errors.score_error, errors.relative_score_error):
+    for infinite in (
+        parity.score(),
+        errors.net_score_error,
+        errors.net_relative_score_error,
+    ):
         assert_array_equal(infinite, sign * np.inf)
-    assert_array_equal(errors.relative_error, 2 * sign)
+    assert_array_equal(errors.net_relative_error, 2 * sign)
     assert_array_equal(parity.naive().score(), 0)
     assert_array_equal(parity.decompose([(0, 1)]).cancellation, 0)
     assert (parity.bayes_error(), parity.naive_bayes_error()) == (0, 0.5)
@@ -127,4 +131,4 @@ def test_opposite_infinite_errors_cancel():
 def test_underflow_leaves_information_finite():
     almost_constant = JointDistribution([np.diag([1, 1e-200]), np.diag([1, 1e-300])])
     assert almost_constant.conditional_mutual_information() == pytest.approx(0)
-    assert np.isfinite(almost_constant.errors().class_score_error[:, 1, 1]).all()
+    assert np.isfinite(almost_constant.errors().score_error[:, 1, 1]).all()

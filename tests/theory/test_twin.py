@@ -71,18 +71,19 @@ def test_errors(exact):
             "likelihood_error": p - q,
             "evidence_error": twin.prior @ p - twin.prior @ q,
             "posterior_error": twin.posterior(p) - twin.posterior(q),
-            "class_score_error": np.log(1 + (p - q) / q),
-            "score_error": score - naive_score,
-            "class_relative_error": (p - q) / q,
-            "relative_error": p[c] / q[c] - p[other] / q[other],
-            "class_relative_score_error": np.log(p / q) / np.log(q),
-            "relative_score_error": (score - naive_score) / math.log(q[c] / q[other]),
+            "score_error": np.log(1 + (p - q) / q),
+            "net_score_error": score - naive_score,
+            "relative_error": (p - q) / q,
+            "net_relative_error": p[c] / q[c] - p[other] / q[other],
+            "relative_score_error": np.log(p / q) / np.log(q),
+            "net_relative_score_error": (score - naive_score)
+            / math.log(q[c] / q[other]),
             "sign_error": np.sign(score) - np.sign(naive_score),
         }
         for name, value in expected.items():
             assert getattr(errors, name)[..., *x] == close(value), name
-        d2 += abs(expected["relative_error"])
-        d2s += abs(expected["relative_score_error"])
+        d2 += abs(expected["net_relative_error"])
+        d2s += abs(expected["net_relative_score_error"])
     assert (errors.d2, errors.d2s) == close((d2, d2s))
 
 
