@@ -107,9 +107,7 @@ def figures() -> Iterator[Figure]:
     yield _three_features()
     yield _cancellation()
     yield _performance("ΔS_total", MEAN_SCORE_ERROR, "error", "Classification error")
-    yield _performance(
-        "ΔS_total", MEAN_SCORE_ERROR, "distance per cell", "Distance per cell"
-    )
+    yield _performance("ΔS_total", MEAN_SCORE_ERROR, "per cell", "Distance per cell")
     yield _performance(
         "percent",
         "Mean absolute % error of the score",

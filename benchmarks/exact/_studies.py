@@ -18,6 +18,18 @@ GROUPS = {
     "least error": (2, 4, 7, 9, 12),
 }
 
+#: Two columns of `concatenation_study`, the power of their r, and what is printed.
+CORRELATIONS = {
+    "Figure 5: R² with classification error": ("ΔS_total", "error", 2, "about 0.7"),
+    "Figure 6: R² with distance": ("ΔS_total", "distance", 2, "about 0.7"),
+    "Figure 6: R² with distance per cell": ("ΔS_total", "per cell", 2, "about 0.7"),
+    "Section 8.3: R² of error with distance per cell": ("error", "per cell", 2, "0.32"),
+    "Table 8, artificial row: r with error": ("ΔS_total", "error", 1, "0.78"),
+    "Table 8, from the printed ΔS_total": ("printed ΔS_total", "error", 1, "0.78"),
+    "Table 8, classifying without the prior": ("ΔS_total", "no prior", 1, "0.78"),
+    "Table 8, with the error rate above Bayes's": ("ΔS_total", "excess", 1, "0.78"),
+}
+
 
 def _table(rows: list[dict[str, object]]) -> Table:
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -86,10 +98,10 @@ def concatenation_study() -> Table:
                 "printed ΔS_total": float(printed["ΔS_total"]),
                 "cancellation": cancellation(means["ΔS_total"], means["|ΔS_total|"]),
                 "error": 1 - exact.sensitivity(),
-                "error without prior": flipped.mean(),
-                "excess error": exact.naive_bayes_error() - exact.bayes_error(),
+                "no prior": flipped.mean(),
+                "excess": exact.naive_bayes_error() - exact.bayes_error(),
                 "distance": exact.rank_distance(),
-                "distance per cell": exact.rank_distance() / relative.size,
+                "per cell": exact.rank_distance() / relative.size,
                 "percent": 100 * relative[np.isfinite(relative)].mean(),
                 "false positives": naive_says_c[~exact_says_c].mean(),
             }
@@ -131,36 +143,8 @@ def statistics() -> dict[str, tuple[float, str]]:
             variance_ratio("least error"),
             "29",
         ),
-        "Figure 5: R² with classification error": (
-            r(many, "ΔS_total", "error") ** 2,
-            "about 0.7",
-        ),
-        "Figure 6: R² with distance": (
-            r(many, "ΔS_total", "distance") ** 2,
-            "about 0.7",
-        ),
-        "Figure 6: R² with distance per cell": (
-            r(many, "ΔS_total", "distance per cell") ** 2,
-            "about 0.7",
-        ),
-        "Section 8.3: R² of classification error with distance per cell": (
-            r(many, "error", "distance per cell") ** 2,
-            "0.32",
-        ),
-        "Table 8, artificial row: r with classification error": (
-            r(many, "ΔS_total", "error"),
-            "0.78",
-        ),
-        "Table 8, from the printed ΔS_total": (
-            r(many, "printed ΔS_total", "error"),
-            "0.78",
-        ),
-        "Table 8, classifying without the prior": (
-            r(many, "ΔS_total", "error without prior"),
-            "0.78",
-        ),
-        "Table 8, with the error rate in excess of Bayes's": (
-            r(many, "ΔS_total", "excess error"),
-            "0.78",
-        ),
+        **{
+            name: (r(many, first, second) ** power, printed)
+            for name, (first, second, power, printed) in CORRELATIONS.items()
+        },
     }
