@@ -1,6 +1,7 @@
 """The public face of the diagnostics."""
 
 from dataclasses import asdict, replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
 
     ``fit`` counts the table once. Every candidate's out-of-sample score and every
     pair's harm then follow by subtracting one row at a time from those counts. Bins,
-    TAN's tree, and the parent weights of WAODE and HNB stay as all rows set them.
+    TAN's root, and the parent weights of WAODE and HNB stay as all rows set them.
 
     Parameters
     ----------
@@ -349,6 +350,35 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
     def recommend(self) -> Any:
         """Return the recommended classifier, unfitted and with these parameters."""
         return _configured(self._require_verdict().recommended, self._settings)
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """Return the report: one HTML page, with no scripts and no outside files.
+
+        A notebook shows the same report for a fitted object.
+
+        Parameters
+        ----------
+        path : str or path-like, default=None
+            A file to write the page to as well, in UTF-8.
+
+        Returns
+        -------
+        str
+        """
+        from .._report._page import page
+
+        return page(self, path)
+
+    @property
+    def _repr_html_(self) -> Any:
+        from .._report._page import fragment
+
+        diagram = super()._repr_html_  # An AttributeError under display="text".
+        return (lambda: fragment(self)) if self.__sklearn_is_fitted__() else diagram
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **html}
 
     def _require_verdict(self) -> Verdict:
         check_is_fitted(self)

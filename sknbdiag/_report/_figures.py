@@ -1,0 +1,120 @@
+"""The report's figures, each with a caption that says how to read it."""
+
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from .._diagnostics._estimator import DependencyDiagnostics
+from .._diagnostics._wording import harmful
+from .._reporting import PairGrid, RowScores, contrast
+from .._typing import Table
+from ._markup import note, table, tag
+from ._style import BLUE, RED
+from ._svg import scatter
+
+_MOST_LEVELS = 12
+
+
+def overview(diagnostics: DependencyDiagnostics) -> list[Element]:
+    """Return those of the three scatter plots that have something to show."""
+    rows, figures = RowScores.of(diagnostics), []
+    if len(diagnostics.pairs_["gain"]):
+        figures.append(_harm(diagnostics.pairs_))
+    if rows.absolute.any():
+        figures += [
+            _cancellation(rows),
+            _scores(rows, contrast(diagnostics.classes_.tolist())),
+        ]
+    if not figures:
+        return []
+    return [
+        tag("h2", "What the dependencies do"),
+        tag("div", *figures, class_="nb-figures"),
+    ]
+
+
+def _figure(title: str, chart: Element, caption: str) -> Element:
+    return tag("figure", tag("h3", title), chart, tag("figcaption", note(caption)))
+
+
+def _harm(pairs: Table) -> Element:
+    marked = np.zeros(len(pairs["gain"]), bool)
+    marked[harmful(pairs)] = True
+    return _figure(
+        "Harm against dependence",
+        scatter(pairs["cmi"], pairs["gain"], marked, ("Dependence", "Harm")),
+        "A dot is a pair of features, red if harmful. One far to the right but near "
+        "or below zero is dependent, yet joining it would not help.",
+    )
+
+
+def _cancellation(rows: RowScores) -> Element:
+    labels = "Sum of the errors' sizes", "Error left in the score"
+    none = np.zeros(len(rows.naive), bool)
+    return _figure(
+        "Cancellation",
+        scatter(rows.absolute, np.abs(rows.signed), none, labels, diagonal=True),
+        "A dot is a training row. On the diagonal its errors add up, and below it "
+        f"they offset each other. Over all rows, {rows.cancelled:.0%} cancels.",
+    )
+
+
+def _scores(rows: RowScores, compared: str) -> Element:
+    labels = "Naive score", "Corrected score"
+    return _figure(
+        "Naive against corrected scores",
+        scatter(rows.naive, rows.corrected, rows.flipped, labels, diagonal=True),
+        f"A dot is a training row's log-odds of {compared}. Correcting for its "
+        f"dependent pairs takes {rows.flipped.sum():,} of the {len(rows.naive):,} "
+        "rows shown to the other class (red).",
+    )
+
+
+def worst_pair(diagnostics: DependencyDiagnostics) -> list[Element]:
+    """Return the cells of the most harmful pair, if any is harmful."""
+    pairs = diagnostics.pairs_
+    if not len(lines := harmful(pairs)):
+        return []
+    a, b = pairs["feature_a"][lines[0]], pairs["feature_b"][lines[0]]
+    grid = PairGrid.of(diagnostics, (a, b), None, _MOST_LEVELS)
+    shown = f" Shown: {', '.join(grid.omitted)}." if grid.omitted else ""
+    panels = (_panel(grid, c) for c in range(len(grid.classes)))
+    return [
+        tag("h2", "Inside the most harmful pair"),
+        tag("p", "Down: ", tag("b", a), ". Across: ", tag("b", b), "."),
+        note(
+            "A cell counts a class's rows with both values, above the count that "
+            "naive Bayes expects. Red is more than expected, blue is fewer, and bold "
+            f"is a significant gap. What is alike in all classes cancels.{shown}"
+        ),
+        tag("div", *panels, class_="nb-panels"),
+    ]
+
+
+def _panel(grid: PairGrid, c: int) -> Element:
+    def cell(i: int, j: int) -> Element:
+        error, count = grid.score_error[c, i, j], _count(grid.observed[c, i, j])
+        colour = f"{RED if error > 0 else BLUE},{0.65 * abs(error) / grid.limit:.2f}"
+        return tag(
+            "td",
+            tag("b", count) if grid.significant[c, i, j] else count,
+            tag("small", _count(grid.expected[c, i, j])),
+            style=f"background:rgba({colour})",
+        )
+
+    down, across = grid.levels
+    headings = [tag("td"), *(tag("th", level, scope="col") for level in across)]
+    rows = (
+        tag(
+            "tr",
+            tag("th", level, scope="row", class_="nb-name"),
+            *(cell(i, j) for j in range(len(across))),
+        )
+        for i, level in enumerate(down)
+    )
+    heading = tag("h3", f"Class {grid.classes[c]}")
+    return tag("figure", heading, table(headings, rows, "nb-cells"))
+
+
+def _count(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{round(value, 1):g}"

@@ -1,0 +1,74 @@
+"""The report's style sheet.
+
+Every rule is scoped to the report. Text and background are the host's, and the other
+colours are translucent or mid-tone, so the report follows a notebook's own theme.
+"""
+
+ROOT = "sknbdiag-report"
+#: Red, green and blue of what is above and below its expectation.
+RED, BLUE = "222,84,44", "52,136,204"
+_GREY, _GREEN, _AMBER = "128,128,128", "46,160,90", "214,158,20"
+
+_RULES = {
+    "": "font:15px/1.5 system-ui,sans-serif;max-width:62rem;margin:0 auto;"
+    "padding:4px 0;text-align:left;overflow-wrap:anywhere;contain:inline-size;"
+    "width:100%",
+    "*": "box-sizing:border-box",
+    "h1": "font-size:1.45em;font-weight:600;line-height:1.25;margin:0 0 .5em",
+    "h2": "font-size:1.2em;font-weight:600;margin:1.7em 0 .3em",
+    "h3": "font-size:1em;font-weight:600;margin:1em 0 .2em",
+    "p": "margin:.4em 0;padding:0;text-align:left",
+    "code": "font-size:.9em;background:none;color:inherit;padding:0",
+    ".nb-note": "opacity:.8;font-size:.9em",
+    ".nb-verdict": f"--tone:{_AMBER};padding:1em 1.1em;border-radius:6px;"
+    "border-left:6px solid rgb(var(--tone));background:rgba(var(--tone),.11)",
+    ".nb-adequate": f"--tone:{_GREEN}",
+    ".nb-inadequate": f"--tone:{RED}",
+    ".nb-scroll": "overflow-x:auto;margin:.5em 0",
+    "table": "border-collapse:collapse;table-layout:auto;width:100%;margin:0;"
+    "border:0;color:inherit;font-size:.92em;font-variant-numeric:tabular-nums",
+    "table thead,table tbody tr": "background:none;border:0",
+    "table th,table td": "padding:.35em .5em;text-align:right;max-width:none;"
+    "vertical-align:middle;overflow-wrap:normal;border:0;"
+    f"border-bottom:1px solid rgba({_GREY},.3)",
+    "table td": "white-space:nowrap",
+    "table th": "font-weight:600;white-space:normal",
+    "table .nb-name": "text-align:left;white-space:normal",
+    "table tbody .nb-name": "font-weight:400",
+    "table.nb-pairs tbody .nb-name,table.nb-features tbody .nb-name": (
+        "overflow-wrap:anywhere;min-width:10em"
+    ),
+    "table tbody tr.nb-chosen": f"background:rgba({_GREEN},.15)",
+    "small": "display:block;font-size:.85em;opacity:.8",
+    "svg": "display:block;width:100%;max-width:none;overflow:visible",
+    "svg text": "fill:currentColor;font-size:11px",
+    "svg line": f"stroke:rgba({_GREY},.6)",
+    "svg .nb-faint": f"stroke:rgba({_GREY},.16)",
+    "svg circle": f"fill:rgba({BLUE},.45)",
+    "svg .nb-marked circle": f"fill:rgba({RED},.75)",
+    "svg.nb-interval": "height:14px;min-width:6em",
+    "svg .nb-span": f"stroke:rgb({BLUE});stroke-width:2",
+    "svg.nb-interval circle": f"fill:rgb({BLUE})",
+    ".nb-figures": "display:grid;gap:.5em 2em;"
+    "grid-template-columns:repeat(auto-fill,minmax(min(100%,18em),1fr))",
+    ".nb-panels": "display:grid;gap:0 2em;"
+    "grid-template-columns:repeat(auto-fit,minmax(min(100%,24em),1fr))",
+    "figure": "margin:0;min-width:0",
+    ".nb-plot": "padding:6px 14px 22px 44px",
+    ".nb-plot svg": "height:210px",
+    ".nb-axis": "font-size:.8em;margin:0",
+    ".nb-across": "text-align:right",
+    "table.nb-cells": "font-size:.8em",
+    "table.nb-cells td,table.nb-cells thead th": "text-align:center;padding:.3em",
+    "table.nb-cells th": "font-weight:400;max-width:12em;overflow-wrap:break-word",
+    "dt": "font-weight:600;margin:.6em 0 0;float:none;width:auto",
+    "dd": "margin:0;float:none;width:auto",
+    "dl": "margin:0;columns:24em;column-gap:2em",
+    "dl div": "break-inside:avoid;display:flow-root",
+}
+
+STYLE = "\n".join(
+    ",".join(f"div.{ROOT} {one}".rstrip() for one in selectors.split(","))
+    + f"{{{declarations}}}"
+    for selectors, declarations in _RULES.items()
+)

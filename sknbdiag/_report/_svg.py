@@ -1,0 +1,91 @@
+"""Small charts. Positions are percentages, so charts stretch but text does not."""
+
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from .._typing import Array
+from ._markup import tag
+
+
+class Scale(NamedTuple):
+    """A range of values that holds zero."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Array) -> "Scale":
+        low, high = values.min(initial=0), values.max(initial=0)
+        margin = 0.04 * (high - low) if high - low > 1e-9 else 1
+        return cls(low - margin, high + margin)
+
+    def share(self, value: float) -> float:
+        return 100 * (value - self.low) / (self.high - self.low)
+
+    def across(self, value: float) -> str:
+        return f"{self.share(value):.1f}%"
+
+    def up(self, value: float) -> str:
+        return f"{100 - self.share(value):.1f}%"
+
+    def ticks(self) -> list[float]:
+        least = (self.high - self.low) / 5
+        steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+        step = steps[steps >= least][0]
+        first, last = int(np.ceil(self.low / step)), int(np.floor(self.high / step))
+        return [step * k for k in range(first, last + 1)]
+
+
+def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
+    """Draw an estimate and its interval, against a line at zero."""
+    zero, ends = scale.across(0), {"x1": scale.across(low), "x2": scale.across(high)}
+    return tag(
+        "svg",
+        tag("line", x1=zero, x2=zero, y1=-6, y2=20),
+        tag("line", **ends, y1=7, y2=7, class_="nb-span"),
+        tag("circle", cx=scale.across(middle), cy=7, r=3.5),
+        class_="nb-interval",
+        aria_hidden="true",
+    )
+
+
+def scatter(
+    x: Array,
+    y: Array,
+    marked: Array,
+    labels: tuple[str, str],
+    *,
+    diagonal: bool = False,
+) -> Element:
+    """Draw points, the ``marked`` ones in red. A ``diagonal`` equates the scales."""
+    across, up = Scale.around(x), Scale.around(y)
+    parts = []
+    if diagonal:
+        across = up = Scale.around(np.append(x, y))
+        parts.append(tag("line", x1=0, y1="100%", x2="100%", y2=0))
+    for tick in across.ticks():
+        at, kind = across.across(tick), "nb-faint" if tick else "nb-zero"
+        parts += [
+            tag("line", x1=at, x2=at, y1=0, y2="100%", class_=kind),
+            tag("text", f"{tick:g}", x=at, y="100%", dy=15, text_anchor="middle"),
+        ]
+    for tick in up.ticks():
+        at, kind = up.up(tick), "nb-faint" if tick else "nb-zero"
+        parts += [
+            tag("line", x1=0, x2="100%", y1=at, y2=at, class_=kind),
+            tag("text", f"{tick:g}", x=-5, y=at, dy=4, text_anchor="end"),
+        ]
+    for chosen, kind in (~marked, "nb-plain"), (marked, "nb-marked"):
+        # Points that coincide are drawn once, which bounds the page's size.
+        places = zip(map(across.across, x[chosen]), map(up.up, y[chosen]), strict=True)
+        dots = (tag("circle", cx=cx, cy=cy, r=2.5) for cx, cy in dict.fromkeys(places))
+        parts.append(tag("g", *dots, class_=kind))
+    chart = tag("svg", *parts, role="img", aria_label=f"{labels[1]} by {labels[0]}")
+    return tag(
+        "div",
+        tag("p", f"↑ {labels[1]}", class_="nb-axis"),
+        tag("div", chart, class_="nb-plot"),
+        tag("p", f"{labels[0]} →", class_="nb-axis nb-across"),
+    )

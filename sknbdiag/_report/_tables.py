@@ -1,0 +1,113 @@
+"""The report's tables: the candidates, the harmful pairs and the features."""
+
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from .._diagnostics import _wording as wording
+from .._diagnostics._verdict import NAIVE, Verdict
+from .._typing import Table
+from ._markup import note, table, tag
+from ._svg import Scale, interval
+
+_MOST_LINES = 10
+
+
+def candidates(verdict: Verdict) -> list[Element]:
+    scoring, naive = verdict.scoring, verdict.scores[NAIVE]
+    metric = wording.METRIC_NAMES[scoring]
+    others = {
+        "accuracy": {name: 1 - error for name, error in verdict.errors.items()},
+        "neg_log_loss": verdict.log_losses,
+    }
+    others.pop(scoring, None)
+    bounds = np.array(list(verdict.intervals.values()))
+    scale = Scale.around(bounds[np.isfinite(bounds)])
+
+    def written(scoring: str, value: float) -> Element:
+        return tag("td", wording.score(scoring, value) if np.isfinite(value) else "–")
+
+    def line(name: str) -> Element:
+        score, (low, high) = verdict.scores[name], verdict.intervals[name]
+        gain: list[Element | str] = ["–"]
+        if name != NAIVE and np.isfinite([low, high]).all():
+            span = tag("small", wording.span(scoring, (low, high)))
+            gain = [interval(scale, low, score - naive, high), span]
+        chosen = name == verdict.recommended
+        label = [tag("b", name), tag("small", "recommended")] if chosen else [name]
+        return tag(
+            "tr",
+            _name(*label),
+            written(scoring, score),
+            tag("td", *gain),
+            *(written(other, values[name]) for other, values in others.items()),
+            class_="nb-chosen" if chosen else "nb-other",
+        )
+
+    titles = [metric, "gain over naive Bayes", *map(wording.METRIC_NAMES.get, others)]
+    summary = f"Simplest first, each scored on {verdict.n_rows:,} rows that it had "
+    summary += "left out. A gain is clear where its 95% interval is above zero."
+    if np.isfinite(verdict.baseline):
+        baseline = wording.score(scoring, verdict.baseline)
+        summary += f" Ignoring the features, the {metric} is {baseline}."
+    lines = map(line, verdict.scores)
+    return [
+        tag("h2", "Candidates"),
+        note(summary),
+        table(_headings("model", *map(str, titles)), lines, "nb-candidates"),
+    ]
+
+
+def harmful_pairs(pairs: Table) -> list[Element]:
+    heading, lines = tag("h2", "Harmful pairs"), wording.harmful(pairs)
+    if not (n_pairs := len(pairs["gain"])):
+        return [heading, note("There are none: fewer than two features are paired.")]
+    summary = f"Pairs that do measurable harm: {len(lines):,} of {n_pairs:,}."
+    if not len(lines):
+        return [heading, note(summary)]
+    if len(lines) > _MOST_LINES:
+        summary += f" These are the worst {_MOST_LINES}; pairs_ holds all."
+    rows = (
+        tag(
+            "tr",
+            _name(pairs["feature_a"][p], tag("b", " × "), pairs["feature_b"][p]),
+            tag("td", f"{pairs['gain'][p]:.3f}"),
+            tag("td", f"{pairs['cmi'][p]:.3f}"),
+            tag("td", f"{pairs['cancellation'][p]:.0%}"),
+            tag("td", f"{q:.3f}" if (q := pairs["q_value"][p]) >= 0.001 else "< 0.001"),
+        )
+        for p in lines[:_MOST_LINES]
+    )
+    headings = _headings("pair", "harm", "dependence", "cancels", "q-value")
+    return [heading, note(summary), table(headings, rows, "nb-pairs")]
+
+
+def features(measures: Table, coverage: Table) -> list[Element]:
+    order = np.argsort(-measures["information"], kind="stable")
+    levels = dict(zip(coverage["feature"], coverage["levels"], strict=True))
+    rows = (
+        tag(
+            "tr",
+            _name(name := measures["feature"][j]),
+            tag("td", f"{measures['information'][j]:.3f}"),
+            tag("td", f"{levels[name]:,}"),
+        )
+        for j in order[:_MOST_LINES]
+    )
+    summary = "The most informative first."
+    if len(order) > _MOST_LINES:
+        summary = f"The best {_MOST_LINES} of the {len(order):,} in features_."
+    headings = _headings("feature", "information", "levels")
+    return [tag("h2", "Features"), note(summary), table(headings, rows, "nb-features")]
+
+
+def _name(*children: Element | str) -> Element:
+    return tag("th", *children, scope="row", class_="nb-name")
+
+
+def _headings(*titles: str) -> list[Element]:
+    first, *rest = (title[0].upper() + title[1:] for title in titles)
+    return [
+        tag("th", first, scope="col", class_="nb-name"),
+        *(tag("th", title, scope="col") for title in rest),
+    ]
