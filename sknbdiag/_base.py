@@ -108,9 +108,10 @@ class TableEstimator(BaseEstimator):
     def _set_encoder(self, settings: Settings, encoder: Encoder) -> None:
         self._settings, self._encoder = settings, encoder
         self.n_features_in_ = len(encoder.features)
-        vars(self).pop("feature_names_in_", None)
         if encoder.given_names is not None:
             self.feature_names_in_ = encoder.names.copy()
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _read_fitted(self, X: Any) -> Input:
         """Read ``X``, and check that it has the columns seen in ``fit``."""
@@ -154,7 +155,7 @@ class TableEstimator(BaseEstimator):
 
     def __setstate__(self, state: State) -> None:
         attributes, fitted = _persistence.unpack(type(self).__name__, state)
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
         if fitted is not None:
             self._restore(fitted)
 

@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, and cache where a folder allows it."""
-    options = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found no writable cache folder
@@ -20,14 +20,16 @@ def kernel(function: Function) -> Function:
 
 def formula(function: Function) -> Function:
     """Let kernels call on scalars a function that numpy callers use on arrays."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    register_jitable(error_model="numpy")(function)
+    return function
 
 
-@intrinsic
-def lowest_bit(_: Any, word: Any) -> Any:
-    """In a kernel, return the position of a non-zero uint64's lowest set bit."""
-
+def _lowest_bit(_: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
 
     return numba.int64(numba.uint64), generate
+
+
+#: In a kernel, the position of a non-zero uint64's lowest set bit.
+lowest_bit: Any = intrinsic(_lowest_bit)

@@ -16,16 +16,20 @@ _Z = 1.96
 #: Standard errors of a lead that convicts naive Bayes. The leader is the best of up
 #: to seven rivals, so this is about a one-sided 5% shared among them.
 _Z_OF_BEST = 2.4
+#: The same where no pair is significantly dependent, so that a lead has no cause in
+#: sight. It covers the optimism that HNB's fixed weights leave, about one error.
+_Z_UNEXPLAINED = 3.5
 #: A lead under this share of naive Bayes's loss is not worth another model.
 _NEGLIGIBLE = 0.02
-#: Naive Bayes is adequate only if the rows rule out a lead of this size.
+#: Naive Bayes is adequate only if the rows rule out a lead of this size, or of a
+#: tenth of its loss if that is more.
 _TOLERATED = {
     "accuracy": 0.03,
     "neg_log_loss": 0.05,
     "roc_auc": 0.03,
     "average_precision": 0.05,
 }
-#: A class this light gives no verdict. Lighter classes are ignored among many.
+#: A verdict needs two classes of at least this many rows.
 _LEAST_WEIGHT = 10
 
 
@@ -103,10 +107,11 @@ def judge(
     weights = np.sort(np.bincount(rows.target.labels(), rows.target.weight(), 2))
     enough = weights[-2] >= _LEAST_WEIGHT
     beats_baseline = _leads(main, BASELINE, _Z)
-    adequate = _adequacy(main, scoring) if enough else None
+    z = _Z_OF_BEST if (pairs["q_value"] < 0.05).any() else _Z_UNEXPLAINED
+    adequate = _adequacy(main, scoring, z) if enough else None
     if adequate and not beats_baseline and not _leads(losses, BASELINE, _Z):
         adequate = None
-    recommended = NAIVE if adequate or not enough else _simplest(main, adequate)
+    recommended = NAIVE if adequate or not enough else _simplest(main)
 
     interval = main.lead(main.best, NAIVE).bounds(_Z)
     no_signal = enough and not beats_baseline
@@ -123,7 +128,7 @@ def judge(
     if no_signal:
         sentences.append(wording.no_signal(scoring, main.values[BASELINE]))
     poor = losses.values[losses.best] > 0.9 * losses.values[NAIVE]
-    if enough and adequate is not False and poor and _leads(losses, NAIVE, _Z_OF_BEST):
+    if enough and adequate is not False and poor and _leads(losses, NAIVE, z):
         sentences.append(
             wording.poor_probabilities(losses.values, losses.best, adequate)
         )
@@ -145,20 +150,26 @@ def judge(
     )
 
 
+def _loss(score: float) -> float:
+    """Return how far a score is from perfect: 0 for a negated loss, otherwise 1."""
+    return -score if score < 0 else 1 - score
+
+
 def _leads(comparison: Comparison, over: str, z: float) -> bool:
     """Whether the best model's lead is ``z`` standard errors, and worth having."""
-    lead, value = comparison.lead(comparison.best, over), comparison.values[over]
-    loss = -value if value < 0 else 1 - value
-    return lead.bounds(z)[0] > 0 and lead.size > max(_NEGLIGIBLE * loss, 1e-4)
+    lead = comparison.lead(comparison.best, over)
+    worth = max(_NEGLIGIBLE * _loss(comparison.values[over]), 1e-4)
+    return lead.bounds(z)[0] > 0 and lead.size > worth
 
 
-def _adequacy(main: Comparison, scoring: str) -> bool | None:
-    if _leads(main, NAIVE, _Z_OF_BEST):
+def _adequacy(main: Comparison, scoring: str, z: float) -> bool | None:
+    if _leads(main, NAIVE, z):
         return False
     reach = max(main.lead(model, NAIVE).bounds(_Z)[1] for model in main.models)
-    return True if reach <= _TOLERATED[scoring] else None
+    tolerated = max(_TOLERATED[scoring], _loss(main.values[NAIVE]) / 10)
+    return True if reach <= tolerated else None
 
 
-def _simplest(main: Comparison, adequate: bool | None) -> str:
+def _simplest(main: Comparison) -> str:
     """Return the first model within a standard error of the best."""
     return next(model for model in main.models if not _leads(main, model, 1))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._typing import Table
+from .._typing import Array, Table
 
 METRIC_NAMES = {
     "accuracy": "error",
@@ -79,13 +79,17 @@ def poor_probabilities(
     )
 
 
+def harmful(pairs: Table) -> Array:
+    """Return the lines of the pairs whose harm is worth a mention, worst first."""
+    return np.flatnonzero((pairs["gain"] >= 5e-4) & (pairs["q_value"] < 0.05))
+
+
 def causes(pairs: Table, cancelled: float) -> list[str]:
-    harmful = np.flatnonzero((pairs["gain"] >= 5e-4) & (pairs["q_value"] < 0.05))[:3]
-    if not len(harmful):
+    if not len(worst := harmful(pairs)[:3]):
         return ["No pair of features does measurable harm."]
     named = [
         f"{pairs['feature_a'][p]} with {pairs['feature_b'][p]} ({pairs['gain'][p]:.3f})"
-        for p in harmful
+        for p in worst
     ]
     return [
         f"Naive Bayes loses the most log loss through {_listing(named)}.",

@@ -1,6 +1,5 @@
 """The distinct values of each column with their weights, which merge across batches."""
 
-from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -193,7 +192,7 @@ def _small_integer_census(
         return {}
     for part in thread_map(tally_of, others, n_jobs):
         tally += part
-    occurs = tally.any(axis=2)
+    occurs = tally.sum(axis=2) > 0
     small = np.flatnonzero(~occurs[:, width + 1])
     which, values = np.nonzero(occurs[small, :width])
     weights = tally[small[which], values]
@@ -213,7 +212,7 @@ def dense_rows(matrix: Array, rows: slice) -> Array:
     return np.require(block, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
 
 
-def sparse_rows(matrix: Any, rows: slice) -> Sequence[Array]:
+def sparse_rows(matrix: Any, rows: slice) -> tuple[Array, Array, Array]:
     """Return the index pointer, columns and values of a run of CSR rows."""
     indptr = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
     span = slice(indptr[0], indptr[-1])

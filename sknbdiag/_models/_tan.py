@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from .._encoding._block import Block
 from .._typing import Array
@@ -14,6 +12,7 @@ from ._kernels import sum_dense
 from ._left_out import LeftOut
 from ._scorer import Scorer
 from ._terms import Terms, dense_terms
+from ._trees import left_out_information, spanning_trees
 
 
 class TANScorer(Scorer):
@@ -25,7 +24,15 @@ class TANScorer(Scorer):
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
         layout = evidence.layout
-        self.parents, self.children = spanning_tree(evidence)
+        self.members = evidence.paired_k > 1
+        information = evidence.class_information[layout.features]
+        self.root = int(
+            np.argmax(np.append(np.where(self.members, information, -1), -1))
+        )
+        weights = evidence.conditional_information[None]
+        parents = spanning_trees(weights, self.members, self.root)[0]
+        self.children = np.flatnonzero(parents >= 0)
+        self.parents = parents[self.children]
         self.low = np.minimum(self.parents, self.children)
         self.high = np.maximum(self.parents, self.children)
         # The edges' tables stand end to end, each by its low and then its high slot.
@@ -56,15 +63,21 @@ class TANScorer(Scorer):
         return self.naive_scores(block) + sum_dense(entries, self.table)
 
     def left_out_scores(self, rows: LeftOut) -> Array:
-        layout, entries = self.evidence.layout, self._entries(rows.slots)
-        pairs, (_, counts) = layout.pair_of(self.low, self.high), rows.pairs
-        n_a, n_b, n_ab = (count.take(pairs, axis=1) for count in counts[1:4])
-        n_parent = np.where(self.parents < self.children, n_a, n_b)
-        factor = self.single(n_parent, n_ab, self.evidence.paired_k[self.children])
-        own = np.log(factor) - self.own_singles(rows)[:, layout.features[self.children]]
-        corrections = sum_dense(entries, self.table)
-        corrections[rows.own] = (own * (entries >= 0)).sum(axis=1)
-        return self.left_out_naive_scores(rows) + corrections
+        """Each row gets its own tree: one chosen with the row would flatter TAN."""
+        evidence, slots = self.evidence, rows.slots
+        parents = spanning_trees(left_out_information(rows), self.members, self.root)
+        parent = np.take_along_axis(slots, parents, axis=1).astype(int)
+        r, j = np.nonzero((parents >= 0) & (parent >= 0) & (slots >= 0))
+        parent, child, own = parent[r, j], slots[r, j], (rows.y[r], np.arange(len(r)))
+        cells = evidence.cells(np.minimum(parent, child), np.maximum(parent, child))
+        n_parent, n_ab = np.where(parent < child, cells.n_a, cells.n_b), cells.n_ab
+        for counts in n_parent, n_ab:
+            counts[own] = np.maximum(counts[own] - rows.removed[r], 0)
+        naive = self.singles.T.take(evidence.layout.level_of[child], axis=1)
+        naive[own] = self.own_singles(rows)[r, evidence.layout.features[j]]
+        terms = np.log(self.single(n_parent, n_ab, evidence.paired_k[j])) - naive
+        corrections = [np.bincount(r, values, len(slots)) for values in terms]
+        return self.left_out_naive_scores(rows) + np.transpose(corrections)
 
     def terms(self, block: Block) -> Iterator[Terms]:
         yield from super().terms(block)
@@ -72,24 +85,6 @@ class TANScorer(Scorer):
         ends = np.dstack([levels[:, self.children], levels[:, self.parents]])
         values = self.table[self._entries(self.evidence.slots(block))]
         yield dense_terms("interaction", ends, values, "{} given {}")
-
-
-def spanning_tree(evidence: Evidence) -> tuple[Array, Array]:
-    """Return the positions of each edge's parent and child."""
-    scored = evidence.paired_k > 1
-    if scored.sum() < 2:
-        return np.empty(0, int), np.empty(0, int)
-    first, second = evidence.layout.pairs
-    order = np.argsort(-evidence.conditional_information, kind="stable")
-    order = order[(scored[first] & scored[second])[order]]
-    # Ranks are distinct, so the minimum tree on them is the one that ties ask for.
-    ends = first[order].astype(np.int32), second[order].astype(np.int32)
-    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (len(scored),) * 2)
-    information = evidence.class_information[evidence.layout.features]
-    root = np.argmax(np.where(scored, information, -1))
-    tree = csgraph.minimum_spanning_tree(ranks)
-    visited, parent_of = csgraph.breadth_first_order(tree, root, directed=False)
-    return parent_of[visited[1:]].astype(int), visited[1:].astype(int)
 
 
 class TAN(CountingClassifier):

@@ -1,0 +1,68 @@
+"""The command's flags."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from .._parameters import SCORINGS
+from .._version import __version__
+
+STDOUT = "-"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="sknbdiag",
+        description="Say whether naive Bayes is good enough for a labelled table, "
+        "which dependencies hurt it, and which model repairs it.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="CSV, ARFF, KEEL, xlsx or Parquet")
+    add("--demo", action="store_true", help="use scikit-learn's breast cancer data")
+    add("--target", metavar="COLUMN", help="the labels: a name, 'first' or 'last'")
+    add("--scoring", choices=SCORINGS, help="default: accuracy; log loss if lopsided")
+    for flag, meaning in [
+        ("--categorical", "numeric columns that hold category codes, or 'all'"),
+        ("--drop", "columns to leave out, such as identifiers"),
+    ]:
+        add(
+            flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
+        )
+    add("--html", metavar="PATH", help="also write a self-contained report")
+    add(
+        "--json",
+        nargs="?",
+        const=STDOUT,
+        metavar="PATH",
+        help="also write the results as JSON; with no PATH, print only that",
+    )
+    add("--version", action="version", version=f"sknbdiag {__version__}")
+    add = parser.add_argument_group("reading FILE").add_argument
+    add("--no-header", action="store_true", help="columns are then x0, x1 and so on")
+    add("--delimiter", metavar="CHAR", help="the character between values")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
+    add("--dayfirst", action=argparse.BooleanOptionalAction, help="for 01/02/2024")
+    add("--encoding", metavar="NAME", help="the text encoding")
+
+    arguments = parser.parse_args(argv)
+    if arguments.demo == (arguments.file is not None):
+        parser.error("give either a FILE, before the flags, or --demo")
+    if arguments.demo and (arguments.target or arguments.no_header):
+        parser.error("--demo has its own target and header")
+    taken = {Path(arguments.file).expanduser().resolve()} if arguments.file else set()
+    for flag, name in ("--html", arguments.html), ("--json", arguments.json):
+        if name is None or (flag, name) == ("--json", STDOUT):
+            continue
+        path = Path(name).resolve()
+        if path in taken:
+            parser.error(f"{flag} would overwrite {name}")
+        if path.is_dir() or not path.parent.is_dir():
+            parser.error(f"{flag} needs a file in an existing folder, not {name}")
+        taken.add(path)
+    return arguments

@@ -1,0 +1,119 @@
+"""From flags to a fitted `DependencyDiagnostics`, and from that to output."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .._diagnostics._candidates import COUNTED, WEIGHTED
+from .._diagnostics._estimator import DependencyDiagnostics
+from .._encoding._target import read_labels
+from ..io import read_table
+from ..io._columns import find_column
+from ._arguments import STDOUT, parse
+from ._progress import progress
+from ._results import as_json, as_text, printable
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    arguments = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default", UserWarning)
+            output = _run(arguments)
+        for warning in caught:
+            _tell("warning", warning.message)
+        print(output, flush=True)
+    except BrokenPipeError:  # as under `head`; spare the flush at exit too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, ImportError) as error:
+        _tell("error", error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _tell(kind: str, message: object) -> None:
+    print(f"sknbdiag: {kind}: {printable(str(message))}", file=sys.stderr)
+
+
+def _run(arguments: argparse.Namespace) -> str:
+    with progress("Reading"):
+        source, table, target = _demo() if arguments.demo else _read(arguments)
+    columns = list(table)
+    dropped = _named(columns, arguments.drop)
+    features = [name for name in columns if name != target and name not in dropped]
+    if not features:
+        raise ValueError(f"No column is left to predict {target!r} from.")
+    categorical: Any = "all"
+    if arguments.categorical != ["all"] or "all" in columns:
+        categorical = [
+            c for c in _named(columns, arguments.categorical) if c in features
+        ]
+    y = table[target]
+    n_classes = len(read_labels(y, f"The target {target!r}")[0])
+    if n_classes > max(len(y) / 2, 20):
+        raise ValueError(
+            f"The target {target!r} has {n_classes} values in {len(y)} rows. Expected "
+            "a column of class labels."
+        )
+    diagnostics = DependencyDiagnostics(
+        categorical_features=categorical,
+        scoring=arguments.scoring,
+        candidates=[*COUNTED, WEIGHTED],
+        n_jobs=-1,
+    )
+    X = {name: table[name] for name in features} if arguments.demo else table[features]
+    with progress("Weighing the models (a first run also compiles them)"):
+        diagnostics.fit(X, y)
+    if arguments.html:
+        with progress("Writing the report"):
+            diagnostics.to_html(arguments.html)
+    if arguments.json == STDOUT:
+        return as_json(diagnostics, target)
+    if arguments.json:
+        Path(arguments.json).write_text(as_json(diagnostics, target) + "\n")
+    heading = (
+        f"{source}: {len(y):,} rows, {len(features):,} features, target {target} with "
+        f"{n_classes} classes."
+    )
+    return as_text(heading, diagnostics)
+
+
+def _demo() -> tuple[str, Any, str]:
+    """Return plain columns, so that the demo needs no optional dependency."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    table = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
+    table["diagnosis"] = data.target_names[data.target]
+    return "Breast cancer Wisconsin", table, "diagnosis"
+
+
+def _read(arguments: argparse.Namespace) -> tuple[str, Any, str]:
+    options = ("target", "delimiter", "decimal", "dayfirst", "encoding")
+    frame = read_table(
+        arguments.file,
+        header=not arguments.no_header,
+        **{name: getattr(arguments, name) for name in options},
+    )
+    if (target := frame.attrs["target"]) is None:
+        raise ValueError(
+            "Name the column of labels with --target; the last column is "
+            f"{frame.columns[-1]!r}."
+        )
+    return Path(arguments.file).name, frame, target
+
+
+def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:
+    """Resolve a flag's values, each a column or several joined by commas."""
+    names = [n for g in given for n in ([g] if g in columns else g.split(",")) if n]
+    return [find_column(columns, name) for name in names]
