@@ -138,6 +138,26 @@ def test_row_of_totals_is_kept_and_pointed_out(read):
         assert len(read("who,n\na,1\nb,2\nTotal,3\n")) == 3
 
 
+def test_row_of_units_is_kept_and_pointed_out(read):
+    with pytest.warns(UserWarning, match="Line 2 has only missing values"):
+        assert len(read("who,n\n,-\na,1\n")) == 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_damaged_file_is_read_or_refused_in_one_line(read):
+    rng = np.random.default_rng(0)
+    fragments = [*',;\t "\n\r.-%$#(0²٣', "", "1e999", "9" * 30, "2024-01-31", "1/2/24"]
+    for _ in range(150):
+        pieces = list(CLEAN)
+        for position in rng.integers(len(pieces), size=3):
+            pieces[position] = rng.choice(fragments)
+        try:
+            outcome = len(read("".join(pieces))) > 0
+        except ValueError as error:
+            outcome = str(error).startswith("Line ") and "\n" not in str(error)
+        assert outcome, "".join(pieces)
+
+
 def test_blank_and_repeated_headings(read):
     with pytest.warns(UserWarning, match="became 'a.2'"):
         frame = read(",a,a,a.1\n0,1,2,3\n")
