@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._diagnostics._estimator import DependencyDiagnostics
 from ._encoding._features import INFREQUENT, MISSING, Bins
+from ._parameters import is_sequence
 from ._typing import Array
 
 _CALENDAR_NAMES = [
@@ -151,7 +152,7 @@ class PairGrid(NamedTuple):
 def class_positions(known: Array, classes: Any) -> Array:
     """Return where the labels that the user chose are in ``classes_``."""
     labels = known.tolist()
-    if isinstance(classes, str) or not np.iterable(classes) or not len(classes):
+    if not is_sequence(classes) or not len(classes):
         raise ValueError(f"classes must be a list of class labels. Got {classes!r}.")
     for label in classes:
         if label not in labels:

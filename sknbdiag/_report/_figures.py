@@ -66,7 +66,8 @@ def _scores(rows: RowScores, compared: str) -> Element:
         scatter(rows.naive, rows.corrected, rows.flipped, labels, diagonal=True),
         f"A dot is a training row's log-odds of {compared}. Correcting for its "
         f"dependent pairs takes {rows.flipped.sum():,} of the {len(rows.naive):,} "
-        "rows shown to the other class (red).",
+        "rows shown to the other class (red). The rows are in the counts that "
+        "correct them, which flatters the correction.",
     )
 
 
@@ -83,7 +84,7 @@ def worst_pair(diagnostics: DependencyDiagnostics) -> list[Element]:
         tag("h2", "Inside the most harmful pair"),
         tag("p", "Down: ", tag("b", a), ". Across: ", tag("b", b), "."),
         note(
-            "A cell counts a class's rows with both values, above the count that "
+            "A cell counts a class's rows with both values. The small number is what "
             "naive Bayes expects. Red is more than expected, blue is fewer, and bold "
             f"is a significant gap. What is alike in all classes cancels.{shown}"
         ),
@@ -93,17 +94,23 @@ def worst_pair(diagnostics: DependencyDiagnostics) -> list[Element]:
 
 def _panel(grid: PairGrid, c: int) -> Element:
     def cell(i: int, j: int) -> Element:
-        error, count = grid.score_error[c, i, j], _count(grid.observed[c, i, j])
-        colour = f"{RED if error > 0 else BLUE},{0.65 * abs(error) / grid.limit:.2f}"
+        observed, expected = grid.observed[c, i, j], grid.expected[c, i, j]
+        if not expected:
+            return tag("td")
+        error, count = grid.score_error[c, i, j], _count(observed)
+        # Smoothing can give a small cell's error the other sign than its counts.
+        depth = abs(error) / grid.limit * (error * (observed - expected) > 0)
+        colour = f"{RED if error > 0 else BLUE},{0.65 * depth:.2f}"
         return tag(
             "td",
             tag("b", count) if grid.significant[c, i, j] else count,
-            tag("small", _count(grid.expected[c, i, j])),
+            tag("small", _count(expected)),
             style=f"background:rgba({colour})",
         )
 
     down, across = grid.levels
-    headings = [tag("td"), *(tag("th", level, scope="col") for level in across)]
+    headings = [tag("th", tag("span", level), scope="col") for level in across]
+    crowded = len(across) > 6 and max(map(len, across)) > 4
     rows = (
         tag(
             "tr",
@@ -113,7 +120,8 @@ def _panel(grid: PairGrid, c: int) -> Element:
         for i, level in enumerate(down)
     )
     heading = tag("h3", f"Class {grid.classes[c]}")
-    return tag("figure", heading, table(headings, rows, "nb-cells"))
+    kind = "nb-cells nb-crowded" if crowded else "nb-cells"
+    return tag("figure", heading, table([tag("td"), *headings], rows, kind))
 
 
 def _count(value: float) -> str:

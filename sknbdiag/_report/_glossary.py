@@ -17,15 +17,15 @@ _COLUMNS = {
     "Gain over naive Bayes": "How much better a model is on the same rows, as a 95% "
     "interval. The upright line is no gain, and to its right is better.",
     "Harm": "The log loss that naive Bayes wins back if it treats just this pair as "
-    "one feature. Pairs overlap, so harms do not add up. It is gain in pairs_.",
+    "one feature. Pairs overlap, so harms do not add up. In Python: `gain`.",
     "Dependence": "How much one feature tells about the other within a class. Naive "
-    "Bayes assumes 0. It is cmi in pairs_, in nats.",
+    "Bayes assumes 0, and two copies of a coin toss give 0.69. In Python: `cmi`.",
     "Cancels": "The share of the pair's error that shifts the classes alike, and so "
-    "changes no prediction. It is cancellation in pairs_.",
+    "changes no prediction. In Python: `cancellation`.",
     "Q-value": "Small where the dependence is unlikely to be chance, allowing for the "
     "number of pairs tested. It does not measure harm.",
-    "Information": "How much the feature alone tells about the class, in nats. Many "
-    "levels inflate it: an identifier scores highest and predicts nothing.",
+    "Information": "How much the feature alone tells about the class; 0 is nothing. "
+    "Many levels inflate it: an identifier scores highest and predicts nothing.",
     "Levels": "The number of the feature's categories or bins.",
 }
 _MODELS = {
@@ -50,10 +50,15 @@ def glossary(columns: Collection[str | None], models: Collection[str]) -> list[E
         ("What the models are", _MODELS, models),
     ):
         entries = [
-            tag("div", tag("dt", term), tag("dd", meaning))
+            tag("div", tag("dt", term), _definition(meaning))
             for term, meaning in meanings.items()
             if term in shown
         ]
         if entries:
             parts += [tag("h2", title), tag("dl", *entries)]
     return parts
+
+
+def _definition(meaning: str) -> Element:
+    runs = enumerate(meaning.split("`"))
+    return tag("dd", *(tag("code", run) if i % 2 else run for i, run in runs))

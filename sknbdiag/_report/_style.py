@@ -11,8 +11,8 @@ _GREY, _GREEN, _AMBER = "128,128,128", "46,160,90", "214,158,20"
 
 _RULES = {
     "": "font:15px/1.5 system-ui,sans-serif;max-width:62rem;margin:0 auto;"
-    "padding:4px 0;text-align:left;overflow-wrap:anywhere;contain:inline-size;"
-    "width:100%",
+    "padding:4px 0;text-align:left;overflow-wrap:anywhere;width:100%;"
+    "container:sknbdiag/inline-size",
     "*": "box-sizing:border-box",
     "h1": "font-size:1.45em;font-weight:600;line-height:1.25;margin:0 0 .5em",
     "h2": "font-size:1.2em;font-weight:600;margin:1.7em 0 .3em",
@@ -27,7 +27,7 @@ _RULES = {
     ".nb-scroll": "overflow-x:auto;margin:.5em 0",
     "table": "border-collapse:collapse;table-layout:auto;width:100%;margin:0;"
     "border:0;color:inherit;font-size:.92em;font-variant-numeric:tabular-nums",
-    "table thead,table tbody tr": "background:none;border:0",
+    "table thead,.nb-scroll table tbody tr": "background:none;border:0",
     "table th,table td": "padding:.35em .5em;text-align:right;max-width:none;"
     "vertical-align:middle;overflow-wrap:normal;border:0;"
     f"border-bottom:1px solid rgba({_GREY},.3)",
@@ -38,7 +38,7 @@ _RULES = {
     "table.nb-pairs tbody .nb-name,table.nb-features tbody .nb-name": (
         "overflow-wrap:anywhere;min-width:10em"
     ),
-    "table tbody tr.nb-chosen": f"background:rgba({_GREEN},.15)",
+    ".nb-scroll table tbody tr.nb-chosen": f"background:rgba({_GREEN},.15)",
     "small": "display:block;font-size:.85em;opacity:.8",
     "svg": "display:block;width:100%;max-width:none;overflow:visible",
     "svg text": "fill:currentColor;font-size:11px",
@@ -46,13 +46,15 @@ _RULES = {
     "svg .nb-faint": f"stroke:rgba({_GREY},.16)",
     "svg circle": f"fill:rgba({BLUE},.45)",
     "svg .nb-marked circle": f"fill:rgba({RED},.75)",
-    "svg.nb-interval": "height:14px;min-width:6em",
+    ".nb-gain": "display:flex;flex-wrap:wrap;align-items:center;gap:0 .8em",
+    ".nb-gain small": "flex:1 0 9.5em",
+    "svg.nb-interval": "height:14px;flex:99 1 5em;min-width:0",
     "svg .nb-span": f"stroke:rgb({BLUE});stroke-width:2",
     "svg.nb-interval circle": f"fill:rgb({BLUE})",
     ".nb-figures": "display:grid;gap:.5em 2em;"
     "grid-template-columns:repeat(auto-fill,minmax(min(100%,18em),1fr))",
-    ".nb-panels": "display:grid;gap:0 2em;"
-    "grid-template-columns:repeat(auto-fit,minmax(min(100%,24em),1fr))",
+    ".nb-panels": "display:flex;flex-wrap:wrap;gap:0 2em",
+    ".nb-panels figure": "flex:1 1 auto;min-width:40%",
     "figure": "margin:0;min-width:0",
     ".nb-plot": "padding:6px 14px 22px 44px",
     ".nb-plot svg": "height:210px",
@@ -61,14 +63,35 @@ _RULES = {
     "table.nb-cells": "font-size:.8em",
     "table.nb-cells td,table.nb-cells thead th": "text-align:center;padding:.3em",
     "table.nb-cells th": "font-weight:400;max-width:12em;overflow-wrap:break-word",
+    "table.nb-crowded thead span": "writing-mode:vertical-rl;max-height:11em;"
+    "text-align:right",
+    "table.nb-crowded thead th": "vertical-align:bottom",
+    "table.nb-pairs thead th": "white-space:nowrap",
     "dt": "font-weight:600;margin:.6em 0 0;float:none;width:auto",
     "dd": "margin:0;float:none;width:auto",
     "dl": "margin:0;columns:24em;column-gap:2em",
     "dl div": "break-inside:avoid;display:flow-root",
 }
 
-STYLE = "\n".join(
-    ",".join(f"div.{ROOT} {one}".rstrip() for one in selectors.split(","))
-    + f"{{{declarations}}}"
-    for selectors, declarations in _RULES.items()
+#: In a narrow report, a pair's names get a line of their own above its numbers.
+_NARROW_RULES = {
+    "table": "font-size:.84em",
+    "table th,table td": "padding:.35em .3em",
+    "table.nb-cells td,table.nb-cells thead th": "padding:.3em .15em",
+    "table.nb-pairs tr": "display:grid;grid-template-columns:2fr 4fr 3fr 3fr",
+    "table.nb-pairs .nb-name": "grid-column:1/-1;border:0;padding-bottom:0",
+}
+
+
+def _scoped(rules: dict[str, str]) -> str:
+    return "\n".join(
+        ",".join(f"div.{ROOT} {one}".rstrip() for one in selectors.split(","))
+        + f"{{{declarations}}}"
+        for selectors, declarations in rules.items()
+    )
+
+
+STYLE = (
+    f"{_scoped(_RULES)}\n"
+    f"@container sknbdiag (max-width:32em){{\n{_scoped(_NARROW_RULES)}\n}}"
 )

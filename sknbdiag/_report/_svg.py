@@ -43,7 +43,7 @@ def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
     zero, ends = scale.across(0), {"x1": scale.across(low), "x2": scale.across(high)}
     return tag(
         "svg",
-        tag("line", x1=zero, x2=zero, y1=-6, y2=20),
+        tag("line", x1=zero, x2=zero, y1=-2, y2=16),
         tag("line", **ends, y1=7, y2=7, class_="nb-span"),
         tag("circle", cx=scale.across(middle), cy=7, r=3.5),
         class_="nb-interval",

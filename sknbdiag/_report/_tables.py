@@ -32,7 +32,8 @@ def candidates(verdict: Verdict) -> list[Element]:
         gain: list[Element | str] = ["–"]
         if name != NAIVE and np.isfinite([low, high]).all():
             span = tag("small", wording.span(scoring, (low, high)))
-            gain = [interval(scale, low, score - naive, high), span]
+            chart = interval(scale, low, score - naive, high)
+            gain = [tag("div", chart, span, class_="nb-gain")]
         chosen = name == verdict.recommended
         label = [tag("b", name), tag("small", "recommended")] if chosen else [name]
         return tag(
@@ -45,11 +46,13 @@ def candidates(verdict: Verdict) -> list[Element]:
         )
 
     titles = [metric, "gain over naive Bayes", *map(wording.METRIC_NAMES.get, others)]
-    summary = f"Simplest first, each scored on {verdict.n_rows:,} rows that it had "
-    summary += "left out. A gain is clear where its 95% interval is above zero."
+    summary = (
+        f"Simplest first. Rows scored: {verdict.n_rows:,}, each as if the model had "
+        "not seen it. A gain is clear where its 95% interval is above zero."
+    )
     if np.isfinite(verdict.baseline):
         baseline = wording.score(scoring, verdict.baseline)
-        summary += f" Ignoring the features, the {metric} is {baseline}."
+        summary += f" For a guess without the features, the {metric} is {baseline}."
     lines = map(line, verdict.scores)
     return [
         tag("h2", "Candidates"),
@@ -66,7 +69,7 @@ def harmful_pairs(pairs: Table) -> list[Element]:
     if not len(lines):
         return [heading, note(summary)]
     if len(lines) > _MOST_LINES:
-        summary += f" These are the worst {_MOST_LINES}; pairs_ holds all."
+        summary += f" These are the worst {_MOST_LINES}."
     rows = (
         tag(
             "tr",
@@ -96,7 +99,7 @@ def features(measures: Table, coverage: Table) -> list[Element]:
     )
     summary = "The most informative first."
     if len(order) > _MOST_LINES:
-        summary = f"The best {_MOST_LINES} of the {len(order):,} in features_."
+        summary = f"The {_MOST_LINES} most informative of {len(order):,}."
     headings = _headings("feature", "information", "levels")
     return [tag("h2", "Features"), note(summary), table(headings, rows, "nb-features")]
 

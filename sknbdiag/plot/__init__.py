@@ -1,0 +1,16 @@
+"""Pictures of the diagnostics, and of one prediction. Needs the ``plot`` extra."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "sknbdiag.plot needs matplotlib, which comes with the plot extra: "
+        "pip install 'sknbdiag[plot]'"
+    ) from error
+
+from ._cells import pair_cells
+from ._harm import harm_map
+from ._rows import cancellation, corrected_scores
+from ._waterfall import waterfall
+
+__all__ = ["cancellation", "corrected_scores", "harm_map", "pair_cells", "waterfall"]
