@@ -68,9 +68,8 @@ def typed_frame(
         Column(name, grid.cells[:, j], grid.lines) for j, name in enumerate(grid.names)
     ]
     if not any(column.present[column.codes[0]] for column in columns):
-        warn(
-            f"Line {grid.lines[0]} has only missing values. If it holds units, remove it."
-        )
+        line = grid.lines[0]
+        warn(f"Line {line} has only missing values. If it holds units, remove it.")
     if decimal is None:
         decimal = _agreed(columns, lambda column: column.numbers)
     if dayfirst is None:
