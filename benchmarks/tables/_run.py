@@ -1,0 +1,102 @@
+"""The paper's protocol: what is fitted and measured on each split."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+import sknbdiag
+from sknbdiag._measures import rank_distance
+from sknbdiag._typing import Array
+
+from .. import _datasets
+from .._statistics import auc
+from . import _readings
+
+PAPER: dict[str, Any] = {"smoothing": "paper"}
+#: The columns of Tables 6 and 7: the paper's six, and then the package's defaults.
+MODELS: dict[str, tuple[Any, dict[str, str]]] = {
+    "NB": (sknbdiag.NaiveBayes, {}),
+    "GNB_s": (sknbdiag.SymmetricGNB, PAPER),
+    "GNB_a": (sknbdiag.AsymmetricGNB, PAPER),
+    "AODE": (sknbdiag.AODE, {}),
+    "WAODE": (sknbdiag.WAODE, {}),
+    "HNB": (sknbdiag.HNB, {}),
+    "GNB_s default": (sknbdiag.SymmetricGNB, {}),
+    "GNB_a default": (sknbdiag.AsymmetricGNB, {}),
+    "TAN": (sknbdiag.TAN, {}),
+}
+#: The method under which the paper's predictor is recorded.
+PREDICTOR = "Symmetric pairs, as in Table 8 above"
+
+#: A method, a measure and its value.
+Record = tuple[str, str, float]
+
+
+def run(data: dict[str, tuple], n_splits: int, n_jobs: int) -> pd.DataFrame:
+    """Return a row for each data set, split, method and measure."""
+    tasks = [
+        (name, number, split)
+        for name, (_, y) in data.items()
+        for number, split in enumerate(_datasets.splits(y, n_splits))
+    ]
+    results = Parallel(n_jobs, return_as="generator")(
+        delayed(_one_split)(*data[name], *split, name in _datasets.UCI)
+        for name, _, split in tasks
+    )
+    progress = tqdm(results, total=len(tasks), unit="split", disable=None)
+    return pd.DataFrame(
+        [
+            (name, number, *record)
+            for records, (name, number, _) in zip(progress, tasks, strict=True)
+            for record in records
+        ],
+        columns=["dataset", "split", "method", "measure", "value"],
+    )
+
+
+def _one_split(
+    X: pd.DataFrame, y: Array, train: Array, test: Array, readings: bool
+) -> list[Record]:
+    n_bins = 5 if len(y) < 500 else 10
+
+    @functools.cache
+    def encode(bins: int, all_rows: bool) -> Array:
+        fitted = sknbdiag.Discretizer(n_bins=bins).fit(X if all_rows else X.iloc[train])
+        return fitted.transform(X)
+
+    # Every model would find these same bins for itself.
+    X_train, X_test = encode(n_bins, False)[train], encode(n_bins, False)[test]
+    records: list[Record] = []
+    training_scores = {}
+    for method, (estimator, options) in MODELS.items():
+        model = estimator(categorical_features="all", **options).fit(X_train, y[train])
+        records += _performance(method, y[test], model.decision_function(X_test))
+        if method in ("NB", "GNB_s", "GNB_a"):
+            training_scores[method] = model.decision_function(X_train)
+    naive = training_scores.pop("NB")
+    for method, score in training_scores.items():
+        distance = rank_distance(naive, score, tolerance=1e-9) / len(train)
+        records.append((method, "rank_distance", distance))
+    # ΔS_total, equation 3.14, is what the pairs add to a score smoothed like theirs.
+    unjoined = sknbdiag.SymmetricGNB(
+        categorical_features="all", min_epsilon=np.inf, **PAPER
+    )
+    unjoined_score = unjoined.fit(X_train, y[train]).decision_function(X_train)
+    score_error = np.abs(training_scores["GNB_s"] - unjoined_score).mean()
+    records.append((PREDICTOR, "score_error", score_error))
+    if readings:
+        for method, score in _readings.scores(encode, y, train, test, n_bins):
+            records += _performance(method, y[test], score)
+        for method, value in _readings.predictors(X_train, y[train]).items():
+            records.append((method, "score_error", value))
+    return records
+
+
+def _performance(method: str, y: Array, score: Array) -> Iterator[Record]:
+    yield method, "error", 100 * np.mean((score > 0) != y)
+    yield method, "auc", 100 * auc(y, score)

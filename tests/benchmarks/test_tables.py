@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.datasets import load_wine
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+from benchmarks import _datasets, _statistics, tables
+from benchmarks.tables import _published, _readings, _run, _summary
+from sknbdiag import (
+    AsymmetricGNB,
+    DependencyDiagnostics,
+    Discretizer,
+    NaiveBayes,
+    SymmetricGNB,
+)
+
+
+@pytest.mark.parametrize("shift", [-1, 0, 1])
+def test_wilcoxon_equals_scipy(shift):
+    gains = np.append(np.random.default_rng(0).normal(shift, size=20), 0)
+    expected = stats.wilcoxon(gains, zero_method="zsplit", method="approx").zstatistic
+    z, mark = _statistics.wilcoxon_z(gains)
+    assert z == pytest.approx(expected)
+    assert mark == {-1: "*", 0: "", 1: "+"}[shift]
+
+
+def test_wilcoxon_gives_the_printed_values_from_the_printed_errors():
+    errors = _summary.uci(_published.VALUES.loc["error"])
+    printed = zip(_published.ENHANCED, _published.WILCOXON["error"], strict=True)
+    for method, cell in printed:
+        z, mark = _statistics.wilcoxon_z(errors["NB"] - errors[method])
+        # One tie in the rounded table moves z by 0.02.
+        assert (z, mark) == (pytest.approx(float(cell[:-1]), abs=0.025), cell[-1])
+
+
+# By the binomial table, 15 of 20 is the least that is significant, and 6 of 6.
+@pytest.mark.parametrize(
+    ("wins", "losses", "mark"),
+    [(15, 5, "+"), (14, 6, ""), (5, 15, "*"), (6, 0, "+"), (5, 0, ""), (0, 0, "")],
+)
+def test_significance_mark(wins, losses, mark):
+    ties = [0.1 + 0.2 - 0.3] * (20 - wins - losses)
+    assert _statistics.significance_mark([1] * wins + [-1] * losses + ties) == mark
+
+
+def test_auc_and_meta_prediction_equal_scikit_learn():
+    rng = np.random.default_rng(0)
+    x = rng.integers(8, size=23).astype(float)
+    y = rng.normal(2 - x, 2)
+    predicted = cross_val_predict(LinearRegression(), x[:, None], y, cv=LeaveOneOut())
+    assert _statistics.auc(y < 0, x) == pytest.approx(roc_auc_score(y < 0, x))
+    assert _summary.meta_prediction(pd.Series(x), pd.Series(y)) == pytest.approx(
+        (
+            100 * np.mean(predicted * y < 0),
+            roc_auc_score(y < 0, -predicted),
+            100 * np.mean(y > 0),
+        )
+    )
+
+
+@pytest.fixture(scope="module")
+def wine():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    return X, (y == 2).to_numpy(int)
+
+
+def test_literal_reading_equals_the_package(wine):
+    X, y = wine
+    train, test = _datasets.splits(y, 1)[0]
+
+    def encode(n_bins, all_rows):
+        return Discretizer(n_bins=n_bins).fit(X.iloc[train]).transform(X)
+
+    scores = dict(_readings.scores(encode, y, train, test, 5))
+    for method, model in {
+        "NB: Literal": NaiveBayes(),
+        "GNB_s: Literal": SymmetricGNB(smoothing="paper"),
+        "GNB_a: Literal": AsymmetricGNB(smoothing="paper"),
+        "GNB_s: Laplace smoothing": SymmetricGNB(smoothing="laplace"),
+    }.items():
+        model.set_params(n_bins=5).fit(X.iloc[train], y[train])
+        np.testing.assert_allclose(
+            scores[method], model.decision_function(X.iloc[test])
+        )
+
+
+@pytest.mark.parametrize(
+    ("reading", "symmetric", "joined"),
+    [
+        ({}, True, [[1, 1], [1, 1]]),
+        ({}, False, [[1, 1], [0, 0]]),
+        ({"shared": True}, False, [[1, 1], [0, 0]]),
+        ({"pool": "min"}, True, [[0, 0], [0, 0]]),
+        ({"pool": "positive"}, True, [[0, 0], [0, 0]]),
+        ({"qualify": "signed"}, True, [[1, 0], [1, 0]]),
+        ({"bar_unseen": "class"}, True, [[1, 0], [1, 0]]),
+        ({"bar_unseen": "training"}, True, [[1, 1], [1, 1]]),
+    ],
+)
+def test_which_pairs_each_reading_joins(reading, symmetric, joined):
+    # The two features are equal in class 0, and nearly independent in class 1.
+    cells = np.array([[0, 0], [1, 1], [0, 0], [0, 1], [1, 0], [1, 1]])
+    sizes = [50, 50, 26, 24, 24, 26]
+    counts = _readings.Counts(
+        cells.repeat(sizes, axis=0), np.repeat([0, 0, 1, 1, 1, 1], sizes)
+    )
+    levels = counts.levels(np.array([[0, 0], [0, 1]]))
+    terms = counts.terms(levels, _readings.Reading(**reading), symmetric)
+    np.testing.assert_array_equal(terms[..., 1] > 0, joined)
+
+
+def test_command_writes_results_and_page(wine, tmp_path, monkeypatch):
+    X, y = wine
+    monkeypatch.setattr(_datasets, "load", lambda name: wine)
+    options = ["--datasets", "wine", "--splits", "2", "--output", str(tmp_path)]
+    tables.main([*options, "--jobs", "1"])
+
+    errors, predictors = [], []
+    for train, test in _datasets.splits(y, 2):
+        model = NaiveBayes(n_bins=5).fit(X.iloc[train], y[train])
+        errors.append(100 - 100 * model.score(X.iloc[test], y[test]))
+        diagnostics = DependencyDiagnostics(n_bins=5, smoothing="paper", candidates=[])
+        predictors.append(diagnostics.fit(X.iloc[train], y[train]).mean_score_error_)
+    saved = pd.read_csv(tmp_path / "splits.csv")
+    np.testing.assert_allclose(_summary.by_split(saved, "error")["NB"], errors)
+    np.testing.assert_allclose(
+        _summary.by_split(saved, "score_error")[_run.PREDICTOR], predictors
+    )
+    page = (tmp_path / "tables.md").read_text(encoding="utf-8")
+    assert f"| Wine | {np.mean(errors):.2f}±{np.std(errors, ddof=1):.1f} (2.81)" in page
+    assert "| BCF | not run (1.31)" in page
+    assert (tmp_path / "figures" / "tables-9.png").exists()
+
+
+def test_bcf_runs_from_a_supplied_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SKNBDIAG_DATA", str(tmp_path))
+    with pytest.raises(SystemExit):
+        tables.main(["--datasets", "bcf", "--output", str(tmp_path)])
+    assert "BCF.dat is missing" in capsys.readouterr().err
+    (tmp_path / "text").mkdir()
+    (tmp_path / _datasets.BCF_FILE).write_text(
+        "@attribute y {a, b}\n@attribute w real\n@outputs y\n@data\na,1\nb,0\nb,1\n"
+    )
+    X, y = tables._load(["BCF"])["BCF"]
+    assert (list(X), y.tolist()) == (["w"], [1, 0, 0])
