@@ -52,9 +52,7 @@ class RowScores(NamedTuple):
     @classmethod
     def of(cls, diagnostics: DependencyDiagnostics) -> "RowScores":
         check_diagnostics(diagnostics)
-        scores = diagnostics._findings.row_scores
-        # A class with a prior of 0 makes the naive score infinite.
-        naive, signed, absolute = scores[:, np.isfinite(scores).all(axis=0)]
+        naive, signed, absolute = diagnostics._findings.row_scores
         return cls(naive, signed, absolute, diagnostics._findings.cancelled)
 
     @property
@@ -101,7 +99,9 @@ class PairGrid(NamedTuple):
         """Keep the commonest levels and, by default, the most dependent classes."""
         table = diagnostics.schemata(top=None, pair=pair)
         if not len(table["count"]):
-            raise ValueError(f"The pair {pair!r} has no cells that count as evidence.")
+            raise ValueError(
+                f"The pair {pair!r} has no cells: a feature has only one level."
+            )
         a, b = table["feature_a"][0], table["feature_b"][0]
         labels, omitted = diagnostics.classes_, []
         levels, positions = [], []

@@ -215,7 +215,8 @@ def test_waterfall_adds_up_to_the_log_odds(cls, ax):
     assert_allclose(np.cumsum(steps), [*starts[1:-1], total])
     assert len(steps) == 5
     assert (np.diff(np.abs(steps[1:4])) <= 0).all()
-    assert f"{model.predict_proba(X[:1]).max():.3f}" in ax.get_title()
+    probability = float(ax.get_title().split()[-1])
+    assert probability == pytest.approx(model.predict_proba(X[:1]).max(), abs=1e-3)
 
 
 def test_waterfall_bars_are_the_terms_of_explain(table, ax):
@@ -308,6 +309,11 @@ def test_one_class(table):
             draw(fitted)
     with pytest.raises(ValueError, match="saw only one"):
         plot.waterfall(NaiveBayes().fit(X, y), X[:1])
+
+
+def test_a_constant_feature_has_no_cells(table):
+    with pytest.raises(ValueError, match="only one level"):
+        plot.pair_cells(diagnose(table[0].assign(a=1), table[1]), ("a", "b"))
 
 
 def test_no_significant_pair():

@@ -63,7 +63,7 @@ _RULES = {
     "table.nb-cells": "font-size:.8em",
     "table.nb-cells td,table.nb-cells thead th": "text-align:center;padding:.3em",
     "table.nb-cells th": "font-weight:400;max-width:12em;overflow-wrap:break-word",
-    "table.nb-crowded thead span": "writing-mode:vertical-rl;max-height:11em;"
+    "table.nb-crowded thead span": "writing-mode:vertical-rl;max-height:14em;"
     "text-align:right",
     "table.nb-crowded thead th": "vertical-align:bottom",
     "table.nb-pairs thead th": "white-space:nowrap",

@@ -34,8 +34,8 @@ def harm_map(
     top : int, default=5
         How many of the harmful pairs to number and name.
     ax : matplotlib Axes, default=None
-        Where to draw, with the legend inside. None makes a new figure, with the
-        legend below.
+        Where to draw. None makes a new figure. The legend goes below the Axes, or
+        inside them if the figure has no layout engine to make room.
 
     Returns
     -------
@@ -51,7 +51,7 @@ def harm_map(
     """
     check_diagnostics(diagnostics)
     check_parameters("harm_map", {"top": top}, {"top": integer(0)})
-    pairs, own_figure = diagnostics.pairs_, ax is None
+    pairs = diagnostics.pairs_
     points, lines = np.column_stack([pairs["cmi"], pairs["gain"]]), harmful(pairs)
     named, others = lines[:top], np.delete(points, lines, axis=0)
 
@@ -84,7 +84,7 @@ def harm_map(
         handletextpad=0,
         fontsize="small",
     )
-    if own_figure:
+    if ax.figure.figure.get_layout_engine() is not None:
         below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
         legend.set_loc("upper center")
         legend.set_bbox_to_anchor((0.5, 0), below)

@@ -120,7 +120,6 @@ def _row_scores(diagnostics: DependencyDiagnostics) -> RowScores:
         raise ValueError("A score compares two classes, but fit saw only one.")
     if not len(rows.naive):
         raise ValueError(
-            "There are no rows to plot: those kept in fit have a weight of 0, or an "
-            "infinite score from a class_prior of 0."
+            "There are no rows to plot: all that fit sampled have weight 0."
         )
     return rows

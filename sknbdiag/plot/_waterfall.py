@@ -93,7 +93,9 @@ def waterfall(
     first, second = shorten(classifier.classes_[compared], 22)
     ax.set_xlabel(f"Log-odds of {first} against {second}", **LITERAL)
     probability = classifier.predict_proba(row)[0, compared[0]]
-    ax.set_title(f"P({first}) = {probability:.3f}", **LITERAL)
+    shown = np.clip(probability, 0.001, 0.999)
+    relation = "=" if shown == probability else ">" if probability > shown else "<"
+    ax.set_title(f"P({first}) {relation} {shown:.3f}", **LITERAL)
     return ax
 
 
@@ -120,11 +122,6 @@ def _compared(known: Array, scores: Array, classes: Sequence[Any] | None) -> Arr
         compared = class_positions(known, classes)
         if len(compared) != 2 or compared[0] == compared[1]:
             raise ValueError(f"classes must be two different labels. Got {classes!r}.")
-    for label, score in zip(known[compared].tolist(), scores[compared], strict=True):
-        if not np.isfinite(score):
-            raise ValueError(
-                f"Class {label!r} has a probability of 0, so the log-odds are infinite."
-            )
     return compared
 
 
