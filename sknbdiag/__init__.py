@@ -1,5 +1,8 @@
 """Diagnose and repair naive Bayes."""
 
+import importlib
+from types import ModuleType
+
 from ._diagnostics._estimator import DependencyDiagnostics
 from ._discretizer import Discretizer
 from ._models._aode import AODE, WAODE
@@ -7,6 +10,7 @@ from ._models._gnb import AsymmetricGNB, SymmetricGNB
 from ._models._hnb import HNB
 from ._models._naive import NaiveBayes
 from ._models._tan import TAN
+from ._models._weighted._estimator import WeightedGNB
 from ._version import __version__ as __version__
 
 __all__ = [
@@ -19,8 +23,16 @@ __all__ = [
     "Discretizer",
     "NaiveBayes",
     "SymmetricGNB",
+    "WeightedGNB",
 ]
 
 # Pickles then name the public path, which outlives any move of a private module.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import a submodule on first use, as most need an optional dependency."""
+    if name in ("dask", "io", "plot", "theory"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""WeightedGNB: every correction to naive Bayes, each with a learned weight."""

@@ -1,0 +1,98 @@
+"""From weighted estimates to a `Model`, and the table of its terms."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ..._encoding._encoder import Encoder
+from ..._typing import Array, Table
+from ._counted import Counted
+from ._grid import Grid
+from ._levels import Levels
+from ._model import Layer, Model
+from ._pool import Pool
+from ._residual import Stepped
+from ._tables import recode
+
+
+class Assembly:
+    """Collects the estimates, and adds up those of the same features."""
+
+    def __init__(
+        self, encoder: Encoder, levels: Levels, varied: Array, prior: Array
+    ) -> None:
+        self.intercept = prior.copy()
+        self._encoder, self._levels, self._varied = encoder, levels, varied
+        self._source = encoder.stand_ins(levels.totals > 0)
+        self._singles = np.zeros((len(levels.counts) + 1, len(prior)))
+        self._single_weights = np.zeros(len(levels.sizes))
+        self._layers: dict[Grid, list[Layer]] = defaultdict(list)
+        self._weights: dict[tuple[int, ...], float] = defaultdict(float)
+        #: The importance of each interaction, times the rows' total weight.
+        self._reaches: dict[tuple[int, ...], float] = defaultdict(float)
+
+    def add_pool(self, pool: Pool, weight: float) -> None:
+        self._singles += weight * pool.table()
+        self._single_weights[pool.features] += weight
+
+    def add(
+        self, terms: Counted | Stepped, weights: Array, features: Array, levels: Array
+    ) -> None:
+        """Add terms over a selection of the encoder's ``features`` and ``levels``."""
+        used = weights > 0
+        if not used.any():
+            return
+        cells, weights, table = terms.cells[used], weights[used], terms.table(used)
+        table = (table - table.mean(axis=0)) * weights.astype("f4").repeat(
+            cells.lengths
+        )
+        groups = np.full(len(self._source), -1, np.int32)
+        groups[levels] = terms.grid.groups
+        if cells.terms[0, 1] < 0:
+            starts = np.full(len(self._levels.sizes), -1)
+            starts[features[cells.terms[:, 0]]] = cells.starts[:-1]
+            start = starts[self._levels.feature_of]
+            self._singles[:-1] += table.T[np.where(start < 0, 0, start + 1 + groups)]
+            self._single_weights[features[cells.terms[:, 0]]] += weights
+            return
+        counts = np.einsum("lc->l", terms.counts)[used.repeat(terms.cells.lengths)]
+        reaches = np.add.reduceat(np.ptp(table, axis=0) * counts, cells.starts[:-1])
+        joined = recode(features, cells.terms).tolist()
+        for term, weight, reach in zip(joined, weights, reaches, strict=True):
+            key = tuple(j for j in term if j >= 0)
+            self._weights[key] += weight
+            self._reaches[key] += reach
+        layer = Layer(features, groups[self._source], cells.sizes, cells.terms, table.T)
+        self._layers[terms.grid].append(layer)
+
+    def model(self) -> Model:
+        singles = self._singles[np.append(self._source, -1)]
+        scored = np.append(np.isin(self._levels.feature_of, self._varied), False)
+        return Model(
+            self.intercept, singles, scored, list(map(_joined, self._layers.values()))
+        )
+
+    def terms(self) -> Table:
+        """Return a line for each term, the most important first."""
+        levels, varied, names = self._levels, self._varied, self._encoder.names
+        reach = levels.by_feature(np.ptp(self._singles[:-1], axis=1) * levels.totals)
+        weights, reaches = list(self._weights.values()), list(self._reaches.values())
+        joined = [", ".join([names[j] for j in term]) for term in self._weights]
+        total = levels.by_feature(levels.totals).max(initial=0) or 1
+        table = {
+            "features": np.concatenate([names[varied], np.array(joined, object)]),
+            "order": np.array([1] * len(varied) + list(map(len, self._weights)), int),
+            "weight": np.append(self._single_weights[varied], weights),
+            "importance": np.append(reach[varied], reaches) / total,
+        }
+        order = np.argsort(-table["importance"].astype(np.float32), kind="stable")
+        return {key: column[order] for key, column in table.items()}
+
+
+def _joined(layers: list[Layer]) -> Layer:
+    """Make one of the layers of a grid, over only the features that they use."""
+    first, terms = layers[0], np.vstack([layer.terms for layer in layers])
+    used = np.unique(terms[terms >= 0])
+    terms = np.where(terms < 0, -1, np.searchsorted(used, terms))
+    table = np.ascontiguousarray(np.vstack([layer.table for layer in layers]))
+    return Layer(first.features[used], first.groups, first.sizes[used], terms, table)

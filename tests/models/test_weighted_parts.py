@@ -1,0 +1,315 @@
+"""WeightedGNB's kernels and estimates, each against a slow twin."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, special, stats
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sknbdiag._encoding._target import Target
+from sknbdiag._models._weighted import _kernels, _solver
+from sknbdiag._models._weighted._blas import one_blas_thread
+from sknbdiag._models._weighted._counted import MARGIN_PSEUDO, Counted, CountedPairs
+from sknbdiag._models._weighted._cuts import tail_cuts
+from sknbdiag._models._weighted._grid import Grid
+from sknbdiag._models._weighted._levels import Levels, class_cuts, even_groups
+from sknbdiag._models._weighted._prior import INTERCEPT_RIDGE, Prior
+from sknbdiag._models._weighted._residual import Residuals, Stepped
+from sknbdiag._models._weighted._rows import Rows, sample_rows, thinned
+from sknbdiag._models._weighted._search import (
+    MAX_TRIPLES,
+    candidate_triples,
+    dependent_pairs,
+)
+from sknbdiag._models._weighted._tables import Cells
+
+SIZES = np.array([4, 3, 5])
+#: The first feature is bins, the second categories, the third bins and a missing level.
+N_BINS = np.array([4, 0, 4])
+TERMS = np.array([[1, -1, -1], [0, 2, -1], [0, 1, 2]])
+
+
+def random_codes(rng, n_rows):
+    codes = rng.integers(SIZES[:, None], size=(3, n_rows)).astype(np.int32)
+    codes[rng.random(codes.shape) < 0.1] = -1
+    return codes
+
+
+def line_of(codes, term):
+    """Return a row's line, counted from the term's void line."""
+    term = term[term >= 0]
+    if (codes[term] < 0).any():
+        return 0
+    return 1 + np.ravel_multi_index(tuple(codes[term]), SIZES[term])
+
+
+def sample(seed, n_classes, n_rows=40):
+    rng = np.random.default_rng(seed)
+    codes, labels = random_codes(rng, n_rows), rng.integers(n_classes, size=n_rows)
+    weights = rng.choice([0.25, 1, 3], n_rows)
+    offsets = np.r_[0, np.cumsum(SIZES)]
+    levels = np.where(codes < 0, -1, codes + offsets[:-1, None])
+    counts = np.zeros((offsets[-1] + 1, n_classes))
+    np.add.at(counts, (levels, labels[None].repeat(3, 0)), weights[None].repeat(3, 0))
+    described = Levels(offsets, N_BINS, counts[:-1])
+    rows = Rows(levels, labels, weights, np.ones(n_rows), n_classes)
+    return rng, rows, Grid.of(described, described.position, levels)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_sums_and_lookups_equal_loops(width):
+    rng = np.random.default_rng(0)
+    codes, cells = random_codes(rng, 50), Cells(SIZES, TERMS)
+    lines = np.array([[line_of(row, term) for row in codes.T] for term in TERMS])
+    lines += cells.starts[:-1, None]
+    values, expected = rng.normal(size=(50, width)), cells.zeros(width)
+    for term_lines in lines:
+        np.add.at(expected, term_lines, values)
+    expected[cells.starts[:-1]] = 0
+    assert_allclose(cells.sums(codes, values), expected)
+
+    table = expected.astype(np.float32)
+    columns = rng.integers(width, size=(2, 50)).astype(np.uint32)
+    assert_array_equal(
+        cells.read(codes, table, columns), table[lines[:, None], columns]
+    )
+    scores = np.ones((50, width))
+    cells.add_scores(codes, table, scores)
+    assert_allclose(scores, 1 + table[lines].sum(axis=0, dtype=float))
+
+
+def closeness(taps, j, a, b):
+    if min(a, b) < 0:
+        return 0.0
+    return taps[j, abs(a - b)] if max(a, b) < N_BINS[j] else float(a == b)
+
+
+def test_blur_equals_a_product_of_matrices():
+    rng, _, grid = sample(0, 2)
+    cells, taps = Cells(SIZES, TERMS[2:]), grid.taps(0.3, 2)
+    assert_allclose(taps[0], np.exp(-((np.arange(4) / 1.2) ** 2) / 2))
+    table = rng.random((61, 2))
+    matrices = [
+        [[closeness(taps, j, a, b) for a in range(k)] for b in range(k)]
+        for j, k in enumerate(SIZES)
+    ]
+    expected = np.einsum(
+        "ai,bj,ck,ijkm->abcm", *matrices, table[1:].reshape(4, 3, 5, 2)
+    )
+    assert_allclose(
+        cells.blurred(table, N_BINS, taps)[1:], expected.reshape(60, 2), 1e-6
+    )
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_screen_equals_its_formula(width):
+    rng = np.random.default_rng(1)
+    codes, errors = random_codes(rng, 30), rng.uniform(-1, 1, (30, width))
+    variances, expected = rng.random((30, width)) / 4, []
+    for term in TERMS:
+        members = defaultdict(list)
+        for i, row in enumerate(codes.T):
+            members[line_of(row, term)].append(i)
+        members.pop(0)
+        statistic = freedom = 0
+        for cell in members.values():
+            h = variances[cell].sum(axis=0)
+            pairs = itertools.permutations(errors[cell], 2)
+            statistic += (sum(a * b for a, b in pairs) / (h + 1)).sum()
+            freedom += ((h / (h + 1)) ** 2).sum()
+        expected.append(statistic / np.sqrt(2 * freedom + 1))
+    values = np.hstack([errors, errors**2, variances])
+    assert_allclose(Cells(SIZES, TERMS).screen(codes, values), expected, atol=1e-5)
+
+
+def slow_counted(grid, rows, weights, taps, term, i):
+    """Return a term's value in row i's cell, by class, from the rows' weights."""
+    by_class = np.eye(rows.n_classes)[rows.labels] * weights[:, None]
+    classes = by_class.sum(axis=0)
+    near = np.array(
+        [[closeness(taps, j, grid.codes[j, i], b) for b in grid.codes[j]] for j in term]
+    )
+    naive = classes.copy()
+    for margin in near @ by_class if len(term) == 2 else []:
+        pooled = (margin.sum() + 1) / (classes.sum() + 1)
+        naive *= (margin + MARGIN_PSEUDO * pooled) / (classes + MARGIN_PSEUDO)
+    observed = near.prod(axis=0) @ by_class
+    return np.log((observed + 0.5) / (observed.sum() * naive / naive.sum() + 0.5))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("terms", [[[0], [1], [2]], [[0, 1], [0, 2]]])
+def test_counted_terms_equal_recounts_without_each_row(terms, n_classes):
+    _, rows, grid = sample(2, n_classes)
+    cells, taps = grid.cells(np.array(terms)), grid.taps(0.3, 2)
+    counts = cells.count(grid.codes, rows.labels, rows.weights, cells.zeros(n_classes))
+    kind = Counted if len(terms[0]) == 1 else CountedPairs
+    counted = kind(
+        grid, cells, counts, np.bincount(rows.labels, rows.weights), taps, 0.5
+    )
+    left_out = np.empty((len(terms), n_classes - 1, len(rows)), np.float32)
+    counted.left_out(rows, left_out, None)
+    table = counted.table(np.ones(len(terms), bool))
+    for (t, term), i in itertools.product(enumerate(terms), range(len(rows))):
+        line = cells.starts[t] + line_of(grid.codes[:, i], np.array(term))
+        whole = slow_counted(grid, rows, rows.weights, taps, term, i)
+        assert_allclose(table[:, line], whole, atol=1e-5)
+        fewer = rows.weights.copy()
+        fewer[i] -= min(fewer[i], 1)
+        own, *rivals = slow_counted(grid, rows, fewer, taps, term, i)[
+            rows.classes[:, i]
+        ]
+        assert_allclose(left_out[t, :, i], rivals - own, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_residual_terms_equal_newton_steps_without_each_row(n_classes):
+    rng, rows, grid = sample(3, n_classes, 120)
+    proba = rng.dirichlet(np.ones(n_classes), len(rows))
+    residuals = Residuals(rows, proba[np.arange(len(rows)), rows.classes[1:]])
+    stepped = Stepped(grid, np.array([[0, 1]]), residuals, 0.5)
+    left_out = np.empty((1, n_classes - 1, len(rows)), np.float32)
+    stepped.left_out(rows, left_out, None)
+    table, errors = (
+        stepped.table(np.ones(1, bool)),
+        np.eye(n_classes)[rows.labels] - proba,
+    )
+    lines = np.array([line_of(row, np.array([0, 1])) for row in grid.codes.T])
+
+    def step(weights):
+        return weights @ errors / (weights @ (proba * (1 - proba)) + 0.5)
+
+    for i, line in enumerate(lines):
+        weights = rows.weights * (lines == line) * (line > 0)
+        assert_allclose(table[:, line], step(weights), atol=1e-5)
+        weights[i] -= min(weights[i], 1)
+        own, *rivals = step(weights)[rows.classes[:, i]]
+        assert_allclose(left_out[0, :, i], rivals - own, atol=1e-5)
+
+
+def test_descend_equals_nonnegative_least_squares():
+    rng = np.random.default_rng(4)
+    design, goal = rng.normal(size=(2, 60, 8)).astype(np.float32)
+    step = np.zeros(8)
+    _kernels.descend(design.T @ design, -design.T @ goal[:, 0], np.zeros(8), step)
+    assert_allclose(step, optimize.nnls(design, goal[:, 0])[0], atol=2e-3)
+    assert 0 < np.count_nonzero(step) < 8
+
+
+def test_gather_equals_indexing():
+    matrix = np.arange(20, dtype=np.float32).reshape(4, 5)
+    rows, columns, scales = np.array([1, 3]), np.array([0, 4]), np.float32([2, 3])
+    out = np.empty((2, 2), np.float32)
+    _kernels.gather(matrix, rows, columns, scales, out)
+    assert_array_equal(out, matrix[rows][:, columns] * scales)
+
+
+@pytest.mark.parametrize("n_rivals", [1, 3])
+def test_solver_finds_scipys_minimum(n_rivals, monkeypatch):
+    monkeypatch.setattr(_solver, "TOLERANCE", 1e-4)
+    monkeypatch.setattr(_solver, "RELATIVE_TOLERANCE", 0)
+    rng = np.random.default_rng(5)
+    terms = (
+        rng.normal(size=(7, n_rivals, 300)) - np.linspace(0.6, -0.3, 7)[:, None, None]
+    )
+    offsets, mass = np.zeros((n_rivals, 300), np.float32), rng.uniform(0.5, 2, 300)
+    solver = _solver.Solver(offsets, terms[:1], mass, 6)
+    solver.terms[solver.extend(6, 0.5, 4.0)] = terms[1:]
+    solver.solve()
+
+    def objective(point):
+        weights, mean = point[:-1], point[-1]
+        margins = np.vstack([np.zeros(300), np.tensordot(weights, terms, 1)])
+        penalty = 4 * ((weights[1:] - mean) ** 2).sum() + (mean - 0.5) ** 2
+        penalty += INTERCEPT_RIDGE * weights[0] ** 2
+        return mass @ special.logsumexp(margins, axis=0) + penalty / 2
+
+    bounds = [(None, None), *[(0, None)] * 6, (None, None)]
+    expected = optimize.minimize(objective, np.zeros(8), bounds=bounds).x[:-1]
+    assert_allclose(solver.weights, expected, atol=3e-3)
+    assert solver.weights[-1] == 0
+
+
+def test_freedom_is_that_of_ridge_regression():
+    """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
+    prior, positions = Prior(1), np.arange(11)
+    prior.extend(10, 0.0, 4.0)
+    hessian = 12 * np.eye(11, dtype=np.float32)
+    prior.add_precision(hessian, positions)
+    assert_allclose(prior.freedom(hessian, positions), [9 * 12 / (12 + 4)], 1e-4)
+
+
+def test_tail_cuts_follow_the_arcsine_law():
+    values = (np.arange(100_000) + 0.5) / 100_000
+    cuts = tail_cuts(values, np.ones((len(values), 1)), 50)
+    assert_allclose(cuts, stats.arcsine.ppf(np.arange(1, 50) / 50), atol=2e-5)
+
+
+@pytest.mark.parametrize("n_bins", [4, 10, 64])
+def test_a_heavy_value_gets_one_bin_of_its_own(n_bins):
+    values, weights = np.arange(1000.0), np.ones((1000, 1))
+    weights[300] = 50_000
+    bins = np.searchsorted(tail_cuts(values, weights, n_bins), values)
+    assert (bins == bins[300]).sum() == 1
+    assert 0.9 * n_bins <= bins.max() + 1 <= n_bins
+
+
+def test_even_groups_of_bins_and_of_categories():
+    totals = [1.0] * 8 + [90, 1, 1, 1, 1, 1, 1] + [9, 2, 2, 7, 2]
+    levels = Levels(np.array([0, 8, 15, 20]), np.array([8, 7, 0]), np.c_[totals])
+    bins, heavy, categories = np.split(even_groups(levels, 4, 4), [8, 15])
+    assert bins.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert heavy.tolist() == [0, 1, 1, 2, 2, 3, 3]
+    assert categories.tolist() == [0, 2, 2, 1, 2]
+
+
+def test_class_cuts_take_the_real_changes_and_then_halve():
+    counts = np.array([[50.0, 0]] * 2 + [[10, 40]] * 6 + [[25, 25]] * 2)
+    steps = class_cuts(Levels(np.array([0, 10]), np.array([10]), counts), 3)
+    assert steps.tolist() == [0, np.inf, 1, *[np.inf] * 2, 3, *[np.inf] * 2, 2, np.inf]
+
+
+def test_sample_keeps_a_rare_class_whole():
+    labels = np.repeat([0, 1, 2], [5000, 20, 1000])
+    weights = np.r_[np.zeros(1000), np.ones(5020)]
+    rows, inflation = sample_rows(Target(np.arange(3), labels, weights), 420, 0)
+    assert np.bincount(labels[rows]).tolist() == [200, 20, 200]
+    assert inflation.tolist() == [20, 1, 5]
+    assert weights[rows].all()
+
+
+def test_thinning_keeps_the_total():
+    importance = np.random.default_rng(6).exponential(size=5000) ** 3
+    drawn, chances = thinned(importance, 500, 0)
+    assert 400 < len(drawn) <= 500
+    assert (importance[drawn] / chances).sum() == pytest.approx(importance.sum(), 0.01)
+
+
+def test_dependent_pairs_are_those_of_highest_chi_square():
+    _, rows, grid = sample(7, 2, 300)
+    grid.codes[1, :150] = grid.codes[2, :150] % 3
+    assert dependent_pairs(grid, np.arange(3), rows, 1).tolist() == [[1, 2]]
+
+
+def test_triples_of_a_wide_table_grow_from_the_best_pairs():
+    triples = candidate_triples(np.arange(200), np.array([[150, 170], [3, 90]]))
+    found = set(map(tuple, triples.tolist()))
+    assert len(found) == len(triples) <= MAX_TRIPLES
+    assert {(0, 1, 2), (150, 170, 199), (3, 40, 90)} <= found
+    assert (np.diff(triples) > 0).all()
+
+
+def test_blas_limit_lasts_until_the_last_holder_leaves():
+    def threads():
+        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() <= {1}
+        assert threads() == before
