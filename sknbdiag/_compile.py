@@ -9,13 +9,18 @@ from numba.extending import intrinsic, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, and cache where a folder allows it."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found no writable cache folder
         return cast(Function, numba.njit(**options)(function))
+
+
+def reordering_kernel(function: Function) -> Function:
+    """Compile a `kernel` whose sums may be reordered to use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def formula(function: Function) -> Function:

@@ -41,7 +41,7 @@ def check_diagnostics(diagnostics: Any) -> None:
 class RowScores(NamedTuple):
     """S_NB, ΔS_total and |ΔS_total| of some training rows.
 
-    ``cancelled`` is the share of the error that cancels, over all training rows.
+    ``cancelled`` is the share of the error that cancels, over the whole sample.
     """
 
     naive: Array

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
@@ -183,18 +184,16 @@ def test_pair_cells_keep_common_levels_and_dependent_classes(ax):
 
 
 def test_cancellation_shows_the_rows_errors(diagnostics, table, ax):
-    signed, absolute = np.asarray(diagnostics.transform(table[0]))[:, -4:-2].T
+    signed, absolute = clone(diagnostics).fit_transform(*table)[:, -4:-2].T
     (drawn,) = points(plot.cancellation(diagnostics, ax=ax))
     assert_allclose(drawn, np.column_stack([absolute, np.abs(signed)]))
     x, y = ax.lines[1].get_xydata()[1]
     assert y / x == pytest.approx(np.abs(signed).sum() / absolute.sum())
 
 
-def test_corrected_scores_are_those_of_the_two_models(diagnostics, table, ax):
-    models = NaiveBayes(), SymmetricGNB()
-    scores = np.column_stack(
-        [m.fit(*table).decision_function(table[0]) for m in models]
-    )
+def test_corrected_scores_are_the_left_out_log_odds(diagnostics, table, ax):
+    no, yes, fix_no, fix_yes = clone(diagnostics).fit_transform(*table)[:, :4].T
+    scores = np.column_stack([yes - no, yes + fix_yes - no - fix_no])
     flipped = (scores[:, 0] > 0) != (scores[:, 1] > 0)
     same, changed = points(plot.corrected_scores(diagnostics, ax=ax))
     assert flipped.any()

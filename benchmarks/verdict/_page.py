@@ -12,8 +12,8 @@ _TEXT = """\
 Written by `python -m benchmarks verdict`, on {machine}.
 
 Each of {n_sets} UCI sets is split {n_splits} times, 70/30.
-`DependencyDiagnostics(scoring="accuracy")` sees the training part alone. Each of its seven
-default candidates is then fitted on that part and scored on the rest.
+`DependencyDiagnostics(scoring="accuracy")` sees the training part alone. Each of its
+seven default candidates is then fitted on that part and scored on the rest.
 
 ## Predicted against realized gain
 
@@ -34,20 +34,21 @@ foresee: the last line shows how much that is.
 
 {regrets}
 
-The recommendation is the simplest model within one standard error of the best. That rule
-was checked on every second set; on the others its first figure is {confirmed:.2f}.
+The recommendation is the simplest model within one standard error of the best. That
+rule was checked on every second set. On the others, its first figure is
+{confirmed:.2f}.
 
 ## Time
 
 On one thread, summed over the sets' first training parts, the verdict took
-{verdict:.1f} s, pair tables included, and 10-fold cross-validation of the same candidates
-{folds:.1f} s: **{ratio:.1f} times** as long. By set, the ratio runs from {least:.1f}
-({slowest}) to {most:.1f}.
+{verdict:.1f} s, pair tables included, and 10-fold cross-validation of the same
+candidates {folds:.1f} s: **{ratio:.1f} times** as long. By set, the ratio runs from
+{least:.1f} ({slowest}) to {most:.1f}.
 
 ## Simulations
 
-The independent problems have 2,000 rows, drawn so that naive Bayes is the true model. In
-parity, the class is the exclusive or of two bits.
+The independent problems have 2,000 rows, drawn so that naive Bayes is the true model.
+In parity, the class is the exclusive or of two bits.
 
 {simulations}
 """

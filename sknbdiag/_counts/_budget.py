@@ -23,7 +23,8 @@ class Budget(NamedTuple):
         """Return the bytes needed by features with these numbers of slots."""
         slots = slots.astype(float)
         cells = (slots.sum() ** 2 - (slots**2).sum()) / 2
-        margins = slots.sum() * np.count_nonzero(slots) if cells else 0
+        # Up to three tables are by class, slot and feature.
+        margins = 3 * slots.sum() * np.count_nonzero(slots) if cells else 0
         per_cell = self.n_classes * self.bytes_per_count + self.bytes_per_cell
         return float(cells * per_cell + margins * self.n_classes * 8)
 

@@ -94,9 +94,8 @@ def _adds_exactly(weights: Array | None, total: float) -> bool:
 
 def _commonest_slots(totals: Array, n: float, layout: Layout) -> Array:
     """Return each feature's commonest slot, or -1 if some rows have no slot in it."""
-    starts = layout.slot_offsets[:-1]
-    commonest = np.lexsort((-totals, layout.position_of))[starts]
-    return np.where(np.add.reduceat(totals, starts) == n, commonest, -1)
+    complete = np.add.reduceat(totals, layout.slot_offsets[:-1]) == n
+    return np.where(complete, layout.commonest(totals), -1)
 
 
 def _fill_skipped(cells: Array, by_slot: Array, skipped: Array, layout: Layout) -> None:

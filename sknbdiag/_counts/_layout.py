@@ -61,6 +61,10 @@ class Layout:
         """Return the index in `pairs` of the features of slots ``a < b``."""
         return self.pair_of(self.position_of[a], self.position_of[b])
 
+    def commonest(self, weights: Array) -> Array:
+        """Return each paired feature's heaviest slot."""
+        return np.lexsort((-weights, self.position_of))[self.slot_offsets[:-1]]
+
     def slots_of(self, cells: Array) -> tuple[Array, Array]:
         """Return the two slots that meet in each cell."""
         first = np.searchsorted(self._row_first, cells, side="right") - 1

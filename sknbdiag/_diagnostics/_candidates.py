@@ -17,6 +17,7 @@ from .._models._gnb import AsymmetricGNB, SymmetricGNB
 from .._models._hnb import HNB
 from .._models._naive import NaiveBayes
 from .._models._tan import TAN
+from .._models._weighted._estimator import WeightedGNB
 from .._typing import Array
 
 #: Simplest first: by the terms that a score has, and by how readable they are.
@@ -24,16 +25,12 @@ COUNTED: dict[str, type[CountingClassifier]] = {
     cls.__name__: cls
     for cls in (NaiveBayes, SymmetricGNB, AsymmetricGNB, TAN, AODE, WAODE, HNB)
 }
-WEIGHTED = "WeightedGNB"
+WEIGHTED = WeightedGNB.__name__
 _FOLDS = 5
 
 
 def model_class(name: str) -> Any:
-    if name == WEIGHTED:
-        from .. import WeightedGNB
-
-        return WeightedGNB
-    return COUNTED[name]
+    return WeightedGNB if name == WEIGHTED else COUNTED[name]
 
 
 def candidate_names(candidates: Iterable[Any] | None) -> list[str]:

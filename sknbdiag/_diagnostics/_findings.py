@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._encoding._encoder import Encoder
+from .._encoding._suspects import is_identifier
 from .._measures import cancellation
 from .._models._base import BaseClassifier
 from .._models._evidence import Evidence
@@ -13,6 +14,7 @@ from .._models._gnb_scorer import GNBScorer
 from .._models._scorer import Scorer
 from .._parallel import thread_map
 from .._typing import Array, Table
+from . import _wording as wording
 from ._candidates import COUNTED, WEIGHTED, candidate_names, cross_fitted_scores, refit
 from ._merge import choose_merges
 from ._row_errors import RowErrors
@@ -33,8 +35,9 @@ class Findings:
     merges: Array
     mean_score_error: float
     cancelled: float
-    #: S_NB, ΔS_total and |ΔS_total| of some training rows, on axis 0.
+    #: S_NB, ΔS_total and |ΔS_total| of some left-out rows, on axis 0.
     row_scores: Array
+    identifiers: list[str]
     verdict: Verdict | None = None
     weighted: Any = None
 
@@ -57,8 +60,9 @@ def give_verdict(
     left_out = [
         n for n in candidate_names(settings["candidates"]) if n not in log_scores
     ]
+    caveats = wording.caveats(findings.identifiers, left_out)
     return judge(
-        log_scores, rows, scoring, counts, findings.pairs, findings.cancelled, left_out
+        log_scores, rows, scoring, counts, findings.pairs, findings.cancelled, caveats
     )
 
 
@@ -73,12 +77,22 @@ def investigate(
     evidence, settings = gnb.evidence, gnb.evidence.settings
     size = sample_size(settings["subsample"], len(evidence.layout.pairs[0]))
     sample, positions = draw_sample(rows, size, settings["random_state"])
-    surveyed = survey(candidate_scorers(evidence, gnb), encoder, sample, n_jobs)
+    surveyed = survey(candidate_scorers(evidence, gnb), gnb, encoder, sample, n_jobs)
     pairs, order = pairs_table(evidence, encoder, surveyed)
     merges = np.empty((0, 2), int)
     if settings["output"] == "merged":
         merges = choose_merges(evidence, pairs, order, surveyed, sample)
-    findings = Findings(pairs, merges, *_score_errors(gnb, encoder, rows, n_jobs))
+    signed, absolute = (np.abs(surveyed.row_scores[:, 1:]).T * sample.weight()).sum(
+        axis=1
+    )
+    findings = Findings(
+        pairs=pairs,
+        merges=merges,
+        mean_score_error=_mean_score_error(gnb, encoder, rows, n_jobs),
+        cancelled=float(cancellation(signed, absolute)),
+        row_scores=surveyed.row_scores[:: -(-len(positions) // _PLOTTED_ROWS)].T.copy(),
+        identifiers=_identifiers(evidence, encoder, sample),
+    )
     log_scores = dict(surveyed.scores)
     if weighted is not None:
         table, target = rows.table, rows.target
@@ -91,27 +105,22 @@ def investigate(
     return findings
 
 
-def _score_errors(
+def _mean_score_error(
     gnb: GNBScorer, encoder: Encoder, rows: Rows, n_jobs: int | None
-) -> tuple[float, float, Array]:
-    """Return mean abs(ΔS_total), the share that cancels, and some rows' scores."""
+) -> float:
+    """Return the paper's predictor, for which rows stay in the counts."""
     encode = encoder.bind(rows.table)
-    step = -(-rows.table.shape[0] // _PLOTTED_ROWS)
 
-    def visit(run: slice) -> tuple[Array, Array]:
-        totals, weights = (
-            np.array(RowErrors.of_new_rows(gnb, encode(run)).totals()),
-            rows.weight(run),
-        )
-        sums = np.append((np.abs(totals[1:]) * weights).sum(axis=1), weights.sum())
-        shown = (np.arange(run.start, run.stop) % step == 0) & (weights > 0)
-        return sums, totals[:, shown]
+    def visit(run: slice) -> tuple[float, float]:
+        block, weights = encode(run), rows.weight(run)
+        errors = RowErrors(gnb.naive_scores(block), gnb.corrections(block)[:, None])
+        return (np.abs(errors.totals()[1]) * weights).sum(), weights.sum()
 
-    blocks = rows.table.blocks(gnb.block_width() * gnb.evidence.n_classes)
-    sums, shown = zip(*thread_map(visit, blocks, n_jobs), strict=True)
-    signed, absolute, weight = np.sum(sums, axis=0)
-    return (
-        float(signed / weight),
-        float(cancellation(signed, absolute)),
-        np.hstack(shown),
-    )
+    parts = thread_map(visit, rows.table.blocks(gnb.block_width()), n_jobs)
+    total, weight = np.sum(list(parts), axis=0)
+    return float(total / weight)
+
+
+def _identifiers(evidence: Evidence, encoder: Encoder, rows: Rows) -> list[str]:
+    n_rows = rows.expansion[rows.target.index].sum()
+    return encoder.names[is_identifier(evidence.k, n_rows)].tolist()

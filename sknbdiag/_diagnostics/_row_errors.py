@@ -40,6 +40,9 @@ class RowErrors(NamedTuple):
         naive = scorer.left_out_naive_scores(rows)
         return cls(naive, scorer.left_out_correction_terms(rows))
 
+    def corrected(self) -> Array:
+        return self.naive + self.terms.sum(axis=1)
+
     def totals(self) -> tuple[Array, Array, Array]:
         """Return S_NB (equation 2.4), ΔS_total (3.14) and |ΔS_total| (section 8.1)."""
         rows = np.arange(len(self.naive))

@@ -50,9 +50,8 @@ def class_quotas(sizes: Array, size: float) -> Array:
         return sizes
     quotas = np.minimum(sizes, max(int(size) // (2 * len(sizes)), 1))
     rest = sizes - quotas
-    return quotas + (rest * max(size - quotas.sum(), 0) / max(rest.sum(), 1)).astype(
-        int
-    )
+    spare = max(int(size) - quotas.sum(), 0)
+    return quotas + np.diff(rest.cumsum() * spare // max(rest.sum(), 1), prepend=0)
 
 
 def class_members(target: Target) -> list[Array]:

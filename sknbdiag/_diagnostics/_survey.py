@@ -7,13 +7,17 @@ import numpy as np
 
 from .._compile import kernel
 from .._encoding._encoder import Encoder
+from .._models._gnb_scorer import GNBScorer
 from .._models._kernels import softmax
 from .._models._left_out import LeftOut, left_out_parts
 from .._models._scorer import Scorer
 from .._parallel import thread_map
 from .._typing import Array
-from ._row_errors import contenders
+from ._row_errors import RowErrors, contenders
 from ._sample import Rows
+
+#: No one pair lifts a class this improbable into notice.
+_HOPELESS = 1e-14
 
 
 class Survey(NamedTuple):
@@ -25,12 +29,18 @@ class Survey(NamedTuple):
 
     scores: dict[str, Array]
     slots: Array
+    #: S_NB, ΔS_total and |ΔS_total|, by row.
+    row_scores: Array
     gain: Array
     score_errors: Array
 
 
 def survey(
-    scorers: Mapping[str, Scorer], encoder: Encoder, sample: Rows, n_jobs: int | None
+    scorers: Mapping[str, Scorer],
+    gnb: GNBScorer,
+    encoder: Encoder,
+    sample: Rows,
+    n_jobs: int | None,
 ) -> Survey:
     """Score the sample under each model; ``scorers`` includes NaiveBayes."""
     evidence = scorers["NaiveBayes"].evidence
@@ -40,14 +50,20 @@ def survey(
     log_ratios = np.log(evidence.measures[1]) if evidence.n_classes > 2 else None
 
     def visit(rows: LeftOut, share: Array) -> Survey:
-        scores = {name: s.left_out_scores(rows) for name, s in scorers.items()}
+        joined = RowErrors.of_left_out(gnb, rows)
+        scores = {
+            name: joined.corrected() if scorer is gnb else scorer.left_out_scores(rows)
+            for name, scorer in scorers.items()
+        }
         (cells, _), naive = rows.pairs, scores["NaiveBayes"]
         gain = _gains(cells, rows.measures[1], by_cell, softmax(naive), rows.y, share)
         errors = np.zeros((2, len(gain)))
         if log_ratios is not None:
             first, second = map(np.ascontiguousarray, contenders(naive))
             _add_score_errors(cells, log_ratios, first, second, share, errors)
-        return Survey(scores, rows.slots, gain, errors)
+        return Survey(
+            scores, rows.slots, np.column_stack(joined.totals()), gain, errors
+        )
 
     def visit_run(run: slice) -> Survey:
         parts = left_out_parts(evidence, encode(run), target, run)
@@ -58,15 +74,16 @@ def survey(
 
 def _join(parts: Iterator[Survey]) -> Survey:
     first = next(parts)
-    scores, slots = [first.scores], [first.slots]
+    scores, slots, rows = [first.scores], [first.slots], [first.row_scores]
     gain, errors = first.gain, first.score_errors
     for part in parts:
         scores.append(part.scores)
         slots.append(part.slots)
+        rows.append(part.row_scores)
         gain += part.gain
         errors += part.score_errors
     stacked = {name: np.concatenate([s[name] for s in scores]) for name in first.scores}
-    return Survey(stacked, np.concatenate(slots), gain, errors)
+    return Survey(stacked, np.concatenate(slots), np.concatenate(rows), gain, errors)
 
 
 @kernel
@@ -75,14 +92,17 @@ def _gains(
 ) -> Array:
     """Return the log loss that each pair recovers when it alone is joined."""
     gain = np.zeros(cells.shape[1])
+    rivals = np.empty(posterior.shape[1], np.uintp)
     for r in range(len(cells)):
-        others = posterior[r].copy()
-        others[y[r]] = 0
-        for p in range(cells.shape[1]):
+        found = 0
+        for c in range(len(rivals)):
+            rivals[found] = c
+            found += c != y[r] and posterior[r, c] > _HOPELESS
+        for p in range(cells.shape[1] if found else 0):
             if cells[r, p] >= 0:
                 cell, rest = np.uintp(cells[r, p]), 0.0
-                for c in range(len(others)):
-                    rest += others[c] * ratios[cell, c]
+                for i in range(found):
+                    rest += posterior[r, rivals[i]] * ratios[cell, rivals[i]]
                 gain[p] -= share[r] * np.log(posterior[r, y[r]] + rest / own[r, p])
     return gain
 

@@ -90,12 +90,12 @@ def judge(
     class_counts: Array,
     pairs: Table,
     cancelled: float,
-    left_out: list[str],
+    caveats: list[str],
 ) -> Verdict:
     """Weigh the candidates' out-of-sample ``log_scores``, which come simplest first.
 
     ``pairs`` and the ``cancelled`` share of the errors explain the result, and
-    ``left_out`` names the candidates that could not be weighed.
+    the ``caveats`` end it.
     """
     shares = np.log((class_counts + 0.5) / (class_counts + 0.5).sum())
     log_scores = {**log_scores, BASELINE: np.tile(shares, (rows.table.shape[0], 1))}
@@ -127,6 +127,8 @@ def judge(
         )
     if no_signal:
         sentences.append(wording.no_signal(scoring, main.values[BASELINE]))
+    elif enough and main.values[NAIVE] < main.values[BASELINE]:
+        sentences.append(wording.below_baseline(scoring, main.values[BASELINE]))
     poor = losses.values[losses.best] > 0.9 * losses.values[NAIVE]
     if enough and adequate is not False and poor and _leads(losses, NAIVE, z):
         sentences.append(
@@ -134,8 +136,6 @@ def judge(
         )
     if enough:
         sentences += wording.causes(pairs, cancelled)
-    if left_out:
-        sentences.append(wording.not_weighed(left_out))
     return Verdict(
         adequate=adequate,
         recommended=recommended,
@@ -146,7 +146,7 @@ def judge(
         intervals={m: main.lead(m, NAIVE).bounds(_Z) for m in main.models},
         baseline=main.values[BASELINE],
         n_rows=rows.table.shape[0],
-        sentences=sentences,
+        sentences=sentences + caveats,
     )
 
 

@@ -45,7 +45,7 @@ def comparison(
     scoring: str, values: Mapping[str, float], best: str, bounds: tuple[float, float]
 ) -> str:
     naive = score(scoring, values["NaiveBayes"])
-    start = f"Its {METRIC_NAMES[scoring]} is {naive}"
+    start = f"Naive Bayes's {METRIC_NAMES[scoring]} is {naive}"
     if best == "NaiveBayes":
         return f"{start}, and no other candidate does better."
     return (
@@ -69,10 +69,15 @@ def no_signal(scoring: str, value: float) -> str:
     )
 
 
+def below_baseline(scoring: str, value: float) -> str:
+    guess = "the majority class" if scoring == "accuracy" else "the class shares"
+    return f"Naive Bayes does worse than guessing {guess} ({score(scoring, value)})."
+
+
 def poor_probabilities(
     values: Mapping[str, float], best: str, adequate: bool | None
 ) -> str:
-    start = "It classifies well, but its" if adequate else "Naive Bayes's"
+    start = "Naive Bayes classifies well, but its" if adequate else "Naive Bayes's"
     return (
         f"{start} probabilities are poor: its log loss is {-values['NaiveBayes']:.3f}, "
         f"against {-values[best]:.3f} for {best}."
@@ -87,18 +92,28 @@ def harmful(pairs: Table) -> Array:
 def causes(pairs: Table, cancelled: float) -> list[str]:
     if not len(worst := harmful(pairs)[:3]):
         return ["No pair of features does measurable harm."]
-    named = [
-        f"{pairs['feature_a'][p]} with {pairs['feature_b'][p]} ({pairs['gain'][p]:.3f})"
-        for p in worst
-    ]
+    named = [f"{pairs['feature_a'][p]} with {pairs['feature_b'][p]}" for p in worst]
+    others = f", then {_listing(named[1:])}" if named[1:] else ""
     return [
-        f"Naive Bayes loses the most log loss through {_listing(named)}.",
-        f"Of the error that dependent pairs add to its scores, {cancelled:.0%} cancels.",
+        f"The most harmful pair is {named[0]}, which costs "
+        f"{pairs['gain'][worst[0]]:.3f} in log loss{others}.",
+        f"Of the pairs' errors, {cancelled:.0%} cancels out and the other "
+        f"{1 - cancelled:.0%} shifts the scores.",
     ]
 
 
-def not_weighed(names: Sequence[str]) -> str:
-    return f"Not weighed, as only some levels could be paired: {_listing(names)}."
+def caveats(identifiers: Sequence[str], left_out: Sequence[str]) -> list[str]:
+    sentences = []
+    if identifiers:
+        sentences.append(
+            f"Drop {_listing(identifiers[:5])} and run again: identifiers say nothing "
+            "of new rows, and mislead TAN, WAODE and HNB."
+        )
+    if left_out:
+        sentences.append(
+            f"Not weighed, as only some levels could be paired: {_listing(left_out)}."
+        )
+    return sentences
 
 
 def _listing(items: Sequence[str]) -> str:

@@ -73,8 +73,9 @@ def merge_census(first: Census, second: Census, categorical: bool) -> Census:
     if parts[0].dtype != parts[1].dtype:
         parts = [part.astype(object) for part in parts]
     weights = np.concatenate([first.weights, second.weights])
-    merged = _collapse(kind, np.concatenate(parts), weights, has_missing)
-    return _thin(merged) if kind in ORDERED_KINDS and not categorical else merged
+    return thinned(
+        _collapse(kind, np.concatenate(parts), weights, has_missing), categorical
+    )
 
 
 def _collapse(kind: str, values: Array, weights: Array, has_missing: bool) -> Census:
@@ -94,9 +95,10 @@ def _collapse(kind: str, values: Array, weights: Array, has_missing: bool) -> Ce
     return Census(kind, values[starts], weights, has_missing)
 
 
-def _thin(census: Census) -> Census:
+def thinned(census: Census, categorical: bool) -> Census:
     """Fold light values into their upper neighbours; ends and heavy values stay."""
-    if len(census.values) <= 2 * SKETCH_POINTS:
+    binned = census.kind in ORDERED_KINDS and not categorical
+    if not binned or len(census.values) <= 2 * SKETCH_POINTS:
         return census
     running = np.cumsum(census.weights.sum(axis=1))
     share = np.floor(running * (SKETCH_POINTS / running[-1]))
@@ -132,7 +134,7 @@ def _column_census(column: Column, target: Target, categorical: bool) -> Census:
 
     def part(rows: slice) -> Census:
         census = _number_census(column.kind, column.values[rows], target, rows)
-        return census if categorical or len(chunks) == 1 else _thin(census)
+        return census if len(chunks) == 1 else thinned(census, categorical)
 
     return reduce(lambda a, b: merge_census(a, b, categorical), map(part, chunks))
 
@@ -206,10 +208,11 @@ def _small_integer_census(
 
 
 def dense_rows(matrix: Array, rows: slice) -> Array:
-    """Return rows in one of the two layouts that the kernels are compiled for."""
-    block = matrix[rows]
-    dtype = np.int64 if block.dtype.kind in "bi" else np.float64
-    return np.require(block, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
+    """Return rows as one of the two types that the kernels are compiled for."""
+    dtype = np.int64 if matrix.dtype.kind in "bi" else np.float64
+    block = np.require(matrix[rows], dtype, ["C_CONTIGUOUS", "ALIGNED"]).view()
+    block.flags.writeable = False  # numba would compile apart for each setting
+    return block
 
 
 def sparse_rows(matrix: Any, rows: slice) -> tuple[Array, Array, Array]:

@@ -10,6 +10,8 @@ from .._typing import Array
 from ._census import small_integer_width
 from ._features import Bins, Feature
 
+_PENDING = -2
+
 
 class Lookup(NamedTuple):
     """Every feature's keys, end to end, in the order that the kernels take them."""
@@ -45,13 +47,16 @@ def build_lookup(features: Sequence[Feature], offsets: Array) -> Lookup:
 
 @formula
 def _search(keys: Array, start: Any, stop: Any, value: Any) -> Any:
-    """Return the position of the first key not below ``value``, without branching."""
-    low, size = np.uintp(start), np.uintp(stop - start)
-    while size > 1:
-        half = size >> np.uintp(1)
-        low += half * np.uintp(keys[low + half - np.uintp(1)] < value)
-        size -= half
-    return low
+    """Return the position of the first key not below ``value``."""
+    low, high = np.uintp(start), np.uintp(stop)
+    while high - low > np.uintp(32):
+        middle = (low + high) >> np.uintp(1)
+        low, high = (middle, high) if keys[middle] < value else (low, middle)
+    # Counting a few keys has no branch to mispredict.
+    at = low
+    for k in range(low, high):
+        at += np.uintp(keys[k] < value)
+    return at
 
 
 @kernel
@@ -89,14 +94,16 @@ def encode_rows(
     out = np.empty(values.shape, np.int32)
     width = small.shape[1]
     for r in range(values.shape[0]):
+        pending = False
         for j in range(values.shape[1]):
             value = values[r, j]
             whole = int(value if (value >= 0) & (value < width) else 0)
-            if whole == value:
-                out[r, j] = small[j, np.uintp(whole)]
-            elif value != value:
-                out[r, j] = missing[j]
-            else:
-                at = _search(keys, starts[j], starts[j + 1], value)
-                out[r, j] = levels[at] if binned[j] or keys[at] == value else -1
+            out[r, j] = small[j, np.uintp(whole)] if whole == value else _PENDING
+            pending |= whole != value
+        for j in range(values.shape[1] if pending else 0):
+            if out[r, j] == _PENDING:
+                number = float(values[r, j])
+                at = _search(keys, starts[j], starts[j + 1], number)
+                level = levels[at] if binned[j] or keys[at] == number else -1
+                out[r, j] = level if number == number else missing[j]
     return out

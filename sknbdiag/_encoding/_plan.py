@@ -107,7 +107,7 @@ class Plan:
             edge_kind, cuts = self.edges[j]
             if kind not in ORDERED_KINDS or (len(cuts) and kind != edge_kind):
                 raise ValueError(
-                    f"binning gives {edge_kind} edges for column {self._name(j)!r}, "
+                    f"binning gives {edge_kind} edges for column {self.name(j)!r}, "
                     f"which holds {kind} values."
                 )
             return Bins(kind, cuts, gaps)
@@ -126,7 +126,7 @@ class Plan:
             kind, self.strategy(values, weights, self.n_bins), gaps, whole=whole
         )
 
-    def _name(self, j: int) -> str:
+    def name(self, j: int) -> str:
         return self.given_names[j] if self.given_names else f"x{j}"
 
     def _position(self, column: Any, parameter: str) -> int:
@@ -162,10 +162,10 @@ class Plan:
                 continue
             if self.categorical[j]:
                 raise ValueError(
-                    f"Column {self._name(j)!r} has edges in binning, but is also in "
+                    f"Column {self.name(j)!r} has edges in binning, but is also in "
                     "categorical_features."
                 )
-            found[j] = _read_edges(edges, self._name(j))
+            found[j] = _read_edges(edges, self.name(j))
         return found
 
 

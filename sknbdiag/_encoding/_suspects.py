@@ -35,7 +35,7 @@ def warn_of_suspects(
                     "categorical_features."
                 )
                 continue
-        if len(feature.values) > max(_NEARLY_ALL * n_rows, 2 * _MANY):
+        if is_identifier(len(feature.values), n_rows):
             found.append(
                 f"Column {name!r} looks like an identifier, with "
                 f"{len(feature.values)} categories in {n_rows} rows. Drop it, or set "
@@ -44,6 +44,10 @@ def warn_of_suspects(
     if found:
         more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)
         warnings.warn(" ".join(found[:5] + more), UserWarning, stacklevel=4)
+
+
+def is_identifier(n_levels: Any, n_rows: float) -> Any:
+    return n_levels > max(_NEARLY_ALL * n_rows, 2 * _MANY)
 
 
 def _is_number(value: Any) -> bool:

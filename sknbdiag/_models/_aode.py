@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._compile import kernel
+from .._compile import formula, reordering_kernel
 from .._encoding._block import Block
 from .._measures import smoothed
 from .._typing import Array
@@ -49,21 +49,20 @@ class AODEScorer(Scorer):
 
     def log_scores(self, block: Block) -> Array:
         slots = self.evidence.slots(block)
-        totals = self.factors.totals(slots)
-        totals += self.parents.take(slots, axis=1)
-        scores = _mix(totals, slots, self.weights) + self.shift
+        scores = _mix(self.factors.totals(slots), self.parents, slots, self.weights)
+        scores += self.shift
         return np.where(np.isfinite(scores), scores, self.log_prior)
 
     def left_out_scores(self, rows: LeftOut) -> Array:
         own_n_a = rows.singles[1][:, self.evidence.layout.features]
         total = np.maximum(self.n - rows.removed[:, None], 0) + self.parent_t
-        parents = self.parents.take(rows.slots, axis=1)
-        parents += np.log((self.n + self.parent_t) / total)
-        parents[rows.y, rows.own[0]] = np.log((own_n_a + self.parent_s) / total)
-        totals = self.factors.left_out_totals(rows) + parents
-        scores = _mix(totals, rows.slots, self.weights) + self.prior_shift(
-            rows.class_counts
-        )
+        changes = np.log((self.n + self.parent_t) / total)[:, None]
+        changes = changes.repeat(self.evidence.n_classes, axis=1)
+        changes[rows.own] = np.log((own_n_a + self.parent_s) / total)
+        changes[rows.own] -= self.parents[rows.y[:, None], rows.slots]
+        totals = self.factors.left_out_totals(rows) + changes
+        scores = _mix(totals, self.parents, rows.slots, self.weights)
+        scores += self.prior_shift(rows.class_counts)
         return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))
 
     def terms(self, block: Block) -> Iterator[Terms]:
@@ -81,30 +80,45 @@ class WAODEScorer(AODEScorer):
         return self.evidence.class_information[self.evidence.layout.features]
 
 
-@kernel
-def _mix(totals: Array, slots: Array, weights: Array) -> Array:
-    """Return the log of the weighted mean of exp(totals); NaN with no parent.
+@reordering_kernel
+def _mix(totals: Array, parents: Array, slots: Array, weights: Array) -> Array:
+    """Return the log of the parents' weighted mean probability; not finite with none.
 
     Parents that all have weight 0 are weighed equally.
     """
-    n_classes, n_rows, width = totals.shape
-    out, share = np.empty((n_rows, n_classes)), np.empty(width)
+    n_rows, n_classes, width = totals.shape
+    out, log_weights = np.empty((n_rows, n_classes)), np.empty(width)
+    shares, logs = np.empty(width), np.full(-(-width // 16) * 16, -np.inf)
+    for j in range(width):
+        log_weights[j] = np.log(weights[j])
     for r in range(n_rows):
-        whole = 0.0
-        for equal in range(2):
-            if whole == 0:
-                for j in range(width):
-                    share[j] = (slots[r, j] >= 0) * (1.0 if equal else weights[j])
-                    whole += share[j]
+        whole = count = 0.0
+        for j in range(width):
+            whole += weights[j] * (slots[r, j] >= 0)
+            count += slots[r, j] >= 0
+        for j in range(width):
+            shares[j] = -np.inf if slots[r, j] < 0 else log_weights[j] if whole else 0.0
         for c in range(n_classes):
             best, total = -np.inf, 0.0
             for j in range(width):
-                best = max(best, totals[c, r, j] if share[j] > 0 else -np.inf)
-            for j in range(width):
-                if share[j] > 0:
-                    total += share[j] * np.exp(totals[c, r, j] - best)
-            out[r, c] = best + np.log(total / whole)
+                logs[j] = totals[r, c, j] + parents[c, slots[r, j]] + shares[j]
+                best = logs[j] if logs[j] > best else best
+            for j in range(len(logs)):
+                total += _exp(logs[j] - best)
+            out[r, c] = best + np.log(total / (whole if whole else count))
     return out
+
+
+@formula
+def _exp(x: float) -> float:
+    """Return exp(x) for x <= 0, within 1e-13, in arithmetic that vectorizes."""
+    x = (x if x > -40 else -40.0) * (1 / 128)
+    result = 1.0
+    for n in range(9, 0, -1):
+        result = 1 + result * (x * (1 / n))
+    for _ in range(7):
+        result *= result
+    return result
 
 
 class AODE(CountingClassifier):

@@ -68,7 +68,7 @@ class CountingClassifier(BaseClassifier):
         self.max_memory = max_memory
 
     def _budget(
-        self, settings: Settings, encoder: Encoder, n_classes: int
+        self, settings: Settings, encoder: Encoder, n_classes: int, n_rows: int
     ) -> Budget | None:
         """Return the budget for pairs; a model that needs them all may refuse."""
         if (pair_bytes := self._scorer_type.pair_bytes) is None:
@@ -81,7 +81,7 @@ class CountingClassifier(BaseClassifier):
     def _fit(
         self, settings: Settings, table: Input, target: Target, encoder: Encoder
     ) -> None:
-        budget = self._budget(settings, encoder, len(target.classes))
+        budget = self._budget(settings, encoder, len(target.classes), table.shape[0])
         tally = tally_rows(encoder, table, target, budget, self.n_jobs)
         warn_of_coverage(type(self).__name__, tally)
         self._adopt(settings, target.classes, tally)
@@ -129,7 +129,7 @@ class CountingClassifier(BaseClassifier):
                 self._check_weight(weights.sum(), int(np.count_nonzero(weights)))
         else:
             encoder = self._fit_encoder(settings, table, target, pool=False)
-        budget = self._budget(settings, encoder, len(target.classes))
+        budget = self._budget(settings, encoder, len(target.classes), table.shape[0])
         tally = tally_rows(encoder, table, target, budget, self.n_jobs, earlier)
         unpooled = None
         if settings["min_frequency"] is not None:

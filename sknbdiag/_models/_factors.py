@@ -6,11 +6,14 @@ child value ``b``, with pseudo-counts ``s`` and ``t`` that depend on the child.
 
 import numpy as np
 
-from .._compile import kernel
+from .._compile import kernel, reordering_kernel
 from .._measures import smoothed
 from .._typing import Array
 from ._evidence import Evidence
 from ._left_out import LeftOut
+
+#: Rows are padded to a multiple of this, so that vector loops leave no remainder.
+_LANES = 16
 
 
 class Factors:
@@ -18,6 +21,10 @@ class Factors:
 
     With no ``weights``, that is the sum of ln P(b|a,c) over its children. With
     ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents.
+
+    Each feature has a *usual* slot, its commonest. What passes to and from the usual
+    slots is kept in rows that add as vectors, so only the pairs of two unusual values
+    are looked up one by one.
     """
 
     def __init__(
@@ -25,8 +32,15 @@ class Factors:
     ) -> None:
         self.evidence, self.s, self.t, self.weights = evidence, s, t, weights
         layout = evidence.layout
-        #: By class and cell: what it adds to its first feature, and to its second.
-        self.table = np.empty((evidence.n_classes, layout.n_cells, 2))
+        #: By cell and class: what it adds to its first feature, and to its second.
+        self.table = np.empty((layout.n_cells, evidence.n_classes, 2))
+        self.usual = np.zeros(layout.n_slots, dtype=bool)
+        self.usual[layout.commonest(evidence.totals[layout.level_of])] = True
+        #: By slot, class and feature: what the slot gives that feature's usual slot,
+        #: and what it gets from it.
+        padded = -(-len(layout.features) // _LANES) * _LANES
+        shape = (2, layout.n_slots, evidence.n_classes, padded)
+        self.gives, self.gets = np.zeros(shape)
         for run, a, b, cells in evidence.chunks():
             i, j = layout.position_of[a], layout.position_of[b]
             forward = smoothed(cells.n_ab, cells.n_a, s[j], t[j])
@@ -36,42 +50,84 @@ class Factors:
             else:
                 weight = weights[layout.pair_of(i, j)]
                 first, second = weight * backward, weight * forward
-            self.table[:, run, 0], self.table[:, run, 1] = first, second
+            self.table[run, :, 0], self.table[run, :, 1] = first.T, second.T
+            for slot, other, position, to_slot, to_other in (
+                (a, b, j, first, second),
+                (b, a, i, second, first),
+            ):
+                at = np.flatnonzero(self.usual[other])
+                self.gives[slot[at], :, position[at]] = to_other[:, at].T
+                self.gets[slot[at], :, position[at]] = to_slot[:, at].T
 
     def totals(self, slots: Array) -> Array:
-        """Return the totals by class, row and paired feature; 0 for slot -1."""
-        return _pair_sums(slots, self.evidence.layout.row_start, self.table)
+        """Return the totals by row, class and paired feature; ignore slot -1."""
+        row_start = self.evidence.layout.row_start
+        return _pair_sums(
+            slots, row_start, self.table, self.usual, self.gives, self.gets
+        )
 
     def left_out_totals(self, rows: LeftOut) -> Array:
         totals = self.totals(rows.slots)
         cells, counts = rows.pairs
         weights = np.empty(0) if self.weights is None else self.weights
-        totals[rows.y, rows.own[0]] = _own_totals(
+        totals[rows.own] = _own_totals(
             cells, counts.n_a, counts.n_b, counts.n_ab, self.s, self.t, weights
         )
         return totals
 
 
-@kernel
-def _pair_sums(slots: Array, row_start: Array, table: Array) -> Array:
-    n_rows, width = slots.shape
-    out = np.zeros((len(table), n_rows, width))
-    held, positions = np.empty(width, np.int64), np.empty(width, np.uintp)
-    sums = np.empty(width)
-    for c in range(len(table)):
-        cells = table[c].reshape(-1)
-        for r in range(n_rows):
-            found = 0
+@reordering_kernel
+def _pair_sums(
+    slots: Array,
+    row_start: Array,
+    table: Array,
+    usual: Array,
+    gives: Array,
+    gets: Array,
+) -> Array:
+    (n_rows, width), (n_slots, n_classes, padded) = slots.shape, gives.shape
+    out = np.empty((n_rows, n_classes, width))
+    given = gives.reshape(n_slots, n_classes * padded)
+    sums, is_usual, own = (
+        np.empty(n_classes * padded),
+        np.zeros(padded),
+        np.empty(width),
+    )
+    present, held = np.empty(width, np.uintp), np.empty(width, np.int64)
+    positions = np.empty(width, np.uintp)
+    for r in range(n_rows):
+        n_present = found = 0
+        for j in range(width):
+            slot = slots[r, j]
+            present[np.uintp(n_present)] = slot
+            held[np.uintp(found)], positions[np.uintp(found)] = slot, j
+            is_usual[j] = (slot >= 0) & usual[slot]
+            n_present += slot >= 0
+            found += (slot >= 0) & ~usual[slot]
+        for e in range(len(sums)):
+            sums[e] = 0.0
+        for i in range(n_present % 3):
+            for e in range(len(sums)):
+                sums[e] += given[present[i], e]
+        for i in range(n_present % 3, n_present, 3):  # three rows a store
+            a, b, third = present[i], present[i + 1], present[i + 2]
+            for e in range(len(sums)):
+                sums[e] += given[a, e] + given[b, e] + given[third, e]
+        for c in range(n_classes):
             for j in range(width):
-                held[found], positions[found], sums[j] = 2 * slots[r, j], j, 0.0
-                found += slots[r, j] >= 0
+                out[r, c, j] = sums[np.uintp(c * padded + j)]
             for i in range(found):
-                start, total = 2 * row_start[held[i] >> 1], sums[i]
-                for j in range(np.uintp(i + 1), np.uintp(found)):
-                    at = np.uintp(start + held[j])
-                    total += cells[at]
-                    sums[j] += cells[at + np.uintp(1)]
-                out[c, r, positions[i]] = total
+                total = 0.0
+                for j in range(padded):
+                    total += gets[np.uintp(held[i]), c, j] * is_usual[j]
+                own[i] = total
+            for i in range(found):
+                start, total = row_start[np.uintp(held[i])], own[i]
+                for k in range(np.uintp(i + 1), np.uintp(found)):
+                    cell = np.uintp(start + held[k])
+                    total += table[cell, c, 0]
+                    own[k] += table[cell, c, 1]
+                out[r, c, positions[i]] = total
     return out
 
 

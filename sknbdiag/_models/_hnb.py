@@ -48,8 +48,9 @@ class HNBScorer(Scorer):
         held = slots[gaps] >= 0
         weight[gaps] = np.einsum("ri,ij->rj", held, self.weights) * held
         has_parent = weight > 0
-        totals += ~has_parent
-        totals /= np.where(has_parent, weight, 1)
+        totals /= np.where(has_parent, weight, 1)[:, None]
+        rows, orphans = np.divmod(np.flatnonzero(~has_parent), slots.shape[1] or 1)
+        totals[rows, :, orphans] = 1
         return np.log(totals, out=totals), has_parent
 
     def _orphans(self, block: Block, has_parent: Array) -> Block:
@@ -60,7 +61,7 @@ class HNBScorer(Scorer):
     def log_scores(self, block: Block) -> Array:
         slots = self.evidence.slots(block)
         mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
-        return mixed.sum(axis=2).T + self.naive_scores(self._orphans(block, has_parent))
+        return mixed.sum(axis=2) + self.naive_scores(self._orphans(block, has_parent))
 
     def left_out_scores(self, rows: LeftOut) -> Array:
         mixed, has_parent = self._mixed(self.factors.left_out_totals(rows), rows.slots)
@@ -69,14 +70,14 @@ class HNBScorer(Scorer):
         )
         own = self.own_singles(rows)[:, self.evidence.layout.features]
         naive[rows.own] = (own * ~has_parent).sum(axis=1)
-        return mixed.sum(axis=2).T + naive + self.prior(rows.class_counts)
+        return mixed.sum(axis=2) + naive + self.prior(rows.class_counts)
 
     def terms(self, block: Block) -> Iterator[Terms]:
         yield from super().terms(block)
         slots = self.evidence.slots(block)
         mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
         levels = np.where(has_parent, block.dense(self.evidence.layout.features), -1)
-        values = np.moveaxis(mixed, 0, 2) - self.singles[levels]
+        values = mixed.swapaxes(1, 2) - self.singles[levels]
         yield dense_terms(
             "interaction", levels[..., None], values, "{} given the others"
         )

@@ -64,7 +64,7 @@ def corrected_scores(
     The axes are S_NB and S_NB + ΔS_total, for up to 2,000 training rows. They are
     the log-odds of ``classes_[1]`` or, with more classes, of the row's best class
     against its second under naive Bayes. Rows whose score changes sign are red.
-    Each row is part of the counts that score it, which flatters the correction.
+    Each row is left out of the counts that score it.
 
     Parameters
     ----------

@@ -1,19 +1,16 @@
 """The classifiers that Weka also has give Weka's probabilities."""
 
-import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
+from benchmarks._weka import JAR, run_java, write_arff
 from sknbdiag import AODE, HNB, WAODE, Discretizer, NaiveBayes
 from tests.conftest import require
 
-JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 # Two, three, three and ten classes. Each has under 1,000 training rows, so that no
 # product of two probabilities is under the 1e-6 at which Weka's HNB drops a term.
 DATASETS = ["breast_cancer", "iris", "wine", "digits"]
@@ -66,16 +63,6 @@ def binned_split(name):
     return train[:, varies], test[:, varies]
 
 
-def write_arff(file, rows, train):
-    """Declare just the levels seen in training, since Weka counts declared ones."""
-    attributes = [
-        f"@attribute a{j} {{{','.join(map(str, np.unique(column)))}}}"
-        for j, column in enumerate(train.T)
-    ]
-    header = "\n".join(["@relation levels", *attributes, "@data"])
-    np.savetxt(file, rows, fmt="%d", delimiter=",", header=header, comments="")
-
-
 @pytest.fixture(scope="module")
 def weka(tmp_path_factory):
     """Run Weka once, and return its folder of results and the splits."""
@@ -86,10 +73,8 @@ def weka(tmp_path_factory):
     for name, (train, test) in splits.items():
         write_arff(folder / f"{name}-train.arff", train, train)
         write_arff(folder / f"{name}-test.arff", test, train)
-    (folder / "Predict.java").write_text(DRIVER)
     arguments = ",".join(DATASETS), ",".join(model.__name__ for model in MODELS)
-    command = ["java", "-cp", str(JAR.resolve()), "Predict.java", *arguments]
-    subprocess.run(command, cwd=folder, check=True)
+    run_java("Predict", DRIVER, folder, *arguments)
     return folder, splits
 
 

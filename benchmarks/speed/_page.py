@@ -1,0 +1,240 @@
+"""The performance page."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from .._pages import DOCS, environment, markdown_table
+from ._peers import MODELS
+from ._scale import LONG_MODELS
+
+_INTRO = """\
+# Performance
+
+Written by `python -m benchmarks speed`, on {machine}.
+
+Times are of the public calls, validation and encoding included, as medians after a
+warm-up. Weka's lines need Debian's `weka` and a JDK, and scikit-bayes's line needs that
+package. `WeightedGNB` is timed on the [accuracy page](accuracy.md), and the diagnostics
+on the [verdict's](verdict-benchmark.md).
+"""
+_LIMITS = """\
+## Limits
+
+- Pair tables grow with the square of the levels, times the classes. `max_memory` bounds
+  them; [the input rules](input.md#memory) say what happens past it.
+- Besides the tables, a call holds a few megabytes of rows for each thread, a byte a row
+  for the labels, and its result. A frame's text columns add 1 to 4 bytes a cell, and
+  its numeric columns are copied if they are nullable or chunked.
+- AODE, WAODE and HNB cost the square of the number of features for each row. Pair
+  counting and those models are several times faster when most values are their
+  column's commonest, as on connect-4, than on the evenly filled bins of the long table.
+- Fractional weights are counted on one thread, in row order, so that results do not
+  depend on `n_jobs`.
+"""
+
+
+def _time(seconds: float) -> str:
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.0f} µs"
+    return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _mib(size: float) -> str:
+    return f"{size / 2**20:,.0f} MiB"
+
+
+def _peers(results: dict[str, dict[str, float]]) -> str:
+    main, adult, row = results["connect-4"], results["adult"], results["one row"]
+
+    def lines(times: dict[str, float], pairs: list[tuple[str, str]]) -> str:
+        header = [
+            "Model",
+            "1 thread",
+            "2 threads",
+            "Peer",
+            "Its time",
+            "Speed, 1",
+            "Speed, 2",
+        ]
+        rows = []
+        for name, peer in pairs:
+            ours, theirs = [times[f"{name}/{n}"] for n in (1, 2)], times.get(peer)
+            if theirs is not None:
+                speeds = f"{theirs / ours[0]:.1f}×", f"**{theirs / ours[1]:.1f}×**"
+                label = peer.replace("/2", ", 2 threads")
+                rows.append([name, *map(_time, ours), label, _time(theirs), *speeds])
+        return markdown_table(header, rows)
+
+    pairs = [(name, "CategoricalNB") for name in ("NaiveBayes", "SymmetricGNB")]
+    others = [("AsymmetricGNB", "SymmetricGNB/2"), ("AODE", "scikit-bayes's AnDE")]
+    others += [(name, f"Weka's {name}") for name in ("AODE", "WAODE", "HNB")]
+    one_row = ", ".join(f"{name} {_time(row[f'{name}/1'])}" for name in MODELS)
+    return f"""\
+## Beside peers
+
+`fit` plus `predict_proba` on connect-4 (67,557 rows, 42 columns, 3 classes) as an int64
+array, with `categorical_features="all"`. Speed is the peer's time over ours. Weka is
+timed inside a warm JVM, without reading the file; it and CategoricalNB use one thread.
+
+{lines(main, [*pairs, *others, ("TAN", "CategoricalNB")])}
+
+The same array stored by column, as `DataFrame.to_numpy` gives it:
+
+{lines(results["by column"], pairs)}
+
+Adult as a pandas frame with strings, beside a pipeline of `OrdinalEncoder`,
+`KBinsDiscretizer` and `CategoricalNB`:
+
+{lines(adult, [("NaiveBayes", "pipeline")])}
+
+One row's `predict_proba` on connect-4 takes CategoricalNB {_time(row["CategoricalNB"])};
+{one_row}.
+"""
+
+
+def _startup(results: dict[str, list[float]]) -> str:
+    theirs, ours = results["import"]
+    rows = [
+        [name, *map(_time, times)]
+        for name, times in results.items()
+        if name != "import"
+    ]
+    return f"""\
+## Starting up
+
+`import sknbdiag` adds {_time(ours)} to scikit-learn's {_time(theirs)}. numba compiles each
+loop on first use and caches it on disk. A process's first fit and prediction, on a small
+table:
+
+{markdown_table(["Estimator", "After installing", "In later processes"], rows)}
+"""
+
+
+def _rows(cases: list[dict[str, Any]]) -> str:
+    rows = []
+    for before, case in pairwise([None, *cases]):
+        assert case is not None
+        follows = before is not None and before["model"] == case["model"]
+        growth = (
+            f"{case['seconds'] / before['seconds']:.1f}×" if before and follows else ""
+        )
+        size, result = case["size"], _mib(case["size"] * 16)
+        rows.append(
+            [
+                case["model"],
+                f"{size:,}",
+                _time(case["seconds"]),
+                growth,
+                _mib(case["memory"]),
+                result,
+            ]
+        )
+    header = [
+        "Model",
+        "Rows",
+        "Time",
+        "Growth",
+        "Peak beyond the input",
+        "Of that, the result",
+    ]
+    return f"""\
+## Long tables
+
+`fit` plus `predict_proba` on 30 continuous features and two classes, with two threads.
+Each case here and in the next section is its own process, whose address space may grow
+by only 2 GiB.
+
+{markdown_table(header, rows)}
+
+![Time and memory against size](figures/speed-scaling.png)
+"""
+
+
+def _wide(results: dict[str, list[dict[str, Any]]]) -> str:
+    def table(cases: list[dict[str, Any]], size: str) -> str:
+        def outcome(case: dict[str, Any]) -> str:
+            paired = "{:,} of {:,}".format(*case["paired"]) if case["paired"] else ""
+            return "refuses" if case["refusal"] else paired
+
+        rows = [
+            [
+                c["model"],
+                f"{c['size']:,}",
+                _time(c["seconds"]),
+                _mib(c["memory"]),
+                outcome(c),
+            ]
+            for c in cases
+        ]
+        return markdown_table(
+            ["Model", size, "Time", "Peak beyond the input", "Levels paired"], rows
+        )
+
+    return f"""\
+## Wide tables and many levels
+
+`fit` plus `predict_proba` at the default `max_memory`. First, 50,000 simulated texts by
+50,000 binary words, as a sparse matrix:
+
+{table(results["words"], "Non-zeros")}
+
+Amazon's access requests, nine columns of up to 7,518 categories:
+
+{table(results["amazon"], "Rows")}
+
+> {results["amazon"][-1]["refusal"]}
+
+The long table with one column replaced by an identifier:
+
+{table(results["identifiers"], "Rows")}
+"""
+
+
+def _dask(results: dict[str, Any]) -> str:
+    scan = results["scan"]
+    rows = [
+        [name, _time(fit), f"{fit / scan:.1f}", _time(predict), f"{error:.1%}"]
+        for name, (fit, predict, error) in results["models"].items()
+    ]
+    return f"""\
+## Dask
+
+The long table's {results["rows"]:,} rows as {_mib(results["bytes"])} of Parquet, on two
+worker processes limited to {_mib(results["limit"])} each. The larger worker peaked at
+{_mib(results["peak"])}. A scan, Dask's own `mean()` of the files, takes {_time(scan)}.
+
+{markdown_table(["Model", "Fit", "In scans", "Predict", "Error on new rows"], rows)}
+"""
+
+
+SECTIONS: dict[str, Callable[[Any], str]] = {
+    "peers": _peers,
+    "startup": _startup,
+    "rows": _rows,
+    "wide": _wide,
+    "dask": _dask,
+}
+
+
+def write(results: dict[str, Any]) -> None:
+    sections = [section(results[part]) for part, section in SECTIONS.items()]
+    page = "\n".join([_INTRO.format(machine=environment("dask")), *sections, _LIMITS])
+    (DOCS / "performance.md").write_text(page, encoding="utf-8")
+    figure = Figure(figsize=(10, 3.3), layout="constrained")
+    time, memory, words = figure.subplots(1, 3)
+    for ax, cases, names, key, unit in (
+        (time, results["rows"], LONG_MODELS, "seconds", 1),
+        (memory, results["rows"], LONG_MODELS, "memory", 2**20),
+        (words, results["wide"]["words"], ("NaiveBayes", "BernoulliNB"), "seconds", 1),
+    ):
+        for name in names:
+            points = [(c["size"], c[key] / unit) for c in cases if c["model"] == name]
+            ax.plot(*zip(*points, strict=True), "o-", label=name)
+        ax.legend(frameon=False)
+    time.set(xscale="log", yscale="log", xlabel="Rows", ylabel="Seconds")
+    memory.set(xscale="log", xlabel="Rows", ylabel="MiB, the result included")
+    words.set(xlabel="Non-zeros of the sparse table", ylabel="Seconds", ylim=0, xlim=0)
+    figure.savefig(DOCS / "figures/speed-scaling.png", dpi=110)

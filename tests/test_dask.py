@@ -1,0 +1,170 @@
+"""Fits on a real cluster of two processes equal local fits."""
+
+import os
+import pickle
+import signal
+import time
+from itertools import pairwise
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask import delayed
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+import sknbdiag
+from sknbdiag import AODE, DependencyDiagnostics, NaiveBayes, SymmetricGNB
+from sknbdiag.dask import fit, predict_proba
+from tests.family import COUNTING, dependent_table
+
+CUTS = [0, 150, 150, 300, 420, 500, 600]  # the second partition is empty
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def on_cluster(client):
+    with client.as_current(), dask.config.set(scheduler=client):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    X, y = dependent_table(0, 600, 4, 2)
+    frame = pd.DataFrame(X, columns=list("abcd")).astype(int).astype(str)
+    frame["size"] = np.random.default_rng(0).normal(size=600) + y
+    frame["label"] = np.array(["no", "yes"])[y]
+    frame["weight"] = np.arange(600) % 3 * 1.0
+    frame.loc[310:330, "label"] = "maybe"  # a class of one partition
+    frame.loc[510:530, "a"] = "late"  # a category of one partition
+    frame.loc[:149, "b"] = None  # a column that one partition lacks
+    return frame
+
+
+def partitioned(frame):
+    parts = [delayed(frame.iloc[a:b]) for a, b in pairwise(CUTS)]
+    return dd.from_delayed(parts, meta=frame.iloc[:0])
+
+
+def features(frame):
+    return frame.drop(columns=["label", "weight"])
+
+
+@pytest.mark.usefixtures("on_cluster")
+@pytest.mark.parametrize("cls", COUNTING)
+def test_classifier_equals_the_local_fit(cls, frame):
+    model, X, lazy = (
+        cls(binning={"size": [-1, 0, 1]}),
+        features(frame),
+        partitioned(frame),
+    )
+    local = clone(model).fit(X, frame["label"], frame["weight"])
+    fitted = fit(model, features(lazy), lazy["label"], lazy["weight"])
+    assert fitted.classes_.tolist() == ["maybe", "no", "yes"]
+    expected = local.predict_proba(X)
+    assert_allclose(predict_proba(fitted, features(lazy)).compute(), expected, 1e-12)
+    assert_allclose(
+        pickle.loads(pickle.dumps(fitted)).predict_proba(X), expected, 1e-12
+    )
+
+
+@pytest.mark.usefixtures("on_cluster")
+def test_diagnostics_equal_the_local_fit(frame):
+    model = DependencyDiagnostics(binning="mdl", min_frequency=30)
+    local = clone(model).fit(features(frame), frame["label"], frame["weight"])
+    fit(model, partitioned(frame), "label", "weight")
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(model.pairs_), pd.DataFrame(local.pairs_)
+    )
+    assert str(model.verdict_) == str(local.verdict_)
+    assert model.mean_score_error_ == pytest.approx(local.mean_score_error_)
+
+
+def _stop_once(part, flag):
+    """Kill the worker that first reads this partition for the counting pass."""
+    with flag.open("a") as reads:
+        reads.write(f"{os.getpid()}\n")
+    if len(flag.read_text().split()) == 2:
+        time.sleep(0.2)  # lets the other partitions' counts pile up on it
+        os.kill(os.getpid(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+    return part
+
+
+@pytest.mark.usefixtures("on_cluster")
+def test_a_worker_that_dies_while_counting_loses_and_doubles_nothing(tmp_path):
+    X, y = dependent_table(1, 600)
+    flag = tmp_path / "reads"
+    parts = [delayed(X[i : i + 100]) for i in range(0, 600, 100)]
+    parts[3] = delayed(_stop_once)(parts[3], flag)
+    lazy = da.concatenate([da.from_delayed(part, (100, 5), float) for part in parts])
+    model = fit(AODE(), lazy, y)
+    _, killed, retried = flag.read_text().split()
+    assert killed != retried
+    assert model.class_count_.tolist() == np.bincount(y).tolist()
+    assert_allclose(model.predict_proba(X), AODE().fit(X, y).predict_proba(X), 1e-12)
+
+
+def test_arrays_chunked_any_way_and_tables_past_the_budget():
+    X, y = dependent_table(2, 500, 6, n_levels=8)
+    model = SymmetricGNB(max_memory=30_000)
+    with pytest.warns(UserWarning, match="stay naive"):
+        local = clone(model).fit(X, y)
+    lazy = da.from_array(X, chunks=(70, 4))
+    with pytest.warns(UserWarning, match="stay naive"):
+        fit(model, lazy, da.from_array(y, chunks=200))
+    proba = predict_proba(model, lazy)
+    assert proba.shape == (500, 3)
+    assert_allclose(proba.compute(), local.predict_proba(X), 1e-12)
+
+
+def test_sampled_diagnostics_keep_a_rare_class_and_its_share():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(20_000, 3)), np.arange(20_000) >= 19_900
+    model = DependencyDiagnostics(subsample=1000)
+    fit(model, da.from_array(X, chunks=(3000, 3)), y)
+    assert 990 <= model.verdict_.n_rows <= 1000
+    assert model.verdict_.errors["NaiveBayes"] == pytest.approx(0.005)
+
+
+def test_learned_edges_are_near_the_quantiles():
+    X = np.random.default_rng(0).lognormal(size=(200_000, 1))
+    y = X[:, 0] > np.quantile(X, 0.3)
+    model = fit(NaiveBayes(), da.from_array(X, chunks=(50_000, 1)), y)
+    assert model.score(X, y) > 0.999
+
+
+def test_mistakes_are_named(frame):
+    lazy = partitioned(frame)
+    for arguments, message in [
+        ((NaiveBayes(), frame, "label"), "must be a Dask data frame"),
+        ((NaiveBayes(), lazy, "lable"), "names the column 'lable'"),
+        ((NaiveBayes(), lazy, frame["label"]), "y must be a Dask series"),
+        (
+            (NaiveBayes(), lazy, lazy["label"].repartition(npartitions=2)),
+            "6 partitions",
+        ),
+        ((NaiveBayes(), lazy[lazy["size"] > 99], "label"), "0 sample"),
+        ((sknbdiag.Discretizer(), lazy, "label"), "count-based classifier"),
+        (
+            (DependencyDiagnostics(candidates=["WeightedGNB"]), lazy, "label"),
+            "in memory",
+        ),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fit(*arguments)
+    with pytest.raises(NotFittedError):
+        predict_proba(NaiveBayes(), lazy)
