@@ -1,0 +1,83 @@
+"""Fit and score models on one split."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from sknbdiag._typing import Array
+
+from .._datasets import splits
+from . import _models, _sets
+
+#: Log loss takes no probability as lower than this, or a forest's would be infinite.
+FLOOR = 1e-4
+CALIBRATION_BINS = 10
+
+
+def scores(y: Array, proba: Array) -> dict[str, float]:
+    """Return every metric of the (rows, classes) probabilities."""
+    own = proba[np.arange(len(y)), y]
+    right, confidence = proba.argmax(axis=1) == y, proba.max(axis=1)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    present = np.unique(y)
+    ranked = [1] if proba.shape[1] == 2 else present
+
+    def one_against_rest(metric: Any) -> float:
+        if len(present) < 2:
+            return np.nan
+        return float(np.mean([metric(y == c, proba[:, c]) for c in ranked]))
+
+    return {
+        "error": float(100 * (1 - right.mean())),
+        "log_loss": float(-np.log(np.maximum(own, FLOOR)).mean()),
+        "auc": one_against_rest(roc_auc_score),
+        "average_precision": one_against_rest(average_precision_score),
+        "calibration": float(
+            100 * np.abs(np.bincount(bins, right - confidence)).sum() / len(y)
+        ),
+    }
+
+
+def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a row of results for each model. One that gives up has no scores."""
+    X, y = _sets.load(dataset)
+    train, test = splits(y, split + 1)[split]
+    X_train, X_test = X.iloc[train], X.iloc[test]
+    shape = {"rows": len(y), "features": X.shape[1], "classes": int(y.max()) + 1}
+    rows = []
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        for name in models:
+            row = {"dataset": dataset, "split": split, "model": name, **shape}
+            rows.append(row)
+            warm_up(name)
+            model = _models.make(name)
+            start = time.process_time()
+            try:
+                model.fit(X_train, y[train])
+            except TimeoutError:
+                continue
+            except ValueError as error:
+                if "max_memory" not in str(error):
+                    raise
+                continue
+            fitted = time.process_time()
+            predicted = model.predict_proba(X_test)
+            row |= {"fit": fitted - start, "predict": time.process_time() - fitted}
+            proba = np.zeros((len(test), shape["classes"]))
+            proba[:, model.classes_] = predicted
+            row |= scores(y[test], proba)
+    return rows
+
+
+@cache
+def warm_up(name: str) -> None:
+    """Keep imports and compilation out of the times."""
+    if name != _models.EBM:
+        X, y = _sets.warm_up_table()
+        _models.make(name).fit(X, y).predict_proba(X)
