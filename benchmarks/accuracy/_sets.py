@@ -29,7 +29,7 @@ TUNING = (
 #: Sets of over `SMALL_ROWS` rows get at most `FEW_SPLITS` splits.
 SPLITS, SMALL_ROWS, FEW_SPLITS = 10, 10_000, 3
 #: The Explainable Boosting Machine runs on sets of fewer rows than this.
-EBM_ROWS = 500
+EBM_ROWS = 350
 
 
 @lru_cache(maxsize=1)

@@ -249,3 +249,30 @@ def test_memory_follows_the_budget_and_not_the_rows():
 def test_bad_max_order(max_order):
     with pytest.raises(ValueError, match=r"'max_order'.* must be 1, 2 or 3"):
         WeightedGNB(max_order=max_order).fit([[0], [1]], [0, 1])
+
+
+def test_more_classes_than_intercepts():
+    rng = np.random.default_rng(0)
+    y = rng.integers(80, size=1600)
+    X = np.c_[y // 9, y % 9]
+    assert WeightedGNB().fit(X[:1200], y[:1200]).score(X[1200:], y[1200:]) > 0.95
+
+
+def test_too_many_classes_are_refused_by_name():
+    X = np.random.default_rng(0).random((4000, 3))
+    with pytest.raises(ValueError, match="2000 classes of y, which is past max_memory"):
+        WeightedGNB().fit(X, np.arange(4000) // 2)
+
+
+@pytest.mark.filterwarnings("ignore:sample_weight averages")
+@pytest.mark.parametrize("alpha", [1e-50, 1e50])
+@pytest.mark.parametrize("weight", [1e-200, 1e-20, 1e12])
+def test_extreme_weights_and_smoothing_stay_finite(weight, alpha):
+    X, y = dependent_table(0, n_features=40)
+    model = WeightedGNB(alpha=alpha).fit(X, y, np.full(len(y), weight))
+    assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+def test_weights_past_single_precision_are_refused():
+    with pytest.raises(ValueError, match=r"sample_weight sums to 2e\+20"):
+        WeightedGNB().fit([[0], [1]], [0, 1], [1e20, 1e20])

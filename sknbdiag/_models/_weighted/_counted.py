@@ -1,6 +1,5 @@
 """Terms from counts: the logarithm of what a cell holds over what was expected."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +8,12 @@ from ..._measures import smoothed
 from ..._parallel import slices, thread_each
 from ..._typing import Array
 from ._grid import Grid
+from ._kernels import left_out_lifts
 from ._rows import Rows
-from ._tables import CHUNK, Cells
+from ._tables import Cells
 
 #: The pseudo-counts that pull P(a|c) toward P(a), in what a pair expects.
-MARGIN_PSEUDO = 8.0
-
-#: From a run of terms to each row's naive joint counts, up to a factor.
-Naive = Callable[[Array], Array]
+MARGIN_PSEUDO = 5.0
 
 
 def lift(observed: Array, naive: Array, pseudo: float) -> Array:
@@ -64,25 +61,25 @@ class Counted:
             codes, order, units = self.grid.codes, rows.classes, rows.units[part]
             codes, order = (np.ascontiguousarray(a[:, part]) for a in (codes, order))
             classes = _less(self._classes[order], units)
-            naive = self._naive_by_row(codes, order, units, classes)
-            for run in slices(len(self.cells), CHUNK // classes.size):
-                observed = _less(
-                    self.cells.read(codes, self._blurred, order, run), units
-                )
-                ratios = lift(observed, naive(self.cells.terms[run]), self._pseudo)
-                np.log(ratios[:, 1:] / ratios[:, :1], out=out[run, :, part])
+            factors = self._factors_by_row(codes, order, units, classes)
+            counts, pseudo = (
+                (order, units, self._blurred, factors),
+                np.float32(self._pseudo),
+            )
+            left_out_lifts(codes, *self.cells.layout, *counts, pseudo, out, part.start)
 
-        thread_each(fill, slices(len(rows), max(2**13 // rows.n_classes, 256)), n_jobs)
+        thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), n_jobs)
+        np.log(out, out=out)
         if self._scale != 1:
             out *= self._scale
 
     def _naive_by_line(self, cells: Cells) -> Array:
         return self._classes[:, None]
 
-    def _naive_by_row(
+    def _factors_by_row(
         self, codes: Array, order: Array, units: Array, classes: Array
-    ) -> Naive:
-        return lambda terms: classes
+    ) -> Array:
+        return classes[None]
 
 
 class CountedPairs(Counted):
@@ -107,14 +104,12 @@ class CountedPairs(Counted):
         second += (singles.starts[cells.terms[:, 1]] + 1)[term]
         return (classes * likelihoods).take(first, 1) * likelihoods.take(second, 1)
 
-    def _naive_by_row(
+    def _factors_by_row(
         self, codes: Array, order: Array, units: Array, classes: Array
-    ) -> Naive:
+    ) -> Array:
         singles, counts = self._margins
         observed = _less(singles.read(codes, counts, order), units)
-        likelihoods = _likelihoods(observed, classes)
-        joints = classes * likelihoods
-        return lambda terms: joints[terms[:, 0]] * likelihoods[terms[:, 1]]
+        return np.concatenate([_likelihoods(observed, classes), classes[None]])
 
 
 def _less(counts: Array, units: Array) -> Array:

@@ -43,7 +43,8 @@ class WeightedGNB(BaseClassifier):
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or no evidence.
     alpha : float, default=1.0
-        Additive smoothing: it multiplies the pseudo-counts of every cell.
+        Additive smoothing: it multiplies the pseudo-counts of every cell. Values
+        under 0.001 act as 0.001.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None

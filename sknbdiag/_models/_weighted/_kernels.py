@@ -9,6 +9,7 @@ evidence, then a line for each cell, in row-major order.
 import numpy as np
 
 from ..._compile import kernel
+from ..._measures import smoothed
 from ..._typing import Array
 
 
@@ -69,6 +70,63 @@ def read_rows(
             for i in range(len(lines)):
                 out[t, m, i] = table[lines[i], columns[m, i]]
     return out
+
+
+@kernel
+def left_out_lifts(
+    codes: Array,
+    sizes: Array,
+    terms: Array,
+    starts: Array,
+    order: Array,
+    units: Array,
+    table: Array,
+    factors: Array,
+    pseudo: np.float32,
+    out: Array,
+    first: int,
+) -> None:
+    """Write each rival's `lift` over the own class's, in the rows from ``first`` on.
+
+    ``order`` is (classes, rows), own class first, which loses ``units`` of its count.
+    In that order, a term's naive counts are ``factors[-1]``, times those of its
+    features if it is a pair.
+    """
+    n_classes, n_rows = order.shape
+    lines, zero = np.empty(n_rows, np.uint32), np.float32(0)
+    work = np.empty((2 * n_classes + 2, n_rows), np.float32)
+    share, own = work[-2], work[-1]
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], starts[t], lines)
+        for i in range(n_rows):
+            share[i], own[i] = zero, 1e-30
+        for m in range(n_classes):
+            observed, naive, prior = work[2 * m], work[2 * m + 1], factors[-1, m]
+            paired = terms[t, 1] >= 0
+            a, b = factors[terms[t, 0] * paired, m], factors[terms[t, 1], m]
+            for i in range(n_rows):
+                observed[i] = table[lines[i], order[m, i]]
+            for i in range(n_rows if m == 0 else 0):
+                observed[i] = max(observed[i] - units[i], zero)
+            for i in range(n_rows):
+                naive[i] = prior[i] * a[i] * b[i] if paired else prior[i]
+            for i in range(n_rows):
+                share[i] += observed[i]
+                own[i] += naive[i]
+        for i in range(n_rows):
+            share[i] /= own[i]
+        for i in range(n_rows):
+            own[i] = smoothed(work[1, i] * share[i], work[0, i], pseudo, pseudo)
+        for m in range(1, n_classes):
+            observed, naive, ratios = (
+                work[2 * m],
+                work[2 * m + 1],
+                out[t, m - 1, first:],
+            )
+            for i in range(n_rows):
+                ratios[i] = (
+                    smoothed(observed[i], naive[i] * share[i], pseudo, pseudo) * own[i]
+                )
 
 
 @kernel

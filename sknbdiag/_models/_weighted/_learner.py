@@ -1,6 +1,5 @@
 """The stages of a fit: count, weigh, then correct what is left."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,9 @@ from ..._counts._counting import Batch, count_singles
 from ..._encoding._encoder import Encoder
 from ..._typing import Array
 from .._prior import estimated_prior, given_prior
+from . import _budget
 from ._assembly import Assembly
+from ._budget import MAX_FEATURES, MAX_PAIRED, MAX_PAIRS
 from ._counted import Counted, CountedPairs
 from ._discount import discounted
 from ._grid import Grid
@@ -29,23 +30,23 @@ from ._search import (
 from ._solver import Solver
 from ._tables import recode
 
-#: The features with weights of their own, those that are paired, and their pairs.
-MAX_FEATURES, MAX_PAIRED, MAX_PAIRS = 256, 64, 600
 #: The rounds of residual terms, and the most terms of each order in a round.
 ROUNDS, PER_ROUND = 3, 30
 #: The most runs of bins, and of categories, in each grid.
 SINGLE_GRID, PAIR_GRID, SHARP_GRID, COARSE_GRID = (48, 2**62), (12, 48), (8, 64), (4, 8)
 #: Each blur's width, as a share of a feature's bins.
 SINGLE_WIDTH, TREND_WIDTH, PAIR_WIDTH = 0.04, 0.5, 0.11
+#: By order, the fewest and most bins and the least width of a fine residual term.
+FINE_GRIDS = {2: (12, 48, 0.0), 3: (8, 12, 0.12)}
 #: So wide a blur flattens a trend by about this factor, which is then undone.
 TREND_SCALE = 5.0
 #: A cell's pseudo-count at ``alpha=1``.
-PSEUDO = 0.5
+PSEUDO = 0.7
+#: What single precision can work with.
+ALPHA_RANGE, MAX_WEIGHT = (1e-3, 1e9), 1e15
 #: The prior mean of the singles' weights, and each family's first ridge.
 SINGLE_MEAN = 0.7
-SINGLE_RIDGE, TREND_RIDGE, PAIR_RIDGE, STEP_RIDGE = 8.0, 15.0, 12.0, 10.0
-#: What a cell of a pair table costs in each class, at the peak of a fit.
-BYTES_PER_COUNT = 48
+SINGLE_RIDGE, TREND_RIDGE, PAIR_RIDGE, STEP_RIDGE = 10.0, 25.0, 7.0, 10.0
 #: How often the ridges are tuned, in the first solve and in each later one.
 TUNINGS, STEP_TUNINGS = 2, 1
 
@@ -55,18 +56,26 @@ class Learner:
 
     def __init__(self, settings: Settings, batch: Batch, encoder: Encoder) -> None:
         self.settings, self.batch, self.encoder = settings, batch, encoder
-        self.order, self.pseudo = (
-            settings["max_order"],
-            PSEUDO * float(settings["alpha"]),
-        )
+        self.order = settings["max_order"]
+        self.pseudo = PSEUDO * float(np.clip(settings["alpha"], *ALPHA_RANGE))
         self.given = given_prior(settings["class_prior"], len(batch.target.classes))
         counts = count_singles(batch, encoder.offsets)
+        if counts.classes.sum() > MAX_WEIGHT:
+            raise ValueError(
+                f"sample_weight sums to {counts.classes.sum():.3g}, and WeightedGNB "
+                f"takes at most {MAX_WEIGHT:g}. Scale the weights to average 1."
+            )
         self.class_counts, self.n_classes = counts.classes, len(counts.classes)
         self.shares = counts.classes / counts.classes.sum()
         self.log_prior = np.log(estimated_prior(counts.classes))
         self.all_levels = levels = Levels.of(encoder, counts.singles.T)
         self.varied = np.flatnonzero(levels.by_feature(levels.totals > 0) > 1)
         self.added: list[tuple[Counted | Stepped, slice]] = []
+        self.grids: dict[bytes, Grid] = {}
+        #: The classes with a fitted intercept. Of two, one is enough.
+        self.free = best(
+            counts.classes, 1 if self.n_classes == 2 else _budget.MAX_INTERCEPTS
+        )
 
     def fit(self) -> Assembly:
         log_prior = self.log_prior if self.given is None else np.log(self.given)
@@ -88,7 +97,7 @@ class Learner:
         self._add_residual_terms()
 
         weights = discounted(solver, np.arange(len(solver.prior.families)) >= n_counted)
-        model.intercept[-solver.n_free :] += weights[: solver.n_free]
+        model.intercept[self.free] += weights[: solver.n_free]
         if self.pool is not None:
             model.add_pool(self.pool, weights[solver.n_free])
         for terms, span in self.added:
@@ -109,17 +118,11 @@ class Learner:
         self.levels, self.kept = levels.select(self.features)
         self.local = np.full(len(levels.counts), -1)
         self.local[self.kept] = np.arange(len(self.kept))
-        n_features = len(self.features)
-        self.room = 1 + 2 * n_features + ROUNDS * PER_ROUND * self.order
-        self.room += min(math.comb(n_features, 2), MAX_PAIRS) * (self.order > 1)
 
     def _read_rows(self) -> Array:
         """Sample the rows that the budget allows. Return the pool's left-out term."""
         n_features, settings = len(self.features), self.settings
-        row_bytes = 4 * (self.n_classes - 1) * (self.room + self.n_classes)
-        row_bytes += 32 * n_features + 128 * self.n_classes
-        most = max(int(settings["max_memory"] / 2 / row_bytes), 256)
-        most = min(most, settings["subsample"] or most)
+        most = _budget.most_rows(settings, n_features, self.n_classes)
         table, target = self.batch.table, self.batch.target
         chosen, inflation = sample_rows(target, most, settings["random_state"])
         if len(chosen) < table.shape[0]:
@@ -141,12 +144,16 @@ class Learner:
     def _new_solver(self) -> Solver:
         classes = self.rows.classes
         offsets = self.log_prior[classes[1:]] - self.log_prior[classes[0]]
-        free = np.arange(int(self.n_classes == 2), self.n_classes)[:, None, None]
+        free = self.free[:, None, None]
         intercepts = (classes[1:] == free).astype(np.int8) - (classes[0] == free)
-        return Solver(offsets.astype(np.float32), intercepts, self.rows.mass, self.room)
+        room = _budget.most_terms(len(self.features), self.order)
+        return Solver(offsets.astype(np.float32), intercepts, self.rows.mass, room)
 
     def _grid(self, groups: Array) -> Grid:
-        return Grid.of(self.levels, groups, self.rows.levels)
+        """Return the grid of these groups. Few levels make many grids the same."""
+        if (key := groups.tobytes()) not in self.grids:
+            self.grids[key] = Grid.of(self.levels, groups, self.rows.levels)
+        return self.grids[key]
 
     def _make_search_grids(self) -> None:
         steps = class_cuts(self.levels, SHARP_GRID[0] - 1)
@@ -186,8 +193,9 @@ class Learner:
         grid, rows = self._grid(even_groups(self.levels, *PAIR_GRID)), self.rows
         features = self.joinable[:MAX_PAIRED]
         cells = grid.cells(dependent_pairs(self.coarse, features, rows, MAX_PAIRS))
-        cost = cells.starts[1:] * self.n_classes * BYTES_PER_COUNT
-        cells = cells[cost <= self.settings["max_memory"] / 4]
+        cells = cells[
+            cells.starts[1:] <= _budget.most_lines(self.settings, self.n_classes)
+        ]
         if not len(cells):
             return
         counts = cells.zeros(self.n_classes)
@@ -205,20 +213,41 @@ class Learner:
 
     def _add_residual_terms(self) -> None:
         searches: list[Search] = []
+        room = _budget.MAX_STEPS_PER_ORDER * self.order
         for _ in range(ROUNDS):
+            # A pair or a triple may have two estimates.
+            most = min(PER_ROUND, room // (2 * self.order - 1))
             residuals = Residuals(self.rows, self.solver.rivals)
-            noise, found = self.solver.noise(), []
+            noise, visits, found = self.solver.noise(), len(self.solver.weights), []
             for k in range(self.order):
                 if k == len(searches):
                     searches.append(self._next_search(searches))
-                if len(terms := searches[k].take(residuals, PER_ROUND, noise)):
-                    found.append(
-                        Stepped(searches[k].grid, terms, residuals, self.pseudo)
-                    )
+                if len(terms := searches[k].take(residuals, most, noise, visits)):
+                    found += self._estimates(searches[k].grid, terms, residuals)
             if not found:
                 break
+            room -= sum(len(terms.cells) for terms in found)
             self._add(found, 0.0, STEP_RIDGE)
             self.solver.solve(STEP_TUNINGS)
+
+    def _estimates(
+        self, grid: Grid, terms: Array, residuals: Residuals
+    ) -> list[Stepped]:
+        """Estimate terms where they were found, and joined numbers also more finely."""
+        estimates = [Stepped(grid, terms, residuals, self.pseudo)]
+        order, terms = (
+            terms.shape[1],
+            terms[(self.levels.n_bins[terms] > 4).any(axis=1)],
+        )
+        if order > 1 and len(terms):
+            fewest, most, narrowest = FINE_GRIDS[order]
+            n_bins = int(
+                np.clip((self.rows.weights.sum() / 4) ** (1 / order), fewest, most)
+            )
+            grid = self._grid(even_groups(self.levels, n_bins, COARSE_GRID[1]))
+            width = max(0.8 / n_bins, narrowest)
+            estimates.append(Stepped(grid, terms, residuals, self.pseudo, width))
+        return estimates
 
     def _next_search(self, lower: list[Search]) -> Search:
         """Return the search of the order after those of ``lower``."""

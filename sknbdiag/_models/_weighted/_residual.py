@@ -39,15 +39,25 @@ class Residuals:
 
 
 class Stepped:
-    """Terms that are Σr / (Σh + α) in each cell: residuals over their variances."""
+    """Terms that are Σr / (Σh + α) in each cell: residuals over their variances.
+
+    Given a ``width``, both sums are blurred.
+    """
 
     def __init__(
-        self, grid: Grid, terms: Array, residuals: Residuals, pseudo: float
+        self,
+        grid: Grid,
+        terms: Array,
+        residuals: Residuals,
+        pseudo: float,
+        width: float = 0.0,
     ) -> None:
         self.grid, self.cells = grid, grid.cells(terms)
         self._rows, self._pseudo = residuals.rows, pseudo
         self._values = np.hstack([residuals.errors, residuals.variances])
         sums = self.cells.sums(grid.codes, self._values * self._rows.mass[:, None])
+        if width:
+            sums = self.cells.blurred(sums, grid.merged.n_bins, grid.taps(width, 2))
         self._sums = sums.astype(np.float32)
 
     @cached_property

@@ -15,8 +15,8 @@ from ._rows import Rows, thinned
 
 #: The most triples that are screened: all of them, for up to 32 features.
 MAX_TRIPLES = 5000
-#: A screening visits each row this often, but each term sees `LEAST_ROWS` rows.
-VISITS, LEAST_ROWS = 200, 1000
+#: The fewest rows that a candidate is screened on.
+LEAST_ROWS = 1000
 #: The z-score to pass is LEAST_Z + Z_PER_NAT ln(candidates), when the labels are noise.
 LEAST_Z, Z_PER_NAT = 1.5, 0.5
 #: One in this many candidates is screened again in the next round.
@@ -55,7 +55,7 @@ def dependent_pairs(grid: Grid, features: Array, rows: Rows, most: int) -> Array
     features = np.sort(features)
     pairs = subsets(np.arange(len(features)), 2)
     if len(pairs) > most:
-        drawn, chances = thinned(rows.weights, 2000, 1e-9)
+        drawn, chances = thinned(rows.weights, 2000, 0)
         roots = np.sqrt(rows.weights[drawn] / chances)
         codes, sizes = grid.codes[features][:, drawn], grid.merged.sizes[features]
         starts = np.cumsum(sizes) - sizes
@@ -98,12 +98,15 @@ class Search:
         # A single's many cuts were chosen on the labels, as if from more candidates.
         self._surprise = math.log(1 + len(terms)) + 2 * (terms.shape[1] == 1)
 
-    def take(self, residuals: Residuals, most: int, noise: float) -> Array:
-        """Return the best terms that pass. ``noise`` is the share of loss left."""
+    def take(self, residuals: Residuals, most: int, noise: float, visits: int) -> Array:
+        """Return the best terms that pass. ``noise`` is the share of loss left.
+
+        The first screening costs as much as ``visits`` terms on all rows.
+        """
         terms = self._terms
-        if not len(terms):
-            return terms
-        n_rows = max(LEAST_ROWS, VISITS * len(residuals.rows) / len(terms))
+        if not len(terms) or not most:
+            return terms[:0]
+        n_rows = max(LEAST_ROWS, visits * len(residuals.rows) / len(terms))
         scores = residuals.scores(self.grid, terms, n_rows)
         order = best(scores, len(terms))
         if n_rows < len(residuals.rows):

@@ -11,7 +11,7 @@ MAX_STEPS = 40
 #: A solve ends when a step gains less than these nats, plus this share of the loss.
 TOLERANCE, RELATIVE_TOLERANCE = 0.3, 1e-4
 #: The Hessian comes from this many entries, or from as many as this many passes cost.
-HESSIAN_ENTRIES, HESSIAN_PASSES = 1000, 30
+HESSIAN_ENTRIES, HESSIAN_PASSES = 600, 30
 
 
 class Solver:

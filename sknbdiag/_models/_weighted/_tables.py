@@ -59,13 +59,13 @@ class Cells:
     def count(self, codes: Array, labels: Array, weights: Array, table: Array) -> Array:
         """Add each row's weight to its cells, in the column of its class."""
         columns, values = labels.astype(np.uint32), weights.reshape(-1, 1)
-        _kernels.add_rows(codes, *self._layout, columns, values, table)
+        _kernels.add_rows(codes, *self.layout, columns, values, table)
         return table
 
     def sums(self, codes: Array, values: Array) -> Array:
         """Return the sums of the (rows, m) ``values`` in each cell."""
         table, columns = self.zeros(values.shape[1]), np.zeros(len(values), np.uint32)
-        _kernels.add_rows(codes, *self._layout, columns, values, table)
+        _kernels.add_rows(codes, *self.layout, columns, values, table)
         return table
 
     def read(
@@ -83,7 +83,7 @@ class Cells:
         return scores
 
     def add_scores(self, codes: Array, table: Array, scores: Array) -> None:
-        _kernels.add_scores(codes, *self._layout, table, scores)
+        _kernels.add_scores(codes, *self.layout, table, scores)
 
     def blurred(self, table: Array, ordered: Array, taps: Array) -> Array:
         table = table.copy()
@@ -91,5 +91,5 @@ class Cells:
         return table.astype(np.float32)
 
     @property
-    def _layout(self) -> tuple[Array, Array, Array]:
+    def layout(self) -> tuple[Array, Array, Array]:
         return self.sizes, self.terms, self.starts
