@@ -164,12 +164,12 @@ def test_explain_has_one_line_for_each_listed_term():
 
 def test_importance_is_the_mean_move_of_the_log_odds():
     X, y = mixed_frame()
-    model = WeightedGNB(max_order=1).fit(X, y)
-    lines = pd.DataFrame(model.explain(X)).query("kind == 'feature'")
+    model = WeightedGNB().fit(X, y)
+    lines = pd.DataFrame(model.explain(X)).query("kind != 'prior'")
     moves = lines.groupby(["features", "row"])["value"].agg(np.ptp)
     expected = moves.groupby("features").mean().sort_values(ascending=False)
     assert model.terms_["features"].tolist() == expected.index.tolist()
-    assert_allclose(model.terms_["importance"], expected, atol=1e-9)
+    assert_allclose(model.terms_["importance"], expected, atol=1e-6)
 
 
 def test_weights_order_names_and_threads_change_nothing():

@@ -43,7 +43,7 @@ class Counted:
         pseudo: float,
         scale: float = 1.0,
     ) -> None:
-        self.grid, self.cells, self.counts = grid, cells, counts
+        self.grid, self.cells = grid, cells
         self._classes = class_counts.astype(np.float32)
         self._taps, self._pseudo, self._scale = taps, pseudo, scale
         self._blurred = cells.blurred(counts, grid.merged.n_bins, taps)
@@ -56,16 +56,14 @@ class Counted:
 
     def left_out(self, rows: Rows, out: Array, n_jobs: int | None) -> None:
         """Write the (terms, rivals, rows) values, each row left out of the counts."""
+        pseudo = np.float32(self._pseudo)
 
         def fill(part: slice) -> None:
             codes, order, units = self.grid.codes, rows.classes, rows.units[part]
             codes, order = (np.ascontiguousarray(a[:, part]) for a in (codes, order))
             classes = _less(self._classes[order], units)
             factors = self._factors_by_row(codes, order, units, classes)
-            counts, pseudo = (
-                (order, units, self._blurred, factors),
-                np.float32(self._pseudo),
-            )
+            counts = order, units, self._blurred, factors
             left_out_lifts(codes, *self.cells.layout, *counts, pseudo, out, part.start)
 
         thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), n_jobs)

@@ -38,14 +38,17 @@ SINGLE_GRID, PAIR_GRID, SHARP_GRID, COARSE_GRID = (48, 2**62), (12, 48), (8, 64)
 SINGLE_WIDTH, TREND_WIDTH, PAIR_WIDTH = 0.04, 0.5, 0.11
 #: By order, the fewest and most bins and the least width of a fine residual term.
 FINE_GRIDS = {2: (12, 48, 0.0), 3: (8, 12, 0.12)}
+#: Within those bounds, its rows per cell, and its blur in bins.
+FINE_ROWS, FINE_BLUR = 4, 0.8
 #: So wide a blur flattens a trend by about this factor, which is then undone.
 TREND_SCALE = 5.0
 #: A cell's pseudo-count at ``alpha=1``.
 PSEUDO = 0.7
 #: What single precision can work with.
 ALPHA_RANGE, MAX_WEIGHT = (1e-3, 1e9), 1e15
-#: The prior mean of the singles' weights, and each family's first ridge.
+#: The prior mean of the singles' weights.
 SINGLE_MEAN = 0.7
+#: Each family's ridge, before it is tuned.
 SINGLE_RIDGE, TREND_RIDGE, PAIR_RIDGE, STEP_RIDGE = 10.0, 25.0, 7.0, 10.0
 #: How often the ridges are tuned, in the first solve and in each later one.
 TUNINGS, STEP_TUNINGS = 2, 1
@@ -72,10 +75,9 @@ class Learner:
         self.varied = np.flatnonzero(levels.by_feature(levels.totals > 0) > 1)
         self.added: list[tuple[Counted | Stepped, slice]] = []
         self.grids: dict[bytes, Grid] = {}
+        n_free = 1 if self.n_classes == 2 else _budget.MAX_INTERCEPTS
         #: The classes with a fitted intercept. Of two, one is enough.
-        self.free = best(
-            counts.classes, 1 if self.n_classes == 2 else _budget.MAX_INTERCEPTS
-        )
+        self.free = best(counts.classes, n_free)
 
     def fit(self) -> Assembly:
         log_prior = self.log_prior if self.given is None else np.log(self.given)
@@ -100,6 +102,7 @@ class Learner:
         model.intercept[self.free] += weights[: solver.n_free]
         if self.pool is not None:
             model.add_pool(self.pool, weights[solver.n_free])
+        model.measure_on(self.rows)
         for terms, span in self.added:
             model.add(terms, weights[span], self.features, self.kept)
         return model
@@ -193,9 +196,8 @@ class Learner:
         grid, rows = self._grid(even_groups(self.levels, *PAIR_GRID)), self.rows
         features = self.joinable[:MAX_PAIRED]
         cells = grid.cells(dependent_pairs(self.coarse, features, rows, MAX_PAIRS))
-        cells = cells[
-            cells.starts[1:] <= _budget.most_lines(self.settings, self.n_classes)
-        ]
+        most_lines = _budget.most_lines(self.settings, self.n_classes)
+        cells = cells[cells.starts[1:] <= most_lines]
         if not len(cells):
             return
         counts = cells.zeros(self.n_classes)
@@ -235,17 +237,13 @@ class Learner:
     ) -> list[Stepped]:
         """Estimate terms where they were found, and joined numbers also more finely."""
         estimates = [Stepped(grid, terms, residuals, self.pseudo)]
-        order, terms = (
-            terms.shape[1],
-            terms[(self.levels.n_bins[terms] > 4).any(axis=1)],
-        )
-        if order > 1 and len(terms):
+        terms = terms[(self.levels.n_bins[terms] > COARSE_GRID[0]).any(axis=1)]
+        if (order := terms.shape[1]) > 1 and len(terms):
             fewest, most, narrowest = FINE_GRIDS[order]
-            n_bins = int(
-                np.clip((self.rows.weights.sum() / 4) ** (1 / order), fewest, most)
-            )
+            n_cells = self.rows.weights.sum() / FINE_ROWS
+            n_bins = int(np.clip(n_cells ** (1 / order), fewest, most))
             grid = self._grid(even_groups(self.levels, n_bins, COARSE_GRID[1]))
-            width = max(0.8 / n_bins, narrowest)
+            width = max(FINE_BLUR / n_bins, narrowest)
             estimates.append(Stepped(grid, terms, residuals, self.pseudo, width))
         return estimates
 

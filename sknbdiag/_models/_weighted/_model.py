@@ -35,6 +35,11 @@ class Layer:
     def codes(self, block: Block) -> Array:
         return recode(self.groups, block.dense(self.features).T)
 
+    def values(self, codes: Array) -> Array:
+        """Return the (terms, classes, rows) values."""
+        classes = np.indices((self.table.shape[1], codes.shape[1]), np.uint32)[0]
+        return self.cells.read(codes, self.table, classes)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -57,11 +62,9 @@ class Model:
         levels = block.dense()
         scored = np.where(self.scored[levels], levels, -1)
         yield dense_terms("feature", scored[..., None], self.singles[scored])
-        n_classes = len(self.intercept)
-        classes = np.indices((n_classes, len(block)), np.uint32)[0]
         sums: dict[tuple[int, ...], Array] = {}
         for layer in self.layers:
-            values = layer.cells.read(layer.codes(block), layer.table, classes)
+            values = layer.values(layer.codes(block))
             for term, value in zip(layer.terms, values, strict=True):
                 features = tuple(layer.features[term[term >= 0]].tolist())
                 sums[features] = sums.get(features, 0) + value.T.astype(float)

@@ -1,7 +1,5 @@
 """Terms from residuals: a Newton step in each cell, where the model still errs."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ..._parallel import slices, thread_each
@@ -53,16 +51,12 @@ class Stepped:
         width: float = 0.0,
     ) -> None:
         self.grid, self.cells = grid, grid.cells(terms)
-        self._rows, self._pseudo = residuals.rows, pseudo
+        mass, self._pseudo = residuals.rows.mass, pseudo
         self._values = np.hstack([residuals.errors, residuals.variances])
-        sums = self.cells.sums(grid.codes, self._values * self._rows.mass[:, None])
+        sums = self.cells.sums(grid.codes, self._values * mass[:, None])
         if width:
             sums = self.cells.blurred(sums, grid.merged.n_bins, grid.taps(width, 2))
         self._sums = sums.astype(np.float32)
-
-    @cached_property
-    def counts(self) -> Array:
-        return self.cells.sums(self.grid.codes, self._rows.mass[:, None])
 
     def table(self, used: Array) -> Array:
         """Return the (classes, lines) values of the ``used`` terms, at weight 1."""
