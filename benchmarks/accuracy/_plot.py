@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from ._models import FAMILY, OURS
 
-_MARKERS = "osD^vP<>X*hpd8"
+_MARKERS = "XsD^vP<>vsoPsD"
 _LABELS = {"error": "mean error, %", "log_loss": "mean log loss"}
 
 
@@ -32,6 +33,8 @@ def plot(collections: Mapping[str, pd.DataFrame], file: Path) -> None:
                     zorder=2,
                 )
             ax.set(xscale="log", ylabel=_LABELS[metric])
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
             ax.grid(color="0.9")
         column[0].set_title(f"{name}: {len(means)} data sets")
         column[1].set_xlabel("total fit time, CPU seconds")

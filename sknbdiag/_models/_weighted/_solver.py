@@ -133,5 +133,6 @@ def _curvature(terms: Array, active: Array, variances: Array) -> Array:
     size = max(HESSIAN_ENTRIES, len(variances) * HESSIAN_PASSES / len(active))
     drawn, chances = thinned(variances, size, 1e-3)
     part = np.empty((len(active), len(drawn)), np.float32)
-    gather(terms, active, drawn, np.sqrt(variances[drawn] / chances), part)
+    scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
+    gather(terms, active, drawn, scales, part)
     return part @ part.T
