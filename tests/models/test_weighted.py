@@ -118,8 +118,9 @@ def test_shuffled_labels_do_no_worse_than_the_prior(columns, sizes):
     assert np.mean(ratios) < 1.03
 
 
-def test_choosing_among_many_features_does_not_leak_shuffled_labels():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_choosing_among_many_features_does_not_leak_shuffled_labels(seed):
+    rng = np.random.default_rng(seed)
     X, y = rng.integers(2, size=(1500, 1000)), rng.integers(2, size=1500)
     proba = WeightedGNB().fit(X[:500], y[:500]).predict_proba(X[500:])
     assert log_loss(y[500:], proba) < 1.03 * np.log(2)

@@ -1,5 +1,6 @@
 """The stages of a fit: count, weigh, then correct what is left."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -253,4 +254,5 @@ class Learner:
             return Search(self.sharp, subsets(self.graded, 1))
         if len(lower) == 1:
             return Search(self.coarse, subsets(self.joinable, 2))
-        return Search(self.coarse, candidate_triples(self.joinable, lower[1].ranking))
+        triples = candidate_triples(self.joinable, lower[1].ranking)
+        return Search(self.coarse, triples, math.comb(len(self.joinable), 3))

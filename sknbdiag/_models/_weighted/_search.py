@@ -89,14 +89,20 @@ def candidate_triples(ranked: Array, pairs: Array) -> Array:
 
 
 class Search:
-    """The candidates of one order, which are screened on each round's residuals."""
+    """The candidates of one order, which are screened on each round's residuals.
 
-    def __init__(self, grid: Grid, terms: Array) -> None:
+    Candidates that the labels helped to pick must pass as if all ``n_possible`` had
+    been screened.
+    """
+
+    def __init__(self, grid: Grid, terms: Array, n_possible: int = 0) -> None:
         self.grid, self._terms = grid, terms
         #: The candidates of the last screening, the best first.
         self.ranking = terms
         # A single's many cuts were chosen on the labels, as if from more candidates.
-        self._surprise = math.log(1 + len(terms)) + 2 * (terms.shape[1] == 1)
+        self._surprise = math.log(1 + max(len(terms), n_possible)) + 2 * (
+            terms.shape[1] == 1
+        )
 
     def take(self, residuals: Residuals, most: int, noise: float, visits: int) -> Array:
         """Return the best terms that pass. ``noise`` is the share of loss left.
