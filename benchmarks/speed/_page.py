@@ -71,6 +71,7 @@ def _peers(results: dict[str, dict[str, float]]) -> str:
     pairs = [(name, "CategoricalNB") for name in ("NaiveBayes", "SymmetricGNB")]
     others = [("AsymmetricGNB", "SymmetricGNB/2"), ("AODE", "scikit-bayes's AnDE")]
     others += [(name, f"Weka's {name}") for name in ("AODE", "WAODE", "HNB")]
+    their_row = _time(row["CategoricalNB"])
     one_row = ", ".join(f"{name} {_time(row[f'{name}/1'])}" for name in MODELS)
     return f"""\
 ## Beside peers
@@ -90,7 +91,7 @@ Adult as a pandas frame with strings, beside a pipeline of `OrdinalEncoder`,
 
 {lines(adult, [("NaiveBayes", "pipeline")])}
 
-One row's `predict_proba` on connect-4 takes CategoricalNB {_time(row["CategoricalNB"])};
+One row's `predict_proba` on connect-4 takes CategoricalNB {their_row};
 {one_row}.
 """
 
@@ -105,9 +106,9 @@ def _startup(results: dict[str, list[float]]) -> str:
     return f"""\
 ## Starting up
 
-`import sknbdiag` adds {_time(ours)} to scikit-learn's {_time(theirs)}. numba compiles each
-loop on first use and caches it on disk. A process's first fit and prediction, on a small
-table:
+`import sknbdiag` adds {_time(ours)} to scikit-learn's {_time(theirs)}.
+numba compiles each loop on first use and caches it on disk. A process's first fit and
+prediction, on a small table:
 
 {markdown_table(["Estimator", "After installing", "In later processes"], rows)}
 """

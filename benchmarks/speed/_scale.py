@@ -72,7 +72,8 @@ def status(field: str) -> int:
 def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
     warnings.simplefilter("ignore", UserWarning)
     X, y = make(*arguments)
-    model.fit(X[:20], np.arange(20) % 2).predict_proba(X[:20])  # loads the kernels
+    few = X[:20, :5] if sparse.issparse(X) else X[:20]
+    model.fit(few, np.arange(20) % 2).predict_proba(few)  # loads the kernels
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + _CAP,) * 2)
     before, times, refusal = status("VmRSS"), [], None

@@ -35,7 +35,7 @@ def _run(code: str, *arguments: str, **variables: str) -> list[float]:
 
 
 def measure() -> dict[str, list[float]]:
-    """Return both imports' seconds, and each estimator's with a cold and a warm cache."""
+    """Time both imports, and each estimator with a cold and a warm cache."""
     results = {
         "import": list(
             map(median, zip(*[_run(_IMPORT) for _ in range(7)], strict=True))

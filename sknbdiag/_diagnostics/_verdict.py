@@ -20,7 +20,7 @@ _Z_OF_BEST = 2.4
 #: sight. It covers the optimism that HNB's fixed weights leave, about one error.
 _Z_UNEXPLAINED = 3.5
 #: A lead under this share of naive Bayes's loss is not worth another model.
-_NEGLIGIBLE = 0.02
+_NEGLIGIBLE = 0.01
 #: Naive Bayes is adequate only if the rows rule out a lead of this size, or of a
 #: tenth of its loss if that is more.
 _TOLERATED = {
@@ -158,7 +158,7 @@ def _loss(score: float) -> float:
 def _leads(comparison: Comparison, over: str, z: float) -> bool:
     """Whether the best model's lead is ``z`` standard errors, and worth having."""
     lead = comparison.lead(comparison.best, over)
-    worth = max(_NEGLIGIBLE * _loss(comparison.values[over]), 1e-4)
+    worth = max(_NEGLIGIBLE * _loss(comparison.values[NAIVE]), 1e-4)
     return lead.bounds(z)[0] > 0 and lead.size > worth
 
 

@@ -210,7 +210,7 @@ def _small_integer_census(
 def dense_rows(matrix: Array, rows: slice) -> Array:
     """Return rows as one of the two types that the kernels are compiled for."""
     dtype = np.int64 if matrix.dtype.kind in "bi" else np.float64
-    block = np.require(matrix[rows], dtype, ["C_CONTIGUOUS", "ALIGNED"]).view()
+    block = np.require(matrix[rows], dtype, ["ALIGNED"]).view()
     block.flags.writeable = False  # numba would compile apart for each setting
     return block
 
@@ -224,6 +224,12 @@ def sparse_rows(matrix: Any, rows: slice) -> tuple[Array, Array, Array]:
 
 
 @formula
+def columns_at_once(values: Array) -> int:
+    """Return how many columns to walk down together: few, if each is a stream."""
+    return 6 if values.strides[0] < values.strides[1] else values.shape[1]
+
+
+@formula
 def _slot(value: Any, width: int) -> Any:
     if 0 <= value < width and int(value) == value:
         return np.uintp(value)
@@ -233,10 +239,13 @@ def _slot(value: Any, width: int) -> Any:
 @kernel
 def _tally_dense(values: Array, y: Array, w: Array, tally: Array) -> None:
     width = tally.shape[1] - 3
-    for r in range(values.shape[0]):
-        c, weight = np.uintp(y[r]), w[r]
-        for j in range(values.shape[1]):
-            tally[j, _slot(values[r, j], width), c] += weight
+    step = columns_at_once(values)
+    for start in range(0, values.shape[1], step):
+        stop = min(start + step, values.shape[1])
+        for r in range(values.shape[0]):
+            c, weight = np.uintp(y[r]), w[r]
+            for j in range(np.uintp(start), np.uintp(stop)):
+                tally[j, _slot(values[r, j], width), c] += weight
 
 
 @kernel

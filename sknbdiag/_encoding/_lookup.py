@@ -7,7 +7,7 @@ import numpy as np
 
 from .._compile import formula, kernel
 from .._typing import Array
-from ._census import small_integer_width
+from ._census import columns_at_once, small_integer_width
 from ._features import Bins, Feature
 
 _PENDING = -2
@@ -93,17 +93,20 @@ def encode_rows(
     """Return the levels of a dense block of numbers."""
     out = np.empty(values.shape, np.int32)
     width = small.shape[1]
-    for r in range(values.shape[0]):
-        pending = False
-        for j in range(values.shape[1]):
-            value = values[r, j]
-            whole = int(value if (value >= 0) & (value < width) else 0)
-            out[r, j] = small[j, np.uintp(whole)] if whole == value else _PENDING
-            pending |= whole != value
-        for j in range(values.shape[1] if pending else 0):
-            if out[r, j] == _PENDING:
-                number = float(values[r, j])
-                at = _search(keys, starts[j], starts[j + 1], number)
-                level = levels[at] if binned[j] or keys[at] == number else -1
-                out[r, j] = level if number == number else missing[j]
+    step, pending = columns_at_once(values), False
+    for start in range(0, values.shape[1], step):
+        stop = min(start + step, values.shape[1])
+        for r in range(values.shape[0]):
+            for j in range(np.uintp(start), np.uintp(stop)):
+                value = values[r, j]
+                whole = int(value if (value >= 0) & (value < width) else 0)
+                out[r, j] = small[j, np.uintp(whole)] if whole == value else _PENDING
+                pending |= whole != value
+    for column in range(values.shape[1] if pending else 0):
+        for r in range(values.shape[0]):
+            if out[r, column] == _PENDING:
+                number = float(values[r, column])
+                at = _search(keys, starts[column], starts[column + 1], number)
+                level = levels[at] if binned[column] or keys[at] == number else -1
+                out[r, column] = level if number == number else missing[column]
     return out

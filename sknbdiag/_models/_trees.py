@@ -21,7 +21,7 @@ def left_out_information(rows: LeftOut) -> Array:
 @formula
 def _step(count: float, removed: float, steps: Array) -> float:
     if removed == 1 and count < len(steps) and int(count) == count:
-        return steps[np.uintp(count)]
+        return steps[int(count)]
     whole = count + removed
     return whole * np.log(max(whole, 1e-300)) - count * np.log(max(count, 1e-300))
 

@@ -1,0 +1,114 @@
+"""The tables of pairs, features and schemata, and the per-row errors."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.metrics import mutual_info_score
+
+from sknbdiag import DependencyDiagnostics, NaiveBayes
+from sknbdiag.theory import make_stephens
+from tests.family import dependent_table
+from tests.models.twins import Twin
+
+
+@pytest.fixture(scope="module", params=[2, 3], ids="{} classes".format)
+def fitted(request):
+    X, y = dependent_table(4, 240, 4, request.param)
+    return DependencyDiagnostics(candidates=[]).fit(X, y), X, y
+
+
+def test_errors_that_reinforce_rank_above_errors_that_cancel():
+    """Distributions 1 and 2 of Table 9 are equally dependent."""
+    rng, y = np.random.default_rng(0), np.arange(20_000) % 5 < 3
+    X = {}
+    for name, number in ("cancel", 2), ("reinforce", 1):
+        cells = make_stephens(number).likelihoods.reshape(2, 4)[y.astype(int)]
+        drawn = (rng.random((len(y), 1)) > cells.cumsum(axis=1)).sum(axis=1)
+        X[f"{name} a"], X[f"{name} b"] = np.divmod(drawn, 2)
+    pairs = pd.DataFrame(DependencyDiagnostics(candidates=[]).fit(X, y).pairs_)
+    assert pairs["feature_a"][:2].tolist() == ["reinforce a", "cancel a"]
+    assert pairs["cmi"][0] == pytest.approx(pairs["cmi"][1], rel=0.05)
+    assert pairs["gain"][0] > 5 * pairs["gain"][1]
+    assert pairs["cancellation"][0] < 0.01 < 0.7 < pairs["cancellation"][1]
+
+
+def test_pair_tests_are_scipys(fitted):
+    diagnostics, X, y = fitted
+    pairs, twin = pd.DataFrame(diagnostics.pairs_), Twin(X, y)
+    assert pairs["gain"].is_monotonic_decreasing
+    for pair in pairs.itertuples():
+        i, j = int(pair.feature_a[1]), int(pair.feature_b[1])
+        tests = [
+            stats.chi2_contingency(pd.crosstab(X[y == c, i], X[y == c, j]), False, 0)
+            for c in twin.classes
+        ]
+        statistic, freedom = sum(t.statistic for t in tests), sum(t.dof for t in tests)
+        assert pair.p_value == pytest.approx(stats.chi2.sf(statistic, freedom))
+        assert pair.cmi == pytest.approx(twin.conditional_information(i, j))
+        cells = [
+            (c, i, a, j, b)
+            for c in twin.classes
+            for a in twin.levels[i]
+            for b in twin.levels[j]
+        ]
+        assert pair.max_epsilon == pytest.approx(
+            max(abs(twin.epsilon(*c)) for c in cells)
+        )
+    assert_allclose(pairs["q_value"], stats.false_discovery_control(pairs["p_value"]))
+
+
+def test_features(fitted):
+    diagnostics, X, y = fitted
+    information = np.array([mutual_info_score(y, x.astype(int)) for x in X.T])
+    entropy = [stats.entropy(np.unique(x, return_counts=True)[1]) for x in X.T]
+    assert_allclose(diagnostics.features_["information"], information, atol=1e-11)
+    assert_allclose(diagnostics.features_["entropy"], entropy - information)
+
+
+def test_schemata(fitted):
+    diagnostics, X, y = fitted
+    twin, table = Twin(X, y), pd.DataFrame(diagnostics.schemata(top=None))
+    assert (
+        len(table)
+        == len(twin.classes) * (sum(twin.k) ** 2 - np.square(twin.k).sum()) / 2
+    )
+    for line in table.to_dict("records"):
+        i, j = int(line["feature_a"][1]), int(line["feature_b"][1])
+        cell = line["class"], i, int(line["value_a"]), j, int(line["value_b"])
+        n, n_a, n_b, n_ab = twin.pair_counts(*cell)
+        naive = n_a * n_b / n**2
+        expected = n_ab, n * naive, n_ab / n - naive, n_ab / n / naive - 1
+        expected += twin.score_error(*cell), twin.epsilon(*cell)
+        assert_allclose(list(line.values())[5:], expected, atol=1e-12)
+    assert (np.diff(table["epsilon"].abs()) < 1e-9).all()
+    pd.testing.assert_frame_equal(pd.DataFrame(diagnostics.schemata(top=7)), table[:7])
+    chosen = pl.DataFrame(diagnostics.schemata(None, pair=("x2", 0)))
+    assert set(chosen["feature_a"]) == {"x2"}
+    assert chosen["count"].sum() == len(y)
+    with pytest.raises(ValueError, match="two different features"):
+        diagnostics.schemata(pair=(1, 1))
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_row_errors(fitted, symmetric):
+    _, X, y = fitted
+    diagnostics = DependencyDiagnostics(candidates=[], symmetric=symmetric).fit(X, y)
+    table = diagnostics.set_output(transform="pandas").transform(X)
+    assert diagnostics.mean_score_error_ == pytest.approx(
+        table["score_error"].abs().mean()
+    )
+    twin, naive = Twin(X, y), NaiveBayes().fit(X, y).predict_log_proba(X)
+    assert_allclose(table.filter(like="log_posterior_"), naive)
+    for r in range(12):
+        terms = [np.array(twin.corrections(X[r], c, symmetric)) for c in twin.classes]
+        sums = np.array([term.sum() for term in terms])
+        ours, theirs = np.argsort(-naive[r])[:2] if len(sums) > 2 else (1, 0)
+        signed = sums[ours] - sums[theirs]
+        absolute = abs(terms[ours]).sum() + abs(terms[theirs]).sum()
+        cancelled = 1 - abs(signed) / absolute if absolute else 0
+        flipped = naive[r].argmax() != (naive[r] + sums).argmax()
+        expected = [*sums, signed, absolute, cancelled, flipped]
+        assert_allclose(table.iloc[r, len(sums) :], expected, atol=1e-12)

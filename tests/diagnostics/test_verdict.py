@@ -1,0 +1,176 @@
+"""The verdict, its metrics and its sample."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+from sklearn import metrics
+from sklearn.exceptions import NotFittedError
+
+import sknbdiag
+from benchmarks.verdict._measure import PROBLEMS, independent, parity
+from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
+from sknbdiag._diagnostics._metrics import METRICS
+from tests.family import dependent_table
+
+
+def verdict_of(X, y, **parameters):
+    return DependencyDiagnostics(**parameters).fit(X, y).verdict_
+
+
+def peer_score(scoring, y, proba, weights=None):
+    if scoring == "accuracy":
+        return metrics.accuracy_score(y, proba.argmax(axis=1), sample_weight=weights)
+    if scoring == "neg_log_loss":
+        return -metrics.log_loss(y, proba, sample_weight=weights)
+    measure = getattr(metrics, f"{scoring}_score")
+    classes = range(proba.shape[1] == 2, proba.shape[1])
+    return np.mean(
+        [measure(y == c, proba[:, c].round(12), sample_weight=weights) for c in classes]
+    )
+
+
+@pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_metrics_and_their_influences(scoring, n_classes):
+    rng = np.random.default_rng(0)
+    scores = rng.integers(3, size=(40, n_classes)) * 1.0  # with many ties
+    y, weights = rng.integers(n_classes, size=40), rng.uniform(0.5, 2, 40)
+    proba = special.softmax(scores, axis=1)
+    value, influence = METRICS[scoring](scores, y, weights)
+    assert value == pytest.approx(peer_score(scoring, y, proba, weights))
+    nudged = [
+        peer_score(scoring, y, proba, weights + step) for step in 1e-6 * np.eye(40)[:10]
+    ]
+    assert_allclose(influence[:10], (np.array(nudged) - value) / 1e-6, atol=1e-7)
+
+
+def test_independent_features_are_adequate():
+    problems = [make for name, make in PROBLEMS.items() if name.startswith("Indep")]
+    found = [
+        verdict_of(
+            *problems[seed % len(problems)](np.random.default_rng(seed))
+        ).adequate
+        for seed in range(100)
+    ]
+    assert found.count(True) >= 95
+
+
+@pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.parametrize("n_rows", [4, 12, 30, 100, 2000])
+def test_parity_is_never_adequate(scoring, n_rows):
+    for seed in range(5):
+        verdict = verdict_of(
+            *parity(np.random.default_rng(seed), n_rows), scoring=scoring
+        )
+        assert verdict.adequate is not True
+        if n_rows == 2000:
+            assert verdict.adequate is False
+            assert "use SymmetricGNB" in str(verdict)
+            assert "x0 with x1" in str(verdict)
+
+
+def test_it_says_when_there_is_too_little_data():
+    verdict = verdict_of(*dependent_table(0, 16, n_classes=2))
+    assert (verdict.adequate, verdict.recommended) == (None, "NaiveBayes")
+    assert "too little data" in str(verdict)
+
+
+def test_it_says_when_nothing_beats_the_majority_class():
+    rng = np.random.default_rng(0)
+    verdict = verdict_of(rng.integers(3, size=(2000, 5)), rng.random(2000) < 0.3)
+    assert verdict.adequate is None
+    assert "No model clearly beats the majority class" in str(verdict)
+    assert verdict.baseline == pytest.approx(0.7, abs=0.03)
+
+
+def test_it_says_when_only_the_probabilities_are_poor():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    copies = np.tile((y ^ (rng.random(2000) < 0.2))[:, None], 6)
+    verdict = verdict_of(copies, y)
+    assert verdict.adequate is True
+    assert "classifies well, but its probabilities are poor" in str(verdict)
+    assert verdict_of(copies, y, scoring="neg_log_loss").adequate is False
+
+
+def test_it_says_to_drop_an_identifier():
+    X, y = dependent_table(0)
+    with pytest.warns(UserWarning, match="identifier"):
+        verdict = verdict_of({"a": X[:, 0], "key": [f"k{r}" for r in range(200)]}, y)
+    assert "Drop key" in str(verdict)
+
+
+def test_the_sample_keeps_a_rare_class_and_reweighs_it():
+    rng = np.random.default_rng(0)
+    y = np.arange(30_000) % 200 == 0
+    X = rng.normal(size=(30_000, 3)) + 1.5 * y[:, None]
+    whole, sampled = (
+        verdict_of(X, y, subsample=n, scoring="roc_auc") for n in (None, 1000)
+    )
+    assert (whole.n_rows, sampled.n_rows) == (30_000, 1000)
+    assert sampled.scores == pytest.approx(whole.scores, abs=0.01)
+    assert sampled.log_losses == pytest.approx(whole.log_losses, rel=0.25)
+    assert verdict_of(X, y, subsample=100).scoring == "neg_log_loss"
+
+
+@pytest.mark.parametrize("scoring", METRICS)
+def test_evaluate_scores_the_fitted_models_on_new_rows(scoring):
+    X, y = dependent_table(1, 500)
+    names = ["WeightedGNB", "HNB", "AODE", TAN, SymmetricGNB]
+    diagnostics = DependencyDiagnostics(scoring=scoring, candidates=names).fit(
+        X[:300], y[:300]
+    )
+    before, verdict = diagnostics.verdict_, diagnostics.evaluate(X[300:], y[300:])
+    assert diagnostics.verdict_ is before
+    assert len(verdict.scores) == 6
+    for name, score in verdict.scores.items():
+        proba = getattr(sknbdiag, name)().fit(X[:300], y[:300]).predict_proba(X[300:])
+        assert score == pytest.approx(peer_score(scoring, y[300:], proba))
+    with pytest.raises(ValueError, match=r"labels \[3\]"):
+        diagnostics.evaluate(X, y + 1)
+
+
+def test_intervals_are_paired_and_weights_count_as_rows():
+    X, y = dependent_table(1, 900)
+    diagnostics = DependencyDiagnostics().fit(X[:300], y[:300])
+    hits = [
+        m.fit(X[:300], y[:300]).predict(X[300:]) == y[300:]
+        for m in (TAN(), NaiveBayes())
+    ]
+    expected = stats.ttest_rel(*np.tile(hits, 2) * 1.0).confidence_interval()
+    verdict = diagnostics.evaluate(X[300:], y[300:], np.full(600, 2))
+    assert_allclose(verdict.intervals["TAN"], expected, atol=1e-4)
+
+
+def test_weighted_gnb_is_judged_out_of_sample():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(40, size=(600, 6)), rng.integers(2, size=600)
+    verdict = verdict_of(X, y, categorical_features="all", candidates=[WeightedGNB])
+    assert verdict.errors["WeightedGNB"] > 0.44
+    X = rng.integers(2, size=(600, 4))
+    verdict = verdict_of(X, X[:, :3].sum(axis=1) % 2, candidates=["TAN", "WeightedGNB"])
+    assert (verdict.adequate, verdict.recommended) == (False, "WeightedGNB")
+
+
+def test_recommend_returns_an_unfitted_estimator_configured_alike():
+    shared = {"alpha": 0.5, "n_bins": 4, "min_epsilon": 3, "categorical_features": [0]}
+    diagnostics = DependencyDiagnostics(**shared).fit(
+        *parity(np.random.default_rng(0), 500)
+    )
+    model = diagnostics.recommend()
+    assert model.get_params() == SymmetricGNB(**shared).get_params()
+    with pytest.raises(NotFittedError):
+        model.predict([[0, 1]])
+    diagnostics.fit(*independent(np.random.default_rng(0), 4, 3, 2, 2.0))
+    assert type(diagnostics.recommend()) is NaiveBayes
+
+
+def test_candidates():
+    X, y = dependent_table(0)
+    skipped = DependencyDiagnostics(candidates=[]).fit(X, y)
+    assert skipped.verdict_ is None
+    with pytest.raises(ValueError, match="no verdict"):
+        skipped.recommend()
+    with pytest.raises(ValueError, match=r"holds 'KDB'.*AODE"):
+        verdict_of(X, y, candidates=["KDB"])

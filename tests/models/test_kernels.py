@@ -1,0 +1,82 @@
+"""The compiled loops equal their obvious versions, across block boundaries too."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special
+from scipy.sparse import csgraph
+
+from sknbdiag import AODE, HNB
+from sknbdiag._models._kernels import softmax, sum_dense
+from sknbdiag._models._matching import match_keys, match_ranked
+from sknbdiag._models._trees import spanning_trees
+from tests.family import dependent_table
+from tests.models.twins import Twin
+
+
+def greedy(pairs):
+    """Return the positions of the pairs that share nothing with an earlier one taken."""
+    used, taken = set(), []
+    for position, pair in pairs:
+        if not used & set(pair):
+            used |= set(pair)
+            taken.append(position)
+    return taken
+
+
+def test_match_ranked():
+    rng = np.random.default_rng(0)
+    slots = (rng.integers(3, size=(1100, 7)) + 3 * np.arange(7)).astype(np.int32)
+    slots[rng.random(slots.shape) < 0.1] = -1
+    pairs = [(a, b) for a, b in combinations(range(21), 2) if a // 3 != b // 3]
+    pairs = rng.permutation(pairs)[:90].astype(np.int32)
+    taken = match_ranked(slots, pairs[:, 0].copy(), pairs[:, 1].copy(), 21)
+    for row, ranks in zip(slots.tolist(), taken, strict=True):
+        held = [
+            (q, pair) for q, pair in enumerate(pairs.tolist()) if set(pair) <= set(row)
+        ]
+        assert ranks[ranks >= 0].tolist() == greedy(held)
+
+
+def test_match_keys_with_many_ties():
+    keys = np.random.default_rng(0).integers(4, size=(300, 36))
+    pairs = list(combinations(range(9), 2))
+    for row, taken in zip(keys, match_keys(keys.astype(np.uint64), 9), strict=True):
+        order = [p for p in np.argsort(-row, kind="stable") if row[p]]
+        assert sorted(taken[taken >= 0]) == sorted(greedy((p, pairs[p]) for p in order))
+
+
+def test_spanning_trees_break_ties_to_the_earlier_pair():
+    weights = np.random.default_rng(0).integers(3, size=(50, 28)).astype(float)
+    for row, parents in zip(
+        weights, spanning_trees(weights, np.ones(8, bool), 5), strict=True
+    ):
+        ranks = np.zeros((8, 8))
+        ranks[np.triu_indices(8, 1)] = np.argsort(np.argsort(-row, kind="stable")) + 1
+        tree = csgraph.minimum_spanning_tree(ranks)
+        expected = csgraph.breadth_first_order(tree, 5, directed=False)[1]
+        assert parents.tolist() == np.maximum(expected, -1).tolist()
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_sums_and_softmax(width):
+    rng = np.random.default_rng(0)
+    table, index = (
+        rng.normal(0, 300, (9, width)),
+        rng.integers(-1, 9, (20, 6), np.int32),
+    )
+    assert_allclose(sum_dense(index, table), table[index].sum(axis=1))
+    assert_allclose(softmax(table), special.softmax(table, axis=1))
+
+
+@pytest.mark.parametrize(("cls", "name"), [(AODE, "aode"), (HNB, "hnb")])
+@pytest.mark.parametrize("alpha", [1e-12, 1])
+def test_pair_sums_past_one_vector_and_with_little_smoothing(cls, name, alpha):
+    X, y = dependent_table(0, 31, 18, 2, n_levels=2, gaps=0.05)
+    model = cls(alpha=alpha, categorical_features="all", missing="ignore").fit(
+        X[1:], y[1:]
+    )
+    expected = Twin(X[1:], y[1:], alpha=alpha).log_scores(name, X[:1])
+    assert_allclose(model.predict_joint_log_proba(X[:1]), expected, 1e-9)

@@ -1,0 +1,129 @@
+"""The ``sknbdiag`` command."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sknbdiag import DependencyDiagnostics
+from sknbdiag._cli import main
+from tests.family import CLASSIFIERS
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"zone": rng.integers(14, size=400), "side": rng.choice(["l", "r"], 400)}
+    )
+    frame["size"] = rng.normal(size=400).round(3)
+    frame["label"] = np.where(
+        (frame["zone"] % 2 == 0) == (frame["side"] == "l"), "yes", "no"
+    )
+    return frame
+
+
+@pytest.fixture
+def run(frame, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("t.csv", index=False)
+
+    def run(line):
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def errors(text):
+    return {
+        name: float(error)
+        for name, error in re.findall(r"(?m)^  (\w+) +([\d.]+)%", text)
+    }
+
+
+def test_demo_as_a_module():
+    done = subprocess.run(
+        [sys.executable, "-m", "sknbdiag", "--demo"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert errors(done.stdout).keys() == {cls.__name__ for cls in CLASSIFIERS}
+    assert "569 rows" in done.stdout
+    assert "Most harmful pairs" in done.stdout
+
+
+def test_chess_shows_the_published_errors(run, data_dir):
+    status, out, _ = run(f"{data_dir}/uci/kr.vs.kp.arff --target class")
+    assert status == 0
+    assert errors(out)["NaiveBayes"] == pytest.approx(12.04, abs=0.5)
+    assert 7 <= errors(out)["SymmetricGNB"] <= 8
+
+
+def test_json_holds_the_estimators_results(run, frame):
+    status, out, err = run(
+        "t.csv --target label --categorical zone --drop size --scoring roc_auc --json"
+    )
+    assert (status, err) == (0, "")
+    results = json.loads(out)
+    expected = DependencyDiagnostics(categorical_features=["zone"], scoring="roc_auc")
+    expected.fit(frame[["zone", "side"]], frame["label"])
+    assert results["verdict"]["scores"].items() >= expected.verdict_.scores.items()
+    assert results["verdict"]["adequate"] is False
+    assert results["pairs"] == pd.DataFrame(expected.pairs_).to_dict("records")
+
+
+def test_files_are_written_beside_the_text(run, frame, tmp_path):
+    frame.to_csv("bare.csv", index=False, header=False, sep=";")
+    status, out, _ = run(
+        "bare.csv --no-header --target last --categorical all --drop x2 --html r.html --json r.json"
+    )
+    assert status == 0
+    assert "x0 with x1" in " ".join(out.split())
+    assert json.loads((tmp_path / "r.json").read_text())["target"] == "x3"
+    assert "not good enough" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_warnings_are_single_lines(run, frame):
+    frame.loc[:2, "label"] = None
+    frame.assign(key=[f"k{r}" for r in range(400)]).to_csv("t.csv", index=False)
+    status, _, err = run("t.csv --target label")
+    first, second = err.splitlines()
+    assert status == 0
+    assert re.match(r"sknbdiag: warning: .*3 of 400 rows", first)
+    assert re.match(r"sknbdiag: warning: .*'key' looks like an identifier", second)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("t.csv --target lable", "'label'"),
+        ("t.csv --target label --drop siez", "'size'"),
+        ("t.csv --target label --drop zone,side size", "No column is left"),
+        ("t.csv --target size", "'size' is continuous"),
+        ("t.csv", "--target"),
+        ("absent.csv --target label", "absent.csv"),
+        ("t.csv --target label --html t.csv", "would overwrite"),
+        ("t.csv --target label --json no/r.json", "existing folder"),
+        ("t.csv --scoring f1", "invalid choice"),
+        ("t.csv --demo", "either a FILE"),
+        ("", "either a FILE"),
+    ],
+)
+def test_a_mistake_is_one_line_and_a_failure(run, line, message):
+    status, out, err = run(line)
+    assert status
+    assert not out
+    assert len(err.splitlines()) == 1
+    assert message in err
+
+
+def test_progress_shows_on_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "Weighing the models" in run("t.csv --target label")[2]

@@ -1,0 +1,112 @@
+"""The estimators inside scikit-learn's tools, and under threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from sknbdiag import DependencyDiagnostics, Discretizer, NaiveBayes, SymmetricGNB
+from tests.family import CLASSIFIERS, ESTIMATORS, dependent_table, output
+
+
+@pytest.fixture(scope="module")
+def messy():
+    """Strings, numbers and gaps, where two columns decide the class together."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"side": rng.choice(["left", "right"], 600), "x": rng.normal(size=600)}
+    )
+    X["other"] = rng.choice(["a", "b", None], 600)
+    return X, np.where((X["side"] == "left") == (X["x"] > 0), "yes", "no")
+
+
+def test_grid_search_in_two_processes(messy):
+    grid = {"model": [cls() for cls in CLASSIFIERS]}
+    pipeline = Pipeline([("model", NaiveBayes())])
+    apart, here = (
+        GridSearchCV(pipeline, grid, cv=3, n_jobs=n).fit(*messy) for n in (2, 1)
+    )
+    scores = apart.cv_results_["mean_test_score"]
+    assert_array_equal(scores, here.cv_results_["mean_test_score"])
+    assert scores[CLASSIFIERS.index(NaiveBayes)] < 0.6 < 0.9 < apart.best_score_
+
+
+def test_column_transformer(messy):
+    columns = make_column_transformer(
+        (DependencyDiagnostics(output="merged", n_bins=2), ["side", "x"]),
+        (Discretizer(), ["other"]),
+        verbose_feature_names_out=False,
+    ).set_output(transform="pandas")
+    assert columns.fit_transform(*messy).columns.tolist() == ["side & x", "other"]
+    pipeline = make_pipeline(columns, NaiveBayes(categorical_features="all"))
+    assert cross_val_score(pipeline, *messy).mean() > 0.9
+
+
+def test_diagnostics_feed_naive_bayes(messy):
+    pipeline = make_pipeline(DependencyDiagnostics(), NaiveBayes())
+    assert cross_val_score(pipeline, *messy).mean() > 0.85
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+def test_calibration_mends_overconfidence(n_classes, method):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=3000)
+    X = np.tile(rng.normal(size=(3000, 2)) + y[:, None], 8)
+    raw = NaiveBayes().fit(X[:2000], y[:2000])
+    calibrated = CalibratedClassifierCV(NaiveBayes(), method=method).fit(
+        X[:2000], y[:2000]
+    )
+    before, after = (
+        log_loss(y[2000:], m.predict_proba(X[2000:])) for m in (raw, calibrated)
+    )
+    assert after < 0.9 * before
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS)
+def test_every_classifier_can_be_calibrated_on_a_frame(cls, messy):
+    X, y = messy
+    y = np.where(X["other"] == "a", "maybe", y)
+    model = CalibratedClassifierCV(cls(), cv=2).fit(X, y)
+    assert (model.predict(X)[y == "maybe"] == "maybe").all()
+
+
+def test_routed_sample_weight_reaches_every_step(messy):
+    X, y = messy
+    weights, train, test = np.arange(600) % 4, np.arange(400), np.arange(400, 600)
+    with sklearn.config_context(enable_metadata_routing=True):
+        first = DependencyDiagnostics().set_fit_request(sample_weight=True)
+        last = SymmetricGNB().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(first, last.set_score_request(sample_weight=True))
+        (routed,) = cross_validate(
+            pipeline,
+            X,
+            y,
+            cv=[(train, test)],
+            params={"sample_weight": weights},
+            return_estimator=True,
+        )["estimator"]
+    repeated = train.repeat(weights[train])
+    expected = make_pipeline(DependencyDiagnostics(), SymmetricGNB()).fit(
+        X.iloc[repeated], y[repeated]
+    )
+    assert_allclose(routed.predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_prediction_from_several_threads_at_once(cls):
+    X, y = dependent_table(0, 12_000, 24)
+    model, parts = cls(n_jobs=2).fit(X[:400], y[:400]), [X[i:] for i in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda part: output(model, part), parts))
+    expected = output(model, X)
+    for i, found in enumerate(results):
+        assert_allclose(found, expected[i:], rtol=1e-12, atol=1e-14)

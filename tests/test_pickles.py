@@ -1,0 +1,101 @@
+"""Pickles hold plain, versioned state, and every released version still opens.
+
+``python -m tests.test_pickles`` writes the fixture of a new format version.
+"""
+
+import gzip
+import io
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sknbdiag import DependencyDiagnostics, NaiveBayes, _persistence
+from tests.family import ESTIMATORS, dependent_table, output
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def table():
+    X, y = dependent_table(0, 90, 4, gaps=0.05)
+    return {
+        "code": X[:, 0],
+        "word": [None if v != v else "abc"[int(v)] for v in X[:, 1]],
+        "size": np.nan_to_num(X[:, 2]) + np.arange(90) / 90,
+        "day": np.datetime64("2020-01-01") + np.nan_to_num(X[:, 3]).astype(int),
+    }, np.array(["u", "v", "w"])[y]
+
+
+def fitted_estimators():
+    X, y = table()
+    merged = DependencyDiagnostics(
+        output="merged", n_bins=3, candidates=["WeightedGNB"]
+    )
+    streamed = NaiveBayes(min_frequency=10).partial_fit(X, y, np.unique(y))
+    return [
+        *(cls(n_bins=3).fit(X, y) for cls in ESTIMATORS),
+        merged.fit(X, y),
+        streamed,
+    ]
+
+
+class PublicUnpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module == "sknbdiag" or module.split(".")[0] == "numpy", (module, name)
+        return super().find_class(module, name)
+
+
+def test_round_trip_names_only_public_paths():
+    X, y = table()
+    for estimator in fitted_estimators():
+        loaded = PublicUnpickler(io.BytesIO(pickle.dumps(estimator))).load()
+        assert vars(loaded).keys() == vars(estimator).keys()
+        assert_array_equal(output(loaded, X), output(estimator, X))
+        if isinstance(estimator, DependencyDiagnostics):
+            assert loaded.verdict_ == estimator.verdict_
+            assert loaded.evaluate(X, y) == estimator.evaluate(X, y)
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_parameters_set_after_fit_do_not_change_a_loaded_model(cls, tmp_path):
+    X, y = table()
+    model = cls().fit(X, y)
+    expected = output(model, X)
+    changes = {"alpha": 50, "n_bins": 2, "min_epsilon": 0, "output": "merged"}
+    model.set_params(**{k: v for k, v in changes.items() if k in model.get_params()})
+    joblib.dump(model, tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert loaded.get_params() == model.get_params()
+    assert_array_equal(output(loaded, X), expected)
+
+
+def test_a_newer_format_is_refused_by_name():
+    state = NaiveBayes().__getstate__() | {
+        "format_version": 99,
+        "sknbdiag_version": "7.0",
+    }
+    with pytest.raises(
+        ValueError, match=r"NaiveBayes.*sknbdiag 7.0.*version 99.*upgrade"
+    ):
+        NaiveBayes().__setstate__(state)
+
+
+@pytest.mark.parametrize("version", range(1, _persistence.FORMAT_VERSION + 1))
+def test_every_format_version_gives_what_it_gave_when_saved(version):
+    with gzip.open(FIXTURES / f"format-{version}.pkl.gz") as file:
+        X, saved = pickle.load(file)
+    assert len(saved) >= 12
+    for estimator, expected in saved:
+        assert_allclose(output(estimator, X), expected, rtol=1e-6, atol=1e-9)
+
+
+if __name__ == "__main__":
+    X, _ = table()
+    X = {name: values[:10] for name, values in X.items()}
+    saved = [(estimator, output(estimator, X)) for estimator in fitted_estimators()]
+    path = FIXTURES / f"format-{_persistence.FORMAT_VERSION}.pkl.gz"
+    with path.open("xb") as file:
+        file.write(gzip.compress(pickle.dumps((X, saved), protocol=4), mtime=0))
