@@ -10,7 +10,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first call, without the GIL, and cache where a folder allows it."""
+    """Compile on first call, without the GIL, and cache where a folder allows it.
+
+    Every new type of ``np.full``, ``np.zeros`` or slice assignment in a kernel is
+    compiled too, at the cost of a user's first call. ``np.empty`` and a loop are not.
+    """
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))

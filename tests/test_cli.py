@@ -82,7 +82,8 @@ def test_json_holds_the_estimators_results(run, frame):
 def test_files_are_written_beside_the_text(run, frame, tmp_path):
     frame.to_csv("bare.csv", index=False, header=False, sep=";")
     status, out, _ = run(
-        "bare.csv --no-header --target last --categorical all --drop x2 --html r.html --json r.json"
+        "bare.csv --no-header --target last --categorical all --drop x2 "
+        "--html r.html --json r.json"
     )
     assert status == 0
     assert "x0 with x1" in " ".join(out.split())

@@ -31,18 +31,22 @@ def build_lookup(features: Sequence[Feature], offsets: Array) -> Lookup:
     levels = np.concatenate(local)
     levels = np.where(levels < 0, -1, levels + np.repeat(offsets[:-1], sizes))
     has_missing = np.array([feature.has_missing for feature in features])
-    lookup = Lookup(
-        starts=np.concatenate([[0], np.cumsum(sizes)]),
-        keys=np.concatenate(keys),
-        levels=levels.astype(np.int32),
-        binned=np.array([isinstance(feature, Bins) for feature in features]),
-        missing=np.where(has_missing, offsets[1:] - 1, -1).astype(np.int32),
-        small=np.empty((len(features), 0), np.int32),
-    )
-    shape = (len(features), small_integer_width(len(features)))
-    columns, values = np.indices(shape, np.int32).reshape(2, -1)
-    small = encode_entries(columns, values.astype(float), *lookup)
-    return lookup._replace(small=small.reshape(shape))
+    starts, flat = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(keys)
+    levels = levels.astype(np.int32)
+    binned = np.array([isinstance(feature, Bins) for feature in features])
+    numbers = np.arange(small_integer_width(len(features)))
+    at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
+    small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))
+    missing = np.where(has_missing, offsets[1:] - 1, -1).astype(np.int32)
+    return Lookup(starts, flat, levels, binned, missing, small)
+
+
+def _keys_below(keys: Array, sizes: Array, width: int) -> Array:
+    """Count, by feature, the keys below each of 0, 1, ..., ``width - 1``."""
+    above = np.clip(np.floor(keys) + 1, 0, width).astype(int)
+    cells = np.repeat(np.arange(len(sizes)) * (width + 1), sizes) + above
+    counts = np.bincount(cells, minlength=len(sizes) * (width + 1))
+    return counts.reshape(-1, width + 1)[:, :-1].cumsum(axis=1)
 
 
 @formula

@@ -88,7 +88,9 @@ def _mix(totals: Array, parents: Array, slots: Array, weights: Array) -> Array:
     """
     n_rows, n_classes, width = totals.shape
     out, log_weights = np.empty((n_rows, n_classes)), np.empty(width)
-    shares, logs = np.empty(width), np.full(-(-width // 16) * 16, -np.inf)
+    shares, logs = np.empty(width), np.empty(-(-width // 16) * 16)
+    for j in range(len(logs)):
+        logs[j] = -np.inf
     for j in range(width):
         log_weights[j] = np.log(weights[j])
     for r in range(n_rows):

@@ -142,11 +142,12 @@ def _own_totals(
     weights: Array,
 ) -> Array:
     width = len(s)
-    out = np.zeros((len(cells), width))
+    out = np.empty((len(cells), width))
     # Factors are multiplied, and a logarithm is taken only before they underflow.
     products = np.empty(width)
     for r in range(len(cells)):
-        products[:] = 1.0
+        for i in range(width):
+            products[i], out[r, i] = 1.0, 0.0
         p = np.uintp(0)
         for i in range(width):
             for j in range(np.uintp(i + 1), np.uintp(width)):

@@ -34,8 +34,11 @@ def match_ranked(slots: Array, first: Array, second: Array, n_slots: int) -> Arr
     AND offers a pair to 64 rows.
     """
     n_rows, width = slots.shape
-    taken = np.full((n_rows, width // 2), -1, np.int32)
-    found = np.zeros(n_rows, np.uintp)
+    taken, found = np.empty((n_rows, width // 2), np.int32), np.empty(n_rows, np.uintp)
+    for r in range(n_rows):
+        found[r] = 0
+        for j in range(width // 2):
+            taken[r, j] = -1
     for start in range(0, n_rows, 64 * _WORDS):
         free = np.zeros((n_slots + 1, _WORDS), np.uint64)
         for r in range(min(64 * _WORDS, n_rows - start)):
@@ -68,7 +71,7 @@ def match_keys(keys: Array, width: int) -> Array:
     Two features that are each other's best free partner are a pair of the greedy
     matching, so following best partners finds it with no sort.
     """
-    taken = np.full((len(keys), width // 2), -1, np.int64)
+    taken = np.empty((len(keys), width // 2), np.int64)
     square = np.zeros((width, width), np.uint64)
     free, chain = np.empty(width, np.uint64), np.empty(width, np.int64)
     for r in range(len(keys)):
@@ -97,4 +100,6 @@ def match_keys(keys: Array, width: int) -> Array:
                     found, depth = found + 1, depth - 2
                 else:
                     chain[depth], depth = partner, depth + 1
+        for rest in range(found, width // 2):
+            taken[r, rest] = -1
     return taken

@@ -38,7 +38,7 @@ def _without_rows(
     steps: Array,
 ) -> Array:
     # n I(X_i;X_j|C) sums N ln N over cells and classes, less that over both margins.
-    out = np.empty(n_c.shape)
+    out = np.empty((len(n_c), n_c.shape[1]))
     for r in range(len(out)):
         unit = removed[r]
         for p in range(out.shape[1]):
@@ -56,19 +56,19 @@ def spanning_trees(weights: Array, members: Array, root: int) -> Array:
     weights the earlier pair wins, which makes the tree unique.
     """
     width = len(members)
-    parents = np.full((len(weights), width), -1, np.int64)
+    parents = np.empty((len(weights), width), np.int64)
     outside, via = np.empty(width, np.int64), np.empty(width, np.int64)
     best = np.empty(width)
     for r in range(len(weights)):
         left, newest = 0, root
         for j in range(width):
-            outside[left], best[j], via[j] = j, -np.inf, 0
+            outside[left], best[j], via[j], parents[r, j] = j, -np.inf, 0, -1
             left += members[j] and j != root
         while left:
             at, top, top_via = 0, -np.inf, 0
             for o in range(left):
-                j = np.uintp(outside[o])
-                low, high = min(newest, outside[o]), max(newest, outside[o])
+                j = outside[o]
+                low, high = min(newest, j), max(newest, j)
                 pair = (low * (2 * width - low - 1) >> 1) + high - low - 1
                 weight = weights[r, np.uintp(pair)]
                 if weight > best[j] or (weight == best[j] and pair < via[j]):

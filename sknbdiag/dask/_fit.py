@@ -92,7 +92,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
                 counting(None).compute().singles, encoder.offsets, budget
             )
         layout = Layout(encoder.offsets, tabled)
-    drawing, expansion = [], np.ones(len(classes))
+    drawing: list[Any] = []
     if layout is not None and isinstance(estimator, DependencyDiagnostics):
         drawing, expansion = _draw_sample(settings, summary, layout, parts)
     counts, *drawn = dask.compute(counting(layout), *drawing)

@@ -147,7 +147,7 @@ def test_weighted_gnb_is_judged_out_of_sample():
     rng = np.random.default_rng(0)
     X, y = rng.integers(40, size=(600, 6)), rng.integers(2, size=600)
     verdict = verdict_of(X, y, categorical_features="all", candidates=[WeightedGNB])
-    assert verdict.errors["WeightedGNB"] > 0.44
+    assert verdict.scores["WeightedGNB"] < verdict.baseline + 0.03
     X = rng.integers(2, size=(600, 4))
     verdict = verdict_of(X, X[:, :3].sum(axis=1) % 2, candidates=["TAN", "WeightedGNB"])
     assert (verdict.adequate, verdict.recommended) == (False, "WeightedGNB")

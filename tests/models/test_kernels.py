@@ -17,7 +17,7 @@ from tests.models.twins import Twin
 
 
 def greedy(pairs):
-    """Return the positions of the pairs that share nothing with an earlier one taken."""
+    """Return the positions of the pairs that share nothing with one taken before."""
     used, taken = set(), []
     for position, pair in pairs:
         if not used & set(pair):
