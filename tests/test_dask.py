@@ -118,6 +118,15 @@ def test_a_worker_that_dies_while_counting_loses_and_doubles_nothing(tmp_path):
     assert_allclose(model.predict_proba(X), AODE().fit(X, y).predict_proba(X), 1e-12)
 
 
+def test_columns_of_parquet_files_stay_aligned(frame, tmp_path):
+    partitioned(frame).to_parquet(tmp_path)
+    lazy, X = dd.read_parquet(tmp_path), frame[["a", "c"]]
+    model = fit(AODE(), lazy[["a", "c"]], lazy["label"])
+    proba = predict_proba(model, lazy[["a", "c"]])
+    assert proba.npartitions == lazy.npartitions
+    assert_allclose(proba.compute(), AODE().fit(X, frame["label"]).predict_proba(X))
+
+
 def test_arrays_chunked_any_way_and_tables_past_the_budget():
     X, y = dependent_table(2, 500, 6, n_levels=8)
     model = SymmetricGNB(max_memory=30_000)

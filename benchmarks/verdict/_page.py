@@ -142,7 +142,7 @@ def _regrets(errors: pd.DataFrame, means: pd.DataFrame) -> dict[str, pd.DataFram
         == errors["dataset"].map(means.idxmin(axis=1)),
     }
     return {
-        rule: lost[chosen].groupby(errors["dataset"], sort=False).mean().abs()
+        rule: lost[chosen].groupby(errors["dataset"], sort=False).mean().round(9) + 0.0
         for rule, chosen in choices.items()
     }
 

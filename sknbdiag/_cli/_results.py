@@ -60,9 +60,7 @@ def _finite(value: Any) -> Any:
 def _models(verdict: Verdict) -> str:
     scoring, metric = verdict.scoring, wording.METRIC_NAMES[verdict.scoring]
     ranks = metric not in ("error", "log loss")
-    rows = [
-        ["model", "error", "log loss", *[metric] * ranks, f"gain in {metric}, 95%", ""]
-    ]
+    rows = [["model", "error", "log loss", *[metric] * ranks, "better by (95%)", ""]]
     for name, score in verdict.scores.items():
         rows.append(
             [

@@ -44,6 +44,9 @@ def survey(
 ) -> Survey:
     """Score the sample under each model; ``scorers`` includes NaiveBayes."""
     evidence = scorers["NaiveBayes"].evidence
+    # Rows of one class read the same parts of the tables, which then stay in the cache.
+    order = np.argsort(sample.target.index, kind="stable")
+    sample = Rows(sample.table.take(order), sample.target.take(order), sample.expansion)
     encode, target = encoder.bind(sample.table), sample.target
     shares = sample.weight() / sample.weight().sum()
     by_cell = np.ascontiguousarray(evidence.measures[1].T)
@@ -69,7 +72,13 @@ def survey(
         parts = left_out_parts(evidence, encode(run), target, run)
         return _join(visit(rows, shares[run][part]) for part, rows in parts)
 
-    return _join(thread_map(visit_run, sample.table.blocks(len(evidence.k)), n_jobs))
+    found = _join(thread_map(visit_run, sample.table.blocks(len(evidence.k)), n_jobs))
+    back = np.argsort(order)
+    return found._replace(
+        scores={name: scores[back] for name, scores in found.scores.items()},
+        slots=found.slots[back],
+        row_scores=found.row_scores[back],
+    )
 
 
 def _join(parts: Iterator[Survey]) -> Survey:
@@ -91,7 +100,9 @@ def _gains(
     cells: Array, own: Array, ratios: Array, posterior: Array, y: Array, share: Array
 ) -> Array:
     """Return the log loss that each pair recovers when it alone is joined."""
-    gain = np.zeros(cells.shape[1])
+    gain = np.empty(cells.shape[1])
+    for p in range(len(gain)):
+        gain[p] = 0.0
     rivals = np.empty(posterior.shape[1], np.uintp)
     for r in range(len(cells)):
         found = 0

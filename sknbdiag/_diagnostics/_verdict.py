@@ -108,7 +108,7 @@ def judge(
     enough = weights[-2] >= _LEAST_WEIGHT
     beats_baseline = _leads(main, BASELINE, _Z)
     z = _Z_OF_BEST if (pairs["q_value"] < 0.05).any() else _Z_UNEXPLAINED
-    adequate = _adequacy(main, scoring, z) if enough else None
+    adequate = _adequacy(main, scoring, z, weights.sum()) if enough else None
     if adequate and not beats_baseline and not _leads(losses, BASELINE, _Z):
         adequate = None
     recommended = NAIVE if adequate or not enough else _simplest(main)
@@ -162,10 +162,12 @@ def _leads(comparison: Comparison, over: str, z: float) -> bool:
     return lead.bounds(z)[0] > 0 and lead.size > worth
 
 
-def _adequacy(main: Comparison, scoring: str, z: float) -> bool | None:
+def _adequacy(main: Comparison, scoring: str, z: float, n: float) -> bool | None:
     if _leads(main, NAIVE, z):
         return False
     reach = max(main.lead(model, NAIVE).bounds(_Z)[1] for model in main.models)
+    # Models that agree on all n rows may still differ on 3 / n of new ones.
+    reach = max(reach, 3 / n) if len(main.models) > 1 else np.inf
     tolerated = max(_TOLERATED[scoring], _loss(main.values[NAIVE]) / 10)
     return True if reach <= tolerated else None
 

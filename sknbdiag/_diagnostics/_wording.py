@@ -50,7 +50,7 @@ def comparison(
         return f"{start}, and no other candidate does better."
     return (
         f"{start}, against {score(scoring, values[best])} for the best candidate, "
-        f"{best} (a gain of {span(scoring, bounds)}, at 95% confidence)."
+        f"{best} (better by {span(scoring, bounds)}, at 95% confidence)."
     )
 
 
@@ -93,7 +93,7 @@ def causes(pairs: Table, cancelled: float) -> list[str]:
     if not len(worst := harmful(pairs)[:3]):
         return ["No pair of features does measurable harm."]
     named = [f"{pairs['feature_a'][p]} with {pairs['feature_b'][p]}" for p in worst]
-    others = f", then {_listing(named[1:])}" if named[1:] else ""
+    others = f"; then {', and '.join(named[1:])}" if named[1:] else ""
     return [
         f"The most harmful pair is {named[0]}, which costs "
         f"{pairs['gain'][worst[0]]:.3f} in log loss{others}.",

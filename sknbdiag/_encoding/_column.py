@@ -86,9 +86,7 @@ def read_series(series: Any, name: str) -> Column:
     """Read a narwhals series."""
     dtype = series.dtype
     if dtype.is_float():
-        nulls = series.null_count() or series.implementation.is_pandas_like()
-        values = (series.cast(nw.Float64) if nulls else series).to_numpy()
-        return Column("number", values)
+        return Column("number", series.to_numpy())
     if dtype.is_integer() and not series.null_count():
         return Column("number", series.to_numpy())
     native = series.to_native()

@@ -90,11 +90,13 @@ def _pair_sums(
     given = gives.reshape(n_slots, n_classes * padded)
     sums, is_usual, own = (
         np.empty(n_classes * padded),
-        np.zeros(padded),
+        np.empty(padded),
         np.empty(width),
     )
     present, held = np.empty(width, np.uintp), np.empty(width, np.int64)
     positions = np.empty(width, np.uintp)
+    for j in range(padded):
+        is_usual[j] = 0.0
     for r in range(n_rows):
         n_present = found = 0
         for j in range(width):

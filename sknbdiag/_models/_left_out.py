@@ -13,7 +13,7 @@ from .._typing import Array
 from ._evidence import Cells, Evidence
 
 #: Rows times feature pairs that are held at once.
-_ENTRIES = 2**16
+_ENTRIES = 2**18
 
 
 class LeftOut:
@@ -85,7 +85,7 @@ class LeftOut:
 def left_out_parts(
     evidence: Evidence, block: Block, target: Target, rows: slice
 ) -> Iterator[tuple[slice, LeftOut]]:
-    """Cut the encoded ``rows`` into parts whose pairs fit the cache."""
+    """Cut the encoded ``rows`` into parts that hold a bounded number of pairs."""
     levels, y, weights = block.dense(), target.labels(rows), target.weight(rows)
     width = max(len(evidence.layout.pairs[0]), len(evidence.k), evidence.n_classes)
     for part in slices(len(y), max(_ENTRIES // width, 4)):

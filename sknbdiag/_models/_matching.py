@@ -39,8 +39,11 @@ def match_ranked(slots: Array, first: Array, second: Array, n_slots: int) -> Arr
         found[r] = 0
         for j in range(width // 2):
             taken[r, j] = -1
+    free = np.empty((n_slots + 1, _WORDS), np.uint64)
     for start in range(0, n_rows, 64 * _WORDS):
-        free = np.zeros((n_slots + 1, _WORDS), np.uint64)
+        for slot in range(len(free)):
+            for word in range(_WORDS):
+                free[slot, word] = 0
         for r in range(min(64 * _WORDS, n_rows - start)):
             word, bit = r >> 6, np.uint64(1) << np.uint64(r & 63)
             for j in range(width):
@@ -72,12 +75,12 @@ def match_keys(keys: Array, width: int) -> Array:
     matching, so following best partners finds it with no sort.
     """
     taken = np.empty((len(keys), width // 2), np.int64)
-    square = np.zeros((width, width), np.uint64)
+    square = np.empty((width, width), np.uint64)
     free, chain = np.empty(width, np.uint64), np.empty(width, np.int64)
     for r in range(len(keys)):
         p = np.uintp(0)
         for i in range(width):
-            free[i] = ~np.uint64(0)
+            free[i], square[i, i] = ~np.uint64(0), 0
             for j in range(np.uintp(i + 1), np.uintp(width)):
                 square[i, j] = square[j, i] = keys[r, p]
                 p += np.uintp(1)

@@ -23,10 +23,15 @@ def row_partitions(X: Any) -> list[Delayed]:
             f"X must be a Dask data frame or a 2D Dask array. Got {type(X).__name__}; "
             "for data in memory, call the estimator's own method."
         )
-    if isinstance(X, da.Array):
-        X = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
-        return list(X.to_delayed().ravel())
-    return list(X.to_delayed())
+    if isinstance(X, da.Array) and X.numblocks[1] > 1:
+        X = X.rechunk({1: -1})
+    return _delayed(X)
+
+
+def _delayed(collection: Any) -> list[Delayed]:
+    # Optimizing would fuse a frame's small partitions, and differently for X and y.
+    parts = collection.to_delayed(optimize_graph=False)
+    return list(parts.ravel()) if isinstance(parts, np.ndarray) else parts
 
 
 def labelled_partitions(
@@ -62,8 +67,7 @@ def _aligned(values: Any, name: str, X: Any, n_parts: int) -> Sequence[Any]:
             f"{name} must be a Dask series or array partitioned like X, or the name of "
             f"a column. Got {type(values).__name__}."
         )
-    parts = values.to_delayed()
-    parts = list(parts.ravel()) if isinstance(parts, np.ndarray) else parts
+    parts = _delayed(values)
     if len(parts) != n_parts:
         raise ValueError(
             f"X has {n_parts} partitions and {name} has {len(parts)}. "

@@ -76,6 +76,14 @@ def test_it_says_when_there_is_too_little_data():
     assert "too little data" in str(verdict)
 
 
+def test_agreement_on_a_few_rows_proves_nothing():
+    """Parity with one cell unseen looks like a rule that naive Bayes can learn."""
+    X = np.array([[0, 0], [0, 1], [1, 0]] * 12)
+    verdict = verdict_of(X, X[:, 0] ^ X[:, 1])
+    assert set(verdict.errors.values()) == {0}
+    assert verdict.adequate is None
+
+
 def test_it_says_when_nothing_beats_the_majority_class():
     rng = np.random.default_rng(0)
     verdict = verdict_of(rng.integers(3, size=(2000, 5)), rng.random(2000) < 0.3)
