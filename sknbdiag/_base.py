@@ -83,7 +83,7 @@ class TableEstimator(BaseEstimator):
         total = n_rows if weights is None else float(weights.sum())
         self._check_weight(total, n_rows)
         plan = self._plan(settings, table.shape[1], table.given_names)
-        censuses = plan.census(table, target, self.n_jobs)
+        censuses = plan.census(table, target, self.n_jobs, final=True)
         encoder = plan.encoder(censuses, total if pool else None)
         if pool or plan.min_frequency is None:
             warn_of_suspects(plan, encoder, censuses, n_rows)

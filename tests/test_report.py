@@ -7,6 +7,7 @@ from xml.etree.ElementTree import TreeBuilder
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.exceptions import NotFittedError
@@ -153,7 +154,7 @@ def test_the_worst_pairs_cells_are_the_rows_counted(diagnostics, table, page):
 
 
 def test_the_figures_show_the_pairs_and_the_rows(diagnostics, table, page):
-    pairs, rows = diagnostics.pairs_, np.asarray(diagnostics.transform(table[0]))
+    pairs, rows = diagnostics.pairs_, clone(diagnostics).fit_transform(*table)
     naive, signed, absolute = rows[:, 1] - rows[:, 0], rows[:, -4], rows[:, -3]
     expected = [
         (pairs["cmi"], pairs["gain"], wording.harmful(pairs)),

@@ -25,9 +25,10 @@ _LIMITS = """\
 
 - Pair tables grow with the square of the levels, times the classes. `max_memory` bounds
   them; [the input rules](input.md#memory) say what happens past it.
-- Besides the tables, a call holds a few megabytes of rows for each thread, a byte a row
-  for the labels, and its result. A frame's text columns add 1 to 4 bytes a cell, and
-  its numeric columns are copied if they are nullable or chunked.
+- Besides the tables, a call holds a block of rows for each thread (megabytes, or tens
+  for the diagnostics), a byte a row for the labels, and its result. A frame's text
+  columns add 1 to 4 bytes a cell, and its numeric columns are copied if they are
+  nullable or chunked.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair
   counting and those models are several times faster when most values are their
   column's commonest, as on connect-4, than on the evenly filled bins of the long table.

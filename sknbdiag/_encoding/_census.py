@@ -1,5 +1,6 @@
 """The distinct values of each column with their weights, which merge across batches."""
 
+from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -37,9 +38,16 @@ def sort_key(value: Any) -> tuple[int, Any]:
 
 
 def take_census(
-    table: Input, target: Target, categorical: Array, n_jobs: int | None
+    table: Input,
+    target: Target,
+    categorical: Array,
+    n_jobs: int | None,
+    digest: Callable[[int, Census], Census] | None = None,
 ) -> list[Census]:
-    """Summarize every column. Rows of zero weight are not there."""
+    """Summarize every column. Rows of zero weight are not there.
+
+    ``digest`` may shrink each long census as it is made, so that all are never held.
+    """
     found: dict[int, Census] = {}
     if table.columns is None:
         found = _small_integer_census(table, target, n_jobs)
@@ -56,8 +64,11 @@ def take_census(
             column = Column("number", table.matrix[:, j])
         return _column_census(column, target, bool(categorical[j]))
 
+    def digested(j: int) -> Census:
+        return digest(j, census(j)) if digest else census(j)
+
     threads = n_jobs if table.shape[0] > 2**13 and by_column is None else 1
-    found.update(zip(rest, thread_map(census, rest, threads), strict=True))
+    found.update(zip(rest, thread_map(digested, rest, threads), strict=True))
     return [found[j] for j in range(table.shape[1])]
 
 

@@ -41,10 +41,23 @@ class Plan:
         self.needs_classes = method == "mdl"
         self.strategy = quantile if method == "quantile" else STRATEGIES[method]
         self.edges = {} if isinstance(binning, str) else self._edges(binning)
+        self._settled: dict[int, Feature] = {}
 
-    def census(self, table: Input, target: Target, n_jobs: int | None) -> list[Census]:
+    def census(
+        self, table: Input, target: Target, n_jobs: int | None, final: bool = False
+    ) -> list[Census]:
+        """Summarize the columns. A ``final`` census, never merged, settles the bins."""
         target = target if self.needs_classes else target.without_classes()
-        return take_census(table, target, self.categorical, n_jobs)
+        digest = self._settle if final else None
+        return take_census(table, target, self.categorical, n_jobs, digest)
+
+    def _settle(self, j: int, census: Census) -> Census:
+        """Find a long numeric column's bins now, and drop its values."""
+        binned = census.kind in ORDERED_KINDS and not self.categorical[j]
+        if not binned or len(census.values) <= self.n_bins:
+            return census
+        self._settled[j] = self._feature(j, census)
+        return census._replace(values=np.empty(0), weights=np.empty((0, 1)))
 
     def encoder(self, censuses: Sequence[Census], total: float | None) -> Encoder:
         """Fit an encoder. With the rows' ``total`` weight, pool rare categories."""
@@ -54,6 +67,9 @@ class Plan:
         categorical = self.categorical.tolist()
         for j, census in enumerate(censuses):
             values = census.values
+            if j in self._settled:
+                features.append(self._settled[j])
+                continue
             if len(values) > self.n_bins or values.dtype == object or j in self.edges:
                 features.append(self._feature(j, census))
                 continue

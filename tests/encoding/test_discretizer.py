@@ -1,5 +1,7 @@
 """Bins and categories."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +99,18 @@ def test_a_long_column_is_sketched_but_keeps_rare_values():
     found = Discretizer().fit_transform(X)
     assert_allclose(np.bincount(found[:, 0]), 60_000, rtol=0.005)
     assert np.flatnonzero(found[:, 1]).tolist() == [400_001]
+
+
+def test_learning_bins_holds_one_column_at_a_time():
+    X = np.random.default_rng(0).normal(size=(20_000, 200))
+    Discretizer().fit(X[:100])  # compiles
+    tracemalloc.start()
+    try:
+        Discretizer().fit(X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.nbytes / 8
 
 
 def test_given_edges_close_on_the_right_and_round_trip():
