@@ -7,9 +7,9 @@ from xml.etree.ElementTree import TreeBuilder
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
 from numpy.testing import assert_allclose
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sknbdiag import DependencyDiagnostics
