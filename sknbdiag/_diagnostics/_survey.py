@@ -114,7 +114,12 @@ def _gains(
                 cell, rest = np.uintp(cells[r, p]), 0.0
                 for i in range(found):
                     rest += posterior[r, rivals[i]] * ratios[cell, rivals[i]]
-                gain[p] -= share[r] * np.log(posterior[r, y[r]] + rest / own[r, p])
+                factor = posterior[r, y[r]] + rest / own[r, p]
+                # A confident row's factors are all near 1, where two terms are exact.
+                near = (factor - 1) * (3 - factor) / 2
+                gain[p] -= share[r] * (
+                    near if abs(factor - 1) < 1e-5 else np.log(factor)
+                )
     return gain
 
 

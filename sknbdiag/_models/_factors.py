@@ -152,20 +152,21 @@ def _own_totals(
             products[i], out[r, i] = 1.0, 0.0
         p = np.uintp(0)
         for i in range(width):
+            product, total = products[i], out[r, i]
             for j in range(np.uintp(i + 1), np.uintp(width)):
                 if cells[r, p] >= 0:
                     forward = smoothed(n_ab[r, p], n_a[r, p], s[j], t[j])
                     backward = smoothed(n_ab[r, p], n_b[r, p], s[i], t[i])
                     if len(weights):
-                        out[r, i] += weights[p] * backward
+                        total += weights[p] * backward
                         out[r, j] += weights[p] * forward
                     else:
-                        products[i] *= forward
+                        product *= forward
                         products[j] *= backward
-                        if min(products[i], products[j]) < 1e-150:
-                            out[r, i] += np.log(products[i])
+                        if product < 1e-150 or products[j] < 1e-150:
+                            total += np.log(product)
                             out[r, j] += np.log(products[j])
-                            products[i] = products[j] = 1.0
+                            product = products[j] = 1.0
                 p += np.uintp(1)
-            out[r, i] += np.log(products[i])
+            out[r, i] = total if len(weights) else total + np.log(product)
     return out

@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from .._encoding._block import Block
-from .._measures import SMOOTHINGS, single_probability
 from .._typing import Array
 from ._evidence import Evidence
 from ._kernels import sum_dense
@@ -51,9 +50,8 @@ class GNBScorer(Scorer):
             groups = [slice(0, evidence.n_classes)]
         self.rankings = [self._rank(classes) for classes in groups]
 
-    def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
-        code = SMOOTHINGS.index(self.evidence.settings["smoothing"])
-        return single_probability(n_c, n_a, k, self.evidence.alpha, code)
+    def single_smoothing(self) -> str:
+        return "paper" if self.evidence.settings["smoothing"] == "paper" else "laplace"
 
     def _rank(self, classes: slice) -> Ranking:
         strength, ratios = (table[classes] for table in self.evidence.measures)
@@ -88,7 +86,7 @@ class GNBScorer(Scorer):
         """Return `correction_terms` as a fit without each row would choose them."""
         cells, _ = rows.pairs
         strength, own_ratios = rows.measures
-        sizes = tie_sizes(own_ratios)
+        sizes = rows.sizes
         if self.symmetric:
             at = rows.y[:, None].astype(int) * self._rivals[0].shape[1] + cells
             # Cell -1 lands on the neutral last cell of the class before.

@@ -35,6 +35,9 @@ class HNBScorer(Scorer):
         prior = smoothed(class_counts, n, alpha / self.evidence.n_classes, alpha)
         return np.log(prior) + self.prior_shift(class_counts)
 
+    def single_smoothing(self) -> str:
+        return "spread"
+
     def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
         return smoothed(n_a, n_c, self.evidence.alpha / k, self.evidence.alpha)
 

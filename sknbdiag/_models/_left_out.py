@@ -11,6 +11,7 @@ from .._encoding._target import Target
 from .._parallel import slices
 from .._typing import Array
 from ._evidence import Cells, Evidence
+from ._matching import tie_sizes
 
 #: Rows times feature pairs that are held at once.
 _ENTRIES = 2**18
@@ -35,6 +36,8 @@ class LeftOut:
         alone = totals <= self.removed[:, None] * (1 + 1e-12)
         self.levels = np.where(alone, np.int32(-1), levels)
         self.block = Block.from_dense(self.levels)
+        #: `Scorer.own_singles` by smoothing, since most models share theirs.
+        self.log_singles: dict[str, Array] = {}
 
     @cached_property
     def class_counts(self) -> Array:
@@ -80,6 +83,11 @@ class LeftOut:
         significance, ratios = self.evidence.measure(counts)
         ratios[cells < 0] = 1
         return np.abs(significance, dtype=np.float32), ratios
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The own class's tie-break, by row and feature pair."""
+        return tie_sizes(self.measures[1])
 
 
 def left_out_parts(

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._encoding._block import Block
-from .._measures import single_probability
+from .._measures import SMOOTHINGS, single_probability
 from .._typing import Array
 from ._evidence import Evidence
 from ._kernels import sum_levels
@@ -46,9 +46,14 @@ class Scorer:
         """Return the log of the given prior over the estimated one."""
         return Scorer.prior(self, class_counts) - np.log(estimated_prior(class_counts))
 
+    def single_smoothing(self) -> str:
+        """Name the formula of `single`."""
+        return "laplace"
+
     def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
         """Return P(a|c)."""
-        return single_probability(n_c, n_a, k, self.evidence.alpha, 1)
+        code = SMOOTHINGS.index(self.single_smoothing())
+        return single_probability(n_c, n_a, k, self.evidence.alpha, code)
 
     def block_width(self) -> int:
         """Return how many values `log_scores` holds for each row."""
@@ -64,7 +69,10 @@ class Scorer:
 
     def own_singles(self, rows: LeftOut) -> Array:
         """Return the own class's left-out ln P(a|c), by row and feature."""
-        return np.log(self.single(*rows.singles, self.evidence.k)) * (rows.levels >= 0)
+        if (smoothing := self.single_smoothing()) not in rows.log_singles:
+            singles = self.single(*rows.singles, self.evidence.k)
+            rows.log_singles[smoothing] = np.log(singles) * (rows.levels >= 0)
+        return rows.log_singles[smoothing]
 
     def left_out_naive_scores(self, rows: LeftOut) -> Array:
         scores = sum_levels(rows.block, self.singles)

@@ -87,6 +87,16 @@ def test_fit_transform_equals_transform_after_a_refit(seed, symmetric):
     assert_allclose(diagnostics.fit_transform(X, y, weights), expected, atol=1e-10)
 
 
+def test_long_products_do_not_underflow():
+    X, y = dependent_table(0, 16, 330, 2, n_levels=9)
+    X = np.random.default_rng(0).permuted(X, axis=0)
+    options = {"alpha": 0.01, **CODES}
+    verdict = DependencyDiagnostics(candidates=["AODE"], **options).fit(X, y).verdict_
+    fits = refits(sknbdiag.AODE(**options), X, y, np.ones(16))
+    proba = np.vstack([model.predict_proba(X[[r]]) for r, model in fits])
+    assert_verdict_matches(verdict, "AODE", proba, y, None)
+
+
 def test_gain_is_the_log_loss_recovered_by_joining_the_pair():
     X, y = dependent_table(3, 50, 3)
     pairs = DependencyDiagnostics(**CODES).fit(X, y).pairs_
