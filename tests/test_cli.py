@@ -125,6 +125,12 @@ def test_a_mistake_is_one_line_and_a_failure(run, line, message):
     assert message in err
 
 
+def test_an_ambiguous_file_is_settled_by_the_flag_that_the_message_names(run, tmp_path):
+    (tmp_path / "t.csv").write_text("a;y\n1,234;p\n2,345;q\n")
+    assert "--decimal ','" in run("t.csv --target y")[2]
+    assert run("t.csv --target y --decimal ,")[0] == 0
+
+
 def test_progress_shows_on_a_terminal(run, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "Weighing the models" in run("t.csv --target label")[2]

@@ -18,6 +18,16 @@ from ._arguments import STDOUT, parse
 from ._progress import progress
 from ._results import as_json, as_text, printable
 
+#: The reader's messages advise Python arguments, which are flags here.
+_FLAGS = {
+    "decimal=": "--decimal ",
+    "delimiter=": "--delimiter ",
+    "encoding=": "--encoding ",
+    "dayfirst=True": "--dayfirst",
+    "dayfirst=False": "--no-dayfirst",
+    "header=False": "--no-header",
+}
+
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command, and return its exit status."""
@@ -42,7 +52,10 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _tell(kind: str, message: object) -> None:
-    print(f"sknbdiag: {kind}: {printable(str(message))}", file=sys.stderr)
+    text = printable(str(message))
+    for argument, flag in _FLAGS.items():
+        text = text.replace(f" {argument}", f" {flag}")
+    print(f"sknbdiag: {kind}: {text}", file=sys.stderr)
 
 
 def _run(arguments: argparse.Namespace) -> str:

@@ -12,6 +12,7 @@ from .._parallel import slices, thread_map
 from .._typing import Array
 from ._column import Column
 from ._input import Input
+from ._matrix import columns_at_once, dense_rows, small_integer_width, sparse_rows
 from ._target import Target
 
 #: A column is summarized exactly up to this many rows. A longer numeric one is
@@ -175,11 +176,6 @@ def _sparse_census(matrix: Any, j: int, target: Target, totals: Array) -> Census
     return _collapse("number", values, weights, stored.has_missing)
 
 
-def small_integer_width(n_features: int) -> int:
-    """Return the bound below which whole numbers are looked up, not searched for."""
-    return int(np.clip(2**13 // n_features, 4, 128))
-
-
 def _small_integer_census(
     table: Input, target: Target, n_jobs: int | None
 ) -> dict[int, Census]:
@@ -216,28 +212,6 @@ def _small_integer_census(
         j: Census(kind, values[start:stop], weights[start:stop], gaps[j])
         for j, (start, stop) in zip(small.tolist(), pairwise(starts), strict=True)
     }
-
-
-def dense_rows(matrix: Array, rows: slice) -> Array:
-    """Return rows as one of the two types that the kernels are compiled for."""
-    dtype = np.int64 if matrix.dtype.kind in "bi" else np.float64
-    block = np.require(matrix[rows], dtype, ["ALIGNED"]).view()
-    block.flags.writeable = False  # numba would compile apart for each setting
-    return block
-
-
-def sparse_rows(matrix: Any, rows: slice) -> tuple[Array, Array, Array]:
-    """Return the index pointer, columns and values of a run of CSR rows."""
-    indptr = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
-    span = slice(indptr[0], indptr[-1])
-    columns = matrix.indices[span].astype(np.int32)
-    return indptr - indptr[0], columns, matrix.data[span].astype(float)
-
-
-@formula
-def columns_at_once(values: Array) -> int:
-    """Return how many columns to walk down together: few, if each is a stream."""
-    return 6 if values.strides[0] < values.strides[1] else values.shape[1]
 
 
 @formula

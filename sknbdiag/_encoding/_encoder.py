@@ -9,11 +9,11 @@ import numpy as np
 
 from .._typing import Array, Table
 from ._block import Block
-from ._census import dense_rows, sparse_rows
 from ._column import NUMBER_TYPES, Column, objects
 from ._features import Bins, Categories, Feature, is_blank, level_map
 from ._input import Input, default_names
 from ._lookup import build_lookup, encode_entries, encode_rows
+from ._matrix import dense_rows, sparse_rows
 
 _TIMES = ("date", "duration")
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._compile import formula, kernel
 from .._typing import Array
-from ._census import columns_at_once, small_integer_width
 from ._features import Bins, Feature
+from ._matrix import columns_at_once, small_integer_width
 
 _PENDING = -2
 
