@@ -238,8 +238,8 @@ def _ebm(ebm: pd.DataFrame | None, results: pd.DataFrame) -> Iterator[str]:
     )
     if abandoned := list(ran.loc[ran["error"].isna(), "dataset"].unique()):
         yield (
-            f"Left out, as the {EBM} had not finished after {EBM_SECONDS} CPU seconds: "
-            f"{', '.join(abandoned)}."
+            f"A split is left out where the {EBM} had not finished after {EBM_SECONDS} "
+            f"CPU seconds, which happened on {', '.join(abandoned)}."
         )
     rows = []
     for metric in "error", "log_loss":
