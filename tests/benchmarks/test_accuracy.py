@@ -89,7 +89,7 @@ def test_the_page_shows_losses_and_abandoned_fits(tmp_path):
     assert "On 1 of the 2 sets" in text
     assert "| Error, %: no higher | 10.00 | 9.00 | **no** |" in text
     assert "yes, 1/200" in text
-    assert f"seconds: {_sets.NAMES[1]}." in " ".join(text.split())
+    assert f"happened on {_sets.NAMES[1]}." in " ".join(text.split())
     assert (tmp_path / "figures/accuracy-time.png").is_file()
 
 
