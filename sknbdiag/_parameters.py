@@ -88,3 +88,8 @@ def check_parameters(
                 f"The {name!r} parameter of {owner} must be {rules[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def check_parameter(owner: str, name: str, value: Any, rule: Rule) -> None:
+    """Raise ``ValueError`` unless the argument ``name`` of ``owner`` obeys a rule."""
+    check_parameters(owner, {name: value}, {name: rule})
