@@ -10,8 +10,9 @@ from ._models._gnb import AsymmetricGNB, SymmetricGNB
 from ._models._hnb import HNB
 from ._models._naive import NaiveBayes
 from ._models._tan import TAN
-from ._models._weighted._estimator import WeightedGNB
+from ._persistence import _pickled_class as _pickled_class
 from ._version import __version__ as __version__
+from ._weighted._estimator import WeightedGNB
 
 __all__ = [
     "AODE",
@@ -25,10 +26,6 @@ __all__ = [
     "SymmetricGNB",
     "WeightedGNB",
 ]
-
-# Pickles then name the public path, which outlives any move of a private module.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,9 +1,8 @@
-"""What every estimator shares: checking input, fitting the encoder, and pickling."""
+"""What every estimator shares: the steps of a fit, checks of input, and pickling."""
 
-import copy
-import warnings
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,28 +13,48 @@ from . import _persistence
 from ._encoding._binning import Strategy, quantile_cuts
 from ._encoding._encoder import Encoder
 from ._encoding._input import Input, read_input
-from ._encoding._plan import Plan
-from ._encoding._suspects import warn_of_suspects
-from ._encoding._target import Target, read_target, read_weights
-from ._parameters import RULES, Rule, check_parameters
-from ._persistence import State
-from ._typing import Array
+from ._encoding._target import Target, check_total_weight, read_target, read_weights
+from ._parameters import EncodingParameters, warn_user
+from ._persistence import PickledByName, State
+from ._training import InMemory, TrainingSet
+from ._typing import Strings, Values
 
-Settings = Mapping[str, Any]
+Parameters = TypeVar("Parameters", bound=EncodingParameters)
+Training = TypeVar("Training", bound=TrainingSet)
 
 
-class TableEstimator(BaseEstimator):
+def fit_estimator(
+    estimator: "TableEstimator[Parameters]",
+    read: Callable[[Parameters, Strategy], Training],
+    parameters: Parameters | None = None,
+) -> Training:
+    """Fit an estimator. This is the one way in, for ``fit``, ``partial_fit`` and Dask.
+
+    1. The parameters are checked into a record, unless ``parameters`` is one already.
+    2. ``read`` makes the first pass over the rows, given that record and the
+       estimator's way to place quantile cuts. It returns a `TrainingSet`.
+    3. The estimator learns from that set, which is then returned.
+
+    So a new source of rows is a `TrainingSet`, and no estimator need know of it.
+    """
+    parameters = parameters or estimator._parameters_type.of(estimator)
+    training = read(parameters, type(estimator)._quantile_cuts)
+    estimator._learn(parameters, training)
+    return training
+
+
+class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName):
     """Base of the estimators, all of which encode a table as integer levels.
 
     A fit computes everything first and assigns last, so one that fails changes
-    nothing. ``_settings`` holds the parameters as they were at that time.
+    nothing. ``_fitted_parameters`` holds the parameters as they were at that time.
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = RULES
+    _parameters_type: type[Parameters]
     #: Attributes that `_restore` rebuilds from what `_export` returns.
     _rebuilt: ClassVar[tuple[str, ...]] = (
         "_encoder",
-        "_settings",
+        "_fitted_parameters",
         "n_features_in_",
         "feature_names_in_",
     )
@@ -53,18 +72,20 @@ class TableEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_encoder")
 
-    def _checked_settings(self) -> Settings:
-        settings = self.get_params(deep=False)
-        check_parameters(type(self).__name__, settings, self._rules)
-        return copy.deepcopy(settings)
+    @abstractmethod
+    def _learn(self, parameters: Parameters, training: TrainingSet) -> None:
+        """Learn from the rows. Then assign the attributes, with `_set_encoder`."""
 
-    def _plan(
-        self, settings: Settings, n_features: int, names: list[str] | None
-    ) -> Plan:
-        return Plan(settings, n_features, names, type(self)._quantile_cuts)
+    def _fit_in_memory(self, X: Any, y: Any, sample_weight: Any) -> InMemory:
+        def read(parameters: Parameters, quantile: Strategy) -> InMemory:
+            table = read_input(X)
+            target = self._read_target(table, y, sample_weight)
+            return InMemory.read(table, target, parameters, quantile)
+
+        return fit_estimator(self, read)
 
     def _read_target(
-        self, table: Input, y: Any, sample_weight: Any, classes: Array | None = None
+        self, table: Input, y: Any, sample_weight: Any, classes: Values | None = None
     ) -> Target:
         if y is None:
             raise ValueError(
@@ -72,41 +93,12 @@ class TableEstimator(BaseEstimator):
                 "None."
             )
         weights = read_weights(sample_weight, table.shape[0])
-        return read_target(y, table.shape[0], weights, classes)
+        target = read_target(y, table.shape[0], weights, classes)
+        check_total_weight(target.total_weight, target.n_rows)
+        return target
 
-    def _fit_encoder(
-        self, settings: Settings, table: Input, target: Target, pool: bool = True
-    ) -> Encoder:
-        """Learn the bins and categories of a first or only batch."""
-        weights = target.weights
-        n_rows = table.shape[0] if weights is None else int(np.count_nonzero(weights))
-        total = n_rows if weights is None else float(weights.sum())
-        self._check_weight(total, n_rows)
-        plan = self._plan(settings, table.shape[1], table.given_names)
-        censuses = plan.census(table, target, self.n_jobs, final=True)
-        encoder = plan.encoder(censuses, total if pool else None)
-        if pool or plan.min_frequency is None:
-            warn_of_suspects(plan, encoder, censuses, n_rows)
-        return encoder
-
-    def _check_weight(self, total: float, n_rows: int) -> None:
-        """Check the weights' sum, given the number of rows that have any."""
-        if total == 0:
-            raise ValueError(
-                "sample_weight is all zero; expected at least one positive weight."
-            )
-        if total < 0.2 * n_rows:
-            warnings.warn(
-                f"sample_weight averages {total / n_rows:.2g}. Weights are "
-                f"frequencies, so these {n_rows} rows count as {total:.3g}: smoothing "
-                "swamps them and no significance test can pass. Scale the weights to "
-                "average 1.",
-                UserWarning,
-                stacklevel=4,
-            )
-
-    def _set_encoder(self, settings: Settings, encoder: Encoder) -> None:
-        self._settings, self._encoder = settings, encoder
+    def _set_encoder(self, parameters: Parameters, encoder: Encoder) -> None:
+        self._fitted_parameters, self._encoder = parameters, encoder
         self.n_features_in_ = len(encoder.features)
         if encoder.given_names is not None:
             self.feature_names_in_ = encoder.names.copy()
@@ -126,7 +118,7 @@ class TableEstimator(BaseEstimator):
             )
         return table
 
-    def _input_names(self, input_features: Any) -> Array:
+    def _input_names(self, input_features: Any) -> Strings:
         """Resolve the argument of ``get_feature_names_out``."""
         check_is_fitted(self)
         if input_features is None:
@@ -143,10 +135,14 @@ class TableEstimator(BaseEstimator):
 
     def _export(self) -> State:
         """Return the fitted state as dicts, lists, arrays, numbers and strings."""
-        return {"settings": dict(self._settings), "encoder": self._encoder.export()}
+        return {
+            "settings": self._fitted_parameters.export(),
+            "encoder": self._encoder.export(),
+        }
 
-    def _restore(self, state: State) -> None:
-        self._set_encoder(state["settings"], Encoder.restore(state["encoder"]))
+    def _restore(self, parameters: Parameters, state: State) -> None:
+        """Undo `_export`, whose parameters have been read already."""
+        self._set_encoder(parameters, Encoder.restore(state["encoder"]))
 
     def __getstate__(self) -> State:
         attributes = {k: v for k, v in vars(self).items() if k not in self._rebuilt}
@@ -157,7 +153,7 @@ class TableEstimator(BaseEstimator):
         attributes, fitted = _persistence.unpack(type(self).__name__, state)
         self.__dict__.update(attributes)
         if fitted is not None:
-            self._restore(fitted)
+            self._restore(self._parameters_type.restore(fitted["settings"]), fitted)
 
 
 def check_names(owner: str, fitted: list[str] | None, given: list[str] | None) -> None:
@@ -168,7 +164,7 @@ def check_names(owner: str, fitted: list[str] | None, given: list[str] | None) -
         has = "has" if given else "does not have valid"
         was = "without" if given else "with"
         message = f"X {has} feature names, but {owner} was fitted {was} feature names"
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warn_user(message)
         return
 
     def listing(heading: str, names: set[str]) -> str:

@@ -1,12 +1,21 @@
-"""The decorators that compile hot loops."""
+"""The decorators that compile hot loops, and that keep their cache up to date."""
 
+import hashlib
+import linecache
 from collections.abc import Callable
+from numbers import Number
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic, register_jitable
+import numpy as np
+from numba.extending import intrinsic, overload, register_jitable
+
+from ._version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: For each kernel and formula, a digest of all that its compiled code depends on.
+_FINGERPRINTS: dict[Callable[..., Any], str] = {}
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -15,11 +24,18 @@ def kernel(function: Function, **options: Any) -> Function:
     Every new type of ``np.full``, ``np.zeros`` or slice assignment in a kernel is
     compiled too, at the cost of a user's first call. ``np.empty`` and a loop are not.
     """
+    fingerprint = _fingerprint(function)
+    # numba checks a cached kernel against its own file alone, so it would go on
+    # running the old copy of a formula from another file. It finds the cache by the
+    # function's name, so a name that holds the fingerprint never finds stale code.
+    function.__qualname__ += f"_{fingerprint}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder
-        return cast(Function, numba.njit(**options)(function))
+        compiled = numba.njit(**options)(function)
+    _FINGERPRINTS[compiled] = fingerprint
+    return cast(Function, compiled)
 
 
 def reordering_kernel(function: Function) -> Function:
@@ -30,15 +46,42 @@ def reordering_kernel(function: Function) -> Function:
 def formula(function: Function) -> Function:
     """Let kernels call on scalars a function that numpy callers use on arrays."""
     register_jitable(error_model="numpy")(function)
+    _FINGERPRINTS[function] = _fingerprint(function)
     return function
 
 
-def _lowest_bit(_: Any, word: Any) -> Any:
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """Digest the function's file, this one, and all that the former has imported.
+
+    That is the formulas, kernels and constants, which must be imported by name:
+    ``from ._measures import epsilon``, not ``_measures.epsilon``.
+    """
+    digest = hashlib.sha256(__version__.encode())
+    for module in globals(), function.__globals__:
+        digest.update("".join(linecache.getlines(module["__file__"], module)).encode())
+    for value in function.__globals__.values():
+        if callable(value):
+            digest.update(_FINGERPRINTS.get(value, "").encode())
+        elif isinstance(value, np.ndarray):
+            digest.update(value.tobytes())
+        else:
+            parts = value if isinstance(value, tuple) else [value]
+            digest.update(repr([p for p in parts if isinstance(p, Number)]).encode())
+    return digest.hexdigest()[:12]
+
+
+def lowest_bit(word: Any) -> int:
+    """Return the position of a non-zero uint64's lowest set bit."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def _count_trailing_zeros(_: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
 
     return numba.int64(numba.uint64), generate
 
 
-#: In a kernel, the position of a non-zero uint64's lowest set bit.
-lowest_bit: Any = intrinsic(_lowest_bit)
+# In a kernel it is one instruction. The Python above serves NUMBA_DISABLE_JIT=1.
+_instruction: Any = intrinsic(_count_trailing_zeros)
+overload(lowest_bit, strict=False)(lambda word: lambda word: _instruction(word))

@@ -6,16 +6,18 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from ._base import Settings, TableEstimator
+from ._base import TableEstimator
+from ._encoding._blocks import assemble_codes
 from ._encoding._encoder import Encoder
 from ._encoding._features import Bins
-from ._encoding._input import read_input
-from ._encoding._output import assemble_codes
-from ._encoding._target import read_weights, unlabelled
-from ._typing import Array
+from ._encoding._input import Input
+from ._encoding._target import Target, check_total_weight, read_weights, unlabelled
+from ._parameters import EncodingParameters
+from ._training import TrainingSet
+from ._typing import Ints, Strings, Values
 
 
-class Discretizer(TransformerMixin, TableEstimator):
+class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     """Turn each column into integer levels, as every estimator here does inside.
 
     Levels count from 0: bins or categories in rising order, then pooled rare
@@ -64,6 +66,7 @@ class Discretizer(TransformerMixin, TableEstimator):
     [[1, 1], [0, -1]]
     """
 
+    _parameters_type = EncodingParameters
     _rebuilt = (*TableEstimator._rebuilt, "levels_", "bin_edges_")
 
     def __init__(
@@ -108,17 +111,23 @@ class Discretizer(TransformerMixin, TableEstimator):
         -------
         self
         """
-        settings, table = self._checked_settings(), read_input(X)
-        if self._is_supervised():
-            target = self._read_target(table, y, sample_weight)
-        else:
-            n_rows = table.shape[0]
-            target = unlabelled(n_rows, read_weights(sample_weight, n_rows))
-        self._set_encoder(settings, self._fit_encoder(settings, table, target))
+        self._fit_in_memory(X, y, sample_weight)
         return self
 
-    def _set_encoder(self, settings: Settings, encoder: Encoder) -> None:
-        super()._set_encoder(settings, encoder)
+    def _read_target(
+        self, table: Input, y: Any, sample_weight: Any, classes: Values | None = None
+    ) -> Target:
+        if self._is_supervised():
+            return super()._read_target(table, y, sample_weight)
+        target = unlabelled(table.shape[0], read_weights(sample_weight, table.shape[0]))
+        check_total_weight(target.total_weight, target.n_rows)
+        return target
+
+    def _learn(self, parameters: EncodingParameters, training: TrainingSet) -> None:
+        self._set_encoder(parameters, training.encoder)
+
+    def _set_encoder(self, parameters: EncodingParameters, encoder: Encoder) -> None:
+        super()._set_encoder(parameters, encoder)
         self.levels_ = np.split(encoder.labels.copy(), encoder.offsets[1:-1])
         self.bin_edges_ = [
             feature.edges() if isinstance(feature, Bins) else None
@@ -141,7 +150,7 @@ class Discretizer(TransformerMixin, TableEstimator):
         table = self._read_fitted(X)
         encode = self._encoder.bind(table)
 
-        def local(levels: Array) -> Array:
+        def local(levels: Ints) -> Ints:
             return np.where(levels < 0, -1, levels - self._encoder.offsets[:-1])
 
         zero_codes = local(self._encoder.zero_levels)
@@ -149,6 +158,6 @@ class Discretizer(TransformerMixin, TableEstimator):
             table, lambda rows: local(encode(rows).dense()), zero_codes, self.n_jobs
         )
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: Any = None) -> Strings:
         """Return the output's column names, which are those of the input."""
         return self._input_names(input_features)

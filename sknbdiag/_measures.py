@@ -13,39 +13,39 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ._compile import formula
-from ._typing import Array
+from ._typing import Floats
 
 
-def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> Array:
+def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> Floats:
     """Divide, with ``empty`` for 0/0 and a signed infinity for x/0."""
     top, bottom = np.asarray(numerator, float), np.asarray(denominator, float)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((top == 0) & (bottom == 0), empty, top / bottom)
 
 
-def difference(first: ArrayLike, second: ArrayLike) -> Array:
+def difference(first: ArrayLike, second: ArrayLike) -> Floats:
     """Subtract, with 0 between equal infinities."""
     with np.errstate(invalid="ignore"):
         return np.where(np.equal(first, second), 0.0, np.subtract(first, second))
 
 
-def likelihood_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+def likelihood_error(joint: ArrayLike, naive: ArrayLike) -> Floats:
     """Return δ(ξ|c), equation 3.8."""
     return np.subtract(joint, naive)
 
 
-def relative_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+def relative_error(joint: ArrayLike, naive: ArrayLike) -> Floats:
     """Return Δ_c(ξ), equation 5.5; 0 for a schema that both rule out."""
     return ratio(likelihood_error(joint, naive), naive)
 
 
-def score_error(joint: ArrayLike, naive: ArrayLike) -> Array:
+def score_error(joint: ArrayLike, naive: ArrayLike) -> Floats:
     """Return δ_s(ξ|c), equation 3.12; 0 for a schema that both rule out."""
     with np.errstate(divide="ignore"):
         return np.log(ratio(joint, naive, empty=1.0))
 
 
-def cancellation(signed: ArrayLike, absolute: ArrayLike) -> Array:
+def cancellation(signed: ArrayLike, absolute: ArrayLike) -> Floats:
     """Return the share of ``absolute`` error that is gone from its ``signed`` sum.
 
     This is Figure 4's measure. It is 0 where there is no error, and where the signed
@@ -55,7 +55,7 @@ def cancellation(signed: ArrayLike, absolute: ArrayLike) -> Array:
     return np.clip(1 - left, 0, 1)
 
 
-def relative_score_error(error: ArrayLike, naive_score: ArrayLike) -> Array:
+def relative_score_error(error: ArrayLike, naive_score: ArrayLike) -> Floats:
     """Return Δ_s, equations 5.2, 5.4 and 5.6; 0 where the naive score is infinite."""
     return np.where(np.isinf(naive_score), 0.0, ratio(error, naive_score))
 
@@ -66,7 +66,7 @@ def rank_distance(first: ArrayLike, second: ArrayLike, tolerance: float = 0.0) -
     Neighbouring scores within ``tolerance`` are tied, and share their mean rank.
     """
 
-    def ranks(score: ArrayLike) -> Array:
+    def ranks(score: ArrayLike) -> Floats:
         values, inverse = np.unique(np.ravel(score), return_inverse=True)
         group = np.cumsum(np.r_[False, np.diff(values) > tolerance])[inverse]
         sizes = np.bincount(group)
@@ -82,12 +82,12 @@ def epsilon(n_c: Any, n_a: Any, n_b: Any, n_ab: Any) -> Any:
     # As floats, since the variance of some 100,000 rows overflows any integer.
     n, product = 1.0 * n_c, 1.0 * n_a * n_b
     variance = product * (n * n - product)
-    defined = variance > 0
+    defined = variance > 0  # arithmetic, not a branch, so that arrays work too
     spread = np.sqrt(np.abs(variance) + (1 - defined))
     return defined * (n_ab * n - product) * np.sqrt(np.abs(n)) / spread
 
 
-def exact_epsilon(n_c: Array, n_a: Array, n_b: Array, n_ab: Array) -> Array:
+def exact_epsilon(n_c: Floats, n_a: Floats, n_b: Floats, n_ab: Floats) -> Floats:
     """Return the two-sided binomial p-value of ``n_ab`` as a signed z.
 
     The p-value is twice the tail on the observed side, at most 1. Where the tail
@@ -118,12 +118,14 @@ def smoothed(count: Any, total: Any, pseudo: Any, pseudo_total: Any) -> Any:
 
 #: The smoothings, in the order of the codes that `pair_ratio` takes.
 SMOOTHINGS = ("shrink", "laplace", "paper")
+#: A kernel takes a smoothing as a number, since strings are slow to compile.
+SHRINK, LAPLACE, PAPER = range(3)
 
 
 @formula
 def single_probability(n_c: Any, n_a: Any, k: Any, alpha: float, code: int) -> Any:
     """Return the smoothed P(a|c) of a feature with ``k`` levels."""
-    if code == 2:
+    if code == PAPER:
         return smoothed(n_a, n_c, 0.5, 1.0)
     return smoothed(n_a, n_c, alpha, alpha * k)
 
@@ -136,22 +138,22 @@ def pair_ratio(
     naive = single_probability(n_c, n_a, k_a, alpha, code) * single_probability(
         n_c, n_b, k_b, alpha, code
     )
-    if code == 0:
+    if code == SHRINK:
         return smoothed(n_ab, n_c * naive, alpha, alpha)
     return single_probability(n_c, n_ab, k_a * k_b, alpha, code) / naive
 
 
-def entropy_terms(probability: ArrayLike) -> Array:
+def entropy_terms(probability: ArrayLike) -> Floats:
     """Return -p ln p, which sums to an entropy."""
     return special.entr(probability)
 
 
-def information_terms(joint: ArrayLike, independent: ArrayLike) -> Array:
+def information_terms(joint: ArrayLike, independent: ArrayLike) -> Floats:
     """Return p ln(p/q), which sums to a (conditional) mutual information."""
     return special.rel_entr(joint, independent)
 
 
-def class_information_terms(likelihoods: Array, prior: Array) -> Array:
+def class_information_terms(likelihoods: Floats, prior: Floats) -> Floats:
     """Return each cell's part of I(C;X), from P(x|c) with classes on axis 0.
 
     ``prior`` has as many axes as ``likelihoods``, and broadcasts against it.
@@ -160,6 +162,6 @@ def class_information_terms(likelihoods: Array, prior: Array) -> Array:
     return information_terms(joint, prior * joint.sum(axis=0)).sum(axis=0)
 
 
-def information_loss_terms(joint: Array, naive: Array, prior: Array) -> Array:
+def information_loss_terms(joint: Floats, naive: Floats, prior: Floats) -> Floats:
     """Return each cell's part of Rish's I(C;X) - I_NB(C;X); classes are on axis 0."""
     return class_information_terms(joint, prior) - class_information_terms(naive, prior)

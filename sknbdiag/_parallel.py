@@ -1,18 +1,29 @@
-"""Threads over blocks of work."""
+"""Threads: ours over blocks of work, and those of the linear algebra library."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def n_threads(n_jobs: int | None) -> int:
-    """Resolve ``n_jobs`` as joblib does, ``parallel_config`` included."""
-    return int(effective_n_jobs(n_jobs))
+    """Resolve ``n_jobs`` by joblib's convention, ``parallel_config`` included.
+
+    joblib's own ``effective_n_jobs`` answers for processes, which a daemon process
+    may not start. It may start threads.
+    """
+    if n_jobs is None:
+        n_jobs = get_active_backend()[1] or 1
+    return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
 
 
 def thread_map(
@@ -24,8 +35,8 @@ def thread_map(
         yield from map(function, items)
         return
     # joblib.Parallel polls for results every 10 ms, longer than many a whole fit.
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(function, items)
+    with ThreadPoolExecutor(threads) as executor:
+        yield from executor.map(function, items)
 
 
 def thread_each(
@@ -40,3 +51,52 @@ def slices(length: int, size: int) -> list[slice]:
     """Cut ``range(length)`` into runs of at most ``size``."""
     size = max(size, 1)
     return [slice(i, min(i + size, length)) for i in range(0, length, size)]
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    """Find the loaded libraries once, as the search takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _ProcessLimit:
+    """Holds BLAS at one thread from the first caller's entry to the last one's exit.
+
+    Those can be two different threads, and threadpoolctl lets only the thread that
+    set a limit lift it. So a thread of our own does both.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_callers = threading.Lock(), 0
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_callers:
+                owner = self._cleanup.enter_context(ThreadPoolExecutor(1))
+                limit = ExitStack()
+                self._cleanup.callback(lambda: owner.submit(limit.close).result())
+                owner.submit(
+                    lambda: limit.enter_context(_blas_libraries().limit(limits=1))
+                ).result()
+            self._n_callers += 1
+
+    def __exit__(self, *_: Any) -> None:
+        with self._lock:
+            self._n_callers -= 1
+            if not self._n_callers:
+                self._cleanup.close()
+
+
+_PROCESS_LIMIT = _ProcessLimit()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep linear algebra on one thread, whose sums are the same on every run.
+
+    OpenBLAS has one limit for the whole process. MKL and OpenMP builds have one for
+    each thread, which the second limit here sets.
+    """
+    with _PROCESS_LIMIT, _blas_libraries().limit(limits=1):
+        yield

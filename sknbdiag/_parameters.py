@@ -1,19 +1,47 @@
-"""What each constructor parameter may be. A name means the same on every estimator."""
+"""What users may pass, and how they are told when it will not do.
 
+An estimator's parameters are checked into a frozen record when ``fit`` starts, and
+everything below reads that record. So ``set_params`` cannot change a fitted model.
+"""
+
+import copy
+import inspect
 import math
+import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ._measures import SMOOTHINGS
 
-#: A test, and the words for what passes it.
-Rule = tuple[Callable[[Any], bool], str]
-
 GIB = 2**30
-SCORINGS = ("accuracy", "neg_log_loss", "roc_auc", "average_precision")
+
+
+class Rule(NamedTuple):
+    """A test of a value, and the words for what passes it."""
+
+    test: Callable[[Any], bool]
+    words: str
+
+
+def check_parameter(owner: str, name: str, value: Any, rule: Rule) -> None:
+    """Raise ``ValueError`` unless the argument ``name`` of ``owner`` obeys a rule."""
+    if not rule.test(value):
+        raise ValueError(
+            f"The {name!r} parameter of {owner} must be {rule.words}. "
+            f"Got {value!r} instead."
+        )
+
+
+def warn_user(message: str) -> None:
+    """Give a ``UserWarning`` that points at the caller's line, not at ours."""
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("sknbdiag."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, UserWarning, stacklevel=depth)
 
 
 def is_integer(value: Any) -> bool:
@@ -29,67 +57,94 @@ def is_sequence(value: Any) -> bool:
 
 
 def options(*names: str) -> Rule:
-    return lambda v: isinstance(v, str) and v in names, " or ".join(map(repr, names))
+    words = " or ".join(map(repr, names))
+    return Rule(lambda v: isinstance(v, str) and v in names, words)
 
 
 def integer(least: int) -> Rule:
-    return lambda v: is_integer(v) and v >= least, f"an integer of at least {least}"
+    words = f"an integer of at least {least}"
+    return Rule(lambda v: is_integer(v) and v >= least, words)
 
 
 def either(*rules: Rule) -> Rule:
-    return lambda v: any(test(v) for test, _ in rules), ", or ".join(
-        words for _, words in rules
+    words = ", or ".join(rule.words for rule in rules)
+    return Rule(lambda v: any(rule.test(v) for rule in rules), words)
+
+
+NONE = Rule(lambda v: v is None, "None")
+POSITIVE = Rule(lambda v: is_number(v) and 0 < v < math.inf, "a positive number")
+SEED = either(
+    NONE,
+    integer(0),
+    Rule(lambda v: isinstance(v, np.random.RandomState), "a RandomState"),
+)
+
+
+def checked_by(*rules: Rule) -> Any:
+    """Declare a field of a parameter record, which must obey one of the rules."""
+    return field(metadata={"rule": either(*rules)})
+
+
+@dataclass(frozen=True, eq=False)
+class EncodingParameters:
+    """The parameters of every estimator. Fields are named as in the constructor."""
+
+    categorical_features: Any = checked_by(
+        options("from_dtype", "all"),
+        Rule(is_sequence, "column names, indices or a mask"),
+    )
+    n_bins: int = checked_by(integer(2))
+    binning: Any = checked_by(
+        options("quantile", "uniform", "mdl"),
+        Rule(lambda v: isinstance(v, Mapping) or is_sequence(v), "edges by column"),
+    )
+    missing: str = checked_by(options("category", "ignore"))
+    min_frequency: float | None = checked_by(
+        NONE,
+        integer(1),
+        Rule(lambda v: is_number(v) and 0 < v < 1, "a share in (0, 1)"),
+    )
+    n_jobs: int | None = checked_by(
+        NONE, Rule(lambda v: is_integer(v) and v != 0, "a non-zero integer")
     )
 
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Check an estimator's parameters, and return a deep copy of them."""
+        values = {}
+        for entry in fields(cls):
+            name, rule = entry.name, entry.metadata["rule"]
+            values[name] = getattr(estimator, name)
+            check_parameter(type(estimator).__name__, name, values[name], rule)
+        return cls(**copy.deepcopy(values))
 
-NONE: Rule = (lambda v: v is None, "None")
-POSITIVE: Rule = (lambda v: is_number(v) and 0 < v < math.inf, "a positive number")
+    @classmethod
+    def restore(cls, values: Mapping[str, Any]) -> Self:
+        """Undo `export`. A user's subclass may have stored parameters of its own."""
+        return cls(**{entry.name: values[entry.name] for entry in fields(cls)})
 
-RULES: dict[str, Rule] = {
-    "categorical_features": either(
-        options("from_dtype", "all"), (is_sequence, "column names, indices or a mask")
-    ),
-    "n_bins": integer(2),
-    "binning": either(
-        options("quantile", "uniform", "mdl"),
-        (lambda v: isinstance(v, Mapping) or is_sequence(v), "edges by column"),
-    ),
-    "missing": options("category", "ignore"),
-    "min_frequency": either(
-        NONE, integer(1), (lambda v: is_number(v) and 0 < v < 1, "a share in (0, 1)")
-    ),
-    "alpha": POSITIVE,
-    "class_prior": either(NONE, options("uniform"), (is_sequence, "a value per class")),
-    "n_jobs": either(NONE, (lambda v: is_integer(v) and v != 0, "a non-zero integer")),
-    "max_memory": (POSITIVE[0], "a positive number of bytes"),
-    "subsample": either(NONE, integer(1)),
-    "random_state": either(
-        NONE,
-        integer(0),
-        (lambda v: isinstance(v, np.random.RandomState), "a RandomState"),
-    ),
-    "min_epsilon": (lambda v: is_number(v) and v >= 0, "a number of at least 0"),
-    "smoothing": options(*SMOOTHINGS),
-    "significance_test": options("normal", "exact"),
-    "symmetric": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
-    "output": options("errors", "merged"),
-    "scoring": either(NONE, options(*SCORINGS)),
-    "candidates": either(NONE, (is_sequence, "a list of classifiers' names")),
-}
+    def export(self) -> dict[str, Any]:
+        """Return the values by their public names, which no release changes."""
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
 
-def check_parameters(
-    owner: str, parameters: Mapping[str, Any], rules: Mapping[str, Rule]
-) -> None:
-    """Raise ``ValueError`` for the first parameter that breaks its rule."""
-    for name, value in parameters.items():
-        if name in rules and not rules[name][0](value):
-            raise ValueError(
-                f"The {name!r} parameter of {owner} must be {rules[name][1]}. "
-                f"Got {value!r} instead."
-            )
+@dataclass(frozen=True, eq=False)
+class ModelParameters(EncodingParameters):
+    """The parameters of every classifier."""
+
+    alpha: float = checked_by(POSITIVE)
+    class_prior: Any = checked_by(
+        NONE, options("uniform"), Rule(is_sequence, "a value per class")
+    )
+    max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
 
 
-def check_parameter(owner: str, name: str, value: Any, rule: Rule) -> None:
-    """Raise ``ValueError`` unless the argument ``name`` of ``owner`` obeys a rule."""
-    check_parameters(owner, {name: value}, {name: rule})
+@dataclass(frozen=True, eq=False)
+class PairParameters(ModelParameters):
+    """The parameters of whatever tests value pairs: the GNBs and the diagnostics."""
+
+    min_epsilon: float = checked_by(
+        Rule(lambda v: is_number(v) and v >= 0, "a number of at least 0")
+    )
+    smoothing: str = checked_by(options(*SMOOTHINGS))
+    significance_test: str = checked_by(options("normal", "exact"))

@@ -1,11 +1,16 @@
-"""The pickle format: plain values under a version number.
+"""The pickle format: public names, and plain values under a version number.
 
-A pickle holds an estimator's own attributes, and under ``"fitted"`` whatever its
-``_export`` returns. Tables that follow from those are rebuilt on loading. To change
-the format, raise `FORMAT_VERSION`, add a migration from the last one, and add a
-fixture under tests/fixtures.
+A pickle holds an estimator's parameters, and under ``"fitted"`` whatever its
+``_export`` returns. Every key of that is written out in an ``export`` method, so
+renaming a private field changes nothing stored. Tables that follow from the stored
+values are rebuilt on loading.
+
+To change the format, raise `FORMAT_VERSION`, add a migration from the last one, and
+add a fixture under tests/fixtures.
 """
 
+import copyreg
+from abc import ABCMeta
 from collections.abc import Callable
 from typing import Any
 
@@ -40,3 +45,39 @@ def unpack(owner: str, state: State) -> tuple[State, State | None]:
     for old in range(version, FORMAT_VERSION):
         state = MIGRATIONS[old](owner, state)
     return state["attributes"], state["fitted"]
+
+
+_CLASSES: dict[str, type] = {}
+
+
+class PickledByName(ABCMeta):
+    """The metaclass of classes that pickles name without their private module.
+
+    A module can then move. Overwriting ``__module__`` would do the same, but it hides
+    the class's source from ``inspect`` and from editors.
+    """
+
+    def __init__(cls, name: str, *arguments: Any, **options: Any) -> None:
+        super().__init__(name, *arguments, **options)
+        if cls.__module__.startswith("sknbdiag."):
+            _CLASSES[name] = cls
+
+
+def _pickled_class(name: str) -> type:
+    """Return the class of that name. Pickles call ``sknbdiag._pickled_class``."""
+    if name not in _CLASSES:
+        raise ValueError(
+            f"This pickle holds a {name}, which sknbdiag {__version__} does not have: "
+            "upgrade it."
+        )
+    return _CLASSES[name]
+
+
+def _reduce_class(cls: type) -> Any:
+    if _CLASSES.get(cls.__name__) is cls:
+        return _pickled_class, (cls.__name__,)
+    return cls.__qualname__  # a user's subclass, found in their module as usual
+
+
+_pickled_class.__module__ = "sknbdiag"
+copyreg.pickle(PickledByName, _reduce_class)

@@ -15,10 +15,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
-
-from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
 from sknbdiag._diagnostics._wording import harmful
 from sknbdiag.plot._labels import shorten
+
+from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
 
 from .family import CLASSIFIERS, dependent_table
 

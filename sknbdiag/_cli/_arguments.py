@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
-from .._parameters import SCORINGS
+from .._findings._metrics import METRICS
 from .._version import __version__
 
 STDOUT = "-"
@@ -26,7 +26,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("file", nargs="?", metavar="FILE", help="CSV, ARFF, KEEL, xlsx or Parquet")
     add("--demo", action="store_true", help="use scikit-learn's breast cancer data")
     add("--target", metavar="COLUMN", help="the labels: a name, 'first' or 'last'")
-    add("--scoring", choices=SCORINGS, help="default: accuracy; log loss if lopsided")
+    add("--scoring", choices=METRICS, help="default: accuracy; log loss if lopsided")
     for flag, meaning in [
         ("--categorical", "numeric columns that hold category codes, or 'all'"),
         ("--drop", "columns to leave out, such as identifiers"),

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._diagnostics._candidates import COUNTED, WEIGHTED
-from .._diagnostics._estimator import DependencyDiagnostics
+from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._encoding._target import read_labels
+from .._findings._candidates import BY_NAME
 from ..io import read_table
 from ..io._columns import find_column
 from ._arguments import STDOUT, parse
@@ -81,24 +81,24 @@ def _run(arguments: argparse.Namespace) -> str:
     diagnostics = DependencyDiagnostics(
         categorical_features=categorical,
         scoring=arguments.scoring,
-        candidates=[*COUNTED, WEIGHTED],
+        candidates=list(BY_NAME),
         n_jobs=-1,
     )
     X = {name: table[name] for name in features} if arguments.demo else table[features]
     with progress("Weighing the models (a first run also compiles them)"):
-        diagnostics.fit(X, y)
+        findings = findings_of(diagnostics.fit(X, y))
     if arguments.html:
         with progress("Writing the report"):
             diagnostics.to_html(arguments.html)
     if arguments.json == STDOUT:
-        return as_json(diagnostics, target)
+        return as_json(findings, target)
     if arguments.json:
-        Path(arguments.json).write_text(as_json(diagnostics, target) + "\n")
+        Path(arguments.json).write_text(as_json(findings, target) + "\n")
     heading = (
         f"{source}: {len(y):,} rows, {len(features):,} features, target {target} with "
         f"{n_classes} classes."
     )
-    return as_text(heading, diagnostics)
+    return as_text(heading, findings)
 
 
 def _demo() -> tuple[str, Any, str]:

@@ -4,41 +4,43 @@ import json
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
-from .._diagnostics import _wording as wording
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._diagnostics._verdict import NAIVE, Verdict
+from .._findings._candidates import NAIVE
+from .._findings._metrics import METRICS
+from .._findings._records import Findings
+from .._findings._verdict import Verdict, standard_scores
 from .._typing import Table
 
 _WIDTH, _NAME_WIDTH, _PAIRS_SHOWN = 88, 26, 8
 
 
-def as_text(heading: str, diagnostics: DependencyDiagnostics) -> str:
-    verdict = diagnostics._require_verdict()
+def as_text(heading: str, findings: Findings) -> str:
+    verdict = findings.verdict
+    assert verdict is not None
     method = f"Cross-validated on {verdict.n_rows:,} rows"
     method += " (leave-one-out; WeightedGNB in five folds):"
     parts = [
         _wrap(heading),
         _wrap(str(verdict)),
         f"{method}\n{_models(verdict)}",
-        _pairs(diagnostics.pairs_),
+        _pairs(findings),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def as_json(diagnostics: DependencyDiagnostics, target: str) -> str:
-    verdict = diagnostics._require_verdict()
-    fields = asdict(verdict)
+def as_json(findings: Findings, target: str) -> str:
+    verdict = findings.verdict
+    assert verdict is not None
+    fields = verdict.export()
     del fields["sentences"]
     results = {
         "target": target,
-        "classes": diagnostics.classes_.tolist(),
+        "classes": findings.classes.tolist(),
         "verdict": fields | {"text": str(verdict)},
-        "mean_score_error": diagnostics.mean_score_error_,
-        "pairs": _records(diagnostics.pairs_),
-        "features": _records(diagnostics.features_),
+        "mean_score_error": findings.mean_score_error,
+        "pairs": _records(findings.pairs),
+        "features": _records(findings.features),
     }
     return json.dumps(_finite(results), indent=2, default=str)
 
@@ -58,24 +60,23 @@ def _finite(value: Any) -> Any:
 
 
 def _models(verdict: Verdict) -> str:
-    scoring, metric = verdict.scoring, wording.METRIC_NAMES[verdict.scoring]
-    ranks = metric not in ("error", "log loss")
-    rows = [["model", "error", "log loss", *[metric] * ranks, "better by (95%)", ""]]
-    for name, score in verdict.scores.items():
+    metric = METRICS[verdict.scoring]
+    columns = standard_scores(verdict) | {metric: verdict.scores}
+    rows = [["model", *(shown.label for shown in columns), "better by (95%)", ""]]
+    for name, interval in verdict.intervals.items():
         rows.append(
             [
                 name,
-                f"{verdict.errors[name]:.1%}",
-                f"{verdict.log_losses[name]:.3f}",
-                *[f"{score:.3f}"] * ranks,
-                "" if name == NAIVE else wording.span(scoring, verdict.intervals[name]),
+                *(shown.write(scores[name]) for shown, scores in columns.items()),
+                "" if name == NAIVE else metric.write_interval(interval),
                 "<- recommended" if name == verdict.recommended else "",
             ]
         )
     return _columns(rows, 1)
 
 
-def _pairs(pairs: Table) -> str:
+def _pairs(findings: Findings) -> str:
+    pairs = findings.pairs
     rows = [["feature", "with", "gain", "dependence", "cancels"]] + [
         [
             _shorten(pairs["feature_a"][p]),
@@ -84,7 +85,7 @@ def _pairs(pairs: Table) -> str:
             f"{pairs['cmi'][p]:.3f}",
             f"{pairs['cancellation'][p]:.0%}",
         ]
-        for p in wording.harmful(pairs)[:_PAIRS_SHOWN]
+        for p in findings.harmful_pairs[:_PAIRS_SHOWN]
     ]
     key = (
         "gain: log loss recovered by joining the pair. dependence: mutual information "

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._measures import information_terms
-from .._typing import Array
+from .._typing import Bools, Floats, Ints
 from ._layout import slot_counts
 
 
 class Budget(NamedTuple):
-    """What a model may spend on pairs, and what each cell costs it."""
+    """What a model may spend on pairs, and what each cell costs it.
+
+    A cell takes ``bytes_per_count`` for each class, and ``bytes_per_cell`` besides.
+    At most ``max_features`` features are paired, whatever the ``memory``.
+    """
 
     memory: float
     n_classes: int
@@ -19,7 +23,7 @@ class Budget(NamedTuple):
     bytes_per_cell: int = 0
     max_features: float = np.inf
 
-    def cost(self, slots: Array) -> float:
+    def cost(self, slots: Ints) -> float:
         """Return the bytes needed by features with these numbers of slots."""
         slots = slots.astype(float)
         cells = (slots.sum() ** 2 - (slots**2).sum()) / 2
@@ -28,29 +32,33 @@ class Budget(NamedTuple):
         per_cell = self.n_classes * self.bytes_per_count + self.bytes_per_cell
         return float(cells * per_cell + margins * self.n_classes * 8)
 
-    def allows(self, slots: Array) -> bool:
+    def allows(self, slots: Ints) -> bool:
         few = np.count_nonzero(slots) <= self.max_features
         return bool(few and self.cost(slots) <= self.memory)
 
 
 def choose_levels(
-    singles: Array, offsets: Array, budget: Budget, eligible: Array | None = None
-) -> Array:
-    """Return a mask of the levels to table: all ``eligible`` ones, or the best."""
+    singles: Floats, offsets: Ints, budget: Budget, eligible: Bools | None = None
+) -> Bools:
+    """Return a mask of the levels to table: all ``eligible`` ones, or the best.
+
+    ``singles`` is the (classes, levels) counts, and ``eligible`` is by level.
+    """
     sizes = np.diff(offsets)
     feature_of = np.repeat(np.arange(len(sizes)), sizes)
     if eligible is None:
         eligible = np.ones(len(feature_of), dtype=bool)
 
-    def own(levels: Array) -> Array:
+    def own(levels: Ints | Bools) -> Ints:
         return np.bincount(feature_of[levels], minlength=len(sizes))
 
-    def fits(levels: Array) -> bool:
+    def fits(levels: Ints | Bools) -> bool:
         return budget.allows(slot_counts(own(levels), sizes))
 
     if fits(eligible):
         return eligible
     totals = singles.sum(axis=0)
+    # A level that one row has, or all rows but one, can show no dependence.
     minority = np.minimum(totals, _rest(totals, feature_of))
     wanted = np.flatnonzero(eligible & (minority > 1))
     # Information about the class finds the useful words of a text. Frequency keeps
@@ -71,6 +79,6 @@ def choose_levels(
     return tabled | (eligible & ((counts > 0) & (counts == sizes - 1))[feature_of])
 
 
-def _rest(totals: Array, feature_of: Array) -> Array:
+def _rest(totals: Floats, feature_of: Ints) -> Floats:
     """Return the weight of the other levels of each level's feature."""
     return np.bincount(feature_of, totals)[feature_of] - totals

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._compile import kernel
-from .._encoding._block import Block
+from .._encoding._blocks import Block
 from .._encoding._input import Input
 from .._encoding._target import Target
 from .._parallel import n_threads, slices, thread_map
-from .._typing import Array
+from .._typing import Floats, Ints
 from ._counts import Counts
 from ._layout import Layout
 
@@ -28,14 +28,14 @@ class Batch:
     n_jobs: int | None
 
 
-def count_singles(batch: Batch, offsets: Array) -> Counts:
+def count_singles(batch: Batch, offsets: Ints) -> Counts:
     """Count the classes, and each level by class."""
     n_classes = len(batch.target.classes)
 
     def count(rows: slice) -> Counts:
         block = batch.encode(rows)
         y, w = batch.target.labels(rows), batch.target.weight(rows)
-        classes = np.bincount(y, w, n_classes)
+        classes = np.bincount(y, w, n_classes).astype(float)
         singles = np.zeros((n_classes, offsets[-1] + 1))
         _add_levels(block.indptr, block.levels, y, w, singles)
         if block.zeros is not None and block.features is not None:
@@ -61,14 +61,14 @@ def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:
         return replace(counts, layout=layout, cells=np.zeros(shape))
     exact = _adds_exactly(batch.target.weights, counts.classes.sum())
     by_slot = np.array(
-        [np.bincount(layout.slot_of[:-1] + 1, row)[1:] for row in counts.singles]
+        [np.bincount(layout.slot_of[:-1] + 1, row)[1:] for row in counts.singles], float
     )
     skipped = np.full(len(layout.features), -1)
     if exact:
         skipped = _commonest_slots(by_slot.sum(axis=0), counts.classes.sum(), layout)
     slot_of = np.where(np.isin(layout.slot_of, skipped), -1, layout.slot_of)
 
-    def count(blocks: list[slice]) -> Array:
+    def count(blocks: list[slice]) -> Floats:
         cells = np.zeros(shape)
         for rows in blocks:
             levels = batch.encode(rows).dense(layout.features)
@@ -85,20 +85,27 @@ def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:
     return replace(counts, layout=layout, cells=cells)
 
 
-def _adds_exactly(weights: Array | None, total: float) -> bool:
+def _adds_exactly(weights: Floats | None, total: float) -> bool:
     if weights is None:
         return True
     parts = (weights[rows] for rows in slices(len(weights), 2**18))
     return total < 2**53 and all((part == np.floor(part)).all() for part in parts)
 
 
-def _commonest_slots(totals: Array, n: float, layout: Layout) -> Array:
+def _commonest_slots(totals: Floats, n: float, layout: Layout) -> Ints:
     """Return each feature's commonest slot, or -1 if some rows have no slot in it."""
     complete = np.add.reduceat(totals, layout.slot_offsets[:-1]) == n
     return np.where(complete, layout.commonest(totals), -1)
 
 
-def _fill_skipped(cells: Array, by_slot: Array, skipped: Array, layout: Layout) -> None:
+def _fill_skipped(
+    cells: Floats, by_slot: Floats, skipped: Ints, layout: Layout
+) -> None:
+    """Fill in the (classes, cells) counts of the skipped slots, in place.
+
+    A table's row or column sums to its slot's count in the (classes, slots)
+    ``by_slot``, so the one missing cell is the rest. ``skipped`` is by position.
+    """
     for i, slots, band, starts in layout.bands(cells):
         later = np.flatnonzero(skipped[i + 1 :] >= 0)
         rest = by_slot[:, slots, None] - np.add.reduceat(band, starts, axis=2)
@@ -110,7 +117,11 @@ def _fill_skipped(cells: Array, by_slot: Array, skipped: Array, layout: Layout) 
 
 
 @kernel
-def _add_levels(indptr: Array, levels: Array, y: Array, w: Array, out: Array) -> None:
+def _add_levels(indptr: Ints, levels: Ints, y: Ints, w: Floats, out: Floats) -> None:
+    """Add each row's weight ``w`` to its levels in (classes, levels + 1) ``out``.
+
+    ``y`` is the rows' classes. Level -1 lands in the last column, to be dropped.
+    """
     for r in range(len(y)):
         counts, weight = out[y[r]], w[r]
         for e in range(np.uintp(indptr[r]), np.uintp(indptr[r + 1])):
@@ -119,13 +130,18 @@ def _add_levels(indptr: Array, levels: Array, y: Array, w: Array, out: Array) ->
 
 @kernel
 def _add_pairs(
-    levels: Array, slot_of: Array, row_start: Array, y: Array, w: Array, out: Array
+    levels: Ints, slot_of: Ints, row_start: Ints, y: Ints, w: Floats, out: Floats
 ) -> None:
+    """Add each row's weight to the cells of its slots in (classes, cells) ``out``.
+
+    ``levels`` is (rows, paired features). The rest is as in `Layout`.
+    """
     slots = np.empty(levels.shape[1], np.int64)
     for r in range(len(y)):
         found = 0
         for j in range(levels.shape[1]):
             slot = slot_of[levels[r, j]]
+            # Written always, and kept only if it counts: no branch to mispredict.
             slots[np.uintp(found)] = slot
             found += slot >= 0
         counts, weight = out[y[r]], w[r]

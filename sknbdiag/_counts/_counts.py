@@ -1,38 +1,40 @@
 """The counts that every model and diagnostic is a function of."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._parallel import slices
-from .._typing import Array
+from .._persistence import State
+from .._typing import Bools, Floats, Ints
 from ._layout import Layout
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Weights by class (N_c), by level (N_ca) and by cell of ``layout`` (N_cab).
+    """The weight of the rows, by class and by what they hold.
 
-    Classes are on axis 0. Feature ``j`` owns the levels from ``offsets[j]`` on.
+    ``classes`` (N_c) is (classes,) and ``singles`` (N_ca) is (classes, levels), where
+    feature ``j`` owns the levels from ``offsets[j]`` on. ``cells`` (N_cab) is
+    (classes, cells of ``layout``); both are None for a model with no pairs.
     """
 
-    offsets: Array
-    classes: Array
-    singles: Array
+    offsets: Ints
+    classes: Floats
+    singles: Floats
     layout: Layout | None = None
-    cells: Array | None = None
+    cells: Floats | None = None
 
     def __add__(self, other: "Counts") -> "Counts":
         return replace(
             self,
             classes=self.classes + other.classes,
             singles=self.singles + other.singles,
-            cells=None if self.cells is None else self.cells + other.cells,
+            cells=None if other.cells is None else self.cells + other.cells,
         )
 
     def regrouped(
-        self, level_map: Array, offsets: Array, layout: Layout | None = None
+        self, level_map: Ints, offsets: Ints, layout: Layout | None = None
     ) -> "Counts":
         """Renumber or pool the levels. Pairs follow, given a ``layout`` for them.
 
@@ -58,7 +60,7 @@ class Counts:
                 np.add.at(new, targets, counts[kept])
         return Counts(offsets, self.classes, singles, layout, cells)
 
-    def still_tabled(self, level_map: Array, offsets: Array) -> Array:
+    def still_tabled(self, level_map: Ints, offsets: Ints) -> Bools:
         """Return which regrouped levels would have complete pair counts."""
         assert self.layout is not None
         paired = np.diff(self.offsets) == 0
@@ -67,19 +69,20 @@ class Counts:
         tabled[level_map[~self.layout.tabled]] = False
         return tabled
 
-    def export(self) -> dict[str, Any]:
-        state = {"classes": self.classes, "singles": self.singles}
+    def export(self) -> State:
+        state: State = {"classes": self.classes, "singles": self.singles}
         if self.layout is not None and self.cells is not None:
             state |= {"tabled": self.layout.tabled, "cells": self.cells}
         return state
 
     @classmethod
-    def restore(cls, state: dict[str, Any], offsets: Array) -> "Counts":
+    def restore(cls, state: State, offsets: Ints) -> "Counts":
         layout = Layout(offsets, state["tabled"]) if "tabled" in state else None
         return cls(
             offsets, state["classes"], state["singles"], layout, state.get("cells")
         )
 
 
-def _add_at(counts: Array, index: Array, size: int) -> Array:
+def _add_at(counts: Floats, index: Ints, size: int) -> Floats:
+    """Sum the columns of (classes, old) ``counts`` by ``index``, as (classes, size)."""
     return np.array([np.bincount(index, row, size) for row in counts], dtype=float)

@@ -1,1 +1,1 @@
-"""Which dependencies hurt naive Bayes, and whether it is good enough."""
+"""`DependencyDiagnostics`: it checks parameters, calls the analysis and holds it."""

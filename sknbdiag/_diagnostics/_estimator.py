@@ -1,40 +1,51 @@
 """The public face of the diagnostics."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Settings, TableEstimator
+from .._base import TableEstimator
 from .._counts._budget import Budget
+from .._counts._sampling import Sample, draw_sample, mixed_quotas
+from .._encoding._blocks import assemble_codes, assemble_rows
+from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
-from .._encoding._input import read_input
-from .._encoding._output import assemble_codes, assemble_rows
-from .._encoding._plan import column_position
-from .._models._evidence import Evidence
-from .._models._gnb_scorer import AsymmetricScorer, GNBScorer, SymmetricScorer
+from .._findings._analysis import (
+    DiagnosticsParameters,
+    analyse,
+    gnb_scorer,
+    held_out_scores,
+)
+from .._findings._candidates import BY_NAME, Candidate
+from .._findings._leave_one_out import most_paired_features, sample_size
+from .._findings._merge import Merger
+from .._findings._pair_cells import PairCells
+from .._findings._records import Findings, RowScores
+from .._findings._row_errors import SUMMARIES, RowErrors
+from .._findings._tables import features_table, schemata_table
+from .._findings._verdict import Verdict
+from .._models._gnb import GNBScorer
 from .._models._left_out import left_out_parts
-from .._models._tally import Tally, pair_coverage, tally_rows, warn_of_coverage
-from .._parameters import GIB, NONE, check_parameters, either, integer
+from .._models._statistics import CountStatistics, PairStatistics
+from .._parameters import GIB, NONE, check_parameter, either, integer
 from .._persistence import State
-from .._typing import Array, Table
-from ._candidates import WEIGHTED, candidate_names, model_class
-from ._findings import Findings, candidate_scorers, give_verdict, investigate
-from ._merge import Merger
-from ._row_errors import SUMMARIES, RowErrors
-from ._sample import Rows, draw_sample, most_features
-from ._tables import features_table, schemata_table
-from ._verdict import Verdict
+from .._report._page import fragment, page
+from .._training import EncodedCounts, TrainingSet
+from .._typing import Floats, Ints, Strings, Table
+from ._verdict import give_verdict
 
 #: Bytes a cell for each class, and besides, with every candidate's tables at once.
 _PAIR_BYTES = (128, 96)
 
 
-class DependencyDiagnostics(TransformerMixin, TableEstimator):
+class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParameters]):
     """Is naive Bayes good enough, which dependencies hurt it, and what repairs it.
 
     ``fit`` counts the table once. Every candidate's out-of-sample score and every
@@ -102,10 +113,11 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
     ('x1', 'x3')
     """
 
+    _parameters_type = DiagnosticsParameters
     _rebuilt = (
         *TableEstimator._rebuilt,
-        *("_gnb", "_findings", "_merger", "classes_", "verdict_", "pairs_"),
-        *("features_", "mean_score_error_", "pair_coverage_"),
+        *("_gnb", "_findings", "_merger", "_refitted", "classes_", "verdict_"),
+        *("pairs_", "features_", "mean_score_error_", "pair_coverage_"),
     )
 
     def __init__(
@@ -155,16 +167,6 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _checked_settings(self) -> Settings:
-        settings = super()._checked_settings()
-        return {**settings, "candidates": candidate_names(self.candidates)}
-
-    def _budget(
-        self, settings: Settings, encoder: Encoder, n_classes: int, n_rows: int
-    ) -> Budget:
-        most = most_features(settings["subsample"], n_rows)
-        return Budget(settings["max_memory"], n_classes, *_PAIR_BYTES, most)
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Count the table, rank its pairs and give the verdict.
 
@@ -181,34 +183,43 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         -------
         self
         """
-        settings, table = self._checked_settings(), read_input(X)
-        target = self._read_target(table, y, sample_weight)
-        encoder = self._fit_encoder(settings, table, target)
-        budget = self._budget(settings, encoder, len(target.classes), table.shape[0])
-        tally = tally_rows(encoder, table, target, budget, self.n_jobs)
-        warn_of_coverage(type(self).__name__, tally)
-        self._investigate(settings, tally, Rows.whole(table, target))
+        self._fit_in_memory(X, y, sample_weight)
         return self
 
-    def _investigate(self, settings: Settings, tally: Tally, rows: Rows) -> None:
-        gnb = _gnb_scorer(settings, tally)
-        wanted = WEIGHTED in settings["candidates"]
-        weighted = _configured(WEIGHTED, settings) if wanted else None
-        findings = investigate(gnb, tally.encoder, rows, weighted, self.n_jobs)
-        self._adopt(gnb, tally, rows.target.classes, findings)
+    def _learn(self, parameters: DiagnosticsParameters, training: TrainingSet) -> None:
+        subsample, n_classes = parameters.subsample, len(training.classes)
+        most = most_paired_features(subsample, training.n_rows)
+        counted, rows = training.count_and_sample(
+            Budget(parameters.max_memory, n_classes, *_PAIR_BYTES, most),
+            lambda layout: sample_size(subsample, layout),
+            parameters.random_state,
+        )
+        counted.warn_of_coverage(type(self).__name__)
+        findings, sample, log_scores, refitted, gnb, merges = analyse(
+            parameters, counted, rows, _configured_candidates(parameters)
+        )
+        if parameters.candidates:
+            totals = counted.counts.classes
+            verdict = give_verdict(parameters, findings, totals, log_scores, sample)
+            findings = replace(findings, verdict=verdict)
+        self._set_results(parameters, counted.encoder, findings, gnb, merges, refitted)
 
-    def _adopt(
-        self, gnb: GNBScorer, tally: Tally, classes: Array, findings: Findings
+    def _set_results(
+        self,
+        parameters: DiagnosticsParameters,
+        encoder: Encoder,
+        findings: Findings,
+        gnb: GNBScorer,
+        merges: Ints,
+        refitted: dict[str, Any],
     ) -> None:
-        evidence, encoder = gnb.evidence, tally.encoder
-        gnb.release()
-        self._gnb, self._findings, self.classes_ = gnb, findings, classes
-        self._merger = Merger(evidence, encoder, findings.merges)
-        self._set_encoder(evidence.settings, encoder)
-        self.verdict_, self.pairs_ = findings.verdict, findings.pairs
+        self._merger = Merger(gnb.statistics, encoder, merges)
+        self._gnb, self._findings, self._refitted = gnb, findings, refitted
+        self._set_encoder(parameters, encoder)
+        self.classes_, self.verdict_ = findings.classes, findings.verdict
+        self.pairs_, self.features_ = findings.pairs, findings.features
+        self.pair_coverage_ = findings.pair_coverage
         self.mean_score_error_ = findings.mean_score_error
-        self.features_ = features_table(evidence, encoder)
-        self.pair_coverage_ = pair_coverage(tally)
 
     def transform(self, X: Any) -> Any:
         """Return each row's errors, or its codes with the harmful pairs joined.
@@ -228,7 +239,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         """
         table = self._read_fitted(X)
         encode = self._encoder.bind(table)
-        if self._settings["output"] == "merged":
+        if self._fitted_parameters.output == "merged":
             zeros = self._merger(self._encoder.zero_levels[None])[0]
             return assemble_codes(
                 table,
@@ -248,27 +259,24 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         With ``output="errors"``, each row gets the values that a fit without it
         would give, so the result differs from ``fit(X, y).transform(X)``.
         """
-        table = read_input(X)
-        self.fit(table, y, sample_weight)
-        if self._settings["output"] == "merged":
+        training = self._fit_in_memory(X, y, sample_weight)
+        if self._fitted_parameters.output == "merged":
             return self.transform(X)
-        target = self._read_target(table, y, sample_weight)
-        encode, gnb = self._encoder.bind(table), self._gnb
+        table, gnb = training.table, self._gnb
+        encode, pairs = self._encoder.bind(table), PairStatistics(gnb.statistics)
 
-        def columns(run: slice) -> Array:
-            parts = left_out_parts(gnb.evidence, encode(run), target, run)
+        def columns(run: slice) -> Floats:
+            parts = left_out_parts(pairs, encode(run), training.target, run)
             return np.vstack(
-                [RowErrors.of_left_out(gnb, r).columns() for _, r in parts]
+                [RowErrors.of_left_out(gnb, rows).columns() for _, rows in parts]
             )
 
-        errors = assemble_rows(columns, table.blocks(table.shape[1]), self.n_jobs)
-        gnb.release()
-        return errors
+        return assemble_rows(columns, table.blocks(table.shape[1]), self.n_jobs)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: Any = None) -> Strings:
         """Return the names of `transform`'s columns. A joined one is ``"a & b"``."""
         names = self._input_names(input_features)
-        if self._settings["output"] == "merged":
+        if self._fitted_parameters.output == "merged":
             return self._merger.names(names)
         kinds = "log_posterior", "correction"
         by_class = [f"{kind}_{label}" for kind in kinds for label in self.classes_]
@@ -293,21 +301,21 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
             ``score_error`` (δ_s, smoothed as in the models) and ``epsilon`` (ε).
         """
         check_is_fitted(self)
-        check_parameters("schemata", {"top": top}, {"top": either(NONE, integer(0))})
-        evidence, positions = self._gnb.evidence, None
+        check_parameter("schemata", "top", top, either(NONE, integer(0)))
+        pairs, positions = PairStatistics(self._gnb.statistics), None
         if pair is not None:
             names = self._encoder.given_names
             columns = [] if isinstance(pair, str) else list(pair)
             found = [
                 column_position(c, self.n_features_in_, names, "pair") for c in columns
             ]
-            paired = evidence.layout.features.tolist()
+            paired = pairs.statistics.layout.features.tolist()
             if len(found) != 2 or len(set(found) & set(paired)) != 2:
                 raise ValueError(
                     f"pair must be two different features of pairs_. Got {pair!r}."
                 )
             positions = paired.index(found[0]), paired.index(found[1])
-        return schemata_table(evidence, self._encoder, self.classes_, top, positions)
+        return schemata_table(pairs, self._encoder, self.classes_, top, positions)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> Verdict:
         """Give the verdict on held-out rows, from the models of the training rows.
@@ -327,29 +335,26 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         self._require_verdict()
         table = self._read_fitted(X)
         target = self._read_target(table, y, sample_weight, self.classes_)
-        if target.weights is not None:
-            self._check_weight(
-                target.weights.sum(), int(np.count_nonzero(target.weights))
-            )
-        rows, _ = draw_sample(Rows.whole(table, target), np.inf, 0)
-        evidence, encode = self._gnb.evidence, self._encoder.bind(rows.table)
-        log_scores = {
-            name: assemble_rows(
-                lambda run, scorer=scorer: scorer.log_scores(encode(run)),  # type: ignore[misc]
-                rows.table.blocks(scorer.block_width()),
-                self.n_jobs,
-            )
-            for name, scorer in candidate_scorers(evidence, self._gnb).items()
-        }
-        self._gnb.release()
-        if (weighted := self._findings.weighted) is not None:
-            same_names = replace(rows.table, given_names=self._encoder.given_names)
-            log_scores[WEIGHTED] = weighted.predict_joint_log_proba(same_names)
-        return give_verdict(evidence, self._findings, log_scores, rows)
+        # An endless sample only drops the rows of no weight.
+        rows, _ = draw_sample(Sample.whole(table, target), np.inf, mixed_quotas, None)
+        parameters, gnb = self._fitted_parameters, self._gnb
+        candidates = _configured_candidates(parameters)
+        log_scores = held_out_scores(
+            candidates, gnb, self._refitted, self._encoder, rows, self.n_jobs
+        )
+        totals = gnb.statistics.counts.classes
+        return give_verdict(parameters, self._findings, totals, log_scores, rows)
 
     def recommend(self) -> Any:
-        """Return the recommended classifier, unfitted and with these parameters."""
-        return _configured(self._require_verdict().recommended, self._settings)
+        """Return the recommended classifier, unfitted and with your parameters.
+
+        Only values other than this class's defaults are passed on, so that a model
+        keeps its own defaults: ``n_bins=11`` reaches `WeightedGNB`, but ``n_bins=10``
+        leaves it its 256. ``subsample`` is never passed on. The verdict scored the
+        candidates with the same parameters.
+        """
+        name = self._require_verdict().recommended
+        return BY_NAME[name].configured(_passed_on(self._fitted_parameters)).estimator
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report: one HTML page, with no scripts and no outside files.
@@ -365,16 +370,21 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         -------
         str
         """
-        from .._report._page import page
+        return page(findings_of(self), self._worst_pair_cells(), path)
 
-        return page(self, path)
+    def _worst_pair_cells(self) -> PairCells | None:
+        pairs, harmful = self.pairs_, self._findings.harmful_pairs
+        if not len(harmful):
+            return None
+        pair = pairs["feature_a"][harmful[0]], pairs["feature_b"][harmful[0]]
+        return pair_cells_of(self, pair)
 
     @property
     def _repr_html_(self) -> Any:
-        from .._report._page import fragment
-
         diagram = super()._repr_html_  # An AttributeError under display="text".
-        return (lambda: fragment(self)) if self.__sklearn_is_fitted__() else diagram
+        if not self.__sklearn_is_fitted__():
+            return diagram
+        return lambda: fragment(self._findings, self._worst_pair_cells())
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -387,35 +397,85 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator):
         return self.verdict_
 
     def _export(self) -> State:
-        verdict = self._findings.verdict
+        findings = self._findings
         return super()._export() | {
             "classes": self.classes_,
-            "counts": self._gnb.evidence.counts.export(),
-            "findings": vars(self._findings) | {"verdict": verdict and asdict(verdict)},
+            "counts": self._gnb.statistics.counts.export(),
+            "findings": {
+                "pairs": findings.pairs,
+                "merges": self._merger.merges,
+                "mean_score_error": findings.mean_score_error,
+                "cancelled": findings.row_scores.cancelled,
+                "row_scores": np.array(findings.row_scores[:3]),
+                "identifiers": findings.identifiers,
+                "verdict": findings.verdict and findings.verdict.export(),
+                "weighted": self._refitted.get("WeightedGNB"),
+            },
         }
 
-    def _restore(self, state: State) -> None:
-        tally, verdict = Tally.restore(state), state["findings"]["verdict"]
+    def _restore(self, parameters: DiagnosticsParameters, state: State) -> None:
+        counted, stored = EncodedCounts.restore(state), state["findings"]
+        encoder, statistics = counted.encoder, CountStatistics(counted, parameters)
+        naive, signed, absolute = stored["row_scores"]
         findings = Findings(
-            **state["findings"] | {"verdict": verdict and Verdict(**verdict)}
+            classes=state["classes"],
+            features=features_table(statistics, encoder),
+            pairs=stored["pairs"],
+            pair_coverage=counted.pair_coverage(),
+            mean_score_error=stored["mean_score_error"],
+            row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
+            identifiers=stored["identifiers"],
+            descriptions={n: BY_NAME[n].description for n in parameters.candidates},
+            verdict=stored["verdict"] and Verdict.restore(stored["verdict"]),
         )
-        self._adopt(
-            _gnb_scorer(state["settings"], tally), tally, state["classes"], findings
+        gnb = gnb_scorer(parameters, PairStatistics(statistics))
+        refitted = {"WeightedGNB": stored["weighted"]} if stored["weighted"] else {}
+        self._set_results(
+            parameters, encoder, findings, gnb, stored["merges"], refitted
         )
 
 
-def _gnb_scorer(settings: Settings, tally: Tally) -> GNBScorer:
-    kind = SymmetricScorer if settings["symmetric"] else AsymmetricScorer
-    return kind(Evidence(tally.counts, tally.encoder, settings))
+def findings_of(diagnostics: Any) -> Findings:
+    """Return the results of fitted diagnostics, for the plots and the command."""
+    if not isinstance(diagnostics, DependencyDiagnostics):
+        raise TypeError(
+            "Expected a fitted DependencyDiagnostics. Got "
+            f"{type(diagnostics).__name__}."
+        )
+    check_is_fitted(diagnostics)
+    return diagnostics._findings
 
 
-def _configured(name: str, settings: Settings) -> Any:
-    """Return a classifier with the parameters that the user set."""
-    model, defaults = model_class(name)(), DependencyDiagnostics().get_params()
-    shared = model.get_params().keys() & defaults.keys() - {"subsample"}
-    chosen = {
-        key: settings[key]
-        for key in shared
-        if repr(settings[key]) != repr(defaults[key])
+def pair_cells_of(
+    diagnostics: DependencyDiagnostics,
+    pair: Any,
+    classes: Sequence[Any] | None = None,
+    max_levels: int = 12,
+) -> PairCells:
+    """Return the cells of any pair, which `Findings` would be too large to hold."""
+    table = diagnostics.schemata(top=None, pair=pair)
+    if not len(table["count"]):
+        raise ValueError(
+            f"The pair {pair!r} has no cells: a feature has only one level."
+        )
+    encoder, least = diagnostics._encoder, diagnostics._fitted_parameters.min_epsilon
+    return PairCells.of(
+        table, encoder, diagnostics.classes_, least, classes, max_levels
+    )
+
+
+def _configured_candidates(parameters: DiagnosticsParameters) -> list[Candidate]:
+    values = _passed_on(parameters)
+    return [BY_NAME[name].configured(values) for name in parameters.candidates]
+
+
+def _passed_on(parameters: DiagnosticsParameters) -> dict[str, Any]:
+    """Return the parameters that reach the candidates, by the rule in `recommend`."""
+    defaults = DependencyDiagnostics().get_params()
+    return {
+        name: value
+        for name, value in parameters.export().items()
+        # Every default is a scalar, and == on an array would not give one answer.
+        if not (isinstance(value, str | Real | None) and value == defaults[name])
+        and name != "subsample"  # there it is the rows to fit on, not those to score
     }
-    return clone(model.set_params(**chosen))

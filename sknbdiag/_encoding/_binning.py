@@ -6,20 +6,21 @@ number of bins, and returns rising cuts. A value equal to a cut is in the lower 
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from .._measures import entropy_terms
-from .._typing import Array
+from .._typing import Floats, Ints
 
-Strategy = Callable[[Array, Array, int], Array]
+Strategy = Callable[[Floats, Floats, int], Floats]
 
 # Cuts stand a few rounding errors high, so that a value which is exactly on one
 # stays in the lower bin when the whole column is rescaled.
 _SLACK = 4 * np.finfo(float).eps
 
 
-def cuts_before(values: Array, positions: Array) -> Array:
+def cuts_before(values: Floats, positions: Ints) -> Floats:
     """Return the cut between ``values[p - 1]`` and ``values[p]`` for each position."""
     largest = np.finfo(float).max
     low, high = values[positions - 1], values[positions]
@@ -32,17 +33,19 @@ def cuts_before(values: Array, positions: Array) -> Array:
     return np.where(middle < high, middle, low)
 
 
-def quantile_cuts(values: Array, weights: Array, n_bins: int) -> Array:
+def quantile_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Equal-frequency bins. A value heavier than a bin's share gets its own."""
     weight = weights.sum(axis=1)
     running = np.concatenate([[0], np.cumsum(weight)])
     borders = np.array(sorted(_heavy_borders(weight, n_bins)))
-    mass, room = np.diff(running[borders]), np.diff(borders)
-    shares = np.ones(len(mass), dtype=int)
-    if len(mass) == 1:
+    # Between the heavy values lie runs. Each gets one bin, and then each spare bin
+    # goes to the run whose bins are fullest, if it has values enough.
+    run_weights, run_lengths = np.diff(running[borders]), np.diff(borders)
+    shares = np.ones(len(run_weights), dtype=int)
+    if len(shares) == 1:
         shares[0] = n_bins
     for _ in range(n_bins - shares.sum()):
-        shares[np.argmax(np.where(shares < room, mass / shares, -1))] += 1
+        shares[np.argmax(np.where(shares < run_lengths, run_weights / shares, -1))] += 1
     positions = [borders[1:-1]]
     for (start, stop), share in zip(pairwise(borders), shares, strict=True):
         if share > 1:
@@ -54,7 +57,7 @@ def quantile_cuts(values: Array, weights: Array, n_bins: int) -> Array:
     return cuts_before(values, np.unique(np.concatenate(positions)))
 
 
-def _heavy_borders(weight: Array, n_bins: int) -> set[int]:
+def _heavy_borders(weight: Floats, n_bins: int) -> set[int]:
     """Return the positions that fence in each value which fills a bin alone."""
     borders, rest = {0, len(weight)}, weight.sum()
     if weight.max() * n_bins < rest:
@@ -67,7 +70,7 @@ def _heavy_borders(weight: Array, n_bins: int) -> set[int]:
     return borders
 
 
-def uniform_cuts(values: Array, weights: Array, n_bins: int) -> Array:
+def uniform_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Bins of equal width over the finite values."""
     low, high = values[np.isfinite(values)][[0, -1]]
     share = np.arange(1, n_bins) / n_bins
@@ -75,44 +78,89 @@ def uniform_cuts(values: Array, weights: Array, n_bins: int) -> Array:
     return np.unique(low * (1 - share) + high * share + slack)
 
 
-def mdl_cuts(values: Array, weights: Array, n_bins: int) -> Array:
+class Cuts(NamedTuple):
+    """Places to cut runs of sorted values in two.
+
+    A cut is before the value at ``position``, and saves ``gain`` bits in naming the
+    rows' classes. ``below`` and ``above`` are the (cuts, classes) weights of its two
+    sides, and ``run`` is the run that it cuts.
+    """
+
+    run: Ints
+    position: Ints
+    gain: Floats
+    below: Floats
+    above: Floats
+
+
+def best_cuts(
+    running: Floats, starts: Ints, stops: Ints, merit: Callable[[Cuts], Floats]
+) -> Cuts:
+    """Return the first cut of highest ``merit`` in each run of two values or more.
+
+    Run ``r`` is the values from ``starts[r]`` up to ``stops[r]``. ``running`` is
+    (values + 1, classes): the weight of all earlier values, so that the weight of any
+    run is one subtraction.
+    """
+    n_cuts = np.maximum(stops - starts - 1, 0)
+    run = np.repeat(np.arange(len(starts)), n_cuts)
+    position = np.arange(len(run)) + (starts + 1 - np.cumsum(n_cuts) + n_cuts)[run]
+    first, last, middle = running[starts], running[stops], running.take(position, 0)
+    below, above = middle - first.repeat(n_cuts, 0), last.repeat(n_cuts, 0) - middle
+    gain = _bits(last - first)[run] - _bits(below) - _bits(above)
+    cuts = Cuts(run, position, gain, below, above)
+    best = first_maxima(merit(cuts), run)
+    return Cuts(*(column[best] for column in cuts))  # type: ignore[arg-type]
+
+
+def first_maxima(values: Floats, owners: Ints) -> Ints:
+    """Return where each owner's values first reach their maximum; ``owners`` rise."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    lengths = np.diff(starts, append=len(owners))
+    tied = np.flatnonzero(values == np.maximum.reduceat(values, starts).repeat(lengths))
+    return tied[np.searchsorted(tied, starts)]
+
+
+def _bits(weights: Floats) -> Floats:
+    """Return the bits that it takes to name every row's class; classes are last."""
+    nats = entropy_terms(weights).sum(axis=-1) - entropy_terms(weights.sum(axis=-1))
+    return nats / np.log(2)
+
+
+def mdl_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Fayyad and Irani's (1993) cuts, the most informative first, up to ``n_bins``."""
     running = np.vstack([np.zeros(weights.shape[1]), np.cumsum(weights, axis=0)])
-    splits = {(0, len(values)): _best_split(running)}
-    while len(splits) < n_bins:
-        (start, stop), (gain, offset) = max(splits.items(), key=lambda item: item[1][0])
+    runs = {(0, len(values)): _mdl_cut(running, 0, len(values))}
+    while len(runs) < n_bins:
+        (start, stop), (gain, at) = max(runs.items(), key=lambda item: item[1][0])
         if gain <= 0:
             break
-        del splits[start, stop]
-        for low, high in (start, start + offset), (start + offset, stop):
-            splits[low, high] = _best_split(running[low : high + 1])
-    return cuts_before(values, np.array(sorted(start for start, _ in splits))[1:])
+        del runs[start, stop]
+        for half in (start, at), (at, stop):
+            runs[half] = _mdl_cut(running, *half)
+    return cuts_before(values, np.array(sorted(start for start, _ in runs))[1:])
 
 
-def _best_split(running: Array) -> tuple[float, int]:
-    """Return the bits that the best cut gains, 0 if it fails MDL, and its position."""
-    whole = running[-1] - running[0]
+def _mdl_cut(running: Floats, start: int, stop: int) -> tuple[float, int]:
+    """Return a run's best cut: its gain in bits (0 if it fails MDL), and position."""
+    whole = running[stop] - running[start]
     n = whole.sum()
-    if len(running) < 3 or n <= 1:
+    if stop - start < 2 or n <= 1:
         return 0.0, 0
-
-    def bits(counts: Array) -> Array:
-        nats = entropy_terms(counts).sum(axis=-1) - entropy_terms(counts.sum(axis=-1))
-        return nats / np.log(2)
-
-    def description(counts: Array) -> float:
-        return float(
-            np.count_nonzero(counts) * bits(counts) / max(counts.sum(), 1e-300)
-        )
-
-    left, right = running[1:-1] - running[0], running[-1] - running[1:-1]
-    gains = bits(whole) - bits(left) - bits(right)
-    best = int(np.argmax(np.round(gains / n, 12)))
-    cost = np.log2(n - 1) + np.log2(
-        float(3 ** min(int(np.count_nonzero(whole)), 600) - 2)
+    # Rounded, so that cuts which are equally good on paper tie.
+    _, (position,), (gain,), (below,), (above,) = best_cuts(
+        running, np.r_[start], np.r_[stop], lambda cuts: np.round(cuts.gain / n, 12)
     )
-    cost += description(left[best]) + description(right[best]) - description(whole)
-    return (float(gains[best]), best + 1) if gains[best] > max(cost, 1e-9) else (0.0, 0)
+
+    def description(side: Floats) -> float:
+        return float(np.count_nonzero(side) * _bits(side) / max(side.sum(), 1e-300))
+
+    # A cut must save more than it takes to say where it is, and which classes lie on
+    # each side. The cap keeps 3 ** classes within a float.
+    n_classes = min(int(np.count_nonzero(whole)), 600)
+    cost = np.log2(n - 1) + np.log2(float(3**n_classes - 2))
+    cost += description(below) + description(above) - description(whole)
+    return (float(gain), int(position)) if gain > max(cost, 1e-9) else (0.0, 0)
 
 
 STRATEGIES: dict[str, Strategy] = {

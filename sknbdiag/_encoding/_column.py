@@ -10,7 +10,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._typing import Array
+from .._typing import Floats, Ints, Values
 
 #: Whole numbers from here up are not all distinct as floats.
 HUGE = 2**53
@@ -34,13 +34,13 @@ class Column:
     """
 
     kind: str
-    values: Array
-    index: Array | None = None
+    values: Values
+    index: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.values if self.index is None else self.index)
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Ints) -> "Column":
         if self.index is None:
             return Column(self.kind, self.values[rows])
         return Column(self.kind, self.values, self.index[rows])
@@ -54,12 +54,12 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def objects(values: Sequence[Any]) -> Array:
+def objects(values: Sequence[Any]) -> Values:
     """Return a flat object array, even of tuples."""
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def read_array(values: Array, name: str) -> Column:
+def read_array(values: Values, name: str) -> Column:
     """Read a one-dimensional numpy array of any type."""
     kind = values.dtype.kind
     if kind in "iuf":
@@ -106,7 +106,8 @@ def read_series(series: Any, name: str) -> Column:
     return column
 
 
-def _factorize(series: Any) -> tuple[Array, list[Any]]:
+def _factorize(series: Any) -> tuple[Ints, list[Any]]:
+    """Return each row's position, or -1 for null, and the sorted distinct values."""
     if series.dtype.is_nested():
         raise TypeError("nested values have no order")
     if series.null_count() == len(series):
@@ -118,7 +119,7 @@ def _factorize(series: Any) -> tuple[Array, list[Any]]:
     return ranks.to_numpy() - 1, distinct
 
 
-def _from_distinct(distinct: list[Any], index: Array, name: str) -> Column:
+def _from_distinct(distinct: list[Any], index: Ints, name: str) -> Column:
     """Drop the missing markers from ``distinct``, and find the kind of the rest."""
     present = np.array([not is_missing(value) for value in distinct] + [False])
     positions = np.where(present, np.cumsum(present) - 1, -1)
@@ -154,7 +155,8 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _microseconds(times: Array) -> Array:
+def _microseconds(times: Values) -> Floats:
+    """Return numpy dates or durations as floats, with NaN for NaT."""
     if np.datetime_data(times.dtype)[0] != "ns":
         times = times.astype(f"{times.dtype.kind}8[us]")
         numbers = times.view(np.int64).astype(float)
@@ -164,7 +166,7 @@ def _microseconds(times: Array) -> Array:
     return np.where(np.isnat(times), np.nan, numbers)
 
 
-def _each_microseconds(values: list[Any]) -> Array:
+def _each_microseconds(values: list[Any]) -> Floats:
     def one(value: Any) -> float:
         if isinstance(value, np.generic):
             return float(_microseconds(np.array([value]))[0])

@@ -1,19 +1,18 @@
 """The fitted encoding of a table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._typing import Array, Table
-from ._block import Block
+from .._persistence import State
+from .._typing import Bools, Ints, Strings, Table, Values
+from ._blocks import Block
 from ._column import NUMBER_TYPES, Column, objects
-from ._features import Bins, Categories, Feature, is_blank, level_map
-from ._input import Input, default_names
+from ._features import Bins, Categories, Feature, is_blank, level_map, restore_feature
+from ._input import Input, default_names, dense_rows, sparse_rows
 from ._lookup import build_lookup, encode_entries, encode_rows
-from ._matrix import dense_rows, sparse_rows
 
 _TIMES = ("date", "duration")
 
@@ -31,6 +30,7 @@ class Encoder:
         self.given_names = given_names
         self.offsets = np.cumsum([0] + [feature.n_levels for feature in features])
         self._lookup = build_lookup(self.features, self.offsets)
+        # The lookup works in floats, so these features are encoded in Python.
         self._huge = [
             j
             for j, f in enumerate(features)
@@ -39,26 +39,26 @@ class Encoder:
         self._times = [j for j, f in enumerate(features) if f.kind in _TIMES]
 
     @cached_property
-    def names(self) -> Array:
+    def names(self) -> Strings:
         return objects(self.given_names or default_names(len(self.features)))
 
     @cached_property
-    def feature_of(self) -> Array:
+    def feature_of(self) -> Ints:
         """The feature that each level belongs to."""
         return np.repeat(np.arange(len(self.features)), np.diff(self.offsets))
 
     @cached_property
-    def labels(self) -> Array:
+    def labels(self) -> Strings:
         """Each level in words, such as ``(30, 37]``."""
         return objects([label for f in self.features for label in f.labels()])
 
     @cached_property
-    def phrases(self) -> Array:
+    def phrases(self) -> Strings:
         """Each level with its feature, such as ``age in (30, 37]``."""
         named = zip(self.features, self.names, strict=True)
         return objects([phrase for f, name in named for phrase in f.phrases(name)])
 
-    def pair_columns(self, first: Array, second: Array) -> Table:
+    def pair_columns(self, first: Ints, second: Ints) -> Table:
         """Return the columns that word pairs of levels."""
         return {
             "feature_a": self.names[self.feature_of[first]],
@@ -68,12 +68,16 @@ class Encoder:
         }
 
     @property
-    def zero_levels(self) -> Array:
+    def zero_levels(self) -> Ints:
         """Each feature's level for the number 0."""
         return self._lookup.small[:, 0]
 
-    def stand_ins(self, seen: Array) -> Array:
-        """Map each level to itself, but empty end bins to the nearest one ``seen``."""
+    def stand_ins(self, seen: Bools) -> Ints:
+        """Return, by level, the level whose counts stand for it; ``seen`` is by level.
+
+        That is itself, but for an empty bin at either end, which borrows the nearest
+        bin that training filled.
+        """
         levels = np.arange(len(seen))
         for j in np.unique(self.feature_of[~seen]):
             feature = self.features[j]
@@ -83,7 +87,7 @@ class Encoder:
                     bins[:] = np.clip(bins, filled[0], filled[-1])
         return levels
 
-    def level_map(self, new: "Encoder") -> Array:
+    def level_map(self, new: "Encoder") -> Ints:
         """Return each level's number in an encoder that extends or pools this one."""
         pairs = zip(self.features, new.features, strict=True)
         local = [level for old, now in pairs for level in level_map(old, now)]
@@ -104,7 +108,7 @@ class Encoder:
 
         return column_block
 
-    def _dense_block(self, matrix: Array, rows: slice) -> Block:
+    def _dense_block(self, matrix: Values, rows: slice) -> Block:
         levels = encode_rows(dense_rows(matrix, rows), *self._lookup)
         for j in self._huge:
             levels[:, j] = self._encode_column(j, matrix[rows, j])
@@ -121,7 +125,7 @@ class Encoder:
             zeros[j] = self._encode_column(j, np.zeros(1))[0]
         return Block(indptr, levels, columns, zeros)
 
-    def _reader(self, j: int, column: Column) -> Callable[[slice], Array]:
+    def _reader(self, j: int, column: Column) -> Callable[[slice], Ints]:
         self._check_kind(j, column)
         values, index = column.values, column.index
         if index is None:
@@ -129,7 +133,7 @@ class Encoder:
         levels = np.append(self._encode_column(j, values), self._lookup.missing[j])
         return lambda rows: levels.take(index[rows])
 
-    def _encode_column(self, j: int, values: Array) -> Array:
+    def _encode_column(self, j: int, values: Values) -> Ints:
         feature = self.features[j]
         if isinstance(feature, Bins) or not (
             values.dtype == object or feature.has_huge
@@ -164,24 +168,18 @@ class Encoder:
                 f"in fit, but now holds {got}. Convert it to the type that it had."
             )
 
-    def export(self) -> dict[str, Any]:
+    def export(self) -> State:
         """Return plain state. A feature that many columns share is stored once."""
         distinct = {
             feature: i for i, feature in enumerate(dict.fromkeys(self.features))
         }
         return {
             "names": self.given_names,
-            "features": [
-                {field.name: getattr(feature, field.name) for field in fields(feature)}
-                for feature in distinct
-            ],
+            "features": [feature.export() for feature in distinct],
             "columns": np.array([distinct[feature] for feature in self.features]),
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Encoder":
-        distinct = [
-            Bins(**plain) if "cuts" in plain else Categories(**plain)
-            for plain in state["features"]
-        ]
+    def restore(cls, state: State) -> "Encoder":
+        distinct = [restore_feature(plain) for plain in state["features"]]
         return cls([distinct[i] for i in state["columns"].tolist()], state["names"])

@@ -13,9 +13,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._typing import Array
-from ._census import sort_key
+from .._persistence import State
+from .._typing import Floats, Ints, Values
 from ._column import HUGE
+from ._value_counts import sort_key
 
 MISSING, INFREQUENT = "(missing)", "(infrequent)"
 
@@ -24,14 +25,15 @@ MISSING, INFREQUENT = "(missing)", "(infrequent)"
 class Bins:
     """A numeric, date or duration column, cut into intervals closed on the right.
 
-    ``values`` holds each bin's one training value, where it has only one. ``whole``
-    says that all training values were whole numbers. Both serve only the labels.
+    ``cuts`` is the (bins - 1,) rising inner edges. ``values`` holds each bin's one
+    training value, where it has only one. ``whole`` says that all training values
+    were whole numbers. Those two serve only the labels.
     """
 
     kind: str
-    cuts: Array
+    cuts: Floats
     has_missing: bool
-    values: Array | None = None
+    values: Floats | None = None
     whole: bool = False
 
     @cached_property
@@ -39,11 +41,20 @@ class Bins:
         return len(self.cuts) + 1 + self.has_missing
 
     @cached_property
-    def keys(self) -> tuple[Array, Array]:
+    def keys(self) -> tuple[Floats, Ints]:
         """Rising upper ends, and the level of each."""
         return np.append(self.cuts, np.inf), np.arange(len(self.cuts) + 1)
 
-    def edges(self) -> Array:
+    def export(self) -> State:
+        return {
+            "kind": self.kind,
+            "cuts": self.cuts,
+            "has_missing": self.has_missing,
+            "values": self.values,
+            "whole": self.whole,
+        }
+
+    def edges(self) -> Values:
         """Return the cuts in the column's own type."""
         if self.kind == "number":
             return self.cuts.copy()
@@ -99,7 +110,7 @@ class Categories:
         return any(isinstance(v, int) and abs(v) >= HUGE for v in self.level_of)
 
     @cached_property
-    def keys(self) -> tuple[Array, Array]:
+    def keys(self) -> tuple[Floats, Ints]:
         """The rising numeric categories, then an end mark; and their levels."""
         numbers = [v for v in self.level_of if isinstance(v, int | float)]
         numbers = [] if self.has_huge else sorted(numbers)
@@ -116,11 +127,19 @@ class Categories:
             phrases[len(self.values)] = f"{name} is infrequent"
         return _with_missing(phrases, name, self.has_missing)
 
+    def export(self) -> State:
+        return {
+            "kind": self.kind,
+            "values": self.values,
+            "has_missing": self.has_missing,
+            "rare": self.rare,
+        }
+
     def extended(self, values: list[Any]) -> "Categories":
         new = [value for value in values if value not in self.level_of]
         return replace(self, values=sorted(self.values + new, key=sort_key))
 
-    def pooled(self, weights: Array, least: float) -> "Categories":
+    def pooled(self, weights: Floats, least: float) -> "Categories":
         """Pool the categories whose weight is under ``least``."""
         common = (weights[: len(self.values)] >= least).tolist()
         if all(common):
@@ -131,6 +150,14 @@ class Categories:
 
 
 Feature: TypeAlias = Bins | Categories
+
+
+def restore_feature(state: State) -> Feature:
+    """Undo a feature's ``export``."""
+    kind, has_missing = state["kind"], state["has_missing"]
+    if "cuts" in state:
+        return Bins(kind, state["cuts"], has_missing, state["values"], state["whole"])
+    return Categories(kind, state["values"], has_missing, state["rare"])
 
 
 def is_blank(feature: Feature) -> bool:

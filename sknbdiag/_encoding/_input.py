@@ -9,8 +9,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .._compile import formula
 from .._parallel import slices
-from .._typing import Array
+from .._typing import Floats, Ints, Values
 from ._column import Column, objects, read_array, read_series
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
@@ -23,7 +24,11 @@ def default_names(n_features: int) -> list[str]:
 
 @dataclass(frozen=True)
 class Input:
-    """A table. Either ``matrix`` (numeric, dense or CSR) or ``columns`` is set."""
+    """A table of ``shape`` (rows, features).
+
+    Either ``matrix`` is set, a numeric array or CSR array, or ``columns`` is.
+    ``given_names`` is None where the columns have no names of their own.
+    """
 
     shape: tuple[int, int]
     given_names: list[str] | None = None
@@ -42,7 +47,11 @@ class Input:
     def matrix_kind(self) -> str:
         return "label" if self.matrix.dtype.kind == "b" else "number"
 
-    def take(self, rows: Array) -> "Input":
+    def column(self, j: int) -> Column:
+        """Return a column of a table that is not sparse."""
+        return self.columns[j] if self.columns else Column("number", self.matrix[:, j])
+
+    def take(self, rows: Ints) -> "Input":
         """Return a table of the rows at these positions."""
         shape = (len(rows), self.shape[1])
         if self.columns is None:
@@ -120,7 +129,7 @@ def _read_matrix(X: Any) -> Input:
     return Input(X.shape, columns=list(map(read_array, X.T, names)))
 
 
-def _from_rows(rows: Sequence[Any]) -> Array:
+def _from_rows(rows: Sequence[Any]) -> Values:
     # As objects: numpy would turn the numbers that stand beside text into text.
     table = np.array(rows, dtype=object)
     if table.ndim == 1 and any(isinstance(r, list | tuple | np.ndarray) for r in rows):
@@ -151,3 +160,34 @@ def _string_names(names: Sequence[Any]) -> list[str] | None:
     if any(isinstance(name, str) for name in names):
         return [str(name) for name in names]
     return None
+
+
+def small_integer_width(n_features: int) -> int:
+    """Return the bound below which whole numbers are looked up, not searched for."""
+    return int(np.clip(2**13 // n_features, 4, 128))
+
+
+def dense_rows(matrix: Values, rows: slice) -> Values:
+    """Return (rows, features) numbers, in one of the two types that kernels take."""
+    dtype = np.int64 if matrix.dtype.kind in "bi" else np.float64
+    block = np.require(matrix[rows], dtype, ["ALIGNED"]).view()
+    block.flags.writeable = False  # numba would compile apart for each setting
+    return block
+
+
+def sparse_rows(matrix: Any, rows: slice) -> tuple[Ints, Ints, Floats]:
+    """Return the index pointer, columns and values of a run of CSR rows."""
+    indptr = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
+    span = slice(indptr[0], indptr[-1])
+    columns = matrix.indices[span].astype(np.int32)
+    return indptr - indptr[0], columns, matrix.data[span].astype(float)
+
+
+@formula
+def columns_at_once(values: Values) -> int:
+    """Return how many columns of a block a kernel should walk down together.
+
+    In a column-major array each column is its own stream from memory, and the
+    processor fetches ahead on only a few streams.
+    """
+    return 6 if values.strides[0] < values.strides[1] else values.shape[1]

@@ -6,26 +6,35 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._compile import formula, kernel
-from .._typing import Array
+from .._typing import Bools, Floats, Ints, Values
 from ._features import Bins, Feature
-from ._matrix import columns_at_once, small_integer_width
+from ._input import columns_at_once, small_integer_width
 
+#: Marks a value that `Lookup.small` does not hold, until it is searched for.
 _PENDING = -2
 
 
 class Lookup(NamedTuple):
-    """Every feature's keys, end to end, in the order that the kernels take them."""
+    """Every feature's keys, end to end, in the order that the kernels take them.
 
-    starts: Array
-    keys: Array
-    levels: Array
-    binned: Array
-    missing: Array
+    A key is a bin's upper end, or a numeric category. A number gets the level of the
+    first key that is not below it: always in a binned feature, and otherwise only if
+    the two are equal.
+    """
+
+    #: (features + 1,): where each feature's keys begin.
+    starts: Ints
+    #: (keys,): rising within a feature, and ending in infinity; and their levels.
+    keys: Floats
+    levels: Ints
+    #: (features,): whether each is binned, and its level for NaN, or -1.
+    binned: Bools
+    missing: Ints
     #: (features, width): the levels of the small whole numbers, found beforehand.
-    small: Array
+    small: Ints
 
 
-def build_lookup(features: Sequence[Feature], offsets: Array) -> Lookup:
+def build_lookup(features: Sequence[Feature], offsets: Ints) -> Lookup:
     keys, local = zip(*[feature.keys for feature in features], strict=True)
     sizes = np.fromiter(map(len, keys), np.int64, len(keys))
     levels = np.concatenate(local)
@@ -41,7 +50,7 @@ def build_lookup(features: Sequence[Feature], offsets: Array) -> Lookup:
     return Lookup(starts, flat, levels, binned, missing, small)
 
 
-def _keys_below(keys: Array, sizes: Array, width: int) -> Array:
+def _keys_below(keys: Floats, sizes: Ints, width: int) -> Ints:
     """Count, by feature, the keys below each of 0, 1, ..., ``width - 1``."""
     above = np.clip(np.floor(keys) + 1, 0, width).astype(int)
     cells = np.repeat(np.arange(len(sizes)) * (width + 1), sizes) + above
@@ -50,7 +59,7 @@ def _keys_below(keys: Array, sizes: Array, width: int) -> Array:
 
 
 @formula
-def _search(keys: Array, start: Any, stop: Any, value: Any) -> Any:
+def _search(keys: Floats, start: Any, stop: Any, value: Any) -> Any:
     """Return the position of the first key not below ``value``."""
     low, high = np.uintp(start), np.uintp(stop)
     while high - low > np.uintp(32):
@@ -65,16 +74,16 @@ def _search(keys: Array, start: Any, stop: Any, value: Any) -> Any:
 
 @kernel
 def encode_entries(
-    columns: Array,
-    values: Array,
-    starts: Array,
-    keys: Array,
-    levels: Array,
-    binned: Array,
-    missing: Array,
-    small: Array,
-) -> Array:
-    """Return the level of each value in its column."""
+    columns: Ints,
+    values: Floats,
+    starts: Ints,
+    keys: Floats,
+    levels: Ints,
+    binned: Bools,
+    missing: Ints,
+    small: Ints,
+) -> Ints:
+    """Return the level of each of ``values`` in its column. The rest is a `Lookup`."""
     out = np.empty(len(values), np.int32)
     for e in range(len(values)):
         j, value = columns[e], values[e]
@@ -86,15 +95,19 @@ def encode_entries(
 
 @kernel
 def encode_rows(
-    values: Array,
-    starts: Array,
-    keys: Array,
-    levels: Array,
-    binned: Array,
-    missing: Array,
-    small: Array,
-) -> Array:
-    """Return the levels of a dense block of numbers."""
+    values: Values,
+    starts: Ints,
+    keys: Floats,
+    levels: Ints,
+    binned: Bools,
+    missing: Ints,
+    small: Ints,
+) -> Ints:
+    """Return the levels of (rows, features) ``values``. The rest is a `Lookup`.
+
+    Small whole numbers are looked up first. Any others are then searched for a column
+    at a time, so that the column's keys stay in the cache.
+    """
     out = np.empty(values.shape, np.int32)
     width = small.shape[1]
     step, pending = columns_at_once(values), False

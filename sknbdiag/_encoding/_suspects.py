@@ -1,32 +1,33 @@
 """A warning about columns that were probably not meant to be categories."""
 
-import warnings
-from collections.abc import Sequence
 from typing import Any
 
-from ._census import Census
+from .._parameters import warn_user
+from .._typing import Bools
 from ._encoder import Encoder
 from ._features import Categories
-from ._plan import Plan
+from ._value_counts import sort_key
 
 #: Fewer categories than this do no harm, whatever they look like.
 _MANY = 12
 _NEARLY_ALL = 0.9
 
 
-def warn_of_suspects(
-    plan: Plan, encoder: Encoder, censuses: Sequence[Census], n_rows: int
-) -> None:
-    """Warn once of numbers that came as text, and of identifiers."""
+def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
+    """Warn once of numbers that came as text, and of identifiers.
+
+    ``categorical`` is by column: those that the user declared to be categories.
+    """
     found = []
     for j, feature in enumerate(encoder.features):
         if not isinstance(feature, Categories) or len(feature.level_of) < _MANY:
             continue
-        name, census = encoder.names[j], censuses[j]
-        if feature.kind == "text" and not plan.categorical[j]:
-            step = len(census.values) // 1000 + 1
-            words = [value for value in census.values[::step] if not _is_number(value)]
-            if len(words) <= (1 - _NEARLY_ALL) * len(census.values[::step]):
+        name = encoder.names[j]
+        if feature.kind == "text" and not categorical[j]:
+            values = sorted(feature.level_of, key=sort_key)
+            values = values[:: len(values) // 1000 + 1]
+            words = [value for value in values if not _is_number(value)]
+            if len(words) <= (1 - _NEARLY_ALL) * len(values):
                 example = f" (but for {words[0]!r})" if words else ""
                 found.append(
                     f"Column {name!r} holds numbers as text{example}, so each is a "
@@ -43,7 +44,7 @@ def warn_of_suspects(
             )
     if found:
         more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)
-        warnings.warn(" ".join(found[:5] + more), UserWarning, stacklevel=4)
+        warn_user(" ".join(found[:5] + more))
 
 
 def is_identifier(n_levels: Any, n_rows: float) -> Any:

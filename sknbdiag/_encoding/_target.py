@@ -1,6 +1,7 @@
 """Labels and weights, checked and made ready for counting."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,31 +9,52 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from .._parallel import slices
-from .._typing import Array
+from .._parameters import warn_user
+from .._typing import Floats, Ints, Values
 from ._column import NUMBER_TYPES, Column, objects, read_array, read_series
 
+#: Labels are sorted in runs of this many, so that a long ``y`` is never copied whole.
 _CHUNK = 2**18
 
 
 @dataclass(frozen=True)
 class Target:
-    """Each row's position in ``classes``, and its weight (None for all ones)."""
+    """The labels and weights of some rows.
 
-    classes: Array
-    index: Array
-    weights: Array | None = None
+    ``classes`` is the sorted labels. ``index`` is (rows,), each row's position among
+    them, and ``weights`` is (rows,), or None for all ones.
+    """
 
-    def labels(self, rows: Any = slice(None)) -> Array:
+    classes: Values
+    index: Ints
+    weights: Floats | None = None
+
+    def labels(self, rows: Any = slice(None)) -> Ints:
         """Return class positions, as the fresh int32 array that kernels take."""
         return self.index[rows].astype(np.int32)
 
-    def weight(self, rows: Any = slice(None)) -> Array:
+    def weight(self, rows: Any = slice(None)) -> Floats:
         """Return weights, as the fresh float64 array that kernels take."""
         if self.weights is None:
             return np.ones(len(self.index[rows]))
         return self.weights[rows].astype(float)
 
-    def take(self, rows: Array) -> "Target":
+    @cached_property
+    def n_rows(self) -> int:
+        """The number of rows that have any weight."""
+        if self.weights is None:
+            return len(self.index)
+        return int(np.count_nonzero(self.weights))
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(len(self.index) if self.weights is None else self.weights.sum())
+
+    def class_weights(self) -> Floats:
+        """Return the (classes,) total weight of each class."""
+        return np.bincount(self.index, self.weights, len(self.classes)).astype(float)
+
+    def take(self, rows: Ints) -> "Target":
         weights = None if self.weights is None else self.weights[rows]
         return Target(self.classes, self.index[rows], weights)
 
@@ -40,11 +62,11 @@ class Target:
         return unlabelled(len(self.index), self.weights)
 
 
-def unlabelled(n_rows: int, weights: Array | None) -> Target:
+def unlabelled(n_rows: int, weights: Floats | None) -> Target:
     return Target(np.zeros(1), np.broadcast_to(np.int8(0), n_rows), weights)
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Return finite, non-negative weights, one a row."""
     if sample_weight is None:
         return None
@@ -68,8 +90,22 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
+def check_total_weight(total: float, n_rows: int) -> None:
+    """Check the weights' sum, given the number of rows that have any."""
+    if total == 0:
+        raise ValueError(
+            "sample_weight is all zero; expected at least one positive weight."
+        )
+    if total < 0.2 * n_rows:
+        warn_user(
+            f"sample_weight averages {total / n_rows:.2g}. Weights are frequencies, so "
+            f"these {n_rows} rows count as {total:.3g}: smoothing swamps them and no "
+            "significance test can pass. Scale the weights to average 1."
+        )
+
+
 def read_target(
-    y: Any, n_rows: int, weights: Array | None = None, classes: Array | None = None
+    y: Any, n_rows: int, weights: Floats | None = None, classes: Values | None = None
 ) -> Target:
     """Encode the labels against ``classes``, by default those that occur."""
     found, index = read_labels(y)
@@ -84,7 +120,8 @@ def read_target(
     return Target(classes, positions.astype(_index_type(classes))[index], weights)
 
 
-def class_positions(found: Array, classes: Array) -> Array:
+def class_positions(found: Values, classes: Values) -> Ints:
+    """Return where each of the ``found`` labels is in ``classes``."""
     known = {label: c for c, label in enumerate(classes.tolist())}
     if unknown := [label for label in found.tolist() if label not in known]:
         raise ValueError(
@@ -94,7 +131,7 @@ def class_positions(found: Array, classes: Array) -> Array:
     return np.array([known[label] for label in found.tolist()], dtype=np.intp)
 
 
-def read_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
+def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
     """Return the sorted distinct labels, and each row's position among them."""
     series = nw.from_native(y, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
@@ -130,11 +167,11 @@ def read_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
     return classes if dtype is None else classes.astype(dtype), index
 
 
-def _index_type(classes: Array) -> np.dtype[Any]:
+def _index_type(classes: Values) -> np.dtype[Any]:
     return np.min_scalar_type(-len(classes) - 1)
 
 
-def _sorted_labels(column: Column, name: str) -> tuple[Array, Array]:
+def _sorted_labels(column: Column, name: str) -> tuple[Values, Ints]:
     values = column.values if column.index is None else column.index
     chunks = slices(len(values), _CHUNK)
     found = np.unique(
@@ -162,7 +199,7 @@ def _sorted_labels(column: Column, name: str) -> tuple[Array, Array]:
     return classes, rank.astype(index.dtype)[index]
 
 
-def _distinct(values: Array) -> Array:
+def _distinct(values: Values) -> Values:
     if values.dtype.kind == "i" and values.min() >= 0 and values.max() < _CHUNK:
         return np.flatnonzero(np.bincount(values)).astype(values.dtype)
     return np.unique(values)

@@ -5,59 +5,62 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._compile import formula, reordering_kernel
-from .._encoding._block import Block
+from .._encoding._blocks import Block
 from .._measures import smoothed
-from .._typing import Array
+from .._typing import Floats, Ints
 from ._counting_base import CountingClassifier
-from ._evidence import Evidence
 from ._factors import Factors
-from ._left_out import LeftOut
+from ._left_out import LeftOutRows
 from ._scorer import Scorer
-from ._terms import Terms, row_terms
+from ._statistics import CountStatistics, PairStatistics
+from ._terms import ScoreTerms, row_terms
 
 
 class AODEScorer(Scorer):
     """A mixture over parents of P(c, a) Π P(b|a,c)."""
 
     pair_bytes = (32, 0)
-    degrades = False
+    needs_all_pairs = True
 
-    def __init__(self, evidence: Evidence) -> None:
-        super().__init__(evidence)
-        layout = evidence.layout
-        s, t, self.parent_s, self.parent_t = self.pseudo_counts(evidence.paired_k)
-        self.factors = Factors(evidence, s, t)
+    def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
+        super().__init__(statistics, pairs)
+        layout = statistics.layout
+        s, t, self.parent_s, self.parent_t = self.pseudo_counts(statistics.paired_k)
+        self.factors = Factors(pairs, s, t)
         self.weights = self.parent_weights()
-        self.n = evidence.observed.sum(axis=0)[layout.features]
-        self.shift = self.prior_shift(evidence.counts.classes)
+        #: (paired features,): the weight of the rows that have a level in each.
+        self.n = statistics.observed.sum(axis=0)[layout.features]
+        self.shift = self.prior_shift(statistics.counts.classes)
         at = layout.position_of
-        n_a = evidence.counts.singles[:, layout.level_of]
+        n_a = statistics.counts.singles[:, layout.level_of]
         joint = smoothed(n_a, self.n[at], self.parent_s[at], self.parent_t[at])
-        #: ln P(c, a) by class and slot, and 0 for slot -1.
+        #: (classes, slots + 1): ln P(c, a), and 0 for slot -1.
         self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
 
-    def pseudo_counts(self, k: Array) -> tuple[Array, Array, Array, Array]:
+    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the pseudo-count and its total, as a child and as a parent."""
-        alpha = np.full(len(k), self.evidence.alpha)
-        return alpha, alpha * k, alpha, alpha * k * self.evidence.n_classes
+        alpha = np.full(len(k), self.statistics.alpha)
+        return alpha, alpha * k, alpha, alpha * k * self.statistics.n_classes
 
-    def parent_weights(self) -> Array:
-        return np.ones(len(self.evidence.paired_k))
+    def parent_weights(self) -> Floats:
+        """Return each paired feature's weight in the mixture."""
+        return np.ones(len(self.statistics.paired_k))
 
     def block_width(self) -> int:
-        return self.evidence.n_classes * max(len(self.n), 1)
+        return self.statistics.n_classes * max(len(self.n), 1)
 
-    def log_scores(self, block: Block) -> Array:
-        slots = self.evidence.slots(block)
+    def log_scores(self, block: Block) -> Floats:
+        slots = self.statistics.slots(block)
         scores = _mix(self.factors.totals(slots), self.parents, slots, self.weights)
         scores += self.shift
         return np.where(np.isfinite(scores), scores, self.log_prior)
 
-    def left_out_scores(self, rows: LeftOut) -> Array:
-        own_n_a = rows.singles[1][:, self.evidence.layout.features]
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
+        # A row leaves the denominator of every class's P(c, a), and one numerator.
+        own_n_a = rows.singles[1][:, self.statistics.layout.features]
         total = np.maximum(self.n - rows.removed[:, None], 0) + self.parent_t
         changes = np.log((self.n + self.parent_t) / total)[:, None]
-        changes = changes.repeat(self.evidence.n_classes, axis=1)
+        changes = changes.repeat(self.statistics.n_classes, axis=1)
         changes[rows.own] = np.log((own_n_a + self.parent_s) / total)
         changes[rows.own] -= self.parents[rows.y[:, None], rows.slots]
         totals = self.factors.left_out_totals(rows) + changes
@@ -65,29 +68,34 @@ class AODEScorer(Scorer):
         scores += self.prior_shift(rows.class_counts)
         return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))
 
-    def terms(self, block: Block) -> Iterator[Terms]:
-        yield from super().terms(block)
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        yield from self.naive_terms(block)
         rest = self.log_scores(block) - self.naive_scores(block)
         yield row_terms("remainder", rest, "all dependencies, averaged over parents")
 
 
 class WAODEScorer(AODEScorer):
-    def pseudo_counts(self, k: Array) -> tuple[Array, Array, Array, Array]:
-        alpha = np.full(len(k), self.evidence.alpha)
-        return alpha / k, alpha, alpha / k / self.evidence.n_classes, alpha
+    """The same mixture, with informative parents weighed more, and less smoothing."""
 
-    def parent_weights(self) -> Array:
-        return self.evidence.class_information[self.evidence.layout.features]
+    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        alpha = np.full(len(k), self.statistics.alpha)
+        return alpha / k, alpha, alpha / k / self.statistics.n_classes, alpha
+
+    def parent_weights(self) -> Floats:
+        return self.statistics.class_information[self.statistics.layout.features]
 
 
 @reordering_kernel
-def _mix(totals: Array, parents: Array, slots: Array, weights: Array) -> Array:
+def _mix(totals: Floats, parents: Floats, slots: Ints, weights: Floats) -> Floats:
     """Return the log of the parents' weighted mean probability; not finite with none.
 
-    Parents that all have weight 0 are weighed equally.
+    ``totals`` is (rows, classes, paired features), ``parents`` (classes, slots + 1),
+    ``slots`` (rows, paired features) and the result (rows, classes). Parents that all
+    have weight 0 are weighed equally.
     """
     n_rows, n_classes, width = totals.shape
     out, log_weights = np.empty((n_rows, n_classes)), np.empty(width)
+    # Padded to whole vectors, with values that add nothing.
     shares, logs = np.empty(width), np.empty(-(-width // 16) * 16)
     for j in range(len(logs)):
         logs[j] = -np.inf
@@ -114,6 +122,7 @@ def _mix(totals: Array, parents: Array, slots: Array, weights: Array) -> Array:
 @formula
 def _exp(x: float) -> float:
     """Return exp(x) for x <= 0, within 1e-13, in arithmetic that vectorizes."""
+    # Nine terms of the series for exp(x / 128), then squared seven times.
     x = (x if x > -40 else -40.0) * (1 / 128)
     result = 1.0
     for n in range(9, 0, -1):

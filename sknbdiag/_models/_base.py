@@ -1,50 +1,41 @@
 """The base of every classifier."""
 
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin
 
-from .._base import Settings, TableEstimator
-from .._encoding._block import Block
-from .._encoding._encoder import Encoder
-from .._encoding._input import Input, read_input
-from .._encoding._output import assemble_rows
-from .._encoding._target import Target
+from .._base import Parameters, TableEstimator
+from .._encoding._blocks import Block, assemble_rows
+from .._encoding._input import Input
 from .._persistence import State
-from .._typing import Array, Table
+from .._typing import Floats, Table, Values
 from ._kernels import log_softmax, softmax
-from ._terms import Terms, terms_table
+from ._terms import ScoreTerms, terms_table
 
 #: Bytes that a line of a per-row table takes while it is built.
 _BYTES_PER_LINE = 200
 
 
-class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
+class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     """Owns validation, ``fit`` and every prediction method.
 
-    A model supplies `_fit`, `_log_scores` and `_terms`, and extends ``_export``,
+    A model supplies `_learn`, `_log_scores` and `_terms`, and extends ``_export``,
     ``_restore`` and ``_rebuilt`` with its own state.
     """
 
     _rebuilt = (*TableEstimator._rebuilt, "classes_")
 
-    classes_: Array
+    classes_: Values
     max_memory: float
 
     @abstractmethod
-    def _fit(
-        self, settings: Settings, table: Input, target: Target, encoder: Encoder
-    ) -> None:
-        """Learn from the rows, and assign the model's own attributes last."""
-
-    @abstractmethod
-    def _log_scores(self, block: Block) -> Array:
+    def _log_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) joint log scores. Threads call this at once."""
 
     @abstractmethod
-    def _terms(self, block: Block) -> Iterable[Terms]:
+    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
         """Return terms that sum to `_log_scores`."""
 
     def _block_width(self) -> int:
@@ -72,15 +63,10 @@ class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
         -------
         self
         """
-        settings, table = self._checked_settings(), read_input(X)
-        target = self._read_target(table, y, sample_weight)
-        encoder = self._fit_encoder(settings, table, target)
-        self._fit(settings, table, target, encoder)
-        self._set_encoder(settings, encoder)
-        self.classes_ = target.classes
+        self._fit_in_memory(X, y, sample_weight)
         return self
 
-    def _predict(self, table: Input, finish: Callable[[Array], Array]) -> Array:
+    def _predict(self, table: Input, finish: Callable[[Floats], Values]) -> Values:
         """Apply ``finish`` to the log scores, a block of rows at a time."""
         encode = self._encoder.bind(table)
         return assemble_rows(
@@ -89,7 +75,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
             self.n_jobs,
         )
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Values:
         """Return each row's most probable class.
 
         Parameters
@@ -104,19 +90,19 @@ class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
         table = self._read_fitted(X)
         return self._predict(table, lambda s: self.classes_[s.argmax(axis=1)])
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Floats:
         """Return P(class | row), as (n_samples, n_classes) in ``classes_`` order."""
         return self._predict(self._read_fitted(X), softmax)
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Floats:
         """Return ln P(class | row), of shape (n_samples, n_classes)."""
         return self._predict(self._read_fitted(X), log_softmax)
 
-    def predict_joint_log_proba(self, X: Any) -> Array:
+    def predict_joint_log_proba(self, X: Any) -> Floats:
         """Return each class's log score before normalizing: what `explain` sums to."""
         return self._predict(self._read_fitted(X), lambda scores: scores)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any) -> Floats:
         """Return ``classes_[1]``'s log-odds, or with more classes log probabilities."""
         table = self._read_fitted(X)
         if len(self.classes_) == 2:
@@ -156,6 +142,6 @@ class BaseClassifier(ClassifierMixin, TableEstimator, metaclass=ABCMeta):
     def _export(self) -> State:
         return super()._export() | {"classes": self.classes_}
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
+    def _restore(self, parameters: Parameters, state: State) -> None:
+        super()._restore(parameters, state)
         self.classes_ = state["classes"]

@@ -1,40 +1,36 @@
 """The base of the classifiers that are functions of counts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base import Settings
+from .._base import fit_estimator
 from .._counts._budget import Budget
-from .._encoding._block import Block
+from .._encoding._binning import Strategy
+from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
-from .._encoding._input import Input, read_input
-from .._encoding._target import Target, read_labels
-from .._parameters import GIB
+from .._encoding._input import read_input
+from .._encoding._target import read_labels
+from .._parameters import GIB, ModelParameters
 from .._persistence import State
-from .._typing import Array
+from .._training import EncodedCounts, NextBatch, TrainingSet
+from .._typing import Floats, Values
 from ._base import BaseClassifier
-from ._evidence import Evidence
 from ._scorer import Scorer
-from ._tally import (
-    Tally,
-    pair_coverage,
-    refuse_past_budget,
-    regroup,
-    tally_rows,
-    warn_of_coverage,
-)
-from ._terms import Terms
+from ._statistics import CountStatistics, PairStatistics
+from ._terms import ScoreTerms
 
 #: Parameters that decide what was counted, so that later batches cannot change them.
 _COUNTED_BY = ("categorical_features", "n_bins", "binning", "missing", "min_frequency")
 
 
-class CountingClassifier(BaseClassifier):
+class CountingClassifier(BaseClassifier[ModelParameters]):
     """Adds counting and ``partial_fit``. A model names its `Scorer`."""
 
     _scorer_type: ClassVar[type[Scorer]]
+    _parameters_type = ModelParameters
     _rebuilt = (
         *BaseClassifier._rebuilt,
         "_scorer",
@@ -67,24 +63,20 @@ class CountingClassifier(BaseClassifier):
         self.n_jobs = n_jobs
         self.max_memory = max_memory
 
-    def _budget(
-        self, settings: Settings, encoder: Encoder, n_classes: int, n_rows: int
-    ) -> Budget | None:
-        """Return the budget for pairs; a model that needs them all may refuse."""
-        if (pair_bytes := self._scorer_type.pair_bytes) is None:
-            return None
-        budget = Budget(settings["max_memory"], n_classes, *pair_bytes)
-        if not self._scorer_type.degrades:
-            refuse_past_budget(type(self).__name__, encoder, budget)
-        return budget
-
-    def _fit(
-        self, settings: Settings, table: Input, target: Target, encoder: Encoder
-    ) -> None:
-        budget = self._budget(settings, encoder, len(target.classes), table.shape[0])
-        tally = tally_rows(encoder, table, target, budget, self.n_jobs)
-        warn_of_coverage(type(self).__name__, tally)
-        self._adopt(settings, target.classes, tally)
+    def _learn(self, parameters: ModelParameters, training: TrainingSet) -> None:
+        owner, kind, budget = type(self).__name__, self._scorer_type, None
+        if kind.pair_bytes is not None:
+            n_classes = len(training.classes)
+            budget = Budget(parameters.max_memory, n_classes, *kind.pair_bytes)
+            if kind.needs_all_pairs:
+                _refuse_past_budget(owner, training.encoder, budget)
+        counted, unpooled = training.count(budget), None
+        if builder := training.to_pool():
+            unpooled, (encoder, counts) = counted, counted
+            weights, total = counts.singles.sum(axis=0), counts.classes.sum()
+            counted = counted.regrouped(builder.pooled(encoder, weights, total), budget)
+        counted.warn_of_coverage(owner)
+        self._set_counts(parameters, training.classes, counted, unpooled)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
@@ -110,41 +102,23 @@ class CountingClassifier(BaseClassifier):
         -------
         self
         """
-        settings, fitted = dict(self._checked_settings()), self.__sklearn_is_fitted__()
-        table = self._read_fitted(X) if fitted else read_input(X)
-        target = self._read_target(table, y, sample_weight, self._declared(classes))
-        earlier = None
-        if fitted:
-            settings |= {name: self._settings[name] for name in _COUNTED_BY}
-            earlier = self._unpooled or Tally(
-                self._encoder, self._scorer.evidence.counts
-            )
-            earlier.encoder.bind(table)  # refuses a column whose type changed
-            plan = self._plan(settings, table.shape[1], earlier.encoder.given_names)
-            encoder = plan.extended(
-                earlier.encoder, plan.census(table, target, self.n_jobs)
-            )
-            if target.weights is not None:
-                weights = target.weights
-                self._check_weight(weights.sum(), int(np.count_nonzero(weights)))
-        else:
-            encoder = self._fit_encoder(settings, table, target, pool=False)
-        budget = self._budget(settings, encoder, len(target.classes), table.shape[0])
-        tally = tally_rows(encoder, table, target, budget, self.n_jobs, earlier)
-        unpooled = None
-        if settings["min_frequency"] is not None:
-            # A category that is rare so far may not stay so: pool only a copy.
-            unpooled, counts = tally, tally.counts
-            plan = self._plan(settings, table.shape[1], encoder.given_names)
-            pooled = plan.pooled(
-                encoder, counts.singles.sum(axis=0), counts.classes.sum()
-            )
-            tally = regroup(tally, pooled, budget)
-        warn_of_coverage(type(self).__name__, tally)
-        self._adopt(settings, target.classes, tally, unpooled)
+        parameters, earlier = self._parameters_type.of(self), None
+        if self.__sklearn_is_fitted__():
+            first = self._fitted_parameters
+            kept = {name: getattr(first, name) for name in _COUNTED_BY}
+            parameters = replace(parameters, **kept)
+            counts = self._scorer.statistics.counts
+            earlier = self._unpooled or EncodedCounts(self._encoder, counts)
+
+        def read(parameters: ModelParameters, quantile: Strategy) -> NextBatch:
+            table = self._read_fitted(X) if earlier else read_input(X)
+            target = self._read_target(table, y, sample_weight, self._declared(classes))
+            return NextBatch.after(earlier, table, target, parameters, quantile)
+
+        fit_estimator(self, read, parameters)
         return self
 
-    def _declared(self, classes: Any) -> Array:
+    def _declared(self, classes: Any) -> Values:
         known = getattr(self, "classes_", None)
         if classes is None:
             if known is None:
@@ -160,28 +134,27 @@ class CountingClassifier(BaseClassifier):
             )
         return declared if known is None else known
 
-    def _adopt(
+    def _set_counts(
         self,
-        settings: Settings,
-        classes: Array,
-        tally: Tally,
-        unpooled: Tally | None = None,
+        parameters: ModelParameters,
+        classes: Values,
+        counted: EncodedCounts,
+        unpooled: EncodedCounts | None,
     ) -> None:
-        """Become the model of these counts."""
-        evidence = Evidence(tally.counts, tally.encoder, settings)
-        self._scorer, self._unpooled = self._scorer_type(evidence), unpooled
-        evidence.release()
-        self._set_encoder(settings, tally.encoder)
-        self.classes_ = classes
-        self.class_count_ = tally.counts.classes.copy()
+        """Become the model of these counts. ``unpooled`` serves later batches."""
+        statistics = CountStatistics(counted, parameters)
+        self._scorer = self._scorer_type(statistics, PairStatistics(statistics))
+        self._unpooled, self.classes_ = unpooled, classes
+        self._set_encoder(parameters, counted.encoder)
+        self.class_count_ = counted.counts.classes.copy()
         self.class_log_prior_ = self._scorer.log_prior.copy()
-        if tally.counts.layout is not None:
-            self.pair_coverage_ = pair_coverage(tally)
+        if counted.counts.layout is not None:
+            self.pair_coverage_ = counted.pair_coverage()
 
-    def _log_scores(self, block: Block) -> Array:
+    def _log_scores(self, block: Block) -> Floats:
         return self._scorer.log_scores(block)
 
-    def _terms(self, block: Block) -> Iterable[Terms]:
+    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
         return self._scorer.terms(block)
 
     def _block_width(self) -> int:
@@ -189,10 +162,42 @@ class CountingClassifier(BaseClassifier):
 
     def _export(self) -> State:
         return super()._export() | {
-            "counts": self._scorer.evidence.counts.export(),
+            "counts": self._scorer.statistics.counts.export(),
             "unpooled": self._unpooled and self._unpooled.export(),
         }
 
-    def _restore(self, state: State) -> None:
-        unpooled = state["unpooled"] and Tally.restore(state["unpooled"])
-        self._adopt(state["settings"], state["classes"], Tally.restore(state), unpooled)
+    def _restore(self, parameters: ModelParameters, state: State) -> None:
+        counted = EncodedCounts.restore(state)
+        unpooled = state["unpooled"] and EncodedCounts.restore(state["unpooled"])
+        self._set_counts(parameters, state["classes"], counted, unpooled)
+
+
+def _refuse_past_budget(owner: str, encoder: Encoder, budget: Budget) -> None:
+    """Raise unless every pair of levels fits, naming the columns at fault."""
+    sizes = np.diff(encoder.offsets)
+    if budget.allows(sizes):
+        return
+    order, rest = np.argsort(-sizes, kind="stable"), sizes.copy()
+    fault = (
+        f"X has {len(sizes)} columns, with {sizes.sum()} levels in all; the largest is"
+    )
+    shown = order[:1]
+    for n_dropped, j in enumerate(order[:10], 1):
+        rest[j] = 0
+        if budget.allows(rest):
+            fault, shown = "The columns at fault are", order[:n_dropped]
+            break
+    columns = ", ".join(f"{encoder.names[j]!r} ({sizes[j]} levels)" for j in shown)
+    raise ValueError(
+        f"{owner} needs {_size(budget.cost(sizes))} for its pair tables, but "
+        f"max_memory is {_size(budget.memory)}. {fault} {columns}. Drop columns, pool "
+        "rare categories with min_frequency, lower n_bins, raise max_memory, or use "
+        "SymmetricGNB, which pairs what fits."
+    )
+
+
+def _size(n_bytes: float) -> str:
+    for unit, size in ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10):
+        if n_bytes >= size:
+            return f"{n_bytes / size:,.1f} {unit}"
+    return f"{n_bytes:.0f} bytes"

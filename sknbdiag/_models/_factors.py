@@ -8,9 +8,9 @@ import numpy as np
 
 from .._compile import kernel, reordering_kernel
 from .._measures import smoothed
-from .._typing import Array
-from ._evidence import Evidence
-from ._left_out import LeftOut
+from .._typing import Bools, Floats, Ints
+from ._left_out import LeftOutRows
+from ._statistics import PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
 _LANES = 16
@@ -20,7 +20,8 @@ class Factors:
     """Each feature's total over the factors that it has with the row's other values.
 
     With no ``weights``, that is the sum of ln P(b|a,c) over its children. With
-    ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents.
+    ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents. ``s`` and
+    ``t`` are (paired features,).
 
     Each feature has a *usual* slot, its commonest. What passes to and from the usual
     slots is kept in rows that add as vectors, so only the pairs of two unusual values
@@ -28,20 +29,22 @@ class Factors:
     """
 
     def __init__(
-        self, evidence: Evidence, s: Array, t: Array, weights: Array | None = None
+        self, pairs: PairStatistics, s: Floats, t: Floats, weights: Floats | None = None
     ) -> None:
-        self.evidence, self.s, self.t, self.weights = evidence, s, t, weights
-        layout = evidence.layout
-        #: By cell and class: what it adds to its first feature, and to its second.
-        self.table = np.empty((layout.n_cells, evidence.n_classes, 2))
+        statistics = pairs.statistics
+        self.statistics, self.s, self.t, self.weights = statistics, s, t, weights
+        layout = statistics.layout
+        #: (cells, classes, 2): what it adds to its first feature, and to its second.
+        self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
+        #: (slots,): whether it is its feature's commonest.
         self.usual = np.zeros(layout.n_slots, dtype=bool)
-        self.usual[layout.commonest(evidence.totals[layout.level_of])] = True
-        #: By slot, class and feature: what the slot gives that feature's usual slot,
-        #: and what it gets from it.
+        self.usual[layout.commonest(statistics.totals[layout.level_of])] = True
+        #: Both (slots, classes, padded features): what the slot gives each feature's
+        #: usual slot, and what it gets from it.
         padded = -(-len(layout.features) // _LANES) * _LANES
-        shape = (2, layout.n_slots, evidence.n_classes, padded)
+        shape = (2, layout.n_slots, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
-        for run, a, b, cells in evidence.chunks():
+        for run, a, b, cells in pairs.chunks():
             i, j = layout.position_of[a], layout.position_of[b]
             forward = smoothed(cells.n_ab, cells.n_a, s[j], t[j])
             backward = smoothed(cells.n_ab, cells.n_b, s[i], t[i])
@@ -59,16 +62,17 @@ class Factors:
                 self.gives[slot[at], :, position[at]] = to_other[:, at].T
                 self.gets[slot[at], :, position[at]] = to_slot[:, at].T
 
-    def totals(self, slots: Array) -> Array:
-        """Return the totals by row, class and paired feature; ignore slot -1."""
-        row_start = self.evidence.layout.row_start
+    def totals(self, slots: Ints) -> Floats:
+        """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
+        row_start = self.statistics.layout.row_start
         return _pair_sums(
             slots, row_start, self.table, self.usual, self.gives, self.gets
         )
 
-    def left_out_totals(self, rows: LeftOut) -> Array:
+    def left_out_totals(self, rows: LeftOutRows) -> Floats:
+        """Return `totals`, with each row's own class counted without that row."""
         totals = self.totals(rows.slots)
-        cells, counts = rows.pairs
+        cells, counts = rows.cells
         weights = np.empty(0) if self.weights is None else self.weights
         totals[rows.own] = _own_totals(
             cells, counts.n_a, counts.n_b, counts.n_ab, self.s, self.t, weights
@@ -78,13 +82,18 @@ class Factors:
 
 @reordering_kernel
 def _pair_sums(
-    slots: Array,
-    row_start: Array,
-    table: Array,
-    usual: Array,
-    gives: Array,
-    gets: Array,
-) -> Array:
+    slots: Ints,
+    row_start: Ints,
+    table: Floats,
+    usual: Bools,
+    gives: Floats,
+    gets: Floats,
+) -> Floats:
+    """Return `Factors.totals` of (rows, paired features) ``slots``, from its tables.
+
+    In a row, ``present`` lists every slot, and ``held`` the unusual ones, which belong
+    to the features at ``positions``.
+    """
     (n_rows, width), (n_slots, n_classes, padded) = slots.shape, gives.shape
     out = np.empty((n_rows, n_classes, width))
     given = gives.reshape(n_slots, n_classes * padded)
@@ -106,6 +115,7 @@ def _pair_sums(
             is_usual[j] = (slot >= 0) & usual[slot]
             n_present += slot >= 0
             found += (slot >= 0) & ~usual[slot]
+        # First as if every feature were at its usual slot.
         for e in range(len(sums)):
             sums[e] = 0.0
         for i in range(n_present % 3):
@@ -118,6 +128,7 @@ def _pair_sums(
         for c in range(n_classes):
             for j in range(width):
                 out[r, c, j] = sums[np.uintp(c * padded + j)]
+            # Then the unusual ones anew: from the usual slots, and from each other.
             for i in range(found):
                 total = 0.0
                 for j in range(padded):
@@ -135,14 +146,18 @@ def _pair_sums(
 
 @kernel
 def _own_totals(
-    cells: Array,
-    n_a: Array,
-    n_b: Array,
-    n_ab: Array,
-    s: Array,
-    t: Array,
-    weights: Array,
-) -> Array:
+    cells: Ints,
+    n_a: Floats,
+    n_b: Floats,
+    n_ab: Floats,
+    s: Floats,
+    t: Floats,
+    weights: Floats,
+) -> Floats:
+    """Return the own class's (rows, paired features) totals, from left-out counts.
+
+    ``cells`` and the counts are (rows, feature pairs). Empty ``weights`` mean none.
+    """
     width = len(s)
     out = np.empty((len(cells), width))
     # Factors are multiplied, and a logarithm is taken only before they underflow.

@@ -1,19 +1,162 @@
 """The generalized naive Bayes classifiers of Stephens et al."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from .._parameters import GIB
-from .._typing import Table
+from .._encoding._blocks import Block
+from .._parameters import GIB, PairParameters
+from .._typing import Floats, Ints, Table
 from ._counting_base import CountingClassifier
-from ._gnb_scorer import AsymmetricScorer, GNBScorer, SymmetricScorer
-from ._terms import by_row_and_class
+from ._kernels import sum_dense
+from ._left_out import LeftOutRows
+from ._matching import match_keys, match_ranked, qualifies, rank_keys, tie_breaks
+from ._scorer import Scorer
+from ._statistics import CountStatistics, PairStatistics
+from ._terms import ScoreTerms, by_row_and_class
+
+
+class Ranking(NamedTuple):
+    """The value pairs that qualify for some ``classes``, best first.
+
+    ``first`` and ``second`` are their (ranks,) slots. ``corrections`` is δ_s as
+    (ranks + 1, those classes), with a last row of 0 for rank -1.
+    """
+
+    classes: slice
+    first: Ints
+    second: Ints
+    corrections: Floats
+
+
+class ChosenPairs(NamedTuple):
+    """The pairs that rows took: one line for each row, class and pair.
+
+    ``levels`` is (lines, 2), and every other array is (lines,).
+    """
+
+    rows: Ints
+    classes: Ints
+    levels: Ints
+    slots: tuple[Ints, Ints]
+    corrections: Floats
+
+
+class GNBScorer(Scorer):
+    """The naive score, plus δ_s of the pairs that each row's values choose."""
+
+    pair_bytes = (48, 48)
+    symmetric: ClassVar[bool]
+
+    def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
+        super().__init__(statistics, pairs)
+        self.threshold = statistics.pair_parameters.min_epsilon
+        groups = [slice(c, c + 1) for c in range(statistics.n_classes)]
+        if self.symmetric:
+            groups = [slice(0, statistics.n_classes)]
+        self.rankings = [self._rank(pairs, classes) for classes in groups]
+
+    def single_smoothing(self) -> str:
+        return (
+            "paper"
+            if self.statistics.pair_parameters.smoothing == "paper"
+            else "laplace"
+        )
+
+    def _rank(self, pairs: PairStatistics, classes: slice) -> Ranking:
+        strength, ratios = pairs.measures
+        strength, ratios = strength[classes].max(axis=0), ratios[classes]
+        cells = np.flatnonzero(qualifies(strength, self.threshold))
+        ratios = ratios.take(cells, axis=1)
+        keys = rank_keys(
+            strength[cells], tie_breaks(ratios).max(axis=0), self.threshold
+        )
+        order = np.argsort(~keys, kind="stable")
+        first, second = (
+            s[order].astype("i4") for s in self.statistics.layout.slots_of(cells)
+        )
+        corrections = np.zeros((len(cells) + 1, len(ratios)))
+        np.log(ratios.T[order], out=corrections[:-1])
+        return Ranking(classes, first, second, corrections)
+
+    def _matches(self, slots: Ints) -> Iterator[tuple[Ranking, Ints]]:
+        """Yield each ranking, with the (rows, pairs taken) ranks taken from it."""
+        n_slots = self.statistics.layout.n_slots
+        for ranking in self.rankings:
+            yield ranking, match_ranked(slots, ranking.first, ranking.second, n_slots)
+
+    def corrections(self, block: Block) -> Floats:
+        """Return the (rows, classes) sums of δ_s."""
+        matches = self._matches(self.statistics.slots(block))
+        return np.hstack([sum_dense(taken, r.corrections) for r, taken in matches])
+
+    def correction_terms(self, block: Block) -> Floats:
+        """Return δ_s as (rows, pairs taken, classes), padded with 0."""
+        matches = self._matches(self.statistics.slots(block))
+        return np.dstack([r.corrections.take(taken, axis=0) for r, taken in matches])
+
+    def left_out_correction_terms(self, rows: LeftOutRows) -> Floats:
+        """Return `correction_terms` as a fit without each row would choose them."""
+        cells, _ = rows.cells
+        strength, own_ratios = rows.measures
+        ties = rows.ties
+        if self.symmetric:
+            other_strength, other_ties = rows.pairs.largest_in_other_classes
+            at = rows.y[:, None].astype(int) * other_strength.shape[1] + cells
+            # Cell -1 lands on the neutral last cell of the class before.
+            strength = np.maximum(strength, other_strength.take(at))
+            ties = np.maximum(ties, other_ties.take(at))
+        taken = match_keys(
+            rank_keys(strength, ties, self.threshold), rows.slots.shape[1]
+        )
+        if self.symmetric:
+            chosen = np.where(taken < 0, -1, np.take_along_axis(cells, taken, axis=1))
+            terms = np.log(rows.pairs.measures[1].T[chosen])
+        else:
+            terms = self.correction_terms(rows.block)
+        own = np.log(np.take_along_axis(own_ratios, taken, axis=1)) * (taken >= 0)
+        terms[rows.own[0], :, rows.y] = own
+        return terms
+
+    def log_scores(self, block: Block) -> Floats:
+        return self.naive_scores(block) + self.corrections(block)
+
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
+        corrections = self.left_out_correction_terms(rows).sum(axis=1)
+        return self.left_out_naive_scores(rows) + corrections
+
+    def choices(self, block: Block) -> Iterator[ChosenPairs]:
+        layout = self.statistics.layout
+        levels = block.dense(layout.features)
+        for ranking, taken in self._matches(self.statistics.slots(block)):
+            rows, ranks = np.nonzero(taken >= 0)[0], taken[taken >= 0]
+            slots = ranking.first[ranks].astype(int), ranking.second[ranks].astype(int)
+            pairs = np.stack(
+                [levels[rows, layout.position_of[s]] for s in slots], axis=1
+            )
+            classes = range(self.statistics.n_classes)[ranking.classes]
+            for c, values in zip(classes, ranking.corrections[ranks].T, strict=True):
+                yield ChosenPairs(rows, np.full(len(rows), c), pairs, slots, values)
+
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        yield from self.naive_terms(block)
+        for rows, classes, levels, _, values in self.choices(block):
+            yield ScoreTerms("interaction", "{} and {}", rows, classes, levels, values)
+
+
+class SymmetricScorer(GNBScorer):
+    symmetric = True
+
+
+class AsymmetricScorer(GNBScorer):
+    symmetric = False
 
 
 class BaseGNB(CountingClassifier):
     """Adds the choice of pairs to the counting classifier's parameters."""
 
+    _parameters_type = PairParameters
     _scorer: GNBScorer
 
     def __init__(
@@ -63,13 +206,13 @@ class BaseGNB(CountingClassifier):
             ``value_b``, ``epsilon`` (ε) and ``score_error`` (δ_s).
         """
         table = self._read_fitted(X)
-        encoder, evidence = self._encoder, self._scorer.evidence
-        block = self._whole_block(table, len(evidence.layout.features) // 2 + 1)
-        parts = []
+        encoder, statistics = self._encoder, self._scorer.statistics
+        block = self._whole_block(table, len(statistics.layout.features) // 2 + 1)
+        parts, pairs = [], PairStatistics(statistics)
         for choice in self._scorer.choices(block):
-            part = {"row": choice.rows, "class": choice.classes}
+            part: Table = {"row": choice.rows, "class": choice.classes}
             part |= encoder.pair_columns(*choice.levels.T)
-            significance, _ = evidence.measure(evidence.cells(*choice.slots))
+            significance, _ = pairs.measure(pairs.cells(*choice.slots))
             part["epsilon"] = significance[choice.classes, np.arange(len(choice.rows))]
             parts.append(part | {"score_error": choice.corrections})
         return by_row_and_class(parts, self.classes_)

@@ -4,48 +4,53 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._encoding._block import Block
+from .._encoding._blocks import Block
 from .._measures import smoothed
-from .._typing import Array
+from .._typing import Bools, Floats, Ints
 from ._counting_base import CountingClassifier
-from ._evidence import Evidence
 from ._factors import Factors
-from ._left_out import LeftOut
+from ._left_out import LeftOutRows
 from ._scorer import Scorer
-from ._terms import Terms, dense_terms
+from ._statistics import CountStatistics, PairStatistics
+from ._terms import ScoreTerms, dense_terms
 
 
 class HNBScorer(Scorer):
     """Each value's factor is a mixture of P(b|a,c) over the row's other values."""
 
     pair_bytes = (32, 0)
-    degrades = False
+    needs_all_pairs = True
 
-    def __init__(self, evidence: Evidence) -> None:
-        super().__init__(evidence)
-        k, information = evidence.paired_k, evidence.conditional_information
-        alpha = np.full(len(k), evidence.alpha)
-        self.factors = Factors(evidence, alpha / k, alpha, information)
+    def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
+        super().__init__(statistics, pairs)
+        k, information = statistics.paired_k, pairs.conditional_information
+        alpha = np.full(len(k), statistics.alpha)
+        self.factors = Factors(pairs, alpha / k, alpha, information)
+        #: (paired features, paired features): I(X_i;X_j|C), with a diagonal of 0.
         self.weights = np.zeros((len(k), len(k)))
-        self.weights[evidence.layout.pairs] = information
+        self.weights[statistics.layout.pairs] = information
         self.weights += self.weights.T
 
-    def prior(self, class_counts: Array) -> Array:
-        alpha, n = self.evidence.alpha, class_counts.sum(axis=-1, keepdims=True)
-        prior = smoothed(class_counts, n, alpha / self.evidence.n_classes, alpha)
+    def prior(self, class_counts: Floats) -> Floats:
+        alpha, n = self.statistics.alpha, class_counts.sum(axis=-1, keepdims=True)
+        prior = smoothed(class_counts, n, alpha / self.statistics.n_classes, alpha)
         return np.log(prior) + self.prior_shift(class_counts)
 
     def single_smoothing(self) -> str:
         return "spread"
 
-    def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
-        return smoothed(n_a, n_c, self.evidence.alpha / k, self.evidence.alpha)
+    def single(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+        return smoothed(n_a, n_c, self.statistics.alpha / k, self.statistics.alpha)
 
     def block_width(self) -> int:
-        return self.evidence.n_classes * max(len(self.weights), 1)
+        return self.statistics.n_classes * max(len(self.weights), 1)
 
-    def _mixed(self, totals: Array, slots: Array) -> tuple[Array, Array]:
-        """Return ln of each mixture, and a mask of the children that have a parent."""
+    def _mixed(self, totals: Floats, slots: Ints) -> tuple[Floats, Bools]:
+        """Return ln of each mixture, and a mask of the children that have a parent.
+
+        ``totals`` is (rows, classes, paired features), and is overwritten by the first
+        result. ``slots`` and the mask are (rows, paired features).
+        """
         weight = np.tile(self.weights.sum(axis=0), (len(slots), 1))
         gaps = np.flatnonzero((slots < 0).any(axis=1))
         held = slots[gaps] >= 0
@@ -56,30 +61,30 @@ class HNBScorer(Scorer):
         totals[rows, :, orphans] = 1
         return np.log(totals, out=totals), has_parent
 
-    def _orphans(self, block: Block, has_parent: Array) -> Block:
+    def _orphans(self, block: Block, has_parent: Bools) -> Block:
         """Return the rows with only the values that take their naive factor."""
-        levels = block.dense(self.evidence.layout.features)
+        levels = block.dense(self.statistics.layout.features)
         return Block.from_dense(np.where(has_parent, np.int32(-1), levels))
 
-    def log_scores(self, block: Block) -> Array:
-        slots = self.evidence.slots(block)
+    def log_scores(self, block: Block) -> Floats:
+        slots = self.statistics.slots(block)
         mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
         return mixed.sum(axis=2) + self.naive_scores(self._orphans(block, has_parent))
 
-    def left_out_scores(self, rows: LeftOut) -> Array:
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
         mixed, has_parent = self._mixed(self.factors.left_out_totals(rows), rows.slots)
         naive = (
             self.naive_scores(self._orphans(rows.block, has_parent)) - self.log_prior
         )
-        own = self.own_singles(rows)[:, self.evidence.layout.features]
+        own = self.own_singles(rows)[:, self.statistics.layout.features]
         naive[rows.own] = (own * ~has_parent).sum(axis=1)
         return mixed.sum(axis=2) + naive + self.prior(rows.class_counts)
 
-    def terms(self, block: Block) -> Iterator[Terms]:
-        yield from super().terms(block)
-        slots = self.evidence.slots(block)
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        yield from self.naive_terms(block)
+        slots = self.statistics.slots(block)
         mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
-        levels = np.where(has_parent, block.dense(self.evidence.layout.features), -1)
+        levels = np.where(has_parent, block.dense(self.statistics.layout.features), -1)
         values = mixed.swapaxes(1, 2) - self.singles[levels]
         yield dense_terms(
             "interaction", levels[..., None], values, "{} given the others"

@@ -3,13 +3,16 @@
 import numpy as np
 
 from .._compile import kernel
-from .._encoding._block import Block
-from .._typing import Array
+from .._encoding._blocks import Block
+from .._typing import Floats, Ints
 
 
 @kernel
-def sum_rows(indptr: Array, index: Array, table: Array) -> Array:
-    """Sum, for each run of ``index``, those rows of ``table``; -1 is its last row."""
+def sum_rows(indptr: Ints, index: Ints, table: Floats) -> Floats:
+    """Sum, for each run of ``index``, those rows of ``table``; -1 is its last row.
+
+    ``indptr`` is (runs + 1,), ``table`` is (any, width) and the result (runs, width).
+    """
     width = table.shape[1]
     out = np.empty((len(indptr) - 1, width))
     for r in range(len(indptr) - 1):
@@ -24,15 +27,19 @@ def sum_rows(indptr: Array, index: Array, table: Array) -> Array:
     return out
 
 
-def sum_dense(index: Array, table: Array) -> Array:
+def sum_dense(index: Ints, table: Floats) -> Floats:
     """Return ``table[index].sum(axis=1)`` for a 2D int32 ``index``."""
     block = Block.from_dense(index)
     return sum_rows(block.indptr, block.levels, table)
 
 
-def sum_levels(block: Block, table: Array) -> Array:
-    """Sum a table by level and class, whose last row is 0, over each row's levels."""
+def sum_levels(block: Block, table: Floats) -> Floats:
+    """Sum a (levels + 1, classes) table over each row's levels, as (rows, classes).
+
+    The table's last row, which level -1 reads, must be 0.
+    """
     sums = sum_rows(block.indptr, block.levels, table)
+    # A sparse row starts as all zeros, less the zeros that its entries replace.
     if block.zeros is not None and block.features is not None:
         at_zero = table.take(block.zeros, axis=0)
         sums += np.ones(len(at_zero)) @ at_zero
@@ -41,8 +48,8 @@ def sum_levels(block: Block, table: Array) -> Array:
 
 
 @kernel
-def softmax(scores: Array) -> Array:
-    """Return each row's log scores as probabilities."""
+def softmax(scores: Floats) -> Floats:
+    """Return (rows, classes) log scores as probabilities."""
     out = np.empty(scores.shape)
     for r in range(len(scores)):
         best, total = -np.inf, 0.0
@@ -56,7 +63,7 @@ def softmax(scores: Array) -> Array:
     return out
 
 
-def log_softmax(scores: Array) -> Array:
-    """Return each row's log scores as log probabilities."""
+def log_softmax(scores: Floats) -> Floats:
+    """Return (rows, classes) log scores as log probabilities."""
     shifted = scores - scores.max(axis=1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))

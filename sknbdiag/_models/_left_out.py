@@ -6,110 +6,123 @@ from functools import cached_property
 import numpy as np
 
 from .._compile import kernel
-from .._encoding._block import Block
+from .._counts._sampling import left_out_weights
+from .._encoding._blocks import Block
 from .._encoding._target import Target
 from .._parallel import slices
-from .._typing import Array
-from ._evidence import Cells, Evidence
-from ._matching import tie_sizes
+from .._typing import Floats, Floats32, Ints
+from ._matching import tie_breaks
+from ._statistics import CellCounts, PairStatistics
 
 #: Rows times feature pairs that are held at once.
 _ENTRIES = 2**18
 
 
-class LeftOut:
+class LeftOutRows:
     """A block of training rows, as each would look to a model fitted without it.
 
-    One unit of a row's weight is removed, or all of a smaller weight. Only its own
-    class's counts change, and a level that no other row has becomes no evidence.
+    Only a row's own class's counts change, and a level that no other row has becomes
+    no evidence. So a model scores the other classes from its usual tables, and the
+    own class from the counts here. Every candidate shares what is cached.
+
+    ``levels`` is (rows, features). ``y`` (the classes) and ``weights`` are (rows,).
     """
 
     def __init__(
-        self, evidence: Evidence, levels: Array, y: Array, weights: Array
+        self, pairs: PairStatistics, levels: Ints, y: Ints, weights: Floats
     ) -> None:
-        self.evidence, self.y = evidence, y
-        self.removed = np.minimum(weights, 1.0)
+        self.pairs, self.statistics, self.y = pairs, pairs.statistics, y
+        #: (rows,): the weight that is taken from the counts.
+        self.removed = left_out_weights(weights)
         #: Indexes each row's own class in a (rows, classes) array.
         self.own = (np.arange(len(y)), y)
-        levels = evidence.source.take(levels)
-        totals = evidence.totals.take(levels)
+        levels = self.statistics.source.take(levels)
+        totals = self.statistics.totals.take(levels)
         alone = totals <= self.removed[:, None] * (1 + 1e-12)
         self.levels = np.where(alone, np.int32(-1), levels)
         self.block = Block.from_dense(self.levels)
         #: `Scorer.own_singles` by smoothing, since most models share theirs.
-        self.log_singles: dict[str, Array] = {}
+        self.log_singles: dict[str, Floats] = {}
 
     @cached_property
-    def class_counts(self) -> Array:
-        counts = np.tile(self.evidence.counts.classes, (len(self.y), 1))
+    def class_counts(self) -> Floats:
+        """N_c without each row, as (rows, classes)."""
+        counts = np.tile(self.statistics.counts.classes, (len(self.y), 1))
         counts[self.own] -= self.removed
         return counts
 
     @cached_property
-    def singles(self) -> tuple[Array, Array]:
-        """The own class's N_c and N_ca, by row and feature."""
-        singles, removed = self.evidence.counts.singles, self.removed[:, None]
+    def singles(self) -> tuple[Floats, Floats]:
+        """The own class's N_c and N_ca, as (rows, features)."""
+        singles, removed = self.statistics.counts.singles, self.removed[:, None]
         n_a = np.zeros(self.levels.shape)
         if singles.size:
             n_a = singles.take(
                 self.y[:, None].astype(int) * singles.shape[1] + self.levels
             )
-        n_c = self.evidence.observed[self.y]
+        n_c = self.statistics.observed[self.y]
         return np.maximum(n_c - removed, 0), np.maximum(n_a - removed, 0)
 
     @cached_property
-    def slots(self) -> Array:
-        return self.evidence.slots(self.block)
+    def slots(self) -> Ints:
+        """The (rows, paired features) slots; -1 is in no pair."""
+        return self.statistics.slots(self.block)
 
     @cached_property
-    def pairs(self) -> tuple[Array, Cells]:
-        """By row and feature pair: the cell, or -1, and the own class's counts."""
-        evidence, layout = self.evidence, self.evidence.layout
-        cells, counts = _own_pairs(
+    def cells(self) -> tuple[Ints, CellCounts]:
+        """The cell, or -1, and the own class's counts, as (rows, feature pairs)."""
+        statistics, layout = self.statistics, self.statistics.layout
+        cells, (n_c, n_a, n_b, n_ab) = _own_cells(
             self.slots,
             self.y,
             self.removed,
             layout.row_start,
-            evidence.cell_counts,
-            *evidence.margins,
+            statistics.cell_counts,
+            *self.pairs.margins,
         )
-        k_a, k_b = (evidence.paired_k[position] for position in layout.pairs)
-        return cells, Cells(counts[0], counts[1], counts[2], counts[3], k_a, k_b)
+        k_a, k_b = (statistics.paired_k[position] for position in layout.pairs)
+        return cells, CellCounts(n_c, n_a, n_b, n_ab, k_a, k_b)
 
     @cached_property
-    def measures(self) -> tuple[Array, Array]:
-        """The own class's abs(ε) and ratio, by row and feature pair."""
-        cells, counts = self.pairs
-        significance, ratios = self.evidence.measure(counts)
+    def measures(self) -> tuple[Floats32, Floats]:
+        """The own class's abs(ε) and ratio, as (rows, feature pairs)."""
+        cells, counts = self.cells
+        significance, ratios = self.pairs.measure(counts)
         ratios[cells < 0] = 1
         return np.abs(significance, dtype=np.float32), ratios
 
     @cached_property
-    def sizes(self) -> Array:
-        """The own class's tie-break, by row and feature pair."""
-        return tie_sizes(self.measures[1])
+    def ties(self) -> Floats32:
+        """The own class's tie-break, as (rows, feature pairs)."""
+        return tie_breaks(self.measures[1])
 
 
 def left_out_parts(
-    evidence: Evidence, block: Block, target: Target, rows: slice
-) -> Iterator[tuple[slice, LeftOut]]:
+    pairs: PairStatistics, block: Block, target: Target, rows: slice
+) -> Iterator[tuple[slice, LeftOutRows]]:
     """Cut the encoded ``rows`` into parts that hold a bounded number of pairs."""
     levels, y, weights = block.dense(), target.labels(rows), target.weight(rows)
-    width = max(len(evidence.layout.pairs[0]), len(evidence.k), evidence.n_classes)
+    statistics = pairs.statistics
+    n_pairs = len(statistics.layout.pairs[0])
+    width = max(n_pairs, len(statistics.k), statistics.n_classes)
     for part in slices(len(y), max(_ENTRIES // width, 4)):
-        yield part, LeftOut(evidence, levels[part], y[part], weights[part])
+        yield part, LeftOutRows(pairs, levels[part], y[part], weights[part])
 
 
 @kernel
-def _own_pairs(
-    slots: Array,
-    y: Array,
-    removed: Array,
-    row_start: Array,
-    cell_counts: Array,
-    by_slot: Array,
-    by_feature: Array,
-) -> tuple[Array, Array]:
+def _own_cells(
+    slots: Ints,
+    y: Ints,
+    removed: Floats,
+    row_start: Ints,
+    cell_counts: Floats,
+    by_slot: Floats,
+    by_feature: Floats,
+) -> tuple[Ints, Floats]:
+    """Return `LeftOutRows.cells`, with the counts as one (4, rows, pairs) array.
+
+    ``by_slot`` and ``by_feature`` are `PairStatistics.margins`.
+    """
     n_rows, width = slots.shape
     cells = np.empty((n_rows, width * (width - 1) // 2), np.int64)
     counts = np.empty((4, n_rows, cells.shape[1]))

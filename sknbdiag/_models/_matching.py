@@ -3,32 +3,41 @@
 import numpy as np
 
 from .._compile import kernel, lowest_bit
-from .._typing import Array
+from .._counts._layout import pair_index
+from .._typing import Bits, Bools, Floats, Floats32, Ints
 
 #: Rows are matched 64 * _WORDS at a time: a slot's bits fill one cache line.
 _WORDS = 8
 
 
-def tie_sizes(ratios: Array) -> Array:
+def tie_breaks(ratios: Floats) -> Floats32:
     """Return values that rise with abs(δ_s), given the ratios whose log it is."""
     return np.maximum(ratios, 1 / ratios).astype(np.float32)
 
 
-def rank_keys(strength: Array, sizes: Array, threshold: float) -> Array:
+def qualifies(strength: Floats32, threshold: float) -> Bools:
+    """Return where abs(ε) exceeds a threshold, which may be too large for float32."""
+    return strength > np.float32(min(threshold, float(np.finfo(np.float32).max)))
+
+
+def rank_keys(strength: Floats32, ties: Floats32, threshold: float) -> Bits:
     """Pack abs(ε) and the tie-break into one sortable word; 0 does not qualify.
 
     Both are float32, whose bits sort as its values do. The rounding makes values
     that are equal on paper tie, however their counts were added up.
     """
     keys = strength.view(np.uint32).astype(np.uint64) << np.uint64(32)
-    keys |= sizes.view(np.uint32)
-    keys *= strength > np.float32(min(threshold, 3e38))
+    keys |= ties.view(np.uint32)
+    keys *= qualifies(strength, threshold)
     return keys
 
 
 @kernel
-def match_ranked(slots: Array, first: Array, second: Array, n_slots: int) -> Array:
+def match_ranked(slots: Ints, first: Ints, second: Ints, n_slots: int) -> Ints:
     """Return the ranks that each row takes from a list of slot pairs, then -1.
+
+    ``slots`` is (rows, paired features), and ``first`` and ``second`` are the pairs'
+    slots, best first. The result is (rows, paired features // 2).
 
     Each slot has a bit for every row that holds it and has not used it yet, so one
     AND offers a pair to 64 rows.
@@ -68,14 +77,18 @@ def match_ranked(slots: Array, first: Array, second: Array, n_slots: int) -> Arr
 
 
 @kernel
-def match_keys(keys: Array, width: int) -> Array:
+def match_keys(keys: Bits, width: int) -> Ints:
     """Return the feature pairs that each row takes by its own keys, then -1.
+
+    ``keys`` is (rows, feature pairs) from `rank_keys`, and the result is (rows,
+    width // 2).
 
     Two features that are each other's best free partner are a pair of the greedy
     matching, so following best partners finds it with no sort.
     """
     taken = np.empty((len(keys), width // 2), np.int64)
     square = np.empty((width, width), np.uint64)
+    # `free` is all ones or all zeros, to mask the keys of features already taken.
     free, chain = np.empty(width, np.uint64), np.empty(width, np.int64)
     for r in range(len(keys)):
         p = np.uintp(0)
@@ -98,7 +111,7 @@ def match_keys(keys: Array, width: int) -> Array:
                     free[i], depth = 0, depth - 1
                 elif depth > 1 and partner == chain[depth - 2]:
                     low, high = min(i, partner), max(i, partner)
-                    taken[r, found] = low * (2 * width - low - 1) // 2 + high - low - 1
+                    taken[r, found] = pair_index(low, high, width)
                     free[i] = free[partner] = 0
                     found, depth = found + 1, depth - 2
                 else:

@@ -1,7 +1,26 @@
 """Naive Bayes on categories and bins."""
 
+from collections.abc import Iterator
+
+from .._encoding._blocks import Block
+from .._typing import Floats
 from ._counting_base import CountingClassifier
+from ._left_out import LeftOutRows
 from ._scorer import Scorer
+from ._terms import ScoreTerms
+
+
+class NaiveScorer(Scorer):
+    """The naive score, with nothing added."""
+
+    def log_scores(self, block: Block) -> Floats:
+        return self.naive_scores(block)
+
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
+        return self.left_out_naive_scores(rows)
+
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        return self.naive_terms(block)
 
 
 class NaiveBayes(CountingClassifier):
@@ -52,4 +71,4 @@ class NaiveBayes(CountingClassifier):
     ['yes', 'no']
     """
 
-    _scorer_type = Scorer
+    _scorer_type = NaiveScorer

@@ -1,95 +1,133 @@
-"""Naive Bayes's score, which every count-based model extends."""
+"""What a count-based model supplies, and the naive score that each one builds on."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._encoding._block import Block
-from .._measures import SMOOTHINGS, single_probability
-from .._typing import Array
-from ._evidence import Evidence
+from .._encoding._blocks import Block
+from .._measures import SMOOTHINGS, single_probability, smoothed
+from .._typing import Floats, Ints
 from ._kernels import sum_levels
-from ._left_out import LeftOut
-from ._prior import estimated_prior, given_prior
-from ._terms import Terms, dense_terms, row_terms
+from ._left_out import LeftOutRows
+from ._statistics import CountStatistics, PairStatistics
+from ._terms import ScoreTerms, dense_terms, row_terms
 
 
-class Scorer:
-    """Tables made from `Evidence`, and the log scores that they give. Immutable."""
+class Scorer(ABC):
+    """Tables made from counts, and the log scores that they give. Immutable.
+
+    A model builds its tables in ``__init__``, where it may read ``pairs`` but must not
+    keep it. ``singles`` is the (levels + 1, classes) table of ln P(a|c), and
+    ``log_prior`` is (classes,).
+    """
 
     #: What a cell of the pair tables costs at the peak of a fit: bytes for each
     #: class, and bytes besides. None for a model with no pairs.
     pair_bytes: ClassVar[tuple[int, int] | None] = None
-    #: Whether the model is still itself when only some levels have pair tables.
-    degrades: ClassVar[bool] = True
+    #: Whether the model is undefined when only some levels have pair tables.
+    needs_all_pairs: ClassVar[bool] = False
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self.given = given_prior(evidence.settings["class_prior"], evidence.n_classes)
-        self.log_prior = self.prior(evidence.counts.classes)
-        feature_of = evidence.feature_of
-        singles = self.single(
-            evidence.observed[:, feature_of],
-            evidence.counts.singles,
-            evidence.k[feature_of],
+    def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
+        self.statistics, counts = statistics, statistics.counts
+        class_prior = statistics.parameters.class_prior
+        self.given_prior = given_prior(class_prior, statistics.n_classes)
+        self.log_prior = self.prior(counts.classes)
+        feature_of = statistics.feature_of
+        n_c, k = statistics.observed[:, feature_of], statistics.k[feature_of]
+        self.singles = statistics.level_table(
+            np.log(self.single(n_c, counts.singles, k))
         )
-        self.singles = evidence.level_table(np.log(singles))
 
-    def prior(self, class_counts: Array) -> Array:
+    @abstractmethod
+    def log_scores(self, block: Block) -> Floats:
+        """Return the (rows, classes) joint log scores."""
+
+    @abstractmethod
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
+        """Return the log scores that a fit without each row would give that row."""
+
+    @abstractmethod
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        """Yield terms that sum to `log_scores`."""
+
+    def block_width(self) -> int:
+        """Return how many values `log_scores` holds for each row."""
+        paired = len(self.statistics.layout.features) if self.pair_bytes else 0
+        return max(paired, self.statistics.n_classes)
+
+    def prior(self, class_counts: Floats) -> Floats:
         """Return ln P(c), with classes on the last axis."""
-        if self.given is None:
+        if self.given_prior is None:
             return np.log(estimated_prior(class_counts))
-        return np.log(np.broadcast_to(self.given, class_counts.shape))
+        return np.log(np.broadcast_to(self.given_prior, class_counts.shape))
 
-    def prior_shift(self, class_counts: Array) -> Array:
+    def prior_shift(self, class_counts: Floats) -> Floats:
         """Return the log of the given prior over the estimated one."""
         return Scorer.prior(self, class_counts) - np.log(estimated_prior(class_counts))
 
     def single_smoothing(self) -> str:
-        """Name the formula of `single`."""
+        """Name the formula of `single`. Models of one formula share left-out work."""
         return "laplace"
 
-    def single(self, n_c: Array, n_a: Array, k: Array) -> Array:
-        """Return P(a|c)."""
+    def single(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+        """Return P(a|c), from counts that broadcast."""
         code = SMOOTHINGS.index(self.single_smoothing())
-        return single_probability(n_c, n_a, k, self.evidence.alpha, code)
+        return single_probability(n_c, n_a, k, self.statistics.alpha, code)
 
-    def block_width(self) -> int:
-        """Return how many values `log_scores` holds for each row."""
-        paired = len(self.evidence.layout.features) if self.pair_bytes else 0
-        return max(paired, self.evidence.n_classes)
-
-    def naive_scores(self, block: Block) -> Array:
+    def naive_scores(self, block: Block) -> Floats:
+        """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""
         return sum_levels(block, self.singles) + self.log_prior
 
-    def log_scores(self, block: Block) -> Array:
-        """Return the (rows, classes) joint log scores."""
-        return self.naive_scores(block)
-
-    def own_singles(self, rows: LeftOut) -> Array:
-        """Return the own class's left-out ln P(a|c), by row and feature."""
+    def own_singles(self, rows: LeftOutRows) -> Floats:
+        """Return the own class's left-out ln P(a|c), as (rows, features)."""
         if (smoothing := self.single_smoothing()) not in rows.log_singles:
-            singles = self.single(*rows.singles, self.evidence.k)
+            singles = self.single(*rows.singles, self.statistics.k)
             rows.log_singles[smoothing] = np.log(singles) * (rows.levels >= 0)
         return rows.log_singles[smoothing]
 
-    def left_out_naive_scores(self, rows: LeftOut) -> Array:
+    def left_out_naive_scores(self, rows: LeftOutRows) -> Floats:
+        """Return `naive_scores` as a fit without each row would give them."""
         scores = sum_levels(rows.block, self.singles)
         scores[rows.own] = self.own_singles(rows).sum(axis=1)
         return scores + self.prior(rows.class_counts)
 
-    def left_out_scores(self, rows: LeftOut) -> Array:
-        """Return the log scores that a fit without each row would give it."""
-        return self.left_out_naive_scores(rows)
-
-    def terms(self, block: Block) -> Iterator[Terms]:
-        """Yield terms that sum to `log_scores`."""
+    def naive_terms(self, block: Block) -> Iterator[ScoreTerms]:
+        """Yield terms that sum to `naive_scores`."""
         yield row_terms("prior", np.tile(self.log_prior, (len(block), 1)), "prior")
         levels = self.scored_levels(block)
         yield dense_terms("feature", levels[..., None], self.singles[levels])
 
-    def scored_levels(self, block: Block, features: Array | None = None) -> Array:
-        """Return the rows' levels, with -1 for each that is no evidence."""
+    def scored_levels(self, block: Block, features: Ints | None = None) -> Ints:
+        """Return the (rows, features) levels, with -1 for each that is no evidence."""
         levels = block.dense(features)
-        return np.where(self.evidence.source[levels] < 0, -1, levels)
+        return np.where(self.statistics.source[levels] < 0, -1, levels)
+
+
+def estimated_prior(class_counts: Floats) -> Floats:
+    """Return Laplace's (N_c + 1) / (n + K), with classes on the last axis."""
+    total = class_counts.sum(axis=-1, keepdims=True)
+    return smoothed(class_counts, total, 1.0, class_counts.shape[-1])
+
+
+def given_prior(class_prior: Any, n_classes: int) -> Floats | None:
+    """Return the ``class_prior`` parameter as probabilities, or None to estimate it."""
+    if class_prior is None:
+        return None
+    if isinstance(class_prior, str):
+        return np.full(n_classes, 1 / n_classes)
+    try:
+        prior = np.asarray(class_prior, dtype=float)
+    except (TypeError, ValueError):
+        prior = np.empty(0)
+    if (
+        prior.shape != (n_classes,)
+        or not prior.min() > 0
+        or abs(prior.sum() - 1) > 1e-5
+    ):
+        raise ValueError(
+            f"class_prior must be {n_classes} positive numbers, one for each class in "
+            f"sorted order, that sum to 1. Got {class_prior!r}."
+        )
+    return prior / prior.sum()

@@ -4,32 +4,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._encoding._block import Block
-from .._typing import Array
+from .._compile import formula, kernel
+from .._counts._layout import pair_index
+from .._encoding._blocks import Block
+from .._typing import Bools, Floats, Ints
 from ._counting_base import CountingClassifier
-from ._evidence import Evidence
 from ._kernels import sum_dense
-from ._left_out import LeftOut
+from ._left_out import LeftOutRows
 from ._scorer import Scorer
-from ._terms import Terms, dense_terms
-from ._trees import left_out_information, spanning_trees
+from ._statistics import DECIMALS, CountStatistics, PairStatistics
+from ._terms import ScoreTerms, dense_terms
+
+# What a count of 0, 1, 2, ... adds to N ln N when it grows by one.
+_STEPS = np.diff(np.arange(2**14) * np.log(np.arange(2**14).clip(1)))
 
 
 class TANScorer(Scorer):
-    """The naive score, with P(b|a,c) in place of P(b|c) along the edges of a tree."""
+    """The naive score, with P(b|a,c) in place of P(b|c) along the edges of a tree.
+
+    ``children`` and ``parents`` are (edges,) positions, and ``low`` and ``high`` the
+    same two in column order. ``table`` is (entries + 1, classes): what an edge adds to
+    the naive score, at entry ``base + low slot * stride + high slot``.
+    """
 
     pair_bytes = (24, 16)
-    degrades = False
+    needs_all_pairs = True
 
-    def __init__(self, evidence: Evidence) -> None:
-        super().__init__(evidence)
-        layout = evidence.layout
-        self.members = evidence.paired_k > 1
-        information = evidence.class_information[layout.features]
+    def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
+        super().__init__(statistics, pairs)
+        layout = statistics.layout
+        self.members = statistics.paired_k > 1
+        information = statistics.class_information[layout.features]
         self.root = int(
             np.argmax(np.append(np.where(self.members, information, -1), -1))
         )
-        weights = evidence.conditional_information[None]
+        weights = pairs.conditional_information[None]
         parents = spanning_trees(weights, self.members, self.root)[0]
         self.children = np.flatnonzero(parents >= 0)
         self.parents = parents[self.children]
@@ -43,48 +52,123 @@ class TANScorer(Scorer):
         self.base = first - starts[self.low] * self.stride - starts[self.high]
         a, b = np.divmod(np.arange(len(edge)) - first[edge], self.stride[edge])
         a, b = a + starts[self.low[edge]], b + starts[self.high[edge]]
-        cells, upward = evidence.cells(a, b), (self.parents < self.children)[edge]
+        cells, upward = pairs.cells(a, b), (self.parents < self.children)[edge]
         n_parent = np.where(upward, cells.n_a, cells.n_b)
         factor = self.single(
             n_parent, cells.n_ab, np.where(upward, cells.k_b, cells.k_a)
         )
-        self.table = np.zeros((len(edge) + 1, evidence.n_classes))
+        self.table = np.zeros((len(edge) + 1, statistics.n_classes))
         naive = self.singles[layout.level_of[np.where(upward, b, a)]]
         self.table[:-1] = np.log(factor).T - naive
 
-    def _entries(self, slots: Array) -> Array:
+    def _entries(self, slots: Ints) -> Ints:
         """Return each row's entry of the table for each edge, or -1."""
         a, b = slots.take(self.low, axis=1), slots.take(self.high, axis=1)
         entries = self.base + a * self.stride + b
         return np.where((a < 0) | (b < 0), -1, entries).astype(np.int32)
 
-    def log_scores(self, block: Block) -> Array:
-        entries = self._entries(self.evidence.slots(block))
+    def log_scores(self, block: Block) -> Floats:
+        entries = self._entries(self.statistics.slots(block))
         return self.naive_scores(block) + sum_dense(entries, self.table)
 
-    def left_out_scores(self, rows: LeftOut) -> Array:
+    def left_out_scores(self, rows: LeftOutRows) -> Floats:
         """Each row gets its own tree: one chosen with the row would flatter TAN."""
-        evidence, slots = self.evidence, rows.slots
+        statistics, slots = self.statistics, rows.slots
         parents = spanning_trees(left_out_information(rows), self.members, self.root)
         parent = np.take_along_axis(slots, parents, axis=1).astype(int)
         r, j = np.nonzero((parents >= 0) & (parent >= 0) & (slots >= 0))
         parent, child, own = parent[r, j], slots[r, j], (rows.y[r], np.arange(len(r)))
-        cells = evidence.cells(np.minimum(parent, child), np.maximum(parent, child))
+        cells = rows.pairs.cells(np.minimum(parent, child), np.maximum(parent, child))
         n_parent, n_ab = np.where(parent < child, cells.n_a, cells.n_b), cells.n_ab
         for counts in n_parent, n_ab:
             counts[own] = np.maximum(counts[own] - rows.removed[r], 0)
-        naive = self.singles.T.take(evidence.layout.level_of[child], axis=1)
-        naive[own] = self.own_singles(rows)[r, evidence.layout.features[j]]
-        terms = np.log(self.single(n_parent, n_ab, evidence.paired_k[j])) - naive
+        naive = self.singles.T.take(statistics.layout.level_of[child], axis=1)
+        naive[own] = self.own_singles(rows)[r, statistics.layout.features[j]]
+        terms = np.log(self.single(n_parent, n_ab, statistics.paired_k[j])) - naive
         corrections = [np.bincount(r, values, len(slots)) for values in terms]
         return self.left_out_naive_scores(rows) + np.transpose(corrections)
 
-    def terms(self, block: Block) -> Iterator[Terms]:
-        yield from super().terms(block)
-        levels = self.scored_levels(block, self.evidence.layout.features)
+    def terms(self, block: Block) -> Iterator[ScoreTerms]:
+        yield from self.naive_terms(block)
+        levels = self.scored_levels(block, self.statistics.layout.features)
         ends = np.dstack([levels[:, self.children], levels[:, self.parents]])
-        values = self.table[self._entries(self.evidence.slots(block))]
+        values = self.table[self._entries(self.statistics.slots(block))]
         yield dense_terms("interaction", ends, values, "{} given {}")
+
+
+def left_out_information(rows: LeftOutRows) -> Floats:
+    """Return I(X_i;X_j|C) by row and pair, without that row; up to a factor a row."""
+    information, (_, counts) = rows.pairs.conditional_information, rows.cells
+    n = rows.statistics.counts.classes.sum()
+    return _without_rows(information, n, rows.removed, *counts[:4], _STEPS)
+
+
+@formula
+def _step(count: float, removed: float, steps: Floats) -> float:
+    """Return what N ln N gains from ``count`` to ``count + removed``."""
+    if removed == 1 and count < len(steps) and int(count) == count:
+        return steps[int(count)]
+    whole = count + removed
+    return whole * np.log(max(whole, 1e-300)) - count * np.log(max(count, 1e-300))
+
+
+@kernel
+def _without_rows(
+    information: Floats,
+    n: float,
+    removed: Floats,
+    n_c: Floats,
+    n_a: Floats,
+    n_b: Floats,
+    n_ab: Floats,
+    steps: Floats,
+) -> Floats:
+    """Return (rows, pairs) information without each row, as whole numbers that tie.
+
+    ``information`` is (pairs,), and the counts are (rows, pairs) and left out already.
+    """
+    # n I(X_i;X_j|C) sums N ln N over cells and classes, less that over both margins.
+    out = np.empty((len(n_c), n_c.shape[1]))
+    for r in range(len(out)):
+        unit = removed[r]
+        for p in range(out.shape[1]):
+            lost = _step(n_ab[r, p], unit, steps) + _step(n_c[r, p], unit, steps)
+            lost -= _step(n_a[r, p], unit, steps) + _step(n_b[r, p], unit, steps)
+            out[r, p] = np.rint((information[p] - lost / n) * 10.0**DECIMALS)
+    return out
+
+
+@kernel
+def spanning_trees(weights: Floats, members: Bools, root: int) -> Ints:
+    """Return each feature's parent, or -1, for each row of ``weights`` by pair.
+
+    ``weights`` is (rows, feature pairs) and the result (rows, paired features). This
+    is Prim's algorithm over the features that ``members`` flags. Of equal weights the
+    earlier pair wins, which makes the tree unique.
+    """
+    width = len(members)
+    parents = np.empty((len(weights), width), np.int64)
+    outside, via = np.empty(width, np.int64), np.empty(width, np.int64)
+    best = np.empty(width)
+    for r in range(len(weights)):
+        left, newest = 0, root
+        for j in range(width):
+            outside[left], best[j], via[j], parents[r, j] = j, -np.inf, 0, -1
+            left += members[j] and j != root
+        while left:
+            at, top, top_via = 0, -np.inf, 0
+            for o in range(left):
+                j = outside[o]
+                low, high = min(newest, j), max(newest, j)
+                pair = pair_index(low, high, width)
+                weight = weights[r, np.uintp(pair)]
+                if weight > best[j] or (weight == best[j] and pair < via[j]):
+                    best[j], via[j], parents[r, j] = weight, pair, newest
+                if best[j] > top or (best[j] == top and via[j] < top_via):
+                    at, top, top_via = o, best[j], via[j]
+            newest, left = outside[at], left - 1
+            outside[at] = outside[left]
+    return parents
 
 
 class TAN(CountingClassifier):

@@ -6,34 +6,35 @@ from typing import NamedTuple
 import numpy as np
 
 from .._encoding._encoder import Encoder
-from .._typing import Array, Table
+from .._typing import Floats, Ints, Table, Values
 
 
-class Terms(NamedTuple):
-    """Terms of one kind: "prior", "feature", "interaction" or "remainder".
+class ScoreTerms(NamedTuple):
+    """ScoreTerms of one kind: "prior", "feature", "interaction" or "remainder".
 
     Term ``t`` adds ``values[t]`` to the score of class ``classes[t]`` in row
-    ``rows[t]``. It is worded by filling ``wording`` with the phrases of ``levels[t]``.
+    ``rows[t]``. It is worded by filling ``wording`` with the phrases of ``levels[t]``,
+    where ``levels`` is (terms, order).
     """
 
     kind: str
     wording: str
-    rows: Array
-    classes: Array
-    levels: Array
-    values: Array
+    rows: Ints
+    classes: Ints
+    levels: Ints
+    values: Floats
 
 
 def dense_terms(
-    kind: str, levels: Array, values: Array, wording: str | None = None
-) -> Terms:
+    kind: str, levels: Ints, values: Floats, wording: str | None = None
+) -> ScoreTerms:
     """Flatten (rows, terms, order) ``levels`` and (rows, terms, classes) ``values``.
 
-    Terms that hold a level of -1 are left out.
+    ScoreTerms that hold a level of -1 are left out.
     """
     rows, terms = np.nonzero((levels >= 0).all(axis=2))
     n_classes = values.shape[2]
-    return Terms(
+    return ScoreTerms(
         kind,
         " and ".join(["{}"] * levels.shape[2]) if wording is None else wording,
         rows.repeat(n_classes),
@@ -43,14 +44,16 @@ def dense_terms(
     )
 
 
-def row_terms(kind: str, values: Array, wording: str) -> Terms:
+def row_terms(kind: str, values: Floats, wording: str) -> ScoreTerms:
     """Return one term a row and class, from (rows, classes) ``values``."""
     return dense_terms(
         kind, np.empty((len(values), 1, 0), int), values[:, None], wording
     )
 
 
-def terms_table(groups: Iterable[Terms], encoder: Encoder, classes: Array) -> Table:
+def terms_table(
+    groups: Iterable[ScoreTerms], encoder: Encoder, classes: Values
+) -> Table:
     """Word the terms, and sort them by row and class."""
     parts = []
     for group in groups:
@@ -70,7 +73,7 @@ def terms_table(groups: Iterable[Terms], encoder: Encoder, classes: Array) -> Ta
     return by_row_and_class(parts, classes)
 
 
-def by_row_and_class(parts: list[Table], classes: Array) -> Table:
+def by_row_and_class(parts: list[Table], classes: Values) -> Table:
     """Join tables, sort them by row and class position, and name the classes."""
     table = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     order = np.lexsort((table["class"], table["row"]))
@@ -78,7 +81,7 @@ def by_row_and_class(parts: list[Table], classes: Array) -> Table:
     return {key: column[order] for key, column in table.items()}
 
 
-def _distinct_rows(levels: Array) -> tuple[Array, Array]:
+def _distinct_rows(levels: Ints) -> tuple[Ints, Ints]:
     """Return what ``np.unique(axis=0, return_inverse=True)`` does, but sooner."""
     index, first = np.zeros(len(levels), np.int64), np.arange(min(len(levels), 1))
     for column in levels.T:

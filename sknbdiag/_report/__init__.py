@@ -1,1 +1,1 @@
-"""The HTML report. It draws its own figures, so it needs no optional package."""
+"""Findings as sentences, and as an HTML page that needs no optional package."""

@@ -4,26 +4,23 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._diagnostics._wording import harmful
-from .._reporting import PairGrid, RowScores, contrast
-from .._typing import Table
+from .._findings._pair_cells import PairCells
+from .._findings._records import Findings, RowScores
 from ._markup import note, table, tag
+from ._sentences import contrast
 from ._style import BLUE, RED
 from ._svg import scatter
 
-_MOST_LEVELS = 12
 
-
-def overview(diagnostics: DependencyDiagnostics) -> list[Element]:
+def overview(findings: Findings) -> list[Element]:
     """Return those of the three scatter plots that have something to show."""
-    rows, figures = RowScores.of(diagnostics), []
-    if len(diagnostics.pairs_["gain"]):
-        figures.append(_harm(diagnostics.pairs_))
+    rows, figures = findings.row_scores, []
+    if len(findings.pairs["gain"]):
+        figures.append(_harm(findings))
     if rows.absolute.any():
         figures += [
             _cancellation(rows),
-            _scores(rows, contrast(diagnostics.classes_.tolist())),
+            _scores(rows, contrast(findings.classes.tolist())),
         ]
     if not figures:
         return []
@@ -37,9 +34,10 @@ def _figure(title: str, chart: Element, caption: str) -> Element:
     return tag("figure", tag("h3", title), chart, tag("figcaption", note(caption)))
 
 
-def _harm(pairs: Table) -> Element:
+def _harm(findings: Findings) -> Element:
+    pairs = findings.pairs
     marked = np.zeros(len(pairs["gain"]), bool)
-    marked[harmful(pairs)] = True
+    marked[findings.harmful_pairs] = True
     return _figure(
         "Harm against dependence",
         scatter(pairs["cmi"], pairs["gain"], marked, ("Dependence", "Harm")),
@@ -71,15 +69,13 @@ def _scores(rows: RowScores, compared: str) -> Element:
     )
 
 
-def worst_pair(diagnostics: DependencyDiagnostics) -> list[Element]:
+def worst_pair(cells: PairCells | None) -> list[Element]:
     """Return the cells of the most harmful pair, if any is harmful."""
-    pairs = diagnostics.pairs_
-    if not len(lines := harmful(pairs)):
+    if cells is None:
         return []
-    a, b = pairs["feature_a"][lines[0]], pairs["feature_b"][lines[0]]
-    grid = PairGrid.of(diagnostics, (a, b), None, _MOST_LEVELS)
-    shown = f" Shown: {', '.join(grid.omitted)}." if grid.omitted else ""
-    panels = (_panel(grid, c) for c in range(len(grid.classes)))
+    a, b = cells.features
+    shown = f" Shown: {', '.join(cells.omitted)}." if cells.omitted else ""
+    panels = (_panel(cells, c) for c in range(len(cells.classes)))
     return [
         tag("h2", "Inside the most harmful pair"),
         tag("p", "Down: ", tag("b", a), ". Across: ", tag("b", b), "."),
@@ -92,23 +88,23 @@ def worst_pair(diagnostics: DependencyDiagnostics) -> list[Element]:
     ]
 
 
-def _panel(grid: PairGrid, c: int) -> Element:
+def _panel(cells: PairCells, c: int) -> Element:
     def cell(i: int, j: int) -> Element:
-        observed, expected = grid.observed[c, i, j], grid.expected[c, i, j]
+        observed, expected = cells.observed[c, i, j], cells.expected[c, i, j]
         if not expected:
             return tag("td")
-        error, count = grid.score_error[c, i, j], _count(observed)
+        error, count = cells.score_error[c, i, j], _count(observed)
         # Smoothing can give a small cell's error the other sign than its counts.
-        depth = abs(error) / grid.limit * (error * (observed - expected) > 0)
+        depth = abs(error) / cells.limit * (error * (observed - expected) > 0)
         colour = f"{RED if error > 0 else BLUE},{0.65 * depth:.2f}"
         return tag(
             "td",
-            tag("b", count) if grid.significant[c, i, j] else count,
+            tag("b", count) if cells.significant[c, i, j] else count,
             tag("small", _count(expected)),
             style=f"background:rgba({colour})",
         )
 
-    down, across = grid.levels
+    down, across = cells.levels
     headings = [tag("th", tag("span", level), scope="col") for level in across]
     crowded = len(across) > 6 and max(map(len, across)) > 4
     rows = (
@@ -119,7 +115,7 @@ def _panel(grid: PairGrid, c: int) -> Element:
         )
         for i, level in enumerate(down)
     )
-    heading = tag("h3", f"Class {grid.classes[c]}")
+    heading = tag("h3", f"Class {cells.classes[c]}")
     kind = "nb-cells nb-crowded" if crowded else "nb-cells"
     return tag("figure", heading, table([tag("td"), *headings], rows, kind))
 

@@ -1,19 +1,13 @@
 """What the report's columns and models mean, for a newcomer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element
 
-from ._markup import tag
+from .._findings._metrics import METRICS
+from ._markup import heading, tag
 
 #: By the heading of the column.
-_COLUMNS = {
-    "Error": "The share of rows that get the wrong class. Lower is better.",
-    "Log loss": "How poor the predicted probabilities are. Being sure and wrong "
-    "costs the most. Lower is better, and 0 is perfect.",
-    "ROC AUC": "How often a row of a class is ranked above a row from outside it. "
-    "0.5 is guessing, and 1 is perfect.",
-    "Average precision": "How many of the rows ranked highest for a class do belong "
-    "to it. Guessing gives the class's share, and 1 is perfect.",
+_COLUMNS = {heading(m.label): m.meaning for m in METRICS.values()} | {
     "Gain over naive Bayes": "How much better a model is on the same rows, as a 95% "
     "interval. The upright line is no gain, and to its right is better.",
     "Harm": "The log loss that naive Bayes wins back if it treats just this pair as "
@@ -28,26 +22,16 @@ _COLUMNS = {
     "Many levels inflate it: an identifier scores highest and predicts nothing.",
     "Levels": "The number of the feature's categories or bins.",
 }
-_MODELS = {
-    "NaiveBayes": "Takes each feature as separate evidence, so features that repeat "
-    "each other count twice.",
-    "SymmetricGNB": "Generalized naive Bayes: joins each row's most dependent pairs "
-    "of values, the same ones for all classes.",
-    "AsymmetricGNB": "Generalized naive Bayes that chooses the pairs for each class.",
-    "TAN": "Lets each feature depend on one other, along a tree.",
-    "AODE": "Averages models in which all features depend on one, each in turn.",
-    "WAODE": "AODE, with more weight on the informative features.",
-    "HNB": "Lets each feature depend on a weighted blend of all the others.",
-    "WeightedGNB": "Keeps many corrections, and learns how far to trust each.",
-}
 
 
-def glossary(columns: Collection[str | None], models: Collection[str]) -> list[Element]:
-    """Explain the columns and the models that the page shows."""
+def glossary(
+    columns: Collection[str | None], models: Mapping[str, str]
+) -> list[Element]:
+    """Explain the columns and the described ``models`` that the page shows."""
     parts = []
     for title, meanings, shown in (
         ("What the columns mean", _COLUMNS, columns),
-        ("What the models are", _MODELS, models),
+        ("What the models are", models, models),
     ):
         entries = [
             tag("div", tag("dt", term), _definition(meaning))

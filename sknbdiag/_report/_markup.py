@@ -27,6 +27,11 @@ def table(headings: Iterable[Element], rows: Iterable[Element], kind: str) -> El
     return tag("div", whole, class_="nb-scroll", tabindex=0)
 
 
+def heading(words: str) -> str:
+    """Begin with a capital, and keep any others, as in "ROC AUC"."""
+    return words[0].upper() + words[1:]
+
+
 def note(text: str) -> Element:
     return tag("p", text, class_="nb-note")
 

@@ -4,9 +4,9 @@ from os import PathLike
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._diagnostics._verdict import Verdict
-from .._reporting import check_diagnostics
+from .._findings._pair_cells import PairCells
+from .._findings._records import Findings
+from .._findings._verdict import Verdict
 from .._version import __version__
 from . import _figures, _tables
 from ._glossary import glossary
@@ -16,12 +16,14 @@ from ._style import ROOT, STYLE
 _TONES = {True: "nb-adequate", False: "nb-inadequate", None: "nb-undecided"}
 
 
-def fragment(diagnostics: DependencyDiagnostics) -> str:
+def fragment(findings: Findings, worst_pair: PairCells | None) -> str:
     """Return HTML that can sit inside another page."""
-    return serialize(tag("style", STYLE)) + serialize(_report(diagnostics))
+    return serialize(tag("style", STYLE)) + serialize(_report(findings, worst_pair))
 
 
-def page(diagnostics: DependencyDiagnostics, path: str | PathLike[str] | None) -> str:
+def page(
+    findings: Findings, worst_pair: PairCells | None, path: str | PathLike[str] | None
+) -> str:
     """Return a whole page, and write it to ``path`` if there is one."""
     if not isinstance(path, str | PathLike | None):
         raise TypeError(f"path must be a file's path, or None. Got {path!r}.")
@@ -33,32 +35,32 @@ def page(diagnostics: DependencyDiagnostics, path: str | PathLike[str] | None) -
         tag("title", "Naive Bayes diagnostics"),
         tag("style", STYLE),
     )
-    body = tag("body", _report(diagnostics), style="margin:12px")
+    body = tag("body", _report(findings, worst_pair), style="margin:12px")
     html = f"<!DOCTYPE html>\n{serialize(tag('html', head, body, lang='en'))}\n"
     if path is not None:
         Path(path).expanduser().write_bytes(html.encode())
     return html
 
 
-def _report(diagnostics: DependencyDiagnostics) -> Element:
-    check_diagnostics(diagnostics)
-    verdict = diagnostics.verdict_
+def _report(findings: Findings, worst_pair: PairCells | None) -> Element:
+    verdict = findings.verdict
+    models = {m: findings.descriptions[m] for m in (verdict.scores if verdict else [])}
     tables = [
         *(_tables.candidates(verdict) if verdict else []),
-        *_tables.harmful_pairs(diagnostics.pairs_),
-        *_tables.features(diagnostics.features_, diagnostics.pair_coverage_),
+        *_tables.harmful_pairs(findings),
+        *_tables.features(findings.features, findings.pair_coverage),
     ]
     columns = {th.text for part in tables for th in part.iterfind(".//thead//th")}
     return tag(
         "div",
         _verdict(verdict),
         *tables,
-        *glossary(columns, verdict.scores if verdict else []),
-        *_figures.overview(diagnostics),
-        *_figures.worst_pair(diagnostics),
+        *glossary(columns, models),
+        *_figures.overview(findings),
+        *_figures.worst_pair(worst_pair),
         note(
-            f"Features: {diagnostics.n_features_in_:,}. Classes: "
-            f"{len(diagnostics.classes_):,}. Made by sknbdiag {__version__}."
+            f"Features: {len(findings.features['feature']):,}. Classes: "
+            f"{len(findings.classes):,}. Made by sknbdiag {__version__}."
         ),
         # The other two keep a notebook's MathJax, old and new, away from "$x$".
         class_=f"{ROOT} tex2jax_ignore mathjax_ignore",

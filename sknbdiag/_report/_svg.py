@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .._typing import Array
+from .._typing import Bools, Floats
 from ._markup import tag
 
 
@@ -16,7 +16,7 @@ class Scale(NamedTuple):
     high: float
 
     @classmethod
-    def around(cls, values: Array) -> "Scale":
+    def around(cls, values: Floats) -> "Scale":
         low, high = values.min(initial=0), values.max(initial=0)
         margin = 0.04 * (high - low) if high - low > 1e-9 else 1
         return cls(low - margin, high + margin)
@@ -52,9 +52,9 @@ def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
 
 
 def scatter(
-    x: Array,
-    y: Array,
-    marked: Array,
+    x: Floats,
+    y: Floats,
+    marked: Bools,
     labels: tuple[str, str],
     *,
     diagonal: bool = False,

@@ -4,34 +4,31 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .._diagnostics import _wording as wording
-from .._diagnostics._verdict import NAIVE, Verdict
+from .._findings._candidates import NAIVE
+from .._findings._metrics import METRICS, Metric
+from .._findings._records import Findings
+from .._findings._verdict import Verdict, standard_scores
 from .._typing import Table
-from ._markup import note, table, tag
+from ._markup import heading, note, table, tag
 from ._svg import Scale, interval
 
 _MOST_LINES = 10
 
 
 def candidates(verdict: Verdict) -> list[Element]:
-    scoring, naive = verdict.scoring, verdict.scores[NAIVE]
-    metric = wording.METRIC_NAMES[scoring]
-    others = {
-        "accuracy": {name: 1 - error for name, error in verdict.errors.items()},
-        "neg_log_loss": verdict.log_losses,
-    }
-    others.pop(scoring, None)
+    metric, naive = METRICS[verdict.scoring], verdict.scores[NAIVE]
+    others = {m: s for m, s in standard_scores(verdict).items() if m is not metric}
     bounds = np.array(list(verdict.intervals.values()))
     scale = Scale.around(bounds[np.isfinite(bounds)])
 
-    def written(scoring: str, value: float) -> Element:
-        return tag("td", wording.score(scoring, value) if np.isfinite(value) else "–")
+    def written(metric: Metric, value: float) -> Element:
+        return tag("td", metric.write(value) if np.isfinite(value) else "–")
 
     def line(name: str) -> Element:
         score, (low, high) = verdict.scores[name], verdict.intervals[name]
         gain: list[Element | str] = ["–"]
         if name != NAIVE and np.isfinite([low, high]).all():
-            span = tag("small", wording.span(scoring, (low, high)))
+            span = tag("small", metric.write_interval((low, high)))
             chart = interval(scale, low, score - naive, high)
             gain = [tag("div", chart, span, class_="nb-gain")]
         chosen = name == verdict.recommended
@@ -39,35 +36,38 @@ def candidates(verdict: Verdict) -> list[Element]:
         return tag(
             "tr",
             _name(*label),
-            written(scoring, score),
+            written(metric, score),
             tag("td", *gain),
             *(written(other, values[name]) for other, values in others.items()),
             class_="nb-chosen" if chosen else "nb-other",
         )
 
-    titles = [metric, "gain over naive Bayes", *map(wording.METRIC_NAMES.get, others)]
+    titles = [metric.label, "gain over naive Bayes", *(other.label for other in others)]
     summary = (
         f"Simplest first. Rows scored: {verdict.n_rows:,}, each as if the model had "
         "not seen it. A gain is clear where its 95% interval is above zero."
     )
     if np.isfinite(verdict.baseline):
-        baseline = wording.score(scoring, verdict.baseline)
-        summary += f" For a guess without the features, the {metric} is {baseline}."
+        baseline = metric.write(verdict.baseline)
+        summary += (
+            f" For a guess without the features, the {metric.label} is {baseline}."
+        )
     lines = map(line, verdict.scores)
     return [
         tag("h2", "Candidates"),
         note(summary),
-        table(_headings("model", *map(str, titles)), lines, "nb-candidates"),
+        table(_headings("model", *titles), lines, "nb-candidates"),
     ]
 
 
-def harmful_pairs(pairs: Table) -> list[Element]:
-    heading, lines = tag("h2", "Harmful pairs"), wording.harmful(pairs)
+def harmful_pairs(findings: Findings) -> list[Element]:
+    title = tag("h2", "Harmful pairs")
+    pairs, lines = findings.pairs, findings.harmful_pairs
     if not (n_pairs := len(pairs["gain"])):
-        return [heading, note("There are none: fewer than two features are paired.")]
+        return [title, note("There are none: fewer than two features are paired.")]
     summary = f"Pairs that do measurable harm: {len(lines):,} of {n_pairs:,}."
     if not len(lines):
-        return [heading, note(summary)]
+        return [title, note(summary)]
     if len(lines) > _MOST_LINES:
         summary += f" These are the worst {_MOST_LINES}."
     rows = (
@@ -82,7 +82,7 @@ def harmful_pairs(pairs: Table) -> list[Element]:
         for p in lines[:_MOST_LINES]
     )
     headings = _headings("pair", "harm", "dependence", "cancels", "q-value")
-    return [heading, note(summary), table(headings, rows, "nb-pairs")]
+    return [title, note(summary), table(headings, rows, "nb-pairs")]
 
 
 def features(measures: Table, coverage: Table) -> list[Element]:
@@ -109,7 +109,7 @@ def _name(*children: Element | str) -> Element:
 
 
 def _headings(*titles: str) -> list[Element]:
-    first, *rest = (title[0].upper() + title[1:] for title in titles)
+    first, *rest = map(heading, titles)
     return [
         tag("th", first, scope="col", class_="nb-name"),
         *(tag("th", title, scope="col") for title in rest),

@@ -7,7 +7,6 @@ except ImportError as error:
         "sknbdiag.dask needs Dask: install sknbdiag with its 'dask' extra."
     ) from error
 
-from ._fit import fit
-from ._predict import predict_proba
+from ._functions import fit, predict_proba
 
 __all__ = ["fit", "predict_proba"]

@@ -6,39 +6,49 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Settings, check_names
-from .._diagnostics._sample import class_members
-from .._encoding._census import SKETCH_POINTS, Census, merge_census, thinned
+from .._base import check_names
+from .._counts._sampling import class_members
+from .._encoding._binning import Strategy
+from .._encoding._builder import EncoderBuilder
 from .._encoding._input import read_input
-from .._encoding._plan import Plan
 from .._encoding._target import class_positions, read_target, read_weights
-from .._typing import Array
+from .._encoding._value_counts import (
+    SKETCH_POINTS,
+    ValueCounts,
+    merge_value_counts,
+    sketched,
+)
+from .._parameters import EncodingParameters
+from .._typing import Ints, Values
 
 
 @dataclass
 class Summary:
     """The columns and classes of some partitions."""
 
-    plan: Plan
-    censuses: list[Census]
-    classes: Array
+    builder: EncoderBuilder
+    columns: list[ValueCounts]
+    classes: Values
     #: By partition number: its rows of each class that have any weight.
-    sizes: dict[int, Array]
+    sizes: dict[int, Ints]
     weight: float
 
 
 def summarize(
-    settings: Settings, number: int, X: Any, y: Any, w: Any
+    common: tuple[EncodingParameters, Strategy], number: int, X: Any, y: Any, w: Any
 ) -> Summary | None:
+    """Summarize one partition, or return None if it is empty."""
     if not X.shape[0] and not len(y):
         return None
-    table = read_input(X)
+    (parameters, quantile), table = common, read_input(X)
     target = read_target(y, table.shape[0], read_weights(w, table.shape[0]))
-    plan = Plan(settings, table.shape[1], table.given_names)
-    censuses = list(map(thinned, plan.census(table, target, 1), plan.categorical))
+    builder = EncoderBuilder(parameters, table.shape[1], table.given_names, quantile)
+    columns = list(
+        map(sketched, builder.count_values(table, target), builder.categorical)
+    )
     sizes = np.array([len(rows) for rows in class_members(target)])
     return Summary(
-        plan, censuses, target.classes, {number: sizes}, target.weight().sum()
+        builder, columns, target.classes, {number: sizes}, target.weight().sum()
     )
 
 
@@ -48,33 +58,33 @@ def merge_summaries(*summaries: Summary | None) -> Summary | None:
 
 
 def _merge(first: Summary, second: Summary) -> Summary:
-    plan = first.plan
-    check_names("The first partition", plan.given_names, second.plan.given_names)
+    builder = first.builder
+    check_names("The first partition", builder.given_names, second.builder.given_names)
     classes = np.union1d(first.classes, second.classes)
     first, second = (_with_classes(summary, classes) for summary in (first, second))
-    censuses = []
-    for j, pair in enumerate(zip(first.censuses, second.censuses, strict=True)):
-        _check_kinds(plan.name(j), pair)
-        censuses.append(merge_census(*pair, plan.categorical[j]))
+    columns = []
+    for j, pair in enumerate(zip(first.columns, second.columns, strict=True)):
+        _check_kinds(builder.name(j), pair)
+        columns.append(merge_value_counts(*pair, builder.categorical[j]))
     sizes = first.sizes | second.sizes
-    return Summary(plan, censuses, classes, sizes, first.weight + second.weight)
+    return Summary(builder, columns, classes, sizes, first.weight + second.weight)
 
 
-def _with_classes(summary: Summary, classes: Array) -> Summary:
+def _with_classes(summary: Summary, classes: Values) -> Summary:
     """Widen everything that is by class to all the ``classes``."""
     spread = np.eye(len(classes), dtype=int)[class_positions(summary.classes, classes)]
-    censuses = summary.censuses
-    if summary.plan.needs_classes:
-        censuses = [c._replace(weights=c.weights @ spread) for c in censuses]
+    columns = summary.columns
+    if summary.builder.needs_classes:
+        columns = [c._replace(weights=c.weights @ spread) for c in columns]
     sizes = {number: size @ spread for number, size in summary.sizes.items()}
-    return Summary(summary.plan, censuses, classes, sizes, summary.weight)
+    return Summary(summary.builder, columns, classes, sizes, summary.weight)
 
 
-def _check_kinds(name: str, censuses: tuple[Census, Census]) -> None:
-    """Numbers may turn out to be some of a column's labels, unless already thinned."""
-    kinds = {census.kind for census in censuses if len(census.values)}
+def _check_kinds(name: str, columns: tuple[ValueCounts, ValueCounts]) -> None:
+    """Numbers may turn out to be some of a column's labels, unless sketched."""
+    kinds = {counts.kind for counts in columns if len(counts.values)}
     thin = any(
-        c.kind == "number" and len(c.values) > SKETCH_POINTS / 2 for c in censuses
+        c.kind == "number" and len(c.values) > SKETCH_POINTS / 2 for c in columns
     )
     if len(kinds) > 1 and (thin or kinds & {"date", "duration"}):
         one, other = sorted(kinds)

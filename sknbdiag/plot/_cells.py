@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._parameters import check_parameters, integer
-from .._reporting import PairGrid, check_diagnostics
-from ._canvas import GREY, axes
-from ._labels import LITERAL, shorten, wrap
+from .._diagnostics._estimator import DependencyDiagnostics, findings_of, pair_cells_of
+from .._findings._pair_cells import PairCells
+from .._parameters import check_parameter, integer
+from ._drawing import GREY, LITERAL, axes, shorten, wrap
 
 
 def pair_cells(
@@ -54,17 +53,15 @@ def pair_cells(
     >>> ax = plot.pair_cells(diagnostics, (0, 1), classes=[0, 2])
     >>> plt.close(ax.figure)
     """
-    check_diagnostics(diagnostics)
-    rules = {"max_levels": integer(1)}
-    check_parameters("pair_cells", {"max_levels": max_levels}, rules)
+    pairs = findings_of(diagnostics).pairs
+    check_parameter("pair_cells", "max_levels", max_levels, integer(1))
     if pair is None:
-        pairs = diagnostics.pairs_
         if not len(pairs["gain"]):
             raise ValueError("There is no pair to plot: pairs_ is empty.")
         pair = pairs["feature_a"][0], pairs["feature_b"][0]
-    grid = PairGrid.of(diagnostics, pair, classes, max_levels)
-    n_classes, height, width = grid.score_error.shape
-    rows, columns = (shorten(levels, 24) for levels in grid.levels)
+    cells = pair_cells_of(diagnostics, pair, classes, max_levels)
+    n_classes, height, width = cells.score_error.shape
+    rows, columns = (shorten(levels, 24) for levels in cells.levels)
     panel = max(0.18 * (width + 1), 4.4 / n_classes, 1.6)
     ax = axes(
         ax,
@@ -75,15 +72,15 @@ def pair_cells(
     # The classes' panels share the Axes, with a gap between them.
     starts = np.arange(n_classes) * (width + max(0.08 * width, 0.25))
     for start, errors, marked in zip(
-        starts, grid.score_error, grid.significant, strict=True
+        starts, cells.score_error, cells.significant, strict=True
     ):
         mesh = ax.pcolormesh(
             start + np.arange(width + 1) - 0.5,
             np.arange(height + 1) - 0.5,
             errors,
             cmap="RdBu_r",
-            vmin=-grid.limit,
-            vmax=grid.limit,
+            vmin=-cells.limit,
+            vmax=cells.limit,
             edgecolors=(GREY, 0.25),
             linewidth=0.3,
         )
@@ -100,23 +97,23 @@ def pair_cells(
     ticks = np.add.outer(starts, np.arange(width)).ravel()
     ax.set_xticks(ticks, columns * n_classes, rotation=0 if upright else 90, **style)
     ax.set_yticks(range(height), rows, **style)
-    headings = shorten(grid.classes, int(11 * panel))
+    headings = shorten(cells.classes, int(11 * panel))
     top = ax.secondary_xaxis("top")
     top.set_xticks(starts + (width - 1) / 2, headings, weight="bold", **style)
     top.tick_params(length=0)
     top.spines[:].set_visible(False)
-    first, second = shorten(grid.features, 30)
+    first, second = shorten(cells.features, 30)
     ax.set_ylabel(first, **LITERAL)
     ax.set_xlabel(second, **LITERAL)
-    ax.set_title(_title(grid, first, second, int(14 * n_classes * panel)), **style)
+    ax.set_title(_title(cells, first, second, int(14 * n_classes * panel)), **style)
     return ax
 
 
-def _title(grid: PairGrid, first: str, second: str, width: int) -> str:
+def _title(cells: PairCells, first: str, second: str, width: int) -> str:
     title = "A panel for each class. Dots mark significant cells."
-    if not grid.omitted:
+    if not cells.omitted:
         return title
-    shown = ", ".join(grid.omitted)
-    for name, short in zip(grid.features, (first, second), strict=True):
+    shown = ", ".join(cells.omitted)
+    for name, short in zip(cells.features, (first, second), strict=True):
         shown = shown.replace(name, short)
     return wrap(f"{title} Shown: {shown}.", width, 5)

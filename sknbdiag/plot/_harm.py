@@ -5,13 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._diagnostics._wording import harmful
-from .._parameters import check_parameters, integer
-from .._reporting import check_diagnostics
-from .._typing import Array
-from ._canvas import GREY, RED, axes, remark
-from ._labels import LITERAL, shorten
+from .._diagnostics._estimator import DependencyDiagnostics, findings_of
+from .._parameters import check_parameter, integer
+from .._typing import Floats
+from ._drawing import GREY, LITERAL, RED, axes, remark, shorten
 
 #: The room that a point's number takes, in typographic points.
 _NUMBER_SIZE = 12
@@ -49,10 +46,10 @@ def harm_map(
     >>> ax = plot.harm_map(DependencyDiagnostics().fit(*load_iris(return_X_y=True)))
     >>> plt.close(ax.figure)
     """
-    check_diagnostics(diagnostics)
-    check_parameters("harm_map", {"top": top}, {"top": integer(0)})
-    pairs = diagnostics.pairs_
-    points, lines = np.column_stack([pairs["cmi"], pairs["gain"]]), harmful(pairs)
+    findings = findings_of(diagnostics)
+    check_parameter("harm_map", "top", top, integer(0))
+    pairs, lines = findings.pairs, findings.harmful_pairs
+    points = np.column_stack([pairs["cmi"], pairs["gain"]])
     named, others = lines[:top], np.delete(points, lines, axis=0)
 
     ax = axes(ax, 6.4, 4.2 + 0.2 * len(named))
@@ -71,7 +68,7 @@ def harm_map(
     if not len(named):
         return ax
 
-    features = diagnostics.features_["feature"]
+    features = findings.features["feature"]
     short = dict(zip(features, shorten(features, 32), strict=True))
     entries = [
         f"{rank}. {short[pairs['feature_a'][p]]} × {short[pairs['feature_b'][p]]}"
@@ -94,9 +91,10 @@ def harm_map(
     return ax
 
 
-def _number(ax: Axes, points: Array, count: int) -> None:
+def _number(ax: Axes, points: Floats, count: int) -> None:
     """Number the first points, each at the nearest place that is clear."""
     ax.autoscale_view()
+    # Places are complex numbers, in typographic points: rings of 12 around each dot.
     spots = ax.transData.transform(points) * 72 / ax.figure.dpi
     turns = np.exp(2j * np.pi * (np.arange(12) + 1.5) / 12)
     rings = np.outer(_NUMBER_SIZE * np.arange(1, 9), turns).ravel()

@@ -2,10 +2,10 @@
 
 from matplotlib.axes import Axes
 
-from .._diagnostics._estimator import DependencyDiagnostics
-from .._reporting import RowScores, contrast
-from ._canvas import BLUE, GREY, RED, axes, remark
-from ._labels import LITERAL, shorten
+from .._diagnostics._estimator import DependencyDiagnostics, findings_of
+from .._findings._records import RowScores
+from .._report._sentences import contrast
+from ._drawing import BLUE, GREY, LITERAL, RED, axes, remark, shorten
 
 _NO_CORRECTION = "No pair of values corrects these rows"
 
@@ -115,7 +115,7 @@ def corrected_scores(
 
 
 def _row_scores(diagnostics: DependencyDiagnostics) -> RowScores:
-    rows = RowScores.of(diagnostics)
+    rows = findings_of(diagnostics).row_scores
     if len(diagnostics.classes_) < 2:
         raise ValueError("A score compares two classes, but fit saw only one.")
     if not len(rows.naive):

@@ -9,11 +9,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._parameters import check_parameters, integer
-from .._reporting import class_positions
-from .._typing import Array, Table
-from ._canvas import BLUE, GREY, RED, axes
-from ._labels import LITERAL, shorten, wrap
+from .._findings._pair_cells import chosen_classes
+from .._parameters import check_parameter, integer
+from .._typing import Floats, Ints, Table, Values
+from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten, wrap
 
 _NAME_WIDTH, _LINE_WIDTH = 28, 60
 
@@ -63,7 +62,7 @@ def waterfall(
             f"{type(classifier).__name__}. Of a pipeline, pass the last step and the "
             "transformed row."
         )
-    check_parameters("waterfall", {"top": top}, {"top": integer(0)})
+    check_parameter("waterfall", "top", top, integer(0))
     row = _as_table(row)
     scores = classifier.predict_joint_log_proba(row)
     if len(scores) != 1:
@@ -113,19 +112,19 @@ def _as_table(row: Any) -> Any:
     return row
 
 
-def _compared(known: Array, scores: Array, classes: Sequence[Any] | None) -> Array:
+def _compared(known: Values, scores: Floats, classes: Sequence[Any] | None) -> Ints:
     """Return the positions of the two classes."""
     if len(known) < 2:
         raise ValueError("A waterfall compares two classes, but fit saw only one.")
-    compared = np.argsort(-scores, kind="stable")[:2]
+    compared: Ints = np.argsort(-scores, kind="stable")[:2]
     if classes is not None:
-        compared = class_positions(known, classes)
+        compared = chosen_classes(known, classes)
         if len(compared) != 2 or compared[0] == compared[1]:
             raise ValueError(f"classes must be two different labels. Got {classes!r}.")
     return compared
 
 
-def _steps(table: Table, classes: Array, top: int) -> tuple[list[str], Array]:
+def _steps(table: Table, classes: Values, top: int) -> tuple[list[str], Floats]:
     """Return the words and the values of the bars, the prior first."""
     net: dict[tuple[str, str], float] = defaultdict(float)
     for label, sign in zip(classes, (1, -1), strict=True):

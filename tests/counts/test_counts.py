@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sknbdiag._encoding._block import Block
 
 from sknbdiag import (
     AODE,
@@ -20,7 +21,6 @@ from sknbdiag import (
 )
 from sknbdiag._counts._counting import Batch, count_pairs, count_singles
 from sknbdiag._counts._layout import Layout
-from sknbdiag._encoding._block import Block
 from sknbdiag._encoding._input import Input
 from sknbdiag._encoding._target import Target
 

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 from sklearn import metrics
 from sklearn.exceptions import NotFittedError
+from sknbdiag._diagnostics._metrics import METRICS
 
 import sknbdiag
 from benchmarks.verdict._measure import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
-from sknbdiag._diagnostics._metrics import METRICS
 from tests.family import dependent_table
 
 

@@ -7,9 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
-from threadpoolctl import threadpool_info, threadpool_limits
-
-from sknbdiag._encoding._target import Target
 from sknbdiag._models._weighted import _kernels, _solver
 from sknbdiag._models._weighted._blas import one_blas_thread
 from sknbdiag._models._weighted._counted import MARGIN_PSEUDO, Counted, CountedPairs
@@ -25,6 +22,9 @@ from sknbdiag._models._weighted._search import (
     dependent_pairs,
 )
 from sknbdiag._models._weighted._tables import Cells
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sknbdiag._encoding._target import Target
 
 SIZES = np.array([4, 3, 5])
 #: The first feature is bins, the second categories, the third bins and a missing level.

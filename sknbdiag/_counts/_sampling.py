@@ -1,0 +1,128 @@
+"""The row sampler, and what leaving a row out takes from the counts.
+
+A sample is drawn class by class. A *quota rule* says how many rows each class gets,
+and each drawn row then stands for those of its class that were not drawn.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._encoding._input import Input
+from .._encoding._target import Target
+from .._typing import Floats, Floats32, Ints
+
+#: From the (classes,) numbers of rows, and a smaller total, to the rows to draw.
+QuotaRule = Callable[[Ints, int], Ints]
+
+
+class Sample(NamedTuple):
+    """Labelled rows. One of class ``c`` stands for ``expansion[c]`` training rows."""
+
+    table: Input
+    target: Target
+    expansion: Floats
+
+    @classmethod
+    def whole(cls, table: Input, target: Target) -> Self:
+        return cls(table, target, np.ones(len(target.classes)))
+
+    def take(self, rows: Ints) -> "Sample":
+        return Sample(self.table.take(rows), self.target.take(rows), self.expansion)
+
+    def expanded_weights(self, rows: slice = slice(None)) -> Floats:
+        """Return the training weight that each row stands for."""
+        return self.target.weight(rows) * self.expansion[self.target.index[rows]]
+
+
+def left_out_weights(weights: Floats) -> Floats:
+    """Return what leaving each row out removes: one row's worth, or all of less."""
+    return np.minimum(weights, 1.0)
+
+
+def equal_quotas(sizes: Ints, size: int) -> Ints:
+    """Give the classes equal numbers as far as they can, so a rare one stays whole."""
+    rising = np.sort(sizes)
+    # What each class could have, if all the smaller ones were taken whole.
+    room = (size - np.cumsum(rising) + rising) // np.arange(len(sizes), 0, -1)
+    return np.minimum(sizes, max(room[rising > room][0], 1))
+
+
+def mixed_quotas(sizes: Ints, size: int) -> Ints:
+    """Share out half of a sample equally, so rare classes count, and half by size."""
+    quotas = np.minimum(sizes, max(size // (2 * len(sizes)), 1))
+    rest = sizes - quotas
+    spare = max(size - quotas.sum(), 0)
+    # Differences of a rounded running sum add up to exactly `spare`.
+    return quotas + np.diff(rest.cumsum() * spare // max(rest.sum(), 1), prepend=0)
+
+
+def class_quotas(sizes: Ints, size: float, rule: QuotaRule) -> Ints:
+    """Return the rows to draw of each class: all, if there are at most ``size``."""
+    return sizes if sizes.sum() <= size else rule(sizes, int(size))
+
+
+def class_members(target: Target) -> list[Ints]:
+    """Return the positions of each class's rows that have any weight."""
+    used = True if target.weights is None else target.weights > 0
+    return [
+        np.flatnonzero((target.index == c) & used) for c in range(len(target.classes))
+    ]
+
+
+def draw_members(
+    members: list[Ints], quotas: Ints, random_state: Any, shuffle_whole: bool = False
+) -> Ints:
+    """Return the sorted positions of a random ``quotas[c]`` members of each class.
+
+    With ``shuffle_whole``, a class that is taken whole uses up random numbers too.
+    That only settles which rows a seed gives, and each caller's seeds must hold.
+    """
+    rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+    chosen = [
+        rng.choice(rows, quota, replace=False)
+        if quota < len(rows) or shuffle_whole
+        else rows
+        for rows, quota in zip(members, quotas, strict=True)
+    ]
+    return np.sort(np.concatenate(chosen))
+
+
+def draw_sample(
+    rows: Sample,
+    size: float,
+    rule: QuotaRule,
+    random_state: Any,
+    shuffle_whole: bool = False,
+) -> tuple[Sample, Ints]:
+    """Return about ``size`` of the rows that have weight, and their positions."""
+    members = class_members(rows.target)
+    sizes = np.array([len(positions) for positions in members])
+    if sizes.sum() <= size:
+        positions = np.sort(np.concatenate(members))
+        whole = len(positions) == rows.table.shape[0]
+        return rows if whole else rows.take(positions), positions
+    quotas = class_quotas(sizes, size, rule)
+    positions = draw_members(members, quotas, random_state, shuffle_whole)
+    expansion = rows.expansion * sizes / np.maximum(quotas, 1)
+    return rows.take(positions)._replace(expansion=expansion), positions
+
+
+def draw_by_importance(
+    importance: Floats | Floats32, size: float, floor: float = 0.0
+) -> tuple[Ints, Floats]:
+    """Draw about ``size`` positions in proportion to importance, with their chances.
+
+    Positions are taken at even steps along the running sum of the chances, so no seed
+    is needed. Those of importance below ``floor`` are thinned however much room there
+    is.
+    """
+    step = max(importance.sum(dtype=float) / size, floor)
+    for _ in range(2):  # the room that sure positions leave goes to the others
+        step = max(np.minimum(importance, step).sum(dtype=float) / size, floor)
+    chances = np.minimum(importance / step, 1)
+    passed = np.floor(np.cumsum(chances, dtype=float) + 0.5)
+    drawn = np.flatnonzero(np.diff(passed, prepend=0) > 0)
+    return drawn, chances[drawn]

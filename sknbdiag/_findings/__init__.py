@@ -1,0 +1,1 @@
+"""Analysis of counts and rows, into plain frozen records."""

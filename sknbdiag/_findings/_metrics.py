@@ -1,0 +1,171 @@
+"""The metrics that a verdict can be given in. Each is one record of `METRICS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._models._kernels import log_softmax
+from .._typing import Floats, Ints, Values
+
+#: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
+Scored = tuple[float, Floats]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric's formula, direction, tolerance and words.
+
+    As in scikit-learn, a higher *score* is always better, so a loss is negated.
+    """
+
+    #: What ``scoring`` takes.
+    name: str
+    #: From (rows, classes) log scores, and (rows,) class positions and weights.
+    formula: Callable[[Floats, Ints, Floats], Scored]
+    #: The score of a perfect model.
+    perfect: float
+    #: Whether people read it as the distance from perfect, so that lower is better.
+    shown_as_loss: bool
+    #: Naive Bayes is adequate only if the rows rule out a lead of this size.
+    tolerance: float
+    #: Its name in a sentence, and what it means to a newcomer.
+    label: str
+    meaning: str
+    in_percent: bool = False
+    #: What a model that ignores the features amounts to, in this metric.
+    guess: str = "the class shares"
+
+    def loss(self, score: float) -> float:
+        """Return how far a score is from perfect."""
+        return self.perfect - score
+
+    def write(self, score: float) -> str:
+        """Write a score as people say it."""
+        value = self.loss(score) if self.shown_as_loss else score
+        return f"{value:.1%}" if self.in_percent else f"{value:.3f}"
+
+    def write_interval(self, bounds: tuple[float, float]) -> str:
+        """Write the interval of a difference between two scores."""
+        if self.in_percent:
+            return f"{100 * bounds[0]:.1f} to {100 * bounds[1]:.1f} points"
+        return f"{bounds[0]:.3f} to {bounds[1]:.3f}"
+
+
+def _mean(values: Values, weights: Floats) -> Scored:
+    mean = float(np.average(values, weights=weights))
+    return mean, (values - mean) / weights.sum()
+
+
+def _accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
+    return _mean(scores.argmax(axis=1) == y, weights)
+
+
+def _neg_log_loss(scores: Floats, y: Ints, weights: Floats) -> Scored:
+    """Clipped at machine precision, as scikit-learn's ``log_loss`` is."""
+    own = log_softmax(scores)[np.arange(len(y)), y]
+    return _mean(np.maximum(own, np.log(np.finfo(float).eps)), weights)
+
+
+def _roc_auc(hits: Floats, misses: Floats) -> tuple[float, Floats, Floats]:
+    beaten = (np.cumsum(misses) - misses / 2) / misses.sum()
+    beaten_by = 1 - (np.cumsum(hits) - hits / 2) / hits.sum()
+    value = float(np.average(beaten, weights=hits))
+    return value, (beaten - value) / hits.sum(), (beaten_by - value) / misses.sum()
+
+
+def _average_precision(hits: Floats, misses: Floats) -> tuple[float, Floats, Floats]:
+    found, flagged = (np.cumsum(w[::-1])[::-1] for w in (hits, hits + misses))
+    precision = found / flagged
+    value = float(np.average(precision, weights=hits))
+    of_miss = -np.cumsum(hits * precision / flagged)
+    of_hit = precision - value + np.cumsum(hits / flagged) + of_miss
+    return value, of_hit / hits.sum(), of_miss / hits.sum()
+
+
+def _ranking(
+    measure: Callable[[Floats, Floats], tuple[float, Floats, Floats]],
+    scores: Floats,
+    y: Ints,
+    weights: Floats,
+) -> Scored:
+    """Rank the second of two classes; with more, average each against the rest.
+
+    ``measure`` takes the weights of hits and of misses at each rising score, and
+    returns its value and the influence of a hit and of a miss at each.
+    """
+    present = np.unique(y)
+    if len(present) < 2:
+        return np.nan, np.zeros(len(y))
+    values, influence = [], np.zeros(len(y))
+    for c in present[1:] if scores.shape[1] == 2 else present:
+        odds = scores[:, c] - np.logaddexp.reduce(np.delete(scores, c, axis=1), axis=1)
+        # Rounded, so that rows whose scores are equal on paper tie.
+        _, rank = np.unique(odds.round(10), return_inverse=True)
+        hit = y == c
+        hits, misses = (
+            np.bincount(rank, weights * hit).astype(float),
+            np.bincount(rank, weights * ~hit).astype(float),
+        )
+        value, of_hit, of_miss = measure(hits, misses)
+        values.append(value)
+        influence += np.where(hit, of_hit[rank], of_miss[rank])
+    return float(np.mean(values)), influence / len(values)
+
+
+ACCURACY = Metric(
+    "accuracy",
+    _accuracy,
+    perfect=1.0,
+    shown_as_loss=True,
+    tolerance=0.03,
+    label="error",
+    meaning="The share of rows that get the wrong class. Lower is better.",
+    in_percent=True,
+    guess="the majority class",
+)
+LOG_LOSS = Metric(
+    "neg_log_loss",
+    _neg_log_loss,
+    perfect=0.0,
+    shown_as_loss=True,
+    tolerance=0.05,
+    label="log loss",
+    meaning="How poor the predicted probabilities are. Being sure and wrong costs the "
+    "most. Lower is better, and 0 is perfect.",
+)
+METRICS = {
+    metric.name: metric
+    for metric in (
+        ACCURACY,
+        LOG_LOSS,
+        Metric(
+            "roc_auc",
+            partial(_ranking, _roc_auc),
+            perfect=1.0,
+            shown_as_loss=False,
+            tolerance=0.03,
+            label="ROC AUC",
+            meaning="How often a row of a class is ranked above a row from outside it. "
+            "0.5 is guessing, and 1 is perfect.",
+        ),
+        Metric(
+            "average_precision",
+            partial(_ranking, _average_precision),
+            perfect=1.0,
+            shown_as_loss=False,
+            tolerance=0.05,
+            label="average precision",
+            meaning="How many of the rows ranked highest for a class do belong to it. "
+            "Guessing gives the class's share, and 1 is perfect.",
+        ),
+    )
+}
+
+
+def choose_metric(scoring: str | None, class_counts: Floats) -> Metric:
+    """Return the user's metric. The default is accuracy, unless one class dominates."""
+    if scoring is not None:
+        return METRICS[scoring]
+    return LOG_LOSS if class_counts.max() > 0.9 * class_counts.sum() else ACCURACY

@@ -1,0 +1,61 @@
+"""Each row's naive posterior, and the corrections that its pairs make to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._encoding._blocks import Block
+from .._measures import cancellation
+from .._models._gnb import GNBScorer
+from .._models._kernels import log_softmax
+from .._models._left_out import LeftOutRows
+from .._typing import Floats, Ints
+
+SUMMARIES = ("score_error", "abs_score_error", "cancellation", "flipped")
+
+
+def compared_classes(scores: Floats) -> tuple[Ints, Ints]:
+    """Return C and C̄ for each row of (rows, classes) naive scores.
+
+    They are the second and first class of two, and otherwise the row's best two.
+    """
+    if scores.shape[1] <= 2:
+        return np.full(len(scores), scores.shape[1] - 1), np.zeros(len(scores), int)
+    order = np.argsort(-scores, axis=1, kind="stable")
+    return order[:, 0], order[:, 1]
+
+
+class RowErrors(NamedTuple):
+    """The (rows, classes) naive log scores, and δ_s as (rows, pairs taken, classes)."""
+
+    naive: Floats
+    terms: Floats
+
+    @classmethod
+    def of_new_rows(cls, scorer: GNBScorer, block: Block) -> "RowErrors":
+        return cls(scorer.naive_scores(block), scorer.correction_terms(block))
+
+    @classmethod
+    def of_left_out(cls, scorer: GNBScorer, rows: LeftOutRows) -> "RowErrors":
+        naive = scorer.left_out_naive_scores(rows)
+        return cls(naive, scorer.left_out_correction_terms(rows))
+
+    def corrected(self) -> Floats:
+        return self.naive + self.terms.sum(axis=1)
+
+    def totals(self) -> tuple[Floats, Floats, Floats]:
+        """Return S_NB (equation 2.4), ΔS_total (3.14) and |ΔS_total| (section 8.1)."""
+        rows = np.arange(len(self.naive))
+        first, second = compared_classes(self.naive)
+        ours, theirs = self.terms[rows, :, first], self.terms[rows, :, second]
+        absolute = (np.abs(ours) + np.abs(theirs)).sum(axis=1) * (first != second)
+        score = self.naive[rows, first] - self.naive[rows, second]
+        return score, (ours - theirs).sum(axis=1), absolute
+
+    def columns(self) -> Floats:
+        """Return the log posteriors, the corrections, and then `SUMMARIES`."""
+        _, signed, absolute = self.totals()
+        corrections = self.terms.sum(axis=1)
+        flipped = self.naive.argmax(axis=1) != (self.naive + corrections).argmax(axis=1)
+        summaries = signed, absolute, cancellation(signed, absolute), flipped
+        return np.column_stack([log_softmax(self.naive), corrections, *summaries])

@@ -1,0 +1,131 @@
+"""The tables of features, of feature pairs and of value pairs."""
+
+import numpy as np
+from scipy import special, stats
+
+from .._encoding._encoder import Encoder
+from .._measures import (
+    cancellation,
+    entropy_terms,
+    information_loss_terms,
+    likelihood_error,
+    ratio,
+    relative_error,
+)
+from .._models._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
+from .._typing import Floats, Ints, Table, Values
+from ._leave_one_out import LeftOutResults
+from ._row_errors import compared_classes
+
+
+def features_table(statistics: CountStatistics, encoder: Encoder) -> Table:
+    """Return each feature's entropy given the class, and its information about it."""
+    observed = statistics.observed
+    likelihoods = ratio(statistics.counts.singles, observed[:, statistics.feature_of])
+    entropies = statistics.by_feature(entropy_terms(likelihoods))
+    return {
+        "feature": encoder.names.copy(),
+        "entropy": (entropies * ratio(observed, observed.sum(axis=0))).sum(axis=0),
+        "information": statistics.class_information.copy(),
+    }
+
+
+def pairs_table(
+    pairs: PairStatistics, encoder: Encoder, left_out: LeftOutResults
+) -> tuple[Table, Ints]:
+    """Return the table of pairs, most harmful first, and each line's pair index."""
+    statistics, (strength, ratios) = pairs.statistics, pairs.measures
+    layout = statistics.layout
+    loss, d2, largest = np.zeros((3, len(left_out.gain)))
+    signed, absolute = left_out.score_errors.copy()
+    for run, a, b, cells in pairs.chunks():
+        at, usable = layout.pair_at(a, b), statistics.usable[a] & statistics.usable[b]
+        joint, naive = _likelihoods(cells)
+        prior = ratio(cells.n_c, cells.n_c.sum(axis=0))
+        np.add.at(loss, at, information_loss_terms(joint, naive, prior))
+        first, second = compared_classes((prior * naive).T)
+        errors, each = relative_error(joint, naive), np.arange(len(a))
+        np.add.at(d2, at, np.abs(errors[first, each] - errors[second, each]))
+        np.maximum.at(largest, at, strength[:, run].max(axis=0).astype(float))
+        if statistics.n_classes == 2:
+            share = cells.n_ab.sum(axis=0) * usable / statistics.counts.classes.sum()
+            theirs, ours = np.log(ratios[:, run])
+            np.add.at(signed, at, share * np.abs(ours - theirs))
+            np.add.at(absolute, at, share * (np.abs(ours) + np.abs(theirs)))
+    p_values = _g_test(pairs)
+    names = encoder.names[layout.features]
+    table = {
+        "feature_a": names[layout.pairs[0]],
+        "feature_b": names[layout.pairs[1]],
+        "gain": left_out.gain,
+        "cmi": pairs.conditional_information,
+        "information_loss": loss,
+        "d2": d2,
+        "mean_score_error": signed,
+        "cancellation": cancellation(signed, absolute),
+        "max_epsilon": largest,
+        "p_value": p_values,
+        "q_value": stats.false_discovery_control(p_values),
+    }
+    order = np.argsort(-left_out.gain.round(DECIMALS), kind="stable")
+    return {name: column[order] for name, column in table.items()}, order
+
+
+def _likelihoods(cells: CellCounts) -> tuple[Floats, Floats]:
+    """Return the unsmoothed P(ξ|c) and P_NB(ξ|c)."""
+    n_c = np.where(cells.n_c > 0, cells.n_c, 1)
+    return cells.n_ab / n_c, (cells.n_a / n_c) * (cells.n_b / n_c)
+
+
+def _g_test(pairs: PairStatistics) -> Floats:
+    """Return each pair's p-value for independence within every class."""
+    i, j = pairs.statistics.layout.pairs
+    by_slot, by_feature = pairs.margins
+    starts = pairs.statistics.layout.slot_offsets[:-1]
+    # By class and pair: one less than the levels of the first that occur.
+    free = np.maximum(np.add.reduceat(by_slot > 0, starts, axis=1, dtype=int) - 1, 0)
+    freedom = (free[:, i, j] * free[:, j, i]).sum(axis=0)
+    statistic = 2 * by_feature[:, i, j].sum(axis=0) * pairs.conditional_information
+    return np.where(freedom > 0, special.chdtrc(np.maximum(freedom, 1), statistic), 1.0)
+
+
+def schemata_table(
+    pairs: PairStatistics,
+    encoder: Encoder,
+    classes: Values,
+    top: int | None,
+    positions: tuple[int, int] | None,
+) -> Table:
+    """Return value pairs by falling abs(ε), of all features or of two ``positions``."""
+    statistics, layout = pairs.statistics, pairs.statistics.layout
+    # A key is a cell times the number of classes, plus a class.
+    keys, strengths = np.empty(0, int), np.empty(0)
+    for run, a, b, cells in pairs.chunks():
+        wanted = statistics.usable[a] & statistics.usable[b]
+        if positions is not None:
+            wanted &= layout.pair_at(a, b) == layout.pair_of(*np.sort(positions))
+        if not wanted.any():
+            continue
+        strength = np.abs(pairs.measure(cells)[0][:, wanted]).T.ravel().round(9)
+        found = np.arange(run.start, run.stop)[wanted, None] * len(classes)
+        keys = np.append(keys, found + np.arange(len(classes)))
+        strengths = np.append(strengths, strength)
+        if top is not None and len(keys) > top:
+            best = np.sort(np.argsort(-strengths, kind="stable")[:top])
+            keys, strengths = keys[best], strengths[best]
+    cell, c = np.divmod(keys[np.argsort(-strengths, kind="stable")], len(classes))
+    slots = layout.slots_of(cell)
+    cells, own = pairs.cells(*slots), (c, np.arange(len(c)))
+    joint, naive = (values[own] for values in _likelihoods(cells))
+    significance, ratios = pairs.measure(cells)
+    if positions is not None and positions[0] > positions[1]:
+        slots = slots[1], slots[0]
+    return encoder.pair_columns(*(layout.level_of[s] for s in slots)) | {
+        "class": classes[c],
+        "count": cells.n_ab[own],
+        "expected": naive * cells.n_c[own],
+        "likelihood_error": likelihood_error(joint, naive),
+        "relative_error": relative_error(joint, naive),
+        "score_error": np.log(ratios[own]),
+        "epsilon": significance[own],
+    }

@@ -1,1 +1,0 @@
-"""WeightedGNB: every correction to naive Bayes, each with a learned weight."""

@@ -1,0 +1,15 @@
+"""WeightedGNB: every correction to naive Bayes, each with a learned weight.
+
+Start at `_stages`, which runs the others in this order:
+
+| Module | Job |
+|---|---|
+| `_binning` | Merge each feature's levels into a few *codes*, at several resolutions |
+| `_rows` | Sample the rows, and merge equal ones |
+| `_terms` | The kinds of term: their tables, and their values with a row left out |
+| `_solver` | Fit the terms' weights |
+| `_search` | Find the terms that the residuals ask for |
+| `_model` | Add the weighted terms up into the tables that predict |
+
+`_tables` holds the loops over rows and cells, and `_tuning` every constant.
+"""

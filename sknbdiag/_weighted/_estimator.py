@@ -1,0 +1,147 @@
+"""The public estimator."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from .._encoding._binning import Strategy
+from .._encoding._blocks import Block
+from .._models._base import BaseClassifier
+from .._models._terms import ScoreTerms
+from .._parallel import one_blas_thread
+from .._parameters import GIB
+from .._persistence import State
+from .._training import InMemory, TrainingSet
+from .._typing import Floats
+from ._binning import tail_cuts
+from ._model import Model
+from ._stages import fit_model
+from ._tuning import TUNING, WeightedParameters
+
+
+class WeightedGNB(BaseClassifier[WeightedParameters]):
+    """Generalized naive Bayes with a learned weight on every correction.
+
+    The score of a class is a sum of terms of one, two and three features, each read
+    from a table. The weights minimize the log loss of leave-one-out predictions, so
+    there is nothing to tune and no validation set. There is no ``partial_fit``.
+
+    Parameters
+    ----------
+    max_order : {1, 2, 3}, default=3
+        The most features in a term. 1 is attribute-weighted naive Bayes.
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=256
+        The most bins of a column. Terms merge and smooth them as they need.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`. Here
+        "quantile" makes the bins finer toward both ends of a column.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies the pseudo-counts of every cell. Values
+        under 0.001 act as 0.001.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``, to which the fitted scores are
+        shifted. None keeps the classes' shares in the training rows.
+    subsample : int or None, default=100_000
+        The most rows that the weights are fitted on; a rare class is kept whole.
+        Single features and pairs are counted on all rows.
+    random_state : int, RandomState or None, default=0
+        The seed of that sample. A fit on all rows uses no random numbers.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for the tables and the sampled rows' terms. A smaller budget means
+        fewer pairs and a smaller sample.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    terms_ : dict of ndarray
+        A line per term, the most important first: ``features`` (their names),
+        ``order`` (their number), ``weight``, and ``importance``, the mean over the
+        training rows of the most that the term moves any log-odds.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    Examples
+    --------
+    The label is the parity of three of five coins, which no pair of them betrays.
+
+    >>> import numpy as np
+    >>> from sknbdiag import WeightedGNB
+    >>> X = np.random.default_rng(0).integers(2, size=(600, 5))
+    >>> y = X[:, [0, 2, 3]].sum(axis=1) % 2
+    >>> model = WeightedGNB().fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:])
+    1.0
+    >>> model.terms_["features"][0]
+    'x0, x2, x3'
+    """
+
+    _parameters_type = WeightedParameters
+    _rebuilt = (*BaseClassifier._rebuilt, "_model", "terms_")
+    _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
+
+    def __init__(
+        self,
+        *,
+        max_order: int = 3,
+        categorical_features: Any = "from_dtype",
+        n_bins: int = 256,
+        binning: Any = "quantile",
+        missing: str = "category",
+        alpha: float = 1.0,
+        min_frequency: float | None = None,
+        class_prior: Any = None,
+        subsample: int | None = 100_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        max_memory: float = GIB,
+    ) -> None:
+        self.max_order = max_order
+        self.categorical_features = categorical_features
+        self.n_bins = n_bins
+        self.binning = binning
+        self.missing = missing
+        self.alpha = alpha
+        self.min_frequency = min_frequency
+        self.class_prior = class_prior
+        self.subsample = subsample
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_memory = max_memory
+
+    def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
+        assert isinstance(training, InMemory), "the weights need the rows themselves"
+        with one_blas_thread():
+            self._model, self.terms_ = fit_model(parameters, training, TUNING)
+        self._set_encoder(parameters, training.encoder)
+        self.classes_ = training.classes
+
+    def _log_scores(self, block: Block) -> Floats:
+        return self._model.log_scores(block)
+
+    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
+        return self._model.terms(block)
+
+    def _block_width(self) -> int:
+        widths = [len(part.features) for part in self._model.interactions]
+        return max([len(self.classes_), *widths])
+
+    def _terms_per_row(self) -> int:
+        return 1 + len(self.terms_["order"])
+
+    def _export(self) -> State:
+        return super()._export() | {"model": self._model.export(), "terms": self.terms_}
+
+    def _restore(self, parameters: WeightedParameters, state: State) -> None:
+        super()._restore(parameters, state)
+        self._model, self.terms_ = Model.restore(state["model"]), state["terms"]

@@ -1,0 +1,125 @@
+"""The rows that the weights are fitted on: each once, in an order of their own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._counts._sampling import left_out_weights
+from .._typing import Bits, Floats, Floats32, Ints, Values
+from ._binning import LevelCounts
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """Sampled rows, as the (selected features, rows) ``levels``.
+
+    ``shared_term`` is the left-out value of the other features' one term, as
+    (classes - 1, rows), or has no lines if there are no others. The rest are (rows,):
+    class positions, frequencies, and how many rows of the table each stands for.
+    """
+
+    levels: Ints
+    shared_term: Floats32
+    labels: Ints
+    weights: Floats
+    expansion: Floats
+    n_classes: int
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def expanded_weights(self) -> Floats:
+        """The weight that each row stands for in the whole table."""
+        return self.weights * self.expansion
+
+    @cached_property
+    def removed(self) -> Floats32:
+        """What leaving each row out takes from the counts."""
+        return left_out_weights(self.weights).astype(np.float32)
+
+    @cached_property
+    def classes(self) -> Ints:
+        """(classes, rows): each row's own class, then the others in rotation."""
+        turns = np.arange(self.n_classes)[:, None]
+        return ((self.labels + turns) % self.n_classes).astype(np.uint32)
+
+
+def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
+    """Merge equal rows, adding up their weights.
+
+    The result's order depends neither on that of the rows nor on what the categories
+    are called, so that neither can change a fit by rounding.
+    """
+    tags = np.vstack([rows.labels, rows.shared_term])
+    first, weights = _merge(levels, rows.levels, tags, rows.weights)
+    return TrainingRows(
+        rows.levels.take(first, axis=1),
+        rows.shared_term[:, first],
+        rows.labels[first],
+        weights,
+        rows.expansion[first],
+        rows.n_classes,
+    )
+
+
+def _merge(
+    levels: LevelCounts, rows: Ints, tags: Values, weights: Floats
+) -> tuple[Ints, Floats]:
+    """Return the position and the summed weight of one of each set of equal rows.
+
+    ``rows`` is (features, rows) levels, and ``tags`` is (m, rows) of whatever else
+    tells rows apart. Rows are compared, and ordered, by a 64-bit hash: the sum of a
+    random *mark* for each of their levels.
+    """
+    tagged = _hash_columns(tags)
+    marks = _mix(np.arange(len(levels.counts) + 1, dtype=np.uint64))
+    _, first, index = np.unique(
+        _hash_rows(marks, rows, tagged), return_index=True, return_inverse=True
+    )
+    weights = np.bincount(index, weights).astype(float)
+    named = np.flatnonzero(levels.n_bins[levels.feature_of] == 0)
+    if not len(named):
+        return first, weights
+    # A category's number depends on its name. So mark it by its counts instead and,
+    # where two have the same counts, by the rows that it occurs in.
+    rows = rows.take(first, axis=1)
+    tagged = _mix(tagged[first]) + _hash_columns(weights[None])
+    described = np.vstack([levels.feature_of, levels.counts.T])
+    marks[named] = _hash_columns(described[:, named])
+    for _ in range(2):
+        hashes = _hash_rows(marks, rows, tagged)
+        if len(np.unique(marks[named])) == len(named):
+            break
+        for feature in rows[levels.n_bins == 0]:
+            np.add.at(marks, feature, hashes)
+        marks = _mix(marks)
+    else:
+        hashes = _hash_rows(marks, rows, tagged)
+    order = np.argsort(hashes)
+    return first[order], weights[order]
+
+
+def _hash_rows(marks: Bits, rows: Ints, tagged: Bits) -> Bits:
+    """Hash each row of (features, rows) levels, on top of its ``tagged`` hash."""
+    total = tagged.copy()
+    for feature in rows:
+        total += marks.take(feature)
+    return _mix(total)
+
+
+def _hash_columns(values: Values) -> Bits:
+    """Hash each column of (m, n) numbers, at single precision."""
+    total = np.zeros(values.shape[1], np.uint64)
+    for bits in values.astype(np.float32).view(np.uint32):
+        total = _mix(total + bits)
+    return total
+
+
+def _mix(values: Bits) -> Bits:
+    """Scramble 64-bit integers, as the SplitMix64 generator does."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))

@@ -1,0 +1,365 @@
+"""Newton's method for the weights of the terms, and their discount for optimism.
+
+A term is a (classes - 1, rows) array: its value for each of a row's other classes less
+that for the row's own. The first terms are the intercepts. The others' weights are
+never negative, since a left-out count is lower in the row's own class, and a negative
+weight would read the label off that.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from .._compile import kernel
+from .._counts._sampling import draw_by_importance
+from .._typing import Bools, Floats, Floats32, Ints, Values
+from ._tuning import FamilyPrior, Tuning
+
+
+class Family(NamedTuple):
+    """The weights in ``span``: a common mean plus deviations of precision ``ridge``.
+
+    The common mean has a unit-precision prior at that of ``first``.
+    """
+
+    span: slice
+    first: FamilyPrior
+    ridge: float
+
+    @property
+    def size(self) -> int:
+        return self.span.stop - self.span.start
+
+    @property
+    def coupling(self) -> float:
+        """The precision is ``ridge`` on the diagonal, less this everywhere."""
+        return self.ridge**2 / (self.ridge * self.size + 1)
+
+    def within(self, positions: Ints) -> slice:
+        """Return where the family lies in rising positions."""
+        return slice(*positions.searchsorted([self.span.start, self.span.stop]))
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The Gaussian prior of the intercepts, and then of each family's weights."""
+
+    tuning: Tuning
+    n_intercepts: int
+    families: tuple[Family, ...] = ()
+
+    @cached_property
+    def means(self) -> Floats:
+        """Each weight's prior mean."""
+        means = [np.full(family.size, family.first.mean) for family in self.families]
+        return np.concatenate([np.zeros(self.n_intercepts), *means])
+
+    def extended(self, size: int, first: FamilyPrior) -> "Prior":
+        span = slice(len(self.means), len(self.means) + size)
+        return replace(
+            self, families=(*self.families, Family(span, first, first.ridge))
+        )
+
+    def times_precision(self, deviations: Floats) -> Floats:
+        """Multiply a value of each weight by the precision matrix."""
+        product = self.tuning.intercept_ridge * deviations
+        for family in self.families:
+            part = deviations[family.span]
+            product[family.span] = family.ridge * part - family.coupling * part.sum()
+        return product
+
+    def add_precision(self, hessian: Floats32, positions: Ints) -> None:
+        """Add to a Hessian over rising positions, which begin with the intercepts."""
+        diagonal = hessian.ravel()[:: len(positions) + 1]
+        diagonal *= 1 + 1e-5  # more than rounding can take away
+        diagonal[: self.n_intercepts] += self.tuning.intercept_ridge
+        for family in self.families:
+            part = family.within(positions)
+            hessian[part, part] -= family.coupling
+            diagonal[part] += family.ridge
+
+    def freedom(self, hessian: Floats32, positions: Ints) -> Floats:
+        """Return the effective number of each family's deviations.
+
+        ``hessian`` is that of the penalized loss over the weights in use. A deviation
+        counts 1, less its posterior variance over its prior one.
+        """
+        factor, failed = lapack.spotrf(hessian.T, lower=True)
+        root = np.zeros_like(factor)  # root.T @ root is the posterior covariance
+        if not failed:
+            root = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+        freedom = []
+        for family in self.families:
+            part = root[:, family.within(positions)]
+            of_mean = np.square(part.sum(axis=1)).sum() / family.size
+            variance = np.einsum("ij,ij", part, part) - of_mean
+            freedom.append(part.shape[1] - 1 - family.ridge * variance)
+        return np.maximum(freedom, 0.0)
+
+    def tuned(self, weights: Floats, freedom: Floats) -> "Prior":
+        """Move each ridge toward that of most evidence, by MacKay's (1992) update."""
+        trust, families = self.tuning.ridge_trust, []
+        for family, effective in zip(self.families, freedom, strict=True):
+            spread = family.size * weights[family.span].var()
+            spread += trust / family.first.ridge
+            families.append(family._replace(ridge=float((effective + trust) / spread)))
+        return replace(self, families=tuple(families))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The log loss of ``offsets`` plus a weighted sum of terms.
+
+    ``offsets`` is a term of weight 1, and ``row_weights`` is (rows,). ``terms`` is
+    (room, classes - 1, rows). It is the largest array of a fit, so it is allocated
+    once and filled from the front: a term, once written, never changes.
+    """
+
+    offsets: Floats32
+    row_weights: Floats32
+    terms: Floats32
+
+    def combine(self, weights: Floats, start: int = 0) -> Floats32:
+        """Return the weighted sum of the terms from ``start`` on."""
+        terms = self.terms[start : start + len(weights)].reshape(len(weights), -1)
+        return (weights.astype(np.float32) @ terms).reshape(self.offsets.shape)
+
+    def evaluate(self, margins: Floats32) -> "Scored":
+        top = np.maximum(margins.max(axis=0), 0)
+        # The floor keeps clear of subnormal numbers, which are slow.
+        odds = np.exp(np.maximum(margins - top, -30))
+        total = odds.sum(axis=0) + np.exp(np.maximum(-top, -30))
+        loss = ((top + np.log(total)) * self.row_weights).sum(dtype=float)
+        return Scored(margins, odds / total, float(loss))
+
+
+class Scored(NamedTuple):
+    """The other classes' log-odds and probabilities, shaped as terms, and the loss."""
+
+    margins: Floats32
+    probabilities: Floats32
+    loss: float
+
+
+@dataclass(frozen=True)
+class Solution:
+    """``weights`` for the first terms of a problem, and what they score.
+
+    ``prior_loss`` is the loss with no terms. ``freedom`` is `Prior.freedom`, for the
+    families that there were at the last `solve`.
+    """
+
+    problem: Problem
+    prior: Prior
+    weights: Floats
+    scored: Scored
+    prior_loss: float
+    freedom: Floats
+
+    @property
+    def noise(self) -> float:
+        """An estimate of the share of the prior's loss that is left on new rows."""
+        n_parameters = self.freedom.sum() + len(self.freedom)
+        return float(min((self.scored.loss + n_parameters) / self.prior_loss, 1))
+
+
+def intercepts_only(
+    offsets: Floats32,
+    intercepts: Values,
+    row_weights: Values,
+    room: int,
+    tuning: Tuning,
+) -> Solution:
+    """Start with the ``intercepts`` at weight 0, and ``room`` for more terms."""
+    terms = np.empty((len(intercepts) + room, *offsets.shape), np.float32)
+    terms[: len(intercepts)] = intercepts
+    problem = Problem(offsets, row_weights.astype(np.float32), terms)
+    prior, scored = Prior(tuning, len(intercepts)), problem.evaluate(offsets)
+    weights = np.zeros(len(intercepts))
+    return Solution(
+        problem, prior, weights, scored, max(scored.loss, 1e-9), np.zeros(0)
+    )
+
+
+def with_family(
+    solution: Solution, size: int, first: FamilyPrior, fill: Callable[[Floats32], None]
+) -> Solution:
+    """Add ``size`` terms at weight 0, which ``fill`` writes into the array it gets."""
+    prior = solution.prior.extended(size, first)
+    fill(solution.problem.terms[prior.families[-1].span])
+    weights = np.append(solution.weights, np.zeros(size))
+    return replace(solution, prior=prior, weights=weights)
+
+
+def started_from(
+    solution: Solution, weights: Floats, scales: tuple[float, ...] = (1.0,)
+) -> Solution:
+    """Move to the best of some falling multiples of the weights."""
+    problem, prior = solution.problem, solution.prior
+    direction, least = problem.combine(weights), np.inf
+    for scale in scales:
+        scored = problem.evaluate(problem.offsets + scale * direction)
+        deviations = scale * weights - prior.means
+        penalty = float(deviations @ prior.times_precision(deviations)) / 2
+        if scored.loss + penalty > least:
+            break
+        least = scored.loss + penalty
+        solution = replace(solution, weights=scale * weights, scored=scored)
+    return solution
+
+
+def solve(
+    solution: Solution, n_tunings: int = 0, l1_penalty: Floats | float = 0.0
+) -> Solution:
+    """Step to the minimum, tuning the ridges ``n_tunings`` times on the way.
+
+    Each weight adds its ``l1_penalty`` times itself to the objective.
+    """
+    tuning = solution.prior.tuning
+    for _ in range(tuning.most_steps):
+        step = _newton_step(solution, l1_penalty)
+        solution = step.solution
+        enough = tuning.tolerance + tuning.relative_tolerance * solution.scored.loss
+        if n_tunings and step.gain < 10 * enough:
+            n_tunings -= 1
+            prior = solution.prior.tuned(solution.weights, step.freedom())
+            solution = replace(solution, prior=prior)
+        elif step.gain < enough:
+            break
+    return replace(solution, freedom=step.freedom())
+
+
+class _Step(NamedTuple):
+    """Where a step ended, what it gained, and its Hessian over ``active`` weights."""
+
+    solution: Solution
+    gain: float
+    active: Ints
+    hessian: Floats32
+
+    def freedom(self) -> Floats:
+        prior, active = self.solution.prior, self.active
+        in_use = (self.solution.weights[active] > 0) | (active < prior.n_intercepts)
+        used = np.flatnonzero(in_use)
+        return prior.freedom(self.hessian[used].take(used, axis=1), active[used])
+
+
+def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
+    """Take a Newton step, halved until it gains a tenth of what its slope promises."""
+    problem, prior, weights = solution.problem, solution.prior, solution.weights
+    margins, probabilities, loss = solution.scored
+    terms = problem.terms[: len(weights)].reshape(len(weights), -1)
+    penalty_slope = prior.times_precision(weights - prior.means) + l1_penalty
+    errors = probabilities * problem.row_weights
+    slope = terms @ errors.ravel() + penalty_slope
+    lowest = -weights
+    lowest[: prior.n_intercepts] = -np.inf
+    # A weight at 0 whose slope pushes it down stays there, and costs nothing.
+    active = np.flatnonzero((lowest < 0) | (slope < 0))
+    variances = (errors * (1 - probabilities)).ravel()
+    hessian = _sampled_hessian(terms, active, variances, prior.tuning)
+    prior.add_precision(hessian, active)
+
+    step, part = np.zeros(len(slope)), np.zeros(len(active))
+    descend(hessian, slope[active].astype(np.float32), lowest[active], part)
+    step[active] = part
+    direction = problem.combine(step)
+    penalty_curve = step @ prior.times_precision(step) / 2
+    for scale in (0.5**k for k in range(12)):
+        scored = problem.evaluate(margins + scale * direction)
+        gain = loss - scored.loss - scale * (penalty_slope @ step)
+        gain -= scale**2 * penalty_curve
+        if gain >= -0.1 * scale * (slope @ step):
+            weights = weights + scale * step
+            weights[np.abs(weights) < 1e-6] = 0
+            moved = replace(solution, weights=weights, scored=scored)
+            return _Step(moved, float(gain), active, hessian)
+    return _Step(solution, 0.0, active, hessian)
+
+
+def _sampled_hessian(
+    terms: Floats32, active: Ints, variances: Floats32, tuning: Tuning
+) -> Floats32:
+    """Estimate the loss's Hessian from the entries that add most to it.
+
+    ``terms`` is (terms, entries), an entry being a row and one of its other classes.
+    The covariance of two such classes is left out, which the line search makes up for.
+    """
+    affordable = len(variances) * tuning.hessian_passes / len(active)
+    size = max(tuning.hessian_entries, affordable)
+    drawn, chances = draw_by_importance(variances, size, 1e-3)
+    part = np.empty((len(active), len(drawn)), np.float32)
+    scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
+    gather(terms, active, drawn, scales, part)
+    return part @ part.T
+
+
+def discounted_weights(solution: Solution, searched: Bools) -> Floats:
+    """Return the weights, with each family scaled to do best on new rows.
+
+    By Stein's lemma, new rows lose more than the training rows by an amount in
+    proportion to each family's scale and effective number of parameters. That is an L1
+    penalty on the scales, and more for the families that were ``searched`` for.
+    """
+    problem, prior, noise = solution.problem, solution.prior, solution.noise
+    tuning, families, n_intercepts = prior.tuning, prior.families, prior.n_intercepts
+    clean, noisy = tuning.clean_optimism, tuning.noisy_optimism
+    optimism = (clean + (noisy - clean) * noise) * (solution.freedom + 1)
+    optimism *= np.where(searched, tuning.search_optimism, 1)
+    l1_penalty = np.append(np.zeros(n_intercepts), optimism)
+
+    # A small problem of the same kind, whose terms are the families' totals.
+    intercepts = problem.terms[:n_intercepts]
+    scales = intercepts_only(
+        problem.offsets, intercepts, problem.row_weights, len(families), tuning
+    )
+    for family in families:
+        total = problem.combine(solution.weights[family.span], family.span.start)
+        near_one = tuning.shared_prior._replace(mean=1.0)
+        scales = with_family(scales, 1, near_one, partial(np.copyto, src=total))
+    start = np.append(solution.weights[:n_intercepts], np.ones(len(families)))
+    scales = solve(started_from(scales, start), l1_penalty=l1_penalty)
+
+    # A model that barely beats the prior on noisy labels is shrunk toward the prior.
+    gain = scales.prior_loss - scales.scored.loss - float(l1_penalty @ scales.weights)
+    belief = 1 / (1 + (tuning.doubtful_gain * noise / (max(gain, 0) + 0.1)) ** 2)
+    factors = scales.weights[n_intercepts:].repeat([family.size for family in families])
+    scaled = solution.weights[n_intercepts:] * factors
+    return belief * np.append(scales.weights[:n_intercepts], scaled)
+
+
+@kernel
+def descend(hessian: Floats32, slope: Floats32, lowest: Floats, step: Floats) -> None:
+    """Minimize slope·step + step·hessian·step / 2 over ``step >= lowest``.
+
+    This is coordinate descent from ``step = 0``, and it overwrites ``slope``. All three
+    vectors are as long as the square ``hessian``.
+    """
+    total = 0.0
+    for _ in range(200):
+        gain = 0.0
+        for j in range(len(step)):
+            move = max(-slope[j] / hessian[j, j], lowest[j] - step[j])
+            if move != 0:
+                gain -= move * (slope[j] + move * hessian[j, j] / 2)
+                step[j] += move
+                for k in range(len(step)):
+                    slope[k] += np.float32(move) * hessian[j, k]
+        total += gain
+        if gain <= 1e-3 * total:
+            break
+
+
+@kernel
+def gather(
+    matrix: Floats32, rows: Ints, columns: Ints, scales: Floats32, out: Floats32
+) -> None:
+    """Write ``matrix[rows][:, columns] * scales``, without copying the whole rows."""
+    for r in range(len(rows)):
+        source = matrix[rows[r]]
+        for c in range(len(columns)):
+            out[r, c] = source[np.uintp(columns[c])] * scales[c]

@@ -1,0 +1,373 @@
+"""The stages of a fit: count, sample, weigh, correct what is left, and add up.
+
+Each stage is a function from frozen records to a new one, and `fit_model` is their
+order.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._counts._counting import count_singles
+from .._counts._sampling import Sample, draw_sample, equal_quotas
+from .._models._scorer import estimated_prior, given_prior
+from .._training import InMemory
+from .._typing import Floats, Floats32, Ints, Table
+from ._binning import (
+    LevelCounts,
+    Resolution,
+    Selection,
+    class_codes,
+    class_cut_steps,
+    even_codes,
+)
+from ._model import Model, add_up
+from ._rows import TrainingRows, distinct_rows
+from ._search import (
+    Search,
+    best,
+    candidate_triples,
+    dependent_pairs,
+    leading_features,
+    screen,
+    subsets,
+)
+from ._solver import (
+    Solution,
+    discounted_weights,
+    intercepts_only,
+    solve,
+    started_from,
+    with_family,
+)
+from ._tables import recode
+from ._terms import (
+    CountedPairs,
+    CountedSingles,
+    Residuals,
+    ResidualTerms,
+    SharedSingles,
+    TermSet,
+)
+from ._tuning import FamilyPrior, MostCodes, Tuning, WeightedParameters
+
+
+def fit_model(
+    parameters: WeightedParameters, training: InMemory, tuning: Tuning
+) -> tuple[Model, Table]:
+    """Return the model, and the table of its terms."""
+    class_prior = given_prior(parameters.class_prior, len(training.classes))
+    counted = count_levels(parameters, training, tuning)
+    intercept = counted.log_prior.copy() if class_prior is None else np.log(class_prior)
+    if not len(counted.levels.varied) or np.count_nonzero(counted.class_counts) < 2:
+        return add_up(training.encoder, counted.levels, intercept, [], None, tuning)
+    sampled = sample_rows(counted, *select_features(counted))
+    first = weigh_counted_terms(sampled)
+    last = add_residual_terms(sampled, first)
+
+    families = np.arange(len(last.solution.prior.families))
+    searched = families >= len(first.solution.prior.families)
+    weights = discounted_weights(last.solution, searched)
+    sizes = [len(counted.intercept_classes), *map(len, last.term_sets)]
+    of_intercepts, *of_terms = np.split(weights, np.cumsum(sizes)[:-1])
+    intercept[counted.intercept_classes] += of_intercepts
+    weighted = [
+        terms.weighted(part)
+        for terms, part in zip(last.term_sets, of_terms, strict=True)
+        if (part > 0).any()
+    ]
+    encoder, levels = training.encoder, counted.levels
+    return add_up(encoder, levels, intercept, weighted, sampled.rows, tuning)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The inputs of a fit, with every level's counts and the (classes,) totals."""
+
+    parameters: WeightedParameters
+    tuning: Tuning
+    training: InMemory
+    levels: LevelCounts
+    class_counts: Floats
+
+    @property
+    def class_shares(self) -> Floats:
+        return self.class_counts / self.class_counts.sum()
+
+    @property
+    def log_prior(self) -> Floats:
+        return np.log(estimated_prior(self.class_counts))
+
+    @property
+    def pseudo_count(self) -> float:
+        alpha = np.clip(self.parameters.alpha, *self.tuning.alpha_range)
+        return self.tuning.pseudo_count * float(alpha)
+
+    @property
+    def intercept_classes(self) -> Ints:
+        """The classes with a fitted intercept. Of two, one is enough."""
+        most = 1 if len(self.class_counts) == 2 else self.tuning.most_intercepts
+        return best(self.class_counts, most)
+
+
+def count_levels(
+    parameters: WeightedParameters, training: InMemory, tuning: Tuning
+) -> Counted:
+    """Count every level on all the rows."""
+    counts = count_singles(training.batch(), training.encoder.offsets)
+    if (total := counts.classes.sum()) > tuning.most_total_weight:
+        raise ValueError(
+            f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
+            f"{tuning.most_total_weight:g}. Scale the weights to average 1."
+        )
+    levels = LevelCounts.of(training.encoder, counts.singles.T)
+    return Counted(parameters, tuning, training, levels, counts.classes)
+
+
+def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
+    """Choose the features with weights of their own. Any others share one."""
+    levels, tuning, varied = counted.levels, counted.tuning, counted.levels.varied
+    if len(varied) <= tuning.most_features:
+        return Selection(levels, varied), None
+    most = tuning.single_codes._replace(bins=tuning.residual_single_codes.bins)
+    code_of = even_codes(levels, most)
+    merged, shares = levels.merged(code_of), counted.class_shares
+    leading = leading_features(merged, shares, varied, tuning.most_features)
+    rest = np.setdiff1d(varied, leading)
+    counts = counted.class_counts, counted.pseudo_count
+    return Selection(levels, leading), SharedSingles.of(rest, levels, code_of, *counts)
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """The rows that the weights are fitted on, which can be seen at any resolution."""
+
+    counted: Counted
+    selection: Selection
+    shared: SharedSingles | None
+    rows: TrainingRows
+    #: Features with few levels get the same codes at every resolution. Equal
+    #: resolutions are then one object, and their terms one table of the model.
+    _resolutions: dict[bytes, Resolution] = field(default_factory=dict)
+
+    def cut_evenly(self, most: MostCodes) -> Resolution:
+        return self._resolution(even_codes(self.selection.levels, most))
+
+    def cut_by_class(self, most: MostCodes) -> Resolution:
+        levels = self.selection.levels
+        return self._resolution(class_codes(levels, self._cut_steps, most))
+
+    @cached_property
+    def joinable(self) -> Ints:
+        """The features that can be in interactions, the most informative first."""
+        tuning, shares = self.counted.tuning, self.counted.class_shares
+        alone = self.cut_by_class(tuning.residual_single_codes).merged
+        joined = self.cut_by_class(tuning.residual_join_codes).merged
+        ranked = best(alone.information(shares), tuning.most_features)
+        return ranked[joined.sizes[ranked] > 1]
+
+    @property
+    def graded(self) -> Ints:
+        """The features with over two ordered bins, which can have a trend or a step."""
+        return np.flatnonzero(self.selection.levels.n_bins > 2)
+
+    @cached_property
+    def _cut_steps(self) -> Floats:
+        n_steps = self.counted.tuning.residual_single_codes.bins - 1
+        return class_cut_steps(self.selection.levels, n_steps)
+
+    def _resolution(self, code_of: Ints) -> Resolution:
+        if (key := code_of.tobytes()) not in self._resolutions:
+            made = Resolution.of(self.selection, code_of, self.rows.levels)
+            self._resolutions[key] = made
+        return self._resolutions[key]
+
+
+def sample_rows(
+    counted: Counted, selection: Selection, shared: SharedSingles | None
+) -> Sampled:
+    """Draw as many rows as the memory allows, encode them, and merge equal ones."""
+    parameters, training = counted.parameters, counted.training
+    features, n_classes = selection.features, len(counted.class_counts)
+    most = counted.tuning.most_rows(parameters, len(features), n_classes)
+    whole, seed = Sample.whole(training.table, training.target), parameters.random_state
+    sample, _ = draw_sample(whole, most, equal_quotas, seed, shuffle_whole=True)
+    table, labels = sample.table, sample.target.labels()
+
+    encode = training.encoder.bind(table)
+    selected = selection.by_encoder_level(np.arange(len(selection.encoder_levels)))
+    levels = np.empty((len(features), len(labels)), np.int32)
+    for rows in table.blocks(len(features)):
+        levels[:, rows] = recode(selected, encode(rows).dense(features).T)
+    shared_term = np.empty((0, len(labels)), np.float32)
+    if shared is not None:
+        shared_term = shared.read_left_out(training.encoder, table, labels)
+    weights, expansion = sample.target.weight(), sample.expansion[labels]
+    drawn = TrainingRows(levels, shared_term, labels, weights, expansion, n_classes)
+    return Sampled(counted, selection, shared, distinct_rows(drawn, selection.levels))
+
+
+class Weighed(NamedTuple):
+    """The terms so far, in the order of their weights after the intercepts."""
+
+    term_sets: tuple[TermSet, ...]
+    solution: Solution
+
+
+def weigh_counted_terms(sampled: Sampled) -> Weighed:
+    """Propose the terms that come from counts, and fit their weights."""
+    counted, tuning = sampled.counted, sampled.counted.tuning
+    n_features = len(sampled.selection.features)
+    resolution = sampled.cut_evenly(tuning.single_codes)
+
+    def singles(features: Ints, blur_weights: Floats, scale: float) -> CountedSingles:
+        layout, counts = resolution.singles(features)
+        blurred = layout.blurred(counts, resolution.merged.n_bins, blur_weights)
+        totals = counted.class_counts.astype(np.float32), counted.pseudo_count
+        return CountedSingles(resolution, layout, blurred, *totals, scale)
+
+    narrow = resolution.blur_weights(tuning.single_blur, 1)
+    wide = resolution.blur_weights(tuning.trend_blur, 2)
+    pair_prior = tuning.pair_prior._replace(mean=tuning.pair_prior.mean / n_features)
+    families: list[tuple[TermSet | None, FamilyPrior]] = [
+        (sampled.shared, tuning.shared_prior),
+        (singles(np.arange(n_features), narrow, 1), tuning.single_prior),
+        (singles(sampled.graded, wide, tuning.trend_scale), tuning.trend_prior),
+        (_counted_pairs(sampled), pair_prior),
+    ]
+    weighed = Weighed((), _intercepts(sampled))
+    for terms, prior in families:
+        if terms:
+            weighed = _with_family(sampled, weighed, [terms], prior)
+    means = weighed.solution.prior.means
+    start = started_from(weighed.solution, means, tuning.start_scales)
+    return weighed._replace(solution=solve(start, tuning.first_tunings))
+
+
+def _intercepts(sampled: Sampled) -> Solution:
+    counted, rows, tuning = sampled.counted, sampled.rows, sampled.counted.tuning
+    own, others = rows.classes[0], rows.classes[1:]
+    offsets = (counted.log_prior[others] - counted.log_prior[own]).astype(np.float32)
+    fitted = counted.intercept_classes[:, None, None]
+    intercepts = (others == fitted).astype(np.int8) - (own == fitted)
+    room = tuning.most_terms(len(rows.levels), counted.parameters.max_order)
+    return intercepts_only(offsets, intercepts, rows.expanded_weights, room, tuning)
+
+
+def _with_family(
+    sampled: Sampled, weighed: Weighed, parts: Sequence[TermSet], prior: FamilyPrior
+) -> Weighed:
+    """Add sets of terms whose weights share one prior."""
+    sizes = [len(terms) for terms in parts]
+
+    def fill(out: Floats32) -> None:
+        for terms, part in zip(
+            parts, np.split(out, np.cumsum(sizes)[:-1]), strict=True
+        ):
+            terms.left_out(sampled.rows, part, sampled.counted.parameters.n_jobs)
+
+    solution = with_family(weighed.solution, sum(sizes), prior, fill)
+    return Weighed((*weighed.term_sets, *parts), solution)
+
+
+def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
+    """Count, on all the rows, the most dependent pairs of the informative features."""
+    counted, tuning, rows = sampled.counted, sampled.counted.tuning, sampled.rows
+    if counted.parameters.max_order < 2:
+        return None
+    resolution = sampled.cut_evenly(tuning.pair_codes)
+    coarse = sampled.cut_by_class(tuning.residual_join_codes)
+    paired = sampled.joinable[: tuning.most_paired_features]
+    layout = resolution.layout(dependent_pairs(coarse, paired, rows, tuning))
+    most_lines = tuning.most_pair_lines(counted.parameters, rows.n_classes)
+    if not len(layout := layout[layout.starts[1:] <= most_lines]):
+        return None
+    counts = layout.zeros(rows.n_classes)
+    if (rows.expansion == 1).all():  # the sample is the whole table
+        layout.count(resolution.codes, rows.labels, rows.weights, counts)
+    else:
+        batch, features = counted.training.batch(), sampled.selection.features
+        code_of = sampled.selection.by_encoder_level(resolution.code_of)
+        for part in batch.table.blocks(len(features)):
+            codes = recode(code_of, batch.encode(part).dense(features).T)
+            labels, weights = batch.target.labels(part), batch.target.weight(part)
+            layout.count(codes, labels, weights, counts)
+    blur_weights = resolution.blur_weights(tuning.pair_blur, 2)
+    return CountedPairs(
+        resolution,
+        layout,
+        layout.blurred(counts, resolution.merged.n_bins, blur_weights),
+        counted.class_counts.astype(np.float32),
+        counted.pseudo_count,
+        scale=1.0,
+        blur_weights=blur_weights,
+        margin_pseudo_count=tuning.margin_pseudo_count,
+    )
+
+
+def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
+    """In each round, add the terms that the residuals ask for, and weigh all again."""
+    tuning, max_order = sampled.counted.tuning, sampled.counted.parameters.max_order
+    searches: dict[int, Search] = {}
+    room = tuning.most_residual_terms * max_order
+    for _ in range(tuning.rounds):
+        # A pair or a triple may have two estimates.
+        most = min(tuning.terms_per_round, room // (2 * max_order - 1))
+        solution, found = weighed.solution, list[TermSet]()
+        residuals = Residuals.of(sampled.rows, solution.scored.probabilities)
+        ranking = np.empty((0, 2), int)
+        for order in range(1, max_order + 1):
+            search = searches.get(order) or _first_search(sampled, order, ranking)
+            ranking, n_taken, searches[order] = screen(
+                search, residuals, solution, most
+            )
+            if n_taken:
+                taken = ranking[:n_taken]
+                found += _residual_terms(sampled, search.resolution, taken, residuals)
+        if not found:
+            break
+        room -= sum(map(len, found))
+        weighed = _with_family(sampled, weighed, found, tuning.residual_prior)
+        solution = solve(weighed.solution, tuning.later_tunings)
+        weighed = weighed._replace(solution=solution)
+    return weighed
+
+
+def _first_search(sampled: Sampled, order: int, lower_ranking: Ints) -> Search:
+    """Return the candidates of an order, given the best of the order below."""
+    tuning, joinable = sampled.counted.tuning, sampled.joinable
+    if order == 1:
+        resolution = sampled.cut_by_class(tuning.residual_single_codes)
+        nats = math.log(1 + len(sampled.graded)) + tuning.single_search_nats
+        return Search(resolution, subsets(sampled.graded, 1), nats)
+    resolution = sampled.cut_by_class(tuning.residual_join_codes)
+    # Triples that the labels helped to pick must pass as if all had been screened.
+    nats = math.log(1 + math.comb(len(joinable), order))
+    if order == 2:
+        return Search(resolution, subsets(joinable, 2), nats)
+    triples = candidate_triples(joinable, lower_ranking, tuning.most_triples)
+    return Search(resolution, triples, nats)
+
+
+def _residual_terms(
+    sampled: Sampled, resolution: Resolution, terms: Ints, residuals: Residuals
+) -> list[TermSet]:
+    """Estimate terms where they were found, and joined numbers also more finely."""
+    tuning, pseudo_count = sampled.counted.tuning, sampled.counted.pseudo_count
+    found: list[TermSet] = [
+        ResidualTerms.of(resolution, terms, residuals, pseudo_count)
+    ]
+    coarse, n_bins = tuning.residual_join_codes, sampled.selection.levels.n_bins
+    terms = terms[(n_bins[terms] > coarse.bins).any(axis=1)]
+    if (order := terms.shape[1]) > 1 and len(terms):
+        fine = tuning.fine_pair if order == 2 else tuning.fine_triple
+        n_cells = sampled.rows.weights.sum() / tuning.fine_rows_per_cell
+        n_runs = int(np.clip(n_cells ** (1 / order), fine.fewest, fine.most))
+        resolution = sampled.cut_evenly(coarse._replace(bins=n_runs))
+        blur = max(tuning.fine_blur_bins / n_runs, fine.least_blur)
+        found.append(ResidualTerms.of(resolution, terms, residuals, pseudo_count, blur))
+    return found

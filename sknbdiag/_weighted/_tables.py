@@ -1,0 +1,255 @@
+"""Tables over the cells of one, two or three features, and the loops that use them.
+
+``codes`` is (features, rows), with -1 for no evidence. ``sizes``, ``terms`` and
+``starts`` are those of a `TermLayout`. Every loop takes one term at a time over all the
+rows, so that the term's table stays in the cache.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._compile import kernel
+from .._typing import Bools, Floats, Floats32, Ints
+
+
+def recode(code_of: Ints, levels: Ints) -> Ints:
+    """Return the code of each of the levels, and -1 for -1."""
+    return np.append(code_of, -1).astype(np.int32).take(levels)
+
+
+@dataclass(frozen=True)
+class TermLayout:
+    """The layout of one table that holds the cells of several terms.
+
+    ``sizes`` is each feature's number of codes. ``terms`` is (terms, 3): the features
+    that each joins, filled out with -1. A term's *lines* of the table are a void line,
+    of zeros, for the rows with no evidence, and then its cells in row-major order.
+    """
+
+    sizes: Ints
+    terms: Ints
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __getitem__(self, which: slice | Bools) -> "TermLayout":
+        return TermLayout(self.sizes, self.terms[which])
+
+    @cached_property
+    def shapes(self) -> Ints:
+        """The (terms, 3) sizes of each term's axes; an absent one has size 1."""
+        return np.append(self.sizes, 1)[self.terms]
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The lines of each term, with its void one."""
+        return self.shapes[:, 0] * self.shapes[:, 1] * self.shapes[:, 2] + 1
+
+    @cached_property
+    def starts(self) -> Ints:
+        """(terms + 1,): where each term's lines begin."""
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
+    def zeros(self, width: int) -> Floats:
+        """Return an empty (lines, width) table."""
+        return np.zeros((self.starts[-1], width))
+
+    def count(self, codes: Ints, labels: Ints, weights: Floats, table: Floats) -> None:
+        """Add each row's weight to its cells, in the column of its class."""
+        columns, values = labels.astype(np.uint32), weights.reshape(-1, 1)
+        _add_rows(codes, *self.arrays, columns, values, table)
+
+    def sums(self, codes: Ints, values: Floats) -> Floats:
+        """Return the sums of the (rows, m) ``values`` in each cell."""
+        table, columns = self.zeros(values.shape[1]), np.zeros(len(values), np.uint32)
+        _add_rows(codes, *self.arrays, columns, values, table)
+        return table
+
+    def read(
+        self, codes: Ints, table: Floats32, columns: Ints, run: slice = slice(None)
+    ) -> Floats32:
+        """Return, as (terms, m, rows), column ``columns[m, i]`` of row i's cells."""
+        terms, starts = self.terms[run], self.starts[run]
+        return _read_rows(codes, self.sizes, terms, starts, columns, table)
+
+    def z_scores(self, codes: Ints, values: Floats) -> Floats:
+        """Return each term's z-score, as `_z_scores` defines it."""
+        scratch = np.zeros((self.lengths.max(), values.shape[1]), np.float32)
+        scores, narrow = np.empty(len(self)), values.astype(np.float32, order="C")
+        _z_scores(codes, self.sizes, self.terms, narrow, scratch, scores)
+        return scores
+
+    def add_scores(self, codes: Ints, table: Floats32, scores: Floats) -> None:
+        """Add each row's lines of a (lines, classes) table to (rows, classes) sums."""
+        _add_scores(codes, *self.arrays, table, scores)
+
+    def blurred(self, table: Floats, n_bins: Ints, blur_weights: Floats) -> Floats32:
+        """Return a (lines, m) table spread over neighbouring bins, as `_blur` does."""
+        table = table.copy()
+        _blur(self.sizes, n_bins, blur_weights, self.terms, self.starts, table.ravel())
+        return table.astype(np.float32)
+
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Ints]:
+        """What the kernels take."""
+        return self.sizes, self.terms, self.starts
+
+
+@kernel
+def find_lines(codes: Ints, sizes: Ints, term: Ints, start: int, out: Ints) -> None:
+    """Write each row's line in the table of one term."""
+    first = codes[term[0]]
+    second, third = codes[max(term[1], 0)], codes[max(term[2], 0)]
+    # Masks and strides of 0 switch off an absent axis, so that the loop vectorizes.
+    has_second, has_third = np.int32(-(term[1] >= 0)), np.int32(-(term[2] >= 0))
+    inner = sizes[term[2]] if has_third else 1
+    outer = inner * sizes[term[1]] if has_second else 1
+    for i in range(len(out)):
+        a, b, c = first[i], second[i] & has_second, third[i] & has_third
+        out[i] = start if (a | b | c) < 0 else start + 1 + a * outer + b * inner + c
+
+
+@kernel
+def _add_rows(
+    codes: Ints,
+    sizes: Ints,
+    terms: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    table: Floats,
+) -> None:
+    """Add row i of (rows, m) ``values`` to its lines, from column ``columns[i]`` on."""
+    lines = np.empty(codes.shape[1], np.uint32)
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], starts[t], lines)
+        if values.shape[1] == 1:  # the common case, spared the inner loop
+            for i in range(len(lines)):
+                table[lines[i], columns[i]] += values[i, 0]
+        else:
+            for i in range(len(lines)):
+                for m in range(values.shape[1]):
+                    table[lines[i], np.uintp(columns[i] + m)] += values[i, m]
+        for m in range(table.shape[1]):  # the void line must stay empty
+            table[starts[t], m] = 0
+
+
+@kernel
+def _read_rows(
+    codes: Ints,
+    sizes: Ints,
+    terms: Ints,
+    starts: Ints,
+    columns: Ints,
+    table: Floats32,
+) -> Floats32:
+    """Return, as (terms, m, rows), column ``columns[m, i]`` of row i's lines."""
+    lines = np.empty(codes.shape[1], np.uint32)
+    out = np.empty((len(terms), len(columns), len(lines)), np.float32)
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], starts[t], lines)
+        for m in range(len(columns)):
+            for i in range(len(lines)):
+                out[t, m, i] = table[lines[i], columns[m, i]]
+    return out
+
+
+@kernel
+def _add_scores(
+    codes: Ints, sizes: Ints, terms: Ints, starts: Ints, table: Floats32, scores: Floats
+) -> None:
+    """Add each row's lines of the table to its (rows, classes) ``scores``."""
+    lines = np.empty(codes.shape[1], np.uint32)
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], starts[t], lines)
+        if table.shape[1] == 2:  # the common case, spared the inner loop
+            for i in range(len(lines)):
+                scores[i, 0] += table[lines[i], 0]
+                scores[i, 1] += table[lines[i], 1]
+        else:
+            for i in range(len(lines)):
+                for c in range(table.shape[1]):
+                    scores[i, c] += table[lines[i], c]
+
+
+@kernel
+def _z_scores(
+    codes: Ints,
+    sizes: Ints,
+    terms: Ints,
+    values: Floats32,
+    table: Floats32,
+    out: Floats,
+) -> None:
+    """Write each term's z-score for the residuals' being alike within its cells.
+
+    ``values`` is (rows, 3 m): m residuals r, their squares, and their variances h.
+    The statistic sums ((Σr)² - Σr²) / (Σh + 1), so that no row agrees with itself.
+    ``table`` is zeros, with room for any one term.
+    """
+    lines, m = np.empty(codes.shape[1], np.uint32), values.shape[1] // 3
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], 0, lines)
+        if m == 1:
+            for i in range(len(lines)):
+                line = lines[i]
+                table[line, 0] += values[i, 0]
+                table[line, 1] += values[i, 1]
+                table[line, 2] += values[i, 2]
+        else:
+            for i in range(len(lines)):
+                line = lines[i]
+                for c in range(3 * m):
+                    table[line, c] += values[i, c]
+        n_cells, statistic, freedom = 1, 0.0, 0.0
+        for axis in range(3):
+            n_cells *= sizes[terms[t, axis]] if terms[t, axis] >= 0 else 1
+        # Visit the cells or the rows, whichever are fewer, and clear each.
+        for i in range(min(n_cells, len(lines))):
+            line = lines[i] if len(lines) < n_cells else np.uint32(i + 1)
+            for c in range(m if line else 0):
+                total, variance = table[line, c], table[line, 2 * m + c]
+                scale = 1 / (variance + 1)
+                statistic += (total * total - table[line, m + c]) * scale
+                freedom += (variance * scale) ** 2
+                table[line, c] = table[line, m + c] = table[line, 2 * m + c] = 0
+        out[t] = statistic / np.sqrt(2 * freedom + 1)
+
+
+@kernel
+def _blur(
+    sizes: Ints,
+    n_bins: Ints,
+    blur_weights: Floats,
+    terms: Ints,
+    starts: Ints,
+    flat: Floats,
+) -> None:
+    """Spread a flattened table over each feature's first ``n_bins`` codes.
+
+    A cell keeps what it has, and gains ``blur_weights[feature, s]`` of those ``s`` away.
+    """
+    # One axis at a time: `run` entries span it, and `step` lie between its codes.
+    width = len(flat) // starts[-1]
+    for t in range(len(terms)):
+        cells = flat[(starts[t] + 1) * width : starts[t + 1] * width]
+        before, run = np.empty(len(cells)), len(cells)
+        for feature in terms[t]:
+            if feature < 0:
+                break
+            step = run // sizes[feature]
+            for i in range(len(cells)):
+                before[i] = cells[i]
+            for s in range(1, n_bins[feature]):
+                share, shift = blur_weights[feature, s], np.uintp(s * step)
+                if share == 0:
+                    break
+                for low in range(0, len(cells), run):
+                    high = np.uintp(low + (n_bins[feature] - s) * step)
+                    for j in range(np.uintp(low), high):
+                        cells[j] += share * before[j + shift]
+                    for j in range(np.uintp(low), high):
+                        cells[j + shift] += share * before[j]
+            run = step

@@ -1,0 +1,406 @@
+"""The kinds of term: how each one's table is estimated, and how a row is left out.
+
+To add a kind, write a class that follows `TermSet`, and propose it in `_stages`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from .._compile import kernel
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input
+from .._measures import smoothed
+from .._models._kernels import sum_levels
+from .._parallel import slices, thread_each
+from .._typing import Floats, Floats32, Ints, Values
+from ._binning import LevelCounts, Resolution
+from ._rows import TrainingRows
+from ._tables import TermLayout, find_lines
+
+#: Values that a step works on at once, to stay in the processor's cache.
+_CHUNK = 2**15
+
+
+class WeightedSingles(NamedTuple):
+    """Terms of one feature each: the encoder's ``features``, and their ``weights``.
+
+    ``values`` is (the encoder's levels, classes), and has the weights in it.
+    """
+
+    features: Ints
+    weights: Floats
+    values: Floats | Floats32
+
+
+class WeightedInteractions(NamedTuple):
+    """Terms of several features, with the weights in the (lines, classes) table."""
+
+    resolution: Resolution
+    layout: TermLayout
+    weights: Floats
+    table: Floats32
+
+
+WeightedTerms = WeightedSingles | WeightedInteractions
+
+
+class TermSet(Protocol):
+    """Terms of one kind, each of which gets a weight from the solver."""
+
+    def __len__(self) -> int:
+        """Return the number of terms."""
+
+    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+        """Write the terms' values, each row left out of whatever they were made from.
+
+        ``out`` is (terms, classes - 1, rows): the value for each of a row's other
+        classes less that for its own, in the order of `TrainingRows.classes`.
+        """
+
+    def weighted(self, weights: Floats) -> WeightedTerms:
+        """Return the tables that predict, given weights of which some are above 0."""
+
+
+def _weighted(
+    resolution: Resolution, layout: TermLayout, weights: Floats, values: Values
+) -> WeightedTerms:
+    """Centre the (classes, lines) ``values`` over the classes, and weigh them."""
+    table = (values - values.mean(axis=0)) * weights.repeat(layout.lengths)
+    table = np.ascontiguousarray(table.T, np.float32)
+    if layout.terms[0, 1] >= 0:
+        return WeightedInteractions(resolution, layout, weights, table)
+    # Single features cost nothing at prediction once they are spread by level.
+    selection = resolution.selection
+    features = selection.features[layout.terms[:, 0]]
+    starts = np.full(len(selection.whole.sizes), -1)
+    starts[features] = layout.starts[:-1]
+    start = starts[selection.whole.feature_of]
+    lines = start + 1 + selection.by_encoder_level(resolution.code_of)
+    return WeightedSingles(features, weights, table[np.where(start < 0, 0, lines)])
+
+
+def lift(observed: Values, naive: Values, pseudo_count: float) -> Values:
+    """Return (N_c,cell + α) / (N_cell q_c + α), from (classes, cells) floats.
+
+    q is ``naive``, normalized over the classes. An empty cell gives 1.
+    """
+    total = naive.sum(axis=0) + np.float32(1e-30)
+    expected = naive * (observed.sum(axis=0) / total)
+    return smoothed(observed, expected, pseudo_count, pseudo_count)
+
+
+@dataclass(frozen=True)
+class CountedSingles:
+    """Terms of one feature: ``scale`` times the log `lift` over the classes' shares.
+
+    ``counts`` is (lines, classes) and blurred, and ``class_counts`` is (classes,).
+    """
+
+    resolution: Resolution
+    layout: TermLayout
+    counts: Floats32
+    class_counts: Floats32
+    pseudo_count: float
+    scale: float
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+    def weighted(self, weights: Floats) -> WeightedTerms:
+        used = weights > 0
+        layout = self.layout[used]
+        observed = self.counts.T.compress(used.repeat(self.layout.lengths), axis=1)
+        lifts = lift(observed, self._naive_by_line(layout), self.pseudo_count)
+        values = self.scale * np.log(lifts)
+        return _weighted(self.resolution, layout, weights[used], values)
+
+    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+        pseudo_count = np.float32(self.pseudo_count)
+
+        def fill(part: slice) -> None:
+            codes = np.ascontiguousarray(self.resolution.codes[:, part])
+            classes = np.ascontiguousarray(rows.classes[:, part])
+            removed = rows.removed[part]
+            class_counts = _without_rows(self.class_counts[classes], removed)
+            factors = self._naive_by_row(codes, classes, removed, class_counts)
+            counts = classes, removed, self.counts, factors, pseudo_count
+            sizes, terms, starts = self.layout.arrays
+            _left_out_lifts(codes, sizes, terms, starts, *counts, out, part.start)
+
+        thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), n_jobs)
+        np.log(out, out=out)
+        if self.scale != 1:
+            out *= self.scale
+
+    def _naive_by_line(self, layout: TermLayout) -> Floats32:
+        """Return what each line is expected to hold, up to a factor; classes first."""
+        return self.class_counts[:, None]
+
+    def _naive_by_row(
+        self, codes: Ints, classes: Ints, removed: Floats32, class_counts: Floats32
+    ) -> Floats32:
+        """Return the ``factors`` of `_left_out_lifts`."""
+        return class_counts[None]
+
+
+@dataclass(frozen=True)
+class CountedPairs(CountedSingles):
+    """Terms of two features, which expect the shares that naive Bayes gives a cell.
+
+    This is δ_s of equation 3.12, less the part that is the same in every class. The
+    features' own counts, the *margins*, get the same ``blur_weights`` as the pairs'.
+    """
+
+    blur_weights: Floats
+    margin_pseudo_count: float
+
+    @cached_property
+    def _margins(self) -> tuple[TermLayout, Floats32]:
+        layout, counts = self.resolution.singles(np.arange(len(self.layout.sizes)))
+        n_bins = self.resolution.merged.n_bins
+        return layout, layout.blurred(counts, n_bins, self.blur_weights)
+
+    def _likelihoods(self, observed: Floats32, class_counts: Floats32) -> Floats32:
+        """Return P(a|c), shrunk toward P(a); classes are the last axis but one."""
+        total = observed.sum(axis=-2, keepdims=True)
+        overall, pseudo = (
+            smoothed(total, class_counts.sum(axis=0), 1, 1),
+            self.margin_pseudo_count,
+        )
+        return smoothed(observed, class_counts, pseudo * overall, pseudo)
+
+    def _naive_by_line(self, layout: TermLayout) -> Floats32:
+        singles, counts = self._margins
+        class_counts = self.class_counts[:, None]
+        likelihoods = self._likelihoods(counts.T, class_counts)
+        term = np.repeat(np.arange(len(layout)), layout.lengths)
+        cell = np.maximum(np.arange(len(term)) - layout.starts[term] - 1, 0)
+        first, second = np.divmod(cell, layout.shapes[:, 1][term])
+        first += (singles.starts[layout.terms[:, 0]] + 1)[term]
+        second += (singles.starts[layout.terms[:, 1]] + 1)[term]
+        return (class_counts * likelihoods).take(first, 1) * likelihoods.take(second, 1)
+
+    def _naive_by_row(
+        self, codes: Ints, classes: Ints, removed: Floats32, class_counts: Floats32
+    ) -> Floats32:
+        singles, counts = self._margins
+        observed = _without_rows(singles.read(codes, counts, classes), removed)
+        likelihoods = self._likelihoods(observed, class_counts)
+        return np.concatenate([likelihoods, class_counts[None]])
+
+
+def _without_rows(counts: Floats32, removed: Floats32) -> Floats32:
+    """Take each row out of (..., classes, rows) counts; its own class is first."""
+    own = counts[..., 0, :]
+    own -= removed
+    np.maximum(own, 0, out=own)
+    return counts
+
+
+@kernel
+def _left_out_lifts(
+    codes: Ints,
+    sizes: Ints,
+    terms: Ints,
+    starts: Ints,
+    classes: Ints,
+    removed: Floats32,
+    counts: Floats32,
+    factors: Floats32,
+    pseudo: np.float32,
+    out: Floats32,
+    first: int,
+) -> None:
+    """Write each other class's `lift` over the own class's, from row ``first`` on.
+
+    ``classes`` is (classes, rows), own class first, which loses ``removed`` of its
+    count. ``factors`` is (features + 1, classes, rows) in that order: a term's naive
+    counts are the last of them, times those of its two features if it is a pair. Each
+    step is a loop of its own over the rows, so that it vectorizes.
+    """
+    n_classes, n_rows = classes.shape
+    lines, zero = np.empty(n_rows, np.uint32), np.float32(0)
+    # Each class's observed and naive counts, and then two rows for their totals.
+    work = np.empty((2 * n_classes + 2, n_rows), np.float32)
+    scale, own = work[-2], work[-1]
+    for t in range(len(terms)):
+        find_lines(codes, sizes, terms[t], starts[t], lines)
+        for i in range(n_rows):
+            scale[i], own[i] = zero, 1e-30
+        for m in range(n_classes):
+            observed, naive, prior = work[2 * m], work[2 * m + 1], factors[-1, m]
+            paired = terms[t, 1] >= 0
+            a, b = factors[terms[t, 0] * paired, m], factors[terms[t, 1], m]
+            for i in range(n_rows):
+                observed[i] = counts[lines[i], classes[m, i]]
+            for i in range(n_rows if m == 0 else 0):
+                observed[i] = max(observed[i] - removed[i], zero)
+            for i in range(n_rows):
+                naive[i] = prior[i] * a[i] * b[i] if paired else prior[i]
+            for i in range(n_rows):
+                scale[i] += observed[i]
+                own[i] += naive[i]
+        for i in range(n_rows):
+            scale[i] /= own[i]  # takes naive counts to expected ones
+        for i in range(n_rows):  # one over the own class's lift
+            own[i] = smoothed(work[1, i] * scale[i], work[0, i], pseudo, pseudo)
+        for m in range(1, n_classes):
+            observed, naive = work[2 * m], work[2 * m + 1]
+            ratios = out[t, m - 1, first:]
+            for i in range(n_rows):
+                expected = naive[i] * scale[i]
+                ratios[i] = smoothed(observed[i], expected, pseudo, pseudo) * own[i]
+
+
+@dataclass(frozen=True)
+class SharedSingles:
+    """One term for all the weaker ``features`` of a wide table: the sum of their own.
+
+    It costs a row its stored entries, not its features. ``levels`` is their levels
+    among the encoder's ``n_levels``, and ``counts`` is (classes, those levels).
+    """
+
+    features: Ints
+    levels: Ints
+    n_levels: int
+    counts: Floats
+    class_counts: Floats
+    pseudo_count: float
+
+    @classmethod
+    def of(
+        cls,
+        features: Ints,
+        whole: LevelCounts,
+        code_of: Ints,
+        class_counts: Floats,
+        pseudo_count: float,
+    ) -> Self:
+        """Give each level the counts of all those that share its code."""
+        merged, levels = whole.merged(code_of), np.flatnonzero(whole.mask(features))
+        lines = code_of + merged.offsets[whole.feature_of]
+        counts = merged.counts.T.take(lines[levels], axis=1)
+        return cls(features, levels, len(code_of), counts, class_counts, pseudo_count)
+
+    def __len__(self) -> int:
+        return 1
+
+    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+        out[0] = rows.shared_term
+
+    def weighted(self, weights: Floats) -> WeightedTerms:
+        values = weights[0] * self._table()[:-1]
+        return WeightedSingles(
+            self.features, weights.repeat(len(self.features)), values
+        )
+
+    def read_left_out(self, encoder: Encoder, table: Input, labels: Ints) -> Floats32:
+        """Return `TrainingRows.shared_term`, which needs columns that those lack."""
+        out = np.empty((len(self.class_counts) - 1, len(labels)), np.float32)
+        for label in np.unique(labels):
+            positions = np.flatnonzero(labels == label)
+            values, part = self._table(label), table.take(positions)
+            encode = encoder.bind(part)
+            for rows in part.blocks():
+                sums = np.roll(sum_levels(encode(rows), values).T, -label, axis=0)
+                # Rounded, and clear of -0, so that sparse rows hash as dense ones do.
+                out[:, positions[rows]] = np.round(sums[1:] - sums[0], 4) + 0.0
+        return out
+
+    def _table(self, left_out: int | None = None) -> Floats:
+        """Return the (levels + 1, classes) values, less a row of one class if given."""
+        unit = (np.arange(len(self.class_counts)) == left_out)[:, None]
+        counts, classes = self.counts - unit, self.class_counts[:, None] - unit
+        table = np.zeros((self.n_levels + 1, len(classes)))
+        values = np.log(lift(counts.clip(0), classes.clip(0), self.pseudo_count))
+        table[self.levels] = (values - values.mean(axis=0)).T
+        return table
+
+
+class Residuals(NamedTuple):
+    """Each row's label less its left-out probabilities, and their variances p(1 - p).
+
+    Both are (rows, classes), but two classes mirror each other, so only the second has
+    a column. ``wrong`` is (rows,): the probability of all the other classes.
+    """
+
+    rows: TrainingRows
+    errors: Floats
+    variances: Floats
+    wrong: Floats32
+
+    @classmethod
+    def of(cls, rows: TrainingRows, probabilities: Floats32) -> Self:
+        """Take the (classes - 1, rows) probabilities of each row's other classes."""
+        wrong = probabilities.sum(axis=0)
+        errors = np.empty((len(rows), rows.n_classes))
+        errors[np.arange(len(rows)), rows.classes] = np.vstack([wrong, -probabilities])
+        errors = errors[:, 1:] if rows.n_classes == 2 else errors
+        size = np.abs(errors)
+        return cls(rows, errors, size * np.maximum(1 - size, 0), wrong)
+
+
+@dataclass(frozen=True)
+class ResidualTerms:
+    """Terms that are a Newton step in each cell: Σ errors / (Σ variances + α).
+
+    ``values`` is each row's errors and then its variances, as (rows, 2 m), and ``sums``
+    their (lines, 2 m) sums.
+    """
+
+    resolution: Resolution
+    layout: TermLayout
+    values: Floats
+    sums: Floats32
+    pseudo_count: float
+
+    @classmethod
+    def of(
+        cls,
+        resolution: Resolution,
+        terms: Ints,
+        residuals: Residuals,
+        pseudo_count: float,
+        blur: float = 0.0,
+    ) -> Self:
+        """Sum the residuals in the cells of the (terms, order) features."""
+        layout = resolution.layout(terms)
+        values = np.hstack([residuals.errors, residuals.variances])
+        weights = residuals.rows.expanded_weights[:, None]
+        sums: Values = layout.sums(resolution.codes, values * weights)
+        if blur:
+            blur_weights = resolution.blur_weights(blur, 2)
+            sums = layout.blurred(sums, resolution.merged.n_bins, blur_weights)
+        return cls(resolution, layout, values, sums.astype(np.float32), pseudo_count)
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+    def weighted(self, weights: Floats) -> WeightedTerms:
+        used = weights > 0
+        sums = self.sums.T.compress(used.repeat(self.layout.lengths), axis=1)
+        errors, variances = np.split(sums, 2)
+        steps = errors / (variances + self.pseudo_count)
+        values = np.vstack([-steps, steps]) if len(steps) == 1 else steps
+        return _weighted(self.resolution, self.layout[used], weights[used], values)
+
+    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+        m = self.values.shape[1] // 2
+        classes = rows.classes if m > 1 else np.zeros((1, len(rows)), np.uint32)
+        columns = np.vstack([classes, classes + np.uint32(m)])
+        own = self.values[np.arange(len(rows)), columns] * rows.removed * rows.expansion
+        own = own.astype(np.float32)
+        # With two classes a step is +1 for the second and -1 for the first.
+        other_less_own = (2 - 4 * rows.labels).astype(np.float32)
+
+        def fill(run: slice) -> None:
+            sums = self.layout.read(self.resolution.codes, self.sums, columns, run)
+            # Only a row with no evidence finds its cell empty.
+            rest = (sums - own) * (sums[:, m:].sum(axis=1, keepdims=True) > 0)
+            steps = rest[:, :m] / (np.maximum(rest[:, m:], 0) + self.pseudo_count)
+            out[run] = steps[:, 1:] - steps[:, :1] if m > 1 else steps * other_less_own
+
+        thread_each(fill, slices(len(self), _CHUNK // own.size), n_jobs)

@@ -1,0 +1,198 @@
+"""WeightedGNB's parameters, its constants, and the memory that they allow."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._parameters import (
+    NONE,
+    SEED,
+    ModelParameters,
+    Rule,
+    checked_by,
+    integer,
+    is_integer,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedParameters(ModelParameters):
+    """The parameters of `WeightedGNB`."""
+
+    max_order: int = checked_by(
+        Rule(lambda v: is_integer(v) and 1 <= v <= 3, "1, 2 or 3")
+    )
+    subsample: int | None = checked_by(NONE, integer(1))
+    random_state: Any = checked_by(SEED)
+
+
+class MostCodes(NamedTuple):
+    """The most codes that a feature gets: runs of bins, or categories."""
+
+    bins: int
+    categories: int
+
+
+class FineJoin(NamedTuple):
+    """The fewest and most runs of bins in a fine residual term, and its least blur."""
+
+    fewest: int
+    most: int
+    least_blur: float
+
+
+class FamilyPrior(NamedTuple):
+    """A family's prior mean weight, and its ridge before the evidence tunes it."""
+
+    mean: float
+    ridge: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Every constant of a fit, under a heading that says how it was chosen.
+
+    A blur's width is a share of the feature's bins. After changing a constant, run
+    ``python -m benchmarks accuracy``, and judge by its confirmation sets.
+    """
+
+    # For accuracy: chosen together, by held-out log loss and error on the accuracy
+    # benchmark's tuning sets and on simulated tables. None is known to be the best
+    # value on its own.
+
+    #: The resolution of single features, which keep every category.
+    single_codes: MostCodes = MostCodes(48, 2**62)
+    #: Of counted pairs.
+    pair_codes: MostCodes = MostCodes(12, 48)
+    #: Of residual terms of one feature, and of two or three. Both are cut by class.
+    residual_single_codes: MostCodes = MostCodes(8, 64)
+    residual_join_codes: MostCodes = MostCodes(4, 8)
+    #: Of the second, finer estimate of a residual pair or triple of numbers.
+    fine_pair: FineJoin = FineJoin(12, 48, 0.0)
+    fine_triple: FineJoin = FineJoin(8, 12, 0.12)
+    #: Within those bounds, it has this many rows a cell and is blurred by these bins.
+    fine_rows_per_cell: float = 4
+    fine_blur_bins: float = 0.8
+    #: The blur of a single feature, of its trend, and of a counted pair.
+    single_blur: float = 0.04
+    trend_blur: float = 0.5
+    pair_blur: float = 0.11
+    #: So wide a blur flattens a trend by about this factor, which is then undone.
+    trend_scale: float = 5.0
+    #: Every cell's pseudo-count at ``alpha=1``.
+    pseudo_count: float = 0.7
+    #: The pseudo-counts that pull P(a|c) toward P(a), in what a pair expects.
+    margin_pseudo_count: float = 5.0
+    #: The priors of the families. That of pairs has its mean divided by the features.
+    single_prior: FamilyPrior = FamilyPrior(0.7, 10.0)
+    trend_prior: FamilyPrior = FamilyPrior(0.0, 25.0)
+    pair_prior: FamilyPrior = FamilyPrior(1.0, 7.0)
+    residual_prior: FamilyPrior = FamilyPrior(0.0, 10.0)
+    #: A family of one weight has no deviations, so any large ridge serves it.
+    shared_prior: FamilyPrior = FamilyPrior(0.35, 1e3)
+    #: The precision of the intercepts, which keeps a class of one row finite.
+    intercept_ridge: float = 0.1
+    #: How many parameters' worth of trust a family's first ridge gets.
+    ridge_trust: float = 1.0
+    #: How often the ridges are tuned, in the first solve and in each later one.
+    first_tunings: int = 2
+    later_tunings: int = 1
+    #: The rounds of residual terms, and the most terms of each order in a round.
+    rounds: int = 3
+    terms_per_round: int = 30
+
+    # Against overfitting: the same, but held to doing no worse than the prior on
+    # shuffled labels, which the tests check.
+
+    #: A residual term needs a z-score of least_z + z_per_nat ln(candidates) × noise.
+    least_z: float = 1.5
+    z_per_nat: float = 0.5
+    #: A single's cuts were chosen on the labels, as if from e² times the candidates.
+    single_search_nats: float = 2.0
+    #: The nats of optimism for each effective parameter, on clean labels and on noise.
+    #: On noise it is about twice Akaike's: two rows that agree vouch for each other.
+    clean_optimism: float = 0.4
+    noisy_optimism: float = 2.2
+    #: How many times as optimistic a family is when its terms were searched for.
+    search_optimism: float = 1.5
+    #: A model that gains only these nats over the prior, on noisy labels, is halved.
+    doubtful_gain: float = 3.0
+
+    # For time: bounds that keep a fit about as cheap as LightGBM's. Raising one costs
+    # time in proportion, and matters only on a table that reaches it.
+
+    #: The features with weights of their own, those that are paired, and their pairs.
+    most_features: int = 256
+    most_paired_features: int = 64
+    most_pairs: int = 600
+    #: The rows on which pairs are ranked, when there are more pairs than that.
+    pair_ranking_rows: int = 2000
+    #: The most triples that are screened: all of them, for up to 32 features.
+    most_triples: int = 5000
+    #: The most residual terms, for each order that is searched.
+    most_residual_terms: int = 80
+    #: The commonest classes get a fitted intercept, and the others keep their prior.
+    most_intercepts: int = 64
+    #: The fewest rows that a candidate is screened on.
+    least_screening_rows: int = 1000
+    #: One in this many candidates is screened again in the next round.
+    rescreened_one_in: int = 5
+    #: The multiples of the prior's means that are tried as the solver's start.
+    start_scales: tuple[float, ...] = (1.0, 0.6, 0.35, 0.2, 0.1, 0.03, 0.0)
+    #: A solve ends after these steps, or when a step gains less than these nats plus
+    #: this share of the loss.
+    most_steps: int = 40
+    tolerance: float = 0.3
+    relative_tolerance: float = 1e-4
+    #: The Hessian comes from this many entries, or as many as these passes would cost.
+    hessian_entries: int = 600
+    hessian_passes: int = 30
+    #: The rows times classes on which the interactions' importance is measured.
+    importance_entries: int = 4096
+
+    # For memory: from the sizes of the arrays, which a test holds to ``max_memory``.
+
+    #: The shares of ``max_memory`` for the sampled rows' terms, and for pair tables.
+    row_memory: float = 0.6
+    pair_memory: float = 0.25
+    #: What a cell of a pair table costs in each class, at the peak of a fit.
+    bytes_per_count: int = 48
+    #: A fit on the fewest rows may take this much, however low ``max_memory`` is.
+    fewest_rows: int = 256
+    memory_allowance: int = 2**27
+
+    # For precision: what float32 can work with, well inside its range.
+
+    alpha_range: tuple[float, float] = (1e-3, 1e9)
+    most_total_weight: float = 1e15
+
+    def most_terms(self, n_features: int, max_order: int) -> int:
+        """Bound the weights: a shared one, two a feature, pairs and residuals."""
+        n_pairs = min(math.comb(n_features, 2), self.most_pairs) if max_order > 1 else 0
+        return 1 + 2 * n_features + n_pairs + self.most_residual_terms * max_order
+
+    def most_rows(
+        self, parameters: WeightedParameters, n_features: int, n_classes: int
+    ) -> int:
+        """Return the size of the sample whose terms fit their share of the memory."""
+        n_terms = self.most_terms(n_features, parameters.max_order)
+        n_terms += min(n_classes, self.most_intercepts)
+        # A float32 for each term and other class, the codes, and the solver's vectors.
+        row_bytes = 4 * (n_classes - 1) * n_terms + 40 * n_features + 160 * n_classes
+        fewest = max(self.fewest_rows, n_classes)
+        if fewest * row_bytes > max(parameters.max_memory, self.memory_allowance):
+            raise ValueError(
+                f"WeightedGNB needs {fewest * row_bytes / 2**20:,.0f} MiB for the "
+                f"{n_classes} classes of y, which is past max_memory. Merge rare "
+                "classes, lower max_order, raise max_memory, or use NaiveBayes."
+            )
+        most = max(int(self.row_memory * parameters.max_memory / row_bytes), fewest)
+        return min(most, parameters.subsample or most)
+
+    def most_pair_lines(self, parameters: WeightedParameters, n_classes: int) -> float:
+        """Return how many lines of pair tables fit their share of the memory."""
+        line_bytes = n_classes * self.bytes_per_count
+        return float(self.pair_memory * parameters.max_memory / line_bytes)
+
+
+TUNING = Tuning()

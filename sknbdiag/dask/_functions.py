@@ -1,0 +1,95 @@
+"""The public functions: fit, and predict, a partition at a time."""
+
+from functools import partial
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import fit_estimator
+from .._diagnostics._estimator import DependencyDiagnostics
+from .._models._counting_base import CountingClassifier
+from .._typing import Floats
+from ._partitions import row_partitions, shared
+from ._training import Partitioned
+
+Estimator = TypeVar("Estimator", bound=CountingClassifier | DependencyDiagnostics)
+
+
+def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
+    """Fit a count-based classifier, or the diagnostics, on a Dask collection.
+
+    One pass agrees on bins and categories, and a second counts each partition and
+    adds the counts in a tree. When not every level fits ``max_memory``, a pass between
+    them chooses the levels. The diagnostics' per-row figures use ``subsample`` rows.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any classifier of this package but `WeightedGNB`, or `DependencyDiagnostics`.
+    X : dask.dataframe.DataFrame or dask.array.Array
+        The table.
+    y : Dask series or array, or str
+        Class labels, partitioned like ``X``, or the column of ``X`` that holds them.
+    sample_weight : Dask series or array, str or None, default=None
+        Frequencies of the rows, given in the same ways.
+
+    Returns
+    -------
+    estimator
+        The same object, fitted. It equals the local fit on categorical columns or
+        given edges; learned edges come from a sketch of each column.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import sknbdiag.dask
+    >>> X = da.random.default_rng(0).integers(2, size=(1000, 3), chunks=(250, 3))
+    >>> model = sknbdiag.dask.fit(sknbdiag.TAN(), X, X[:, 0] ^ X[:, 1])
+    >>> model.predict([[0, 1, 0], [1, 1, 0]]).tolist()
+    [1, 0]
+    """
+    if not isinstance(estimator, CountingClassifier | DependencyDiagnostics):
+        raise ValueError(
+            "sknbdiag.dask.fit takes a count-based classifier or the diagnostics. "
+            f"Got {estimator!r}; fit that on a sample in memory."
+        )
+    read: Any = partial(Partitioned.read, X, y, sample_weight)
+    fit_estimator(estimator, read)
+    return estimator
+
+
+def predict_proba(estimator: Any, X: Any) -> da.Array:
+    """Return a fitted classifier's probabilities for a Dask collection, lazily.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any fitted classifier of this package.
+    X : dask.dataframe.DataFrame or dask.array.Array
+        Rows with the columns seen in fitting.
+
+    Returns
+    -------
+    dask.array.Array of shape (n_samples, n_classes)
+        A chunk for each partition. For a frame, the chunks' lengths are unknown.
+    """
+    if not hasattr(estimator, "predict_proba"):
+        raise ValueError(f"Expected a fitted classifier. Got {estimator!r}.")
+    check_is_fitted(estimator)
+    parts, model = row_partitions(X), shared(estimator)
+    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(parts)
+    width = len(estimator.classes_)
+    chunks = [
+        da.from_delayed(dask.delayed(_predict)(model, part), (length, width), float)
+        for part, length in zip(parts, lengths, strict=True)
+    ]
+    return da.concatenate(chunks)
+
+
+def _predict(estimator: Any, X: Any) -> Floats:
+    if not X.shape[0]:
+        return np.empty((0, len(estimator.classes_)))
+    return estimator.predict_proba(X)

@@ -1,0 +1,164 @@
+"""A training set whose partitions are counted apart, and their counts added."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+from scipy import sparse
+from sklearn.utils import check_random_state
+
+from .._counts._budget import Budget, choose_levels
+from .._counts._counting import Batch, count_pairs, count_singles
+from .._counts._counts import Counts
+from .._counts._layout import Layout
+from .._counts._sampling import (
+    Sample,
+    class_members,
+    class_quotas,
+    draw_members,
+    mixed_quotas,
+)
+from .._encoding._binning import Strategy
+from .._encoding._encoder import Encoder
+from .._encoding._input import read_input
+from .._encoding._target import Target, check_total_weight, read_target, read_weights
+from .._findings._analysis import DiagnosticsParameters
+from .._findings._candidates import BY_NAME
+from .._parameters import EncodingParameters
+from .._training import EncodedCounts, TrainingSet
+from .._typing import Floats, Ints, Values
+from ._partitions import labelled_partitions, shared, tree_reduce
+from ._summary import merge_summaries, summarize
+
+
+@dataclass(frozen=True)
+class Partitioned(TrainingSet):
+    """Rows in delayed (X, y, weights) ``parts``, none of them empty.
+
+    ``sizes`` is (parts, classes): the rows that have any weight.
+    """
+
+    parts: list[tuple[Any, Any, Any]]
+    sizes: Ints
+
+    @classmethod
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        parameters: EncodingParameters,
+        quantile: Strategy,
+    ) -> Self:
+        """Make the first pass, which agrees on the bins, categories and classes."""
+        if isinstance(parameters, DiagnosticsParameters):
+            for name in parameters.candidates:
+                if not BY_NAME[name].is_counted:
+                    raise ValueError(
+                        f"{name} needs its rows in memory: take it out of candidates."
+                    )
+        parts = labelled_partitions(X, y, sample_weight)
+        # Dask has its own workers, so a task starts no threads.
+        common = shared((replace(parameters, n_jobs=1), quantile))
+        summaries = [
+            dask.delayed(summarize)(common, i, *part) for i, part in enumerate(parts)
+        ]
+        summary = tree_reduce(merge_summaries, summaries).compute()
+        if summary is None:
+            raise ValueError(
+                "Found X with 0 sample(s) while a minimum of 1 is required."
+            )
+        sizes = np.array(list(summary.sizes.values()))
+        n_rows = int(sizes.sum())
+        check_total_weight(summary.weight, n_rows)
+        encoder = summary.builder.build(summary.columns, n_rows, summary.weight)
+        filled = [parts[number] for number in summary.sizes]
+        return cls(encoder, summary.classes, n_rows, filled, sizes)
+
+    def count(self, budget: Budget | None) -> EncodedCounts:
+        layout = None if budget is None else self._layout(budget)
+        return EncodedCounts(self.encoder, self._counting(layout).compute())
+
+    def count_and_sample(
+        self, budget: Budget, size: Callable[[Layout], float], random_state: Any
+    ) -> tuple[EncodedCounts, Sample]:
+        layout, totals = self._layout(budget), self.sizes.sum(axis=0)
+        quotas = class_quotas(totals, size(layout), mixed_quotas)
+        drawing = self._drawing(quotas, random_state)
+        counts, *drawn = dask.compute(self._counting(layout), *drawing)
+        expansion = totals / np.maximum(quotas, 1)
+        sample = _join_sample(drawn, self.classes, expansion)
+        return EncodedCounts(self.encoder, counts), sample
+
+    def _layout(self, budget: Budget) -> Layout:
+        """Table every level or, at the cost of a pass, the best that fit."""
+        offsets = self.encoder.offsets
+        if budget.allows(np.diff(offsets)):
+            return Layout(offsets, np.ones(offsets[-1], dtype=bool))
+        singles = self._counting(None).compute().singles
+        return Layout(offsets, choose_levels(singles, offsets, budget))
+
+    def _counting(self, layout: Layout | None) -> Delayed:
+        common = shared((self.encoder, self.classes, layout))
+        return tree_reduce(_add, [dask.delayed(_count)(common, *p) for p in self.parts])
+
+    def _drawing(self, quotas: Ints, random_state: Any) -> list[Delayed]:
+        """Return tasks that together draw ``quotas[c]`` rows of each class.
+
+        A draw from all of a class's rows settles how many each partition gives.
+        """
+        state, shares = check_random_state(random_state), np.zeros_like(self.sizes)
+        rng = np.random.default_rng(state.randint(2**31))
+        for c, quota in enumerate(quotas):
+            ends = self.sizes[:, c].cumsum()
+            chosen = rng.choice(ends[-1], quota, replace=False)
+            owners = np.searchsorted(ends, chosen, side="right")
+            shares[:, c] = np.bincount(owners, minlength=len(ends))
+        return [
+            dask.delayed(_take)(self.classes, share, state.randint(2**31), *part)
+            for share, part in zip(shares, self.parts, strict=True)
+            if share.any()
+        ]
+
+
+def _target(classes: Values, X: Any, y: Any, w: Any) -> Target:
+    return read_target(y, X.shape[0], read_weights(w, X.shape[0]), classes)
+
+
+def _count(
+    common: tuple[Encoder, Values, Layout | None], X: Any, y: Any, w: Any
+) -> Counts:
+    (encoder, classes, layout), table = common, read_input(X)
+    batch = Batch(table, _target(classes, X, y, w), encoder.bind(table), 1)
+    counts = count_singles(batch, encoder.offsets)
+    return counts if layout is None else count_pairs(batch, counts, layout)
+
+
+def _add(*counts: Counts) -> Counts:
+    return reduce(operator.add, counts)
+
+
+def _take(
+    classes: Values, quotas: Ints, seed: int, X: Any, y: Any, w: Any
+) -> tuple[Any, Ints, Floats]:
+    target = _target(classes, X, y, w)
+    rows = draw_members(class_members(target), quotas, seed)
+    X = X.tocsr() if sparse.issparse(X) else X
+    return getattr(X, "iloc", X)[rows], target.labels(rows), target.weight(rows)
+
+
+def _join_sample(drawn: list[Any], classes: Values, expansion: Floats) -> Sample:
+    tables, labels, weights = zip(*drawn, strict=True)
+    if hasattr(tables[0], "iloc"):
+        import pandas as pd
+
+        X = pd.concat(tables)
+    else:
+        X = (sparse.vstack if sparse.issparse(tables[0]) else np.concatenate)(tables)
+    target = Target(classes, np.concatenate(labels), np.concatenate(weights))
+    return Sample(read_input(X), target, expansion)
