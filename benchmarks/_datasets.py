@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 from sklearn.model_selection import ShuffleSplit
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Ints
 from sknbdiag.io import read_table
 
 HOST = "https://raw.githubusercontent.com"
@@ -129,7 +129,7 @@ def path(file: str) -> Path:
         ) from error
 
 
-def load(name: str) -> tuple[pd.DataFrame, Array]:
+def load(name: str) -> tuple[pd.DataFrame, Ints]:
     """Return a data set's features and labels.
 
     Parameters
@@ -167,7 +167,7 @@ def load(name: str) -> tuple[pd.DataFrame, Array]:
     return X, (labels == table.positive).to_numpy(int)
 
 
-def splits(y: Array, n_splits: int) -> list[tuple[Array, Array]]:
+def splits(y: Ints, n_splits: int) -> list[tuple[Ints, Ints]]:
     """Return random 70/30 splits, the same for every classifier and every run.
 
     Parameters
@@ -185,21 +185,21 @@ def splits(y: Array, n_splits: int) -> list[tuple[Array, Array]]:
     return list(ShuffleSplit(n_splits, test_size=0.3, random_state=0).split(y))
 
 
-def _best_words(present: pd.DataFrame, y: Array) -> tuple[pd.DataFrame, Array]:
+def _best_words(present: pd.DataFrame, y: Ints) -> tuple[pd.DataFrame, Ints]:
     """Keep the words of highest chi-square on all rows, as a fixed file would."""
     scores = np.nan_to_num(chi2(present.to_numpy(np.float32), y)[0])
     best = np.sort(np.argsort(-scores, kind="stable")[:N_WORDS])
     return present.iloc[:, best], y
 
 
-def _c20() -> tuple[pd.DataFrame, Array]:
+def _c20() -> tuple[pd.DataFrame, Ints]:
     frame = read_table(path("text/OHSUMED-F.arff"))
     n_labels = 23
     words = frame.iloc[:, n_labels:].astype(np.float32) > 0
     return _best_words(words, (frame["C20"] == "1").to_numpy(int))
 
 
-def _blog_gender() -> tuple[pd.DataFrame, Array]:
+def _blog_gender() -> tuple[pd.DataFrame, Ints]:
     frame = read_table(path("text/blog-gender-dataset.xlsx"), header=False)
     frame = frame[["x0", "x1"]].dropna()
     vectorizer = CountVectorizer(binary=True)
@@ -213,7 +213,7 @@ def _blog_gender() -> tuple[pd.DataFrame, Array]:
     return _best_words(words, (frame["x1"].str.upper() == "F").to_numpy(int))
 
 
-def _bcf() -> tuple[pd.DataFrame, Array]:
+def _bcf() -> tuple[pd.DataFrame, Ints]:
     X = read_table(path(BCF_FILE))
     labels = X.pop(X.attrs["target"] or X.columns[-1]).astype(str)
     return X, (labels == labels.value_counts().idxmin()).to_numpy(int)

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats
 
 
-def _settled(gains: ArrayLike) -> Array:
+def _settled(gains: ArrayLike) -> Floats:
     """Round, so that equal gains tie whatever sums they came from."""
     return np.round(np.asarray(gains, float), 10)
 
@@ -80,7 +80,7 @@ def wilcoxon_z(gains: ArrayLike) -> tuple[float, str]:
     return z, "" if z >= -1.96 else "+" if excess > 0 else "*"
 
 
-def leave_one_out_line(x: ArrayLike, y: ArrayLike) -> Array:
+def leave_one_out_line(x: ArrayLike, y: ArrayLike) -> Floats:
     """Predict each ``y`` from a least-squares line through all the other points.
 
     Parameters

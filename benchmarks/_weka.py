@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Ints
 
 JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
 
-def write_arff(file: Path, rows: Array, train: Array) -> None:
+def write_arff(file: Path, rows: Ints, train: Ints) -> None:
     """Declare just the levels seen in training, since Weka counts declared ones."""
     attributes = [
         f"@attribute a{j} {{{','.join(map(str, np.unique(column)))}}}"

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 from .._datasets import splits
 from . import _models, _sets
@@ -20,7 +20,7 @@ FLOOR = 1e-4
 CALIBRATION_BINS = 10
 
 
-def scores(y: Array, proba: Array) -> dict[str, float]:
+def scores(y: Ints, proba: Floats) -> dict[str, float]:
     """Return every metric of the (rows, classes) probabilities."""
     own = proba[np.arange(len(y)), y]
     right, confidence = proba.argmax(axis=1) == y, proba.max(axis=1)

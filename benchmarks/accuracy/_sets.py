@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Ints
 
 from .. import _datasets
 
@@ -33,7 +33,7 @@ EBM_ROWS = 350
 
 
 @lru_cache(maxsize=1)
-def load(name: str) -> tuple[pd.DataFrame, Array]:
+def load(name: str) -> tuple[pd.DataFrame, Ints]:
     """Return a set in the one form that every model takes: numbers and categories."""
     X, y = _datasets.load("bank" if name == THINNED else name)
     if name == THINNED:
@@ -47,7 +47,7 @@ def load(name: str) -> tuple[pd.DataFrame, Array]:
     return pd.DataFrame(columns), y
 
 
-def thin(y: Array, share: float) -> Array:
+def thin(y: Ints, share: float) -> Ints:
     """Return the positions of all negatives, and of enough positives for ``share``."""
     negatives, positives = np.flatnonzero(y == 0), np.flatnonzero(y == 1)
     size = round(len(negatives) * share / (1 - share))
@@ -55,7 +55,7 @@ def thin(y: Array, share: float) -> Array:
     return np.sort(np.concatenate([negatives, drawn]))
 
 
-def warm_up_table() -> tuple[pd.DataFrame, Array]:
+def warm_up_table() -> tuple[pd.DataFrame, Ints]:
     """Return a small table with numbers, categories and a three-way interaction."""
     numbers = np.random.default_rng(0).normal(size=(600, 4))
     X = pd.DataFrame(numbers).add_prefix("x")

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Bools, Floats
 
 from . import _studies
 
@@ -21,12 +21,12 @@ def _panels(count: int, ylabel: str, width: float = 6.4) -> tuple[Figure, list[A
     return figure, axes
 
 
-def _scatter(ax: Axes, x: Array, y: Array, groups: dict[str, Array]) -> None:
+def _scatter(ax: Axes, x: Floats, y: Floats, groups: dict[str, Bools]) -> None:
     for marker, (name, members) in zip(MARKERS, groups.items(), strict=True):
         ax.scatter(x[members], y[members], marker=marker, label=name, alpha=0.75)
 
 
-def _label(ax: Axes, names: Iterable[object], x: Array, y: Array) -> None:
+def _label(ax: Axes, names: Iterable[object], x: Floats, y: Floats) -> None:
     for name, *point in zip(names, x, y, strict=True):
         ax.annotate(
             str(name), (point[0], point[1]), (5, -3), textcoords="offset points", size=8
@@ -63,7 +63,7 @@ def _three_features() -> Figure:
     return figure
 
 
-def _by_size() -> dict[str, Array]:
+def _by_size() -> dict[str, Bools]:
     features = _studies.concatenation_study()["features"]
     return {f"{n} features": features == n for n in np.unique(features)}
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from sknbdiag._measures import cancellation
-from sknbdiag._typing import Array, Table
+from sknbdiag._typing import Floats, Table
 
 from . import _tables
 from ._published import FREE, read
@@ -109,7 +109,7 @@ def concatenation_study() -> Table:
     return _table(rows)
 
 
-def correlation(first: Array, second: Array) -> float:
+def correlation(first: Floats, second: Floats) -> float:
     """Return Pearson's r between two arrays of one shape."""
     return float(np.corrcoef(first.ravel(), second.ravel())[0, 1])
 

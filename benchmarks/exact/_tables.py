@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats
 from sknbdiag.theory import JointDistribution, make_stephens
 
 #: The paper's class C is 1, and C̄ is 0.
@@ -95,7 +95,7 @@ def average_errors_row(name: str) -> dict[str, float]:
 
 
 @functools.cache
-def two_feature_columns(number: int) -> dict[str, Array]:
+def two_feature_columns(number: int) -> dict[str, Floats]:
     """Return a distribution's columns of Table 9, indexed by class, x₁ and x₂."""
     exact = stephens(number)
     naive, errors = exact.naive(), exact.errors()
@@ -104,7 +104,7 @@ def two_feature_columns(number: int) -> dict[str, Array]:
     # A ratio to a naive score of 0 has no sign.
     relative = np.where(np.isinf(relative), np.inf, relative)
 
-    def for_each_class(for_c: Array) -> Array:
+    def for_each_class(for_c: Floats) -> Floats:
         return np.stack([-for_c, for_c])
 
     return {

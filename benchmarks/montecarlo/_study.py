@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 from sknbdiag.theory import (
     JointDistribution,
     make_extreme,
@@ -28,14 +28,14 @@ GENERATORS: dict[str, tuple[Callable[..., JointDistribution], Sequence[Any]]] = 
 class Sweep:
     """A generator's measures, each with a row per setting and a column per problem."""
 
-    settings: Array
-    measures: dict[str, Array]
+    settings: Ints | Floats
+    measures: dict[str, Floats]
 
-    def mean(self, name: str) -> Array:
+    def mean(self, name: str) -> Floats:
         """Return a measure's mean at each setting."""
         return self.measures[name].mean(axis=1)
 
-    def spread(self, name: str) -> Array:
+    def spread(self, name: str) -> Floats:
         """Return a measure's standard deviation at each setting."""
         return self.measures[name].std(axis=1, ddof=1)
 

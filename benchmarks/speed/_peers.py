@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 import sknbdiag
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 from .. import _datasets, _weka
 
@@ -61,7 +61,7 @@ def medians(tasks: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, fl
     return {name: float(np.median(times[1:])) for name, times in seconds.items()}
 
 
-def fit_predict(model: Any, X: Any, y: Array) -> Array:
+def fit_predict(model: Any, X: Any, y: Ints) -> Floats:
     return model.fit(X, y).predict_proba(X)
 
 
@@ -76,7 +76,7 @@ def measure() -> dict[str, dict[str, float]]:
         for n_jobs in (1, 2)
     }
 
-    def timed(table: Array) -> dict[str, float]:
+    def timed(table: Ints) -> dict[str, float]:
         return medians(
             {k: partial(fit_predict, m, table, y) for k, m in models.items()}, _ROUNDS
         )
@@ -91,7 +91,7 @@ def measure() -> dict[str, dict[str, float]]:
     }
 
 
-def _weka_times(X: Array, y: Array) -> dict[str, float]:
+def _weka_times(X: Ints, y: Ints) -> dict[str, float]:
     if not (_weka.JAR.is_file() and shutil.which("javac")):
         return {}
     names, rows = ("AODE", "WAODE", "HNB"), np.column_stack([X, y])
@@ -103,7 +103,7 @@ def _weka_times(X: Array, y: Array) -> dict[str, float]:
     }
 
 
-def _scikit_bayes_time(X: Array, y: Array) -> dict[str, float]:
+def _scikit_bayes_time(X: Ints, y: Ints) -> dict[str, float]:
     if importlib.util.find_spec("skbn") is None:
         return {}
     from skbn import AnDE

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB
 
 import sknbdiag
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 from .. import _datasets
 
@@ -25,7 +25,7 @@ WORDS_PER_ROW = (50, 200, 800)
 _CAP = 2 * 2**30
 
 
-def long_table(n_rows: int, seed: int = 0) -> tuple[Array, Array]:
+def long_table(n_rows: int, seed: int = 0) -> tuple[Floats, Ints]:
     """Return 30 normal features, dependent in pairs, with two classes."""
     rng = np.random.default_rng(seed)
     X, y = rng.standard_normal((n_rows, 30)), rng.integers(2, size=n_rows)
@@ -35,7 +35,7 @@ def long_table(n_rows: int, seed: int = 0) -> tuple[Array, Array]:
     return X, y
 
 
-def _words(per_row: int) -> tuple[Any, Array]:
+def _words(per_row: int) -> tuple[Any, Ints]:
     """Return 50,000 texts of 50,000 words, drawn by Zipf's law from 20 topics."""
     rng, n = np.random.default_rng(0), 50_000
     topic = rng.integers(20, size=n)
@@ -54,13 +54,13 @@ def _words(per_row: int) -> tuple[Any, Array]:
     return X, topic % 2
 
 
-def _identifiers() -> tuple[Array, Array]:
+def _identifiers() -> tuple[Floats, Ints]:
     X, y = long_table(10**6)
     X[:, 0] = np.arange(len(X))
     return X, y
 
 
-def _amazon() -> tuple[Any, Array]:
+def _amazon() -> tuple[Any, Ints]:
     return _datasets.load("amazon")
 
 
@@ -76,7 +76,8 @@ def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, An
     model.fit(few, np.arange(20) % 2).predict_proba(few)  # loads the kernels
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + _CAP,) * 2)
-    before, times, refusal = status("VmRSS"), [], None
+    before, refusal = status("VmRSS"), None
+    times: list[float] = []
     while len(times) < 5 and sum(times) < 3:
         model, start = clone(model), time.perf_counter()
         try:

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from sknbdiag import _measures
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 THRESHOLD = 2.0
 
@@ -65,7 +65,7 @@ class Counts:
     A last level, which no training row has, stands for unseen values.
     """
 
-    def __init__(self, codes: Array, y: Array) -> None:
+    def __init__(self, codes: Ints, y: Ints) -> None:
         self.sizes = sizes = codes.max(axis=0).astype(np.int64) + 1
         self.offsets, self.unseen = np.cumsum(sizes) - sizes, sizes.sum()
         self.k = np.append(np.repeat(sizes, sizes), 1)
@@ -78,17 +78,17 @@ class Counts:
         #: Unseen values and constant features are no evidence.
         self.known = (self.k > 1) & (self.n_b.sum(axis=0)[0] > 0)
 
-    def levels(self, codes: Array) -> Array:
+    def levels(self, codes: Ints) -> Ints:
         inside = (codes >= 0) & (codes < self.sizes)
         return np.ascontiguousarray(np.where(inside, codes + self.offsets, self.unseen))
 
-    def naive_score(self, levels: Array, reading: Reading) -> Array:
+    def naive_score(self, levels: Ints, reading: Reading) -> Floats:
         code = _measures.SMOOTHINGS.index(reading.smoothing)
         p = _measures.single_probability(self.n_c, self.n_b, self.k, 1.0, code)[:, 0]
         prior = np.log((self.n_c[1] + 1) / (self.n_c[0] + 1)).item()
         return prior + (np.log(p[1] / p[0]) * self.known)[levels].sum(axis=1)
 
-    def pair_tables(self, reading: Reading) -> tuple[Array, Array]:
+    def pair_tables(self, reading: Reading) -> tuple[Floats, Floats]:
         """Return ε and δ_s for each class and pair of levels."""
         counts = (self.n_c, self.n_a, self.n_b, self.n_ab)
         code = _measures.SMOOTHINGS.index(reading.smoothing)
@@ -101,7 +101,7 @@ class Counts:
             counts = (self.n_c, n_a, n_b, n_ab)
         return _measures.epsilon(*counts) * np.outer(self.known, self.known), delta
 
-    def terms(self, levels: Array, reading: Reading, symmetric: bool) -> Array:
+    def terms(self, levels: Ints, reading: Reading, symmetric: bool) -> Floats:
         """Return each class's and row's sums of δ_s and of |δ_s| over its pairs."""
         epsilon, delta = self.pair_tables(reading)
         forms = {"abs": np.abs(epsilon), "signed": epsilon}
@@ -132,7 +132,7 @@ class Counts:
         )
 
 
-def _priorities(strength: Array, size: Array) -> Array:
+def _priorities(strength: Floats, size: Floats) -> Ints:
     """Number the qualifying pairs from 1 up, the best last; the rest are 0."""
     pairs = np.flatnonzero(np.triu(strength > -np.inf, 1))
     keys = (-pairs, size.flat[pairs].round(10), strength.flat[pairs].round(10))
@@ -142,7 +142,7 @@ def _priorities(strength: Array, size: Array) -> Array:
 
 
 @numba.njit
-def _greedy_sums(levels: Array, priorities: Array, delta: Array) -> Array:
+def _greedy_sums(levels: Ints, priorities: Ints, delta: Floats) -> Floats:
     n_rows, n_features = levels.shape
     sums = np.zeros((len(delta), n_rows, 2))
     for row in range(n_rows):
@@ -167,25 +167,25 @@ def _greedy_sums(levels: Array, priorities: Array, delta: Array) -> Array:
 
 
 def scores(
-    encode: Callable[[int, bool], Array],
-    y: Array,
-    train: Array,
-    test: Array,
+    encode: Callable[[int, bool], Ints],
+    y: Ints,
+    train: Ints,
+    test: Ints,
     n_bins: int,
-) -> Iterator[tuple[str, Array]]:
+) -> Iterator[tuple[str, Floats]]:
     """Yield the test rows' log-odds, as "NB: reading", "GNB_s: reading" and so on.
 
     ``encode(n_bins, bins_from_all_rows)`` returns every row's levels.
     """
 
     @functools.cache
-    def prepare(bins: int, all_rows: bool) -> tuple[Counts, Array]:
+    def prepare(bins: int, all_rows: bool) -> tuple[Counts, Ints]:
         codes = encode(bins, all_rows)
         counts = Counts(codes[train], y[train])
         return counts, counts.levels(codes[test])
 
     @functools.cache
-    def correction(counts_key: tuple, reading: Reading, symmetric: bool) -> Array:
+    def correction(counts_key: tuple, reading: Reading, symmetric: bool) -> Floats:
         counts, levels = prepare(*counts_key)
         terms = counts.terms(levels, reading, symmetric)
         return terms[1, :, 0] - terms[0, :, 0]
@@ -208,7 +208,7 @@ def scores(
         )
 
 
-def predictors(codes: Array, y: Array) -> dict[str, float]:
+def predictors(codes: Ints, y: Ints) -> dict[str, float]:
     """Return other readings of the mean abs(ΔS_total) of some training rows."""
     counts = Counts(codes, y)
     levels = counts.levels(codes)
@@ -221,7 +221,7 @@ def predictors(codes: Array, y: Array) -> dict[str, float]:
     first, second = np.triu_indices(codes.shape[1], 1)
     overlapping = difference[levels[:, first], levels[:, second]]
 
-    def total(terms: Array) -> float:
+    def total(terms: Floats) -> float:
         return np.abs(terms[1, :, 0] - terms[0, :, 0]).mean()
 
     return {

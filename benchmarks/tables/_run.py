@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 import sknbdiag
 from sknbdiag._measures import rank_distance
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 from .. import _datasets
 from .._statistics import auc
@@ -60,12 +60,12 @@ def run(data: dict[str, tuple], n_splits: int, n_jobs: int) -> pd.DataFrame:
 
 
 def _one_split(
-    X: pd.DataFrame, y: Array, train: Array, test: Array, readings: bool
+    X: pd.DataFrame, y: Ints, train: Ints, test: Ints, readings: bool
 ) -> list[Record]:
     n_bins = 5 if len(y) < 500 else 10
 
     @functools.cache
-    def encode(bins: int, all_rows: bool) -> Array:
+    def encode(bins: int, all_rows: bool) -> Ints:
         fitted = sknbdiag.Discretizer(n_bins=bins).fit(X if all_rows else X.iloc[train])
         return fitted.transform(X)
 
@@ -97,6 +97,6 @@ def _one_split(
     return records
 
 
-def _performance(method: str, y: Array, score: Array) -> Iterator[Record]:
+def _performance(method: str, y: Ints, score: Floats) -> Iterator[Record]:
     yield method, "error", 100 * np.mean((score > 0) != y)
     yield method, "auc", 100 * auc(y, score)

@@ -10,14 +10,14 @@ import pandas as pd
 from sklearn.model_selection import cross_val_score
 
 import sknbdiag
-from sknbdiag._typing import Array
+from sknbdiag._typing import Floats, Ints
 
 from .. import _datasets
 
-Problem = Callable[[np.random.Generator], tuple[Array, Array]]
+Problem = Callable[[np.random.Generator], tuple[Ints | Floats, Ints]]
 
 
-def _diagnose(X: Any, y: Array) -> sknbdiag.DependencyDiagnostics:
+def _diagnose(X: Any, y: Ints) -> sknbdiag.DependencyDiagnostics:
     return sknbdiag.DependencyDiagnostics(scoring="accuracy").fit(X, y)
 
 
@@ -64,7 +64,7 @@ def times(name: str) -> dict[str, Any]:
 
 def independent(
     rng: np.random.Generator, features: int, levels: int, classes: int, signal: float
-) -> tuple[Array, Array]:
+) -> tuple[Ints | Floats, Ints]:
     """Draw 2,000 rows, independent given the class; normal ones with ``levels=0``."""
     y = rng.integers(classes, size=2000)
     if not levels:
@@ -74,7 +74,7 @@ def independent(
     return (logits[y] + rng.gumbel(size=(len(y), features, levels))).argmax(axis=2), y
 
 
-def parity(rng: np.random.Generator, n_rows: int) -> tuple[Array, Array]:
+def parity(rng: np.random.Generator, n_rows: int) -> tuple[Ints, Ints]:
     X = rng.integers(2, size=(n_rows, 2))
     return X, X[:, 0] ^ X[:, 1]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Array
+from .._typing import Values
 from ._columns import unique_names
 from ._messages import listing, quote, warn
 
@@ -24,7 +24,7 @@ class Grid(NamedTuple):
 
     names: list[str]
     #: An object array, rows by columns.
-    cells: Array
+    cells: Values
     #: The line of the file on which each row starts.
     lines: Sequence[int]
 

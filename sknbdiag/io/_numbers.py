@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._typing import Array
+#: int64 if every value is written as an integer, and otherwise float64.
+Numbers: TypeAlias = NDArray[np.number[Any]]
 
 _PLAIN = re.compile(r"[-+0-9.eE\n]*")
 _LEADING_ZERO = re.compile(r"^0[0-9]+$", re.MULTILINE)
@@ -26,7 +28,7 @@ def _grammar(decimal: str, group: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def readings(values: Sequence[Any]) -> dict[str, Array]:
+def readings(values: Sequence[Any]) -> dict[str, Numbers]:
     """Return the values as numbers, for each decimal mark under which all are.
 
     The point comes first. Codes, which have leading zeros or too many digits for an
@@ -45,7 +47,7 @@ def readings(values: Sequence[Any]) -> dict[str, Array]:
     }
 
 
-def _read(texts: list[str], decimal: str) -> Array | None:
+def _read(texts: list[str], decimal: str) -> Numbers | None:
     joined, grammar = "\n".join(texts), _GRAMMARS[decimal]
     plain = _PLAIN.fullmatch(joined) and (decimal == "." or "." not in joined)
     if plain and (numbers := _convert(texts)) is not None:
@@ -72,7 +74,7 @@ def _bare(text: str) -> str:
     return f"-{text[:-1]}" if text.endswith("-") else text
 
 
-def _convert(texts: list[str]) -> Array | None:
+def _convert(texts: list[str]) -> Numbers | None:
     for dtype in (np.int64, np.float64):
         try:
             return np.array(texts, dtype=object).astype(dtype)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
+from .._typing import Values
 from . import _dates, _numbers
 from ._grid import Grid, tidy
 from ._messages import quote, warn
@@ -23,7 +23,7 @@ PLACEHOLDERS = frozenset(
 class Column:
     """A column's distinct values, which are all that is parsed, and their rows."""
 
-    def __init__(self, name: str, cells: Array, lines: Sequence[int]) -> None:
+    def __init__(self, name: str, cells: Values, lines: Sequence[int]) -> None:
         self.name, self.lines = name, lines
         self.codes, distinct = pd.factorize(cells)
         self.distinct = [tidy(v) if isinstance(v, str) else v for v in distinct]

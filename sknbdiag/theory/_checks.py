@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._typing import Floats
 
 #: Classes times cells: 32 MiB a table, of which the errors hold about twelve.
 MAX_ENTRIES = 2**22
@@ -39,7 +39,7 @@ def check_size(shape: Sequence[int]) -> None:
         )
 
 
-def check_likelihoods(likelihoods: ArrayLike) -> Array:
+def check_likelihoods(likelihoods: ArrayLike) -> Floats:
     """Return a read-only copy in which each class sums to 1."""
     shape = _shape(likelihoods)
     if len(shape) < 2 or shape[0] < 2 or 0 in shape:
@@ -51,7 +51,7 @@ def check_likelihoods(likelihoods: ArrayLike) -> Array:
     return _normalized(likelihoods, "likelihoods", tuple(range(1, len(shape))))
 
 
-def check_prior(prior: ArrayLike | None, n_classes: int) -> Array:
+def check_prior(prior: ArrayLike | None, n_classes: int) -> Floats:
     """Return a read-only positive prior, uniform by default."""
     if prior is None:
         prior = np.full(n_classes, 1 / n_classes)
@@ -167,7 +167,7 @@ def _shape(values: Any) -> tuple[int, ...]:
     return np.shape(values)
 
 
-def _normalized(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Array:
+def _normalized(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Floats:
     try:
         table = np.asarray(values).astype(float, casting="same_kind", order="C")
     except (TypeError, ValueError) as error:

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from .. import _measures
 from .._discretizer import Discretizer
-from .._typing import Array, Table
+from .._typing import Floats, Ints, Table, Values
 from . import _checks, _factorizations
 from ._empirical import estimate
 from ._errors import ErrorDecomposition, SchemaErrors, decompose, schema_errors
@@ -252,7 +252,7 @@ class JointDistribution:
 
     def sample(
         self, n_samples: int, *, random_state: Seed = None
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Ints, Values]:
         """Draw independent rows.
 
         Parameters
@@ -278,7 +278,7 @@ class JointDistribution:
 
     # Cell by cell
 
-    def posterior(self) -> Array:
+    def posterior(self) -> Floats:
         """Return P(c|x), equation 2.1.
 
         Returns
@@ -289,7 +289,7 @@ class JointDistribution:
         """
         return self._naive.posterior(self.likelihoods)
 
-    def score(self, *, with_prior: bool = True) -> Array:
+    def score(self, *, with_prior: bool = True) -> Floats:
         """Return S(x), the log odds of class C against class C̄, equation 3.5.
 
         With two classes C is the second. With more, C and C̄ are the cell's best and
@@ -561,16 +561,16 @@ class JointDistribution:
             factorization, self.classes, self.feature_names
         )
 
-    def _factorized(self, factorization: Factorization) -> Array:
+    def _factorized(self, factorization: Factorization) -> Floats:
         partitions = self._partitions(factorization)
         return _factorizations.factorize(self.likelihoods, partitions)
 
-    def _given(self, by_class: Array, label: Any) -> Array:
+    def _given(self, by_class: Floats, label: Any) -> Floats:
         if label is None:
             return self.prior @ by_class
         return by_class[_checks.class_index(label, self.classes)]
 
-    def _replace(self, likelihoods: Array, **changes: Any) -> Self:
+    def _replace(self, likelihoods: Floats, **changes: Any) -> Self:
         arguments = self.__getstate__() | changes | {"likelihoods": likelihoods}
         return type(self)(**arguments)
 
@@ -580,5 +580,5 @@ def _condition(name: str, label: Any) -> str:
     return f"{name} {'in' if is_interval else '='} {label}"
 
 
-def _in_base(terms: Array, base: float | None) -> float:
+def _in_base(terms: Floats, base: float | None) -> float:
     return float(terms.sum()) / _checks.nats_per_unit(base)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _measures
-from .._typing import Array
+from .._typing import Floats
 from ._factorizations import Partition, joined
 from ._tables import NaiveModel, log_ratio, marginalize, snap
 
@@ -47,16 +47,16 @@ class SchemaErrors:
         D₂s, equation 5.7: the sum of abs(Δ_s(ξ)) over cells.
     """
 
-    likelihood_error: Array
-    evidence_error: Array
-    posterior_error: Array
-    score_error: Array
-    net_score_error: Array
-    relative_error: Array
-    net_relative_error: Array
-    relative_score_error: Array
-    net_relative_score_error: Array
-    sign_error: Array
+    likelihood_error: Floats
+    evidence_error: Floats
+    posterior_error: Floats
+    score_error: Floats
+    net_score_error: Floats
+    relative_error: Floats
+    net_relative_error: Floats
+    relative_score_error: Floats
+    net_relative_score_error: Floats
+    sign_error: Floats
     d2: float
     d2s: float
 
@@ -87,17 +87,17 @@ class ErrorDecomposition:
     """
 
     schemata: tuple[tuple[str, ...], ...]
-    terms: Array
-    by_schema: Array
-    abs_by_schema: Array
-    by_class: Array
-    abs_by_class: Array
-    total: Array
-    abs_total: Array
-    cancellation: Array
+    terms: Floats
+    by_schema: Floats
+    abs_by_schema: Floats
+    by_class: Floats
+    abs_by_class: Floats
+    total: Floats
+    abs_total: Floats
+    cancellation: Floats
 
 
-def schema_errors(exact: Array, naive: NaiveModel) -> SchemaErrors:
+def schema_errors(exact: Floats, naive: NaiveModel) -> SchemaErrors:
     """Compare likelihoods with the product of their marginals."""
     product = naive.likelihoods
     likelihood_error = _measures.likelihood_error(exact, product)
@@ -129,7 +129,7 @@ def schema_errors(exact: Array, naive: NaiveModel) -> SchemaErrors:
 
 
 def decompose(
-    exact: Array,
+    exact: Floats,
     naive: NaiveModel,
     partitions: Sequence[Partition],
     names: Sequence[str],

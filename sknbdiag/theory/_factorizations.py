@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._typing import Array, Table
+from .._typing import Floats, Table
 from ._checks import check_collection, class_index, feature_indices
 from ._performance import Performance
 from ._tables import TOLERANCE, product_of_marginals
@@ -54,7 +54,7 @@ def joined(partition: Partition) -> Partition:
     return tuple(schema for schema in partition if len(schema) > 1)
 
 
-def factorize(likelihoods: Array, partitions: Sequence[Partition]) -> Array:
+def factorize(likelihoods: Floats, partitions: Sequence[Partition]) -> Floats:
     """Return the likelihoods of equation 2.5, from a partition for each class."""
     return np.concatenate(
         [

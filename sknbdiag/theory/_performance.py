@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import _measures
-from .._typing import Array
+from .._typing import Floats, Ints
 from ._tables import TOLERANCE, NaiveModel, cell_sum
 
 
@@ -14,37 +14,37 @@ from ._tables import TOLERANCE, NaiveModel, cell_sum
 class Performance:
     """The exact classifier, worked out once for any number of comparisons."""
 
-    exact: Array
+    exact: Floats
     naive: NaiveModel
 
     @cached_property
-    def _decision(self) -> Array:
+    def _decision(self) -> Ints:
         return self.naive.decision(self.exact)
 
     @cached_property
-    def _score(self) -> Array:
+    def _score(self) -> Floats:
         return self.naive.score(self.exact)
 
-    def error(self, approximation: Array) -> float:
+    def error(self, approximation: Floats) -> float:
         """Return the probability of choosing the wrong class."""
         classes = np.arange(len(self.exact)).reshape(self.naive.prior.shape)
         wrong = classes != self.naive.decision(approximation)
         return float((self.naive.prior * self.exact).sum(where=wrong))
 
-    def sensitivity(self, approximation: Array) -> float:
+    def sensitivity(self, approximation: Floats) -> float:
         """Return the share of cells that get the exact classifier's class."""
         return float(np.mean(self.naive.decision(approximation) == self._decision))
 
-    def rank_distance(self, approximation: Array) -> float:
+    def rank_distance(self, approximation: Floats) -> float:
         """Return the distance of equation 2.15 from the exact ranking."""
         score = self.naive.score(approximation)
         return _measures.rank_distance(self._score, score, TOLERANCE)
 
-    def class_divergence(self, approximation: Array) -> Array:
+    def class_divergence(self, approximation: Floats) -> Floats:
         """Return each class's Kullback-Leibler divergence from the approximation."""
         terms = _measures.information_terms(self.exact, approximation)
         return np.maximum(cell_sum(terms), 0)
 
-    def divergence(self, approximation: Array) -> float:
+    def divergence(self, approximation: Floats) -> float:
         """Return the divergence averaged over classes."""
         return float(self.naive.prior.ravel() @ self.class_divergence(approximation))

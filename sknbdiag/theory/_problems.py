@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._typing import Array
+from .._typing import Ints
 from ._checks import check_integer, check_n_features, check_size
 from ._distribution import JointDistribution, Seed
 
@@ -205,7 +205,7 @@ def _check_delta(delta: object) -> None:
         raise ValueError(f"delta must be a number from 0 to 1; got {delta!r}.")
 
 
-def _concept(labels: Array) -> JointDistribution:
+def _concept(labels: Ints) -> JointDistribution:
     """Return uniform cells, each wholly of the class, 0 or 1, in ``labels``."""
     sizes = np.bincount(labels.ravel())
     likelihoods = [(labels == c) / size for c, size in enumerate(sizes)]

@@ -13,47 +13,47 @@ from functools import cached_property
 import numpy as np
 
 from .. import _measures
-from .._typing import Array
+from .._typing import Floats, Ints
 
 #: Scores closer than this are equal. Symmetric tables are full of exact ties, and
 #: rounding would otherwise decide their signs and ranks.
 TOLERANCE = 1e-10
 
 
-def snap(values: Array) -> Array:
+def snap(values: Floats) -> Floats:
     """Return ``values`` with rounding noise around 0 removed."""
     return np.where(np.abs(values) > TOLERANCE, values, 0.0)
 
 
-def log_ratio(top: Array, bottom: Array) -> Array:
+def log_ratio(top: Floats, bottom: Floats) -> Floats:
     """Return ln(top / bottom), with 0 for 0/0."""
     return snap(_measures.score_error(top, bottom))
 
 
-def marginalize(table: Array, features: Sequence[int]) -> Array:
+def marginalize(table: Floats, features: Sequence[int]) -> Floats:
     """Sum over all other features, leaving their axes with length 1."""
     others = tuple(axis for axis in range(1, table.ndim) if axis - 1 not in features)
     return table.sum(axis=others, keepdims=True)
 
 
-def product_of_marginals(table: Array, schemata: Iterable[Sequence[int]]) -> Array:
+def product_of_marginals(table: Floats, schemata: Iterable[Sequence[int]]) -> Floats:
     """Return the likelihoods of equation 2.5."""
     product = math.prod(marginalize(table, schema) for schema in schemata)
     # Underflow must not rule out a cell that is possible.
     return np.maximum(product, (table > 0) * np.finfo(float).tiny)
 
 
-def cell_sum(table: Array) -> Array:
+def cell_sum(table: Floats) -> Floats:
     """Sum over cells, leaving a value for each class."""
     return table.reshape(len(table), -1).sum(axis=1)
 
 
-def best_class(weights: Array) -> Array:
+def best_class(weights: Floats) -> Ints:
     """Return each cell's heaviest class, the first of those that tie."""
     return np.argmax(weights >= weights.max(axis=0) * (1 - TOLERANCE), axis=0)
 
 
-def take_class(table: Array, classes: Array) -> Array:
+def take_class(table: Floats, classes: Ints) -> Floats:
     """Return each cell's entry for the class that ``classes`` names there."""
     return np.take_along_axis(table, classes[np.newaxis], axis=0)[0]
 
@@ -65,11 +65,11 @@ class NaiveModel:
     ``prior`` has as many axes as ``likelihoods``.
     """
 
-    likelihoods: Array
-    prior: Array
+    likelihoods: Floats
+    prior: Floats
 
     @cached_property
-    def rivals(self) -> tuple[Array, Array]:
+    def rivals(self) -> tuple[Ints, Ints]:
         """Each cell's C and C̄: classes 1 and 0 of two, or else the best two."""
         if len(self.prior) == 2:
             second = np.zeros(self.likelihoods.shape[1:], dtype=np.intp)
@@ -79,26 +79,26 @@ class NaiveModel:
         np.put_along_axis(weights, first[np.newaxis], -1.0, axis=0)
         return first, best_class(weights)
 
-    def of_rivals(self, table: Array) -> tuple[Array, Array]:
+    def of_rivals(self, table: Floats) -> tuple[Floats, Floats]:
         """Return the entries of C and of C̄ in each cell."""
         return take_class(table, self.rivals[0]), take_class(table, self.rivals[1])
 
-    def contrast(self, table: Array) -> Array:
+    def contrast(self, table: Floats) -> Floats:
         """Return C's entry minus C̄'s in each cell."""
         return snap(_measures.difference(*self.of_rivals(table)))
 
-    def posterior(self, likelihoods: Array) -> Array:
+    def posterior(self, likelihoods: Floats) -> Floats:
         """Return P(c|x) under ``likelihoods``."""
         weights = self.prior * likelihoods
         for fallback in (self.prior * self.likelihoods, self.prior):
             weights = np.where(weights.any(axis=0), weights, fallback)
         return weights / weights.sum(axis=0)
 
-    def decision(self, likelihoods: Array) -> Array:
+    def decision(self, likelihoods: Floats) -> Ints:
         """Return the class that ``likelihoods`` choose in each cell."""
         return best_class(self.posterior(likelihoods))
 
-    def score(self, likelihoods: Array, with_prior: bool = True) -> Array:
+    def score(self, likelihoods: Floats, with_prior: bool = True) -> Floats:
         """Return the log odds of C against C̄ under ``likelihoods``."""
         possible = np.logical_or(*self.of_rivals(likelihoods))
         table = np.where(possible, likelihoods, self.likelihoods)
