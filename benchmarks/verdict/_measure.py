@@ -27,7 +27,7 @@ def errors(name: str, n_splits: int) -> pd.DataFrame:
     lines = []
     for split, (train, test) in enumerate(_datasets.splits(y, n_splits)):
         diagnostics = _diagnose(X.iloc[train], y[train])
-        verdict = diagnostics._require_verdict()
+        verdict = diagnostics.verdict_
         for model, predicted in verdict.errors.items():
             fitted = getattr(sknbdiag, model)().fit(X.iloc[train], y[train])
             lines.append(
@@ -50,7 +50,7 @@ def times(name: str) -> dict[str, Any]:
     train, _ = _datasets.splits(y, 1)[0]
     X, y = X.iloc[train], y[train]
     start = time.perf_counter()
-    verdict = _diagnose(X, y)._require_verdict()
+    verdict = _diagnose(X, y).verdict_
     middle = time.perf_counter()
     for model in verdict.errors:
         cross_val_score(getattr(sknbdiag, model)(), X, y, cv=10, scoring="accuracy")
@@ -98,9 +98,7 @@ def simulations(n_draws: int) -> dict[str, list[bool | None]]:
     """Return ``verdict_.adequate`` for each draw of each problem."""
     return {
         name: [
-            _diagnose(*problem(np.random.default_rng([seed, i])))
-            ._require_verdict()
-            .adequate
+            _diagnose(*problem(np.random.default_rng([seed, i]))).verdict_.adequate
             for seed in range(n_draws)
         ]
         for i, (name, problem) in enumerate(PROBLEMS.items())
