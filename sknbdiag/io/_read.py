@@ -7,12 +7,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._parameters import NONE, Rule, check_parameter, either, options
 from . import _delimited, _excel, _grid, _source
 from ._columns import find_column, unique_names
 from ._messages import one_line, optional_import, quote, warn
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# pandas's header=0 means the opposite of False, so it must not pass for it.
+_BOOLEAN = Rule(lambda v: isinstance(v, bool), "True or False")
+_DELIMITER = Rule(
+    lambda v: isinstance(v, str) and len(v) == 1 and v not in '"\r\n',
+    "one character other than a quote or a line break",
+)
 
 
 def read_table(
@@ -82,7 +90,10 @@ def read_table(
     >>> frame.attrs["target"]
     'repaid'
     """
-    _check_options(header, delimiter, decimal, dayfirst)
+    check_parameter("read_table", "header", header, _BOOLEAN)
+    check_parameter("read_table", "dayfirst", dayfirst, either(NONE, _BOOLEAN))
+    check_parameter("read_table", "decimal", decimal, either(NONE, options(".", ",")))
+    check_parameter("read_table", "delimiter", delimiter, either(NONE, _DELIMITER))
     optional_import("pandas")
     from . import _arff, _types
 
@@ -110,25 +121,6 @@ def read_table(
                 )
     frame.attrs["target"] = declared
     return frame
-
-
-def _check_options(
-    header: object, delimiter: object, decimal: object, dayfirst: object
-) -> None:
-    # pandas's header=0 means the opposite of False, so it must not pass for it.
-    if not isinstance(header, bool):
-        raise ValueError(f"header must be True or False, got {header!r}.")
-    if not isinstance(dayfirst, bool | None):
-        raise ValueError(f"dayfirst must be True, False or None, got {dayfirst!r}.")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.', ',' or None, got {decimal!r}.")
-    if delimiter is not None and not (
-        isinstance(delimiter, str) and len(delimiter) == 1 and delimiter not in '"\r\n'
-    ):
-        raise ValueError(
-            "delimiter must be one character, other than a quote or a line break, "
-            f"got {delimiter!r}."
-        )
 
 
 def _read_parquet(data: bytes) -> pd.DataFrame:

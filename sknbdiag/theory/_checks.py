@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._parameters import NONE, Rule, check_parameter, either, is_integer, is_number
 from .._typing import Floats
 
 #: Classes times cells: 32 MiB a table, of which the errors hold about twelve.
@@ -115,12 +115,12 @@ def check_collection(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def check_integer(value: Any, name: str, low: int, high: float = math.inf) -> int:
-    """Return a whole number from ``low`` to ``high``."""
-    if not _is_integer(value) or not low <= value <= high:
-        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise ValueError(f"{name} must be an integer {span}; got {value!r}.")
-    return int(value)
+def integer_between(least: int, most: int) -> Rule:
+    """Return the rule for a whole number in a range that includes both ends."""
+    return Rule(
+        lambda v: is_integer(v) and least <= v <= most,
+        f"an integer from {least} to {most}",
+    )
 
 
 def class_index(label: Any, classes: Sequence[Any]) -> int:
@@ -136,7 +136,7 @@ def feature_indices(features: Iterable[Any], names: Sequence[str]) -> tuple[int,
     for feature in features:
         if isinstance(feature, str) and feature in names:
             index = names.index(feature)
-        elif _is_integer(feature) and 0 <= feature < len(names):
+        elif is_integer(feature) and 0 <= feature < len(names):
             index = int(feature)
         else:
             raise ValueError(
@@ -149,15 +149,11 @@ def feature_indices(features: Iterable[Any], names: Sequence[str]) -> tuple[int,
     return tuple(indices)
 
 
-def nats_per_unit(base: float | None) -> float:
+def nats_per_unit(owner: str, base: float | None) -> float:
     """Return what divides nats to give information in ``base``."""
-    if base is not None and not (isinstance(base, Real) and 1 < base < math.inf):
-        raise ValueError(f"base must be None (nats) or above 1; got {base!r}.")
+    above_one = Rule(lambda v: is_number(v) and 1 < v < math.inf, "a number above 1")
+    check_parameter(owner, "base", base, either(NONE, above_one))
     return 1.0 if base is None else math.log(base)
-
-
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _shape(values: Any) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from .. import _measures
 from .._discretizer import Discretizer
+from .._parameters import NONE, check_parameter, either, integer, options
 from .._typing import Floats, Ints, Table, Values
 from . import _checks, _factorizations
 from ._empirical import estimate
@@ -269,7 +270,7 @@ class JointDistribution:
         y : ndarray of shape (n_samples,)
             Class labels.
         """
-        _checks.check_integer(n_samples, "n_samples", 1)
+        check_parameter("sample", "n_samples", n_samples, integer(1))
         joint = self._naive.prior * self.likelihoods
         random = check_random_state(random_state)
         drawn = random.choice(joint.size, n_samples, p=joint.ravel())
@@ -443,13 +444,15 @@ class JointDistribution:
             ``factorization``, as the other methods take it, the four measures, and
             ``n_parameters``, the number of free likelihoods.
         """
-        order = len(self.levels) if max_order is None else max_order
+        owner = "rank_factorizations"
+        check_parameter(owner, "max_order", max_order, either(NONE, integer(1)))
+        check_parameter(owner, "by", by, options(*_factorizations.METRICS))
         return _factorizations.rank_factorizations(
             self._performance,
             self.classes,
             self.feature_names,
             by=by,
-            max_order=_checks.check_integer(order, "max_order", 1),
+            max_order=len(self.levels) if max_order is None else int(max_order),
             symmetric=symmetric,
         )
 
@@ -468,7 +471,7 @@ class JointDistribution:
         float
         """
         evidence = (self._naive.prior * self.likelihoods).sum(axis=0)
-        return _in_base(_measures.entropy_terms(evidence), base)
+        return _in_base("entropy", _measures.entropy_terms(evidence), base)
 
     def conditional_entropy(
         self, *, label: Any = None, base: float | None = None
@@ -487,7 +490,7 @@ class JointDistribution:
         float
         """
         by_class = cell_sum(_measures.entropy_terms(self.likelihoods))
-        return _in_base(self._given(by_class, label), base)
+        return _in_base("conditional_entropy", self._given(by_class, label), base)
 
     def mutual_information(self, *, base: float | None = None) -> float:
         """Return I(C;X), what the features together say about the class.
@@ -502,7 +505,7 @@ class JointDistribution:
         float
         """
         terms = _measures.class_information_terms(self.likelihoods, self._naive.prior)
-        return max(_in_base(terms, base), 0.0)
+        return max(_in_base("mutual_information", terms, base), 0.0)
 
     def conditional_mutual_information(
         self, *, label: Any = None, base: float | None = None
@@ -524,7 +527,8 @@ class JointDistribution:
         float
         """
         by_class = self._performance.class_divergence(self._naive.likelihoods)
-        return _in_base(self._given(by_class, label), base)
+        given = self._given(by_class, label)
+        return _in_base("conditional_mutual_information", given, base)
 
     def information_loss(self, *, base: float | None = None) -> float:
         """Return Rish's I(C;X) - I_NB(C;X), the second computed under `naive`.
@@ -542,7 +546,7 @@ class JointDistribution:
         terms = _measures.information_loss_terms(
             self.likelihoods, self._naive.likelihoods, self._naive.prior
         )
-        return _in_base(terms, base)
+        return _in_base("information_loss", terms, base)
 
     @cached_property
     def _naive(self) -> NaiveModel:
@@ -580,5 +584,6 @@ def _condition(name: str, label: Any) -> str:
     return f"{name} {'in' if is_interval else '='} {label}"
 
 
-def _in_base(terms: Floats, base: float | None) -> float:
-    return float(terms.sum()) / _checks.nats_per_unit(base)
+def _in_base(owner: str, terms: Floats, base: float | None) -> float:
+    """Sum terms in nats, of any shape, and convert to the method ``owner``'s base."""
+    return float(terms.sum()) / _checks.nats_per_unit(owner, base)

@@ -12,15 +12,20 @@ from .._discretizer import Discretizer
 from .._encoding._input import read_input
 from .._encoding._target import read_target, read_weights
 from .._measures import smoothed
+from .._parameters import Rule, check_parameter
 from ._checks import check_n_features, check_size
+
+_PSEUDO_COUNT = Rule(
+    lambda v: isinstance(v, Real) and 0 <= float(v) < math.inf,
+    "a finite number of at least 0",
+)
 
 
 def estimate(
     X: Any, y: Any, sample_weight: Any, alpha: float, discretizer: Discretizer | None
 ) -> dict[str, Any]:
     """Return the arguments of the `JointDistribution` that the rows estimate."""
-    if not isinstance(alpha, Real) or not 0 <= alpha < math.inf:
-        raise ValueError(f"alpha must be a finite number, 0 or more; got {alpha!r}.")
+    check_parameter("from_data", "alpha", alpha, _PSEUDO_COUNT)
     if not isinstance(discretizer, Discretizer | None):
         raise TypeError(f"discretizer must be a Discretizer; got {discretizer!r}.")
     n_rows, n_features = read_input(X).shape

@@ -96,8 +96,6 @@ def rank_factorizations(
     symmetric: bool,
 ) -> Table:
     """Measure every factorization, and return them best first."""
-    if by not in METRICS:
-        raise ValueError(f"by must be one of {list(METRICS)}; got {by!r}.")
     exact = performance.exact
     choices = 1 if symmetric else len(classes)
     _check_work(count_partitions(len(names), max_order), choices, exact.size)
@@ -106,8 +104,8 @@ def rank_factorizations(
         return [tuple(names[i] for i in schema) for schema in joined(partition)]
 
     rows = []
-    options = all_partitions(range(len(names)), max_order)
-    for choice in itertools.product(options, repeat=choices):
+    candidates = all_partitions(range(len(names)), max_order)
+    for choice in itertools.product(candidates, repeat=choices):
         partitions = choice * len(classes) if symmetric else choice
         approximation = factorize(exact, partitions)
         by_class = dict(zip(classes, map(named, partitions), strict=True))

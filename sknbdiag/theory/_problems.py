@@ -5,9 +5,14 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._parameters import Rule, check_parameter, integer
 from .._typing import Ints
-from ._checks import check_integer, check_n_features, check_size
+from ._checks import check_n_features, check_size, integer_between
 from ._distribution import JointDistribution, Seed
+
+_PROBABILITY = Rule(
+    lambda v: isinstance(v, Real) and 0 <= float(v) <= 1, "a number from 0 to 1"
+)
 
 # Table 9 of Stephens et al.: P(x|C), then P(x|C̄), each for x = 11, 10, 01, 00.
 _TABLE_9 = (
@@ -46,7 +51,10 @@ def make_stephens(number: int) -> JointDistribution:
     array([[0.044, 0.49 ],
            [0.456, 0.01 ]])
     """
-    if check_integer(number, "number", 0, len(_TABLE_9)) == 0:
+    check_parameter(
+        "make_stephens", "number", number, integer_between(0, len(_TABLE_9))
+    )
+    if number == 0:
         return make_parity()
     likelihoods = np.flip(_TABLE_9[number - 1]).reshape(2, 2, 2)
     return JointDistribution(likelihoods, [0.4, 0.6])
@@ -71,7 +79,7 @@ def make_parity(n_features: int = 2) -> JointDistribution:
     array([[-inf,  inf],
            [ inf, -inf]])
     """
-    shape = _cells(n_features, 2)
+    shape = _cell_shape("make_parity", n_features, 2)
     return _concept(sum(np.indices(shape, sparse=True), np.array(0)) % 2)
 
 
@@ -106,8 +114,9 @@ def make_zero_bayes_risk(
     >>> make_zero_bayes_risk(1, random_state=0).naive_bayes_error()
     0.0
     """
-    labels = np.ones(_cells(n_features, n_levels), dtype=int)
-    check_integer(n_cells, "n_cells", 1, labels.size - 1)
+    owner = "make_zero_bayes_risk"
+    labels = np.ones(_cell_shape(owner, n_features, n_levels), dtype=int)
+    check_parameter(owner, "n_cells", n_cells, integer_between(1, labels.size - 1))
     random = check_random_state(random_state)
     labels.flat[random.choice(labels.size, n_cells, replace=False)] = 0
     return _concept(labels)
@@ -144,9 +153,9 @@ def make_extreme(
     >>> make_extreme(0.25, random_state=0).likelihoods.max(axis=(1, 2))
     array([0.75, 0.75])
     """
-    _check_delta(delta)
+    check_parameter("make_extreme", "delta", delta, _PROBABILITY)
     random = check_random_state(random_state)
-    shape = _cells(n_features, n_levels)
+    shape = _cell_shape("make_extreme", n_features, n_levels)
     weights = random.uniform(size=(2, np.prod(shape)))
     peaks = ([0, 1], random.choice(weights.shape[1], 2, replace=False))
     weights[peaks] = 0
@@ -184,25 +193,22 @@ def make_func1(
     >>> copies.naive_bayes_error() == copies.bayes_error()
     True
     """
-    _check_delta(delta)
-    channel = np.full(_cells(2, n_levels), delta / (n_levels - 1))
+    check_parameter("make_func1", "delta", delta, _PROBABILITY)
+    channel = np.full(_cell_shape("make_func1", 2, n_levels), delta / (n_levels - 1))
     random = check_random_state(random_state)
     channel[np.arange(n_levels), random.permutation(n_levels)] = 1 - delta
     first = random.uniform(size=(2, n_levels, 1))
     return JointDistribution(first / first.sum(axis=1, keepdims=True) * channel)
 
 
-def _cells(n_features: int, n_levels: int) -> tuple[int, ...]:
+def _cell_shape(owner: str, n_features: int, n_levels: int) -> tuple[int, ...]:
     """Return the shape of one class's table, once two of them are known to fit."""
-    check_n_features(check_integer(n_features, "n_features", 1))
-    shape = (check_integer(n_levels, "n_levels", 2),) * n_features
+    check_parameter(owner, "n_features", n_features, integer(1))
+    check_n_features(n_features)
+    check_parameter(owner, "n_levels", n_levels, integer(2))
+    shape = (int(n_levels),) * n_features
     check_size((2, *shape))
     return shape
-
-
-def _check_delta(delta: object) -> None:
-    if not isinstance(delta, Real) or not 0 <= float(delta) <= 1:
-        raise ValueError(f"delta must be a number from 0 to 1; got {delta!r}.")
 
 
 def _concept(labels: Ints) -> JointDistribution:

@@ -176,10 +176,10 @@ def test_no_rows(refusal, text):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81", {}, "NUL character"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "save it as xlsx"),
         (CLEAN, {"encoding": "klingon"}, "'klingon' is not a text encoding"),
-        (CLEAN, {"header": 0}, "header must be True or False, got 0"),
-        (CLEAN, {"delimiter": "::"}, "delimiter must be one character"),
-        (CLEAN, {"decimal": ";"}, "decimal must be"),
-        (CLEAN, {"dayfirst": "yes"}, "dayfirst must be"),
+        (CLEAN, {"header": 0}, "must be True or False. Got 0"),
+        (CLEAN, {"delimiter": "::"}, "'delimiter' parameter of read_table"),
+        (CLEAN, {"decimal": ";"}, "'decimal' parameter of read_table"),
+        (CLEAN, {"dayfirst": "yes"}, "'dayfirst' parameter of read_table"),
     ],
 )
 def test_refusal_names_the_cause(refusal, content, options, cause):

@@ -152,7 +152,7 @@ def test_tables_too_large_to_allocate_are_refused(build):
         (lambda d: d.entropy(base=1), ValueError, "base"),
         (lambda d: d.entropy(base="bits"), ValueError, "base"),
         (lambda d: d.conditional_entropy(label="z"), ValueError, "Unknown class"),
-        (lambda d: d.rank_factorizations(by="auc"), ValueError, "by must be one of"),
+        (lambda d: d.rank_factorizations(by="auc"), ValueError, "'by' .* Got 'auc'"),
         (lambda d: d.rank_factorizations(max_order=0), ValueError, "max_order"),
     ],
 )

@@ -46,10 +46,10 @@ def test_func1_shares_one_noisy_permutation():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: make_stephens(13), "number must be an integer from 0 to 12"),
+        (lambda: make_stephens(13), "'number' .* of make_stephens .* from 0 to 12"),
         (lambda: make_parity(0), "n_features"),
         (lambda: make_parity(10**12), "at most 30 features"),
-        (lambda: make_zero_bayes_risk(100), "n_cells must be an integer from 1 to 99"),
+        (lambda: make_zero_bayes_risk(100), "'n_cells' .* from 1 to 99"),
         (lambda: make_zero_bayes_risk(1, n_features=15), "entries"),
         (lambda: make_extreme(float("nan")), "delta"),
         (lambda: make_extreme(0.1, n_features=15), "entries"),
