@@ -30,6 +30,7 @@ def check_n_features(n_features: int) -> None:
 def check_size(shape: Sequence[int]) -> None:
     """Refuse a table of this shape, which need not exist yet, if it is too large."""
     check_n_features(len(shape) - 1)
+    # Python's integers, as a product of numpy's could overflow and pass.
     entries = math.prod(map(int, shape))
     if entries > MAX_ENTRIES:
         raise ValueError(
@@ -40,7 +41,7 @@ def check_size(shape: Sequence[int]) -> None:
 
 
 def check_likelihoods(likelihoods: ArrayLike) -> Floats:
-    """Return a read-only copy in which each class sums to 1."""
+    """Return a read-only P(x|c), (classes, k1, ..., kd), with each class's sum 1."""
     shape = _shape(likelihoods)
     if len(shape) < 2 or shape[0] < 2 or 0 in shape:
         raise ValueError(
@@ -52,7 +53,7 @@ def check_likelihoods(likelihoods: ArrayLike) -> Floats:
 
 
 def check_prior(prior: ArrayLike | None, n_classes: int) -> Floats:
-    """Return a read-only positive prior, uniform by default."""
+    """Return a read-only positive P(c), (classes,), uniform by default."""
     if prior is None:
         prior = np.full(n_classes, 1 / n_classes)
     if _shape(prior) != (n_classes,):
@@ -164,6 +165,8 @@ def _shape(values: Any) -> tuple[int, ...]:
 
 
 def _normalized(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Floats:
+    """Return a read-only copy of probabilities, rescaled to sum to 1 over ``axes``."""
+    # "same_kind" refuses strings and complex numbers, which a plain cast would take.
     try:
         table = np.asarray(values).astype(float, casting="same_kind", order="C")
     except (TypeError, ValueError) as error:

@@ -48,8 +48,10 @@ class JointDistribution:
 
     Attributes
     ----------
-    likelihoods, prior : ndarray
-        Read-only copies, rescaled to sum to 1.
+    likelihoods : ndarray of shape (classes, k1, ..., kd)
+        P(x|c): a read-only copy, rescaled so that each class sums to 1.
+    prior : ndarray of shape (classes,)
+        P(c): a read-only copy, rescaled to sum to 1.
     classes, feature_names, levels : tuple
         The labels along each axis.
 
@@ -82,6 +84,7 @@ class JointDistribution:
         return f"<JointDistribution of classes {list(self.classes)}, levels {sizes}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        # Not the cached helpers, whose private classes a pickle would have to name.
         arguments = ("likelihoods", "prior", "classes", "feature_names", "levels")
         return {name: getattr(self, name) for name in arguments}
 
@@ -214,6 +217,7 @@ class JointDistribution:
         levels = [labels for part in parts for labels in part.levels]
         shape = (len(self.classes), *map(len, levels))
         _checks.check_size(shape)
+        # An outer product within each class, with each side's cells laid flat.
         table = self.likelihoods
         for other in others:
             left = table.reshape(shape[0], -1, 1)
@@ -566,15 +570,18 @@ class JointDistribution:
         )
 
     def _factorized(self, factorization: Factorization) -> Floats:
+        """Return P_GB(x|c), (classes, k1, ..., kd)."""
         partitions = self._partitions(factorization)
         return _factorizations.factorize(self.likelihoods, partitions)
 
     def _given(self, by_class: Floats, label: Any) -> Floats:
+        """Return one entry of ``by_class``, (classes,), or with None their mean."""
         if label is None:
             return self.prior @ by_class
         return by_class[_checks.class_index(label, self.classes)]
 
     def _replace(self, likelihoods: Floats, **changes: Any) -> Self:
+        """Return a copy with another P(x|c), (classes, k1, ..., kd)."""
         arguments = self.__getstate__() | changes | {"likelihoods": likelihoods}
         return type(self)(**arguments)
 

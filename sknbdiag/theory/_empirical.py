@@ -24,7 +24,11 @@ _PSEUDO_COUNT = Rule(
 def estimate(
     X: Any, y: Any, sample_weight: Any, alpha: float, discretizer: Discretizer | None
 ) -> dict[str, Any]:
-    """Return the arguments of the `JointDistribution` that the rows estimate."""
+    """Return the arguments of the `JointDistribution` that the rows estimate.
+
+    ``X`` is (rows, d), and ``y`` and ``sample_weight`` are (rows,). The likelihoods
+    are (classes, k1, ..., kd) and the prior (classes,), for the classes with weight.
+    """
     check_parameter("from_data", "alpha", alpha, _PSEUDO_COUNT)
     if not isinstance(discretizer, Discretizer | None):
         raise TypeError(f"discretizer must be a Discretizer; got {discretizer!r}.")
@@ -32,12 +36,14 @@ def estimate(
     check_n_features(n_features)
     target = read_target(y, n_rows, read_weights(sample_weight, n_rows))
     fitted = Discretizer() if discretizer is None else clone(discretizer)
+    # An array, even where scikit-learn is configured to give data frames.
     fitted.set_output(transform="default").fit(X, y, sample_weight)
     shape = (len(target.classes), *map(len, fitted.levels_))
     check_size(shape)
 
     codes = fitted.transform(X)
     codes = codes.toarray() if sparse.issparse(codes) else codes
+    # A value that the discretizer ignores has a negative code, and so no cell.
     complete = (codes >= 0).all(axis=1)
     cells = np.ravel_multi_index((target.labels(complete), *codes[complete].T), shape)
     counts = np.bincount(cells, target.weight(complete), math.prod(shape))

@@ -98,7 +98,7 @@ class ErrorDecomposition:
 
 
 def schema_errors(exact: Floats, naive: NaiveModel) -> SchemaErrors:
-    """Compare likelihoods with the product of their marginals."""
+    """Compare P(x|c), (classes, k1, ..., kd), with the product of its marginals."""
     product = naive.likelihoods
     likelihood_error = _measures.likelihood_error(exact, product)
     score_error = log_ratio(exact, product)
@@ -134,18 +134,21 @@ def decompose(
     partitions: Sequence[Partition],
     names: Sequence[str],
 ) -> ErrorDecomposition:
-    """Split the score error of a partition for each class into its local terms."""
+    """Split the score error of a partition for each class into its local terms.
+
+    ``exact`` is P(x|c), of shape (classes, k1, ..., kd).
+    """
     groups = [[tuple(sorted(s)) for s in joined(each)] for each in partitions]
     schemata = list(dict.fromkeys(schema for group in groups for schema in group))
     terms = np.zeros((len(schemata), *exact.shape))
     by_schema, abs_by_schema = np.zeros((2, len(schemata), *exact.shape[1:]))
     for i, schema in enumerate(schemata):
-        users = [c for c, group in enumerate(groups) if schema in group]
-        terms[i, users] = log_ratio(
+        joining = [c for c, group in enumerate(groups) if schema in group]
+        terms[i, joining] = log_ratio(
             marginalize(exact, schema), marginalize(naive.likelihoods, schema)
-        )[users]
+        )[joining]
         by_schema[i] = naive.contrast(terms[i])
-        abs_by_schema[i] = np.add(*naive.of_rivals(np.abs(terms[i])))
+        abs_by_schema[i] = np.add(*naive.of_compared(np.abs(terms[i])))
     # A schema that is ruled out rules out the cell, whatever the other terms are.
     possible = ~np.isneginf(terms).any(axis=0)
     by_class = np.where(possible, snap(terms.sum(axis=0, where=possible)), -np.inf)

@@ -55,7 +55,10 @@ def joined(partition: Partition) -> Partition:
 
 
 def factorize(likelihoods: Floats, partitions: Sequence[Partition]) -> Floats:
-    """Return the likelihoods of equation 2.5, from a partition for each class."""
+    """Return the likelihoods of equation 2.5, from a partition for each class.
+
+    ``likelihoods`` and the result are P(x|c) and P_GB(x|c), (classes, k1, ..., kd).
+    """
     return np.concatenate(
         [
             product_of_marginals(likelihoods[c : c + 1], partition)
@@ -79,6 +82,8 @@ def all_partitions(features: Sequence[int], max_order: int) -> Iterator[Partitio
 
 def count_partitions(n_features: int, max_order: int) -> int:
     """Return how many partitions `all_partitions` would yield."""
+    # counts[n] is for n features. One more takes ``size`` of those n as partners,
+    # and the rest are partitioned in every way.
     counts = [1]
     for n in range(n_features):
         sizes = range(min(max_order, n + 1))
@@ -95,7 +100,7 @@ def rank_factorizations(
     max_order: int,
     symmetric: bool,
 ) -> Table:
-    """Measure every factorization, and return them best first."""
+    """Measure every factorization, and return a row for each, best first."""
     exact = performance.exact
     choices = 1 if symmetric else len(classes)
     _check_work(count_partitions(len(names), max_order), choices, exact.size)
@@ -119,9 +124,11 @@ def rank_factorizations(
                 ),
             }
         )
+    # Rounded, so that parameters break a tie and floating-point noise does not.
     rows.sort(
         key=lambda row: (round(METRICS[by] * row[by] / TOLERANCE), row["n_parameters"])
     )
+    # np.array would unpack the factorizations, which are lists, into further axes.
     kinds = {"factorization": object, **dict.fromkeys(METRICS, float)}
     return {
         name: np.fromiter((row[name] for row in rows), kinds.get(name, int))

@@ -12,17 +12,27 @@ from ._tables import TOLERANCE, NaiveModel, cell_sum
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """The exact classifier, worked out once for any number of comparisons."""
+    """The exact classifier, worked out once for any number of comparisons.
+
+    Attributes
+    ----------
+    exact : ndarray of shape (classes, k1, ..., kd)
+        P(x|c). Each ``approximation`` is an estimate of it, of the same shape.
+    naive : NaiveModel
+        Holds the prior, and settles the cells that an approximation rules out.
+    """
 
     exact: Floats
     naive: NaiveModel
 
     @cached_property
     def _decision(self) -> Ints:
+        """The position of the exact classifier's class, (k1, ..., kd)."""
         return self.naive.decision(self.exact)
 
     @cached_property
     def _score(self) -> Floats:
+        """The exact log odds, (k1, ..., kd)."""
         return self.naive.score(self.exact)
 
     def error(self, approximation: Floats) -> float:
@@ -41,8 +51,9 @@ class Performance:
         return _measures.rank_distance(self._score, score, TOLERANCE)
 
     def class_divergence(self, approximation: Floats) -> Floats:
-        """Return each class's Kullback-Leibler divergence from the approximation."""
+        """Return the Kullback-Leibler divergence from the approximation, (classes,)."""
         terms = _measures.information_terms(self.exact, approximation)
+        # The terms have both signs, so rounding can take a sum of 0 below it.
         return np.maximum(cell_sum(terms), 0)
 
     def divergence(self, approximation: Floats) -> float:

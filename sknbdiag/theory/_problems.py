@@ -56,6 +56,7 @@ def make_stephens(number: int) -> JointDistribution:
     )
     if number == 0:
         return make_parity()
+    # The paper lists C before C̄ and 11 before 00: both the reverse of our order.
     likelihoods = np.flip(_TABLE_9[number - 1]).reshape(2, 2, 2)
     return JointDistribution(likelihoods, [0.4, 0.6])
 
@@ -194,6 +195,7 @@ def make_func1(
     True
     """
     check_parameter("make_func1", "delta", delta, _PROBABILITY)
+    # P(x₂|x₁), with a row for each level of x₁.
     channel = np.full(_cell_shape("make_func1", 2, n_levels), delta / (n_levels - 1))
     random = check_random_state(random_state)
     channel[np.arange(n_levels), random.permutation(n_levels)] = 1 - delta
@@ -212,7 +214,10 @@ def _cell_shape(owner: str, n_features: int, n_levels: int) -> tuple[int, ...]:
 
 
 def _concept(labels: Ints) -> JointDistribution:
-    """Return uniform cells, each wholly of the class, 0 or 1, in ``labels``."""
+    """Return uniform cells, each wholly of the class, 0 or 1, in ``labels``.
+
+    ``labels`` is (k1, ..., kd).
+    """
     sizes = np.bincount(labels.ravel())
     likelihoods = [(labels == c) / size for c, size in enumerate(sizes)]
     return JointDistribution(likelihoods, sizes / labels.size)

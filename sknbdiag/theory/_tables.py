@@ -1,5 +1,8 @@
 """Arithmetic on probability tables of shape (classes, k1, ..., kd).
 
+Feature i has ki levels, and a *cell* is one level of each feature. A ``table`` or
+``likelihoods`` has that whole shape, and a value for each cell has (k1, ..., kd).
+
 A cell that the classes in question all rule out has no posterior or score of its
 own. It takes naive Bayes's, which is the limit of (1 - t) P + t P_NB as t falls to
 0, and the prior's where naive Bayes rules it out too.
@@ -21,40 +24,46 @@ TOLERANCE = 1e-10
 
 
 def snap(values: Floats) -> Floats:
-    """Return ``values`` with rounding noise around 0 removed."""
+    """Return ``values``, of any shape, with rounding noise around 0 removed."""
     return np.where(np.abs(values) > TOLERANCE, values, 0.0)
 
 
 def log_ratio(top: Floats, bottom: Floats) -> Floats:
-    """Return ln(top / bottom), with 0 for 0/0."""
+    """Return ln(top / bottom) of probabilities that broadcast, with 0 for 0/0."""
     return snap(_measures.score_error(top, bottom))
 
 
 def marginalize(table: Floats, features: Sequence[int]) -> Floats:
-    """Sum over all other features, leaving their axes with length 1."""
+    """Sum over all other features, whose axes keep length 1 so as to broadcast."""
     others = tuple(axis for axis in range(1, table.ndim) if axis - 1 not in features)
     return table.sum(axis=others, keepdims=True)
 
 
 def product_of_marginals(table: Floats, schemata: Iterable[Sequence[int]]) -> Floats:
-    """Return the likelihoods of equation 2.5."""
+    """Return the likelihoods of equation 2.5, in the shape of ``table``."""
     product = math.prod(marginalize(table, schema) for schema in schemata)
     # Underflow must not rule out a cell that is possible.
     return np.maximum(product, (table > 0) * np.finfo(float).tiny)
 
 
 def cell_sum(table: Floats) -> Floats:
-    """Sum over cells, leaving a value for each class."""
+    """Sum over cells, leaving shape (classes,)."""
     return table.reshape(len(table), -1).sum(axis=1)
 
 
 def best_class(weights: Floats) -> Ints:
-    """Return each cell's heaviest class, the first of those that tie."""
+    """Return the position of each cell's heaviest class, the first of those that tie.
+
+    ``weights`` is (classes, k1, ..., kd), and the result (k1, ..., kd).
+    """
     return np.argmax(weights >= weights.max(axis=0) * (1 - TOLERANCE), axis=0)
 
 
 def take_class(table: Floats, classes: Ints) -> Floats:
-    """Return each cell's entry for the class that ``classes`` names there."""
+    """Return each cell's entry for the class whose position ``classes`` holds there.
+
+    ``classes`` and the result are (k1, ..., kd).
+    """
     return np.take_along_axis(table, classes[np.newaxis], axis=0)[0]
 
 
@@ -62,47 +71,59 @@ def take_class(table: Floats, classes: Ints) -> Floats:
 class NaiveModel:
     """Naive Bayes, as the reference that any likelihoods with its marginals share.
 
-    ``prior`` has as many axes as ``likelihoods``.
+    Attributes
+    ----------
+    likelihoods : ndarray of shape (classes, k1, ..., kd)
+        P_NB(x|c). The tables that the methods take have this shape too.
+    prior : ndarray of shape (classes, 1, ..., 1)
+        P(c), shaped to broadcast against them.
     """
 
     likelihoods: Floats
     prior: Floats
 
     @cached_property
-    def rivals(self) -> tuple[Ints, Ints]:
-        """Each cell's C and C̄: classes 1 and 0 of two, or else the best two."""
+    def compared_classes(self) -> tuple[Ints, Ints]:
+        """The positions of C and of C̄ in each cell, both (k1, ..., kd).
+
+        They are classes 1 and 0 of two, or else naive Bayes's best two. Every
+        factorization shares them, so that its scores compare with the others'.
+        """
         if len(self.prior) == 2:
             second = np.zeros(self.likelihoods.shape[1:], dtype=np.intp)
             return second + 1, second
         weights = self.posterior(self.likelihoods)
         first = best_class(weights)
+        # Below any probability, so the best class cannot come second too.
         np.put_along_axis(weights, first[np.newaxis], -1.0, axis=0)
         return first, best_class(weights)
 
-    def of_rivals(self, table: Floats) -> tuple[Floats, Floats]:
-        """Return the entries of C and of C̄ in each cell."""
-        return take_class(table, self.rivals[0]), take_class(table, self.rivals[1])
+    def of_compared(self, table: Floats) -> tuple[Floats, Floats]:
+        """Return the entries of C and of C̄ in each cell, both (k1, ..., kd)."""
+        return take_class(table, self.compared_classes[0]), take_class(
+            table, self.compared_classes[1]
+        )
 
     def contrast(self, table: Floats) -> Floats:
-        """Return C's entry minus C̄'s in each cell."""
-        return snap(_measures.difference(*self.of_rivals(table)))
+        """Return C's entry minus C̄'s in each cell, (k1, ..., kd)."""
+        return snap(_measures.difference(*self.of_compared(table)))
 
     def posterior(self, likelihoods: Floats) -> Floats:
-        """Return P(c|x) under ``likelihoods``."""
+        """Return P(c|x) under ``likelihoods``, (classes, k1, ..., kd)."""
         weights = self.prior * likelihoods
         for fallback in (self.prior * self.likelihoods, self.prior):
             weights = np.where(weights.any(axis=0), weights, fallback)
         return weights / weights.sum(axis=0)
 
     def decision(self, likelihoods: Floats) -> Ints:
-        """Return the class that ``likelihoods`` choose in each cell."""
+        """Return the position of the class that ``likelihoods`` pick, (k1, ..., kd)."""
         return best_class(self.posterior(likelihoods))
 
     def score(self, likelihoods: Floats, with_prior: bool = True) -> Floats:
-        """Return the log odds of C against C̄ under ``likelihoods``."""
-        possible = np.logical_or(*self.of_rivals(likelihoods))
+        """Return the log odds of C against C̄ under ``likelihoods``, (k1, ..., kd)."""
+        possible = np.logical_or(*self.of_compared(likelihoods))
         table = np.where(possible, likelihoods, self.likelihoods)
-        score = log_ratio(*self.of_rivals(table))
+        score = log_ratio(*self.of_compared(table))
         if with_prior:
-            score = snap(score + log_ratio(*self.of_rivals(self.prior)))
+            score = snap(score + log_ratio(*self.of_compared(self.prior)))
         return score

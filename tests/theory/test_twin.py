@@ -48,13 +48,13 @@ class Twin:
     def posterior(self, likelihoods):
         return self.prior * likelihoods / (self.prior @ likelihoods)
 
-    def rivals(self, x):
+    def compared_classes(self, x):
         if len(self.classes) == 2:
             return 1, 0
         return np.argsort(-self.prior * self.naive(x))[:2]
 
     def score(self, x, likelihoods):
-        c, other = self.rivals(x)
+        c, other = self.compared_classes(x)
         weights = self.prior * likelihoods
         return math.log(weights[c] / weights[other])
 
@@ -65,7 +65,7 @@ def test_errors(exact):
     twin, errors = Twin(exact), exact.errors()
     d2 = d2s = 0
     for x in twin.cells:
-        p, q, (c, other) = twin.exact(x), twin.naive(x), twin.rivals(x)
+        p, q, (c, other) = twin.exact(x), twin.naive(x), twin.compared_classes(x)
         score, naive_score = twin.score(x, p), twin.score(x, q)
         expected = {
             "likelihood_error": p - q,
@@ -119,7 +119,7 @@ def test_decomposition(case):
         for c in twin.classes:
             for schema in (s for s in partitions[c] if len(s) > 1):
                 terms[schemata.index(schema), c] = twin.local(c, x, schema)
-        own, other = terms.T[list(twin.rivals(x))]
+        own, other = terms.T[list(twin.compared_classes(x))]
         absolute = (abs(own) + abs(other)).sum()
         expected = {
             "terms": terms,
