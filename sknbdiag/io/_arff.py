@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._typing import Strings
 from ._columns import unique_names
 from ._messages import listing, quote
 
@@ -138,8 +139,11 @@ def _date_format(pattern: str) -> str:
     return re.sub(r"'[^']*'|([A-Za-z])\1*", directive, pattern)
 
 
-def _read_rows(lines: Lines, attributes: list[Attribute]) -> tuple[list[int], Any]:
-    """Return line numbers and raw cells, with None where a sparse row omits one."""
+def _read_rows(lines: Lines, attributes: list[Attribute]) -> tuple[list[int], Strings]:
+    """Return each row's line number, and the raw cells.
+
+    The cells are (rows, attributes) strings, with None where a sparse row omits one.
+    """
     numbers, rows = [], []
     for number, line in lines:
         try:
@@ -184,8 +188,8 @@ def _sparse_row(line: str, width: int) -> Sequence[str | None]:
     return cells
 
 
-def _convert(attribute: Attribute, cells: Any, numbers: list[int]) -> Any:
-    """Parse a column's distinct values, and spread them over its rows."""
+def _convert(attribute: Attribute, cells: Strings, numbers: list[int]) -> Any:
+    """Parse the distinct values of (rows,) raw cells, and return one for each row."""
     codes, tokens = pd.factorize(cells)
     values = []
     for code, token in enumerate(tokens):

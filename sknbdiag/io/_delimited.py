@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from ._grid import Row, is_blank
+from ._raw_table import Row, is_blank
 
 # In order of preference: the earlier ones are less often part of a value.
 _DELIMITERS = ("\t", ";", "|", ",", " ")

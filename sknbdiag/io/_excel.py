@@ -5,8 +5,8 @@ import io
 import warnings
 from typing import Any
 
-from ._grid import Row
 from ._messages import listing, one_line, optional_import, quote, warn
+from ._raw_table import Row
 
 #: The filled cells of a sheet, by row number and column.
 Sheet = dict[int, dict[int, Any]]

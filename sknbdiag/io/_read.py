@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._parameters import NONE, Rule, check_parameter, either, options
-from . import _delimited, _excel, _grid, _source
+from . import _delimited, _excel, _raw_table, _source
 from ._columns import find_column, unique_names
 from ._messages import one_line, optional_import, quote, warn
 
@@ -95,6 +95,7 @@ def read_table(
     check_parameter("read_table", "decimal", decimal, either(NONE, options(".", ",")))
     check_parameter("read_table", "delimiter", delimiter, either(NONE, _DELIMITER))
     optional_import("pandas")
+    # These import pandas, so they wait until its absence has been explained.
     from . import _arff, _types
 
     data, sheet = _source.read_bytes(Path(path).expanduser())
@@ -102,14 +103,14 @@ def read_table(
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         frame = _read_parquet(data)
     elif _source.is_workbook(data):
-        grid = _grid.find_table(_excel.sheet_rows(data, sheet), header)
-        frame = _types.typed_frame(grid, None, decimal, dayfirst)
+        raw = _raw_table.find_table(_excel.sheet_rows(data, sheet), header)
+        frame = _types.typed_frame(raw, None, decimal, dayfirst)
     elif _arff.is_arff(text := _source.decode(data, encoding)):
         frame, declared = _arff.read_arff(text)
     else:
         rows, delimiter = _delimited.split_rows(text, delimiter)
-        grid = _grid.find_table(rows, header)
-        frame = _types.typed_frame(grid, delimiter, decimal, dayfirst)
+        raw = _raw_table.find_table(rows, header)
+        frame = _types.typed_frame(raw, delimiter, decimal, dayfirst)
     if target is not None:
         declared = find_column(frame.columns, target)
         frame = _drop_unlabelled(frame, declared)

@@ -1,4 +1,4 @@
-"""Give each column of a grid its type: number, date, boolean or text."""
+"""Give each column of a raw table its type: number, date, boolean or text."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,8 +8,8 @@ import pandas as pd
 
 from .._typing import Values
 from . import _dates, _numbers
-from ._grid import Grid, tidy
 from ._messages import quote, warn
+from ._raw_table import RawTable, tidy
 
 #: Missing in any column.
 MISSING = frozenset({"", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"})
@@ -20,8 +20,26 @@ PLACEHOLDERS = frozenset(
 )
 
 
-class Column:
-    """A column's distinct values, which are all that is parsed, and their rows."""
+class ParsedColumn:
+    """A column's distinct values, which are all that is parsed, and their rows.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    lines : sequence of int
+        The line of the file on which each row starts.
+    distinct : list
+        The distinct values of ``cells``, the column's (rows,) raw values.
+    codes : ndarray of shape (rows,)
+        Each row's position in ``distinct``.
+    present : ndarray of shape (distinct,)
+        False for the spellings of a missing value.
+    values : list
+        The distinct values that are present.
+    numbers, dates : dict
+        ``values`` as parsed under each decimal mark, or each ``dayfirst``, that fits.
+    """
 
     def __init__(self, name: str, cells: Values, lines: Sequence[int]) -> None:
         self.name, self.lines = name, lines
@@ -41,10 +59,12 @@ class Column:
 
     def expand(self, parsed: Any) -> Any:
         """Return a value for each row, given one for each of ``values``."""
+        # -1 is the position that ``take`` fills with the dtype's missing value.
         positions = np.where(self.present, np.cumsum(self.present) - 1, -1)
         return pd.api.extensions.take(parsed, positions[self.codes], allow_fill=True)
 
     def text(self) -> Any:
+        """Return a Series with each row's string, or NaN."""
         texts = [np.nan if v in MISSING else str(v) for v in self.distinct]
         return pd.Series(texts).take(self.codes).reset_index(drop=True)
 
@@ -58,17 +78,18 @@ class Column:
 
 
 def typed_frame(
-    grid: Grid, delimiter: str | None, decimal: str | None, dayfirst: bool | None
+    raw: RawTable, delimiter: str | None, decimal: str | None, dayfirst: bool | None
 ) -> pd.DataFrame:
-    """Return the grid as a frame.
+    """Return the raw table as a frame.
 
     A column that can be read in two ways follows the file's other columns.
     """
     columns = [
-        Column(name, grid.cells[:, j], grid.lines) for j, name in enumerate(grid.names)
+        ParsedColumn(name, raw.cells[:, j], raw.lines)
+        for j, name in enumerate(raw.names)
     ]
     if not any(column.present[column.codes[0]] for column in columns):
-        line = grid.lines[0]
+        line = raw.lines[0]
         warn(f"Line {line} has only missing values. If it holds units, remove it.")
     if decimal is None:
         decimal = _agreed(columns, lambda column: column.numbers)
@@ -79,14 +100,19 @@ def typed_frame(
     )
 
 
-def _agreed(columns: list[Column], readings: Callable[[Column], dict]) -> Any:
+def _agreed(
+    columns: list[ParsedColumn], readings: Callable[[ParsedColumn], dict]
+) -> Any:
     """Return the convention of the columns that allow only one, if they agree."""
     votes = {key for c in columns if len(readings(c)) == 1 for key in readings(c)}
     return votes.pop() if len(votes) == 1 else None
 
 
 def _choose(readings: dict, convention: Any) -> tuple[Any, int | None]:
-    """Return a reading, and the index of a value that is in doubt, if one is."""
+    """Return a reading, and the index of a value that is in doubt, if one is.
+
+    ``readings`` is a `ParsedColumn`'s ``numbers`` or ``dates``.
+    """
     if convention in readings:
         return readings[convention], None
     first, *others = readings.values()
@@ -95,8 +121,12 @@ def _choose(readings: dict, convention: Any) -> tuple[Any, int | None]:
 
 
 def _convert(
-    column: Column, delimiter: str | None, decimal: str | None, dayfirst: bool | None
+    column: ParsedColumn,
+    delimiter: str | None,
+    decimal: str | None,
+    dayfirst: bool | None,
 ) -> Any:
+    """Return (rows,) numbers, dates, booleans or text: the first that fits."""
     if column.numbers:
         numbers, doubt = _choose(column.numbers, decimal)
         # A point is a decimal point, except in the files of decimal-comma locales.
@@ -105,6 +135,7 @@ def _convert(
                 f"{column.locate(doubt)}, which may be {column.numbers['.'][doubt]} or "
                 f"{column.numbers[','][doubt]}. Pass decimal='.' or decimal=','."
             )
+        # A gap turns integers into floats, which would round those above 2**53.
         rounded = numbers.dtype.kind == "i" and np.abs(numbers).max() > 2**53
         if column.present.all() or not rounded:
             return column.expand(numbers)
@@ -126,7 +157,7 @@ def _convert(
     return column.text()
 
 
-def _warn_of_stray_text(column: Column) -> None:
+def _warn_of_stray_text(column: ParsedColumn) -> None:
     """Point at the value that keeps a column of numbers from being read as one."""
     texts = [str(value).replace(",", "") for value in column.values]
     stray = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))

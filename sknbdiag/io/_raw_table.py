@@ -19,11 +19,12 @@ Row = tuple[int, list[Any]]
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
-class Grid(NamedTuple):
+class RawTable(NamedTuple):
     """A table whose values have no types yet."""
 
+    #: The name of each column.
     names: list[str]
-    #: An object array, rows by columns.
+    #: (rows, columns) objects: strings, or the numbers of a spreadsheet.
     cells: Values
     #: The line of the file on which each row starts.
     lines: Sequence[int]
@@ -43,7 +44,7 @@ def is_blank(cells: Iterable[Any]) -> bool:
     return True
 
 
-def find_table(rows: list[Row], header: bool) -> Grid:
+def find_table(rows: list[Row], header: bool) -> RawTable:
     """Drop blank rows and any title, and refuse rows of the wrong length."""
     if header:
         rows = rows[_title_length(rows) :]
@@ -72,7 +73,7 @@ def find_table(rows: list[Row], header: bool) -> Grid:
     if not header:  # Names are positions, so only a trailing delimiter is ignored.
         used = list(range(used[-1] + 1))
     names = unique_names([headings[j] for j in used])
-    return Grid(names, table[:, used], [line for line, _ in body])
+    return RawTable(names, table[:, used], [line for line, _ in body])
 
 
 def _named(cells: Sequence[Any]) -> int:
