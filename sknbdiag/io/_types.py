@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Values
-from . import _dates, _numbers
 from ._messages import quote, warn
+from ._parsing import date_readings, number_readings
 from ._raw_table import RawTable, tidy
 
 #: Missing in any column.
@@ -52,9 +52,9 @@ class ParsedColumn:
             ]
         )
         self.values = [self.distinct[i] for i in np.flatnonzero(self.present)]
-        self.numbers = _numbers.readings(self.values) if self.values else {}
+        self.numbers = number_readings(self.values) if self.values else {}
         self.dates = (
-            {} if self.numbers or not self.values else _dates.readings(self.values)
+            {} if self.numbers or not self.values else date_readings(self.values)
         )
 
     def expand(self, parsed: Any) -> Any:
