@@ -12,7 +12,10 @@ JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
 
 def write_arff(file: Path, rows: Ints, train: Ints) -> None:
-    """Declare just the levels seen in training, since Weka counts declared ones."""
+    """Declare just the levels seen in training, since Weka counts declared ones.
+
+    ``rows`` and ``train`` are levels, (rows, features + 1), with the class last.
+    """
     attributes = [
         f"@attribute a{j} {{{','.join(map(str, np.unique(column)))}}}"
         for j, column in enumerate(train.T)

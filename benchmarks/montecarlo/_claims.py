@@ -71,10 +71,10 @@ def _func1(result: Sweep) -> list[Claim]:
     ]
 
 
-def _tracks_better(name: str, rival: str, result: Sweep) -> Claim:
-    ours, theirs = (tracking(result, each)[0] or 0.0 for each in (name, rival))
+def _tracks_better(name: str, other: str, result: Sweep) -> Claim:
+    ours, theirs = (tracking(result, each)[0] or 0.0 for each in (name, other))
     return Claim(
-        f"{name} tracks NB's excess error better than {rival}",
+        f"{name} tracks NB's excess error better than {other}",
         f"r = {ours:.2f} against {theirs:.2f}",
         abs(ours) > abs(theirs) + MARGIN,
     )

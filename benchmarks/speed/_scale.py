@@ -98,8 +98,8 @@ def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, An
 
 
 def _isolated(*arguments: Any) -> dict[str, Any]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_case, *arguments).result()
+    with ProcessPoolExecutor(1, get_context("spawn")) as executor:
+        return executor.submit(_case, *arguments).result()
 
 
 def _model(name: str, **parameters: Any) -> Any:

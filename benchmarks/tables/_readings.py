@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     qualify: str = "abs"
     rank: str = "abs"
     #: The symmetric GNB's ε: the "max" or "min" over classes, or the "positive" one's.
-    pool: str = "max"
+    across_classes: str = "max"
     #: Whether the asymmetric GNB takes the symmetric one's pairs.
     shared: bool = False
     #: Pairs that may not join: those unseen in a "class", or in all of "training".
@@ -41,8 +41,8 @@ READINGS = {
     "One matching, applied only in the classes where it is significant": Reading(
         shared=True
     ),
-    "A pair must be significant in both classes": Reading(pool="min"),
-    "Only the positive class chooses the pairs": Reading(pool="positive"),
+    "A pair must be significant in both classes": Reading(across_classes="min"),
+    "Only the positive class chooses the pairs": Reading(across_classes="positive"),
     "Pairs are ranked by signed ε": Reading(rank="signed"),
     "Only ε > 2 qualifies": Reading(qualify="signed", rank="signed"),
     "A pair unseen in a class may not join": Reading(bar_unseen="class"),
@@ -62,7 +62,20 @@ READINGS = {
 class Counts:
     """Training counts by class, with every feature's levels laid end to end.
 
-    A last level, which no training row has, stands for unseen values.
+    A last level, which no training row has, stands for unseen values. ``codes`` is
+    (rows, features), each value's level within its feature, and ``y`` is 0 or 1.
+
+    Attributes
+    ----------
+    sizes, offsets : ndarray of shape (features,)
+        Each feature's number of levels, and the position of its first.
+    k, known : ndarray of shape (levels,)
+        The size of each level's feature, and whether the level is evidence.
+    n_ab : ndarray of shape (2, levels, levels)
+        Each class's rows with both levels.
+    n_a, n_b, n_c : ndarray
+        Its rows with the first level, with the second, and in all, shaped to
+        broadcast against ``n_ab``.
     """
 
     def __init__(self, codes: Ints, y: Ints) -> None:
@@ -79,17 +92,19 @@ class Counts:
         self.known = (self.k > 1) & (self.n_b.sum(axis=0)[0] > 0)
 
     def levels(self, codes: Ints) -> Ints:
+        """Return the positions, end to end, of (rows, features) codes."""
         inside = (codes >= 0) & (codes < self.sizes)
         return np.ascontiguousarray(np.where(inside, codes + self.offsets, self.unseen))
 
     def naive_score(self, levels: Ints, reading: Reading) -> Floats:
+        """Return the naive log odds, (rows,), of (rows, features) levels."""
         code = _measures.SMOOTHINGS.index(reading.smoothing)
         p = _measures.single_probability(self.n_c, self.n_b, self.k, 1.0, code)[:, 0]
         prior = np.log((self.n_c[1] + 1) / (self.n_c[0] + 1)).item()
         return prior + (np.log(p[1] / p[0]) * self.known)[levels].sum(axis=1)
 
     def pair_tables(self, reading: Reading) -> tuple[Floats, Floats]:
-        """Return ε and δ_s for each class and pair of levels."""
+        """Return ε and δ_s for each class and pair of levels, (2, levels, levels)."""
         counts = (self.n_c, self.n_a, self.n_b, self.n_ab)
         code = _measures.SMOOTHINGS.index(reading.smoothing)
         delta = np.log(
@@ -102,7 +117,7 @@ class Counts:
         return _measures.epsilon(*counts) * np.outer(self.known, self.known), delta
 
     def terms(self, levels: Ints, reading: Reading, symmetric: bool) -> Floats:
-        """Return each class's and row's sums of δ_s and of |δ_s| over its pairs."""
+        """Return (classes, rows, 2): the sums of δ_s and |δ_s| over a row's pairs."""
         epsilon, delta = self.pair_tables(reading)
         forms = {"abs": np.abs(epsilon), "signed": epsilon}
         significant = forms[reading.qualify] > THRESHOLD
@@ -111,13 +126,13 @@ class Counts:
         allowed = {None: True, "class": seen, "training": seen.any(axis=0)}
         allowed_here = np.broadcast_to(allowed[reading.bar_unseen], seen.shape)
         if symmetric or reading.shared:
-            pooled = {
+            combined = {
                 "max": strength.max(axis=0),
                 "min": strength.min(axis=0),
                 "positive": strength[1],
-            }[reading.pool]
-            pooled = np.where(allowed_here.all(axis=0), pooled, -np.inf)
-            order = _priorities(pooled, np.abs(delta).max(axis=0))
+            }[reading.across_classes]
+            combined = np.where(allowed_here.all(axis=0), combined, -np.inf)
+            order = _priorities(combined, np.abs(delta).max(axis=0))
             return _greedy_sums(
                 levels, order, delta if symmetric else delta * significant
             )
@@ -133,7 +148,10 @@ class Counts:
 
 
 def _priorities(strength: Floats, size: Floats) -> Ints:
-    """Number the qualifying pairs from 1 up, the best last; the rest are 0."""
+    """Number the qualifying pairs from 1 up, the best last; the rest are 0.
+
+    All three arrays are (levels, levels). ``size``, which is |δ_s|, breaks ties.
+    """
     pairs = np.flatnonzero(np.triu(strength > -np.inf, 1))
     keys = (-pairs, size.flat[pairs].round(10), strength.flat[pairs].round(10))
     priorities = np.zeros(strength.shape, np.int64)
@@ -143,6 +161,7 @@ def _priorities(strength: Floats, size: Floats) -> Ints:
 
 @numba.njit
 def _greedy_sums(levels: Ints, priorities: Ints, delta: Floats) -> Floats:
+    """Join each row's disjoint pairs, best first, and sum as `Counts.terms` does."""
     n_rows, n_features = levels.shape
     sums = np.zeros((len(delta), n_rows, 2))
     for row in range(n_rows):
@@ -204,7 +223,7 @@ def scores(
         )
         yield (
             f"GNB_a: {name}",
-            naive + correction(key, reading._replace(pool="max"), False),
+            naive + correction(key, reading._replace(across_classes="max"), False),
         )
 
 

@@ -70,13 +70,13 @@ def write(
         [model, f"{gain.corr(predicted[model]):.2f}", f"{gain.corr(paper):.2f}"]
         for model, gain in realized.items()
     ]
-    pooled = realized.stack()
-    by_line = paper.reindex(pooled.index, level=0)
+    all_gains = realized.stack()
+    by_line = paper.reindex(all_gains.index, level=0)
     correlations.append(
         [
             "All together",
-            f"**{pooled.corr(predicted.stack()):.2f}**",
-            f"{pooled.corr(by_line):.2f}",
+            f"**{all_gains.corr(predicted.stack()):.2f}**",
+            f"{all_gains.corr(by_line):.2f}",
         ]
     )
     regrets = _regrets(errors, means["realized"])
