@@ -141,7 +141,14 @@ def test_sparse_is_never_densified_whole(cls):
 @every
 @pytest.mark.parametrize("missing", ["category", "ignore"])
 def test_every_missing_marker_is_missing(cls, missing):
-    markers = [np.nan, None, pd.NA, pd.NaT, np.datetime64("NaT"), np.float32("nan")]
+    markers = [
+        np.nan,
+        None,
+        pd.NA,
+        pd.NaT,
+        np.datetime64("NaT", "us"),
+        np.float32("nan"),
+    ]
     rows = [
         [markers[r % 6] if value is None else value for value in row]
         for r, row in enumerate(ROWS)
