@@ -15,12 +15,12 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
-from sknbdiag._diagnostics._wording import harmful
-from sknbdiag.plot._labels import shorten
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
+from sknbdiag.plot._labels import shorten
 
 from .family import CLASSIFIERS, dependent_table
+from .planted import harmful_lines, planted_table
 
 OF_DIAGNOSTICS = [
     plot.harm_map,
@@ -106,18 +106,17 @@ def test_draws_on_the_given_axes_and_opens_no_figure(draw, diagnostics, ax):
     assert not plt.get_fignums()
 
 
-def test_harm_map_shows_every_pair_and_names_the_worst(diagnostics, ax):
-    pairs, lines = diagnostics.pairs_, harmful(diagnostics.pairs_)
+@pytest.mark.parametrize("top", [1, 5])
+def test_harm_map_shows_every_pair_and_names_the_worst(top, ax):
+    fitted = diagnose(*planted_table())
+    pairs, lines = fitted.pairs_, harmful_lines(fitted.pairs_)
     expected = np.column_stack([pairs["cmi"], pairs["gain"]])
-    assert 2 <= len(lines) < len(expected)
-    others, red = points(plot.harm_map(diagnostics, top=2, ax=ax))
+    others, red = points(plot.harm_map(fitted, top=top, ax=ax))
     assert_array_equal(red, expected[lines])
     assert_array_equal(others, np.delete(expected, lines, axis=0))
-    assert_array_equal([number.xy for number in ax.texts], expected[lines[:2]])
-    assert words(ax.get_legend().get_texts()) == [
-        f"{number.get_text()}. {pairs['feature_a'][p]} × {pairs['feature_b'][p]}"
-        for number, p in zip(ax.texts, lines[:2], strict=True)
-    ]
+    assert_array_equal([number.xy for number in ax.texts], expected[lines[:top]])
+    assert words(ax.texts) == ["1", "2"][:top]
+    assert words(ax.get_legend().get_texts()) == ["1. c × d", "2. a × b"][:top]
 
 
 @pytest.mark.parametrize("pair", [None, ("d", "b"), (1, 3)])

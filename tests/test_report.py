@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import entropy
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._diagnostics import _wording as wording
 
 from .family import dependent_table
+from .planted import HARMFUL, harmful_lines, planted_table
 
 MARKUP = "<script>\"é' & $x$</style>"
 
@@ -57,6 +58,10 @@ def body_rows(table):
     return [[text(cell) for cell in row] for row in table.find("tbody")]
 
 
+def numbers(string):
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", string)]
+
+
 def percents(elements, name):
     return np.array([float(element.get(name).rstrip("%")) for element in elements])
 
@@ -83,6 +88,13 @@ def diagnostics(table):
 
 
 @pytest.fixture(scope="module")
+def planted():
+    """Diagnostics of the planted table, and their page."""
+    fitted = DependencyDiagnostics().fit(*planted_table())
+    return fitted, parse(fitted.to_html())
+
+
+@pytest.fixture(scope="module")
 def page(diagnostics):
     return parse(diagnostics.to_html())
 
@@ -94,21 +106,33 @@ def test_the_verdict_comes_first(diagnostics, page):
     assert titles[:2] == ["Candidates", "Harmful pairs"]
 
 
-@pytest.mark.parametrize("scoring", wording.METRIC_NAMES)
-def test_candidates_are_the_verdicts(table, scoring):
+# Accuracy is shown as an error in percent, and log loss as a positive number.
+@pytest.mark.parametrize(
+    ("scoring", "offset", "factor"),
+    [
+        ("accuracy", 100, -100),
+        ("neg_log_loss", 0, -1),
+        ("roc_auc", 0, 1),
+        ("average_precision", 0, 1),
+    ],
+)
+def test_candidates_are_the_verdicts(table, scoring, offset, factor):
     fitted = DependencyDiagnostics(scoring=scoring).fit(*table)
     verdict, page = fitted.verdict_, parse(fitted.to_html())
     (candidates,) = having(page, "nb-candidates")
     titles = [text(th).lower() for th in candidates.find("thead/tr")]
     assert len(set(titles)) == len(titles)
+    rounding = 0.051 if scoring == "accuracy" else 0.00051
     for name, row in zip(verdict.scores, body_rows(candidates), strict=True):
         cells = dict(zip(titles, row, strict=True))
         assert row[0] == name + "recommended" * (name == verdict.recommended)
-        assert row[1] == wording.score(scoring, verdict.scores[name])
+        score = offset + factor * verdict.scores[name]
+        assert numbers(row[1]) == pytest.approx([score], abs=rounding)
         assert cells["error"] == f"{verdict.errors[name]:.1%}"
         assert cells["log loss"] == f"{verdict.log_losses[name]:.3f}"
         if name != "NaiveBayes":
-            assert row[2] == wording.span(scoring, verdict.intervals[name])
+            gain = abs(factor) * np.array(verdict.intervals[name])
+            assert numbers(row[2]) == pytest.approx(gain, abs=rounding)
 
     spans = having(candidates, "nb-span")
     zero = percents([candidates.find(".//svg/line")], "x1")
@@ -123,17 +147,20 @@ def test_candidates_are_the_verdicts(table, scoring):
     assert set(verdict.scores) <= explained
 
 
-def test_pairs_and_features_are_the_tables(diagnostics, page):
-    pairs = pd.DataFrame(diagnostics.pairs_).iloc[wording.harmful(diagnostics.pairs_)]
-    assert [row[:4] for row in body_rows(having(page, "nb-pairs")[0])] == [
-        [
-            f"{pair.feature_a} × {pair.feature_b}",
-            f"{pair.gain:.3f}",
-            f"{pair.cmi:.3f}",
-            f"{pair.cancellation:.0%}",
-        ]
-        for pair in pairs.itertuples()
+def test_the_planted_pairs_are_listed_with_their_measures(planted):
+    fitted, page = planted
+    rows = body_rows(having(page, "nb-pairs")[0])
+    assert [row[0] for row in rows] == [f"{a} × {b}" for a, b in HARMFUL]
+    # Given the class, two fair bits whose xor is flipped at a rate p share ln 2 - H(p).
+    shared = [np.log(2) - entropy([p, 1 - p]) for p in (1 / 10, 1 / 5)]
+    assert [float(row[2]) for row in rows] == pytest.approx(shared, abs=5e-4)
+    pairs = pd.DataFrame(fitted.pairs_).iloc[harmful_lines(fitted.pairs_)]
+    assert [(row[1], row[3]) for row in rows] == [
+        (f"{pair.gain:.3f}", f"{pair.cancellation:.0%}") for pair in pairs.itertuples()
     ]
+
+
+def test_features_are_the_table(diagnostics, page):
     features = pd.DataFrame(diagnostics.features_).nlargest(5, "information")
     assert [row[:2] for row in body_rows(having(page, "nb-features")[0])] == [
         [f.feature, f"{f.information:.3f}"] for f in features.itertuples()
@@ -142,7 +169,7 @@ def test_pairs_and_features_are_the_tables(diagnostics, page):
 
 def test_the_worst_pairs_cells_are_the_rows_counted(diagnostics, table, page):
     (X, y), pairs = table, diagnostics.pairs_
-    worst = wording.harmful(pairs)[0]
+    worst = pairs["gain"].argmax()
     a, b = X[pairs["feature_a"][worst]], X[pairs["feature_b"][worst]]
     for label, panel in zip(["no", "yes"], having(page, "nb-cells"), strict=True):
         counts = pd.crosstab(a[y == label], b[y == label]).to_numpy()
@@ -153,11 +180,12 @@ def test_the_worst_pairs_cells_are_the_rows_counted(diagnostics, table, page):
         assert_allclose(small, expected.ravel(), atol=0.5)
 
 
-def test_the_figures_show_the_pairs_and_the_rows(diagnostics, table, page):
-    pairs, rows = diagnostics.pairs_, clone(diagnostics).fit_transform(*table)
+def test_the_figures_show_the_pairs_and_the_rows(planted):
+    fitted, page = planted
+    pairs, rows = fitted.pairs_, clone(fitted).fit_transform(*planted_table())
     naive, signed, absolute = rows[:, 1] - rows[:, 0], rows[:, -4], rows[:, -3]
     expected = [
-        (pairs["cmi"], pairs["gain"], wording.harmful(pairs)),
+        (pairs["cmi"], pairs["gain"], harmful_lines(pairs)),
         (absolute, np.abs(signed), []),
         (naive, naive + signed, np.flatnonzero(rows[:, -1])),
     ]
@@ -254,13 +282,16 @@ def test_degenerate_fits(table, columns, n_rows, one_class, parameters, absent):
 
 
 def test_many_features_and_classes_are_cut_short():
-    X, y = dependent_table(0, n_rows=1500, n_features=30, n_classes=6)
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(1500, 30)), rng.integers(6, size=1500)
+    # 15 of the 435 pairs tell odd classes from even ones.
+    X[:, 1::2] = X[:, ::2] ^ (y % 2)[:, None]
     fitted = DependencyDiagnostics(candidates=[], subsample=500).fit(X, y)
     page = parse(fitted.to_html())
     sizes = [len(body_rows(having(page, k)[0])) for k in ("nb-pairs", "nb-features")]
     assert sizes == [10, 10]
     assert len(having(page, "nb-cells")) == 4
-    assert f"{len(wording.harmful(fitted.pairs_))} of 435" in text(page)
+    assert "15 of 435" in text(page)
     assert "of 6 classes" in text(page)
 
 
