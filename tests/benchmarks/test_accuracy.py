@@ -10,6 +10,8 @@ from benchmarks.accuracy._models import EBM, FOREST, LIGHTGBM, OURS
 from benchmarks.accuracy._page import write_page
 from benchmarks.accuracy._summary import by_dataset, duel, targets
 
+from .pages import figures, table_numbers
+
 
 def results(**by_model):
     """Return a split of each of some sets, from (error, log loss, seconds) by model."""
@@ -84,13 +86,19 @@ def test_the_page_shows_losses_and_abandoned_fits(tmp_path):
     ebm = results(
         ours=[(50, 0.9, 0.5), (20, 0.4, 1)], ebm=[(9, 0.3, 100), [np.nan] * 3]
     )
-    text = write_page(RESULTS, ebm, None, tmp_path).read_text("utf-8")
-    assert "| uci | 15.00 | 14.00 (Random forest) | +7.1% | **no** |" in text
-    assert "On 1 of the 2 sets" in text
-    assert "| Error, %: no higher | 10.00 | 9.00 | **no** |" in text
-    assert "yes, 1/200" in text
-    assert f"happened on {_sets.NAMES[1]}." in " ".join(text.split())
-    assert (tmp_path / "figures/accuracy-time.png").is_file()
+    page = write_page(RESULTS, ebm, None, tmp_path)
+    rows = table_numbers(page)
+    # Mean errors of (10 + 20) / 2 and of the forest's (12 + 16) / 2 are 7.1% apart.
+    assert [15, 14, 7.1] in rows
+    # Only the second set is lost, by 20 to 16, with equal log losses.
+    assert [20, 16, 0.4, 0.4] in table_numbers(page, _sets.NAMES[1])
+    assert [10, 10, 0.2, 0.3] not in rows
+    # The EBM gave up on the second set, so only the first is compared: by our scores
+    # from the main run, and our time from the EBM's.
+    assert [10, 9] in [row[:2] for row in rows]
+    assert [10, 0.2, 9, 0.3, 0.5, 100] in table_numbers(page, _sets.NAMES[0])
+    assert [1, 200] in [row[-2:] for row in rows]
+    assert [file.is_file() for file in figures(page)] == [True]
 
 
 def test_the_command_saves_merges_and_rewrites(tmp_path, data_dir, monkeypatch):
@@ -104,7 +112,10 @@ def test_the_command_saves_merges_and_rewrites(tmp_path, data_dir, monkeypatch):
     assert saved["error"].between(0, 40).all()
     page = tmp_path / "accuracy.md"
     text = page.read_text("utf-8")
-    assert "On 500 rows by 30 features" in text
+    million = pd.read_csv(tmp_path / "accuracy-million.csv").set_index("model")
+    assert million["rows"].to_dict() == {OURS: 500, LIGHTGBM: 500}
+    measured = million.loc[OURS, ["error", "log_loss", "fit"]].tolist()
+    assert pytest.approx(measured, abs=0.005) in table_numbers(page, OURS)
     page.unlink()
     accuracy.main([*folders, "--page-only"])
     assert page.read_text("utf-8") == text

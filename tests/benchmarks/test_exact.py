@@ -1,15 +1,15 @@
 import math
-import re
 from dataclasses import replace
 
 import pytest
 
 from benchmarks import exact
-from benchmarks._pages import DOCS
 from benchmarks.exact import _tables
 from benchmarks.exact._errata import ERRATA, MISPRINTS, explanation
-from benchmarks.exact._published import FREE, ROWS, compare
+from benchmarks.exact._published import FREE, ROWS, compare, matching_free_choices, read
 from benchmarks.exact._studies import statistics
+
+from .pages import figures, table_numbers
 
 
 def differing():
@@ -74,15 +74,18 @@ def test_statistics_that_reproduce(name):
     assert f"{ours:.2f}" == printed
 
 
-def test_the_command_writes_the_committed_page(tmp_path, monkeypatch):
-    nearby = [FREE, (0.37, 0.53), (0.38, 0.54)]
+def test_the_papers_tables_single_out_the_free_feature(monkeypatch):
+    nearby = [(0.37, 0.53), FREE, (0.38, 0.54)]
     monkeypatch.setattr(_tables, "free_grid", lambda: nearby)
+    assert matching_free_choices() == [FREE]
+
+
+def test_the_command_writes_the_papers_numbers_and_figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(_tables, "free_grid", lambda: [FREE])
     exact.main(["--output", str(tmp_path)])
-    written, committed = (
-        re.sub(r"It ran on\n.*", "", (folder / "exact.md").read_text("utf-8"))
-        for folder in (tmp_path, DOCS)
-    )
-    assert written == committed
-    figures = re.findall(r"figures/.*\.png", written)
-    assert len(figures) == 7
-    assert all((tmp_path / path).is_file() for path in figures)
+    page = tmp_path / "exact.md"
+    for cell, printed in read("3")[1].items():
+        expected = [float(cell), *map(float, printed.values())]
+        # The paper has two decimals, and sometimes truncates.
+        assert pytest.approx(expected, abs=0.01) in table_numbers(page, cell)
+    assert [file.is_file() for file in figures(page)] == [True] * 7

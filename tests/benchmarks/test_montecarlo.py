@@ -1,11 +1,11 @@
-import re
-
 import numpy as np
 import pytest
 
 from benchmarks import montecarlo
 from benchmarks.montecarlo._claims import claims
 from benchmarks.montecarlo._study import Sweep, sweep, tracking
+
+from .pages import figures
 
 
 @pytest.mark.parametrize(
@@ -34,10 +34,7 @@ def test_tracking_separates_the_trend_from_the_scatter():
 
 def test_the_command_writes_its_page(tmp_path):
     montecarlo.main(["--problems", "2", "--output", str(tmp_path)])
-    text = (tmp_path / "montecarlo.md").read_text("utf-8")
-    figures = re.findall(r"figures/.*\.png", text)
-    assert len(figures) == 3
-    assert all((tmp_path / path).is_file() for path in figures)
+    assert [f.is_file() for f in figures(tmp_path / "montecarlo.md")] == [True] * 3
 
 
 def test_one_problem_is_refused(capsys):

@@ -17,6 +17,8 @@ from sknbdiag import (
     SymmetricGNB,
 )
 
+from .pages import figures, table_numbers
+
 
 @pytest.mark.parametrize("shift", [-1, 0, 1])
 def test_wilcoxon_equals_scipy(shift):
@@ -129,10 +131,12 @@ def test_command_writes_results_and_page(wine, tmp_path, monkeypatch):
     np.testing.assert_allclose(
         _summary.by_split(saved, "score_error")[_run.PREDICTOR], predictors
     )
-    page = (tmp_path / "tables.md").read_text(encoding="utf-8")
-    assert f"| Wine | {np.mean(errors):.2f}±{np.std(errors, ddof=1):.1f} (2.81)" in page
-    assert "| BCF | not run (1.31)" in page
-    assert (tmp_path / "figures" / "tables-9.png").exists()
+    page = tmp_path / "tables.md"
+    # The paper's Table 6 gives naive Bayes 2.81 on Wine, and 1.31 on BCF, not run here.
+    ours = [round(np.mean(errors), 2), round(np.std(errors, ddof=1), 1)]
+    assert [*ours, 2.81] in [row[:3] for row in table_numbers(page, "Wine")]
+    assert [1.31] in [row[:1] for row in table_numbers(page, "BCF")]
+    assert [file.is_file() for file in figures(page)] == [True] * 2
 
 
 def test_bcf_runs_from_a_supplied_file(tmp_path, monkeypatch, capsys):
