@@ -87,6 +87,8 @@ def tracking(result: Sweep, name: str) -> tuple[float | None, ...]:
     means = pair.mean(axis=2, keepdims=True)
     views = (view.reshape(2, -1) for view in (pair, means, pair - means))
     return tuple(
-        float(np.corrcoef(view)[0, 1]) if view.std(axis=1).min() > 1e-12 else None
+        float(np.corrcoef(view[0], view[1])[0, 1])
+        if view.std(axis=1).min() > 1e-12
+        else None
         for view in views
     )

@@ -21,13 +21,18 @@ def _diagnose(X: Any, y: Ints) -> sknbdiag.DependencyDiagnostics:
     return sknbdiag.DependencyDiagnostics(scoring="accuracy").fit(X, y)
 
 
+def _verdict(diagnostics: sknbdiag.DependencyDiagnostics) -> Any:
+    assert diagnostics.verdict_ is not None  # None only when there are no candidates
+    return diagnostics.verdict_
+
+
 def errors(name: str, n_splits: int) -> pd.DataFrame:
     """Return a line per split and candidate: its predicted and its realized error."""
     X, y = _datasets.load(name)
     lines = []
     for split, (train, test) in enumerate(_datasets.splits(y, n_splits)):
         diagnostics = _diagnose(X.iloc[train], y[train])
-        verdict = diagnostics.verdict_
+        verdict = _verdict(diagnostics)
         for model, predicted in verdict.errors.items():
             fitted = getattr(sknbdiag, model)().fit(X.iloc[train], y[train])
             lines.append(
@@ -50,7 +55,7 @@ def times(name: str) -> dict[str, Any]:
     train, _ = _datasets.splits(y, 1)[0]
     X, y = X.iloc[train], y[train]
     start = time.perf_counter()
-    verdict = _diagnose(X, y).verdict_
+    verdict = _verdict(_diagnose(X, y))
     middle = time.perf_counter()
     for model in verdict.errors:
         cross_val_score(getattr(sknbdiag, model)(), X, y, cv=10, scoring="accuracy")
@@ -98,7 +103,7 @@ def simulations(n_draws: int) -> dict[str, list[bool | None]]:
     """Return ``verdict_.adequate`` for each draw of each problem."""
     return {
         name: [
-            _diagnose(*problem(np.random.default_rng([seed, i]))).verdict_.adequate
+            _verdict(_diagnose(*problem(np.random.default_rng([seed, i])))).adequate
             for seed in range(n_draws)
         ]
         for i, (name, problem) in enumerate(PROBLEMS.items())
