@@ -12,6 +12,8 @@ add a fixture under tests/fixtures.
 import copyreg
 from abc import ABCMeta
 from collections.abc import Callable
+from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 from ._version import __version__
@@ -47,6 +49,7 @@ def unpack(owner: str, state: State) -> tuple[State, State | None]:
     return state["attributes"], state["fitted"]
 
 
+#: Our classes of the metaclass below, by the names that pickles give them.
 _CLASSES: dict[str, type] = {}
 
 
@@ -57,14 +60,21 @@ class PickledByName(ABCMeta):
     the class's source from ``inspect`` and from editors.
     """
 
-    def __init__(cls, name: str, *arguments: Any, **options: Any) -> None:
-        super().__init__(name, *arguments, **options)
+    def __init__(cls, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         if cls.__module__.startswith("sknbdiag."):
-            _CLASSES[name] = cls
+            _CLASSES[_public_name(cls)] = cls
+
+
+def _public_name(cls: type) -> str:
+    """Return a name such as ``sknbdiag.theory.JointDistribution``."""
+    public = takewhile(lambda part: part[0] != "_", cls.__module__.split("."))
+    return ".".join([*public, cls.__name__])
 
 
 def _pickled_class(name: str) -> type:
     """Return the class of that name. Pickles call ``sknbdiag._pickled_class``."""
+    import_module(name.rpartition(".")[0])
     if name not in _CLASSES:
         raise ValueError(
             f"This pickle holds a {name}, which sknbdiag {__version__} does not have: "
@@ -74,8 +84,8 @@ def _pickled_class(name: str) -> type:
 
 
 def _reduce_class(cls: type) -> Any:
-    if _CLASSES.get(cls.__name__) is cls:
-        return _pickled_class, (cls.__name__,)
+    if _CLASSES.get(name := _public_name(cls)) is cls:
+        return _pickled_class, (name,)
     return cls.__qualname__  # a user's subclass, found in their module as usual
 
 

@@ -20,5 +20,3 @@ Values: TypeAlias = NDArray[Any]
 
 #: Equal-length columns by name, like ``cv_results_``.
 Table: TypeAlias = dict[str, Values]
-
-Array: TypeAlias = NDArray[Any]

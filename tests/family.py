@@ -4,8 +4,11 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import sknbdiag
+from sknbdiag._findings._candidates import CANDIDATES
 
-ESTIMATORS = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
+PUBLIC = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
+#: A model is tested from the moment that it is in the registry.
+ESTIMATORS = list(dict.fromkeys(PUBLIC + [type(c.estimator) for c in CANDIDATES]))
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 COUNTING = [cls for cls in CLASSIFIERS if hasattr(cls, "partial_fit")]
 

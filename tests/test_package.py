@@ -1,14 +1,22 @@
 """Importing the package, and the direction of its imports."""
 
 import ast
+import inspect
 import os
+import re
 import shutil
 import subprocess
 import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
 import sknbdiag
+from sknbdiag.theory import JointDistribution
+from tests.family import ESTIMATORS
 
 PACKAGE = Path(sknbdiag.__file__).parent
 #: A module may import only from its own layer and from earlier ones.
@@ -23,11 +31,15 @@ LAYERS = [
         "_persistence",
     },
     {"_encoding"},
-    {"_counts", "_base"},
+    {"_counts"},
+    {"_training"},
+    {"_base"},
     {"_discretizer", "_models"},
+    {"_weighted"},
+    {"_findings"},
+    {"_report"},
     {"_diagnostics"},
-    {"_reporting"},
-    {"theory", "plot", "io", "dask", "_report"},
+    {"theory", "plot", "io", "dask"},
     {"_cli"},
     {"__init__", "__main__"},
 ]
@@ -53,13 +65,82 @@ def test_imports_point_up_the_layers():
                 gap = depth[ours] - depth.get(theirs, len(LAYERS))
                 if gap < 0 or (gap == 0 and depth[ours] > 0):
                     wrong.add((ours, theirs))
-    assert wrong == {("_diagnostics", "_report")}  # to_html loads its writer on demand
+    assert not wrong
+
+
+@pytest.mark.parametrize("leaf", ["theory", "plot", "io", "dask", "_report", "_cli"])
+def test_leaves_read_no_private_attribute_of_another_object(leaf):
+    for file in (PACKAGE / leaf).glob("*.py"):
+        tree = ast.parse(file.read_text(encoding="utf-8"))
+        reads = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+        own = {node.attr for node in reads if isinstance(node.ctx, ast.Store)}
+        own |= {getattr(node, "name", None) for node in ast.walk(tree)}
+        private = {node.attr for node in reads if re.fullmatch("_[a-z].*", node.attr)}
+        assert private - own <= {"_replace", "_asdict", "_fields"}, file
+
+
+@pytest.mark.parametrize("cls", [*ESTIMATORS, JointDistribution])
+def test_inspect_finds_the_source(cls):
+    assert f"class {cls.__name__}(" in inspect.getsource(cls)
+
+
+def run_python(code, folder=None, **variables):
+    """Run code in a new interpreter, and return what it prints."""
+    command, environment = [sys.executable, "-c", code], os.environ | variables
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+
+def copy_package(folder):
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(PACKAGE, folder / "sknbdiag", ignore=ignore)
+
+
+def test_the_cache_follows_a_formula_in_another_file(tmp_path):
+    measures = copy_package(tmp_path) / "_measures.py"
+    code = """
+import numpy as np
+from sknbdiag._models._statistics import _measure
+counts = np.array([100.0, 50, 50, 40]).reshape(4, 1, 1)
+epsilon, _ = _measure(*counts, np.full(1, 2.0), np.full(1, 2.0), 1.0, 0)
+print(epsilon.item(), sum(_measure.stats.cache_hits.values()))
+"""
+
+    def run():
+        return [float(word) for word in run_python(code, tmp_path).split()]
+
+    expected = (40 - 25) / (100 * 0.25 * 0.75) ** 0.5
+    assert run() == pytest.approx([expected, 0])
+    assert run() == pytest.approx([expected, 1])
+    source = measures.read_text(encoding="utf-8")
+    measures.write_text(
+        source.replace("return defined *", "return 2 * defined *"), "utf-8"
+    )
+    assert run() == pytest.approx([2 * expected, 0])
+
+
+def test_every_estimator_gives_the_same_without_compiling():
+    code = """
+import numpy as np
+from scipy import sparse
+from sknbdiag import DependencyDiagnostics
+from tests.family import ESTIMATORS, dependent_table, output
+X, y = dependent_table(0, 120, 4, gaps=0.05)
+X[:, 0] += y / 3
+for cls in ESTIMATORS:
+    for table in X, sparse.csr_array(X):
+        print(*np.ravel(output(cls(missing="ignore").fit(table, y), table)))
+print(*DependencyDiagnostics(missing="ignore").fit(X, y).verdict_.log_losses.values())
+"""
+    root = Path(__file__).parent.parent
+    compiled, plain = (
+        np.array(run_python(code, root, NUMBA_DISABLE_JIT=flag).split(), float)
+        for flag in "01"
+    )
+    assert_allclose(plain, compiled, atol=1e-4)
 
 
 def test_it_works_with_no_writable_cache_and_no_optional_dependency(tmp_path):
-    copy = shutil.copytree(
-        PACKAGE, tmp_path / "sknbdiag", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    copy = copy_package(tmp_path)
     # Files in the folders' places stop even root from writing.
     for folder in [copy, *filter(Path.is_dir, copy.rglob("*"))]:
         (folder / "__pycache__").touch()
@@ -75,9 +156,6 @@ sys.meta_path.insert(0, Absent())
 import sknbdiag
 print(sknbdiag.__file__, sknbdiag.Discretizer().fit_transform([["b"], ["a"]]).tolist())
 """
-    command = [sys.executable, "-c", code]
-    printed = subprocess.check_output(
-        command, cwd=tmp_path, env=os.environ | variables, text=True
-    )
+    printed = run_python(code, tmp_path, **variables)
     assert printed.strip() == f"{copy / '__init__.py'} [[1], [0]]"
     assert not list(tmp_path.rglob("*.nbi"))

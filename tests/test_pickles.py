@@ -8,13 +8,17 @@ import io
 import pickle
 from pathlib import Path
 
+import cloudpickle
 import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes, _persistence
-from tests.family import ESTIMATORS, dependent_table, output
+from sknbdiag.theory import JointDistribution
+from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
+from tests.fixtures.make_release import results
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -90,6 +94,56 @@ def test_every_format_version_gives_what_it_gave_when_saved(version):
     assert len(saved) >= 12
     for estimator, expected in saved:
         assert_allclose(output(estimator, X), expected, rtol=1e-6, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def released():
+    """What ``tests/fixtures/make_release.py`` wrote, run on the first release."""
+    with gzip.open(FIXTURES / "release-b7ad045.pkl.gz") as file:
+        return pickle.load(file)
+
+
+def test_released_estimators_open_whole(released):
+    X, y = released["X"], released["y"]
+    assert {type(model) for model, _ in released["models"]} == set(PUBLIC)
+    for model, expected in released["models"]:
+        for again in model, pickle.loads(pickle.dumps(model)):
+            found = results(again, X, y)
+            for name, values in expected.items():
+                assert_allclose(found[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
+        assert type(clone(model)).__name__ in repr(model)
+
+
+def test_released_results_open(released):
+    assert released["verdict"].recommended == "WeightedGNB"
+    assert "WeightedGNB" in str(released["verdict"])
+    assert released["distribution"].likelihoods.shape == (2, 2, 2)
+
+
+def test_stored_keys_are_those_of_the_format(released):
+    """Renaming a private field must not rename a stored key."""
+
+    def paths(state, prefix=""):
+        if isinstance(state, list):
+            return set().union(*(paths(item, prefix) for item in state))
+        if not isinstance(state, dict):
+            return {prefix}
+        return set().union(*(paths(v, f"{prefix}/{k}") for k, v in state.items()))
+
+    for (model, _), stored in zip(released["models"], released["states"], strict=True):
+        assert paths(model.__getstate__()) == paths(stored)
+
+
+class Sharper(NaiveBayes):
+    """A user's subclass."""
+
+
+@pytest.mark.parametrize("dumps", [pickle.dumps, cloudpickle.dumps])
+def test_classes_and_subclasses_are_pickled_by_reference(dumps):
+    classes = [NaiveBayes, Sharper, JointDistribution]
+    assert pickle.loads(dumps(classes)) == classes
+    assert b"_models" not in dumps(DependencyDiagnostics(candidates=[NaiveBayes]))
+    assert type(pickle.loads(dumps(Sharper().fit(*table())))) is Sharper
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
-from sknbdiag.plot._labels import shorten
+from sknbdiag.plot._drawing import shorten
 
 from .family import CLASSIFIERS, dependent_table
 from .planted import harmful_lines, planted_table

@@ -26,11 +26,14 @@ class Counts:
     cells: Floats | None = None
 
     def __add__(self, other: "Counts") -> "Counts":
+        cells = None
+        if self.cells is not None and other.cells is not None:
+            cells = self.cells + other.cells
         return replace(
             self,
             classes=self.classes + other.classes,
             singles=self.singles + other.singles,
-            cells=None if other.cells is None else self.cells + other.cells,
+            cells=cells,
         )
 
     def regrouped(

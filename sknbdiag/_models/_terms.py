@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._encoding._encoder import Encoder
-from .._typing import Floats, Ints, Table, Values
+from .._typing import Floats, Floats32, Ints, Table, Values
 
 
 class ScoreTerms(NamedTuple):
@@ -22,11 +22,11 @@ class ScoreTerms(NamedTuple):
     rows: Ints
     classes: Ints
     levels: Ints
-    values: Floats
+    values: Floats | Floats32
 
 
 def dense_terms(
-    kind: str, levels: Ints, values: Floats, wording: str | None = None
+    kind: str, levels: Ints, values: Floats | Floats32, wording: str | None = None
 ) -> ScoreTerms:
     """Flatten (rows, terms, order) ``levels`` and (rows, terms, classes) ``values``.
 

@@ -308,8 +308,9 @@ def discounted_weights(solution: Solution, searched: Bools) -> Floats:
     problem, prior, noise = solution.problem, solution.prior, solution.noise
     tuning, families, n_intercepts = prior.tuning, prior.families, prior.n_intercepts
     clean, noisy = tuning.clean_optimism, tuning.noisy_optimism
-    optimism = (clean + (noisy - clean) * noise) * (solution.freedom + 1)
-    optimism *= np.where(searched, tuning.search_optimism, 1)
+    rate = clean + (noisy - clean) * noise
+    for_search = np.where(searched, tuning.search_optimism, 1)
+    optimism = rate * (solution.freedom + 1) * for_search
     l1_penalty = np.append(np.zeros(n_intercepts), optimism)
 
     # A small problem of the same kind, whose terms are the families' totals.

@@ -103,7 +103,7 @@ def find_lines(codes: Ints, sizes: Ints, term: Ints, start: int, out: Ints) -> N
     first = codes[term[0]]
     second, third = codes[max(term[1], 0)], codes[max(term[2], 0)]
     # Masks and strides of 0 switch off an absent axis, so that the loop vectorizes.
-    has_second, has_third = np.int32(-(term[1] >= 0)), np.int32(-(term[2] >= 0))
+    has_second, has_third = np.int32(-int(term[1] >= 0)), np.int32(-int(term[2] >= 0))
     inner = sizes[term[2]] if has_third else 1
     outer = inner * sizes[term[1]] if has_second else 1
     for i in range(len(out)):
@@ -229,7 +229,7 @@ def _blur(
 ) -> None:
     """Spread a flattened table over each feature's first ``n_bins`` codes.
 
-    A cell keeps what it has, and gains ``blur_weights[feature, s]`` of those ``s`` away.
+    A cell keeps its own, and gains ``blur_weights[feature, s]`` of those ``s`` away.
     """
     # One axis at a time: `run` entries span it, and `step` lie between its codes.
     width = len(flat) // starts[-1]

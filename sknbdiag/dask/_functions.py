@@ -1,7 +1,7 @@
 """The public functions: fit, and predict, a partition at a time."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import dask
 import dask.array as da
@@ -56,8 +56,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
             "sknbdiag.dask.fit takes a count-based classifier or the diagnostics. "
             f"Got {estimator!r}; fit that on a sample in memory."
         )
-    read: Any = partial(Partitioned.read, X, y, sample_weight)
-    fit_estimator(estimator, read)
+    fit_estimator(cast(Any, estimator), partial(Partitioned.read, X, y, sample_weight))
     return estimator
 
 

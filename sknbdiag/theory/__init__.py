@@ -26,6 +26,3 @@ __all__ = [
     "make_stephens",
     "make_zero_bayes_risk",
 ]
-
-# Pickles then name the public path.
-JointDistribution.__module__ = __name__

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from .. import _measures
 from .._discretizer import Discretizer
 from .._parameters import NONE, check_parameter, either, integer, options
+from .._persistence import PickledByName
 from .._typing import Floats, Ints, Table, Values
 from . import _checks, _factorizations
 from ._empirical import estimate
@@ -24,7 +25,7 @@ from ._tables import NaiveModel, cell_sum, marginalize, product_of_marginals
 Seed: TypeAlias = int | np.random.RandomState | None
 
 
-class JointDistribution:
+class JointDistribution(metaclass=PickledByName):
     """A class and a few discrete features, with every probability known.
 
     A *cell* is one value for each feature. A *factorization* lists the groups of

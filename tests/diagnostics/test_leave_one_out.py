@@ -1,5 +1,7 @@
 """Subtracting a row from the counts equals fitting without it."""
 
+import gc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,11 +11,15 @@ from sklearn.metrics import log_loss
 
 import sknbdiag
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from tests.family import dependent_table
+from sknbdiag._models._scorer import Scorer
+from sknbdiag._models._statistics import PairStatistics
+from tests.family import COUNTING, dependent_table
 from tests.models.twins import Twin
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
-EXACT = ["NaiveBayes", "SymmetricGNB", "AsymmetricGNB", "AODE"]
+#: These keep something as all the rows set it. Every other model must equal its refits.
+APPROXIMATE = ["WAODE", "HNB", "TAN"]
+EXACT = [cls for cls in COUNTING if cls.__name__ not in APPROXIMATE]
 
 
 def refits(estimator, X, y, weights):
@@ -46,19 +52,19 @@ def assert_verdict_matches(verdict, name, proba, y, weights):
         (2, {"min_epsilon": 1, "alpha": 0.4}),
     ],
 )
-@pytest.mark.parametrize("name", EXACT)
-def test_verdict_equals_refits(name, seed, options):
+@pytest.mark.parametrize("cls", EXACT)
+def test_verdict_equals_refits(cls, seed, options):
     X, y, weights = small_table(seed)
     verdict = DependencyDiagnostics(**CODES, **options).fit(X, y, weights).verdict_
-    model = getattr(sknbdiag, name)(**CODES)
+    model = cls(**CODES)
     model.set_params(**{k: v for k, v in options.items() if k in model.get_params()})
     proba = np.vstack(
         [m.predict_proba(X[[r]]) for r, m in refits(model, X, y, weights)]
     )
-    assert_verdict_matches(verdict, name, proba, y, weights)
+    assert_verdict_matches(verdict, cls.__name__, proba, y, weights)
 
 
-@pytest.mark.parametrize("name", ["WAODE", "HNB", "TAN"])
+@pytest.mark.parametrize("name", APPROXIMATE)
 def test_other_candidates_keep_only_their_parent_weights_and_root(name):
     X, y = dependent_table(5, 40, 4, 2)
     whole, proba = Twin(X, y), []
@@ -121,3 +127,25 @@ def test_fit_transform_does_not_leak_random_labels(downstream):
     left_out, in_sample = diagnostics.fit_transform(X, y), diagnostics.transform(X)
     assert downstream.fit(left_out, y).score(left_out, y) < 0.55
     assert downstream.fit(in_sample, y).score(in_sample, y) > 0.75
+
+
+def test_a_model_without_left_out_scores_cannot_be_built():
+    class Forgetful(Scorer):
+        log_scores, terms = Scorer.naive_scores, Scorer.naive_terms
+
+    class Model(NaiveBayes):
+        _scorer_type = Forgetful
+
+    with pytest.raises(TypeError, match=r"abstract.*left_out_scores"):
+        Model().fit(*dependent_table(0))
+
+
+def test_no_call_leaves_pair_statistics_behind():
+    X, y = dependent_table(0)
+    diagnostics, model = DependencyDiagnostics(), sknbdiag.SymmetricGNB().fit(X, y)
+    diagnostics.fit_transform(X, y)
+    diagnostics.evaluate(X, y)
+    diagnostics.to_html()
+    model.factorization(X)
+    gc.collect()
+    assert not [found for found in gc.get_objects() if type(found) is PairStatistics]

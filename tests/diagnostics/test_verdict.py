@@ -5,12 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sknbdiag._diagnostics._metrics import METRICS
 
 import sknbdiag
 from benchmarks.verdict._measure import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
+from sknbdiag._findings._metrics import METRICS
 from tests.family import dependent_table
 
 
@@ -18,16 +19,30 @@ def verdict_of(X, y, **parameters):
     return DependencyDiagnostics(**parameters).fit(X, y).verdict_
 
 
+class Echo(ClassifierMixin, BaseEstimator):
+    """Takes probabilities as its input, for scikit-learn's scorers to score."""
+
+    def predict_proba(self, X):
+        return X
+
+    def predict(self, X):
+        return X.argmax(axis=1)
+
+
 def peer_score(scoring, y, proba, weights=None):
-    if scoring == "accuracy":
-        return metrics.accuracy_score(y, proba.argmax(axis=1), sample_weight=weights)
-    if scoring == "neg_log_loss":
-        return -metrics.log_loss(y, proba, sample_weight=weights)
-    measure = getattr(metrics, f"{scoring}_score")
-    classes = range(proba.shape[1] == 2, proba.shape[1])
-    return np.mean(
-        [measure(y == c, proba[:, c].round(12), sample_weight=weights) for c in classes]
-    )
+    """Return scikit-learn's score of the same name."""
+    if scoring in ("roc_auc", "average_precision"):  # each class against the rest
+        measure = getattr(metrics, f"{scoring}_score")
+        classes = range(proba.shape[1] == 2, proba.shape[1])
+        return np.mean(
+            [
+                measure(y == c, proba[:, c].round(12), sample_weight=weights)
+                for c in classes
+            ]
+        )
+    model = Echo()
+    model.classes_ = np.arange(proba.shape[1])
+    return metrics.get_scorer(scoring)(model, proba, y, sample_weight=weights)
 
 
 @pytest.mark.parametrize("scoring", METRICS)
@@ -37,7 +52,7 @@ def test_metrics_and_their_influences(scoring, n_classes):
     scores = rng.integers(3, size=(40, n_classes)) * 1.0  # with many ties
     y, weights = rng.integers(n_classes, size=40), rng.uniform(0.5, 2, 40)
     proba = special.softmax(scores, axis=1)
-    value, influence = METRICS[scoring](scores, y, weights)
+    value, influence = METRICS[scoring].formula(scores, y, weights)
     assert value == pytest.approx(peer_score(scoring, y, proba, weights))
     nudged = [
         peer_score(scoring, y, proba, weights + step) for step in 1e-6 * np.eye(40)[:10]
@@ -172,6 +187,24 @@ def test_recommend_returns_an_unfitted_estimator_configured_alike():
         model.predict([[0, 1]])
     diagnostics.fit(*independent(np.random.default_rng(0), 4, 3, 2, 2.0))
     assert type(diagnostics.recommend()) is NaiveBayes
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(10, 256), (np.int64(10), 256), (11, 11)],
+)
+def test_only_values_other_than_the_defaults_reach_a_candidate(given, expected):
+    X = np.random.default_rng(0).integers(2, size=(400, 3))
+    diagnostics = DependencyDiagnostics(
+        n_bins=given,
+        alpha=1,
+        subsample=300,
+        class_prior=np.array([0.5, 0.5]),
+        candidates=["WeightedGNB"],
+    )
+    model = diagnostics.fit(X, X.sum(axis=1) % 2).recommend()
+    assert (model.n_bins, model.subsample) == (expected, 100_000)
+    assert model.class_prior.tolist() == [0.5, 0.5]
 
 
 def test_candidates():

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 from scipy.sparse import csgraph
-from sknbdiag._models._trees import spanning_trees
 
 from sknbdiag import AODE, HNB
 from sknbdiag._models._kernels import softmax, sum_dense
 from sknbdiag._models._matching import match_keys, match_ranked
+from sknbdiag._models._tan import spanning_trees
 from tests.family import dependent_table
 from tests.models.twins import Twin
 

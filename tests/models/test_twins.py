@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.naive_bayes import CategoricalNB
 
-from sknbdiag import AODE, HNB, TAN, WAODE, AsymmetricGNB, NaiveBayes, SymmetricGNB
+from sknbdiag import AsymmetricGNB, NaiveBayes, SymmetricGNB
 from tests.family import COUNTING, dependent_table
-from tests.models.twins import Twin
+from tests.models.twins import TWINS, Twin
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
 GNBS = [SymmetricGNB, AsymmetricGNB]
@@ -81,20 +81,13 @@ def test_gnb_with_no_pairs_is_naive_bayes(cls, smoothing):
     assert_allclose(model.predict_proba(X), NaiveBayes().fit(X, y).predict_proba(X))
 
 
-@pytest.mark.parametrize("cls", [NaiveBayes, AODE, WAODE, HNB, TAN])
+@pytest.mark.parametrize("cls", COUNTING)
 @pytest.mark.parametrize("seed", range(3))
-def test_other_models(cls, seed):
+def test_every_counted_model_equals_its_twin(cls, seed):
     X, y, weights, rows = problem(seed)
-    twin, rows = Twin(X, y, weights, 0.6), rows[:5]
-    name, options = {
-        NaiveBayes: ("naive", {}),
-        AODE: ("aode", {}),
-        WAODE: ("aode", {"weighted": True}),
-        HNB: ("hnb", {}),
-        TAN: ("tan", {"parent_of": twin.tree()}),
-    }[cls]
+    twin, rows, joint = Twin(X, y, weights, 0.6), rows[:5], TWINS[cls.__name__]
     model = cls(alpha=0.6, **CODES).fit(X, y, weights)
-    expected = twin.log_scores(name, rows, **options)
+    expected = np.log([[joint(twin, row, c) for c in twin.classes] for row in rows])
     assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-9)
 
 

@@ -174,3 +174,15 @@ class Twin:
         return np.log(
             [[method(row, c, **options) for c in self.classes] for row in rows]
         )
+
+
+#: By class name: a model's joint probability of a row and a class, at its defaults.
+TWINS = {
+    "NaiveBayes": Twin.naive,
+    "SymmetricGNB": lambda twin, row, c: twin.gnb(row, c, symmetric=True),
+    "AsymmetricGNB": lambda twin, row, c: twin.gnb(row, c, symmetric=False),
+    "TAN": lambda twin, row, c: twin.tan(row, c, twin.tree()),
+    "AODE": Twin.aode,
+    "WAODE": lambda twin, row, c: twin.aode(row, c, weighted=True),
+    "HNB": Twin.hnb,
+}

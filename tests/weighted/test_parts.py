@@ -2,30 +2,35 @@
 
 import itertools
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
-from sknbdiag._models._weighted import _kernels, _solver
-from sknbdiag._models._weighted._blas import one_blas_thread
-from sknbdiag._models._weighted._counted import MARGIN_PSEUDO, Counted, CountedPairs
-from sknbdiag._models._weighted._cuts import tail_cuts
-from sknbdiag._models._weighted._grid import Grid
-from sknbdiag._models._weighted._levels import Levels, class_cuts, even_groups
-from sknbdiag._models._weighted._prior import INTERCEPT_RIDGE, Prior
-from sknbdiag._models._weighted._residual import Residuals, Stepped
-from sknbdiag._models._weighted._rows import Rows, sample_rows, thinned
-from sknbdiag._models._weighted._search import (
-    MAX_TRIPLES,
-    candidate_triples,
-    dependent_pairs,
+
+from sknbdiag._weighted import _solver
+from sknbdiag._weighted._binning import (
+    LevelCounts,
+    Resolution,
+    Selection,
+    class_cut_steps,
+    even_codes,
+    tail_cuts,
 )
-from sknbdiag._models._weighted._tables import Cells
-from threadpoolctl import threadpool_info, threadpool_limits
+from sknbdiag._weighted._rows import TrainingRows
+from sknbdiag._weighted._search import candidate_triples, dependent_pairs
+from sknbdiag._weighted._tables import TermLayout
+from sknbdiag._weighted._terms import (
+    CountedPairs,
+    CountedSingles,
+    Residuals,
+    ResidualTerms,
+    WeightedSingles,
+)
+from sknbdiag._weighted._tuning import TUNING, FamilyPrior, MostCodes
 
-from sknbdiag._encoding._target import Target
-
+MARGIN_PSEUDO = 5.0
 SIZES = np.array([4, 3, 5])
 #: The first feature is bins, the second categories, the third bins and a missing level.
 N_BINS = np.array([4, 0, 4])
@@ -54,53 +59,59 @@ def sample(seed, n_classes, n_rows=40):
     levels = np.where(codes < 0, -1, codes + offsets[:-1, None])
     counts = np.zeros((offsets[-1] + 1, n_classes))
     np.add.at(counts, (levels, labels[None].repeat(3, 0)), weights[None].repeat(3, 0))
-    described = Levels(offsets, N_BINS, counts[:-1])
-    rows = Rows(levels, labels, weights, np.ones(n_rows), n_classes)
-    return rng, rows, Grid.of(described, described.position, levels)
+    described = LevelCounts(offsets, N_BINS, counts[:-1])
+    rows = TrainingRows(
+        levels, np.empty((0, n_rows)), labels, weights, np.ones(n_rows), n_classes
+    )
+    return (
+        rng,
+        rows,
+        Resolution.of(Selection(described, np.arange(3)), described.position, levels),
+    )
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
 def test_sums_and_lookups_equal_loops(width):
     rng = np.random.default_rng(0)
-    codes, cells = random_codes(rng, 50), Cells(SIZES, TERMS)
+    codes, layout = random_codes(rng, 50), TermLayout(SIZES, TERMS)
     lines = np.array([[line_of(row, term) for row in codes.T] for term in TERMS])
-    lines += cells.starts[:-1, None]
-    values, expected = rng.normal(size=(50, width)), cells.zeros(width)
+    lines += layout.starts[:-1, None]
+    values, expected = rng.normal(size=(50, width)), layout.zeros(width)
     for term_lines in lines:
         np.add.at(expected, term_lines, values)
-    expected[cells.starts[:-1]] = 0
-    assert_allclose(cells.sums(codes, values), expected)
+    expected[layout.starts[:-1]] = 0
+    assert_allclose(layout.sums(codes, values), expected)
 
     table = expected.astype(np.float32)
     columns = rng.integers(width, size=(2, 50)).astype(np.uint32)
     assert_array_equal(
-        cells.read(codes, table, columns), table[lines[:, None], columns]
+        layout.read(codes, table, columns), table[lines[:, None], columns]
     )
     scores = np.ones((50, width))
-    cells.add_scores(codes, table, scores)
+    layout.add_scores(codes, table, scores)
     assert_allclose(scores, 1 + table[lines].sum(axis=0, dtype=float))
 
 
-def closeness(taps, j, a, b):
+def closeness(blur, j, a, b):
     if min(a, b) < 0:
         return 0.0
-    return taps[j, abs(a - b)] if max(a, b) < N_BINS[j] else float(a == b)
+    return blur[j, abs(a - b)] if max(a, b) < N_BINS[j] else float(a == b)
 
 
 def test_blur_equals_a_product_of_matrices():
-    rng, _, grid = sample(0, 2)
-    cells, taps = Cells(SIZES, TERMS[2:]), grid.taps(0.3, 2)
-    assert_allclose(taps[0], np.exp(-((np.arange(4) / 1.2) ** 2) / 2))
+    rng, _, resolution = sample(0, 2)
+    layout, blur = TermLayout(SIZES, TERMS[2:]), resolution.blur_weights(0.3, 2)
+    assert_allclose(blur[0], np.exp(-((np.arange(4) / 1.2) ** 2) / 2))
     table = rng.random((61, 2))
     matrices = [
-        [[closeness(taps, j, a, b) for a in range(k)] for b in range(k)]
+        [[closeness(blur, j, a, b) for a in range(k)] for b in range(k)]
         for j, k in enumerate(SIZES)
     ]
     expected = np.einsum(
         "ai,bj,ck,ijkm->abcm", *matrices, table[1:].reshape(4, 3, 5, 2)
     )
     assert_allclose(
-        cells.blurred(table, N_BINS, taps)[1:], expected.reshape(60, 2), 1e-6
+        layout.blurred(table, N_BINS, blur)[1:], expected.reshape(60, 2), 1e-6
     )
 
 
@@ -122,15 +133,20 @@ def test_screen_equals_its_formula(width):
             freedom += ((h / (h + 1)) ** 2).sum()
         expected.append(statistic / np.sqrt(2 * freedom + 1))
     values = np.hstack([errors, errors**2, variances])
-    assert_allclose(Cells(SIZES, TERMS).screen(codes, values), expected, atol=1e-5)
+    assert_allclose(
+        TermLayout(SIZES, TERMS).z_scores(codes, values), expected, atol=1e-5
+    )
 
 
-def slow_counted(grid, rows, weights, taps, term, i):
+def slow_counted(resolution, rows, weights, blur, term, i):
     """Return a term's value in row i's cell, by class, from the rows' weights."""
     by_class = np.eye(rows.n_classes)[rows.labels] * weights[:, None]
     classes = by_class.sum(axis=0)
     near = np.array(
-        [[closeness(taps, j, grid.codes[j, i], b) for b in grid.codes[j]] for j in term]
+        [
+            [closeness(blur, j, resolution.codes[j, i], b) for b in resolution.codes[j]]
+            for j in term
+        ]
     )
     naive = classes.copy()
     for margin in near @ by_class if len(term) == 2 else []:
@@ -143,58 +159,65 @@ def slow_counted(grid, rows, weights, taps, term, i):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("terms", [[[0], [1], [2]], [[0, 1], [0, 2]]])
 def test_counted_terms_equal_recounts_without_each_row(terms, n_classes):
-    _, rows, grid = sample(2, n_classes)
-    cells, taps = grid.cells(np.array(terms)), grid.taps(0.3, 2)
-    counts = cells.count(grid.codes, rows.labels, rows.weights, cells.zeros(n_classes))
-    kind = Counted if len(terms[0]) == 1 else CountedPairs
-    counted = kind(
-        grid, cells, counts, np.bincount(rows.labels, rows.weights), taps, 0.5
-    )
+    _, rows, resolution = sample(2, n_classes)
+    layout, blur = resolution.layout(np.array(terms)), resolution.blur_weights(0.3, 2)
+    counts = layout.zeros(n_classes)
+    layout.count(resolution.codes, rows.labels, rows.weights, counts)
+    totals = np.bincount(rows.labels, rows.weights).astype(np.float32)
+    common = resolution, layout, layout.blurred(counts, N_BINS, blur), totals, 0.5, 1.0
+    counted = CountedSingles(*common)
+    if len(terms[0]) == 2:
+        counted = CountedPairs(*common, blur, MARGIN_PSEUDO)
     left_out = np.empty((len(terms), n_classes - 1, len(rows)), np.float32)
     counted.left_out(rows, left_out, None)
-    table = counted.table(np.ones(len(terms), bool))
+    weighted = counted.weighted(np.full(len(terms), 2.0))
     for (t, term), i in itertools.product(enumerate(terms), range(len(rows))):
-        line = cells.starts[t] + line_of(grid.codes[:, i], np.array(term))
-        whole = slow_counted(grid, rows, rows.weights, taps, term, i)
-        assert_allclose(table[:, line], whole, atol=1e-5)
+        line = layout.starts[t] + line_of(resolution.codes[:, i], np.array(term))
+        whole = slow_counted(resolution, rows, rows.weights, blur, term, i)
+        if isinstance(weighted, WeightedSingles):
+            level = rows.levels[term[0], i]
+            value = weighted.values[level] * (level >= 0)
+        else:
+            value = weighted.table[line]
+        assert_allclose(value, 2 * (whole - whole.mean()), atol=1e-5)
         fewer = rows.weights.copy()
         fewer[i] -= min(fewer[i], 1)
-        own, *rivals = slow_counted(grid, rows, fewer, taps, term, i)[
+        own, *others = slow_counted(resolution, rows, fewer, blur, term, i)[
             rows.classes[:, i]
         ]
-        assert_allclose(left_out[t, :, i], rivals - own, atol=1e-5)
+        assert_allclose(left_out[t, :, i], others - own, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_residual_terms_equal_newton_steps_without_each_row(n_classes):
-    rng, rows, grid = sample(3, n_classes, 120)
+    rng, rows, resolution = sample(3, n_classes, 120)
     proba = rng.dirichlet(np.ones(n_classes), len(rows))
-    residuals = Residuals(rows, proba[np.arange(len(rows)), rows.classes[1:]])
-    stepped = Stepped(grid, np.array([[0, 1]]), residuals, 0.5)
+    residuals = Residuals.of(rows, proba[np.arange(len(rows)), rows.classes[1:]])
+    terms = ResidualTerms.of(resolution, np.array([[0, 1]]), residuals, 0.5)
     left_out = np.empty((1, n_classes - 1, len(rows)), np.float32)
-    stepped.left_out(rows, left_out, None)
+    terms.left_out(rows, left_out, None)
     table, errors = (
-        stepped.table(np.ones(1, bool)),
+        terms.weighted(np.ones(1)).table,
         np.eye(n_classes)[rows.labels] - proba,
     )
-    lines = np.array([line_of(row, np.array([0, 1])) for row in grid.codes.T])
+    lines = np.array([line_of(row, np.array([0, 1])) for row in resolution.codes.T])
 
     def step(weights):
         return weights @ errors / (weights @ (proba * (1 - proba)) + 0.5)
 
     for i, line in enumerate(lines):
         weights = rows.weights * (lines == line) * (line > 0)
-        assert_allclose(table[:, line], step(weights), atol=1e-5)
+        assert_allclose(table[line], step(weights) - step(weights).mean(), atol=1e-5)
         weights[i] -= min(weights[i], 1)
-        own, *rivals = step(weights)[rows.classes[:, i]]
-        assert_allclose(left_out[0, :, i], rivals - own, atol=1e-5)
+        own, *others = step(weights)[rows.classes[:, i]]
+        assert_allclose(left_out[0, :, i], others - own, atol=1e-5)
 
 
 def test_descend_equals_nonnegative_least_squares():
     rng = np.random.default_rng(4)
     design, goal = rng.normal(size=(2, 60, 8)).astype(np.float32)
     step = np.zeros(8)
-    _kernels.descend(design.T @ design, -design.T @ goal[:, 0], np.zeros(8), step)
+    _solver.descend(design.T @ design, -design.T @ goal[:, 0], np.zeros(8), step)
     assert_allclose(step, optimize.nnls(design, goal[:, 0])[0], atol=2e-3)
     assert 0 < np.count_nonzero(step) < 8
 
@@ -203,40 +226,45 @@ def test_gather_equals_indexing():
     matrix = np.arange(20, dtype=np.float32).reshape(4, 5)
     rows, columns, scales = np.array([1, 3]), np.array([0, 4]), np.float32([2, 3])
     out = np.empty((2, 2), np.float32)
-    _kernels.gather(matrix, rows, columns, scales, out)
+    _solver.gather(matrix, rows, columns, scales, out)
     assert_array_equal(out, matrix[rows][:, columns] * scales)
 
 
-@pytest.mark.parametrize("n_rivals", [1, 3])
-def test_solver_finds_scipys_minimum(n_rivals, monkeypatch):
-    monkeypatch.setattr(_solver, "TOLERANCE", 1e-4)
-    monkeypatch.setattr(_solver, "RELATIVE_TOLERANCE", 0)
+@pytest.mark.parametrize("n_others", [1, 3])
+def test_solver_finds_scipys_minimum(n_others):
+    tuning = replace(TUNING, tolerance=1e-4, relative_tolerance=0, intercept_ridge=0.1)
     rng = np.random.default_rng(5)
     terms = (
-        rng.normal(size=(7, n_rivals, 300)) - np.linspace(0.6, -0.3, 7)[:, None, None]
+        rng.normal(size=(7, n_others, 300)) - np.linspace(0.6, -0.3, 7)[:, None, None]
     )
-    offsets, mass = np.zeros((n_rivals, 300), np.float32), rng.uniform(0.5, 2, 300)
-    solver = _solver.Solver(offsets, terms[:1], mass, 6)
-    solver.terms[solver.extend(6, 0.5, 4.0)] = terms[1:]
-    solver.solve()
+    offsets, row_weights = (
+        np.zeros((n_others, 300), np.float32),
+        rng.uniform(0.5, 2, 300),
+    )
+    start = _solver.intercepts_only(offsets, terms[:1], row_weights, 6, tuning)
+    start = _solver.with_family(
+        start, 6, FamilyPrior(0.5, 4.0), lambda out: np.copyto(out, terms[1:])
+    )
+    solution = _solver.solve(start)
+    assert not start.weights.any()
 
     def objective(point):
         weights, mean = point[:-1], point[-1]
         margins = np.vstack([np.zeros(300), np.tensordot(weights, terms, 1)])
         penalty = 4 * ((weights[1:] - mean) ** 2).sum() + (mean - 0.5) ** 2
-        penalty += INTERCEPT_RIDGE * weights[0] ** 2
-        return mass @ special.logsumexp(margins, axis=0) + penalty / 2
+        penalty += 0.1 * weights[0] ** 2
+        return row_weights @ special.logsumexp(margins, axis=0) + penalty / 2
 
     bounds = [(None, None), *[(0, None)] * 6, (None, None)]
     expected = optimize.minimize(objective, np.zeros(8), bounds=bounds).x[:-1]
-    assert_allclose(solver.weights, expected, atol=3e-3)
-    assert solver.weights[-1] == 0
+    assert_allclose(solution.weights, expected, atol=3e-3)
+    assert solution.weights[-1] == 0
 
 
 def test_freedom_is_that_of_ridge_regression():
     """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
-    prior, positions = Prior(1), np.arange(11)
-    prior.extend(10, 0.0, 4.0)
+    prior = _solver.Prior(TUNING, 1).extended(10, FamilyPrior(0.0, 4.0))
+    positions = np.arange(11)
     hessian = 12 * np.eye(11, dtype=np.float32)
     prior.add_precision(hessian, positions)
     assert_allclose(prior.freedom(hessian, positions), [9 * 12 / (12 + 4)], 1e-4)
@@ -257,10 +285,10 @@ def test_a_heavy_value_gets_one_bin_of_its_own(n_bins):
     assert 0.9 * n_bins <= bins.max() + 1 <= n_bins
 
 
-def test_even_groups_of_bins_and_of_categories():
+def test_even_codes_of_bins_and_of_categories():
     totals = [1.0] * 8 + [90, 1, 1, 1, 1, 1, 1] + [9, 2, 2, 7, 2]
-    levels = Levels(np.array([0, 8, 15, 20]), np.array([8, 7, 0]), np.c_[totals])
-    bins, heavy, categories = np.split(even_groups(levels, 4, 4), [8, 15])
+    levels = LevelCounts(np.array([0, 8, 15, 20]), np.array([8, 7, 0]), np.c_[totals])
+    bins, heavy, categories = np.split(even_codes(levels, MostCodes(4, 4)), [8, 15])
     assert bins.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
     assert heavy.tolist() == [0, 1, 1, 2, 2, 3, 3]
     assert categories.tolist() == [0, 2, 2, 1, 2]
@@ -268,48 +296,20 @@ def test_even_groups_of_bins_and_of_categories():
 
 def test_class_cuts_take_the_real_changes_and_then_halve():
     counts = np.array([[50.0, 0]] * 2 + [[10, 40]] * 6 + [[25, 25]] * 2)
-    steps = class_cuts(Levels(np.array([0, 10]), np.array([10]), counts), 3)
+    steps = class_cut_steps(LevelCounts(np.array([0, 10]), np.array([10]), counts), 3)
     assert steps.tolist() == [0, np.inf, 1, *[np.inf] * 2, 3, *[np.inf] * 2, 2, np.inf]
 
 
-def test_sample_keeps_a_rare_class_whole():
-    labels = np.repeat([0, 1, 2], [5000, 20, 1000])
-    weights = np.r_[np.zeros(1000), np.ones(5020)]
-    rows, inflation = sample_rows(Target(np.arange(3), labels, weights), 420, 0)
-    assert np.bincount(labels[rows]).tolist() == [200, 20, 200]
-    assert inflation.tolist() == [20, 1, 5]
-    assert weights[rows].all()
-
-
-def test_thinning_keeps_the_total():
-    importance = np.random.default_rng(6).exponential(size=5000) ** 3
-    drawn, chances = thinned(importance, 500, 0)
-    assert 400 < len(drawn) <= 500
-    assert (importance[drawn] / chances).sum() == pytest.approx(importance.sum(), 0.01)
-
-
 def test_dependent_pairs_are_those_of_highest_chi_square():
-    _, rows, grid = sample(7, 2, 300)
-    grid.codes[1, :150] = grid.codes[2, :150] % 3
-    assert dependent_pairs(grid, np.arange(3), rows, 1).tolist() == [[1, 2]]
+    _, rows, resolution = sample(7, 2, 300)
+    resolution.codes[1, :150] = resolution.codes[2, :150] % 3
+    tuning = replace(TUNING, most_pairs=1)
+    assert dependent_pairs(resolution, np.arange(3), rows, tuning).tolist() == [[1, 2]]
 
 
 def test_triples_of_a_wide_table_grow_from_the_best_pairs():
-    triples = candidate_triples(np.arange(200), np.array([[150, 170], [3, 90]]))
+    triples = candidate_triples(np.arange(200), np.array([[150, 170], [3, 90]]), 5000)
     found = set(map(tuple, triples.tolist()))
-    assert len(found) == len(triples) <= MAX_TRIPLES
+    assert len(found) == len(triples) <= 5000
     assert {(0, 1, 2), (150, 170, 199), (3, 40, 90)} <= found
     assert (np.diff(triples) > 0).all()
-
-
-def test_blas_limit_lasts_until_the_last_holder_leaves():
-    def threads():
-        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
-
-    with threadpool_limits(2, "blas"):
-        before, first, second = threads(), one_blas_thread(), one_blas_thread()
-        first.__enter__()
-        with second:
-            first.__exit__(None, None, None)
-            assert threads() <= {1}
-        assert threads() == before
