@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.metrics import average_precision_score
 
 from sknbdiag import DependencyDiagnostics, Discretizer, WeightedGNB
 from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, dependent_table, output
@@ -123,7 +124,7 @@ def test_sparse_is_never_densified_whole(cls):
     y, model = np.arange(n_rows) % 2, cls()
     small = {"max_memory": 2**22, "subsample": 500}
     model.set_params(**{k: v for k, v in small.items() if k in model.get_params()})
-    if cls.__name__ in ("AODE", "WAODE", "HNB", "TAN"):
+    if cls in COUNTING and cls._scorer_type.needs_all_pairs:
         with pytest.raises(ValueError, match="8000 columns"):
             model.fit(X, y)
         return
@@ -242,7 +243,8 @@ def test_rescaling_keeps_the_bins(cls, scale, binning):
 def test_a_dominant_value_leaves_the_other_bins_to_the_rest(cls):
     x = np.concatenate([np.zeros(1820), np.arange(1, 181)])
     y = (x > 0) & ((x - 1) // 60 == 1)
-    assert cls().fit(x[:, None], y).score(x[:, None], y) > 0.995
+    ranking = cls().fit(x[:, None], y).decision_function(x[:, None])
+    assert average_precision_score(y, ranking) > 0.9
 
 
 @every

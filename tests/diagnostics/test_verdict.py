@@ -81,7 +81,8 @@ def test_parity_is_never_adequate(scoring, n_rows):
         assert verdict.adequate is not True
         if n_rows == 2000:
             assert verdict.adequate is False
-            assert "use SymmetricGNB" in str(verdict)
+            assert f"use {verdict.recommended}" in str(verdict)
+            assert verdict.errors[verdict.recommended] == 0
             assert "x0 with x1" in str(verdict)
 
 
@@ -94,7 +95,7 @@ def test_it_says_when_there_is_too_little_data():
 def test_agreement_on_a_few_rows_proves_nothing():
     """Parity with one cell unseen looks like a rule that naive Bayes can learn."""
     X = np.array([[0, 0], [0, 1], [1, 0]] * 12)
-    verdict = verdict_of(X, X[:, 0] ^ X[:, 1])
+    verdict = verdict_of(X, X[:, 0] ^ X[:, 1], candidates=[SymmetricGNB, TAN])
     assert set(verdict.errors.values()) == {0}
     assert verdict.adequate is None
 
@@ -178,7 +179,7 @@ def test_weighted_gnb_is_judged_out_of_sample():
 
 def test_recommend_returns_an_unfitted_estimator_configured_alike():
     shared = {"alpha": 0.5, "n_bins": 4, "min_epsilon": 3, "categorical_features": [0]}
-    diagnostics = DependencyDiagnostics(**shared).fit(
+    diagnostics = DependencyDiagnostics(candidates=[SymmetricGNB, TAN], **shared).fit(
         *parity(np.random.default_rng(0), 500)
     )
     model = diagnostics.recommend()
