@@ -9,7 +9,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.metrics import log_loss
+from sklearn.metrics import accuracy_score, log_loss, make_scorer
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -93,6 +93,7 @@ def test_routed_sample_weight_reaches_every_step(messy):
             cv=[(train, test)],
             params={"sample_weight": weights},
             return_estimator=True,
+            scoring=make_scorer(accuracy_score).set_score_request(sample_weight=True),
         )["estimator"]
     repeated = train.repeat(weights[train])
     expected = make_pipeline(DependencyDiagnostics(), SymmetricGNB()).fit(

@@ -47,7 +47,7 @@ def test_cancellation():
 
 def test_rank_distance_uses_mean_ranks():
     first, second = np.random.default_rng(0).choice([-INF, 0, 1, 2, INF], (2, 40))
-    expected = math.dist(stats.rankdata(first), stats.rankdata(second))
+    expected = math.dist(*(stats.rankdata(s.clip(-9, 9)) for s in (first, second)))
     assert m.rank_distance(first, second) == pytest.approx(expected)
 
 

@@ -249,7 +249,7 @@ def _blur(
                 for low in range(0, len(cells), run):
                     high = np.uintp(low + (n_bins[feature] - s) * step)
                     for j in range(np.uintp(low), high):
-                        cells[j] += share * before[j + shift]
+                        cells[j] += share * before[np.uintp(j) + shift]
                     for j in range(np.uintp(low), high):
-                        cells[j + shift] += share * before[j]
+                        cells[np.uintp(j) + shift] += share * before[j]
             run = step

@@ -147,7 +147,7 @@ def test_values_with_no_level_are_minus_one():
 
 
 def test_sparse_codes_that_would_be_dense_are_refused():
-    X = -sparse.eye_array(12_000, format="csr")
+    X = -sparse.identity(12_000, format="csr")
     with pytest.raises(ValueError, match="would be dense"):
         Discretizer().fit_transform(X)
 

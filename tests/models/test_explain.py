@@ -57,6 +57,6 @@ def test_a_mixture_is_naive_bayes_plus_one_remainder(cls):
 
 
 def test_a_table_past_the_budget_is_refused():
-    X = sparse.eye_array(5000, format="csr")
+    X = sparse.identity(5000, format="csr")
     with pytest.raises(ValueError, match=r"Pass at most \d+ rows"):
         NaiveBayes().fit(X, np.arange(5000) % 2).explain(X)
