@@ -6,6 +6,7 @@ downloaded once, into the user's cache, from the addresses in ``sources.toml``.
 
 import os
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,12 @@ class Table(NamedTuple):
     positive: str | None = None
     target: str = "last"
     header: bool = True
+    #: The table's name within an archive of several.
+    member: str = ""
+    drop: Sequence[str] = ()
+    #: Numeric columns that hold category codes.
+    categorical: Sequence[str] = ()
+    credit: str = ""
 
 
 _UCI = {
@@ -70,16 +77,23 @@ _UCI = {
 }
 _MORE = {Path(file).stem: Table(file) for file in SOURCES if file.startswith("more/")}
 _LARGE = {
-    "bank": Table("large/bank.zip", "yes", "y"),
+    "bank": Table("large/bank.zip", "yes", "y", member="bank-full.csv"),
     "telco-churn": Table("large/telco-churn.csv", "Yes", "Churn"),
     "amazon": Table("large/amazon-train.csv", "1", "ACTION"),
     "connect-4": Table("large/connect-4.tsv.gz", None, "target"),
 }
-TABLES = _UCI | _MORE | _LARGE
+_MODERN = {
+    name: Table(**entry)
+    for name, entry in tomllib.loads(
+        Path(__file__).with_name("modern.toml").read_text(encoding="utf-8")
+    ).items()
+}
+TABLES = _UCI | _MORE | _LARGE | _MODERN
 
 UCI = tuple(_UCI)
 MORE = tuple(_MORE)
 LARGE = tuple(_LARGE)
+MODERN = tuple(_MODERN)
 #: The paper's text sets that can be rebuilt. ``load("BCF")`` needs `BCF_FILE`.
 TEXT = ("BlogGender", "C20")
 
@@ -135,15 +149,16 @@ def load(name: str) -> tuple[pd.DataFrame, Ints]:
     Parameters
     ----------
     name : str
-        One of `UCI`, `MORE`, `LARGE` or `TEXT`, or ``"BCF"``.
+        One of `UCI`, `MORE`, `LARGE`, `MODERN` or `TEXT`, or ``"BCF"``.
 
     Returns
     -------
     X : pandas.DataFrame
         The features, with numbers unbinned.
     y : ndarray of int
-        1 for the positive class and 0 for the rest. In `MORE` and connect-4, which
-        keep all their classes, the position of the label in sorted order.
+        1 for the positive class and 0 for the rest. In `MORE`, `MODERN` and
+        connect-4, which keep all their classes, the position of the label in sorted
+        order.
     """
     text_sets = {"BCF": _bcf, "BlogGender": _blog_gender, "C20": _c20}
     if name in text_sets:
@@ -152,19 +167,33 @@ def load(name: str) -> tuple[pd.DataFrame, Ints]:
         known = ", ".join([*TABLES, *text_sets])
         raise ValueError(f"There is no data set {name!r}; expected one of {known}.")
     table = TABLES[name]
-    member = "bank-full.csv" if name == "bank" else ""
-    parts = [
-        read_table(path(file) / member, header=table.header, target=table.target)
-        for file in table.files.split()
-    ]
-    X = pd.concat(parts, ignore_index=True)
+    X = read_whole(name)
+    if name == "diabetes130":  # each patient once; readmitted within 30 days, or not
+        X = X.drop_duplicates("patient_nbr", ignore_index=True)
+        X["readmitted"] = X["readmitted"] == "<30"
+    elif name == "california_housing":
+        X[table.target] = X[table.target] > X[table.target].median()
     # Adult's second file ends each label with a full stop.
-    labels = X.pop(parts[0].attrs["target"]).astype(str).str.removesuffix(".")
+    labels = X.pop(X.attrs["target"]).astype(str).str.removesuffix(".")
+    X = X.drop(columns=list(table.drop))
     if name in ("amazon", "connect-4"):
         X = X.astype("category")
     if table.positive is None:
         return X, np.unique(labels.to_numpy(str), return_inverse=True)[1]
     return X, (labels == table.positive).to_numpy(int)
+
+
+def read_whole(name: str) -> pd.DataFrame:
+    """Return all of a table's rows and columns; its label is in ``attrs["target"]``."""
+    table = TABLES[name]
+    parts = [
+        read_table(path(file) / table.member, header=table.header, target=table.target)
+        for file in table.files.split()
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    frame = frame.astype(dict.fromkeys(table.categorical, "category"))
+    frame.attrs["target"] = parts[0].attrs["target"]
+    return frame
 
 
 def splits(y: Ints, n_splits: int) -> list[tuple[Ints, Ints]]:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -12,8 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from . import _persistence
 from ._encoding._binning import Strategy, quantile_cuts
 from ._encoding._encoder import Encoder
-from ._encoding._input import Input, read_input
-from ._encoding._target import Target, check_total_weight, read_target, read_weights
+from ._encoding._input import Input, named, read_input
+from ._encoding._target import (
+    Target,
+    check_total_weight,
+    read_groups,
+    read_target,
+    read_weights,
+)
 from ._parameters import EncodingParameters, warn_user
 from ._persistence import PickledByName, State
 from ._training import InMemory, TrainingSet
@@ -60,6 +67,8 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     )
     #: Places the cuts under ``binning="quantile"``.
     _quantile_cuts: ClassVar[Strategy] = staticmethod(quantile_cuts)
+    #: Whether weights that are too light to be frequencies are scaled up.
+    _rescales_weights: ClassVar[bool] = False
 
     n_jobs: int | None
 
@@ -76,11 +85,21 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     def _learn(self, parameters: Parameters, training: TrainingSet) -> None:
         """Learn from the rows. Then assign the attributes, with `_set_encoder`."""
 
-    def _fit_in_memory(self, X: Any, y: Any, sample_weight: Any) -> InMemory:
+    def _fit_in_memory(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any = None,
+        feature_names: Any = None,
+    ) -> InMemory:
         def read(parameters: Parameters, quantile: Strategy) -> InMemory:
-            table = read_input(X)
+            table = named(read_input(X), feature_names)
             target = self._read_target(table, y, sample_weight)
-            return InMemory.read(table, target, parameters, quantile)
+            numbers = read_groups(groups, table.shape[0])
+            training = InMemory.read(table, target, parameters, quantile)
+            passed = feature_names is not None
+            return replace(training, groups=numbers, source=X, names_were_passed=passed)
 
         return fit_estimator(self, read)
 
@@ -94,7 +113,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             )
         weights = read_weights(sample_weight, table.shape[0])
         target = read_target(y, table.shape[0], weights, classes)
-        check_total_weight(target.total_weight, target.n_rows)
+        check_total_weight(target.total_weight, target.n_rows, self._rescales_weights)
         return target
 
     def _set_encoder(self, parameters: Parameters, encoder: Encoder) -> None:

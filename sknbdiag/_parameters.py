@@ -109,12 +109,12 @@ class EncodingParameters:
     )
 
     @classmethod
-    def of(cls, estimator: Any) -> Self:
-        """Check an estimator's parameters, and return a deep copy of them."""
+    def of(cls, estimator: Any, **instead: Any) -> Self:
+        """Check and copy an estimator's parameters, or those given ``instead``."""
         values = {}
         for entry in fields(cls):
             name, rule = entry.name, entry.metadata["rule"]
-            values[name] = getattr(estimator, name)
+            values[name] = instead.get(name, getattr(estimator, name))
             check_parameter(type(estimator).__name__, name, values[name], rule)
         return cls(**copy.deepcopy(values))
 
@@ -135,6 +135,14 @@ class ModelParameters(EncodingParameters):
     alpha: float = checked_by(POSITIVE)
     class_prior: Any = checked_by(
         NONE, options("uniform"), Rule(is_sequence, "a value per class")
+    )
+    class_weight: Any = checked_by(
+        NONE,
+        options("balanced"),
+        Rule(
+            lambda v: isinstance(v, Mapping) and all(map(POSITIVE.test, v.values())),
+            "a dict from class labels to positive numbers",
+        ),
     )
     max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
 

@@ -20,10 +20,45 @@ from ._version import __version__
 
 State = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+def _from_version_1(owner: str, state: State) -> State:
+    """Add the parameters that version 1 lacked, and list the candidates."""
+    attributes, fitted = state["attributes"], state["fitted"]
+    # The owner may be a user's subclass, so its parameters say what it is.
+    is_diagnostics = "candidates" in attributes and "output" in attributes
+    added = ["class_weight"] * ("class_prior" in attributes)
+    added += ["estimator", "cv"] * is_diagnostics
+    attributes = dict.fromkeys(added) | attributes
+    if fitted is not None:
+        fitted = fitted | {"settings": dict.fromkeys(added) | fitted["settings"]}
+    if fitted is not None and is_diagnostics:
+        findings, names = dict(fitted["findings"]), fitted["settings"]["candidates"]
+        weighted = findings.pop("weighted")
+        del findings["identifiers"]  # the stored sentences still name them
+        findings["scheme"] = "leave-one-out" + "; WeightedGNB in five folds" * bool(
+            weighted
+        )
+        candidates = [
+            {
+                "name": name,
+                "estimator": weighted if name == "WeightedGNB" else None,
+                "is_given": False,
+                "only_shown": False,
+            }
+            for name in names
+        ]
+        fitted |= {
+            "findings": findings,
+            "candidates": candidates,
+            "names_were_passed": False,
+        }
+    return state | {"attributes": attributes, "fitted": fitted}
+
 
 #: For each old version, a function from a class's name and state to the next's state.
-MIGRATIONS: dict[int, Callable[[str, State], State]] = {}
+MIGRATIONS: dict[int, Callable[[str, State], State]] = {1: _from_version_1}
 
 
 def pack(attributes: State, fitted: State | None) -> State:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from ._encoding._input import Input
 from ._encoding._target import Target
 from ._parameters import EncodingParameters, warn_user
 from ._persistence import State
-from ._typing import Floats, Table, Values
+from ._typing import Floats, Ints, Table, Values
 
 
 class EncodedCounts(NamedTuple):
@@ -53,16 +53,20 @@ class EncodedCounts(NamedTuple):
         names = encoder.names.copy()
         return {"feature": names, "levels": sizes, "paired_levels": paired}
 
-    def warn_of_coverage(self, owner: str) -> None:
+    def warn_of_coverage(self, owner: str, budget: Budget | None) -> None:
         """Say which features stay naive, in whole or in part."""
-        if self.counts.layout is None or self.counts.layout.tabled.all():
+        layout = self.counts.layout
+        if budget is None or layout is None or layout.tabled.all():
             return
+        limit = "its budget (max_memory)"
+        if budget.is_full(layout):
+            limit = "its limit on time, which subsample=None lifts"
         coverage = self.pair_coverage()
         short = coverage["levels"] - coverage["paired_levels"]
         worst = np.argsort(-short, kind="stable")[: min(np.count_nonzero(short), 5)]
         names = ", ".join(map(repr, coverage["feature"][worst]))
         warn_user(
-            f"{owner} cannot pair every level within its budget (max_memory): "
+            f"{owner} cannot pair every level within {limit}: "
             f"{short.sum()} levels of {np.count_nonzero(short)} columns stay naive, "
             f"most in {names}. See pair_coverage_."
         )
@@ -109,6 +113,12 @@ class InMemory(TrainingSet):
     table: Input
     target: Target
     builder: EncoderBuilder
+    #: Each row's group, as a number from 0.
+    groups: Ints | None = field(default=None, kw_only=True)
+    #: The table as the user passed it, for the estimators of other packages.
+    source: Any = field(default=None, kw_only=True)
+    #: Whether the columns' names came apart from the table, as ``feature_names``.
+    names_were_passed: bool = field(default=False, kw_only=True)
 
     @classmethod
     def read(

@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,24 @@ def data_dir():
     folder = Path(os.environ.get("SKNBDIAG_DATA", SHARED / "data"))
     require(folder.is_dir(), "needs the public data sets: set SKNBDIAG_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def load(data_dir):
+    """Give a function from a benchmark set's name to its features and labels."""
+
+    @cache
+    def load(name):
+        from benchmarks import _datasets
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SKNBDIAG_DATA", str(data_dir))
+            return _datasets.load(name)
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def telco(load):
+    X, y = load("telco-churn")
+    return X.drop(columns="customerID"), y

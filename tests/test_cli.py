@@ -8,6 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 
 from sknbdiag import DependencyDiagnostics
 from sknbdiag._cli import main
@@ -54,7 +56,10 @@ def test_demo_as_a_module():
         [sys.executable, "-m", "sknbdiag", "--demo"], capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert errors(done.stdout).keys() == {cls.__name__ for cls in CLASSIFIERS}
+    assert errors(done.stdout).keys() == {
+        "GaussianNB",
+        *(cls.__name__ for cls in CLASSIFIERS),
+    }
     assert "569 rows" in done.stdout
     assert "Most harmful pairs" in done.stdout
 
@@ -91,6 +96,35 @@ def test_files_are_written_beside_the_text(run, frame, tmp_path):
     assert "not good enough" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+def test_groups_time_and_estimator_reach_the_diagnostics(run, frame):
+    rng = np.random.default_rng(1)
+    frame = frame.assign(who=rng.integers(50, size=400), day=rng.permutation(400))
+    frame.to_csv("t.csv", index=False)
+    common, features = "t.csv --target label --drop side", ["zone", "size"]
+
+    def scores(flags):
+        return json.loads(run(f"{common} {flags} --json")[1])["verdict"]["scores"]
+
+    expected = DependencyDiagnostics(estimator=GaussianNB())
+    expected.fit(frame[features], frame["label"], groups=frame["who"])
+    found = scores("day --groups who --estimator GaussianNB")
+    assert found.items() >= expected.verdict_.scores.items()
+    for flags, rows in [
+        ("who --time day", frame.sort_values("day")),
+        ("who day --time rows", frame),
+    ]:
+        expected = DependencyDiagnostics(cv=TimeSeriesSplit())
+        expected.fit(rows[features], rows["label"])
+        assert scores(flags).items() >= expected.verdict_.scores.items()
+
+
+def test_a_caution_follows_the_conclusion(run, frame, tmp_path):
+    frame.assign(outcome=frame["label"]).to_csv("t.csv", index=False)
+    paragraphs = run("t.csv --target label --html r.html")[1].split("\n\n")
+    assert paragraphs[2].startswith("Caution: 'outcome'")
+    assert "'outcome'" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
 def test_warnings_are_single_lines(run, frame):
     frame.loc[:2, "label"] = None
     frame.assign(key=[f"k{r}" for r in range(400)]).to_csv("t.csv", index=False)
@@ -109,10 +143,13 @@ def test_warnings_are_single_lines(run, frame):
         ("t.csv --target label --drop zone,side size", "No column is left"),
         ("t.csv --target size", "'size' is continuous"),
         ("t.csv", "--target"),
+        ("t.csv --target label --groups label", "names the target"),
+        ("t.csv --target label --time side", "dates or numbers"),
+        ("t.csv --target label --estimator GaussianNB", "'side'"),
         ("absent.csv --target label", "absent.csv"),
         ("t.csv --target label --html t.csv", "would overwrite"),
         ("t.csv --target label --json no/r.json", "existing folder"),
-        ("t.csv --scoring f1", "invalid choice"),
+        ("t.csv --scoring f2", "invalid choice"),
         ("t.csv --demo", "either a FILE"),
         ("", "either a FILE"),
     ],

@@ -131,7 +131,8 @@ def test_stored_keys_are_those_of_the_format(released):
         return set().union(*(paths(v, f"{prefix}/{k}") for k, v in state.items()))
 
     for (model, _), stored in zip(released["models"], released["states"], strict=True):
-        assert paths(model.__getstate__()) == paths(stored)
+        migrated = _persistence.pack(*_persistence.unpack("", stored))
+        assert paths(model.__getstate__()) == paths(migrated)
 
 
 class Sharper(NaiveBayes):

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from .._findings._metrics import METRICS
+from .._findings._naive_models import NAIVE_TYPES
 from .._version import __version__
 
 STDOUT = "-"
+ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,7 +28,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("file", nargs="?", metavar="FILE", help="CSV, ARFF, KEEL, xlsx or Parquet")
     add("--demo", action="store_true", help="use scikit-learn's breast cancer data")
     add("--target", metavar="COLUMN", help="the labels: a name, 'first' or 'last'")
-    add("--scoring", choices=METRICS, help="default: accuracy; log loss if lopsided")
+    add(
+        "--scoring",
+        choices=METRICS,
+        metavar="NAME",
+        help=f"{', '.join(METRICS)}; default: accuracy, or log loss if lopsided",
+    )
     for flag, meaning in [
         ("--categorical", "numeric columns that hold category codes, or 'all'"),
         ("--drop", "columns to leave out, such as identifiers"),
@@ -34,6 +41,16 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         add(
             flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
         )
+    add(
+        "--estimator",
+        choices=ESTIMATORS,
+        help=f"the naive Bayes to judge: {', '.join(ESTIMATORS)}",
+        metavar="NAME",
+    )
+    add("--groups", metavar="COLUMN", help="each row's subject: judge on new subjects")
+    add(
+        "--time", metavar="COLUMN", help="judge on later rows, by a column or by 'rows'"
+    )
     add("--html", metavar="PATH", help="also write a self-contained report")
     add(
         "--json",
@@ -55,6 +72,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("give either a FILE, before the flags, or --demo")
     if arguments.demo and (arguments.target or arguments.no_header):
         parser.error("--demo has its own target and header")
+    if arguments.demo and (arguments.groups or arguments.time):
+        parser.error("--demo has no groups and no time")
     taken = {Path(arguments.file).expanduser().resolve()} if arguments.file else set()
     for flag, name in ("--html", arguments.html), ("--json", arguments.json):
         if name is None or (flag, name) == ("--json", STDOUT):

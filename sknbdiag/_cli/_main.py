@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sklearn.model_selection import TimeSeriesSplit
+
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._encoding._target import read_labels
-from .._findings._candidates import BY_NAME
+from .._models._naive import NaiveBayes
 from ..io import read_table
 from ..io._columns import find_column
-from ._arguments import STDOUT, parse
+from ._arguments import ESTIMATORS, STDOUT, parse
 from ._progress import progress
 from ._results import as_json, as_text, printable
 
@@ -62,7 +64,19 @@ def _run(arguments: argparse.Namespace) -> str:
     with progress("Reading"):
         source, table, target = _demo() if arguments.demo else _read(arguments)
     columns = list(table)
-    dropped = _named(columns, arguments.drop)
+    # A subject's key and the time say how to split the rows, and are not features.
+    splitting = {
+        flag: find_column(columns, name)
+        for flag, name in [("--groups", arguments.groups), ("--time", arguments.time)]
+        if name is not None
+        and (flag == "--groups" or name != "rows" or name in columns)
+    }
+    for flag, name in splitting.items():
+        if name == target:
+            raise ValueError(f"{flag} names the target, {target!r}.")
+    if "--time" in splitting:
+        table = _in_time_order(table, splitting["--time"])
+    dropped = [*_named(columns, arguments.drop), *splitting.values()]
     features = [name for name in columns if name != target and name not in dropped]
     if not features:
         raise ValueError(f"No column is left to predict {target!r} from.")
@@ -78,15 +92,19 @@ def _run(arguments: argparse.Namespace) -> str:
             f"The target {target!r} has {n_classes} values in {len(y)} rows. Expected "
             "a column of class labels."
         )
+    examined = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
+    groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
         categorical_features=categorical,
         scoring=arguments.scoring,
-        candidates=list(BY_NAME),
+        candidates="all",
+        estimator=None if examined is NaiveBayes else examined(),
+        cv=None if arguments.time is None else TimeSeriesSplit(),
         n_jobs=-1,
     )
     X = {name: table[name] for name in features} if arguments.demo else table[features]
     with progress("Weighing the models (a first run also compiles them)"):
-        findings = findings_of(diagnostics.fit(X, y))
+        findings = findings_of(diagnostics.fit(X, y, groups=groups))
     if arguments.html:
         with progress("Writing the report"):
             diagnostics.to_html(arguments.html)
@@ -124,6 +142,20 @@ def _read(arguments: argparse.Namespace) -> tuple[str, Any, str]:
             f"{frame.columns[-1]!r}."
         )
     return Path(arguments.file).name, frame, target
+
+
+def _in_time_order(frame: Any, name: str) -> Any:
+    times = frame[name]
+    if times.dtype.kind not in "iufMm":
+        raise ValueError(
+            f"--time needs dates or numbers, but {name!r} holds text. If the file is "
+            "in time order already, use --time rows."
+        )
+    if times.isna().any():
+        raise ValueError(
+            f"--time needs a time in every row; {name!r} lacks {times.isna().sum()}."
+        )
+    return frame.sort_values(name, kind="stable")
 
 
 def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:

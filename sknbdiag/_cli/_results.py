@@ -6,9 +6,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from .._findings._candidates import NAIVE
-from .._findings._metrics import METRICS
 from .._findings._records import Findings
+from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, standard_scores
 from .._typing import Table
 
@@ -19,11 +18,14 @@ def as_text(heading: str, findings: Findings) -> str:
     verdict = findings.verdict
     assert verdict is not None
     method = f"Cross-validated on {verdict.n_rows:,} rows"
-    method += " (leave-one-out; WeightedGNB in five folds):"
+    method += f" ({findings.scheme}):"
+    conclusion, *rest = verdict.sentences
+    cautions = [f"Caution: {caution}" for caution in verdict.cautions.values()]
+    grounds = " ".join(rest[len(cautions) :])
     parts = [
         _wrap(heading),
-        _wrap(str(verdict)),
-        f"{method}\n{_models(verdict)}",
+        *map(_wrap, [conclusion, *cautions, grounds]),
+        f"{_wrap(method)}\n{_models(verdict)}",
         _pairs(findings),
     ]
     return "\n\n".join(filter(None, parts))
@@ -60,7 +62,7 @@ def _finite(value: Any) -> Any:
 
 
 def _models(verdict: Verdict) -> str:
-    metric = METRICS[verdict.scoring]
+    metric = metric_named(verdict.scoring)
     columns = standard_scores(verdict) | {metric: verdict.scores}
     rows = [["model", *(shown.label for shown in columns), "better by (95%)", ""]]
     for name, interval in verdict.intervals.items():
@@ -68,7 +70,9 @@ def _models(verdict: Verdict) -> str:
             [
                 name,
                 *(shown.write(scores[name]) for shown, scores in columns.items()),
-                "" if name == NAIVE else metric.write_interval(interval),
+                ""
+                if name == next(iter(verdict.scores))
+                else metric.write_interval(interval),
                 "<- recommended" if name == verdict.recommended else "",
             ]
         )

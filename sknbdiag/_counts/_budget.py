@@ -7,7 +7,7 @@ import numpy as np
 
 from .._measures import information_terms
 from .._typing import Bools, Floats, Ints
-from ._layout import slot_counts
+from ._layout import Layout, slot_counts
 
 
 class Budget(NamedTuple):
@@ -31,6 +31,10 @@ class Budget(NamedTuple):
         margins = 3 * slots.sum() * np.count_nonzero(slots) if cells else 0
         per_cell = self.n_classes * self.bytes_per_count + self.bytes_per_cell
         return float(cells * per_cell + margins * self.n_classes * 8)
+
+    def is_full(self, layout: Layout) -> bool:
+        """Whether it is the number of features, and not memory, that ended a layout."""
+        return len(layout.features) + 1 > self.max_features
 
     def allows(self, slots: Ints) -> bool:
         few = np.count_nonzero(slots) <= self.max_features

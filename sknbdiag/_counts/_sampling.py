@@ -1,4 +1,4 @@
-"""The row sampler, and what leaving a row out takes from the counts.
+"""The row sampler.
 
 A sample is drawn class by class. A *quota rule* says how many rows each class gets,
 and each drawn row then stands for those of its class that were not drawn.
@@ -35,11 +35,6 @@ class Sample(NamedTuple):
     def expanded_weights(self, rows: slice = slice(None)) -> Floats:
         """Return the training weight that each row stands for."""
         return self.target.weight(rows) * self.expansion[self.target.index[rows]]
-
-
-def left_out_weights(weights: Floats) -> Floats:
-    """Return what leaving each row out removes: one row's worth, or all of less."""
-    return np.minimum(weights, 1.0)
 
 
 def equal_quotas(sizes: Ints, size: int) -> Ints:

@@ -4,32 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import TableEstimator
-from .._counts._budget import Budget
-from .._counts._sampling import Sample, draw_sample, mixed_quotas
+from .._counts._copies import find_observations
+from .._counts._sampling import Sample
 from .._encoding._blocks import assemble_codes, assemble_rows
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
-from .._findings._analysis import (
-    DiagnosticsParameters,
-    analyse,
-    gnb_scorer,
-    held_out_scores,
-)
-from .._findings._candidates import BY_NAME, Candidate
-from .._findings._leave_one_out import most_paired_features, sample_size
+from .._encoding._input import Input, named, read_input
+from .._encoding._target import read_groups
+from .._findings._analysis import analyse
+from .._findings._candidates import Candidate, resolve_candidates
+from .._findings._cautions import OF_TRAINING_ROWS
+from .._findings._leave_one_out import sample_size
 from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
+from .._findings._parameters import DiagnosticsParameters
 from .._findings._records import Findings, RowScores
+from .._findings._refits import Data
 from .._findings._row_errors import SUMMARIES, RowErrors
+from .._findings._scoring import CountedModels, gnb_scorer, score_new_rows
 from .._findings._tables import features_table, schemata_table
+from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict
 from .._models._gnb import GNBScorer
 from .._models._left_out import left_out_parts
@@ -37,26 +39,23 @@ from .._models._statistics import CountStatistics, PairStatistics
 from .._parameters import GIB, NONE, check_parameter, either, integer
 from .._persistence import State
 from .._report._page import fragment, page
-from .._training import EncodedCounts, TrainingSet
+from .._training import EncodedCounts, InMemory, TrainingSet
 from .._typing import Floats, Ints, Strings, Table
 from ._verdict import give_verdict
-
-#: Bytes a cell for each class, and besides, with every candidate's tables at once.
-_PAIR_BYTES = (128, 96)
 
 
 class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParameters]):
     """Is naive Bayes good enough, which dependencies hurt it, and what repairs it.
 
-    ``fit`` counts the table once. Every candidate's out-of-sample score and every
-    pair's harm then follow by subtracting one row at a time from those counts. Bins,
-    TAN's root, and the parent weights of WAODE and HNB stay as all rows set them.
+    Every count-based candidate's out-of-sample score, and every pair's harm, follow by
+    subtracting one row at a time from the table's counts. With ``cv`` or ``groups``
+    they come from folds instead.
 
     Parameters
     ----------
     categorical_features, n_bins, binning, missing, min_frequency
         The encoding; see `Discretizer`.
-    alpha, class_prior, min_epsilon, smoothing, significance_test
+    alpha, class_prior, class_weight, min_epsilon, smoothing, significance_test
         The models' settings; see `SymmetricGNB`.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
@@ -71,18 +70,30 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         Whether per-row figures use the pairs of `SymmetricGNB` or `AsymmetricGNB`.
     output : {"errors", "merged"}, default="errors"
         What `transform` gives.
-    scoring : str or None, default=None
-        "accuracy", "neg_log_loss", "roc_auc" or "average_precision". None is
-        accuracy, or log loss when one class has over 90% of the rows.
-    candidates : list of classes or their names, default=None
-        The models that the verdict weighs beside `NaiveBayes`. None is all that come
-        from counts. `WeightedGNB` costs six fits. An empty list skips the verdict.
+    scoring : str, scorer or None, default=None
+        "accuracy", "balanced_accuracy", "f1", "matthews_corrcoef", "neg_log_loss",
+        "neg_brier_score", "roc_auc", "average_precision", or a scorer from
+        ``make_scorer``. None is accuracy, or log loss when one class has over 90% of
+        the rows.
+    candidates : "all", list or None, default=None
+        The models that the verdict weighs. None is those that come from counts, and
+        "all" adds `WeightedGNB`, which costs 16 fits. A list holds this package's
+        classes or their names, or any classifiers with ``predict_proba``, bare or as
+        ``(name, classifier)``. An empty list skips the verdict.
+    estimator : naive Bayes or None, default=None
+        The model under examination: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
+        ``MultinomialNB``, ``ComplementNB``, ``BernoulliNB`` or ``CategoricalNB``, with
+        its parameters. None is `NaiveBayes` with the parameters above.
+    cv : int, splitter, iterable or None, default=None
+        As in ``cross_val_score``; only rows in a test fold are scored. None is
+        leave-one-out or, given ``groups``, five folds of whole groups.
 
     Attributes
     ----------
     verdict_ : Verdict or None
-        ``adequate``, ``recommended``, ``scoring``, ``scores``, ``errors``,
-        ``log_losses``, ``intervals`` and ``baseline``. Print it for plain words.
+        ``adequate``, ``recommended``, ``cautions``, ``scoring``, ``scores``,
+        ``errors``, ``log_losses``, ``intervals`` and ``baseline``. Print it for plain
+        words.
     pairs_ : dict of ndarray
         A line per feature pair, most harmful first: ``feature_a``, ``feature_b``,
         ``gain`` (the leave-one-out log loss that joining it recovers), ``cmi``,
@@ -113,11 +124,21 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     ('x1', 'x3')
     """
 
+    # Groups that are routed to a splitter come here too, with no request needed.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _rescales_weights = True
     _parameters_type = DiagnosticsParameters
     _rebuilt = (
         *TableEstimator._rebuilt,
-        *("_gnb", "_findings", "_merger", "_refitted", "classes_", "verdict_"),
-        *("pairs_", "features_", "mean_score_error_", "pair_coverage_"),
+        *("_gnb", "_findings", "_merger", "_candidates", "_names_were_passed"),
+        *(
+            "classes_",
+            "verdict_",
+            "pairs_",
+            "features_",
+            "mean_score_error_",
+            "pair_coverage_",
+        ),
     )
 
     def __init__(
@@ -130,6 +151,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         alpha: float = 1.0,
         min_frequency: float | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         n_jobs: int | None = None,
         max_memory: float = GIB,
         subsample: int | None = 10_000,
@@ -139,8 +161,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         significance_test: str = "normal",
         symmetric: bool = True,
         output: str = "errors",
-        scoring: str | None = None,
+        scoring: Any = None,
         candidates: Any = None,
+        estimator: Any = None,
+        cv: Any = None,
     ) -> None:
         self.categorical_features = categorical_features
         self.n_bins = n_bins
@@ -149,6 +173,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.alpha = alpha
         self.min_frequency = min_frequency
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.max_memory = max_memory
         self.subsample = subsample
@@ -160,6 +185,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.output = output
         self.scoring = scoring
         self.candidates = candidates
+        self.estimator = estimator
+        self.cv = cv
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -167,7 +194,15 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        feature_names: Any = None,
+    ) -> Self:
         """Count the table, rank its pairs and give the verdict.
 
         Parameters
@@ -177,32 +212,61 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Frequencies: a weight of 3 counts as three rows.
+            A weight of 3 counts as three equal rows. Weights and equal rows that only
+            copy an observation are left out together.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's subject, such as a customer. The verdict is then about new
+            subjects: a group's rows are left out together, and count as one in the
+            intervals.
+        feature_names : array-like of shape (n_features,), default=None
+            Names for the columns of an array or a sparse matrix, such as a
+            vectorizer's ``get_feature_names_out()``.
 
         Returns
         -------
         self
         """
-        self._fit_in_memory(X, y, sample_weight)
+        self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         return self
 
     def _learn(self, parameters: DiagnosticsParameters, training: TrainingSet) -> None:
-        subsample, n_classes = parameters.subsample, len(training.classes)
-        most = most_paired_features(subsample, training.n_rows)
+        budget = parameters.pair_budget(len(training.classes), training.n_rows)
         counted, rows = training.count_and_sample(
-            Budget(parameters.max_memory, n_classes, *_PAIR_BYTES, most),
-            lambda layout: sample_size(subsample, layout),
+            budget,
+            lambda layout: sample_size(parameters.subsample, layout),
             parameters.random_state,
         )
-        counted.warn_of_coverage(type(self).__name__)
-        findings, sample, log_scores, refitted, gnb, merges = analyse(
-            parameters, counted, rows, _configured_candidates(parameters)
+        counted.warn_of_coverage(type(self).__name__, budget)
+        data, encoder = Data(rows), counted.encoder
+        if isinstance(training, InMemory):
+            data = Data(rows, training.groups, training.source)
+        candidates = resolve_candidates(
+            parameters.candidates,
+            parameters.estimator,
+            _passed_on(parameters),
+            encoder,
+            rows.table,
         )
-        if parameters.candidates:
-            totals = counted.counts.classes
-            verdict = give_verdict(parameters, findings, totals, log_scores, sample)
+        findings, scored, log_scores, candidates, gnb, merges = analyse(
+            parameters, counted, data, candidates
+        )
+        if candidates:
+            totals = gnb.statistics.counts.classes
+            verdict = give_verdict(
+                parameters.scoring, findings, candidates, totals, log_scores, scored
+            )
             findings = replace(findings, verdict=verdict)
-        self._set_results(parameters, counted.encoder, findings, gnb, merges, refitted)
+        self._set_results(parameters, encoder, findings, gnb, merges, candidates)
+        self._names_were_passed = (
+            isinstance(training, InMemory) and training.names_were_passed
+        )
+
+    def _read_fitted(self, X: Any) -> Input:
+        """Names that came as ``feature_names`` need not come again."""
+        table = read_input(X) if getattr(self, "_names_were_passed", False) else X
+        if isinstance(table, Input) and table.shape[1] == self.n_features_in_:
+            table = named(table, table.given_names or self._encoder.given_names)
+        return super()._read_fitted(table)
 
     def _set_results(
         self,
@@ -211,10 +275,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         findings: Findings,
         gnb: GNBScorer,
         merges: Ints,
-        refitted: dict[str, Any],
+        candidates: list[Candidate],
     ) -> None:
         self._merger = Merger(gnb.statistics, encoder, merges)
-        self._gnb, self._findings, self._refitted = gnb, findings, refitted
+        self._gnb, self._findings, self._candidates = gnb, findings, candidates
         self._set_encoder(parameters, encoder)
         self.classes_, self.verdict_ = findings.classes, findings.verdict
         self.pairs_, self.features_ = findings.pairs, findings.features
@@ -253,20 +317,31 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             self.n_jobs,
         )
 
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def fit_transform(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        feature_names: Any = None,
+    ) -> Any:
         """Fit, and transform the training rows without leaking their labels.
 
         With ``output="errors"``, each row gets the values that a fit without it
         would give, so the result differs from ``fit(X, y).transform(X)``.
         """
-        training = self._fit_in_memory(X, y, sample_weight)
+        training = self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         if self._fitted_parameters.output == "merged":
             return self.transform(X)
-        table, gnb = training.table, self._gnb
+        table, target, gnb = training.table, training.target, self._gnb
+        # One row's worth of the counts, which light weights were scaled up in.
+        scale = gnb.statistics.counts.classes.sum() / target.total_weight
+        removed = np.minimum(target.weight() * round(scale, 9), 1)
         encode, pairs = self._encoder.bind(table), PairStatistics(gnb.statistics)
 
         def columns(run: slice) -> Floats:
-            parts = left_out_parts(pairs, encode(run), training.target, run)
+            parts = left_out_parts(pairs, encode(run), target.labels(run), removed[run])
             return np.vstack(
                 [RowErrors.of_left_out(gnb, rows).columns() for _, rows in parts]
             )
@@ -317,15 +392,16 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             positions = paired.index(found[0]), paired.index(found[1])
         return schemata_table(pairs, self._encoder, self.classes_, top, positions)
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> Verdict:
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Verdict:
         """Give the verdict on held-out rows, from the models of the training rows.
 
-        Use it for data with time order or repeated subjects, where leave-one-out is
-        optimistic. ``verdict_`` does not change.
+        ``verdict_`` does not change. To act on this one, pass it to `recommend`.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             Rows that ``fit`` did not see, as for `fit`.
 
         Returns
@@ -335,26 +411,61 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self._require_verdict()
         table = self._read_fitted(X)
         target = self._read_target(table, y, sample_weight, self.classes_)
-        # An endless sample only drops the rows of no weight.
-        rows, _ = draw_sample(Sample.whole(table, target), np.inf, mixed_quotas, None)
-        parameters, gnb = self._fitted_parameters, self._gnb
-        candidates = _configured_candidates(parameters)
-        log_scores = held_out_scores(
-            candidates, gnb, self._refitted, self._encoder, rows, self.n_jobs
+        table = replace(table, given_names=self._encoder.given_names)  # checked already
+        data = Data(Sample.whole(table, target), read_groups(groups, table.shape[0]), X)
+        used = np.flatnonzero(target.weight())
+        rows = ScoredRows(
+            data.rows.take(used),
+            find_observations(table, target).unit[used],
+            len(used),
+            None if data.groups is None else data.groups[used],
         )
-        totals = gnb.statistics.counts.classes
-        return give_verdict(parameters, self._findings, totals, log_scores, rows)
+        parameters, candidates = self._fitted_parameters, self._candidates
+        statistics, findings = self._gnb.statistics, self._findings
+        models = CountedModels.of(self._encoder, statistics, parameters, candidates)
+        fitted = {c.name: c.estimator for c in candidates if not c.is_counted}
+        log_scores = score_new_rows(models, fitted, data, used)
+        cautions = {
+            k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
+        }
+        return give_verdict(
+            parameters.scoring,
+            replace(findings, cautions=cautions),
+            candidates,
+            statistics.counts.classes,
+            log_scores,
+            rows,
+            held_out=True,
+        )
 
-    def recommend(self) -> Any:
+    def recommend(self, verdict: Verdict | None = None) -> Any:
         """Return the recommended classifier, unfitted and with your parameters.
 
         Only values other than this class's defaults are passed on, so that a model
         keeps its own defaults: ``n_bins=11`` reaches `WeightedGNB`, but ``n_bins=10``
         leaves it its 256. ``subsample`` is never passed on. The verdict scored the
-        candidates with the same parameters.
+        candidates with the same parameters. `WeightedGNB` has the lowest ``max_order``
+        that is not clearly worse than the others.
+
+        Parameters
+        ----------
+        verdict : Verdict, default=None
+            A result of `evaluate`, to follow in place of ``verdict_``.
+
+        Returns
+        -------
+        classifier
         """
-        name = self._require_verdict().recommended
-        return BY_NAME[name].configured(_passed_on(self._fitted_parameters)).estimator
+        own = self._require_verdict()
+        verdict, models = (
+            verdict or own,
+            {c.name: c.estimator for c in self._candidates},
+        )
+        if not isinstance(verdict, Verdict) or verdict.recommended not in models:
+            raise ValueError(
+                f"verdict must be a result of this object's evaluate. Got {verdict!r}."
+            )
+        return clone(models[verdict.recommended])
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report: one HTML page, with no scripts and no outside files.
@@ -407,15 +518,19 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "mean_score_error": findings.mean_score_error,
                 "cancelled": findings.row_scores.cancelled,
                 "row_scores": np.array(findings.row_scores[:3]),
-                "identifiers": findings.identifiers,
+                "scheme": findings.scheme,
                 "verdict": findings.verdict and findings.verdict.export(),
-                "weighted": self._refitted.get("WeightedGNB"),
             },
+            "candidates": [candidate.export() for candidate in self._candidates],
+            "names_were_passed": self._names_were_passed,
         }
 
     def _restore(self, parameters: DiagnosticsParameters, state: State) -> None:
         counted, stored = EncodedCounts.restore(state), state["findings"]
-        encoder, statistics = counted.encoder, CountStatistics(counted, parameters)
+        encoder, values = counted.encoder, _passed_on(parameters)
+        statistics = CountStatistics(counted, state["classes"], parameters)
+        candidates = [Candidate.restore(c, values) for c in state["candidates"]]
+        verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
         naive, signed, absolute = stored["row_scores"]
         findings = Findings(
             classes=state["classes"],
@@ -424,14 +539,15 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             pair_coverage=counted.pair_coverage(),
             mean_score_error=stored["mean_score_error"],
             row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
-            identifiers=stored["identifiers"],
-            descriptions={n: BY_NAME[n].description for n in parameters.candidates},
-            verdict=stored["verdict"] and Verdict.restore(stored["verdict"]),
+            cautions=verdict.cautions if verdict else {},
+            descriptions={c.name: c.description for c in candidates},
+            scheme=stored["scheme"],
+            verdict=verdict,
         )
         gnb = gnb_scorer(parameters, PairStatistics(statistics))
-        refitted = {"WeightedGNB": stored["weighted"]} if stored["weighted"] else {}
+        self._names_were_passed = state["names_were_passed"]
         self._set_results(
-            parameters, encoder, findings, gnb, stored["merges"], refitted
+            parameters, encoder, findings, gnb, stored["merges"], candidates
         )
 
 
@@ -462,11 +578,6 @@ def pair_cells_of(
     return PairCells.of(
         table, encoder, diagnostics.classes_, least, classes, max_levels
     )
-
-
-def _configured_candidates(parameters: DiagnosticsParameters) -> list[Candidate]:
-    values = _passed_on(parameters)
-    return [BY_NAME[name].configured(values) for name in parameters.candidates]
 
 
 def _passed_on(parameters: DiagnosticsParameters) -> dict[str, Any]:

@@ -3,30 +3,52 @@
 Pickles of a bare verdict from release 0.1.0 look for `Verdict` in this module.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from .._counts._sampling import Sample
-from .._findings._analysis import DiagnosticsParameters
-from .._findings._metrics import choose_metric
+from .._findings._candidates import Candidate
 from .._findings._records import Findings
+from .._findings._scorers import choose_metric
+from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict, judge
-from .._report._sentences import verdict_sentences
+from .._report._sentences import Scope, verdict_sentences
 from .._typing import Floats
 
 
 def give_verdict(
-    parameters: DiagnosticsParameters,
+    scoring: Any,
     findings: Findings,
+    candidates: Sequence[Candidate],
     class_counts: Floats,
     log_scores: Mapping[str, Floats],
-    rows: Sample,
+    rows: ScoredRows,
+    held_out: bool = False,
 ) -> Verdict:
     """Judge the candidates' (rows, classes) ``log_scores``, and word the result."""
-    metric = choose_metric(parameters.scoring, class_counts)
-    dependent = bool((findings.pairs["q_value"] < 0.05).any())
-    weighed = {n: log_scores[n] for n in parameters.candidates if n in log_scores}
-    judgement = judge(weighed, rows, metric, class_counts, dependent)
-    skipped = [name for name in parameters.candidates if name not in log_scores]
-    sentences = verdict_sentences(judgement, findings, skipped)
-    return replace(judgement.verdict, sentences=sentences)
+    scored = [c for c in candidates if c.name in log_scores]
+    coverage = findings.pair_coverage
+    judgement = judge(
+        {c.name: log_scores[c.name] for c in scored},
+        rows,
+        choose_metric(scoring, findings.classes, class_counts),
+        class_counts,
+        instability={c.name: c.instability for c in scored},
+        only_shown=[c.name for c in scored if c.only_shown],
+        dependent=bool((findings.pairs["q_value"] < 0.05).any()),
+        all_paired=bool(
+            (
+                coverage["paired_levels"]
+                >= coverage["levels"] * (coverage["levels"] > 1)
+            ).all()
+        ),
+    )
+    scope = Scope(
+        tried=[c.name for c in scored[1:] if not c.only_shown],
+        skipped=[c.name for c in candidates if c.name not in log_scores],
+        only_pairs=all(c.is_counted or c.only_shown for c in scored[1:]),
+        complete=any(c.chooses_order for c in scored),
+        held_out=held_out,
+    )
+    sentences = verdict_sentences(judgement, findings, scope)
+    return replace(judgement.verdict, sentences=sentences, cautions=findings.cautions)

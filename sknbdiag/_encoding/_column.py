@@ -1,6 +1,7 @@
 """One input column, reduced to numbers or to labels with an index."""
 
 import datetime as dt
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -40,10 +41,25 @@ class Column:
     def __len__(self) -> int:
         return len(self.values if self.index is None else self.index)
 
+    def as_numbers(self) -> Values:
+        """Return a number for each row, equal where the values are; NaN if missing."""
+        if self.index is None:
+            return self.values
+        numbers = [
+            float(v) if isinstance(v, int | float) and abs(v) < HUGE else _checksum(v)
+            for v in self.values.tolist()
+        ]
+        return np.array([*numbers, np.nan])[self.index]
+
     def take(self, rows: Ints) -> "Column":
         if self.index is None:
             return Column(self.kind, self.values[rows])
         return Column(self.kind, self.values, self.index[rows])
+
+
+def _checksum(value: Any) -> float:
+    """Return a number for a value that, unlike ``hash``, is the same in every run."""
+    return float(zlib.crc32(repr(value).encode(errors="backslashreplace")))
 
 
 def is_missing(value: Any) -> bool:

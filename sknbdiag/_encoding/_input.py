@@ -1,7 +1,8 @@
 """The user's ``X`` as one of three layouts, without copying or changing it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from .._compile import formula
 from .._parallel import slices
+from .._parameters import is_sequence
 from .._typing import Floats, Ints, Values
 from ._column import Column, objects, read_array, read_series
 
@@ -50,6 +52,26 @@ class Input:
     def column(self, j: int) -> Column:
         """Return a column of a table that is not sparse."""
         return self.columns[j] if self.columns else Column("number", self.matrix[:, j])
+
+    def numbers(self, features: Ints) -> Iterator[Values]:
+        """Yield these columns, each as `Column.as_numbers` gives it."""
+        if self.is_sparse:
+            by_column = self.matrix[:, features].tocsc()
+            return (by_column[:, [i]].toarray()[:, 0] for i in range(len(features)))
+        return (self.column(j).as_numbers() for j in features)
+
+    def fullest_features(self, rows: Ints, most: int) -> Ints:
+        """Return, in order, the columns with the fewest zeros in these rows."""
+        features = np.arange(self.shape[1])
+        if len(features) <= most:
+            return features
+        if self.columns is None:
+            filled = np.ravel((self.matrix != 0)[rows].sum(axis=0))
+        else:
+            filled = np.array(
+                [np.count_nonzero(v[rows]) for v in self.numbers(features)]
+            )
+        return np.sort(np.argsort(-filled, kind="stable")[:most])
 
     def take(self, rows: Ints) -> "Input":
         """Return a table of the rows at these positions."""
@@ -93,6 +115,25 @@ def read_input(X: Any) -> Input:
     _check_shape(frame.shape)
     columns = [read_series(series, series.name) for series in frame.iter_columns()]
     return Input(frame.shape, _string_names(frame.columns), columns=columns)
+
+
+def named(table: Input, feature_names: Any) -> Input:
+    """Give the columns of an array or a sparse matrix these names, if there are any."""
+    if feature_names is None:
+        return table
+    names = [str(name) for name in feature_names] if is_sequence(feature_names) else []
+    if len(names) != table.shape[1]:
+        got = len(names) if names else f"a {type(feature_names).__name__}"
+        raise ValueError(
+            f"feature_names must be a list of {table.shape[1]} names, one for each "
+            f"column of X, as from get_feature_names_out(). Got {got}."
+        )
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"feature_names holds {repeated!r} more than once.")
+    if table.given_names not in (None, names):
+        raise ValueError("X has column names already, and feature_names differs.")
+    return replace(table, given_names=names)
 
 
 def _read_mapping(X: Mapping[Any, Any]) -> Input:

@@ -5,41 +5,58 @@ from typing import Any
 from .._parameters import warn_user
 from .._typing import Bools
 from ._encoder import Encoder
-from ._features import Categories
-from ._value_counts import sort_key
+from ._features import Categories, Feature
 
 #: Fewer categories than this do no harm, whatever they look like.
 _MANY = 12
 _NEARLY_ALL = 0.9
 
 
+def suspect_kind(feature: Feature, n_rows: float) -> str | None:
+    """Say what categories really are: "numbers" as text, "text" or an "identifier"."""
+    if not isinstance(feature, Categories) or len(feature.level_of) < _MANY:
+        return None
+    if feature.kind == "text":
+        values = _some_values(feature)
+        if sum(map(_is_number, values)) >= _NEARLY_ALL * len(values):
+            return "numbers"
+        # Longer than a name or an address, and seldom the same twice.
+        n_words = sorted(len(str(value).split()) for value in values)[len(values) // 2]
+        if n_words >= 4 and len(feature.level_of) > max(n_rows / 4, 2 * _MANY):
+            return "text"
+    many = len(feature.values) > max(_NEARLY_ALL * n_rows, 2 * _MANY)
+    return "identifier" if many else None
+
+
 def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
-    """Warn once of numbers that came as text, and of identifiers.
+    """Warn once of numbers that came as text, of free text, and of identifiers.
 
     ``categorical`` is by column: those that the user declared to be categories.
     """
     found = []
     for j, feature in enumerate(encoder.features):
-        if not isinstance(feature, Categories) or len(feature.level_of) < _MANY:
+        if not isinstance(feature, Categories):
             continue
-        name = encoder.names[j]
-        if feature.kind == "text" and not categorical[j]:
-            values = sorted(feature.level_of, key=sort_key)
-            values = values[:: len(values) // 1000 + 1]
-            words = [value for value in values if not _is_number(value)]
-            if len(words) <= (1 - _NEARLY_ALL) * len(values):
-                example = f" (but for {words[0]!r})" if words else ""
-                found.append(
-                    f"Column {name!r} holds numbers as text{example}, so each is a "
-                    "category. To bin it, convert it, as with pd.to_numeric(column, "
-                    "errors='coerce'); if these are codes, name it in "
-                    "categorical_features."
-                )
-                continue
-        if is_identifier(len(feature.values), n_rows):
+        kind, n_categories = suspect_kind(feature, n_rows), len(feature.values)
+        if kind == "numbers" and categorical[j]:  # codes, then
+            kind = "identifier" if n_categories > _NEARLY_ALL * n_rows else None
+        if kind == "numbers":
+            words = [value for value in _some_values(feature) if not _is_number(value)]
+            example = f" (but for {words[0]!r})" if words else ""
             found.append(
-                f"Column {name!r} looks like an identifier, with "
-                f"{len(feature.values)} categories in {n_rows} rows. Drop it, or set "
+                f"Column {encoder.names[j]!r} holds numbers as text{example}, so each "
+                "is a category. To bin it, convert it, as with pd.to_numeric(column, "
+                "errors='coerce'); if these are codes, name it in categorical_features."
+            )
+        elif kind == "text":
+            found.append(
+                f"Column {encoder.names[j]!r} holds free text, so each text is one "
+                "category. To use its words, count them with CountVectorizer."
+            )
+        elif kind == "identifier":
+            found.append(
+                f"Column {encoder.names[j]!r} looks like an identifier, with "
+                f"{n_categories} categories in {n_rows} rows. Drop it, or set "
                 "min_frequency to pool its rare values."
             )
     if found:
@@ -47,8 +64,9 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
         warn_user(" ".join(found[:5] + more))
 
 
-def is_identifier(n_levels: Any, n_rows: float) -> Any:
-    return n_levels > max(_NEARLY_ALL * n_rows, 2 * _MANY)
+def _some_values(feature: Categories) -> list[Any]:
+    values = feature.values + feature.rare
+    return values[:: len(values) // 1000 + 1]
 
 
 def _is_number(value: Any) -> bool:

@@ -90,17 +90,62 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
-def check_total_weight(total: float, n_rows: int) -> None:
-    """Check the weights' sum, given the number of rows that have any."""
+def read_groups(groups: Any, n_rows: int) -> Ints | None:
+    """Number each row's group from 0, in the sorted order of the groups' names."""
+    if groups is None:
+        return None
+    series = nw.from_native(groups, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        column = read_series(series, "groups")
+    else:
+        values = np.array(groups, object if isinstance(groups, list | tuple) else None)
+        if values.ndim != 1:
+            raise ValueError(
+                "groups must hold a value for each row of X, such as df['customer']. "
+                f"Got {type(groups).__name__} of shape {values.shape}."
+            )
+        column = read_array(values, "groups")
+    if len(column) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but groups has {len(column)} values.")
+    gaps = column.values != column.values if column.index is None else column.index < 0
+    if gaps.any():
+        raise ValueError(
+            f"groups has {gaps.sum()} missing values, the first at row {gaps.argmax()}"
+            ". Give each such row a group of its own, or drop it."
+        )
+    numbers = column.values
+    if column.index is not None:
+        order = sorted(range(len(numbers)), key=lambda i: repr(column.values[i]))
+        numbers = np.argsort(order)[column.index]
+    names, index = np.unique(numbers, return_inverse=True)
+    if len(names) < 2:
+        raise ValueError("groups has only one value, so no group can be left out.")
+    return index
+
+
+def are_too_light(total: float, n_rows: int) -> bool:
+    """Whether weights of this sum, over so many rows, cannot be frequencies."""
+    return total < 0.2 * n_rows
+
+
+def check_total_weight(total: float, n_rows: int, rescaled: bool = False) -> None:
+    """Check the weights' sum, given the number of rows that have any.
+
+    ``rescaled`` says that the estimator will scale weights that are too light.
+    """
     if total == 0:
         raise ValueError(
             "sample_weight is all zero; expected at least one positive weight."
         )
-    if total < 0.2 * n_rows:
+    if are_too_light(total, n_rows):
+        remedy = "Scale the weights to average 1."
+        if rescaled:
+            remedy = "Here they were scaled up; for the count-based classifiers, scale "
+            remedy += "them to average 1 yourself."
         warn_user(
             f"sample_weight averages {total / n_rows:.2g}. Weights are frequencies, so "
-            f"these {n_rows} rows count as {total:.3g}: smoothing swamps them and no "
-            "significance test can pass. Scale the weights to average 1."
+            f"these {n_rows} rows would count as {total:.3g}: smoothing would swamp "
+            f"them, and no significance test could pass. {remedy}"
         )
 
 

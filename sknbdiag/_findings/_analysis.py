@@ -1,177 +1,160 @@
 """From counts and training rows to `Findings`, and to each candidate's scores."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .._counts._sampling import Sample, draw_sample, mixed_quotas
-from .._encoding._blocks import assemble_rows
+from .._counts._copies import find_observations
+from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
-from .._encoding._suspects import is_identifier
+from .._encoding._target import are_too_light
 from .._measures import cancellation
-from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricScorer
-from .._models._naive import NaiveScorer
-from .._models._scorer import Scorer
-from .._models._statistics import CountStatistics, PairStatistics
+from .._models._gnb import GNBScorer
+from .._models._statistics import CountStatistics
 from .._parallel import thread_map
-from .._parameters import (
-    NONE,
-    SEED,
-    PairParameters,
-    Rule,
-    checked_by,
-    integer,
-    is_sequence,
-    options,
-)
 from .._training import EncodedCounts
 from .._typing import Floats, Ints
-from ._candidates import NAIVE, Candidate, candidate_names, cross_fitted_scores, refit
-from ._leave_one_out import leave_one_out, sample_size
+from .._weighted._binning import LevelCounts
+from .._weighted._leaving_out import design_effect
+from .._weighted._tuning import TUNING
+from ._candidates import NAIVE, Candidate
+from ._cautions import Inspection, find_cautions
+from ._leave_one_out import sample_size
 from ._merge import choose_merges
-from ._metrics import METRICS
+from ._naive_models import NAIVE_TYPES
+from ._parameters import DiagnosticsParameters
 from ._records import Findings, RowScores
+from ._refits import Data
 from ._row_errors import RowErrors
+from ._scorers import choose_metric
+from ._scoring import CountedModels, score_counted, score_refitted
 from ._tables import features_table, pairs_table
+from ._validation import ScoredRows, Validation, by_folds, one_out
 
 #: How many training rows' scores are kept for the plots.
 _PLOTTED_ROWS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class DiagnosticsParameters(PairParameters):
-    """The parameters of `DependencyDiagnostics`, with ``candidates`` as their names."""
-
-    subsample: int | None = checked_by(NONE, integer(1))
-    random_state: Any = checked_by(SEED)
-    symmetric: bool = checked_by(
-        Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
-    )
-    output: str = checked_by(options("errors", "merged"))
-    scoring: str | None = checked_by(NONE, options(*METRICS))
-    candidates: list[str] = checked_by(
-        NONE, Rule(is_sequence, "a list of classifiers' names")
-    )
-
-    @classmethod
-    def of(cls, estimator: Any) -> Self:
-        parameters = super().of(estimator)
-        return replace(parameters, candidates=candidate_names(parameters.candidates))
-
-
 class Analysis(NamedTuple):
     """The findings, with no verdict yet, and what that is to be given on.
 
-    ``log_scores`` is by candidate: out of sample, as (rows of ``sample``, classes).
-    ``refitted`` holds the candidates that are not counted, fitted on all rows.
-    ``merges`` is the (pairs, 2) features that ``output="merged"`` joins.
+    ``log_scores`` is by candidate: out of sample, as (``scored`` rows, classes). The
+    ``candidates`` that are not counted have been fitted on all rows. ``merges`` is the
+    (pairs, 2) features that ``output="merged"`` joins.
     """
 
     findings: Findings
-    sample: Sample
+    scored: ScoredRows
     log_scores: dict[str, Floats]
-    refitted: dict[str, Any]
+    candidates: list[Candidate]
     gnb: GNBScorer
     merges: Ints
-
-
-def gnb_scorer(parameters: DiagnosticsParameters, pairs: PairStatistics) -> GNBScorer:
-    """Return the model whose pairs the per-row figures use."""
-    kind = SymmetricScorer if parameters.symmetric else AsymmetricScorer
-    return kind(pairs.statistics, pairs)
 
 
 def analyse(
     parameters: DiagnosticsParameters,
     counted: EncodedCounts,
-    rows: Sample,
+    data: Data,
     candidates: Sequence[Candidate],
 ) -> Analysis:
-    """Study the training ``rows``, all of which are in the counts."""
-    encoder, statistics = counted.encoder, CountStatistics(counted, parameters)
-    pairs, seed = PairStatistics(statistics), parameters.random_state
-    gnb = gnb_scorer(parameters, pairs)
-    size = sample_size(parameters.subsample, statistics.layout)
-    sample, positions = draw_sample(rows, size, mixed_quotas, seed)
-    scorers = _counted_scorers(candidates, gnb, pairs)
-    scorers = scorers or {NAIVE: NaiveScorer(statistics, pairs)}
-    left_out = leave_one_out(scorers, gnb, pairs, encoder, sample, parameters.n_jobs)
-    table, order = pairs_table(pairs, encoder, left_out)
+    """Study the training rows, all of which are in the counts."""
+    counted, data = _as_frequencies(counted, data)
+    (encoder, counts), (rows, groups, _) = counted, data
+    statistics = CountStatistics(counted, rows.target.classes, parameters)
+    metric = choose_metric(parameters.scoring, rows.target.classes, counts.classes)
+    observations = find_observations(rows.table, rows.target)
+    sampling = (
+        sample_size(parameters.subsample, statistics.layout),
+        parameters.random_state,
+    )
+    if parameters.cv is None and groups is None:
+        validation = one_out(rows, observations, *sampling)
+    else:
+        validation = by_folds(rows, observations, parameters.cv, groups, *sampling)
+
+    models = CountedModels.of(encoder, statistics, parameters, candidates)
+    left_out = score_counted(models, parameters, candidates, data, validation)
+    unit = observations.mean_unit(rows.target.weight())
+    if groups is not None:
+        levels = LevelCounts.of(encoder, counts.singles.T)
+        unit *= design_effect(encoder, rows, groups, levels, TUNING)
+    table, order = pairs_table(models.pairs, encoder, left_out, unit)
     merges = np.empty((0, 2), int)
     if parameters.output == "merged":
-        merges = choose_merges(pairs, table, order, left_out, sample)
+        sample, removed = (
+            validation.scored.sample,
+            observations.unit[validation.positions],
+        )
+        subtracted = left_out
+        if not validation.leaves_one_out:  # the merged columns are those of all rows
+            naive = models._replace(scorers={NAIVE: models.scorers[NAIVE]})
+            subtracted = naive.leave_out(validation, np.arange(len(removed)), removed)
+        merges = choose_merges(models.pairs, table, order, subtracted, sample, removed)
 
-    errors = np.abs(left_out.row_scores[:, 1:]).T * sample.expanded_weights()
-    step = -(-len(positions) // _PLOTTED_ROWS)
-    naive, signed, absolute = left_out.row_scores[::step].T.copy()
-    cancelled = float(cancellation(*errors.sum(axis=1)))
-    n_rows = sample.expansion[sample.target.index].sum()
+    log_scores, fitted = dict(left_out.log_scores), []
+    for candidate in candidates:
+        if not candidate.is_counted:
+            refitted = score_refitted(candidate, data, validation, metric)
+            log_scores[candidate.name] = refitted.log_scores
+            candidate = candidate._replace(estimator=refitted.fitted)
+        fitted.append(candidate)
+    inspection = Inspection(
+        parameters, encoder, statistics, data, observations, validation
+    )
     findings = Findings(
         classes=rows.target.classes,
         features=features_table(statistics, encoder),
         pairs=table,
         pair_coverage=counted.pair_coverage(),
-        mean_score_error=_mean_score_error(gnb, encoder, rows, parameters.n_jobs),
-        row_scores=RowScores(naive, signed, absolute, cancelled),
-        identifiers=encoder.names[is_identifier(statistics.k, n_rows)].tolist(),
+        mean_score_error=_mean_score_error(
+            models.gnb, encoder, rows, parameters.n_jobs
+        ),
+        row_scores=_row_scores(left_out.row_scores, validation),
+        cautions=find_cautions(inspection) if candidates else {},
         descriptions={c.name: c.description for c in candidates},
+        scheme=_scheme(validation, candidates),
     )
-    log_scores, refitted = dict(left_out.log_scores), {}
-    for candidate in candidates:
-        if not candidate.is_counted:
-            model, name, target = candidate.estimator, candidate.name, rows.target
-            scores = cross_fitted_scores(model, rows.table, target, positions, seed)
-            log_scores[name] = scores
-            refitted[name] = refit(model, rows.table, target.index, target.weights)
-    return Analysis(findings, sample, log_scores, refitted, gnb, merges)
+    return Analysis(findings, validation.scored, log_scores, fitted, models.gnb, merges)
 
 
-def held_out_scores(
-    candidates: Sequence[Candidate],
-    gnb: GNBScorer,
-    refitted: Mapping[str, Any],
-    encoder: Encoder,
-    rows: Sample,
-    n_jobs: int | None,
-) -> dict[str, Floats]:
-    """Return each candidate's (rows, classes) log scores of rows that are new to it."""
-    encode = encoder.bind(rows.table)
-
-    def score(scorer: Scorer, run: slice) -> Floats:
-        return scorer.log_scores(encode(run))
-
-    scorers = _counted_scorers(candidates, gnb, PairStatistics(gnb.statistics))
-    log_scores = {
-        name: assemble_rows(
-            partial(score, scorer), rows.table.blocks(scorer.block_width()), n_jobs
-        )
-        for name, scorer in scorers.items()
-    }
-    # The names have been checked, and warned of, once already.
-    table = replace(rows.table, given_names=encoder.given_names)
-    return log_scores | {
-        name: model.predict_joint_log_proba(table) for name, model in refitted.items()
-    }
+def _as_frequencies(counted: EncodedCounts, data: Data) -> tuple[EncodedCounts, Data]:
+    """Scale weights that are far too light to average 1, or smoothing would decide."""
+    counts, rows = counted.counts, data.rows
+    weights, total = rows.target.weight(), float(counts.classes.sum())
+    n_rows = rows.expansion[rows.target.index[weights > 0]].sum()
+    if not are_too_light(total, n_rows):
+        return counted, data
+    scale = total / n_rows
+    cells = None if counts.cells is None else counts.cells / scale
+    counts = replace(
+        counts,
+        classes=counts.classes / scale,
+        singles=counts.singles / scale,
+        cells=cells,
+    )
+    rows = rows._replace(target=replace(rows.target, weights=weights / scale))
+    return counted._replace(counts=counts), data._replace(rows=rows)
 
 
-def _counted_scorers(
-    candidates: Sequence[Candidate], gnb: GNBScorer, pairs: PairStatistics
-) -> dict[str, Scorer]:
-    """Return the count-based candidates that the pair tables can serve."""
-    scorers: dict[str, Scorer] = {}
-    complete = pairs.statistics.layout.tabled.all()
-    for candidate in candidates:
-        if candidate.is_counted:
-            model = candidate.estimator
-            if type(gnb) is model._scorer_type:
-                scorers[candidate.name] = gnb
-            elif complete or not model._scorer_type.needs_all_pairs:
-                statistics = pairs.statistics.under(model._parameters_type.of(model))
-                scorers[candidate.name] = model._scorer_type(statistics, pairs)
-    return scorers
+def _row_scores(scores: Floats, validation: Validation) -> RowScores:
+    """Keep some of the (rows, 3) `LeftOutResults.row_scores`, each row once."""
+    errors = np.abs(scores[:, 1:]).T * validation.scored.sample.expanded_weights()
+    first = np.unique(validation.positions, return_index=True)[1]
+    naive, signed, absolute = scores[first[:: -(-len(first) // _PLOTTED_ROWS)]].T.copy()
+    return RowScores(naive, signed, absolute, float(cancellation(*errors.sum(axis=1))))
+
+
+def _scheme(validation: Validation, candidates: Sequence[Candidate]) -> str:
+    in_folds = [
+        c.name
+        for c in candidates
+        if not c.is_counted and type(c.estimator) not in NAIVE_TYPES
+    ]
+    if validation.leaves_one_out and in_folds:
+        return f"{validation.scheme}; {', '.join(in_folds)} in five folds"
+    return validation.scheme
 
 
 def _mean_score_error(

@@ -1,41 +1,75 @@
 """The models that a verdict can weigh."""
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import check_random_state
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
+from .._encoding._encoder import Encoder
+from .._encoding._features import Bins
 from .._encoding._input import Input
-from .._encoding._target import Target
 from .._models._aode import AODE, WAODE
 from .._models._counting_base import CountingClassifier
 from .._models._gnb import AsymmetricGNB, SymmetricGNB
 from .._models._hnb import HNB
 from .._models._naive import NaiveBayes
+from .._models._scorer import Scorer
 from .._models._tan import TAN
-from .._typing import Floats, Ints
+from .._persistence import State
 from .._weighted._estimator import WeightedGNB
-
-_FOLDS = 5
+from ._naive_models import NAIVE_TYPES, as_matrix
 
 
 class Candidate(NamedTuple):
-    """An unfitted classifier, and what it is in a newcomer's words."""
+    """A classifier, and what it is in a newcomer's words.
+
+    One that the user gave has a ``given_name``. One that is ``only_shown`` is scored,
+    but can neither convict the examined model nor be recommended.
+    """
 
     estimator: Any
     description: str
+    given_name: str = ""
+    only_shown: bool = False
 
     @property
     def name(self) -> str:
-        return type(self.estimator).__name__
+        return self.given_name or type(self.estimator).__name__
 
     @property
     def is_counted(self) -> bool:
-        """Whether it is scored by subtracting rows from counts, and not by refits."""
-        return isinstance(self.estimator, CountingClassifier)
+        """Whether it is read from the diagnostics' own counts, and not refitted."""
+        return not self.given_name and isinstance(self.estimator, CountingClassifier)
+
+    @property
+    def chooses_order(self) -> bool:
+        """Whether the verdict settles its ``max_order``."""
+        return not self.given_name and isinstance(self.estimator, WeightedGNB)
+
+    @property
+    def instability(self) -> float:
+        """`Scorer.instability`, which for any other model is the default."""
+        return float(getattr(self.estimator, "_scorer_type", Scorer).instability)
+
+    def export(self) -> State:
+        """Return plain state. A counted candidate follows from the parameters."""
+        return {
+            "name": self.name,
+            "estimator": None if self.is_counted else self.estimator,
+            "is_given": bool(self.given_name),
+            "only_shown": self.only_shown,
+        }
+
+    @classmethod
+    def restore(cls, state: State, values: Mapping[str, Any]) -> "Candidate":
+        name, estimator = state["name"], state["estimator"]
+        if state["is_given"]:
+            return _given(name, estimator)._replace(only_shown=state["only_shown"])
+        if estimator is None:
+            return BY_NAME[name].configured(values)
+        return BY_NAME[name]._replace(estimator=estimator)
 
     def configured(self, values: Mapping[str, Any]) -> "Candidate":
         """Return a copy with those of the parameter ``values`` that it takes."""
@@ -74,39 +108,90 @@ BY_NAME = {candidate.name: candidate for candidate in CANDIDATES}
 NAIVE = CANDIDATES[0].name
 
 
-def candidate_names(candidates: Iterable[Any] | None) -> list[str]:
-    """Return the candidates, simplest first. Any at all include NaiveBayes."""
+def normalized_candidates(candidates: Any) -> list[Any]:
+    """Return the registry's names, simplest first, then (name, estimator) pairs.
+
+    Any candidates at all include NaiveBayes. "all" stays as a last entry, since what
+    it shows beside the registry depends on the table.
+    """
     if candidates is None:
         return [candidate.name for candidate in CANDIDATES if candidate.is_counted]
-    names = [c.__name__ if isinstance(c, type) else c for c in candidates]
-    if unknown := [name for name in names if name not in list(BY_NAME)]:
-        raise ValueError(
-            f"candidates holds {unknown[0]!r}; expected classes or their names, out of "
-            f"{', '.join(BY_NAME)}."
+    entries: list[Any] = (
+        [candidates] if isinstance(candidates, str) else list(candidates)
+    )
+    names, own = [NAIVE] if entries else [], []
+    for entry in entries:
+        if isinstance(entry, type):
+            entry = entry.__name__ if entry.__name__ in BY_NAME else entry
+        if isinstance(entry, str) and entry in ("all", *BY_NAME):
+            names.append(entry)
+            continue
+        named = (
+            isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[0], str)
         )
-    return [name for name in BY_NAME if name in names or (names and name == NAIVE)]
+        pair: Any = entry if named else (None, entry)
+        name, estimator = pair
+        if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
+            raise ValueError(
+                f"candidates holds {entry!r}; expected a classifier that has "
+                "predict_proba, bare or as (name, classifier), or one of these names: "
+                f"all, {', '.join(BY_NAME)}."
+            )
+        own.append((name, clone(estimator)))
+    chosen = [name for name in BY_NAME if name in names or "all" in names]
+    return [*chosen, *own, *["all"] * ("all" in names)]
 
 
-def refit(model: Any, table: Input, y: Ints, weights: Floats | None) -> Any:
-    """Fit a clone, without repeating the warnings that the rows have already had."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        return clone(model).fit(table, y, weights)
+def resolve_candidates(
+    entries: Sequence[Any],
+    examined: Any,
+    values: Mapping[str, Any],
+    encoder: Encoder,
+    table: Input,
+) -> list[Candidate]:
+    """Return the examined model, then the rest; ``values`` configure the registry's."""
+    found: dict[str, Candidate] = {}
+    if examined is not None and entries:
+        name = type(examined).__name__
+        found[name] = _given(name, clone(examined))
+    for entry in entries:
+        if entry == "all":
+            for model in _peers(encoder, table):
+                name = type(model).__name__
+                found.setdefault(name, _given(name, model)._replace(only_shown=True))
+        elif isinstance(entry, str):
+            found.setdefault(entry, BY_NAME[entry].configured(values))
+        else:
+            name, estimator = entry
+            if name is None:
+                name = stem = type(estimator).__name__
+                numbered = (f"{stem}-{n}" for n in range(2, len(found) + 2))
+                name = next(n for n in (stem, *numbered) if n not in found)
+            elif not name or name in found:
+                raise ValueError(
+                    f"Each candidate needs a name of its own. Got {name!r}."
+                )
+            found[name] = _given(name, estimator)
+    return list(found.values())
 
 
-def cross_fitted_scores(
-    model: Any, table: Input, target: Target, positions: Ints, seed: Any
-) -> Floats:
-    """Return (positions, classes) log scores, by fits that each leave a fifth out."""
-    shuffled = check_random_state(seed).permutation(len(positions))
-    by_class = shuffled[np.argsort(target.index[positions[shuffled]], kind="stable")]
-    scores = np.zeros((len(positions), len(target.classes)))
-    for fold in range(min(_FOLDS, len(positions))):
-        held = by_class[fold::_FOLDS]
-        # Weights of 0 keep every class declared, and the table uncopied.
-        weights = target.weight()
-        weights[positions[held]] = 0
-        if weights.any():
-            fitted = refit(model, table, target.index, weights)
-            scores[held] = fitted.predict_joint_log_proba(table.take(positions[held]))
-    return scores
+def _given(name: str, estimator: Any) -> Candidate:
+    kind = type(estimator)
+    description = f"Your own {kind.__name__}."
+    if kind in NAIVE_TYPES[1:]:
+        description = f"scikit-learn's {kind.__name__}, a naive Bayes."
+    return Candidate(estimator, description, name)
+
+
+def _peers(encoder: Encoder, table: Input) -> list[Any]:
+    """Return the naive Bayes of scikit-learn that people would run on such a table."""
+    if table.is_sparse:
+        return [MultinomialNB()] if (table.matrix.data >= 0).all() else []
+    if not all(isinstance(f, Bins) and f.kind == "number" for f in encoder.features):
+        return []
+    X = as_matrix(table, "GaussianNB")
+    if not np.isfinite(X).all():
+        return []
+    # Word counts that a file's reader has made dense.
+    is_counts = X.min() >= 0 and np.count_nonzero(X) < 0.1 * X.size
+    return [GaussianNB(), *[MultinomialNB()] * int(is_counts)]

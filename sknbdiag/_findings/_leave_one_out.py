@@ -63,13 +63,17 @@ def leave_one_out(
     pairs: PairStatistics,
     encoder: Encoder,
     sample: Sample,
+    removed: Floats,
     n_jobs: int | None,
 ) -> LeftOutResults:
-    """Score the sample under each model; ``scorers`` includes NaiveBayes."""
+    """Score the sample under each model; ``scorers`` includes NaiveBayes.
+
+    ``removed`` is (rows,): the weight that each row takes from the counts.
+    """
     statistics = pairs.statistics
     # Rows of one class read the same parts of the tables, which then stay in the cache.
     order = np.argsort(sample.target.index, kind="stable")
-    sample = sample.take(order)
+    sample, removed = sample.take(order), removed[order]
     encode, target = encoder.bind(sample.table), sample.target
     shares = sample.expanded_weights() / sample.expanded_weights().sum()
     by_cell = np.ascontiguousarray(pairs.measures[1].T)
@@ -92,7 +96,7 @@ def leave_one_out(
         )
 
     def visit_run(run: slice) -> LeftOutResults:
-        parts = left_out_parts(pairs, encode(run), target, run)
+        parts = left_out_parts(pairs, encode(run), target.labels(run), removed[run])
         return _join(visit(rows, shares[run][part]) for part, rows in parts)
 
     found = _join(thread_map(visit_run, sample.table.blocks(len(statistics.k)), n_jobs))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._counts._sampling import Sample, left_out_weights
+from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._measures import LAPLACE, single_probability
 from .._models._kernels import log_softmax
@@ -18,6 +18,7 @@ def choose_merges(
     order: Ints,
     left_out: LeftOutResults,
     sample: Sample,
+    removed: Floats,
 ) -> Ints:
     """Return the (n, 2) features to join, given the results of `pairs_table`.
 
@@ -26,7 +27,6 @@ def choose_merges(
     """
     statistics, layout = pairs.statistics, pairs.statistics.layout
     y, weights = sample.target.labels(), sample.expanded_weights()
-    removed = left_out_weights(sample.target.weight())
 
     def fit_of(scores: Floats) -> float:
         return float(np.dot(weights, log_softmax(scores)[np.arange(len(y)), y]))

@@ -1,16 +1,18 @@
 """The metrics that a verdict can be given in. Each is one record of `METRICS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from .._measures import ratio
 from .._models._kernels import log_softmax
 from .._typing import Floats, Ints, Values
 
 #: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
-Scored = tuple[float, Floats]
+#: Without an influence, intervals come from resampling the rows.
+Scored = tuple[float, Floats | None]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Metric:
     #: What ``scoring`` takes.
     name: str
     #: From (rows, classes) log scores, and (rows,) class positions and weights.
-    formula: Callable[[Floats, Ints, Floats], Scored]
+    formula: Callable[..., Scored]
     #: The score of a perfect model.
     perfect: float
     #: Whether people read it as the distance from perfect, so that lower is better.
@@ -36,6 +38,16 @@ class Metric:
     in_percent: bool = False
     #: What a model that ignores the features amounts to, in this metric.
     guess: str = "the class shares"
+    #: Whether the formula takes ``positive``: which of two classes is the one to find.
+    has_positive_class: bool = False
+
+    def for_classes(self, classes: Values) -> "Metric":
+        """Settle the positive class: the label 1 as in scikit-learn, else the last."""
+        if not self.has_positive_class:
+            return self
+        labels = classes.tolist()
+        positive = labels.index(1) if 1 in labels else len(labels) - 1
+        return replace(self, formula=partial(self.formula, positive=positive))
 
     def loss(self, score: float) -> float:
         """Return how far a score is from perfect."""
@@ -66,6 +78,58 @@ def _neg_log_loss(scores: Floats, y: Ints, weights: Floats) -> Scored:
     """Clipped at machine precision, as scikit-learn's ``log_loss`` is."""
     own = log_softmax(scores)[np.arange(len(y)), y]
     return _mean(np.maximum(own, np.log(np.finfo(float).eps)), weights)
+
+
+def _neg_brier_score(scores: Floats, y: Ints, weights: Floats) -> Scored:
+    """Summed over the classes, and halved for two, as in scikit-learn."""
+    errors = np.exp(log_softmax(scores))
+    errors[np.arange(len(y)), y] -= 1
+    squares = np.square(errors).sum(axis=1)
+    return _mean(-squares / 2 if scores.shape[1] == 2 else -squares, weights)
+
+
+def _confusion(scores: Floats, y: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Return the predictions, and the (3, classes) true, predicted and right weight."""
+    predicted, n_classes = scores.argmax(axis=1), scores.shape[1]
+    counted = (y, weights), (predicted, weights), (y, weights * (predicted == y))
+    return predicted, np.array(
+        [np.bincount(c, w, n_classes) for c, w in counted], float
+    )
+
+
+def _balanced_accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
+    predicted, (true, _, right) = _confusion(scores, y, weights)
+    recall, n_classes = ratio(right, true), np.count_nonzero(true)
+    influence = ((predicted == y) - recall[y]) / true[y] / n_classes
+    return float(recall.sum() / n_classes), influence
+
+
+def _f1(scores: Floats, y: Ints, weights: Floats, positive: int = 1) -> Scored:
+    """Of the positive class of two; with more, the mean over those that occur."""
+    predicted, (true, called, right) = _confusion(scores, y, weights)
+    shares = (true + called > 0) / np.count_nonzero(true + called)
+    if len(true) == 2:
+        shares = np.eye(2)[positive]
+    f1, slope = (
+        ratio(2 * right, true + called),
+        ratio(shares, np.maximum(true + called, 1e-300)),
+    )
+    influence = slope[y] * (2 * (predicted == y) - f1[y]) - (slope * f1)[predicted]
+    return float(shares @ f1), influence
+
+
+def _matthews(scores: Floats, y: Ints, weights: Floats) -> Scored:
+    """The correlation of one-hot labels and predictions; 0 if either is constant."""
+    total = weights.sum()
+    predicted, (true, called, right) = _confusion(scores, y, weights / total)
+    of_true, of_called = 1 - true @ true, 1 - called @ called
+    if min(of_true, of_called) < 1e-14:
+        return 0.0, np.zeros(len(y))
+    root = np.sqrt(of_true * of_called)
+    value = (right.sum() - true @ called) / root
+    slope = ((predicted == y) + right.sum() - called[y] - true[predicted]) / root
+    slope -= value * ((1 - true[y]) / of_true + (1 - called[predicted]) / of_called)
+    return float(value), slope / total
 
 
 def _roc_auc(hits: Floats, misses: Floats) -> tuple[float, Floats, Floats]:
@@ -160,12 +224,51 @@ METRICS = {
             meaning="How many of the rows ranked highest for a class do belong to it. "
             "Guessing gives the class's share, and 1 is perfect.",
         ),
+        Metric(
+            "balanced_accuracy",
+            _balanced_accuracy,
+            perfect=1.0,
+            shown_as_loss=False,
+            tolerance=0.03,
+            label="balanced accuracy",
+            meaning="The share of a class's rows that get that class, averaged over "
+            "the classes, so that a rare one counts as much as a common one.",
+            in_percent=True,
+            guess="the majority class",
+        ),
+        Metric(
+            "f1",
+            _f1,
+            perfect=1.0,
+            shown_as_loss=False,
+            tolerance=0.05,
+            label="F1",
+            meaning="High only if most rows of the positive class are found, and most "
+            "that are found do belong to it. Past two classes, their mean. 1 is "
+            "perfect.",
+            guess="the majority class",
+            has_positive_class=True,
+        ),
+        Metric(
+            "matthews_corrcoef",
+            _matthews,
+            perfect=1.0,
+            shown_as_loss=False,
+            tolerance=0.06,
+            label="Matthews correlation",
+            meaning="The correlation of predicted and true classes. 0 is guessing, and "
+            "1 is perfect.",
+            guess="the majority class",
+        ),
+        Metric(
+            "neg_brier_score",
+            _neg_brier_score,
+            perfect=0.0,
+            shown_as_loss=True,
+            tolerance=0.02,
+            label="Brier score",
+            meaning="The mean squared error of the predicted probabilities. Lower is "
+            "better, and 0 is perfect.",
+        ),
     )
 }
-
-
-def choose_metric(scoring: str | None, class_counts: Floats) -> Metric:
-    """Return the user's metric. The default is accuracy, unless one class dominates."""
-    if scoring is not None:
-        return METRICS[scoring]
-    return LOG_LOSS if class_counts.max() > 0.9 * class_counts.sum() else ACCURACY

@@ -37,8 +37,8 @@ class RowScores(NamedTuple):
 class Findings:
     """The results of a fit. Each table is the public attribute of the same name.
 
-    ``identifiers`` names the columns with a level for nearly every row.
-    ``descriptions`` says what each model of the verdict is.
+    ``descriptions`` says what each model of the verdict is, and ``scheme`` how the
+    rows were left out.
     """
 
     classes: Values
@@ -47,8 +47,9 @@ class Findings:
     pair_coverage: Table
     mean_score_error: float
     row_scores: RowScores
-    identifiers: list[str]
+    cautions: dict[str, str]
     descriptions: dict[str, str]
+    scheme: str
     verdict: Verdict | None = None
 
     @property

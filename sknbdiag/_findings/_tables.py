@@ -31,9 +31,12 @@ def features_table(statistics: CountStatistics, encoder: Encoder) -> Table:
 
 
 def pairs_table(
-    pairs: PairStatistics, encoder: Encoder, left_out: LeftOutResults
+    pairs: PairStatistics, encoder: Encoder, left_out: LeftOutResults, unit: float
 ) -> tuple[Table, Ints]:
-    """Return the table of pairs, most harmful first, and each line's pair index."""
+    """Return the table of pairs, most harmful first, and each line's pair index.
+
+    ``unit`` is the weight in the counts that is worth one independent row.
+    """
     statistics, (strength, ratios) = pairs.statistics, pairs.measures
     layout = statistics.layout
     loss, d2, largest = np.zeros((3, len(left_out.gain)))
@@ -52,7 +55,7 @@ def pairs_table(
             theirs, ours = np.log(ratios[:, run])
             np.add.at(signed, at, share * np.abs(ours - theirs))
             np.add.at(absolute, at, share * (np.abs(ours) + np.abs(theirs)))
-    p_values = _g_test(pairs)
+    p_values = _g_test(pairs, unit)
     names = encoder.names[layout.features]
     table = {
         "feature_a": names[layout.pairs[0]],
@@ -77,7 +80,7 @@ def _likelihoods(cells: CellCounts) -> tuple[Floats, Floats]:
     return cells.n_ab / n_c, (cells.n_a / n_c) * (cells.n_b / n_c)
 
 
-def _g_test(pairs: PairStatistics) -> Floats:
+def _g_test(pairs: PairStatistics, unit: float) -> Floats:
     """Return each pair's p-value for independence within every class."""
     i, j = pairs.statistics.layout.pairs
     by_slot, by_feature = pairs.margins
@@ -85,7 +88,8 @@ def _g_test(pairs: PairStatistics) -> Floats:
     # By class and pair: one less than the levels of the first that occur.
     free = np.maximum(np.add.reduceat(by_slot > 0, starts, axis=1, dtype=int) - 1, 0)
     freedom = (free[:, i, j] * free[:, j, i]).sum(axis=0)
-    statistic = 2 * by_feature[:, i, j].sum(axis=0) * pairs.conditional_information
+    n_rows = by_feature[:, i, j].sum(axis=0) / unit
+    statistic = 2 * n_rows * pairs.conditional_information
     return np.where(freedom > 0, special.chdtrc(np.maximum(freedom, 1), statistic), 1.0)
 
 

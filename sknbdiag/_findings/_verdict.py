@@ -1,31 +1,29 @@
 """Whether naive Bayes is good enough, and what to use if not."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._counts._sampling import Sample
 from .._persistence import PickledByName, State
 from .._typing import Floats
-from ._candidates import NAIVE
+from ._comparison import Comparison, Lead, Z
 from ._metrics import ACCURACY, LOG_LOSS, Metric
+from ._validation import ScoredRows
 
-#: The model that ignores the features and predicts the class shares.
-_BASELINE = "baseline"
-#: Standard errors in a 95% interval.
-_Z = 1.96
-#: Standard errors of a lead that convicts naive Bayes. The leader is the best of up
-#: to seven others, so this is about a one-sided 5% shared among them.
-_Z_OF_BEST = 2.4
-#: The same where no pair is significantly dependent, so that a lead has no cause in
-#: sight. It covers the optimism that HNB's fixed weights leave, about one error.
-_Z_UNEXPLAINED = 3.5
-#: A lead under this share of naive Bayes's loss is not worth another model.
-_NEGLIGIBLE = 0.01
-#: A verdict needs two classes of at least this many rows.
-_LEAST_WEIGHT = 10
+#: The model that ignores the features and predicts the class shares. No candidate can
+#: have an empty name.
+_BASELINE = ""
+#: Standard errors of a lead that convicts naive Bayes where no pair is significantly
+#: dependent, so that the lead has no cause in sight. Otherwise it is a 95% interval's.
+_Z_UNEXPLAINED = 2.4
+#: Standard errors that bound a lead from above alone, at 95% confidence.
+_Z_ONE_SIDED = 1.645
+#: The share of new rows on which models may differ unseen, in an adequate verdict.
+_LARGEST_UNSEEN_SHARE = 0.03
+#: A verdict needs two classes of at least this many observations.
+_LEAST_OBSERVATIONS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,21 +33,26 @@ class Verdict(metaclass=PickledByName):
     Attributes
     ----------
     adequate : bool or None
-        Whether naive Bayes is good enough; None when the data cannot tell.
+        Whether the examined naive Bayes is good enough. None when the data cannot
+        tell, or when only some of the features could be paired.
     recommended : str
         The simplest candidate that is not clearly worse than the best.
     scoring : str
         The metric, higher being better.
     scores, errors, log_losses : dict
-        Each candidate's metric, error rate and log loss, by class name.
+        Each candidate's metric, error rate and log loss, by name. The examined model
+        is the first.
     intervals : dict
-        The paired 95% interval of each candidate's score less naive Bayes's.
+        The paired 95% interval of each candidate's score less the examined model's.
     baseline : float
         The score of predicting the class shares for every row.
     n_rows : int
         The number of rows scored.
     sentences : list of str
-        The plain words, the conclusion first.
+        The plain words, the conclusion first and then the cautions.
+    cautions : dict
+        Reasons to doubt the verdict, each a sentence with the columns and the remedy,
+        by kind: "leak", "identifier", "text", "repeats", "order" or "unpaired".
     """
 
     adequate: bool | None
@@ -62,6 +65,7 @@ class Verdict(metaclass=PickledByName):
     baseline: float
     n_rows: int
     sentences: list[str] = field(default_factory=list)
+    cautions: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return " ".join(self.sentences)
@@ -84,7 +88,11 @@ class Verdict(metaclass=PickledByName):
             "baseline": self.baseline,
             "n_rows": self.n_rows,
             "sentences": self.sentences,
+            "cautions": self.cautions,
         }
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update({"cautions": {}} | state)  # release 0.1.0 had none
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -107,107 +115,100 @@ class Judgement(NamedTuple):
     """A verdict with no sentences yet, and the facts that those need.
 
     ``better_probabilities`` names a model whose log loss is clearly the lower, where
-    the metric itself does not convict naive Bayes.
+    the metric itself does not convict naive Bayes. ``better_naive`` names one that is
+    only shown, and clearly beats the examined model.
     """
 
     verdict: Verdict
+    metric: Metric
     best: str
     enough_rows: bool
-    second_class_weight: float
+    second_class_size: float
     beats_baseline: bool
+    all_paired: bool
     better_probabilities: str | None
-
-
-class Lead(NamedTuple):
-    """How far one model's score is above another's, with its standard error."""
-
-    size: float
-    error: float
-
-    def bounds(self, z: float) -> tuple[float, float]:
-        return self.size - z * self.error, self.size + z * self.error
-
-
-class Comparison:
-    """One metric of each model on the same rows, and the paired differences."""
-
-    def __init__(
-        self, metric: Metric, log_scores: Mapping[str, Floats], rows: Sample
-    ) -> None:
-        y, weights = rows.target.labels(), rows.expanded_weights()
-        scored = {n: metric.formula(s, y, weights) for n, s in log_scores.items()}
-        self.metric = metric
-        self.scores = {name: score for name, (score, _) in scored.items()}
-        # A weight counts as that many observations, and an expansion as none.
-        scale = np.sqrt(rows.target.weight()) * rows.expansion[y]
-        #: By model: (rows,) values whose sum of squares is the score's variance.
-        self._deviations = {name: pull * scale for name, (_, pull) in scored.items()}
-        self.models = [name for name in scored if name != _BASELINE]
-        self.best = max(self.models, key=lambda name: round(self.scores[name], 12))
-
-    def lead(self, name: str, over: str) -> Lead:
-        variance = np.square(self._deviations[name] - self._deviations[over]).sum()
-        return Lead(self.scores[name] - self.scores[over], float(np.sqrt(variance)))
-
-    def best_leads(self, over: str, z: float) -> bool:
-        """Whether the best model's lead is ``z`` standard errors, and worth having."""
-        lead = self.lead(self.best, over)
-        worth = max(_NEGLIGIBLE * self.metric.loss(self.scores[NAIVE]), 1e-4)
-        return lead.bounds(z)[0] > 0 and lead.size > worth
-
-    def losses(self) -> dict[str, float]:
-        return {name: self.metric.loss(self.scores[name]) for name in self.models}
+    better_naive: str | None
 
 
 def judge(
     log_scores: Mapping[str, Floats],
-    rows: Sample,
+    rows: ScoredRows,
     metric: Metric,
     class_counts: Floats,
+    instability: Mapping[str, float],
+    only_shown: Collection[str],
     dependent: bool,
+    all_paired: bool,
 ) -> Judgement:
-    """Weigh the candidates' out-of-sample ``log_scores``, which come simplest first.
+    """Weigh out-of-sample ``log_scores``: the examined model's, then simplest first.
 
-    Each is (rows, classes). ``dependent`` says whether any pair of features is.
+    Each is (rows, classes). ``instability`` is by model, and ``dependent`` says whether
+    any pair of features is.
     """
+    names, target = list(log_scores), rows.sample.target
+    examined, weighed = names[0], [name for name in names if name not in only_shown]
     shares = np.log((class_counts + 0.5) / (class_counts + 0.5).sum())
-    log_scores = {**log_scores, _BASELINE: np.tile(shares, (rows.table.shape[0], 1))}
+    log_scores = {**log_scores, _BASELINE: np.tile(shares, (len(rows.unit), 1))}
     by_metric = {
         m: Comparison(m, log_scores, rows) for m in {metric, ACCURACY, LOG_LOSS}
     }
     main, by_loss = by_metric[metric], by_metric[LOG_LOSS]
-    weights = np.sort(np.bincount(rows.target.labels(), rows.target.weight(), 2))
-    enough = bool(weights[-2] >= _LEAST_WEIGHT)
-    beats_baseline = main.best_leads(_BASELINE, _Z)
-    z = _Z_OF_BEST if dependent else _Z_UNEXPLAINED
-    adequate = _adequacy(main, z, weights.sum()) if enough else None
-    if adequate and not beats_baseline and not by_loss.best_leads(_BASELINE, _Z):
-        adequate = None  # nothing has learned anything, which is no praise
-    simplest = next(model for model in main.models if not main.best_leads(model, 1))
+    best, surest = main.best_of(weighed), by_loss.best_of(weighed)
+    sizes = np.sort(np.bincount(target.labels(), target.weight() / rows.unit, 2)).round(
+        6
+    )
+    enough = bool(sizes[-2] >= _LEAST_OBSERVATIONS)
+    beats_baseline = main.clearly_leads(best, _BASELINE, Z)
+    z = Z if dependent else _Z_UNEXPLAINED
+    leads = {n: main.cross_validated(n, examined, instability[n]) for n in names}
+    ahead = [name for name in weighed if main.is_clear(leads[name], z)]
+
+    adequate = None
+    if enough and ahead:
+        adequate, best = False, main.best_of(ahead)
+    elif enough and _rules_out(main, [leads[n] for n in weighed[1:]], sizes.sum()):
+        adequate = True
+    keeps_examined = adequate or not enough or (adequate is None and not all_paired)
+    # That nothing has learned anything is no praise. Nor is winning a partial contest.
+    learned = beats_baseline or by_loss.clearly_leads(surest, _BASELINE, Z)
+    if adequate and not (learned and all_paired):
+        adequate, keeps_examined = None, learned or not all_paired
     verdict = Verdict(
         adequate=adequate,
-        recommended=NAIVE if adequate or not enough else simplest,
+        recommended=examined if keeps_examined else main.simplest_of(ahead or weighed),
         scoring=metric.name,
-        scores={model: main.scores[model] for model in main.models},
-        errors=by_metric[ACCURACY].losses(),
-        log_losses=by_loss.losses(),
-        intervals={m: main.lead(m, NAIVE).bounds(_Z) for m in main.models},
+        scores={name: main.scores[name] for name in names},
+        errors={
+            name: ACCURACY.loss(by_metric[ACCURACY].scores[name]) for name in names
+        },
+        log_losses={name: LOG_LOSS.loss(by_loss.scores[name]) for name in names},
+        intervals={name: lead.bounds() for name, lead in leads.items()},
         baseline=main.scores[_BASELINE],
-        n_rows=rows.table.shape[0],
+        n_rows=rows.n_rows,
     )
-    poor = verdict.log_losses[by_loss.best] < 0.9 * verdict.log_losses[NAIVE]
-    poor = poor and adequate is not False and by_loss.best_leads(NAIVE, z)
-    better = by_loss.best if poor else None
-    return Judgement(verdict, main.best, enough, weights[-2], beats_baseline, better)
+    poor = verdict.log_losses[surest] < 0.9 * verdict.log_losses[examined]
+    in_loss = by_loss.cross_validated(surest, examined, instability[surest])
+    poor = poor and adequate is not False and by_loss.is_clear(in_loss, z)
+    shown = [name for name in only_shown if main.is_clear(leads[name], Z)]
+    return Judgement(
+        verdict,
+        metric,
+        best,
+        enough,
+        float(sizes[-2]),
+        beats_baseline,
+        all_paired,
+        surest if poor else None,
+        main.best_of(shown) if shown else None,
+    )
 
 
-def _adequacy(main: Comparison, z: float, n: float) -> bool | None:
-    """Say whether a real lead over naive Bayes is shown, ruled out, or neither."""
-    if main.best_leads(NAIVE, z):
-        return False
-    largest = max(main.lead(model, NAIVE).bounds(_Z)[1] for model in main.models)
+def _rules_out(main: Comparison, leads: list[Lead], n: float) -> bool:
+    """Whether ``n`` observations rule out that any of the leads is large."""
     # Two models that agree on all n rows may still differ on 3/n of new ones, so no
     # smaller lead can be ruled out.
-    largest = max(largest, 3 / n) if len(main.models) > 1 else np.inf
-    tolerated = max(main.metric.tolerance, main.metric.loss(main.scores[NAIVE]) / 10)
-    return True if largest <= tolerated else None
+    if not leads or 3 / n > _LARGEST_UNSEEN_SHARE:
+        return False
+    loss = main.metric.loss(main.scores[main.examined])
+    tolerated = max(main.metric.tolerance, loss / 10)
+    return all(lead.bounds(_Z_ONE_SIDED)[1] <= tolerated for lead in leads)

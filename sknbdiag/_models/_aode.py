@@ -155,6 +155,9 @@ class AODE(CountingClassifier):
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
         Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -210,6 +213,9 @@ class WAODE(CountingClassifier):
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
         Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30

@@ -50,6 +50,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         alpha: float = 1.0,
         min_frequency: float | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         n_jobs: int | None = None,
         max_memory: float = GIB,
     ) -> None:
@@ -60,6 +61,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self.alpha = alpha
         self.min_frequency = min_frequency
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.max_memory = max_memory
 
@@ -75,7 +77,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
             unpooled, (encoder, counts) = counted, counted
             weights, total = counts.singles.sum(axis=0), counts.classes.sum()
             counted = counted.regrouped(builder.pooled(encoder, weights, total), budget)
-        counted.warn_of_coverage(owner)
+        counted.warn_of_coverage(owner, budget)
         self._set_counts(parameters, training.classes, counted, unpooled)
 
     def partial_fit(
@@ -142,7 +144,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         unpooled: EncodedCounts | None,
     ) -> None:
         """Become the model of these counts. ``unpooled`` serves later batches."""
-        statistics = CountStatistics(counted, parameters)
+        statistics = CountStatistics(counted, classes, parameters)
         self._scorer = self._scorer_type(statistics, PairStatistics(statistics))
         self._unpooled, self.classes_ = unpooled, classes
         self._set_encoder(parameters, counted.encoder)

@@ -47,6 +47,8 @@ class GNBScorer(Scorer):
     """The naive score, plus δ_s of the pairs that each row's values choose."""
 
     pair_bytes = (48, 48)
+    # One row can change which pairs qualify. Chosen as TAN's was.
+    instability = 2.0
     symmetric: ClassVar[bool]
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
@@ -169,6 +171,7 @@ class BaseGNB(CountingClassifier):
         alpha: float = 1.0,
         min_frequency: float | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         n_jobs: int | None = None,
         max_memory: float = GIB,
         min_epsilon: float = 2.0,
@@ -183,6 +186,7 @@ class BaseGNB(CountingClassifier):
             alpha=alpha,
             min_frequency=min_frequency,
             class_prior=class_prior,
+            class_weight=class_weight,
             n_jobs=n_jobs,
             max_memory=max_memory,
         )
@@ -242,6 +246,9 @@ class SymmetricGNB(BaseGNB):
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
         Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -310,6 +317,9 @@ class AsymmetricGNB(BaseGNB):
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
         Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30

@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._compile import kernel
-from .._counts._sampling import left_out_weights
 from .._encoding._blocks import Block
-from .._encoding._target import Target
 from .._parallel import slices
 from .._typing import Floats, Floats32, Ints
 from ._matching import tie_breaks
@@ -25,15 +23,16 @@ class LeftOutRows:
     no evidence. So a model scores the other classes from its usual tables, and the
     own class from the counts here. Every candidate shares what is cached.
 
-    ``levels`` is (rows, features). ``y`` (the classes) and ``weights`` are (rows,).
+    ``levels`` is (rows, features). ``y`` (the classes) and ``removed``, the weight
+    that is taken from the counts, are (rows,). Rows that the counts never held remove
+    0.
     """
 
     def __init__(
-        self, pairs: PairStatistics, levels: Ints, y: Ints, weights: Floats
+        self, pairs: PairStatistics, levels: Ints, y: Ints, removed: Floats
     ) -> None:
         self.pairs, self.statistics, self.y = pairs, pairs.statistics, y
-        #: (rows,): the weight that is taken from the counts.
-        self.removed = left_out_weights(weights)
+        self.removed = removed
         #: Indexes each row's own class in a (rows, classes) array.
         self.own = (np.arange(len(y)), y)
         levels = self.statistics.source.take(levels)
@@ -98,15 +97,14 @@ class LeftOutRows:
 
 
 def left_out_parts(
-    pairs: PairStatistics, block: Block, target: Target, rows: slice
+    pairs: PairStatistics, block: Block, y: Ints, removed: Floats
 ) -> Iterator[tuple[slice, LeftOutRows]]:
-    """Cut the encoded ``rows`` into parts that hold a bounded number of pairs."""
-    levels, y, weights = block.dense(), target.labels(rows), target.weight(rows)
-    statistics = pairs.statistics
+    """Cut a block into parts that hold a bounded number of pairs."""
+    levels, statistics = block.dense(), pairs.statistics
     n_pairs = len(statistics.layout.pairs[0])
     width = max(n_pairs, len(statistics.k), statistics.n_classes)
     for part in slices(len(y), max(_ENTRIES // width, 4)):
-        yield part, LeftOutRows(pairs, levels[part], y[part], weights[part])
+        yield part, LeftOutRows(pairs, levels[part], y[part], removed[part])
 
 
 @kernel

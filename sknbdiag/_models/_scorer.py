@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from .._encoding._blocks import Block
-from .._measures import SMOOTHINGS, single_probability, smoothed
+from .._measures import SMOOTHINGS, single_probability
 from .._typing import Floats, Ints
 from ._kernels import sum_levels
 from ._left_out import LeftOutRows
+from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import ScoreTerms, dense_terms, row_terms
 
@@ -28,11 +29,13 @@ class Scorer(ABC):
     pair_bytes: ClassVar[tuple[int, int] | None] = None
     #: Whether the model is undefined when only some levels have pair tables.
     needs_all_pairs: ClassVar[bool] = False
+    #: What widens a cross-validated interval. Rows are scored by fits on each other,
+    #: which for a smooth model doubles the variance that independent rows would give.
+    instability: ClassVar[float] = 1.45
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         self.statistics, counts = statistics, statistics.counts
-        class_prior = statistics.parameters.class_prior
-        self.given_prior = given_prior(class_prior, statistics.n_classes)
+        self.class_prior = ClassPrior.of(statistics.parameters, statistics.classes)
         self.log_prior = self.prior(counts.classes)
         feature_of = statistics.feature_of
         n_c, k = statistics.observed[:, feature_of], statistics.k[feature_of]
@@ -59,9 +62,7 @@ class Scorer(ABC):
 
     def prior(self, class_counts: Floats) -> Floats:
         """Return ln P(c), with classes on the last axis."""
-        if self.given_prior is None:
-            return np.log(estimated_prior(class_counts))
-        return np.log(np.broadcast_to(self.given_prior, class_counts.shape))
+        return np.log(self.class_prior.probabilities(class_counts))
 
     def prior_shift(self, class_counts: Floats) -> Floats:
         """Return the log of the given prior over the estimated one."""
@@ -103,31 +104,3 @@ class Scorer(ABC):
         """Return the (rows, features) levels, with -1 for each that is no evidence."""
         levels = block.dense(features)
         return np.where(self.statistics.source[levels] < 0, -1, levels)
-
-
-def estimated_prior(class_counts: Floats) -> Floats:
-    """Return Laplace's (N_c + 1) / (n + K), with classes on the last axis."""
-    total = class_counts.sum(axis=-1, keepdims=True)
-    return smoothed(class_counts, total, 1.0, class_counts.shape[-1])
-
-
-def given_prior(class_prior: Any, n_classes: int) -> Floats | None:
-    """Return the ``class_prior`` parameter as probabilities, or None to estimate it."""
-    if class_prior is None:
-        return None
-    if isinstance(class_prior, str):
-        return np.full(n_classes, 1 / n_classes)
-    try:
-        prior = np.asarray(class_prior, dtype=float)
-    except (TypeError, ValueError):
-        prior = np.empty(0)
-    if (
-        prior.shape != (n_classes,)
-        or not prior.min() > 0
-        or abs(prior.sum() - 1) > 1e-5
-    ):
-        raise ValueError(
-            f"class_prior must be {n_classes} positive numbers, one for each class in "
-            f"sorted order, that sum to 1. Got {class_prior!r}."
-        )
-    return prior / prior.sum()

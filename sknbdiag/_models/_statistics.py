@@ -35,9 +35,11 @@ class CountStatistics:
     evidence" needs no test: it looks up a neutral value.
     """
 
-    def __init__(self, counted: EncodedCounts, parameters: ModelParameters) -> None:
+    def __init__(
+        self, counted: EncodedCounts, classes: Values, parameters: ModelParameters
+    ) -> None:
         encoder, counts = counted
-        self.counts, self.parameters = counts, parameters
+        self.counts, self.classes, self.parameters = counts, classes, parameters
         self.n_classes, self.feature_of = len(counts.classes), encoder.feature_of
         #: (levels + 1,): each level's weight over all classes.
         self.totals = np.append(counts.singles.sum(axis=0), 0)

@@ -46,7 +46,7 @@ def _report(findings: Findings, worst_pair: PairCells | None) -> Element:
     verdict = findings.verdict
     models = {m: findings.descriptions[m] for m in (verdict.scores if verdict else [])}
     tables = [
-        *(_tables.candidates(verdict) if verdict else []),
+        *(_tables.candidates(verdict, findings.scheme) if verdict else []),
         *_tables.harmful_pairs(findings),
         *_tables.features(findings.features, findings.pair_coverage),
     ]
@@ -75,6 +75,11 @@ def _verdict(verdict: Verdict | None) -> Element:
     return tag(
         "div",
         tag("h1", conclusion),
-        *(tag("p", reason) for reason in reasons),
+        *(
+            tag("p", tag("b", "Caution. "), reason, class_="nb-caution")
+            if reason in verdict.cautions.values()
+            else tag("p", reason)
+            for reason in reasons
+        ),
         class_=f"nb-verdict {_TONES[verdict.adequate]}",
     )

@@ -1,86 +1,118 @@
 """Findings in plain words."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._findings._candidates import NAIVE
-from .._findings._metrics import METRICS
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
+from ._markup import heading
+
+
+class Scope(NamedTuple):
+    """What a verdict compared the examined model with, and on which rows."""
+
+    tried: list[str]
+    #: The candidates that need every pair, where only some could be counted.
+    skipped: list[str]
+    #: Whether no model that was tried joins over two features.
+    only_pairs: bool
+    #: Whether the package's most accurate model was among them.
+    complete: bool
+    held_out: bool
 
 
 def verdict_sentences(
-    judgement: Judgement, findings: Findings, skipped: Sequence[str]
+    judgement: Judgement, findings: Findings, scope: Scope
 ) -> list[str]:
-    """Return the conclusion, its grounds, the harmful pairs, and the caveats.
-
-    ``skipped`` names the candidates that could not be scored.
-    """
-    sentences = [_conclusion(judgement)]
-    if judgement.enough_rows:
-        sentences += _grounds(judgement) + _pairs(findings)
-    else:
-        weight = judgement.second_class_weight
-        sentences.append(f"The second largest class has only {weight:g} rows.")
-    if findings.identifiers:
-        sentences.append(
-            f"Drop {listing(findings.identifiers[:5])} and run again: identifiers say "
-            "nothing of new rows, and mislead TAN, WAODE and HNB."
-        )
-    if skipped:
-        sentences.append(
-            f"Not weighed, as only some levels could be paired: {listing(skipped)}."
-        )
-    return sentences
+    """Return the conclusion, the cautions, the grounds, the causes and the scope."""
+    examined = next(iter(judgement.verdict.scores))
+    subject = "naive Bayes" if examined == "NaiveBayes" else examined
+    sentences = [_conclusion(judgement, subject, scope), *findings.cautions.values()]
+    if not judgement.enough_rows:
+        size = round(judgement.second_class_size, 1)
+        return [*sentences, f"The second largest class has only {size:g} rows."]
+    sentences += _grounds(judgement, examined, subject)
+    if "leak" not in findings.cautions:  # beside a leak, any other cause is noise
+        sentences += _pairs(findings)
+    return sentences + _scope(judgement, scope)
 
 
-def _conclusion(judgement: Judgement) -> str:
+def _conclusion(judgement: Judgement, subject: str, scope: Scope) -> str:
     adequate, recommended = judgement.verdict.adequate, judgement.verdict.recommended
     if adequate:
-        return "Naive Bayes is good enough here."
+        among = ", as far as pairs of features can show" * scope.only_pairs
+        return f"{heading(subject)} is good enough here{among}."
     if adequate is False:
-        return f"Naive Bayes is not good enough here: use {recommended}."
+        return f"{heading(subject)} is not good enough here: use {recommended}."
+    if judgement.enough_rows and not judgement.all_paired:
+        return (
+            f"Nothing that was tried clearly beats {subject}, but not every pair of "
+            "features could be tried."
+        )
     if judgement.enough_rows and not judgement.beats_baseline:
-        return "These rows cannot tell whether naive Bayes is good enough."
-    guess = "" if recommended == NAIVE else f"; {recommended} is the better guess"
-    return (
-        f"There is too little data to tell whether naive Bayes is good enough{guess}."
-    )
+        return f"These rows cannot tell whether {subject} is good enough."
+    guess = f"; {recommended} is the better guess"
+    guess *= recommended != next(iter(judgement.verdict.scores))
+    return f"There is too little data to tell whether {subject} is good enough{guess}."
 
 
-def _grounds(judgement: Judgement) -> list[str]:
-    verdict, best = judgement.verdict, judgement.best
-    metric, recommended = METRICS[verdict.scoring], verdict.recommended
+def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
+    verdict, metric, best = judgement.verdict, judgement.metric, judgement.best
     score = {name: metric.write(value) for name, value in verdict.scores.items()}
-    baseline = metric.write(verdict.baseline)
-    start = f"Naive Bayes's {metric.label} is {score[NAIVE]}"
+    baseline, recommended = metric.write(verdict.baseline), verdict.recommended
+    start = f"{heading(subject)}'s {metric.label} is {score[examined]}"
     sentences = [
         f"{start}, and no other candidate does better."
-        if best == NAIVE
+        if best == examined
         else f"{start}, against {score[best]} for the best candidate, {best} (better "
         f"by {metric.write_interval(verdict.intervals[best])}, at 95% confidence)."
     ]
-    if recommended not in (NAIVE, best):
+    if recommended not in (examined, best):
         sentences.append(
             f"{recommended}, at {score[recommended]}, is simpler and not clearly worse."
+        )
+    if (peer := judgement.better_naive) is not None:
+        sentences.append(
+            f"scikit-learn's {peer} does better, at {score[peer]}. If that is the "
+            f"naive Bayes that you run, judge it with estimator={peer}() (--estimator "
+            f"{peer})."
         )
     if not judgement.beats_baseline:
         sentences.append(
             "No model clearly beats the majority class, which ignores the features "
             f"({metric.label} {baseline})."
         )
-    elif verdict.scores[NAIVE] < verdict.baseline:
+    elif verdict.scores[examined] < verdict.baseline:
         sentences.append(
-            f"Naive Bayes does worse than guessing {metric.guess} ({baseline})."
+            f"{heading(subject)} does worse than guessing {metric.guess} ({baseline})."
         )
     if (better := judgement.better_probabilities) is not None:
         losses = verdict.log_losses
-        start = "Naive Bayes's"
-        if verdict.adequate:
-            start = "Naive Bayes classifies well, but its"
         sentences.append(
-            f"{start} probabilities are poor: its log "
-            f"loss is {losses[NAIVE]:.3f}, against {losses[better]:.3f} for {better}."
+            f"{heading(subject)}'s probabilities are poor: its log loss is "
+            f"{losses[examined]:.3f}, against {losses[better]:.3f} for {better}."
+        )
+    return sentences
+
+
+def _scope(judgement: Judgement, scope: Scope) -> list[str]:
+    sentences = []
+    if scope.skipped:
+        sentences.append(
+            f"{listing(scope.skipped)} need every pair, so they were not tried."
+        )
+    if not scope.complete:
+        tried = (
+            listing(scope.tried) + (" was" if len(scope.tried) == 1 else " were")
+            if scope.tried
+            else ""
+        )
+        if scope.only_pairs and len(scope.tried) > 2:
+            tried = "models that join pairs of features were"
+        sentences.append(
+            f"{f'Only {tried}' if tried else 'No other model was'} tried; "
+            'candidates="all" adds WeightedGNB, which also weighs features and joins '
+            "three."
         )
     return sentences
 

@@ -22,6 +22,8 @@ _RULES = {
     ".nb-note": "opacity:.8;font-size:.9em",
     ".nb-verdict": f"--tone:{_AMBER};padding:1em 1.1em;border-radius:6px;"
     "border-left:6px solid rgb(var(--tone));background:rgba(var(--tone),.11)",
+    "p.nb-caution": "padding:.4em .7em;border-radius:4px;"
+    f"background:rgba({_AMBER},.25)",
     ".nb-adequate": f"--tone:{_GREEN}",
     ".nb-inadequate": f"--tone:{RED}",
     ".nb-scroll": "overflow-x:auto;margin:.5em 0",

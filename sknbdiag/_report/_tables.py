@@ -4,9 +4,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .._findings._candidates import NAIVE
-from .._findings._metrics import METRICS, Metric
+from .._findings._metrics import Metric
 from .._findings._records import Findings
+from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, standard_scores
 from .._typing import Table
 from ._markup import heading, note, table, tag
@@ -15,8 +15,11 @@ from ._svg import Scale, interval
 _MOST_LINES = 10
 
 
-def candidates(verdict: Verdict) -> list[Element]:
-    metric, naive = METRICS[verdict.scoring], verdict.scores[NAIVE]
+def candidates(verdict: Verdict, scheme: str) -> list[Element]:
+    metric, (examined, naive) = (
+        metric_named(verdict.scoring),
+        next(iter(verdict.scores.items())),
+    )
     others = {m: s for m, s in standard_scores(verdict).items() if m is not metric}
     bounds = np.array(list(verdict.intervals.values()))
     scale = Scale.around(bounds[np.isfinite(bounds)])
@@ -27,7 +30,7 @@ def candidates(verdict: Verdict) -> list[Element]:
     def line(name: str) -> Element:
         score, (low, high) = verdict.scores[name], verdict.intervals[name]
         gain: list[Element | str] = ["–"]
-        if name != NAIVE and np.isfinite([low, high]).all():
+        if name != examined and np.isfinite([low, high]).all():
             span = tag("small", metric.write_interval((low, high)))
             chart = interval(scale, low, score - naive, high)
             gain = [tag("div", chart, span, class_="nb-gain")]
@@ -45,7 +48,7 @@ def candidates(verdict: Verdict) -> list[Element]:
     titles = [metric.label, "gain over naive Bayes", *(other.label for other in others)]
     summary = (
         f"Simplest first. Rows scored: {verdict.n_rows:,}, each as if the model had "
-        "not seen it. A gain is clear where its 95% interval is above zero."
+        f"not seen it ({scheme}). A gain is clear where its 95% interval is above zero."
     )
     if np.isfinite(verdict.baseline):
         baseline = metric.write(verdict.baseline)

@@ -4,6 +4,7 @@ Start at `_stages`, which runs the others in this order:
 
 | Module | Job |
 |---|---|
+| `_leaving_out` | Decide what is left out with a row: its copies, or its group |
 | `_binning` | Merge each feature's levels into a few *codes*, at several resolutions |
 | `_rows` | Sample the rows, and merge equal ones |
 | `_terms` | The kinds of term: their tables, and their values with a row left out |

@@ -5,7 +5,7 @@ afford that many, so each kind of term merges them into *codes*, numbered from 0
 each feature: runs of neighbouring bins, or the commoner categories.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -171,11 +171,15 @@ class Resolution:
         padded[:, : terms.shape[1]] = terms
         return TermLayout(self.merged.sizes, padded)
 
-    def singles(self, features: Ints) -> tuple[TermLayout, Floats]:
-        """Return the layout of rising features, and their (lines, classes) counts."""
-        layout, merged = self.layout(features[:, None]), self.merged
-        counts = merged.counts[merged.mask(features)]
+    def singles(self, features: Ints, counts: Floats) -> tuple[TermLayout, Floats]:
+        """Return the layout of rising features, and their (lines, m) counts.
+
+        ``counts`` is (selected levels, m).
+        """
+        layout = self.layout(features[:, None])
+        merged = replace(self.selection.levels, counts=counts).merged(self.code_of)
         void_lines = layout.starts[:-1] - np.arange(len(layout))
+        counts = merged.counts[merged.mask(features)]
         return layout, np.insert(counts, void_lines, 0, axis=0)
 
     def blur_weights(self, width: float, power: int) -> Floats:

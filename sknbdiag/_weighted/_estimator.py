@@ -1,7 +1,7 @@
 """The public estimator."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .._encoding._binning import Strategy
 from .._encoding._blocks import Block
@@ -47,6 +47,9 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     class_prior : "uniform", array-like or None, default=None
         Probabilities in the order of ``classes_``, to which the fitted scores are
         shifted. None keeps the classes' shares in the training rows.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
     subsample : int or None, default=100_000
         The most rows that the weights are fitted on; a rare class is kept whole.
         Single features and pairs are counted on all rows.
@@ -86,6 +89,9 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     'x0, x2, x3'
     """
 
+    # Groups that are routed to a splitter come here too, with no request needed.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _rescales_weights = True
     _parameters_type = WeightedParameters
     _rebuilt = (*BaseClassifier._rebuilt, "_model", "terms_")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
@@ -101,6 +107,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         alpha: float = 1.0,
         min_frequency: float | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         subsample: int | None = 100_000,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -114,10 +121,37 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         self.alpha = alpha
         self.min_frequency = min_frequency
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.subsample = subsample
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.max_memory = max_memory
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, list, sparse matrix, data frame or dict of columns, with
+            numbers, strings, dates and missing values as they are.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 3 counts as three equal rows. Weights and equal rows that only
+            copy an observation are left out together, so they do not overfit.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's subject, such as a customer or a patient. A row's terms then
+            leave out its whole group, so that the weights suit new subjects.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_in_memory(X, y, sample_weight, groups)
+        return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         assert isinstance(training, InMemory), "the weights need the rows themselves"

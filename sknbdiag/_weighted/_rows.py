@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._counts._sampling import left_out_weights
 from .._typing import Bits, Floats, Floats32, Ints, Values
 from ._binning import LevelCounts
 
@@ -16,7 +15,8 @@ class TrainingRows:
 
     ``shared_term`` is the left-out value of the other features' one term, as
     (classes - 1, rows), or has no lines if there are no others. The rest are (rows,):
-    class positions, frequencies, and how many rows of the table each stands for.
+    class positions, weights, how many rows of the table each stands for, and ``unit``
+    and ``view`` as in `Discounted`.
     """
 
     levels: Ints
@@ -24,7 +24,10 @@ class TrainingRows:
     labels: Ints
     weights: Floats
     expansion: Floats
+    unit: Floats32
+    view: Ints
     n_classes: int
+    n_views: int
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,8 +39,13 @@ class TrainingRows:
 
     @cached_property
     def removed(self) -> Floats32:
-        """What leaving each row out takes from the counts."""
-        return left_out_weights(self.weights).astype(np.float32)
+        """What leaving each row out takes from the counts of its view."""
+        return self.unit * (self.n_views == 1)
+
+    @cached_property
+    def columns(self) -> Ints:
+        """`classes`, as columns of each row's view."""
+        return (self.classes + self.view * self.n_classes).astype(np.uint32)
 
     @cached_property
     def classes(self) -> Ints:
@@ -52,7 +60,8 @@ def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
     The result's order depends neither on that of the rows nor on what the categories
     are called, so that neither can change a fit by rounding.
     """
-    tags = np.vstack([rows.labels, rows.shared_term])
+    differing = [tag for tag in (rows.unit, rows.view) if np.ptp(tag)]
+    tags = np.vstack([rows.labels, rows.shared_term, *differing])
     first, weights = _merge(levels, rows.levels, tags, rows.weights)
     return TrainingRows(
         rows.levels.take(first, axis=1),
@@ -60,7 +69,10 @@ def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
         rows.labels[first],
         weights,
         rows.expansion[first],
+        rows.unit[first],
+        rows.view[first],
         rows.n_classes,
+        rows.n_views,
     )
 
 

@@ -139,10 +139,8 @@ def z_scores(
     values = (
         np.hstack([errors, errors**2, residuals.variances[drawn]]) * weights[:, None]
     )
-    # A row that was sure to be drawn is as many rows as its weight; another, one.
-    one_row = np.where(
-        chances < 1, weights, rows.removed[drawn] * rows.expansion[drawn]
-    )
+    # A row that was sure to be drawn is as many observations as it holds; another, one.
+    one_row = np.where(chances < 1, weights, rows.unit[drawn] * rows.expansion[drawn])
     values[:, errors.shape[1] :] *= one_row[:, None]
     codes = resolution.codes.take(drawn, axis=1)
     return resolution.layout(terms).z_scores(codes, values)

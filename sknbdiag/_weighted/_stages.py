@@ -6,7 +6,7 @@ order.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from .._counts._counting import count_singles
 from .._counts._sampling import Sample, draw_sample, equal_quotas
-from .._models._scorer import estimated_prior, given_prior
+from .._models._prior import ClassPrior, estimated_prior
 from .._training import InMemory
 from .._typing import Floats, Floats32, Ints, Table
 from ._binning import (
@@ -25,6 +25,7 @@ from ._binning import (
     class_cut_steps,
     even_codes,
 )
+from ._leaving_out import Discounted, complete_views, design_effect, discount
 from ._model import Model, add_up
 from ._rows import TrainingRows, distinct_rows
 from ._search import (
@@ -44,7 +45,7 @@ from ._solver import (
     started_from,
     with_family,
 )
-from ._tables import recode
+from ._tables import TermLayout, recode
 from ._terms import (
     CountedPairs,
     CountedSingles,
@@ -60,9 +61,9 @@ def fit_model(
     parameters: WeightedParameters, training: InMemory, tuning: Tuning
 ) -> tuple[Model, Table]:
     """Return the model, and the table of its terms."""
-    class_prior = given_prior(parameters.class_prior, len(training.classes))
+    class_prior = ClassPrior.of(parameters, training.classes)
     counted = count_levels(parameters, training, tuning)
-    intercept = counted.log_prior.copy() if class_prior is None else np.log(class_prior)
+    intercept = np.log(class_prior.probabilities(counted.class_counts))
     if not len(counted.levels.varied) or np.count_nonzero(counted.class_counts) < 2:
         return add_up(training.encoder, counted.levels, intercept, [], None, tuning)
     sampled = sample_rows(counted, *select_features(counted))
@@ -86,13 +87,23 @@ def fit_model(
 
 @dataclass(frozen=True)
 class Counted:
-    """The inputs of a fit, with every level's counts and the (classes,) totals."""
+    """The inputs of a fit, and their counts.
+
+    ``levels`` counts all the rows. ``view_counts`` is (levels, views × classes), and
+    ``view_totals`` is (views, classes).
+    """
 
     parameters: WeightedParameters
     tuning: Tuning
     training: InMemory
+    discounted: Discounted
     levels: LevelCounts
-    class_counts: Floats
+    view_counts: Floats
+    view_totals: Floats
+
+    @property
+    def class_counts(self) -> Floats:
+        return self.view_totals[0]
 
     @property
     def class_shares(self) -> Floats:
@@ -117,15 +128,24 @@ class Counted:
 def count_levels(
     parameters: WeightedParameters, training: InMemory, tuning: Tuning
 ) -> Counted:
-    """Count every level on all the rows."""
-    counts = count_singles(training.batch(), training.encoder.offsets)
-    if (total := counts.classes.sum()) > tuning.most_total_weight:
+    """Count every level on all the rows, each at what it is worth as evidence."""
+    if (total := training.target.total_weight) > tuning.most_total_weight:
         raise ValueError(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{tuning.most_total_weight:g}. Scale the weights to average 1."
         )
-    levels = LevelCounts.of(training.encoder, counts.singles.T)
-    return Counted(parameters, tuning, training, levels, counts.classes)
+    rows, n_classes = discount(training, tuning), len(training.classes)
+    counts = count_singles(rows.by_view(training.batch()), training.encoder.offsets)
+    singles = complete_views(counts.singles.T, rows.n_views)
+    totals = complete_views(counts.classes[None], rows.n_views).reshape(-1, n_classes)
+    levels = LevelCounts.of(training.encoder, singles[:, :n_classes])
+    whole = Sample.whole(training.table, training.target)
+    effect = design_effect(training.encoder, whole, training.groups, levels, tuning)
+    # A group's rows are together worth what one row was, so `unit` stays as it is.
+    rows = rows._replace(scale=rows.scale * effect)
+    singles, totals = singles / rows.scale, totals / rows.scale
+    levels = replace(levels, counts=singles[:, :n_classes])
+    return Counted(parameters, tuning, training, rows, levels, singles, totals)
 
 
 def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
@@ -138,8 +158,9 @@ def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
     merged, shares = levels.merged(code_of), counted.class_shares
     leading = leading_features(merged, shares, varied, tuning.most_features)
     rest = np.setdiff1d(varied, leading)
-    counts = counted.class_counts, counted.pseudo_count
-    return Selection(levels, leading), SharedSingles.of(rest, levels, code_of, *counts)
+    by_view = replace(levels, counts=counted.view_counts)
+    totals = counted.view_totals, counted.pseudo_count
+    return Selection(levels, leading), SharedSingles.of(rest, by_view, code_of, *totals)
 
 
 @dataclass(frozen=True)
@@ -192,10 +213,14 @@ def sample_rows(
 ) -> Sampled:
     """Draw as many rows as the memory allows, encode them, and merge equal ones."""
     parameters, training = counted.parameters, counted.training
+    discounted = counted.discounted
     features, n_classes = selection.features, len(counted.class_counts)
     most = counted.tuning.most_rows(parameters, len(features), n_classes)
-    whole, seed = Sample.whole(training.table, training.target), parameters.random_state
-    sample, _ = draw_sample(whole, most, equal_quotas, seed, shuffle_whole=True)
+    whole, seed = (
+        Sample.whole(training.table, training.target),
+        parameters.random_state,
+    )
+    sample, drawn = draw_sample(whole, most, equal_quotas, seed, shuffle_whole=True)
     table, labels = sample.table, sample.target.labels()
 
     encode = training.encoder.bind(table)
@@ -203,12 +228,23 @@ def sample_rows(
     levels = np.empty((len(features), len(labels)), np.int32)
     for rows in table.blocks(len(features)):
         levels[:, rows] = recode(selected, encode(rows).dense(features).T)
-    shared_term = np.empty((0, len(labels)), np.float32)
+    sampled = TrainingRows(
+        levels,
+        np.empty((0, len(labels)), np.float32),
+        labels,
+        sample.target.weight(),
+        sample.expansion[labels],
+        discounted.unit[drawn],
+        discounted.view[drawn].astype(np.intp),
+        n_classes,
+        discounted.n_views,
+    )
     if shared is not None:
-        shared_term = shared.read_left_out(training.encoder, table, labels)
-    weights, expansion = sample.target.weight(), sample.expansion[labels]
-    drawn = TrainingRows(levels, shared_term, labels, weights, expansion, n_classes)
-    return Sampled(counted, selection, shared, distinct_rows(drawn, selection.levels))
+        shared_term = shared.read_left_out(training.encoder, table, sampled)
+        sampled = replace(sampled, shared_term=shared_term)
+    merged = distinct_rows(sampled, selection.levels)
+    scaled = replace(merged, weights=merged.weights / discounted.scale)
+    return Sampled(counted, selection, shared, scaled)
 
 
 class Weighed(NamedTuple):
@@ -225,9 +261,8 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
     resolution = sampled.cut_evenly(tuning.single_codes)
 
     def singles(features: Ints, blur_weights: Floats, scale: float) -> CountedSingles:
-        layout, counts = resolution.singles(features)
-        blurred = layout.blurred(counts, resolution.merged.n_bins, blur_weights)
-        totals = counted.class_counts.astype(np.float32), counted.pseudo_count
+        layout, blurred = _blurred_singles(sampled, resolution, features, blur_weights)
+        totals = counted.view_totals.astype(np.float32), counted.pseudo_count
         return CountedSingles(resolution, layout, blurred, *totals, scale)
 
     narrow = resolution.blur_weights(tuning.single_blur, 1)
@@ -246,6 +281,14 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
     means = weighed.solution.prior.means
     start = started_from(weighed.solution, means, tuning.start_scales)
     return weighed._replace(solution=solve(start, tuning.first_tunings))
+
+
+def _blurred_singles(
+    sampled: Sampled, resolution: Resolution, features: Ints, blur_weights: Floats
+) -> tuple[TermLayout, Floats32]:
+    counts = sampled.counted.view_counts[sampled.selection.encoder_levels]
+    layout, counts = resolution.singles(features, counts)
+    return layout, layout.blurred(counts, resolution.merged.n_bins, blur_weights)
 
 
 def _intercepts(sampled: Sampled) -> Solution:
@@ -283,28 +326,32 @@ def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
     coarse = sampled.cut_by_class(tuning.residual_join_codes)
     paired = sampled.joinable[: tuning.most_paired_features]
     layout = resolution.layout(dependent_pairs(coarse, paired, rows, tuning))
-    most_lines = tuning.most_pair_lines(counted.parameters, rows.n_classes)
+    most_lines = tuning.most_pair_lines(counted.parameters, counted.view_totals.size)
     if not len(layout := layout[layout.starts[1:] <= most_lines]):
         return None
-    counts = layout.zeros(rows.n_classes)
+    counts = layout.zeros(counted.view_totals.size)
     if (rows.expansion == 1).all():  # the sample is the whole table
-        layout.count(resolution.codes, rows.labels, rows.weights, counts)
+        layout.add(resolution.codes, rows.columns[0], rows.weights, counts)
     else:
-        batch, features = counted.training.batch(), sampled.selection.features
+        batch = counted.discounted.by_view(counted.training.batch())
+        features = sampled.selection.features
         code_of = sampled.selection.by_encoder_level(resolution.code_of)
         for part in batch.table.blocks(len(features)):
             codes = recode(code_of, batch.encode(part).dense(features).T)
             labels, weights = batch.target.labels(part), batch.target.weight(part)
-            layout.count(codes, labels, weights, counts)
+            layout.add(codes, labels, weights, counts)
+        counts /= counted.discounted.scale
+    counts = complete_views(counts, rows.n_views)
     blur_weights = resolution.blur_weights(tuning.pair_blur, 2)
+    every = np.arange(len(rows.levels))
     return CountedPairs(
         resolution,
         layout,
         layout.blurred(counts, resolution.merged.n_bins, blur_weights),
-        counted.class_counts.astype(np.float32),
+        counted.view_totals.astype(np.float32),
         counted.pseudo_count,
         scale=1.0,
-        blur_weights=blur_weights,
+        margins=_blurred_singles(sampled, resolution, every, blur_weights),
         margin_pseudo_count=tuning.margin_pseudo_count,
     )
 

@@ -56,16 +56,13 @@ class TermLayout:
         """Return an empty (lines, width) table."""
         return np.zeros((self.starts[-1], width))
 
-    def count(self, codes: Ints, labels: Ints, weights: Floats, table: Floats) -> None:
-        """Add each row's weight to its cells, in the column of its class."""
-        columns, values = labels.astype(np.uint32), weights.reshape(-1, 1)
-        _add_rows(codes, *self.arrays, columns, values, table)
+    def add(self, codes: Ints, columns: Ints, values: Floats, table: Floats) -> None:
+        """Add each row's ``values`` to its cells, from its own column of the table on.
 
-    def sums(self, codes: Ints, values: Floats) -> Floats:
-        """Return the sums of the (rows, m) ``values`` in each cell."""
-        table, columns = self.zeros(values.shape[1]), np.zeros(len(values), np.uint32)
-        _add_rows(codes, *self.arrays, columns, values, table)
-        return table
+        ``values`` is (rows,) or (rows, m). With weights and classes, this counts.
+        """
+        values = values.reshape(len(columns), -1)
+        _add_rows(codes, *self.arrays, columns.astype(np.uint32), values, table)
 
     def read(
         self, codes: Ints, table: Floats32, columns: Ints, run: slice = slice(None)

@@ -4,7 +4,6 @@ To add a kind, write a class that follows `TermSet`, and propose it in `_stages`
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from .._models._kernels import sum_levels
 from .._parallel import slices, thread_each
 from .._typing import Floats, Floats32, Ints, Values
 from ._binning import LevelCounts, Resolution
+from ._leaving_out import complete_views
 from ._rows import TrainingRows
 from ._tables import TermLayout, find_lines
 
@@ -96,7 +96,8 @@ def lift(observed: Values, naive: Values, pseudo_count: float) -> Values:
 class CountedSingles:
     """Terms of one feature: ``scale`` times the log `lift` over the classes' shares.
 
-    ``counts`` is (lines, classes) and blurred, and ``class_counts`` is (classes,).
+    ``counts`` is (lines, views × classes) and blurred, and ``class_counts`` is (views,
+    classes).
     """
 
     resolution: Resolution
@@ -112,7 +113,8 @@ class CountedSingles:
     def weighted(self, weights: Floats) -> WeightedTerms:
         used = weights > 0
         layout = self.layout[used]
-        observed = self.counts.T.compress(used.repeat(self.layout.lengths), axis=1)
+        whole = self.counts.T[: self.class_counts.shape[1]]
+        observed = whole.compress(used.repeat(self.layout.lengths), axis=1)
         lifts = lift(observed, self._naive_by_line(layout), self.pseudo_count)
         values = self.scale * np.log(lifts)
         return _weighted(self.resolution, layout, weights[used], values)
@@ -122,9 +124,9 @@ class CountedSingles:
 
         def fill(part: slice) -> None:
             codes = np.ascontiguousarray(self.resolution.codes[:, part])
-            classes = np.ascontiguousarray(rows.classes[:, part])
+            classes = np.ascontiguousarray(rows.columns[:, part])
             removed = rows.removed[part]
-            class_counts = _without_rows(self.class_counts[classes], removed)
+            class_counts = _without_rows(self.class_counts.take(classes), removed)
             factors = self._naive_by_row(codes, classes, removed, class_counts)
             counts = classes, removed, self.counts, factors, pseudo_count
             sizes, terms, starts = self.layout.arrays
@@ -137,7 +139,7 @@ class CountedSingles:
 
     def _naive_by_line(self, layout: TermLayout) -> Floats32:
         """Return what each line is expected to hold, up to a factor; classes first."""
-        return self.class_counts[:, None]
+        return self.class_counts[0, :, None]
 
     def _naive_by_row(
         self, codes: Ints, classes: Ints, removed: Floats32, class_counts: Floats32
@@ -151,17 +153,11 @@ class CountedPairs(CountedSingles):
     """Terms of two features, which expect the shares that naive Bayes gives a cell.
 
     This is δ_s of equation 3.12, less the part that is the same in every class. The
-    features' own counts, the *margins*, get the same ``blur_weights`` as the pairs'.
+    features' own counts, the ``margins``, are blurred as the pairs' are.
     """
 
-    blur_weights: Floats
+    margins: tuple[TermLayout, Floats32]
     margin_pseudo_count: float
-
-    @cached_property
-    def _margins(self) -> tuple[TermLayout, Floats32]:
-        layout, counts = self.resolution.singles(np.arange(len(self.layout.sizes)))
-        n_bins = self.resolution.merged.n_bins
-        return layout, layout.blurred(counts, n_bins, self.blur_weights)
 
     def _likelihoods(self, observed: Floats32, class_counts: Floats32) -> Floats32:
         """Return P(a|c), shrunk toward P(a); classes are the last axis but one."""
@@ -173,9 +169,9 @@ class CountedPairs(CountedSingles):
         return smoothed(observed, class_counts, pseudo * overall, pseudo)
 
     def _naive_by_line(self, layout: TermLayout) -> Floats32:
-        singles, counts = self._margins
-        class_counts = self.class_counts[:, None]
-        likelihoods = self._likelihoods(counts.T, class_counts)
+        singles, counts = self.margins
+        class_counts = self.class_counts[0, :, None]
+        likelihoods = self._likelihoods(counts.T[: len(class_counts)], class_counts)
         term = np.repeat(np.arange(len(layout)), layout.lengths)
         cell = np.maximum(np.arange(len(term)) - layout.starts[term] - 1, 0)
         first, second = np.divmod(cell, layout.shapes[:, 1][term])
@@ -186,7 +182,7 @@ class CountedPairs(CountedSingles):
     def _naive_by_row(
         self, codes: Ints, classes: Ints, removed: Floats32, class_counts: Floats32
     ) -> Floats32:
-        singles, counts = self._margins
+        singles, counts = self.margins
         observed = _without_rows(singles.read(codes, counts, classes), removed)
         likelihoods = self._likelihoods(observed, class_counts)
         return np.concatenate([likelihoods, class_counts[None]])
@@ -216,10 +212,10 @@ def _left_out_lifts(
 ) -> None:
     """Write each other class's `lift` over the own class's, from row ``first`` on.
 
-    ``classes`` is (classes, rows), own class first, which loses ``removed`` of its
-    count. ``factors`` is (features + 1, classes, rows) in that order: a term's naive
-    counts are the last of them, times those of its two features if it is a pair. Each
-    step is a loop of its own over the rows, so that it vectorizes.
+    ``classes`` is `TrainingRows.columns`, own class first, which loses ``removed`` of
+    its count. ``factors`` is (features + 1, classes, rows) in that order: a term's
+    naive counts are the last of them, times those of its two features if it is a pair.
+    Each step is a loop of its own over the rows, so that it vectorizes.
     """
     n_classes, n_rows = classes.shape
     lines, zero = np.empty(n_rows, np.uint32), np.float32(0)
@@ -260,7 +256,8 @@ class SharedSingles:
     """One term for all the weaker ``features`` of a wide table: the sum of their own.
 
     It costs a row its stored entries, not its features. ``levels`` is their levels
-    among the encoder's ``n_levels``, and ``counts`` is (classes, those levels).
+    among the encoder's ``n_levels``. ``counts`` is (views, classes, those levels), and
+    ``class_counts`` (views, classes).
     """
 
     features: Ints
@@ -279,10 +276,11 @@ class SharedSingles:
         class_counts: Floats,
         pseudo_count: float,
     ) -> Self:
-        """Give each level the counts of all those that share its code."""
+        """Give each level the counts, by view and class, of all that share its code."""
         merged, levels = whole.merged(code_of), np.flatnonzero(whole.mask(features))
         lines = code_of + merged.offsets[whole.feature_of]
         counts = merged.counts.T.take(lines[levels], axis=1)
+        counts = counts.reshape(*class_counts.shape, -1)
         return cls(features, levels, len(code_of), counts, class_counts, pseudo_count)
 
     def __len__(self) -> int:
@@ -297,23 +295,34 @@ class SharedSingles:
             self.features, weights.repeat(len(self.features)), values
         )
 
-    def read_left_out(self, encoder: Encoder, table: Input, labels: Ints) -> Floats32:
+    def read_left_out(
+        self, encoder: Encoder, table: Input, rows: TrainingRows
+    ) -> Floats32:
         """Return `TrainingRows.shared_term`, which needs columns that those lack."""
-        out = np.empty((len(self.class_counts) - 1, len(labels)), np.float32)
-        for label in np.unique(labels):
-            positions = np.flatnonzero(labels == label)
-            values, part = self._table(label), table.take(positions)
-            encode = encoder.bind(part)
-            for rows in part.blocks():
-                sums = np.roll(sum_levels(encode(rows), values).T, -label, axis=0)
+        out = np.empty((rows.n_classes - 1, len(rows)), np.float32)
+        # Rows of one view, class and removed weight share a table. To keep those few,
+        # the weight is rounded up, to a power of 1.25.
+        with np.errstate(divide="ignore"):
+            removed = 1.25 ** np.ceil(np.log(rows.removed) / np.log(1.25) - 1e-4)
+        kinds = np.column_stack([rows.view, rows.labels, removed])
+        kinds, kind = np.unique(kinds, axis=0, return_inverse=True)
+        for k, (view, label, weight) in enumerate(kinds.tolist()):
+            positions = np.flatnonzero(kind.ravel() == k)
+            values = self._table(int(view), int(label), weight)
+            encode = encoder.bind(part := table.take(positions))
+            for run in part.blocks():
+                sums = np.roll(sum_levels(encode(run), values).T, -int(label), axis=0)
                 # Rounded, and clear of -0, so that sparse rows hash as dense ones do.
-                out[:, positions[rows]] = np.round(sums[1:] - sums[0], 4) + 0.0
+                out[:, positions[run]] = np.round(sums[1:] - sums[0], 4) + 0.0
         return out
 
-    def _table(self, left_out: int | None = None) -> Floats:
-        """Return the (levels + 1, classes) values, less a row of one class if given."""
-        unit = (np.arange(len(self.class_counts)) == left_out)[:, None]
-        counts, classes = self.counts - unit, self.class_counts[:, None] - unit
+    def _table(self, view: int = 0, label: int = 0, removed: float = 0.0) -> Floats:
+        """Return a view's (levels + 1, classes) values, less a row of one class."""
+        less = removed * (np.arange(self.class_counts.shape[1]) == label)[:, None]
+        counts, classes = (
+            self.counts[view] - less,
+            self.class_counts[view, :, None] - less,
+        )
         table = np.zeros((self.n_levels + 1, len(classes)))
         values = np.log(lift(counts.clip(0), classes.clip(0), self.pseudo_count))
         table[self.levels] = (values - values.mean(axis=0)).T
@@ -348,7 +357,7 @@ class ResidualTerms:
     """Terms that are a Newton step in each cell: Σ errors / (Σ variances + α).
 
     ``values`` is each row's errors and then its variances, as (rows, 2 m), and ``sums``
-    their (lines, 2 m) sums.
+    their (lines, views × 2 m) sums.
     """
 
     resolution: Resolution
@@ -369,8 +378,13 @@ class ResidualTerms:
         """Sum the residuals in the cells of the (terms, order) features."""
         layout = resolution.layout(terms)
         values = np.hstack([residuals.errors, residuals.variances])
-        weights = residuals.rows.expanded_weights[:, None]
-        sums: Values = layout.sums(resolution.codes, values * weights)
+        rows, weighted = (
+            residuals.rows,
+            values * residuals.rows.expanded_weights[:, None],
+        )
+        sums: Values = layout.zeros(rows.n_views * values.shape[1])
+        layout.add(resolution.codes, rows.view * values.shape[1], weighted, sums)
+        sums = complete_views(sums, rows.n_views)
         if blur:
             blur_weights = resolution.blur_weights(blur, 2)
             sums = layout.blurred(sums, resolution.merged.n_bins, blur_weights)
@@ -381,7 +395,9 @@ class ResidualTerms:
 
     def weighted(self, weights: Floats) -> WeightedTerms:
         used = weights > 0
-        sums = self.sums.T.compress(used.repeat(self.layout.lengths), axis=1)
+        sums = self.sums.T[: self.values.shape[1]].compress(
+            used.repeat(self.layout.lengths), axis=1
+        )
         errors, variances = np.split(sums, 2)
         steps = errors / (variances + self.pseudo_count)
         values = np.vstack([-steps, steps]) if len(steps) == 1 else steps
@@ -392,7 +408,10 @@ class ResidualTerms:
         classes = rows.classes if m > 1 else np.zeros((1, len(rows)), np.uint32)
         columns = np.vstack([classes, classes + np.uint32(m)])
         own = self.values[np.arange(len(rows)), columns] * rows.removed * rows.expansion
-        own = own.astype(np.float32)
+        own, columns = (
+            own.astype(np.float32),
+            columns + (2 * m * rows.view).astype(np.uint32),
+        )
         # With two classes a step is +1 for the second and -1 for the first.
         other_less_own = (2 - 4 * rows.labels).astype(np.float32)
 

@@ -118,6 +118,13 @@ class Tuning:
     #: A model that gains only these nats over the prior, on noisy labels, is halved.
     doubtful_gain: float = 3.0
 
+    #: With groups, a row's terms leave out one of this many folds of whole groups.
+    #: Each fold costs a copy of the tables. It is the usual number, and not tuned.
+    n_folds: int = 10
+    #: The most rows and features on which the likeness within groups is measured.
+    likeness_rows: int = 20_000
+    likeness_features: int = 32
+
     # For time: bounds that keep a fit about as cheap as LightGBM's. Raising one costs
     # time in proportion, and matters only on a table that reaches it.
 

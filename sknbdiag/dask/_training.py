@@ -27,8 +27,7 @@ from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
-from .._findings._analysis import DiagnosticsParameters
-from .._findings._candidates import BY_NAME
+from .._findings._parameters import DiagnosticsParameters
 from .._parameters import EncodingParameters
 from .._training import EncodedCounts, TrainingSet
 from .._typing import Floats, Ints, Values
@@ -56,12 +55,12 @@ class Partitioned(TrainingSet):
         quantile: Strategy,
     ) -> Self:
         """Make the first pass, which agrees on the bins, categories and classes."""
-        if isinstance(parameters, DiagnosticsParameters):
-            for name in parameters.candidates:
-                if not BY_NAME[name].is_counted:
-                    raise ValueError(
-                        f"{name} needs its rows in memory: take it out of candidates."
-                    )
+        if isinstance(parameters, DiagnosticsParameters) and (
+            what := parameters.need_all_rows()
+        ):
+            raise ValueError(
+                f"{what} needs the rows in memory: leave it out, or fit on a sample."
+            )
         parts = labelled_partitions(X, y, sample_weight)
         # Dask has its own workers, so a task starts no threads.
         common = shared((replace(parameters, n_jobs=1), quantile))
@@ -75,7 +74,8 @@ class Partitioned(TrainingSet):
             )
         sizes = np.array(list(summary.sizes.values()))
         n_rows = int(sizes.sum())
-        check_total_weight(summary.weight, n_rows)
+        rescaled = isinstance(parameters, DiagnosticsParameters)
+        check_total_weight(summary.weight, n_rows, rescaled)
         encoder = summary.builder.build(summary.columns, n_rows, summary.weight)
         filled = [parts[number] for number in summary.sizes]
         return cls(encoder, summary.classes, n_rows, filled, sizes)

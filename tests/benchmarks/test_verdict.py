@@ -15,7 +15,7 @@ def test_gains_and_regrets_of_a_worked_example():
             ("set", 1, "AODE", 0.22, True),
         ],
         columns=["dataset", "split", "model", "realized", "recommended"],
-    )
+    ).assign(by_default=True)
     means = errors.pivot_table("realized", "dataset", "model")
     assert _gains(means)["AODE"].item() == pytest.approx(0.2)
     lost = _regrets(errors, means)["Recommended"].iloc[0]

@@ -22,18 +22,21 @@ APPROXIMATE = ["WAODE", "HNB", "TAN"]
 EXACT = [cls for cls in COUNTING if cls.__name__ not in APPROXIMATE]
 
 
-def refits(estimator, X, y, weights):
-    """Yield each row's position, with a fit that has one unit less of it."""
+def refits(estimator, X, y, weights, unit=1.0):
+    """Yield each row's position, with a fit that has ``unit`` less weight of it."""
     for r in range(len(y)):
         rest = weights.copy()
-        rest[r] = max(rest[r] - 1, 0)
+        rest[r] = max(rest[r] - unit, 0)
         yield r, clone(estimator).fit(X, y, rest)
 
 
 def small_table(seed):
     X, y = dependent_table(seed, 60, 5, 2 + seed % 2, gaps=0.1 * (seed == 1))
     X[0, 1] = 99  # a level that only this row has
-    weights = np.random.default_rng(seed).uniform(0.4, 2.5, 60)
+    if seed == 2:  # no row twice, as a row with a weight is left out whole
+        X, first = np.unique(X, axis=0, return_index=True)
+        y = y[first]
+    weights = np.random.default_rng(seed).uniform(0.4, 2.5, len(y))
     return X, y, weights if seed == 2 else np.ones(60)
 
 
@@ -59,7 +62,7 @@ def test_verdict_equals_refits(cls, seed, options):
     model = cls(**CODES)
     model.set_params(**{k: v for k, v in options.items() if k in model.get_params()})
     proba = np.vstack(
-        [m.predict_proba(X[[r]]) for r, m in refits(model, X, y, weights)]
+        [m.predict_proba(X[[r]]) for r, m in refits(model, X, y, weights, np.inf)]
     )
     assert_verdict_matches(verdict, cls.__name__, proba, y, weights)
 

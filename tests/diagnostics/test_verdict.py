@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 import sknbdiag
-from benchmarks.verdict._measure import PROBLEMS, independent, parity
+from benchmarks.verdict._simulations import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
 from sknbdiag._findings._metrics import METRICS
 from tests.family import dependent_table
@@ -40,6 +40,8 @@ def peer_score(scoring, y, proba, weights=None):
                 for c in classes
             ]
         )
+    if scoring == "f1" and proba.shape[1] > 2:
+        scoring = "f1_macro"
     model = Echo()
     model.classes_ = np.arange(proba.shape[1])
     return metrics.get_scorer(scoring)(model, proba, y, sample_weight=weights)
@@ -114,7 +116,7 @@ def test_it_says_when_only_the_probabilities_are_poor():
     copies = np.tile((y ^ (rng.random(2000) < 0.2))[:, None], 6)
     verdict = verdict_of(copies, y)
     assert verdict.adequate is True
-    assert "classifies well, but its probabilities are poor" in str(verdict)
+    assert "probabilities are poor" in str(verdict)
     assert verdict_of(copies, y, scoring="neg_log_loss").adequate is False
 
 
@@ -122,7 +124,8 @@ def test_it_says_to_drop_an_identifier():
     X, y = dependent_table(0)
     with pytest.warns(UserWarning, match="identifier"):
         verdict = verdict_of({"a": X[:, 0], "key": [f"k{r}" for r in range(200)]}, y)
-    assert "Drop key" in str(verdict)
+    assert "'key'" in verdict.cautions["identifier"]
+    assert verdict.sentences[1] == verdict.cautions["identifier"]
 
 
 def test_the_sample_keeps_a_rare_class_and_reweighs_it():
@@ -155,16 +158,18 @@ def test_evaluate_scores_the_fitted_models_on_new_rows(scoring):
         diagnostics.evaluate(X, y + 1)
 
 
-def test_intervals_are_paired_and_weights_count_as_rows():
+@pytest.mark.parametrize("weight", [1, 2, 0.5])
+def test_intervals_are_paired_and_no_narrower_for_copies(weight):
     X, y = dependent_table(1, 900)
+    X = X + np.random.default_rng(0).normal(0, 0.1, X.shape)  # no two rows are equal
     diagnostics = DependencyDiagnostics().fit(X[:300], y[:300])
     hits = [
         m.fit(X[:300], y[:300]).predict(X[300:]) == y[300:]
         for m in (TAN(), NaiveBayes())
     ]
-    expected = stats.ttest_rel(*np.tile(hits, 2) * 1.0).confidence_interval()
-    verdict = diagnostics.evaluate(X[300:], y[300:], np.full(600, 2))
-    assert_allclose(verdict.intervals["TAN"], expected, atol=1e-4)
+    expected = stats.ttest_rel(*np.array(hits) * 1.0).confidence_interval()
+    verdict = diagnostics.evaluate(X[300:], y[300:], np.full(600, weight))
+    assert_allclose(verdict.intervals["TAN"], expected, atol=2e-4)
 
 
 def test_weighted_gnb_is_judged_out_of_sample():

@@ -18,6 +18,7 @@ from sknbdiag._weighted._binning import (
     even_codes,
     tail_cuts,
 )
+from sknbdiag._weighted._leaving_out import complete_views
 from sknbdiag._weighted._rows import TrainingRows
 from sknbdiag._weighted._search import candidate_triples, dependent_pairs
 from sknbdiag._weighted._tables import TermLayout
@@ -51,7 +52,7 @@ def line_of(codes, term):
     return 1 + np.ravel_multi_index(tuple(codes[term]), SIZES[term])
 
 
-def sample(seed, n_classes, n_rows=40):
+def sample(seed, n_classes, n_rows=40, n_views=1):
     rng = np.random.default_rng(seed)
     codes, labels = random_codes(rng, n_rows), rng.integers(n_classes, size=n_rows)
     weights = rng.choice([0.25, 1, 3], n_rows)
@@ -61,7 +62,15 @@ def sample(seed, n_classes, n_rows=40):
     np.add.at(counts, (levels, labels[None].repeat(3, 0)), weights[None].repeat(3, 0))
     described = LevelCounts(offsets, N_BINS, counts[:-1])
     rows = TrainingRows(
-        levels, np.empty((0, n_rows)), labels, weights, np.ones(n_rows), n_classes
+        levels,
+        np.empty((0, n_rows)),
+        labels,
+        weights,
+        expansion=np.ones(n_rows),
+        unit=np.minimum(weights, 1).astype(np.float32),
+        view=rng.integers(1, n_views, n_rows) if n_views > 1 else np.zeros(n_rows, int),
+        n_classes=n_classes,
+        n_views=n_views,
     )
     return (
         rng,
@@ -80,7 +89,9 @@ def test_sums_and_lookups_equal_loops(width):
     for term_lines in lines:
         np.add.at(expected, term_lines, values)
     expected[layout.starts[:-1]] = 0
-    assert_allclose(layout.sums(codes, values), expected)
+    found = layout.zeros(width)
+    layout.add(codes, np.zeros(50, int), values, found)
+    assert_allclose(found, expected)
 
     table = expected.astype(np.float32)
     columns = rng.integers(width, size=(2, 50)).astype(np.uint32)
@@ -156,18 +167,31 @@ def slow_counted(resolution, rows, weights, blur, term, i):
     return np.log((observed + 0.5) / (observed.sum() * naive / naive.sum() + 0.5))
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
+def without(rows, i):
+    """Return the rows' weights less row i's observation, or less its fold of groups."""
+    if rows.n_views > 1:
+        return rows.weights * (rows.view != rows.view[i])
+    return rows.weights - rows.unit * (np.arange(len(rows)) == i)
+
+
+@pytest.mark.parametrize(("n_classes", "n_views"), [(2, 1), (3, 1), (2, 4), (3, 3)])
 @pytest.mark.parametrize("terms", [[[0], [1], [2]], [[0, 1], [0, 2]]])
-def test_counted_terms_equal_recounts_without_each_row(terms, n_classes):
-    _, rows, resolution = sample(2, n_classes)
+def test_counted_terms_equal_recounts_without_each_row(terms, n_classes, n_views):
+    _, rows, resolution = sample(2, n_classes, n_views=n_views)
     layout, blur = resolution.layout(np.array(terms)), resolution.blur_weights(0.3, 2)
-    counts = layout.zeros(n_classes)
-    layout.count(resolution.codes, rows.labels, rows.weights, counts)
-    totals = np.bincount(rows.labels, rows.weights).astype(np.float32)
-    common = resolution, layout, layout.blurred(counts, N_BINS, blur), totals, 0.5, 1.0
+
+    def blurred_counts(layout):
+        counts = layout.zeros(n_views * n_classes)
+        layout.add(resolution.codes, rows.columns[0], rows.weights, counts)
+        return layout, layout.blurred(complete_views(counts, n_views), N_BINS, blur)
+
+    totals = np.bincount(rows.columns[0], rows.weights, n_views * n_classes)
+    totals = complete_views(totals[None], n_views).reshape(n_views, -1)
+    common = resolution, *blurred_counts(layout), totals.astype(np.float32), 0.5, 1.0
     counted = CountedSingles(*common)
     if len(terms[0]) == 2:
-        counted = CountedPairs(*common, blur, MARGIN_PSEUDO)
+        margins = blurred_counts(resolution.layout(np.arange(3)[:, None]))
+        counted = CountedPairs(*common, margins, MARGIN_PSEUDO)
     left_out = np.empty((len(terms), n_classes - 1, len(rows)), np.float32)
     counted.left_out(rows, left_out, None)
     weighted = counted.weighted(np.full(len(terms), 2.0))
@@ -180,17 +204,16 @@ def test_counted_terms_equal_recounts_without_each_row(terms, n_classes):
         else:
             value = weighted.table[line]
         assert_allclose(value, 2 * (whole - whole.mean()), atol=1e-5)
-        fewer = rows.weights.copy()
-        fewer[i] -= min(fewer[i], 1)
+        fewer = without(rows, i)
         own, *others = slow_counted(resolution, rows, fewer, blur, term, i)[
             rows.classes[:, i]
         ]
         assert_allclose(left_out[t, :, i], others - own, atol=1e-5)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_residual_terms_equal_newton_steps_without_each_row(n_classes):
-    rng, rows, resolution = sample(3, n_classes, 120)
+@pytest.mark.parametrize(("n_classes", "n_views"), [(2, 1), (3, 1), (2, 4), (3, 3)])
+def test_residual_terms_equal_newton_steps_without_each_row(n_classes, n_views):
+    rng, rows, resolution = sample(3, n_classes, 120, n_views)
     proba = rng.dirichlet(np.ones(n_classes), len(rows))
     residuals = Residuals.of(rows, proba[np.arange(len(rows)), rows.classes[1:]])
     terms = ResidualTerms.of(resolution, np.array([[0, 1]]), residuals, 0.5)
@@ -208,7 +231,7 @@ def test_residual_terms_equal_newton_steps_without_each_row(n_classes):
     for i, line in enumerate(lines):
         weights = rows.weights * (lines == line) * (line > 0)
         assert_allclose(table[line], step(weights) - step(weights).mean(), atol=1e-5)
-        weights[i] -= min(weights[i], 1)
+        weights = without(rows, i) * (weights > 0)
         own, *others = step(weights)[rows.classes[:, i]]
         assert_allclose(left_out[0, :, i], others - own, atol=1e-5)
 

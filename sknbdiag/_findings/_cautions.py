@@ -1,0 +1,396 @@
+"""Reasons to doubt a verdict, found in the table itself.
+
+A caution is one function, with its own thresholds and words, listed in `CAUTIONS`. It
+returns a sentence that names the columns and the remedy, or None. Each must stay silent
+on ordinary tables, which ``python -m benchmarks verdict`` checks.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from .._counts._copies import Observations
+from .._counts._sampling import Sample
+from .._encoding._encoder import Encoder
+from .._encoding._features import Bins
+from .._encoding._suspects import suspect_kind
+from .._measures import entropy_terms
+from .._models._statistics import CountStatistics
+from .._typing import Floats, Ints, Values
+from ._parameters import DiagnosticsParameters
+from ._refits import Data
+from ._validation import Validation
+
+#: The most columns that a caution looks at one by one.
+_MOST_COLUMNS = 64
+#: Names such as "patient_nbr", "customerID" and "user".
+_KEY_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|nbr|no|uuid)$)|[a-z]I[dD]$"
+    r"|(?i:^(account|client|customer|patient|subject|user)$)"
+)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What the cautions may look at."""
+
+    parameters: DiagnosticsParameters
+    encoder: Encoder
+    statistics: CountStatistics
+    data: Data
+    observations: Observations
+    validation: Validation
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The scored rows, with each set of equal rows once, in the table's order."""
+        positions = self.validation.positions
+        first = np.unique(self.observations.distinct[positions], return_index=True)[1]
+        return self.data.rows.take(np.sort(positions[first]))
+
+    @cached_property
+    def features(self) -> Ints:
+        """Some of the varied features: those with the most information on the class."""
+        varied = np.flatnonzero(self.statistics.k > 1)
+        information = self.statistics.class_information[varied]
+        return np.sort(varied[np.argsort(-information, kind="stable")[:_MOST_COLUMNS]])
+
+    @cached_property
+    def sorted_columns(self) -> dict[int, tuple[Ints, Values]]:
+        """For those features that have many values: the sample's order, and the values.
+
+        Missing values are left out.
+        """
+        n_levels = np.diff(self.encoder.offsets)
+        many = [
+            j
+            for j in self.features.tolist()
+            if n_levels[j] >= 20
+            or (isinstance(f := self.encoder.features[j], Bins) and f.values is None)
+        ]
+        columns: dict[int, tuple[Ints, Values]] = {}
+        for j, values in zip(
+            many, self.sample.table.numbers(np.array(many, int)), strict=True
+        ):
+            order = np.argsort(values)[: np.count_nonzero(values == values)]
+            columns[j] = order, values[order]
+        return columns
+
+    @cached_property
+    def suspects(self) -> dict[int, str]:
+        """The columns that hold an "identifier", free "text" or "numbers" as text."""
+        rows, found = self.data.rows, {}
+        used = rows.target.weight() > 0
+        n_rows = np.count_nonzero(np.bincount(self.observations.distinct, used))
+        n_rows *= rows.expansion[rows.target.index].mean()
+        for j in np.flatnonzero(np.diff(self.encoder.offsets) >= 12).tolist():
+            if kind := suspect_kind(self.encoder.features[j], n_rows):
+                found[j] = kind
+        for j, (order, values) in self.sorted_columns.items():
+            feature = self.encoder.features[j]
+            if isinstance(feature, Bins) and feature.kind == "number" and feature.whole:
+                # Serial numbers: none twice, and close together or in the rows' order.
+                dense = (
+                    np.ptp(values.astype(float)) < 3 * n_rows if len(values) else False
+                )
+                serial = dense or (np.diff(order) > 0).all()
+                if len(values) >= 50 and serial and (np.diff(values) > 0).all():
+                    found[j] = "identifier"
+        return found
+
+    @cached_property
+    def subjects(self) -> dict[int, float]:
+        """The columns whose equal values mark rows that are alike, and how alike."""
+        labels, found = self.sample.target.index, {}
+        for j, (order, values) in self.sorted_columns.items():
+            same = np.flatnonzero(np.diff(values) == 0)
+            lengths = np.diff(
+                np.flatnonzero(np.diff(values) != 0), prepend=-1, append=len(values) - 1
+            )
+            # Subjects are many, and none holds much of the table.
+            if (lengths > 1).sum() < 30 or lengths.max() > len(values) / 20:
+                continue
+            same = same[:: -(-len(same) // 1000)]
+            first, second = order[same], order[same + 1]
+            of_label = _kappas(labels[first, None], labels[second, None])[0]
+            is_named = bool(_KEY_NAME.search(self.encoder.names[j]))
+            others = self.features[self.features != j]
+            if (of_label < 0.5 and not is_named) or len(others) < 2:
+                continue
+            pairs = (
+                self.levels(self.sample.take(rows), others) for rows in (first, second)
+            )
+            kappas = _kappas(*pairs)
+            if (kappas >= 0.9).sum() >= 2 if is_named else np.median(kappas) >= 0.5:
+                found[j] = is_named + kappas.mean()
+        return found
+
+    def levels(self, rows: Sample, features: Ints) -> Ints:
+        """Return the rows' (rows, features) levels."""
+        encode = self.encoder.bind(rows.table)
+        return np.vstack([encode(run).dense(features) for run in rows.table.blocks()])
+
+    def named(self, features: Sequence[int] | Ints) -> str:
+        """Write some features' names, as in "'a', 'b' and 3 more"."""
+        names = [repr(name) for name in self.encoder.names[list(features)[:5]]]
+        if len(features) > 5:
+            names[4:] = [f"{len(features) - 4:,} more"]
+        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def leak(table: Inspection) -> str | None:
+    """A column that removes 98% of guessing's errors, or whose gaps tell a class."""
+    statistics, target = table.statistics, table.data.rows.target
+    unit = table.observations.mean_unit(target.weight())
+    singles, classes = (
+        statistics.counts.singles / unit,
+        statistics.counts.classes / unit,
+    )
+    guessed_wrong = classes.sum() - classes.max()
+    if guessed_wrong < 20:
+        return None
+    # Each level predicts its commonest class. A level of one row predicts nothing.
+    right = np.where(singles.max(axis=0) > 1.5, singles.max(axis=0), 0)
+    unobserved = np.maximum(classes[:, None] - statistics.observed / unit, 0)
+    wrong = (
+        classes.sum() - statistics.by_feature(right[None])[0] - unobserved.max(axis=0)
+    )
+    found = set(np.flatnonzero(wrong <= 0.02 * guessed_wrong).tolist())
+
+    # A bin that straddles the threshold hides a leak in a number: count the changes of
+    # label along its sorted values.
+    labels = table.sample.target.index
+    minority = len(labels) - np.bincount(labels).max()
+    for j, (order, values) in table.sorted_columns.items():
+        changes = np.diff(labels[order]) != 0
+        ordered = isinstance(table.encoder.features[j], Bins) and j not in found
+        if ordered and minority >= 20 and not changes[np.diff(values) == 0].any():
+            unplaced = np.delete(labels, order)
+            errors = (
+                changes.sum() + len(unplaced) - np.bincount(unplaced, minlength=1).max()
+            )
+            if errors <= 0.02 * minority + len(classes) - 1:
+                found.add(j)
+
+    # A subject's key tells its own rows' label, and is the business of `repeats`.
+    found -= set(table.subjects) if found else set()
+
+    gaps = unobserved.copy()  # (classes, features)
+    has_level = np.array([feature.has_missing for feature in table.encoder.features])
+    gaps[:, has_level] += singles[:, table.encoder.offsets[1:][has_level] - 1]
+    filled = classes[:, None] - gaps
+    only = filled.argmax(axis=0)
+    most, others = filled.max(axis=0), classes.sum() - classes[only]
+    # Filled in most rows of one class, and in none of many other rows.
+    telling = (most >= 0.995 * filled.sum(axis=0)) & (most >= 0.5 * classes[only])
+    found |= set(np.flatnonzero(telling & (most >= 20) & (others >= 20)).tolist())
+    if not found:
+        return None
+    verb = "alone gives" if len(found) == 1 else "each give"
+    return (
+        f"{table.named(sorted(found))} {verb} the label away, which looks like a leak. "
+        "Unless that is known before the label is, drop it (--drop) and run again."
+    )
+
+
+def identifier(table: Inspection) -> str | None:
+    found = sorted(j for j, kind in table.suspects.items() if kind == "identifier")
+    if not found:
+        return None
+    return (
+        f"Drop {table.named(found)} (--drop) and run again: an identifier says nothing "
+        "of new rows, and misleads the models that join features."
+    )
+
+
+def text(table: Inspection) -> str | None:
+    found = sorted(j for j, kind in table.suspects.items() if kind == "text")
+    if not found:
+        return None
+    return (
+        f"The free text in {table.named(found)} is not read: each text counts as one "
+        "category, so the verdict misses what its words say. Turn it into word counts "
+        "with CountVectorizer, and pass those with estimator=MultinomialNB() and "
+        "feature_names."
+    )
+
+
+def repeats(table: Inspection) -> str | None:
+    sentences = [_copies(table), _subjects(table)]
+    return " ".join(filter(None, sentences)) or None
+
+
+def _copies(table: Inspection) -> str | None:
+    observations, target = table.observations, table.data.rows.target
+    weights = target.weight()
+    n_observations = (weights / observations.unit).sum()
+    whole = target.weights is not None and bool((weights == np.floor(weights)).all())
+    given = weights.sum() if whole else target.n_rows
+    if observations.has_copies and n_observations < 0.8 * given:
+        return (
+            f"Many rows{' or weights' * whole} only copy others: these {given:,.0f} "
+            f"hold about {n_observations:,.0f} observations. The verdict leaves copies "
+            "out together, but an ordinary cross-validation would flatter the richer "
+            "models. To balance classes, use class_weight; for repeats of one subject, "
+            "pass groups (--groups)."
+        )
+    # A table of counts lists each row once. One that does not may hold survey weights.
+    listed_again = (
+        np.count_nonzero(np.bincount(observations.distinct, weights))
+        < target.n_rows / 2
+    )
+    if whole and listed_again and n_observations > 1.5 * target.n_rows:
+        return (
+            f"The whole numbers in sample_weight were taken as counts, so these "
+            f"{target.n_rows:,} rows count as {n_observations:,.0f}. If they are "
+            "survey or class weights, the intervals are too narrow: divide them by "
+            "their mean."
+        )
+    return None
+
+
+def _subjects(table: Inspection) -> str | None:
+    if table.data.groups is not None:
+        if not table.validation.splits_groups:
+            return None
+        return (
+            "cv puts rows of one group on both sides of a split, where they vouch for "
+            "each other. Leave cv at None, or use GroupKFold."
+        )
+    found = table.subjects
+    if not found:
+        return None
+    name = table.encoder.names[max(found, key=found.__getitem__)]
+    return (
+        f"Rows with the same {name!r} are alike in other columns too, like repeats of "
+        "one subject. They vouch for each other, which flatters the richer models. "
+        "Pass each row's subject as groups (--groups COLUMN), and not as a feature."
+    )
+
+
+def _kappas(first: Ints, second: Ints) -> Floats:
+    """Return, for each column of two (pairs, columns) arrays, agreement beyond chance.
+
+    Chance is the agreement of rows that are half the list apart.
+    """
+    observed = (first == second).mean(axis=0)
+    shifts = (len(first) * np.array([2, 3, 5]) // 7).tolist()
+    chance = np.mean([(first == np.roll(second, s, 0)).mean(axis=0) for s in shifts], 0)
+    return np.where(
+        chance < 0.95, (observed - chance) / np.maximum(1 - chance, 0.05), 0
+    )
+
+
+def order(table: Inspection) -> str | None:
+    """The classes' shares drift along the rows, or neighbouring rows are alike."""
+    rows, groups = table.data.rows, table.data.groups
+    if table.validation.in_time_order:
+        return None
+    used = np.flatnonzero(rows.target.weight())
+    if groups is not None:  # a group's rows may well stand together
+        used = used[np.sort(np.unique(groups[used], return_index=True)[1])]
+    # Nor do equal rows in a run, which are a weight written out.
+    used = used[np.diff(table.observations.distinct[used], prepend=-1) != 0]
+    if len(used) < 100:
+        return None
+    found = [_drift(rows, used), _alike_neighbours(table, used)]
+    if not any(found):
+        return None
+    return (
+        "The order of the rows carries information: "
+        f"{', and '.join(filter(None, found))}. The verdict holds for rows like these, "
+        "shuffled, and may not for later ones. If the order is time, pass "
+        "cv=TimeSeriesSplit() (--time rows); if it is by subject, groups (--groups "
+        "COLUMN)."
+    )
+
+
+def _drift(rows: Sample, used: Ints) -> str | None:
+    labels, classes = rows.target.labels(used), rows.target.classes
+    if np.count_nonzero(np.diff(labels)) < 3 * len(classes):
+        return None  # sorted by class, or a few such files joined
+    counts = np.zeros((10, len(classes)))
+    np.add.at(counts, (np.arange(len(used)) * 10 // len(used), labels), 1)
+    shares, overall = (
+        counts / counts.sum(axis=1, keepdims=True),
+        counts.sum(axis=0) / len(used),
+    )
+    nats = special.rel_entr(counts, counts.sum(axis=1, keepdims=True) * overall).sum()
+    real = special.chdtrc(9 * (len(classes) - 1), 2 * nats) < 1e-5
+    if not real or nats < 0.01 * len(used) * entropy_terms(overall).sum():
+        return None
+    counts *= rows.expansion
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    c = 1 if len(classes) == 2 else np.ptp(shares, axis=0).argmax()
+    start, end = shares[np.sort([shares[:, c].argmin(), shares[:, c].argmax()]), c]
+    return f"the share of class {classes[c]} moves from {start:.0%} to {end:.0%}"
+
+
+def _alike_neighbours(table: Inspection, used: Ints) -> str | None:
+    """Compare each row with the next of its class, so that class order is no sign."""
+    features = np.array([j for j in table.features if j not in table.suspects], int)
+    used = used[np.argsort(table.data.rows.target.index[used], kind="stable")]
+    labels = table.data.rows.target.index[used]
+    at = np.flatnonzero(labels[:-1] == labels[1:])
+    if not len(features) or len(at) < 50:
+        return None
+    at = at[:: -(-len(at) // 1000)]
+    # Against chance: some row of the same class, however far away.
+    starts, ends = (
+        np.searchsorted(labels, labels[at], side) for side in ("left", "right")
+    )
+    far = starts + (
+        at - starts + np.random.default_rng(0).integers(1, ends - starts)
+    ) % (ends - starts)
+    rows = table.data.rows.take(used[np.concatenate([at, at + 1, far])])
+    first, near, distant = np.split(table.levels(rows, features), 3)
+    gains = (first == near).astype(float) - (first == distant)
+    kappas = gains.mean(axis=0) / np.maximum((first != distant).mean(axis=0), 0.05)
+    real = gains.sum(axis=0) > 5 * np.sqrt(np.abs(gains).sum(axis=0))
+    alike = np.flatnonzero(real & (kappas >= 0.15))
+    if not len(alike):
+        return None
+    worst = features[alike[np.argsort(-kappas[alike], kind="stable")]]
+    return f"neighbouring rows are alike in {table.named(worst)}"
+
+
+def unpaired(table: Inspection) -> str | None:
+    layout, statistics = table.statistics.layout, table.statistics
+    short = np.flatnonzero(
+        statistics.by_feature(~layout.tabled[None])[0] * (statistics.k > 1)
+    )
+    if not len(short):
+        return None
+    budget = table.parameters.pair_budget(
+        statistics.n_classes, len(table.observations.unit)
+    )
+    remedy = "raise max_memory, pool rare values with min_frequency"
+    if budget.is_full(layout):
+        remedy = "pass subsample=None, which lifts the limit on time"
+    return (
+        f"Not every pair was tried: {table.named(short)} stayed unpaired, in whole or "
+        f"in part, so a dependence among them would be missed. To pair them, {remedy}, "
+        "or drop columns (--drop)."
+    )
+
+
+#: By kind, the gravest first.
+CAUTIONS: dict[str, Callable[[Inspection], str | None]] = {
+    "leak": leak,
+    "repeats": repeats,
+    "order": order,
+    "identifier": identifier,
+    "text": text,
+    "unpaired": unpaired,
+}
+#: The kinds that scoring on held-out rows settles.
+OF_TRAINING_ROWS = ("repeats", "order")
+
+
+def find_cautions(table: Inspection) -> dict[str, str]:
+    found = {kind: caution(table) for kind, caution in CAUTIONS.items()}
+    return {kind: sentence for kind, sentence in found.items() if sentence}

@@ -1,0 +1,139 @@
+"""Models compared on the same rows, with paired intervals."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._typing import Floats
+from ._metrics import ACCURACY, Metric
+from ._validation import ScoredRows
+
+#: Standard errors in a 95% interval.
+Z = 1.96
+#: A lead under this share of the examined model's loss is not worth another model.
+_NEGLIGIBLE = 0.01
+#: Resamples of the rows, for a metric with no influence function.
+_RESAMPLES = 200
+
+
+class Lead(NamedTuple):
+    """How far one model's score is above another's, with its standard error."""
+
+    size: float
+    error: float
+
+    def bounds(self, z: float = Z) -> tuple[float, float]:
+        return self.size - z * self.error, self.size + z * self.error
+
+
+class Comparison:
+    """One metric of each model, from its (rows, classes) log scores.
+
+    The first model is the one under examination.
+    """
+
+    def __init__(
+        self, metric: Metric, log_scores: Mapping[str, Floats], rows: ScoredRows
+    ) -> None:
+        self.metric, self.rows, self._log_scores = metric, rows, log_scores
+        self._y, self._weights = (
+            rows.sample.target.labels(),
+            rows.sample.expanded_weights(),
+        )
+        self._influence: dict[str, Floats | None] = {}
+        self._resampled: dict[str, Floats] = {}
+        self.scores: dict[str, float] = {}
+        for name, scores in log_scores.items():
+            self.scores[name], self._influence[name] = self._score(scores)
+        self.examined = next(iter(log_scores))
+
+    def best_of(self, names: list[str]) -> str:
+        """Return the model of highest score; of equal ones, the first."""
+        return max(names, key=lambda name: round(self.scores[name], 12))
+
+    def lead(self, name: str, over: str) -> Lead:
+        ours, theirs = self._influence[name], self._influence[over]
+        if ours is None or theirs is None:
+            variance = float(np.nanvar(self._resample(name) - self._resample(over)))
+        else:
+            variance = self._variance(ours - theirs)
+        error = np.sqrt(variance) * self._allowance_for_few_clusters()
+        return Lead(self.scores[name] - self.scores[over], float(error))
+
+    def cross_validated(self, name: str, over: str, instability: float) -> Lead:
+        """Return a lead whose error allows for the rows' having trained the models.
+
+        That is `Scorer.instability`, and a row or two's worth of the metric besides:
+        models that agree on every left-out row need not agree on new ones.
+        """
+        (size, error), rows = self.lead(name, over), self.rows
+        if name == over or not rows.overlap:
+            return Lead(size, error)
+        n = (rows.sample.target.weight() / rows.unit).sum()
+        one_row = self.metric.tolerance / ACCURACY.tolerance / n
+        extra = (instability**2 - 1) * error**2 + 2 * one_row**2
+        return Lead(size, float(np.sqrt(error**2 + rows.overlap * extra)))
+
+    def is_clear(self, lead: Lead, z: float) -> bool:
+        """Whether a lead is ``z`` standard errors, and worth having."""
+        worth = max(_NEGLIGIBLE * self.metric.loss(self.scores[self.examined]), 1e-4)
+        return lead.bounds(z)[0] > 0 and lead.size > worth
+
+    def clearly_leads(self, name: str, over: str, z: float) -> bool:
+        return self.is_clear(self.lead(name, over), z)
+
+    def simplest_of(self, names: list[str]) -> str:
+        """Return the first model that is within a standard error of the best."""
+        best = self.best_of(names)
+        return next(name for name in names if not self.clearly_leads(best, name, 1))
+
+    def _score(self, scores: Floats) -> tuple[float, Floats | None]:
+        y, weights, parts = self._y, self._weights, self.rows.parts
+        if parts is None:
+            return self.metric.formula(scores, y, weights)
+        total, influence = 0.0, np.zeros(len(y))
+        for rows in (parts == part for part in np.unique(parts)):
+            share = weights[rows].sum() / weights.sum()
+            score, of_part = self.metric.formula(scores[rows], y[rows], weights[rows])
+            total += share * score
+            influence[rows] = 0 if of_part is None else share * of_part
+        return float(total), None if of_part is None else influence
+
+    def _variance(self, influence: Floats) -> float:
+        """A row's weight is so many observations, and its expansion is none."""
+        pulls = influence * self._weights
+        variance = (pulls**2 * self.rows.unit / self.rows.sample.target.weight()).sum()
+        if self.rows.clusters is not None:
+            variance = max(
+                variance, (np.bincount(self.rows.clusters, pulls) ** 2).sum()
+            )
+        return float(variance)
+
+    def _allowance_for_few_clusters(self) -> float:
+        """Return what widens a normal interval to Student's, on so many clusters."""
+        if self.rows.clusters is None:
+            return 1.0
+        n = max(len(np.unique(self.rows.clusters)), 2)
+        return float(special.stdtrit(n - 1, 0.975) / Z * np.sqrt(n / (n - 1)))
+
+    def _resample(self, name: str) -> Floats:
+        """Return a model's score on each resample, which is the same for all models."""
+        if name not in self._resampled:
+            rng, clusters = np.random.default_rng(0), self.rows.clusters
+            observations = self.rows.sample.target.weight() / self.rows.unit
+            found = np.full(_RESAMPLES, np.nan)
+            for i in range(_RESAMPLES):
+                if clusters is None:
+                    times = rng.poisson(observations) / observations
+                else:
+                    times = rng.poisson(1.0, clusters.max() + 1)[clusters]
+                kept = np.flatnonzero(times)
+                y, weights = self._y[kept], (self._weights * times)[kept]
+                # A scorer may be undefined without one of the classes.
+                if len(np.unique(y)) == len(np.unique(self._y)):
+                    scores = self._log_scores[name][kept]
+                    found[i] = self.metric.formula(scores, y, weights)[0]
+            self._resampled[name] = found
+        return self._resampled[name]

@@ -1,0 +1,71 @@
+"""Class priors: estimated, given, and weighted."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._measures import smoothed
+from .._parameters import ModelParameters
+from .._typing import Floats, Values
+
+
+class ClassPrior(NamedTuple):
+    """``class_prior`` and a dict of ``class_weight``, as (classes,) arrays or None."""
+
+    given: Floats | None
+    weights: Floats | None
+    balanced: bool
+
+    @classmethod
+    def of(cls, parameters: ModelParameters, classes: Values) -> Self:
+        given = _given_prior(parameters.class_prior, len(classes))
+        weight, labels = parameters.class_weight, classes.tolist()
+        if weight is None or isinstance(weight, str):
+            return cls(given, None, weight is not None)
+        # A fold may lack a class. But a key that matches none, beside a class that has
+        # no key, is a slip such as "1" for 1.
+        unknown = [label for label in weight if label not in labels]
+        if unknown and any(label not in weight for label in labels):
+            raise ValueError(
+                f"class_weight has the key {unknown[0]!r}, which is not among the "
+                f"classes {labels}."
+            )
+        return cls(given, np.array([weight.get(c, 1) for c in labels], float), False)
+
+    def probabilities(self, class_counts: Floats) -> Floats:
+        """Return P(c), shaped like the counts, whose last axis is the classes."""
+        prior = estimated = estimated_prior(class_counts)
+        if self.given is not None:
+            prior = np.broadcast_to(self.given, class_counts.shape)
+        if self.weights is None and not self.balanced:
+            return prior
+        prior = prior / estimated if self.weights is None else prior * self.weights
+        return prior / prior.sum(axis=-1, keepdims=True)
+
+
+def estimated_prior(class_counts: Floats) -> Floats:
+    """Return Laplace's (N_c + 1) / (n + K), with classes on the last axis."""
+    total = class_counts.sum(axis=-1, keepdims=True)
+    return smoothed(class_counts, total, 1.0, class_counts.shape[-1])
+
+
+def _given_prior(class_prior: Any, n_classes: int) -> Floats | None:
+    """Return the ``class_prior`` parameter as probabilities, or None to estimate it."""
+    if class_prior is None:
+        return None
+    if isinstance(class_prior, str):
+        return np.full(n_classes, 1 / n_classes)
+    try:
+        prior = np.asarray(class_prior, dtype=float)
+    except (TypeError, ValueError):
+        prior = np.empty(0)
+    if (
+        prior.shape != (n_classes,)
+        or not prior.min() > 0
+        or abs(prior.sum() - 1) > 1e-5
+    ):
+        raise ValueError(
+            f"class_prior must be {n_classes} positive numbers, one for each class in "
+            f"sorted order, that sum to 1. Got {class_prior!r}."
+        )
+    return prior / prior.sum()

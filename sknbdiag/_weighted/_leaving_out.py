@@ -1,0 +1,97 @@
+"""What a row's terms must leave out, and what its weight is worth as evidence.
+
+Without groups, a row's observation is subtracted from the tables. With groups, tables
+get more *views*: blocks of columns, one column for each class. View 0 holds all the
+rows, and view f all but the groups of fold f. A row then reads its fold's view.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._counts._copies import find_observations
+from .._counts._counting import Batch
+from .._counts._groups import agreement, group_folds
+from .._counts._sampling import Sample
+from .._encoding._encoder import Encoder
+from .._encoding._target import Target
+from .._training import InMemory
+from .._typing import Floats, Floats32, Ints
+from ._binning import LevelCounts, even_codes
+from ._tables import recode
+from ._tuning import Tuning
+
+
+class Discounted(NamedTuple):
+    """What leaving out does. ``unit`` and ``view`` are (rows,).
+
+    Counts are divided by ``scale``, so that they sum to the number of independent rows
+    that the table is worth. That is done after counting, since whole weights add
+    exactly in any order. ``unit`` is the weight of a row's observation on that scale,
+    and ``view`` is all 0 without groups.
+    """
+
+    scale: float
+    unit: Floats32
+    view: Ints
+    n_views: int
+
+    def by_view(self, batch: Batch) -> Batch:
+        """Return rows to count, whose "classes" are the columns of all the views."""
+        if self.n_views == 1:
+            return batch
+        target, n_classes = batch.target, len(batch.target.classes)
+        columns = self.view.astype(np.intp) * n_classes + target.index
+        every = np.arange(self.n_views * n_classes)
+        return replace(batch, target=Target(every, columns, target.weights))
+
+
+def complete_views(sums: Floats, n_views: int) -> Floats:
+    """Turn (lines, views × m) sums of each fold's own rows into those of the views."""
+    if n_views == 1:
+        return sums
+    by_view = sums.reshape(len(sums), n_views, -1)
+    return (by_view.sum(axis=1, keepdims=True) - by_view).reshape(sums.shape)
+
+
+def discount(training: InMemory, tuning: Tuning) -> Discounted:
+    """Find each row's copies and its fold."""
+    target, groups = training.target, training.groups
+    observations, weights = find_observations(training.table, target), target.weight()
+    scale = observations.mean_unit(weights)
+    view = np.zeros(len(weights), np.int8)
+    if groups is not None:
+        view[:] = 1 + group_folds(groups, target.labels(), weights, tuning.n_folds)
+    unit = (observations.unit / scale).astype(np.float32)
+    return Discounted(scale, unit, view, int(view.max()) + 1)
+
+
+def design_effect(
+    encoder: Encoder,
+    sample: Sample,
+    groups: Ints | None,
+    levels: LevelCounts,
+    tuning: Tuning,
+) -> float:
+    """Return how many rows of a group say as much as one independent row.
+
+    It is Kish's 1 + (m - 1) ρ for groups of m rows, where ρ is the product of the
+    likeness of their labels and that of their features.
+    """
+    if groups is None:
+        return 1.0
+    used = sample.target.weight() > 0
+    step = -(-len(groups) // tuning.likeness_rows)
+    rows = np.flatnonzero(used & (groups % step == groups[used][0] % step))
+    rows = rows[: 2 * tuning.likeness_rows]
+    features = levels.varied[:: -(-len(levels.varied) // tuning.likeness_features) or 1]
+    block = encoder.bind(sample.table.take(rows))(slice(0, len(rows)))
+    codes = recode(
+        even_codes(levels, tuning.residual_join_codes), block.dense(features)
+    )
+    of_features = sum(agreement(column + 1, groups[rows]) for column in codes.T)
+    of_labels = agreement(sample.target.labels(rows), groups[rows])
+    likeness = max(of_labels, 0) * max(of_features, 0) / max(len(features), 1)
+    group_size = np.bincount(groups[used])[groups[used]].mean()
+    return float(1 + (group_size - 1) * likeness)
