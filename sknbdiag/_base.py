@@ -98,8 +98,14 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             target = self._read_target(table, y, sample_weight)
             numbers = read_groups(groups, table.shape[0])
             training = InMemory.read(table, target, parameters, quantile)
-            passed = feature_names is not None
-            return replace(training, groups=numbers, source=X, names_were_passed=passed)
+            name = getattr(y, "name", None)
+            return replace(
+                training,
+                groups=numbers,
+                source=X,
+                target_name=name if isinstance(name, str) and name else None,
+                names_were_passed=feature_names is not None,
+            )
 
         return fit_estimator(self, read)
 

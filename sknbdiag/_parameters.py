@@ -10,6 +10,7 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -156,3 +157,9 @@ class PairParameters(ModelParameters):
     )
     smoothing: str = checked_by(options(*SMOOTHINGS))
     significance_test: str = checked_by(options("normal", "exact"))
+
+
+@cache
+def defaults_of(kind: type) -> dict[str, Any]:
+    """Return an estimator class's default parameters. Do not change the result."""
+    return dict(kind().get_params(deep=False))

@@ -40,6 +40,13 @@ def _from_version_1(owner: str, state: State) -> State:
         findings["scheme"] = "leave-one-out" + "; WeightedGNB in five folds" * bool(
             weighted
         )
+        findings |= {
+            "n_rows": round(float(fitted["counts"]["classes"].sum())),
+            "target": None,
+            "has_groups": False,
+            "features": None,  # they follow from the counts
+            "causes": None,
+        }
         candidates = [
             {
                 "name": name,

@@ -117,6 +117,8 @@ class InMemory(TrainingSet):
     groups: Ints | None = field(default=None, kw_only=True)
     #: The table as the user passed it, for the estimators of other packages.
     source: Any = field(default=None, kw_only=True)
+    #: The name of ``y``, if it is a series that has one.
+    target_name: str | None = field(default=None, kw_only=True)
     #: Whether the columns' names came apart from the table, as ``feature_names``.
     names_were_passed: bool = field(default=False, kw_only=True)
 

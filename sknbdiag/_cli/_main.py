@@ -6,19 +6,26 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.model_selection import TimeSeriesSplit
 
-from .._diagnostics._estimator import DependencyDiagnostics, findings_of
+from .._diagnostics._estimator import (
+    DependencyDiagnostics,
+    findings_of,
+    worst_pair_cells_of,
+)
 from .._encoding._target import read_labels
+from .._findings._verdict import printable
 from .._models._naive import NaiveBayes
+from .._report._page import page
 from ..io import read_table
 from ..io._columns import find_column
 from ._arguments import ESTIMATORS, STDOUT, parse
 from ._progress import progress
-from ._results import as_json, as_text, printable
+from ._results import as_json, as_text
 
 #: The reader's messages advise Python arguments, which are flags here.
 _FLAGS = {
@@ -95,7 +102,7 @@ def _run(arguments: argparse.Namespace) -> str:
     examined = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
     groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
-        categorical_features=categorical,
+        categorical_features=categorical or "from_dtype",
         scoring=arguments.scoring,
         candidates="all",
         estimator=None if examined is NaiveBayes else examined(),
@@ -105,18 +112,47 @@ def _run(arguments: argparse.Namespace) -> str:
     X = {name: table[name] for name in features} if arguments.demo else table[features]
     with progress("Weighing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
+    reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
+    subject = findings.subject._replace(file=source, target=target, reading=reading)
+    findings = replace(findings, subject=subject)
     if arguments.html:
         with progress("Writing the report"):
-            diagnostics.to_html(arguments.html)
+            page(findings, worst_pair_cells_of(diagnostics), arguments.html)
     if arguments.json == STDOUT:
         return as_json(findings, target)
     if arguments.json:
         Path(arguments.json).write_text(as_json(findings, target) + "\n")
-    heading = (
-        f"{source}: {len(y):,} rows, {len(features):,} features, target {target} with "
-        f"{n_classes} classes."
-    )
-    return as_text(heading, findings)
+    return as_text(findings)
+
+
+def _reading_code(
+    arguments: argparse.Namespace, target: str, dropped: list[str], groups: str | None
+) -> tuple[str, ...]:
+    """Return the lines of Python that give the rows that the command analysed."""
+    if arguments.demo:
+        return (
+            "from sklearn.datasets import load_breast_cancer",
+            "X, y = load_breast_cancer(return_X_y=True)",
+        )
+    options = "".join(f", {k}={v!r}" for k, v in _reader_options(arguments).items())
+    lines = [
+        "from sknbdiag.io import read_table",
+        f"X = read_table({arguments.file!r}{options})",
+        f"y = X.pop({target!r})",
+    ]
+    if groups is not None:
+        lines.append(f"groups = X.pop({groups!r})")
+    if others := [name for name in dropped if name not in (groups, target)]:
+        lines.append(f"X = X.drop(columns={others!r})")
+    return tuple(lines)
+
+
+def _reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments of `read_table` that flags have set."""
+    names = "target", "delimiter", "decimal", "dayfirst", "encoding"
+    options = {name: getattr(arguments, name) for name in names}
+    options["header"] = False if arguments.no_header else None
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _demo() -> tuple[str, Any, str]:
@@ -130,12 +166,7 @@ def _demo() -> tuple[str, Any, str]:
 
 
 def _read(arguments: argparse.Namespace) -> tuple[str, Any, str]:
-    options = ("target", "delimiter", "decimal", "dayfirst", "encoding")
-    frame = read_table(
-        arguments.file,
-        header=not arguments.no_header,
-        **{name: getattr(arguments, name) for name in options},
-    )
+    frame = read_table(arguments.file, **_reader_options(arguments))
     if (target := frame.attrs["target"]) is None:
         raise ValueError(
             "Name the column of labels with --target; the last column is "

@@ -6,15 +6,21 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from .._findings._causes import CAUSES
+from .._findings._metrics import LOG_LOSS
 from .._findings._records import Findings
 from .._findings._scorers import metric_named
-from .._findings._verdict import Verdict, standard_scores
+from .._findings._verdict import Verdict, printable, standard_scores
+from .._report._explanation import interactions_that_matter
+from .._report._markup import listing
+from .._report._next_steps import next_steps
+from .._report._sentences import what_was_analysed
 from .._typing import Table
 
-_WIDTH, _NAME_WIDTH, _PAIRS_SHOWN = 88, 26, 8
+_WIDTH, _MOST_LINES = 88, 5
 
 
-def as_text(heading: str, findings: Findings) -> str:
+def as_text(findings: Findings) -> str:
     verdict = findings.verdict
     assert verdict is not None
     method = f"Cross-validated on {verdict.n_rows:,} rows"
@@ -23,10 +29,13 @@ def as_text(heading: str, findings: Findings) -> str:
     cautions = [f"Caution: {caution}" for caution in verdict.cautions.values()]
     grounds = " ".join(rest[len(cautions) :])
     parts = [
-        _wrap(heading),
+        _wrap(what_was_analysed(findings)),
         *map(_wrap, [conclusion, *cautions, grounds]),
+        _ladder(findings, verdict),
+        _groups(findings),
+        _interactions(findings),
         f"{_wrap(method)}\n{_models(verdict)}",
-        _pairs(findings),
+        _code(findings, verdict),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -41,6 +50,8 @@ def as_json(findings: Findings, target: str) -> str:
         "classes": findings.classes.tolist(),
         "verdict": fields | {"text": str(verdict)},
         "mean_score_error": findings.mean_score_error,
+        "causes": _records(findings.causes.steps),
+        "redundancies": _records(findings.causes.redundancies),
         "pairs": _records(findings.pairs),
         "features": _records(findings.features),
     }
@@ -64,7 +75,7 @@ def _finite(value: Any) -> Any:
 def _models(verdict: Verdict) -> str:
     metric = metric_named(verdict.scoring)
     columns = standard_scores(verdict) | {metric: verdict.scores}
-    rows = [["model", *(shown.label for shown in columns), "better by (95%)", ""]]
+    rows = [["model", *(shown.label for shown in columns), "lead (95%)", ""]]
     for name, interval in verdict.intervals.items():
         rows.append(
             [
@@ -79,24 +90,57 @@ def _models(verdict: Verdict) -> str:
     return _columns(rows, 1)
 
 
-def _pairs(findings: Findings) -> str:
-    pairs = findings.pairs
-    rows = [["feature", "with", "gain", "dependence", "cancels"]] + [
-        [
-            _shorten(pairs["feature_a"][p]),
-            _shorten(pairs["feature_b"][p]),
-            f"{pairs['gain'][p]:.4f}",
-            f"{pairs['cmi'][p]:.3f}",
-            f"{pairs['cancellation'][p]:.0%}",
-        ]
-        for p in findings.harmful_pairs[:_PAIRS_SHOWN]
-    ]
-    key = (
-        "gain: log loss recovered by joining the pair. dependence: mutual information "
-        "given the class, in nats. cancels: the share of the pair's error that is the "
-        "same in the rival classes, and so harmless."
+def _ladder(findings: Findings, verdict: Verdict) -> str:
+    metric, examined = metric_named(verdict.scoring), next(iter(verdict.scores))
+    if not (steps := _records(findings.causes.steps)):
+        return ""
+    start = (
+        metric.write(verdict.scores[examined]),
+        f"{verdict.log_losses[examined]:.3f}",
     )
-    return f"Most harmful pairs:\n{_columns(rows, 2)}\n{_wrap(key)}" * (len(rows) > 1)
+    rows = [
+        ["cause", "repair", metric.label, "log loss", "gain (95%)"],
+        ["", f"{examined} as it is", *start, ""],
+    ]
+    rows += [
+        [
+            step["cause"],
+            CAUSES[step["cause"]].repair.lower(),
+            metric.write(step["score"]),
+            f"{step['log_loss']:.3f}",
+            metric.write_interval((step["low"], step["high"])),
+        ]
+        for step in steps
+    ]
+    if metric is LOG_LOSS:
+        rows = [row[:3] + row[4:] for row in rows]
+    return f"What each repair gains, on top of the one before:\n{_columns(rows, 2)}"
+
+
+def _groups(findings: Findings) -> str:
+    groups = _records(findings.causes.redundancies)
+    lines = [
+        f"{listing(group['features'].split(', '), 10)}: counted {group['copies']:.1f} "
+        f"times, which costs {group['gain']:.3f} in log loss. Mostly through "
+        f"{group['values']}."
+        for group in (groups[g] for g in findings.costly_groups)
+    ]
+    return _items("Features that repeat one another:", lines)
+
+
+def _interactions(findings: Findings) -> str:
+    lines = [listing(features) for features in interactions_that_matter(findings)]
+    return _items("Features that act together:", lines)
+
+
+def _items(title: str, lines: list[str]) -> str:
+    items = (_wrap(line, "  - ") for line in lines[:_MOST_LINES])
+    return "\n".join([title, *items]) if lines else ""
+
+
+def _code(findings: Findings, verdict: Verdict) -> str:
+    code = next_steps(findings, verdict)
+    return code and f"To run next:\n{textwrap.indent(code, '  ')}"
 
 
 def _columns(rows: Sequence[Sequence[str]], n_left: int) -> str:
@@ -110,16 +154,11 @@ def _columns(rows: Sequence[Sequence[str]], n_left: int) -> str:
     return "\n".join(map(line, rows))
 
 
-def printable(text: str) -> str:
-    """Put text on one line, without the control characters that a file may hold."""
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
-def _shorten(name: str) -> str:
-    half = _NAME_WIDTH // 2 - 1
-    short = name if len(name) <= _NAME_WIDTH else f"{name[:half]}..{name[-half:]}"
-    return printable(short)
-
-
-def _wrap(text: str) -> str:
-    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False)
+def _wrap(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text),
+        _WIDTH,
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        break_on_hyphens=False,
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -20,15 +19,17 @@ from .._encoding._encoder import Encoder
 from .._encoding._input import Input, named, read_input
 from .._encoding._target import read_groups
 from .._findings._analysis import analyse
-from .._findings._candidates import Candidate, resolve_candidates
+from .._findings._candidates import Candidate, learned_interactions, resolve_candidates
+from .._findings._causes import Causes
 from .._findings._cautions import OF_TRAINING_ROWS
 from .._findings._leave_one_out import sample_size
 from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
 from .._findings._parameters import DiagnosticsParameters
-from .._findings._records import Findings, RowScores
+from .._findings._records import Findings, RowScores, Subject
 from .._findings._refits import Data
 from .._findings._row_errors import SUMMARIES, RowErrors
+from .._findings._scorers import choose_metric
 from .._findings._scoring import CountedModels, gnb_scorer, score_new_rows
 from .._findings._tables import features_table, schemata_table
 from .._findings._validation import ScoredRows
@@ -45,7 +46,7 @@ from ._verdict import give_verdict
 
 
 class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParameters]):
-    """Is naive Bayes good enough, which dependencies hurt it, and what repairs it.
+    """Is naive Bayes good enough, why not, and what repairs it.
 
     Every count-based candidate's out-of-sample score, and every pair's harm, follow by
     subtracting one row at a time from the table's counts. With ``cv`` or ``groups``
@@ -94,13 +95,25 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         ``adequate``, ``recommended``, ``cautions``, ``scoring``, ``scores``,
         ``errors``, ``log_losses``, ``intervals`` and ``baseline``. Print it for plain
         words.
+    causes_ : dict of ndarray
+        A line per step of a ladder of repairs, each scored out of sample. ``cause`` is
+        "calibration", "redundancy" and, if `WeightedGNB` is a candidate, "shape",
+        "pairs" and "triples". ``score`` and ``log_loss`` are those after the step.
+        ``gain`` is the score less the one before, with a 95% interval from ``low`` to
+        ``high``, so the gains add up. ``fix`` is the code of the step's repair.
+    redundancies_ : dict of ndarray
+        A line per group of ``features`` that repeat one another's evidence, the
+        costliest first: its ``size``, the ``copies`` of one feature that it counts as,
+        the log loss that weighting it recovers (``gain``), and the ``values`` that
+        carry most of the repetition.
     pairs_ : dict of ndarray
         A line per feature pair, most harmful first: ``feature_a``, ``feature_b``,
         ``gain`` (the leave-one-out log loss that joining it recovers), ``cmi``,
         ``information_loss``, ``d2``, ``mean_score_error``, ``cancellation``,
         ``max_epsilon``, ``p_value`` and ``q_value``.
     features_ : dict of ndarray
-        A line per ``feature``: ``entropy``, H(X|C), and ``information``, I(X;C).
+        A line per ``feature``: ``entropy``, H(X|C), ``information``, I(X;C), and
+        ``adjusted_information``, which is that less its mean on shuffled labels.
     mean_score_error_ : float
         The mean of abs(ΔS_total), equation 3.14, over the training rows.
     pair_coverage_ : dict of ndarray
@@ -134,6 +147,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         *(
             "classes_",
             "verdict_",
+            "causes_",
+            "redundancies_",
             "pairs_",
             "features_",
             "mean_score_error_",
@@ -203,7 +218,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         groups: Any = None,
         feature_names: Any = None,
     ) -> Self:
-        """Count the table, rank its pairs and give the verdict.
+        """Count the table, give the verdict, and find its causes.
 
         Parameters
         ----------
@@ -237,23 +252,32 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             parameters.random_state,
         )
         counted.warn_of_coverage(type(self).__name__, budget)
-        data, encoder = Data(rows), counted.encoder
+        data, encoder, subject = Data(rows), counted.encoder, Subject(training.n_rows)
         if isinstance(training, InMemory):
             data = Data(rows, training.groups, training.source)
+            subject = Subject(
+                training.n_rows, training.target_name, data.groups is not None
+            )
         candidates = resolve_candidates(
             parameters.candidates,
             parameters.estimator,
-            _passed_on(parameters),
+            parameters.passed_on,
             encoder,
             rows.table,
         )
-        findings, scored, log_scores, candidates, gnb, merges = analyse(
-            parameters, counted, data, candidates
+        findings, scored, log_scores, candidates, ladder, gnb, merges = analyse(
+            parameters, counted, data, candidates, subject
         )
         if candidates:
             totals = gnb.statistics.counts.classes
             verdict = give_verdict(
-                parameters.scoring, findings, candidates, totals, log_scores, scored
+                parameters.scoring,
+                findings,
+                candidates,
+                totals,
+                log_scores,
+                scored,
+                ladder,
             )
             findings = replace(findings, verdict=verdict)
         self._set_results(parameters, encoder, findings, gnb, merges, candidates)
@@ -283,6 +307,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.classes_, self.verdict_ = findings.classes, findings.verdict
         self.pairs_, self.features_ = findings.pairs, findings.features
         self.pair_coverage_ = findings.pair_coverage
+        self.causes_ = findings.causes.steps
+        self.redundancies_ = findings.causes.redundancies
         self.mean_score_error_ = findings.mean_score_error
 
     def transform(self, X: Any) -> Any:
@@ -435,7 +461,6 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             statistics.counts.classes,
             log_scores,
             rows,
-            held_out=True,
         )
 
     def recommend(self, verdict: Verdict | None = None) -> Any:
@@ -481,21 +506,14 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         -------
         str
         """
-        return page(findings_of(self), self._worst_pair_cells(), path)
-
-    def _worst_pair_cells(self) -> PairCells | None:
-        pairs, harmful = self.pairs_, self._findings.harmful_pairs
-        if not len(harmful):
-            return None
-        pair = pairs["feature_a"][harmful[0]], pairs["feature_b"][harmful[0]]
-        return pair_cells_of(self, pair)
+        return page(findings_of(self), worst_pair_cells_of(self), path)
 
     @property
     def _repr_html_(self) -> Any:
         diagram = super()._repr_html_  # An AttributeError under display="text".
         if not self.__sklearn_is_fitted__():
             return diagram
-        return lambda: fragment(self._findings, self._worst_pair_cells())
+        return lambda: fragment(self._findings, worst_pair_cells_of(self))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -513,7 +531,12 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             "classes": self.classes_,
             "counts": self._gnb.statistics.counts.export(),
             "findings": {
+                "n_rows": findings.subject.n_rows,
+                "target": findings.subject.target,
+                "has_groups": findings.subject.has_groups,
+                "features": findings.features,
                 "pairs": findings.pairs,
+                "causes": findings.causes.export(),
                 "merges": self._merger.merges,
                 "mean_score_error": findings.mean_score_error,
                 "cancelled": findings.row_scores.cancelled,
@@ -527,21 +550,28 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
 
     def _restore(self, parameters: DiagnosticsParameters, state: State) -> None:
         counted, stored = EncodedCounts.restore(state), state["findings"]
-        encoder, values = counted.encoder, _passed_on(parameters)
+        encoder, values = counted.encoder, parameters.passed_on
         statistics = CountStatistics(counted, state["classes"], parameters)
         candidates = [Candidate.restore(c, values) for c in state["candidates"]]
         verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
         naive, signed, absolute = stored["row_scores"]
         findings = Findings(
+            subject=Subject(stored["n_rows"], stored["target"], stored["has_groups"]),
             classes=state["classes"],
-            features=features_table(statistics, encoder),
+            features=stored["features"] or features_table(statistics, encoder, 1.0),
             pairs=stored["pairs"],
             pair_coverage=counted.pair_coverage(),
             mean_score_error=stored["mean_score_error"],
             row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
             cautions=verdict.cautions if verdict else {},
             descriptions={c.name: c.description for c in candidates},
+            code={c.name: c.code for c in candidates},
+            interactions=learned_interactions(candidates),
             scheme=stored["scheme"],
+            perfect_score=choose_metric(
+                parameters.scoring, state["classes"], counted.counts.classes
+            ).perfect,
+            causes=Causes.restore(stored["causes"]),
             verdict=verdict,
         )
         gnb = gnb_scorer(parameters, PairStatistics(statistics))
@@ -562,6 +592,14 @@ def findings_of(diagnostics: Any) -> Findings:
     return diagnostics._findings
 
 
+def worst_pair_cells_of(diagnostics: DependencyDiagnostics) -> PairCells | None:
+    pairs, harmful = diagnostics.pairs_, diagnostics._findings.harmful_pairs
+    if not len(harmful):
+        return None
+    pair = pairs["feature_a"][harmful[0]], pairs["feature_b"][harmful[0]]
+    return pair_cells_of(diagnostics, pair)
+
+
 def pair_cells_of(
     diagnostics: DependencyDiagnostics,
     pair: Any,
@@ -578,15 +616,3 @@ def pair_cells_of(
     return PairCells.of(
         table, encoder, diagnostics.classes_, least, classes, max_levels
     )
-
-
-def _passed_on(parameters: DiagnosticsParameters) -> dict[str, Any]:
-    """Return the parameters that reach the candidates, by the rule in `recommend`."""
-    defaults = DependencyDiagnostics().get_params()
-    return {
-        name: value
-        for name, value in parameters.export().items()
-        # Every default is a scalar, and == on an array would not give one answer.
-        if not (isinstance(value, str | Real | None) and value == defaults[name])
-        and name != "subsample"  # there it is the rows to fit on, not those to score
-    }

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from .._findings._candidates import Candidate
+from .._findings._causes import Ladder
 from .._findings._records import Findings
 from .._findings._scorers import choose_metric
 from .._findings._validation import ScoredRows
-from .._findings._verdict import Verdict, judge
+from .._findings._verdict import Verdict, judge, printable
 from .._report._sentences import Scope, verdict_sentences
 from .._typing import Floats
 
@@ -23,9 +24,12 @@ def give_verdict(
     class_counts: Floats,
     log_scores: Mapping[str, Floats],
     rows: ScoredRows,
-    held_out: bool = False,
+    ladder: Ladder | None = None,
 ) -> Verdict:
-    """Judge the candidates' (rows, classes) ``log_scores``, and word the result."""
+    """Judge the candidates' (rows, classes) ``log_scores``, and word the result.
+
+    Held-out rows have no ``ladder``, so their verdict names no causes.
+    """
     scored = [c for c in candidates if c.name in log_scores]
     coverage = findings.pair_coverage
     judgement = judge(
@@ -42,13 +46,17 @@ def give_verdict(
                 >= coverage["levels"] * (coverage["levels"] > 1)
             ).all()
         ),
+        repairable=ladder is not None and ladder.goes_far,
     )
     scope = Scope(
         tried=[c.name for c in scored[1:] if not c.only_shown],
         skipped=[c.name for c in candidates if c.name not in log_scores],
         only_pairs=all(c.is_counted or c.only_shown for c in scored[1:]),
         complete=any(c.chooses_order for c in scored),
-        held_out=held_out,
     )
-    sentences = verdict_sentences(judgement, findings, scope)
-    return replace(judgement.verdict, sentences=sentences, cautions=findings.cautions)
+    sentences = verdict_sentences(judgement, findings, scope, ladder)
+    return replace(
+        judgement.verdict,
+        sentences=list(map(printable, sentences)),
+        cautions={kind: printable(text) for kind, text in findings.cautions.items()},
+    )

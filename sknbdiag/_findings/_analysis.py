@@ -19,13 +19,14 @@ from .._typing import Floats, Ints
 from .._weighted._binning import LevelCounts
 from .._weighted._leaving_out import design_effect
 from .._weighted._tuning import TUNING
-from ._candidates import NAIVE, Candidate
+from ._candidates import NAIVE, Candidate, learned_interactions
+from ._causes import Causes, Ladder, climb
 from ._cautions import Inspection, find_cautions
 from ._leave_one_out import sample_size
 from ._merge import choose_merges
 from ._naive_models import NAIVE_TYPES
 from ._parameters import DiagnosticsParameters
-from ._records import Findings, RowScores
+from ._records import Findings, RowScores, Subject
 from ._refits import Data
 from ._row_errors import RowErrors
 from ._scorers import choose_metric
@@ -40,15 +41,17 @@ _PLOTTED_ROWS = 2000
 class Analysis(NamedTuple):
     """The findings, with no verdict yet, and what that is to be given on.
 
-    ``log_scores`` is by candidate: out of sample, as (``scored`` rows, classes). The
-    ``candidates`` that are not counted have been fitted on all rows. ``merges`` is the
-    (pairs, 2) features that ``output="merged"`` joins.
+    ``ladder`` is None without candidates, or without two classes. ``log_scores`` is by
+    candidate: out of sample, as (``scored`` rows, classes). The ``candidates`` that are
+    not counted have been fitted on all rows. ``merges`` is the (pairs, 2) features that
+    ``output="merged"`` joins.
     """
 
     findings: Findings
     scored: ScoredRows
     log_scores: dict[str, Floats]
     candidates: list[Candidate]
+    ladder: Ladder | None
     gnb: GNBScorer
     merges: Ints
 
@@ -58,6 +61,7 @@ def analyse(
     counted: EncodedCounts,
     data: Data,
     candidates: Sequence[Candidate],
+    subject: Subject,
 ) -> Analysis:
     """Study the training rows, all of which are in the counts."""
     counted, data = _as_frequencies(counted, data)
@@ -94,18 +98,26 @@ def analyse(
         merges = choose_merges(models.pairs, table, order, subtracted, sample, removed)
 
     log_scores, fitted = dict(left_out.log_scores), []
+    by_order: dict[int, Floats] = {}
     for candidate in candidates:
         if not candidate.is_counted:
             refitted = score_refitted(candidate, data, validation, metric)
             log_scores[candidate.name] = refitted.log_scores
             candidate = candidate._replace(estimator=refitted.fitted)
+            by_order |= refitted.by_order
         fitted.append(candidate)
     inspection = Inspection(
         parameters, encoder, statistics, data, observations, validation
     )
+    ladder, causes = None, Causes()
+    if candidates and len(np.unique(validation.scored.sample.target.index)) > 1:
+        ladder, causes = climb(
+            inspection, fitted, models.scorers[NAIVE], log_scores, by_order, metric
+        )
     findings = Findings(
+        subject=subject,
         classes=rows.target.classes,
-        features=features_table(statistics, encoder),
+        features=features_table(statistics, encoder, unit),
         pairs=table,
         pair_coverage=counted.pair_coverage(),
         mean_score_error=_mean_score_error(
@@ -114,9 +126,15 @@ def analyse(
         row_scores=_row_scores(left_out.row_scores, validation),
         cautions=find_cautions(inspection) if candidates else {},
         descriptions={c.name: c.description for c in candidates},
+        code={c.name: c.code for c in fitted},
+        interactions=learned_interactions(fitted),
         scheme=_scheme(validation, candidates),
+        perfect_score=metric.perfect,
+        causes=causes,
     )
-    return Analysis(findings, validation.scored, log_scores, fitted, models.gnb, merges)
+    return Analysis(
+        findings, validation.scored, log_scores, fitted, ladder, models.gnb, merges
+    )
 
 
 def _as_frequencies(counted: EncodedCounts, data: Data) -> tuple[EncodedCounts, Data]:

@@ -1,6 +1,7 @@
 """The models that a verdict can weigh."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,11 @@ from .._models._hnb import HNB
 from .._models._naive import NaiveBayes
 from .._models._scorer import Scorer
 from .._models._tan import TAN
+from .._parameters import defaults_of
 from .._persistence import State
+from .._typing import Table
 from .._weighted._estimator import WeightedGNB
+from ._code import model_code
 from ._naive_models import NAIVE_TYPES, as_matrix
 
 
@@ -53,6 +57,14 @@ class Candidate(NamedTuple):
         """`Scorer.instability`, which for any other model is the default."""
         return float(getattr(self.estimator, "_scorer_type", Scorer).instability)
 
+    @property
+    def code(self) -> str:
+        """The call that builds it, or "" for any model that might not be importable."""
+        if self.chooses_order:
+            return model_code(self.estimator, max_order=self.estimator.max_order)
+        known = self.is_counted or type(self.estimator) in NAIVE_TYPES
+        return model_code(self.estimator) if known else ""
+
     def export(self) -> State:
         """Return plain state. A counted candidate follows from the parameters."""
         return {
@@ -73,9 +85,10 @@ class Candidate(NamedTuple):
 
     def configured(self, values: Mapping[str, Any]) -> "Candidate":
         """Return a copy with those of the parameter ``values`` that it takes."""
-        own = self.estimator.get_params(deep=False)
-        chosen = own | {name: values[name] for name in values if name in own}
-        return self._replace(estimator=clone(type(self.estimator)(**chosen)))
+        kind = self.estimator.__class__
+        own = {name: getattr(self.estimator, name) for name in defaults_of(kind)}
+        chosen = own | {name: deepcopy(values[name]) for name in values if name in own}
+        return self._replace(estimator=kind(**chosen))
 
 
 #: The registry, simplest first: by the terms that a score has, and how they read.
@@ -173,6 +186,15 @@ def resolve_candidates(
                 )
             found[name] = _given(name, estimator)
     return list(found.values())
+
+
+def learned_interactions(candidates: Sequence[Candidate]) -> Table | None:
+    """Return the interactions of the fitted `WeightedGNB`, if there is one."""
+    for candidate in candidates:
+        if candidate.chooses_order:
+            terms = candidate.estimator.terms_
+            return {name: column[terms["order"] > 1] for name, column in terms.items()}
+    return None
 
 
 def _given(name: str, estimator: Any) -> Candidate:

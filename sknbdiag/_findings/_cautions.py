@@ -118,16 +118,19 @@ class Inspection:
             first, second = order[same], order[same + 1]
             of_label = _kappas(labels[first, None], labels[second, None])[0]
             is_named = bool(_KEY_NAME.search(self.encoder.names[j]))
-            others = self.features[self.features != j]
+            others = np.flatnonzero(self.features != j)
             if (of_label < 0.5 and not is_named) or len(others) < 2:
                 continue
-            pairs = (
-                self.levels(self.sample.take(rows), others) for rows in (first, second)
-            )
-            kappas = _kappas(*pairs)
+            kappas = _kappas(self.sample_levels[first], self.sample_levels[second])[
+                others
+            ]
             if (kappas >= 0.9).sum() >= 2 if is_named else np.median(kappas) >= 0.5:
                 found[j] = is_named + kappas.mean()
         return found
+
+    @cached_property
+    def sample_levels(self) -> Ints:
+        return self.levels(self.sample, self.features)
 
     def levels(self, rows: Sample, features: Ints) -> Ints:
         """Return the rows' (rows, features) levels."""

@@ -58,7 +58,7 @@ class Comparison:
         if ours is None or theirs is None:
             variance = float(np.nanvar(self._resample(name) - self._resample(over)))
         else:
-            variance = self._variance(ours - theirs)
+            variance = self.rows.variance((ours - theirs) * self._weights)
         error = np.sqrt(variance) * self._allowance_for_few_clusters()
         return Lead(self.scores[name] - self.scores[over], float(error))
 
@@ -81,6 +81,11 @@ class Comparison:
         worth = max(_NEGLIGIBLE * self.metric.loss(self.scores[self.examined]), 1e-4)
         return lead.bounds(z)[0] > 0 and lead.size > worth
 
+    def tolerated(self) -> float:
+        """Return the largest lead over the examined model that leaves it adequate."""
+        loss = self.metric.loss(self.scores[self.examined])
+        return max(self.metric.tolerance, loss / 10)
+
     def clearly_leads(self, name: str, over: str, z: float) -> bool:
         return self.is_clear(self.lead(name, over), z)
 
@@ -100,16 +105,6 @@ class Comparison:
             total += share * score
             influence[rows] = 0 if of_part is None else share * of_part
         return float(total), None if of_part is None else influence
-
-    def _variance(self, influence: Floats) -> float:
-        """A row's weight is so many observations, and its expansion is none."""
-        pulls = influence * self._weights
-        variance = (pulls**2 * self.rows.unit / self.rows.sample.target.weight()).sum()
-        if self.rows.clusters is not None:
-            variance = max(
-                variance, (np.bincount(self.rows.clusters, pulls) ** 2).sum()
-            )
-        return float(variance)
 
     def _allowance_for_few_clusters(self) -> float:
         """Return what widens a normal interval to Student's, on so many clusters."""

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._measures import ratio
-from .._models._kernels import log_softmax
+from .._models._kernels import log_softmax, softmax
 from .._typing import Floats, Ints, Values
 
 #: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
@@ -60,9 +60,13 @@ class Metric:
 
     def write_interval(self, bounds: tuple[float, float]) -> str:
         """Write the interval of a difference between two scores."""
+        low, high = (self.write_difference(bound) for bound in bounds)
+        return f"{low.removesuffix(' points')} to {high}"
+
+    def write_difference(self, difference: float) -> str:
         if self.in_percent:
-            return f"{100 * bounds[0]:.1f} to {100 * bounds[1]:.1f} points"
-        return f"{bounds[0]:.3f} to {bounds[1]:.3f}"
+            return f"{round(100 * difference, 1) + 0.0:.1f} points"  # never -0.0
+        return f"{round(difference, 3) + 0.0:.3f}"
 
 
 def _mean(values: Values, weights: Floats) -> Scored:
@@ -74,10 +78,14 @@ def _accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
     return _mean(scores.argmax(axis=1) == y, weights)
 
 
+def log_likelihoods(scores: Floats, y: Ints) -> Floats:
+    """Return ln P(own class), clipped at machine precision as in scikit-learn."""
+    own = softmax(np.ascontiguousarray(scores, float))[np.arange(len(y)), y]
+    return np.log(np.maximum(own, np.finfo(float).eps))
+
+
 def _neg_log_loss(scores: Floats, y: Ints, weights: Floats) -> Scored:
-    """Clipped at machine precision, as scikit-learn's ``log_loss`` is."""
-    own = log_softmax(scores)[np.arange(len(y)), y]
-    return _mean(np.maximum(own, np.log(np.finfo(float).eps)), weights)
+    return _mean(log_likelihoods(scores, y), weights)
 
 
 def _neg_brier_score(scores: Floats, y: Ints, weights: Floats) -> Scored:

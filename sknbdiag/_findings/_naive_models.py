@@ -55,6 +55,12 @@ class Binned(NaiveModel):
         class_counts = self.scorer.statistics.counts.classes
         return self.scorer.prior(np.maximum(class_counts - less, 0))
 
+    def log_scores(self, table: Input, less: Floats) -> Floats:
+        if less.any():
+            return super().log_scores(table, less)
+        encode = self.encoder.bind(table)
+        return np.vstack([self.scorer.naive_scores(encode(r)) for r in table.blocks()])
+
     def evidence(self, table: Input, less: Floats, features: Ints) -> Floats:
         statistics, encode = self.scorer.statistics, self.encoder.bind(table)
         levels = np.vstack([encode(rows).dense(features) for rows in table.blocks()])

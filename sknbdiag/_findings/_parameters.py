@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from .._counts._budget import Budget
+from .._models._gnb import SymmetricGNB
 from .._parameters import (
     NONE,
     SEED,
     PairParameters,
     Rule,
     checked_by,
+    defaults_of,
     integer,
     is_sequence,
     options,
@@ -70,6 +74,21 @@ class DiagnosticsParameters(PairParameters):
         return replace(
             parameters, candidates=normalized_candidates(parameters.candidates)
         )
+
+    @cached_property
+    def passed_on(self) -> dict[str, Any]:
+        """The values that reach the candidates: those that are not the defaults.
+
+        Every model but `WeightedGNB` has the diagnostics' defaults.
+        """
+        defaults = defaults_of(SymmetricGNB) | {"random_state": 0}
+        return {
+            name: value
+            for name, value in self.export().items()
+            # Every default is a scalar, and == on an array would not give one answer.
+            if name in defaults
+            and not (isinstance(value, str | Real | None) and value == defaults[name])
+        }
 
     def pair_budget(self, n_classes: int, n_rows: int) -> Budget:
         most = most_paired_features(self.subsample, n_rows)

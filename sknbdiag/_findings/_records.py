@@ -1,14 +1,15 @@
 """What an analysis found, as the report, the plots and the command read it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Bools, Floats, Ints, Table, Values
+from ._causes import Causes
 from ._verdict import Verdict
 
-#: A pair whose gain in log loss is under this is not worth a mention.
+#: A pair or a group whose gain in log loss is under this is not worth a mention.
 _LEAST_GAIN = 5e-4
 
 
@@ -33,14 +34,27 @@ class RowScores(NamedTuple):
         return self.naive * self.corrected < 0
 
 
+class Subject(NamedTuple):
+    """What was analysed. The names are None where they are not known."""
+
+    n_rows: int
+    target: str | None = None
+    has_groups: bool = False
+    file: str | None = None
+    #: The lines of Python that read ``X``, ``y`` and any ``groups`` from the file.
+    reading: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Findings:
     """The results of a fit. Each table is the public attribute of the same name.
 
-    ``descriptions`` says what each model of the verdict is, and ``scheme`` how the
-    rows were left out.
+    ``descriptions`` says what each model of the verdict is, and ``code`` how to build
+    it. ``scheme`` says how the rows were left out. ``interactions`` is the lines of
+    ``terms_`` that join features, if `WeightedGNB` was a candidate.
     """
 
+    subject: Subject
     classes: Values
     features: Table
     pairs: Table
@@ -49,8 +63,18 @@ class Findings:
     row_scores: RowScores
     cautions: dict[str, str]
     descriptions: dict[str, str]
+    code: dict[str, str]
+    interactions: Table | None
     scheme: str
+    #: The best that the verdict's metric can be.
+    perfect_score: float
+    causes: Causes = field(default_factory=Causes)
     verdict: Verdict | None = None
+
+    @property
+    def costly_groups(self) -> Ints:
+        """The lines of ``redundancies_`` that cost enough to be named."""
+        return np.flatnonzero(self.causes.redundancies["gain"] >= _LEAST_GAIN)
 
     @property
     def harmful_pairs(self) -> Ints:

@@ -95,7 +95,7 @@ def new_row_scores(fitted: Any, data: Data, positions: Ints) -> Floats:
     """Return a fitted model's (positions, classes) log scores."""
     classes = data.rows.target.classes
     if type(fitted) in NAIVE_TYPES:
-        reader = NaiveReader(read_naive_model(fitted), class_columns(fitted, classes))
+        reader = NaiveReader.of(fitted, classes)
         table = data.rows.table.take(positions)
         return reader.log_scores(table, np.zeros((len(positions), len(classes))))
     X = data.table_for(fitted, positions)
@@ -119,6 +119,10 @@ class NaiveReader(NamedTuple):
 
     model: NaiveModel
     columns: Ints
+
+    @classmethod
+    def of(cls, fitted: Any, classes: Values) -> "NaiveReader":
+        return cls(read_naive_model(fitted), class_columns(fitted, classes))
 
     def log_scores(self, table: Input, less: Floats) -> Floats:
         known = self.model.log_scores(table, less[:, self.columns])

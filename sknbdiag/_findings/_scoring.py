@@ -22,12 +22,11 @@ from ._candidates import NAIVE, Candidate
 from ._comparison import Comparison
 from ._leave_one_out import LeftOutResults, leave_one_out
 from ._metrics import Metric
-from ._naive_models import NAIVE_TYPES, read_naive_model
+from ._naive_models import NAIVE_TYPES
 from ._parameters import DiagnosticsParameters
 from ._refits import (
     Data,
     NaiveReader,
-    class_columns,
     new_row_scores,
     refit,
     without_repeated_warnings,
@@ -135,10 +134,14 @@ def _shared_pairs(first: Layout, second: Layout) -> tuple[Ints, Ints]:
 
 
 class Refitted(NamedTuple):
-    """A candidate's out-of-sample (rows, classes) log scores, and its whole fit."""
+    """A candidate's out-of-sample (rows, classes) log scores, and its whole fit.
+
+    ``by_order`` has the scores at each ``max_order``, if that was chosen.
+    """
 
     log_scores: Floats
     fitted: Any
+    by_order: dict[int, Floats]
 
 
 def score_refitted(
@@ -149,11 +152,9 @@ def score_refitted(
     if validation.leaves_one_out and type(model) in NAIVE_TYPES:
         fitted = refit(name, model, data, data.rows.target.weight())
         target = scored.sample.target
-        reader = NaiveReader(
-            read_naive_model(fitted), class_columns(fitted, target.classes)
-        )
+        reader = NaiveReader.of(fitted, target.classes)
         less = np.eye(len(target.classes))[target.index] * scored.unit[:, None]
-        return Refitted(reader.log_scores(scored.sample.table, less), fitted)
+        return Refitted(reader.log_scores(scored.sample.table, less), fitted, {})
     variants = {name: model}
     if candidate.chooses_order:
         variants = {f"{k}": clone(model).set_params(max_order=k) for k in (1, 2, 3)}
@@ -162,7 +163,8 @@ def score_refitted(
     if len(scores) > 1:
         chosen = Comparison(metric, scores, scored).simplest_of(list(scores))
     fitted = refit(name, variants[chosen], data, data.rows.target.weight())
-    return Refitted(scores[chosen], fitted)
+    by_order = {int(k): s for k, s in scores.items()} if candidate.chooses_order else {}
+    return Refitted(scores[chosen], fitted, by_order)
 
 
 def _cross_fit(name: str, model: Any, data: Data, validation: Validation) -> Floats:

@@ -18,8 +18,11 @@ from ._leave_one_out import LeftOutResults
 from ._row_errors import compared_classes
 
 
-def features_table(statistics: CountStatistics, encoder: Encoder) -> Table:
-    """Return each feature's entropy given the class, and its information about it."""
+def features_table(statistics: CountStatistics, encoder: Encoder, unit: float) -> Table:
+    """Return each feature's entropy given the class, and its information about it.
+
+    ``unit`` is the weight in the counts that is worth one independent row.
+    """
     observed = statistics.observed
     likelihoods = ratio(statistics.counts.singles, observed[:, statistics.feature_of])
     entropies = statistics.by_feature(entropy_terms(likelihoods))
@@ -27,7 +30,33 @@ def features_table(statistics: CountStatistics, encoder: Encoder) -> Table:
         "feature": encoder.names.copy(),
         "entropy": (entropies * ratio(observed, observed.sum(axis=0))).sum(axis=0),
         "information": statistics.class_information.copy(),
+        "adjusted_information": statistics.class_information
+        - _chance_information(statistics, unit),
     }
+
+
+def _chance_information(statistics: CountStatistics, unit: float) -> Floats:
+    """Return each feature's mean information on labels that are shuffled.
+
+    A level's count in a class is then hypergeometric (Vinh, Epps and Bailey, 2010).
+    """
+    sizes, index = np.unique(
+        np.ceil(statistics.totals[:-1] / unit - 1e-6), return_inverse=True
+    )
+    n_c = np.round(statistics.counts.classes / unit)
+    n = max(n_c.sum(), sizes[-1], 1)
+    n_a, n_c = (v.ravel() for v in np.broadcast_arrays(sizes[:, None], n_c))
+    mean, rest = n_a * n_c / n, (1 - n_a / n) * (1 - n_c / n)
+    # A count that varies widely adds its variance over twice its mean. Any other lies
+    # within a few values, whose chances follow from the ratio of each to the last.
+    nats, few = rest / 2 * (mean > 0), np.flatnonzero((mean * rest < 6) & (mean > 0))
+    n_a, n_c, mean = n_a[few, None], n_c[few, None], mean[few, None]
+    k = np.maximum(np.maximum(np.floor(mean) - 14, n_a + n_c - n), 0) + np.arange(32)
+    steps = np.maximum(n_a - k, 0) * (n_c - k) / ((k + 1) * (n - n_a - n_c + k + 1))
+    chances = np.cumprod(np.hstack([np.ones(mean.shape), steps[:, :-1]]), axis=1)
+    nats[few] = (chances * special.rel_entr(k, mean)).sum(axis=1) / chances.sum(axis=1)
+    by_level = nats.reshape(len(sizes), -1).sum(axis=1)[index]
+    return ratio(*statistics.by_feature(np.array([by_level, sizes[index]])))
 
 
 def pairs_table(

@@ -38,6 +38,16 @@ class ScoredRows:
     parts: Ints | None = None
     overlap: float = 0.0
 
+    def variance(self, pulls: Floats) -> float:
+        """Return the variance of a sum, from each row's share of its deviation.
+
+        A row's weight is so many observations, and its expansion is none.
+        """
+        variance = (pulls**2 * self.unit / self.sample.target.weight()).sum()
+        if self.clusters is not None:
+            variance = max(variance, (np.bincount(self.clusters, pulls) ** 2).sum())
+        return float(variance)
+
 
 @dataclass(frozen=True)
 class Validation:

@@ -68,7 +68,7 @@ class Verdict(metaclass=PickledByName):
     cautions: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return " ".join(self.sentences)
+        return printable(" ".join(self.sentences))
 
     def __repr__(self) -> str:
         return (
@@ -100,6 +100,11 @@ class Verdict(metaclass=PickledByName):
         return cls(**state)
 
 
+def printable(text: str) -> str:
+    """Put text on one line, without the control characters that a name may hold."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def standard_scores(verdict: Verdict) -> dict[Metric, dict[str, float]]:
     """Return the models' scores in the two metrics that every verdict has."""
     return {
@@ -126,6 +131,7 @@ class Judgement(NamedTuple):
     second_class_size: float
     beats_baseline: bool
     all_paired: bool
+    repairable: bool
     better_probabilities: str | None
     better_naive: str | None
 
@@ -139,11 +145,13 @@ def judge(
     only_shown: Collection[str],
     dependent: bool,
     all_paired: bool,
+    repairable: bool,
 ) -> Judgement:
     """Weigh out-of-sample ``log_scores``: the examined model's, then simplest first.
 
     Each is (rows, classes). ``instability`` is by model, and ``dependent`` says whether
-    any pair of features is.
+    any pair of features is. ``repairable`` says that a step of the ladder, which need
+    not be a candidate, is clearly far better than the examined model.
     """
     names, target = list(log_scores), rows.sample.target
     examined, weighed = names[0], [name for name in names if name not in only_shown]
@@ -171,7 +179,7 @@ def judge(
     keeps_examined = adequate or not enough or (adequate is None and not all_paired)
     # That nothing has learned anything is no praise. Nor is winning a partial contest.
     learned = beats_baseline or by_loss.clearly_leads(surest, _BASELINE, Z)
-    if adequate and not (learned and all_paired):
+    if adequate and (repairable or not (learned and all_paired)):
         adequate, keeps_examined = None, learned or not all_paired
     verdict = Verdict(
         adequate=adequate,
@@ -198,6 +206,7 @@ def judge(
         float(sizes[-2]),
         beats_baseline,
         all_paired,
+        repairable,
         surest if poor else None,
         main.best_of(shown) if shown else None,
     )
@@ -209,6 +218,4 @@ def _rules_out(main: Comparison, leads: list[Lead], n: float) -> bool:
     # smaller lead can be ruled out.
     if not leads or 3 / n > _LARGEST_UNSEEN_SHARE:
         return False
-    loss = main.metric.loss(main.scores[main.examined])
-    tolerated = max(main.metric.tolerance, loss / 10)
-    return all(lead.bounds(_Z_ONE_SIDED)[1] <= tolerated for lead in leads)
+    return all(lead.bounds(_Z_ONE_SIDED)[1] <= main.tolerated() for lead in leads)

@@ -42,6 +42,8 @@ class LeftOutRows:
         self.block = Block.from_dense(self.levels)
         #: `Scorer.own_singles` by smoothing, since most models share theirs.
         self.log_singles: dict[str, Floats] = {}
+        #: `Scorer.left_out_naive_scores` likewise, by smoothing and prior.
+        self.naive_scores: dict[tuple[str, object], Floats] = {}
 
     @cached_property
     def class_counts(self) -> Floats:

@@ -90,9 +90,13 @@ class Scorer(ABC):
 
     def left_out_naive_scores(self, rows: LeftOutRows) -> Floats:
         """Return `naive_scores` as a fit without each row would give them."""
-        scores = sum_levels(rows.block, self.singles)
-        scores[rows.own] = self.own_singles(rows).sum(axis=1)
-        return scores + self.prior(rows.class_counts)
+        if (
+            key := (self.single_smoothing(), type(self).prior)
+        ) not in rows.naive_scores:
+            scores = sum_levels(rows.block, self.singles)
+            scores[rows.own] = self.own_singles(rows).sum(axis=1)
+            rows.naive_scores[key] = scores + self.prior(rows.class_counts)
+        return rows.naive_scores[key].copy()
 
     def naive_terms(self, block: Block) -> Iterator[ScoreTerms]:
         """Yield terms that sum to `naive_scores`."""

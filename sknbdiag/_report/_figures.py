@@ -39,8 +39,10 @@ def _harm(findings: Findings) -> Element:
     marked = np.zeros(len(pairs["gain"]), bool)
     marked[findings.harmful_pairs] = True
     return _figure(
-        "Harm against dependence",
-        scatter(pairs["cmi"], pairs["gain"], marked, ("Dependence", "Harm")),
+        "Gain against dependence",
+        scatter(
+            pairs["cmi"], pairs["gain"], marked, ("Dependence", "Gain in log loss")
+        ),
         "A dot is a pair of features, red if harmful. One far to the right but near "
         "or below zero is dependent, yet joining it would not help.",
     )

@@ -8,18 +8,23 @@ from ._markup import heading, tag
 
 #: By the heading of the column.
 _COLUMNS = {heading(m.label): m.meaning for m in METRICS.values()} | {
-    "Gain over naive Bayes": "How much better a model is on the same rows, as a 95% "
-    "interval. The upright line is no gain, and to its right is better.",
-    "Harm": "The log loss that naive Bayes wins back if it treats just this pair as "
-    "one feature. Pairs overlap, so harms do not add up. In Python: `gain`.",
+    "Gain": "How much better a step of repair is than the one before, with its 95% "
+    "interval. The steps' gains add up. In Python: `causes_`.",
+    "Copies": "How many times over a group's evidence is counted: 1 for independent "
+    "features, and 3 for three exact copies. In Python: `redundancies_`.",
+    "Gain in log loss": "The log loss that is won back by weighting a group, or by "
+    "treating a pair as one feature. Pairs overlap, so theirs do not add up. In "
+    "Python: `gain`.",
+    "Lead": "How much better a model is than the first, on the same rows, as a 95% "
+    "interval. The upright line is no lead, and to its right is better.",
     "Dependence": "How much one feature tells about the other within a class. Naive "
     "Bayes assumes 0, and two copies of a coin toss give 0.69. In Python: `cmi`.",
     "Cancels": "The share of the pair's error that shifts the classes alike, and so "
     "changes no prediction. In Python: `cancellation`.",
     "Q-value": "Small where the dependence is unlikely to be chance, allowing for the "
     "number of pairs tested. It does not measure harm.",
-    "Information": "How much the feature alone tells about the class; 0 is nothing. "
-    "Many levels inflate it: an identifier scores highest and predicts nothing.",
+    "Adjusted information": "How much the feature alone tells about the class, beyond "
+    "chance. 0 is nothing, as for an identifier. In Python: `adjusted_information`.",
     "Levels": "The number of the feature's categories or bins.",
 }
 

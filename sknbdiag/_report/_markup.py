@@ -1,6 +1,6 @@
 """HTML as a tree, in which a string can only ever be text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
@@ -27,9 +27,29 @@ def table(headings: Iterable[Element], rows: Iterable[Element], kind: str) -> El
     return tag("div", whole, class_="nb-scroll", tabindex=0)
 
 
+def headings(*titles: str) -> list[Element]:
+    """Head a table's columns, of which the first holds names."""
+    first, *rest = map(heading, titles)
+    return [
+        tag("th", first, scope="col", class_="nb-name"),
+        *(tag("th", title, scope="col") for title in rest),
+    ]
+
+
+def name_cell(*children: Element | str) -> Element:
+    return tag("th", *children, scope="row", class_="nb-name")
+
+
 def heading(words: str) -> str:
     """Begin with a capital, and keep any others, as in "ROC AUC"."""
     return words[0].upper() + words[1:]
+
+
+def listing(items: Sequence[str], most: int = 99, noun: str = "") -> str:
+    """Write "a, b and c", or past ``most`` items "a, b and 6 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more {noun}".strip()]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def note(text: str) -> Element:

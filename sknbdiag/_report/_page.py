@@ -1,5 +1,6 @@
 """The report as a whole page, or as a fragment for a notebook."""
 
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -8,9 +9,10 @@ from .._findings._pair_cells import PairCells
 from .._findings._records import Findings
 from .._findings._verdict import Verdict
 from .._version import __version__
-from . import _figures, _tables
+from . import _causes, _figures, _tables
 from ._glossary import glossary
 from ._markup import note, serialize, tag
+from ._sentences import what_was_analysed
 from ._style import ROOT, STYLE
 
 _TONES = {True: "nb-adequate", False: "nb-inadequate", None: "nb-undecided"}
@@ -45,23 +47,33 @@ def page(
 def _report(findings: Findings, worst_pair: PairCells | None) -> Element:
     verdict = findings.verdict
     models = {m: findings.descriptions[m] for m in (verdict.scores if verdict else [])}
-    tables = [
-        *(_tables.candidates(verdict, findings.scheme) if verdict else []),
-        *_tables.harmful_pairs(findings),
-        *_tables.features(findings.features, findings.pair_coverage),
-    ]
-    columns = {th.text for part in tables for th in part.iterfind(".//thead//th")}
+    main = _causes.sections(findings, verdict) if verdict else []
+    folded = {
+        "The models compared": _tables.candidates(verdict, findings.scheme)
+        if verdict
+        else [],
+        "Each feature": _tables.features(findings.features, findings.pair_coverage),
+        "Pairs of features, and how their errors cancel": [
+            *_tables.harmful_pairs(findings),
+            *_figures.overview(findings),
+            *_figures.worst_pair(worst_pair),
+        ],
+    }
+    parts = chain(main, *folded.values())
+    columns = {th.text for part in parts for th in part.iterfind(".//thead//th")}
+    folded["What the columns and models are"] = glossary(columns, models)
     return tag(
         "div",
+        tag("p", what_was_analysed(findings), class_="nb-subject"),
         _verdict(verdict),
-        *tables,
-        *glossary(columns, models),
-        *_figures.overview(findings),
-        *_figures.worst_pair(worst_pair),
-        note(
-            f"Features: {len(findings.features['feature']):,}. Classes: "
-            f"{len(findings.classes):,}. Made by sknbdiag {__version__}."
+        *main,
+        tag("h2", "Details"),
+        *(
+            tag("details", tag("summary", title), *content)
+            for title, content in folded.items()
+            if content
         ),
+        note(f"Made by sknbdiag {__version__}."),
         # The other two keep a notebook's MathJax, old and new, away from "$x$".
         class_=f"{ROOT} tex2jax_ignore mathjax_ignore",
     )
@@ -71,15 +83,14 @@ def _verdict(verdict: Verdict | None) -> Element:
     if verdict is None:
         reason = tag("p", "No models were compared, as candidates was empty in fit.")
         return tag("div", tag("h1", "No verdict"), reason, class_="nb-verdict")
-    conclusion, *reasons = verdict.sentences
+    (conclusion, *reasons), cautions = verdict.sentences, verdict.cautions.values()
     return tag(
         "div",
         tag("h1", conclusion),
         *(
-            tag("p", tag("b", "Caution. "), reason, class_="nb-caution")
-            if reason in verdict.cautions.values()
-            else tag("p", reason)
-            for reason in reasons
+            tag("p", tag("b", "Caution. "), text, class_="nb-caution")
+            for text in cautions
         ),
+        tag("p", " ".join(reasons[len(cautions) :])),
         class_=f"nb-verdict {_TONES[verdict.adequate]}",
     )

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._findings._causes import Ladder
+from .._findings._metrics import Metric
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
-from ._markup import heading
+from ._explanation import cause_sentences, subject_of
+from ._markup import heading, listing
 
 
 class Scope(NamedTuple):
@@ -18,22 +21,30 @@ class Scope(NamedTuple):
     only_pairs: bool
     #: Whether the package's most accurate model was among them.
     complete: bool
-    held_out: bool
 
 
 def verdict_sentences(
-    judgement: Judgement, findings: Findings, scope: Scope
+    judgement: Judgement, findings: Findings, scope: Scope, ladder: Ladder | None
 ) -> list[str]:
-    """Return the conclusion, the cautions, the grounds, the causes and the scope."""
+    """Return the conclusion, the cautions, the causes, the grounds and the scope."""
     examined = next(iter(judgement.verdict.scores))
-    subject = "naive Bayes" if examined == "NaiveBayes" else examined
+    subject = subject_of(examined)
     sentences = [_conclusion(judgement, subject, scope), *findings.cautions.values()]
     if not judgement.enough_rows:
         size = round(judgement.second_class_size, 1)
         return [*sentences, f"The second largest class has only {size:g} rows."]
-    sentences += _grounds(judgement, examined, subject)
-    if "leak" not in findings.cautions:  # beside a leak, any other cause is noise
-        sentences += _pairs(findings)
+    grounds, causes = _grounds(judgement, examined, subject), []
+    # Beside a leak, any other cause is noise.
+    if ladder is not None and "leak" not in findings.cautions:
+        causes = cause_sentences(judgement, findings, ladder, subject)
+    if not causes and (better := judgement.better_probabilities) is not None:
+        losses = judgement.verdict.log_losses
+        causes = [
+            f"Its probabilities could be better: its log loss is "
+            f"{losses[examined]:.3f}, against {losses[better]:.3f} for {better}."
+        ]
+    fails = judgement.verdict.adequate is False
+    sentences += causes + grounds if fails else grounds + causes
     return sentences + _scope(judgement, scope)
 
 
@@ -44,6 +55,8 @@ def _conclusion(judgement: Judgement, subject: str, scope: Scope) -> str:
         return f"{heading(subject)} is good enough here{among}."
     if adequate is False:
         return f"{heading(subject)} is not good enough here: use {recommended}."
+    if judgement.enough_rows and judgement.repairable:
+        return f"No candidate clearly beats {subject}, but weighting its features does."
     if judgement.enough_rows and not judgement.all_paired:
         return (
             f"Nothing that was tried clearly beats {subject}, but not every pair of "
@@ -51,6 +64,11 @@ def _conclusion(judgement: Judgement, subject: str, scope: Scope) -> str:
         )
     if judgement.enough_rows and not judgement.beats_baseline:
         return f"These rows cannot tell whether {subject} is good enough."
+    if judgement.enough_rows and judgement.verdict.intervals[judgement.best][0] > 0:
+        return (
+            f"{judgement.best} is ahead of {subject}, but by too little to rely on: it "
+            "is the best of several, and may have been lucky."
+        )
     guess = f"; {recommended} is the better guess"
     guess *= recommended != next(iter(judgement.verdict.scores))
     return f"There is too little data to tell whether {subject} is good enough{guess}."
@@ -64,8 +82,8 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
     sentences = [
         f"{start}, and no other candidate does better."
         if best == examined
-        else f"{start}, against {score[best]} for the best candidate, {best} (better "
-        f"by {metric.write_interval(verdict.intervals[best])}, at 95% confidence)."
+        else f"{start}, against {score[best]} for the best candidate, {best} "
+        f"({_lead(metric, verdict.intervals[best])}, at 95% confidence)."
     ]
     if recommended not in (examined, best):
         sentences.append(
@@ -86,13 +104,14 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
         sentences.append(
             f"{heading(subject)} does worse than guessing {metric.guess} ({baseline})."
         )
-    if (better := judgement.better_probabilities) is not None:
-        losses = verdict.log_losses
-        sentences.append(
-            f"{heading(subject)}'s probabilities are poor: its log loss is "
-            f"{losses[examined]:.3f}, against {losses[better]:.3f} for {better}."
-        )
     return sentences
+
+
+def _lead(metric: Metric, bounds: tuple[float, float]) -> str:
+    if bounds[0] >= 0:
+        return f"better by {metric.write_interval(bounds)}"
+    worse, better = (metric.write_difference(abs(bound)) for bound in bounds)
+    return f"anywhere from {worse} worse to {better} better"
 
 
 def _scope(judgement: Judgement, scope: Scope) -> list[str]:
@@ -117,23 +136,13 @@ def _scope(judgement: Judgement, scope: Scope) -> list[str]:
     return sentences
 
 
-def _pairs(findings: Findings) -> list[str]:
-    pairs, cancelled = findings.pairs, findings.row_scores.cancelled
-    if not len(worst := findings.harmful_pairs[:3]):
-        return ["No pair of features does measurable harm."]
-    named = [f"{pairs['feature_a'][p]} with {pairs['feature_b'][p]}" for p in worst]
-    others = f"; then {', and '.join(named[1:])}" if named[1:] else ""
-    return [
-        f"The most harmful pair is {named[0]}, which costs "
-        f"{pairs['gain'][worst[0]]:.3f} in log loss{others}.",
-        f"Of the pairs' errors, {cancelled:.0%} cancels out and the other "
-        f"{1 - cancelled:.0%} shifts the scores.",
-    ]
-
-
-def listing(items: Sequence[str]) -> str:
-    """Write "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+def what_was_analysed(findings: Findings) -> str:
+    subject, n_features = findings.subject, len(findings.features["feature"])
+    target = f"target {subject.target} with " if subject.target else ""
+    return (
+        f"{subject.file + ': ' if subject.file else ''}{subject.n_rows:,} rows, "
+        f"{n_features:,} features, {target}{len(findings.classes):,} classes."
+    )
 
 
 def contrast(classes: Sequence[Any]) -> str:

@@ -19,6 +19,13 @@ _RULES = {
     "h3": "font-size:1em;font-weight:600;margin:1em 0 .2em",
     "p": "margin:.4em 0;padding:0;text-align:left",
     "code": "font-size:.9em;background:none;color:inherit;padding:0",
+    "pre": "margin:.4em 0;padding:.7em .9em;border-radius:6px;white-space:pre-wrap;"
+    f"background:rgba({_GREY},.12);color:inherit",
+    "ol": "margin:.3em 0",
+    "details": f"border-top:1px solid rgba({_GREY},.3);padding:.5em 0",
+    "summary": "cursor:pointer;font-weight:600;display:list-item",
+    "details h2": "font-size:1.05em;margin-top:1em",
+    "p.nb-subject": "opacity:.8;margin:0 0 .6em",
     ".nb-note": "opacity:.8;font-size:.9em",
     ".nb-verdict": f"--tone:{_AMBER};padding:1em 1.1em;border-radius:6px;"
     "border-left:6px solid rgb(var(--tone));background:rgba(var(--tone),.11)",
@@ -37,7 +44,7 @@ _RULES = {
     "table th": "font-weight:600;white-space:normal",
     "table .nb-name": "text-align:left;white-space:normal",
     "table tbody .nb-name": "font-weight:400",
-    "table.nb-pairs tbody .nb-name,table.nb-features tbody .nb-name": (
+    "table:not(.nb-candidates):not(.nb-cells) tbody .nb-name": (
         "overflow-wrap:anywhere;min-width:10em"
     ),
     ".nb-scroll table tbody tr.nb-chosen": f"background:rgba({_GREEN},.15)",
@@ -48,11 +55,22 @@ _RULES = {
     "svg .nb-faint": f"stroke:rgba({_GREY},.16)",
     "svg circle": f"fill:rgba({BLUE},.45)",
     "svg .nb-marked circle": f"fill:rgba({RED},.75)",
-    ".nb-gain": "display:flex;flex-wrap:wrap;align-items:center;gap:0 .8em",
-    ".nb-gain small": "flex:1 0 9.5em",
+    ".nb-lead": "display:flex;flex-wrap:wrap;align-items:center;gap:0 .8em",
+    ".nb-lead small": "flex:1 0 9.5em",
     "svg.nb-interval": "height:14px;flex:99 1 5em;min-width:0",
     "svg .nb-span": f"stroke:rgb({BLUE});stroke-width:2",
     "svg.nb-interval circle": f"fill:rgb({BLUE})",
+    "table .nb-bar": "width:34%",
+    ".nb-bar svg": "height:20px",
+    ".nb-bar line": "stroke:currentColor;stroke-width:1.5",
+    ".nb-left": f"fill:rgba({_GREY},.3)",
+    ".nb-better": f"fill:rgba({_GREEN},.85)",
+    ".nb-worse": f"fill:rgba({RED},.85)",
+    ".nb-before line": f"stroke:rgb({RED});stroke-width:1.5",
+    ".nb-before circle": f"fill:rgb({RED})",
+    ".nb-after line": f"stroke:rgb({BLUE});stroke-width:1.5",
+    ".nb-after circle": f"fill:rgb({BLUE})",
+    "figure.nb-reliability": "max-width:30em",
     ".nb-figures": "display:grid;gap:.5em 2em;"
     "grid-template-columns:repeat(auto-fill,minmax(min(100%,18em),1fr))",
     ".nb-panels": "display:flex;flex-wrap:wrap;gap:0 2em",
@@ -68,20 +86,23 @@ _RULES = {
     "table.nb-crowded thead span": "writing-mode:vertical-rl;max-height:14em;"
     "text-align:right",
     "table.nb-crowded thead th": "vertical-align:bottom",
-    "table.nb-pairs thead th": "white-space:nowrap",
     "dt": "font-weight:600;margin:.6em 0 0;float:none;width:auto",
     "dd": "margin:0;float:none;width:auto",
     "dl": "margin:0;columns:24em;column-gap:2em",
     "dl div": "break-inside:avoid;display:flow-root",
 }
 
-#: In a narrow report, a pair's names get a line of their own above its numbers.
+#: In a narrow report, names and bars get lines of their own above their numbers.
 _NARROW_RULES = {
     "table": "font-size:.84em",
     "table th,table td": "padding:.35em .3em",
     "table.nb-cells td,table.nb-cells thead th": "padding:.3em .15em",
     "table.nb-pairs tr": "display:grid;grid-template-columns:2fr 4fr 3fr 3fr",
     "table.nb-pairs .nb-name": "grid-column:1/-1;border:0;padding-bottom:0",
+    "table.nb-ladder tr": "display:grid;grid-template-columns:1fr 2fr 1fr",
+    "table.nb-ladder tr>:nth-child(-n+2)": "grid-column:1/-1;width:auto;border:0;"
+    "padding-bottom:0",
+    "table.nb-ladder thead tr>:nth-child(-n+2)": "display:none",
 }
 
 

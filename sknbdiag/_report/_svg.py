@@ -1,5 +1,6 @@
 """Small charts. Positions are percentages, so charts stretch but text does not."""
 
+from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -51,6 +52,36 @@ def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
     )
 
 
+def ladder_bar(before: float, after: float, span: Floats | None) -> Element:
+    """Draw what is left after a step, and its change. All are shares of the width."""
+
+    def at(share: float) -> str:
+        return f"{100 * share:.1f}%"
+
+    kept, kind = min(before, after), "nb-better" if after < before else "nb-worse"
+    parts = [
+        tag("rect", width=at(kept), height=20, class_="nb-left"),
+        tag("rect", x=at(kept), width=at(abs(before - after)), height=20, class_=kind),
+    ]
+    if span is not None:
+        parts.append(tag("line", x1=at(span[0]), x2=at(span[1]), y1=10, y2=10))
+    return tag("svg", *parts, aria_hidden="true")
+
+
+def reliability(before: Floats, after: Floats, labels: tuple[str, str]) -> Element:
+    """Draw two (2, points) curves of observed against predicted shares."""
+    scale = Scale.around(np.hstack([before, after]))
+    parts = [tag("line", x1=0, y1="100%", x2="100%", y2=0), *_grid(scale, scale)]
+    for curve, kind in (before, "nb-before"), (after, "nb-after"):
+        places = [(scale.across(x), scale.up(y)) for x, y in curve.T]
+        lines = (
+            tag("line", x1=a[0], y1=a[1], x2=b[0], y2=b[1]) for a, b in pairwise(places)
+        )
+        dots = (tag("circle", cx=cx, cy=cy, r=3.5) for cx, cy in places)
+        parts.append(tag("g", *lines, *dots, class_=kind))
+    return _chart(parts, labels)
+
+
 def scatter(
     x: Floats,
     y: Floats,
@@ -65,6 +96,17 @@ def scatter(
     if diagonal:
         across = up = Scale.around(np.append(x, y))
         parts.append(tag("line", x1=0, y1="100%", x2="100%", y2=0))
+    parts += _grid(across, up)
+    for chosen, kind in (~marked, "nb-plain"), (marked, "nb-marked"):
+        # Points that coincide are drawn once, which bounds the page's size.
+        places = zip(map(across.across, x[chosen]), map(up.up, y[chosen]), strict=True)
+        dots = (tag("circle", cx=cx, cy=cy, r=2.5) for cx, cy in dict.fromkeys(places))
+        parts.append(tag("g", *dots, class_=kind))
+    return _chart(parts, labels)
+
+
+def _grid(across: Scale, up: Scale) -> list[Element]:
+    parts = []
     for tick in across.ticks():
         at, kind = across.across(tick), "nb-faint" if tick else "nb-zero"
         parts += [
@@ -77,11 +119,10 @@ def scatter(
             tag("line", x1=0, x2="100%", y1=at, y2=at, class_=kind),
             tag("text", f"{tick:g}", x=-5, y=at, dy=4, text_anchor="end"),
         ]
-    for chosen, kind in (~marked, "nb-plain"), (marked, "nb-marked"):
-        # Points that coincide are drawn once, which bounds the page's size.
-        places = zip(map(across.across, x[chosen]), map(up.up, y[chosen]), strict=True)
-        dots = (tag("circle", cx=cx, cy=cy, r=2.5) for cx, cy in dict.fromkeys(places))
-        parts.append(tag("g", *dots, class_=kind))
+    return parts
+
+
+def _chart(parts: list[Element], labels: tuple[str, str]) -> Element:
     chart = tag("svg", *parts, role="img", aria_label=f"{labels[1]} by {labels[0]}")
     return tag(
         "div",

@@ -9,7 +9,7 @@ from .._findings._records import Findings
 from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, standard_scores
 from .._typing import Table
-from ._markup import heading, note, table, tag
+from ._markup import headings, name_cell, note, table, tag
 from ._svg import Scale, interval
 
 _MOST_LINES = 10
@@ -29,26 +29,26 @@ def candidates(verdict: Verdict, scheme: str) -> list[Element]:
 
     def line(name: str) -> Element:
         score, (low, high) = verdict.scores[name], verdict.intervals[name]
-        gain: list[Element | str] = ["–"]
+        lead: list[Element | str] = ["–"]
         if name != examined and np.isfinite([low, high]).all():
             span = tag("small", metric.write_interval((low, high)))
             chart = interval(scale, low, score - naive, high)
-            gain = [tag("div", chart, span, class_="nb-gain")]
+            lead = [tag("div", chart, span, class_="nb-lead")]
         chosen = name == verdict.recommended
         label = [tag("b", name), tag("small", "recommended")] if chosen else [name]
         return tag(
             "tr",
-            _name(*label),
+            name_cell(*label),
             written(metric, score),
-            tag("td", *gain),
+            tag("td", *lead),
             *(written(other, values[name]) for other, values in others.items()),
             class_="nb-chosen" if chosen else "nb-other",
         )
 
-    titles = [metric.label, "gain over naive Bayes", *(other.label for other in others)]
+    titles = [metric.label, "lead", *(other.label for other in others)]
     summary = (
         f"Simplest first. Rows scored: {verdict.n_rows:,}, each as if the model had "
-        f"not seen it ({scheme}). A gain is clear where its 95% interval is above zero."
+        f"not seen it ({scheme}). A lead is clear where its 95% interval is above zero."
     )
     if np.isfinite(verdict.baseline):
         baseline = metric.write(verdict.baseline)
@@ -59,7 +59,7 @@ def candidates(verdict: Verdict, scheme: str) -> list[Element]:
     return [
         tag("h2", "Candidates"),
         note(summary),
-        table(_headings("model", *titles), lines, "nb-candidates"),
+        table(headings("model", *titles), lines, "nb-candidates"),
     ]
 
 
@@ -76,7 +76,7 @@ def harmful_pairs(findings: Findings) -> list[Element]:
     rows = (
         tag(
             "tr",
-            _name(pairs["feature_a"][p], tag("b", " × "), pairs["feature_b"][p]),
+            name_cell(pairs["feature_a"][p], tag("b", " × "), pairs["feature_b"][p]),
             tag("td", f"{pairs['gain'][p]:.3f}"),
             tag("td", f"{pairs['cmi'][p]:.3f}"),
             tag("td", f"{pairs['cancellation'][p]:.0%}"),
@@ -84,18 +84,18 @@ def harmful_pairs(findings: Findings) -> list[Element]:
         )
         for p in lines[:_MOST_LINES]
     )
-    headings = _headings("pair", "harm", "dependence", "cancels", "q-value")
-    return [title, note(summary), table(headings, rows, "nb-pairs")]
+    titles = headings("pair", "gain in log loss", "dependence", "cancels", "q-value")
+    return [title, note(summary), table(titles, rows, "nb-pairs")]
 
 
 def features(measures: Table, coverage: Table) -> list[Element]:
-    order = np.argsort(-measures["information"], kind="stable")
+    order = np.argsort(-measures["adjusted_information"], kind="stable")
     levels = dict(zip(coverage["feature"], coverage["levels"], strict=True))
     rows = (
         tag(
             "tr",
-            _name(name := measures["feature"][j]),
-            tag("td", f"{measures['information'][j]:.3f}"),
+            name_cell(name := measures["feature"][j]),
+            tag("td", f"{max(measures['adjusted_information'][j], 0):.3f}"),
             tag("td", f"{levels[name]:,}"),
         )
         for j in order[:_MOST_LINES]
@@ -103,17 +103,5 @@ def features(measures: Table, coverage: Table) -> list[Element]:
     summary = "The most informative first."
     if len(order) > _MOST_LINES:
         summary = f"The {_MOST_LINES} most informative of {len(order):,}."
-    headings = _headings("feature", "information", "levels")
-    return [tag("h2", "Features"), note(summary), table(headings, rows, "nb-features")]
-
-
-def _name(*children: Element | str) -> Element:
-    return tag("th", *children, scope="row", class_="nb-name")
-
-
-def _headings(*titles: str) -> list[Element]:
-    first, *rest = map(heading, titles)
-    return [
-        tag("th", first, scope="col", class_="nb-name"),
-        *(tag("th", title, scope="col") for title in rest),
-    ]
+    titles = headings("feature", "adjusted information", "levels")
+    return [tag("h2", "Features"), note(summary), table(titles, rows, "nb-features")]

@@ -8,9 +8,17 @@ except ImportError as error:
         "pip install 'sknbdiag[plot]'"
     ) from error
 
+from ._causes import causes
 from ._cells import pair_cells
 from ._harm import harm_map
 from ._rows import cancellation, corrected_scores
 from ._waterfall import waterfall
 
-__all__ = ["cancellation", "corrected_scores", "harm_map", "pair_cells", "waterfall"]
+__all__ = [
+    "cancellation",
+    "causes",
+    "corrected_scores",
+    "harm_map",
+    "pair_cells",
+    "waterfall",
+]

@@ -7,7 +7,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-BLUE, RED, GREY = "#2b7bba", "#d6512b", "#8c8c8c"
+from .._findings._verdict import printable
+
+BLUE, RED, GREEN, GREY = "#2b7bba", "#d6512b", "#2ea05a", "#8c8c8c"
 #: Text properties that keep ``$x$`` and ``a_b`` from being typeset.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -31,7 +33,7 @@ def remark(ax: Axes, text: str) -> None:
 
 
 def one_line(value: Any) -> str:
-    return "".join(c if c.isprintable() else " " for c in str(value))
+    return printable(str(value))
 
 
 def shorten(values: Iterable[Any], width: int) -> list[str]:

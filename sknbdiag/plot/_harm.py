@@ -60,7 +60,7 @@ def harm_map(
     )
     ax.margins(0.1)
     ax.set_xlabel("Dependence within classes (cmi, nats)")
-    ax.set_ylabel("Harm (gain in log loss if joined)")
+    ax.set_ylabel("Gain in log loss if joined")
     if not len(points):
         remark(ax, "No pairs: fewer than two features are paired")
         return ax

@@ -37,7 +37,9 @@ def waterfall(
     row : table of shape (1, n_features), or one row's values
         Such as ``X[:1]``, ``X.iloc[0]``, a list, or a dict by column name.
     classes : two labels, default=None
-        The classes to compare. None is the predicted class and the runner-up.
+        The classes to compare. Of two classes, None is the second against the first,
+        as in ``decision_function``, so that a colour means the same for every row. Of
+        more, it is the predicted class and the runner-up.
     top : int, default=10
         How many terms besides the prior get a bar of their own. The rest share one.
     ax : matplotlib Axes, default=None
@@ -117,6 +119,8 @@ def _compared(known: Values, scores: Floats, classes: Sequence[Any] | None) -> I
     if len(known) < 2:
         raise ValueError("A waterfall compares two classes, but fit saw only one.")
     compared: Ints = np.argsort(-scores, kind="stable")[:2]
+    if len(known) == 2:
+        compared = np.array([1, 0])
     if classes is not None:
         compared = chosen_classes(known, classes)
         if len(compared) != 2 or compared[0] == compared[1]:

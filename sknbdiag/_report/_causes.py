@@ -1,0 +1,156 @@
+"""The report's main part: the ladder, the groups, the interactions and what to run."""
+
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from .._findings._causes import CAUSES
+from .._findings._metrics import LOG_LOSS
+from .._findings._records import Findings
+from .._findings._scorers import metric_named
+from .._findings._verdict import Verdict
+from ._explanation import interactions_that_matter, subject_of
+from ._markup import heading, headings, listing, name_cell, note, table, tag
+from ._next_steps import next_steps
+from ._svg import ladder_bar, reliability
+
+_MOST_LINES = 5
+
+
+def sections(findings: Findings, verdict: Verdict) -> list[Element]:
+    parts = []
+    if len(findings.causes.steps["cause"]):
+        parts += _ladder(findings, verdict) + _groups(findings)
+    parts += _interactions(findings) + _reliability(findings, verdict)
+    if lines := next_steps(findings, verdict):
+        parts += [tag("h2", "What to run next"), tag("pre", tag("code", lines))]
+    return parts
+
+
+def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
+    steps, metric = findings.causes.steps, metric_named(verdict.scoring)
+    examined = next(iter(verdict.scores))
+    scores = np.append(verdict.scores[examined], steps["score"])
+    log_losses = np.append(verdict.log_losses[examined], steps["log_loss"])
+    if not np.isfinite([steps["low"], steps["high"]]).all():
+        return []
+    # A bar is the distance from a perfect score. The lines are a step's interval.
+    left = np.maximum(findings.perfect_score - scores, 0)
+    bounds = np.maximum(left[:-1] - np.array([steps["high"], steps["low"]]), 0)
+    longest = max(left.max(), bounds.max(), 1e-9)
+
+    def line(i: int) -> Element:
+        name: list[Element | str] = [
+            heading(subject_of(examined)),
+            tag("small", "as it is"),
+        ]
+        gain: list[Element | str] = []
+        if i:
+            cause, interval = (
+                steps["cause"][i - 1],
+                (steps["low"][i - 1], steps["high"][i - 1]),
+            )
+            name = [
+                CAUSES[cause].repair,
+                tag("small", f"{cause}: {CAUSES[cause].meaning}"),
+            ]
+            size = metric.write_difference(steps["gain"][i - 1])
+            gain = [
+                tag("b", size) if interval[0] > 0 else size,
+                tag("small", metric.write_interval(interval)),
+            ]
+        span = bounds[:, i - 1] / longest if i else None
+        bar = ladder_bar(left[max(i - 1, 0)] / longest, left[i] / longest, span)
+        return tag(
+            "tr",
+            name_cell(*name),
+            tag("td", bar, class_="nb-bar"),
+            tag("td", metric.write(scores[i])),
+            tag("td", *gain),
+            *[tag("td", f"{log_losses[i]:.3f}")] * (metric is not LOG_LOSS),
+        )
+
+    titles = [
+        "step",
+        " ",
+        metric.label,
+        "gain",
+        *["log loss"] * (metric is not LOG_LOSS),
+    ]
+    return [
+        tag("h2", "What each repair gains"),
+        table(headings(*titles), map(line, range(len(scores))), "nb-ladder"),
+        note(
+            "Each step builds on the one above, and is scored on rows that it has not "
+            "seen. Green is what it gains, red what it loses, and grey what is left. "
+            "The thin line is the gain's 95% interval."
+        ),
+    ]
+
+
+def _groups(findings: Findings) -> list[Element]:
+    groups, lines = findings.causes.redundancies, findings.costly_groups
+    if not len(lines):
+        return []
+    rows = (
+        tag(
+            "tr",
+            name_cell(
+                listing(groups["features"][g].split(", "), 12),
+                tag("small", f"Mostly through {groups['values'][g]}"),
+            ),
+            tag("td", f"{groups['copies'][g]:.1f}×"),
+            tag("td", f"{groups['gain'][g]:.3f}"),
+        )
+        for g in lines[:_MOST_LINES]
+    )
+    more = f" These are the costliest {_MOST_LINES} of {len(lines)}." * (
+        len(lines) > _MOST_LINES
+    )
+    return [
+        tag("h2", "Features that repeat one another"),
+        note(
+            "Each group says much the same thing, which is then counted several "
+            f"times.{more}"
+        ),
+        table(headings("group", "copies", "gain in log loss"), rows, "nb-groups"),
+    ]
+
+
+def _interactions(findings: Findings) -> list[Element]:
+    if not (found := interactions_that_matter(findings)[:_MOST_LINES]):
+        return []
+    items = (tag("li", " × ".join(features)) for features in found)
+    return [
+        tag("h2", "Features that act together"),
+        note("The effect of one depends on the others. The strongest come first."),
+        tag("ol", *items, class_="nb-interactions"),
+    ]
+
+
+def _reliability(findings: Findings, verdict: Verdict) -> list[Element]:
+    if not (curves := findings.causes.reliability):
+        return []
+    classes = findings.classes
+    what = f"class {classes[1]}" if len(classes) == 2 else "the predicted class"
+    return [
+        tag("h2", "Can the probabilities be trusted?"),
+        tag(
+            "figure",
+            reliability(
+                curves[0],
+                curves[1],
+                (f"Predicted probability of {what}", "How often it was so"),
+            ),
+            tag(
+                "figcaption",
+                note(
+                    "A dot is about a tenth of the rows. On the diagonal, a "
+                    "probability means what it says. Red is "
+                    f"{subject_of(next(iter(verdict.scores)))}, and blue is the repair "
+                    "of lowest log loss."
+                ),
+            ),
+            class_="nb-reliability",
+        ),
+    ]

@@ -1,0 +1,81 @@
+"""The ladder of repairs."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from .._diagnostics._estimator import DependencyDiagnostics, findings_of
+from .._findings._causes import CAUSES
+from .._findings._scorers import metric_named
+from .._report._markup import heading
+from ._drawing import GREEN, GREY, LITERAL, RED, axes
+
+
+def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axes:
+    """Plot ``causes_``: what each repair gains, from the examined model down.
+
+    A grey bar is the distance that is left from a perfect score. Green is what a step
+    gains and red what it loses, with a line for the 95% interval.
+
+    Parameters
+    ----------
+    diagnostics : DependencyDiagnostics
+        Fitted, with candidates. ``candidates="all"`` gives all five steps.
+    ax : matplotlib Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from sklearn.datasets import load_iris
+    >>> from sknbdiag import DependencyDiagnostics, plot
+    >>> ax = plot.causes(DependencyDiagnostics().fit(*load_iris(return_X_y=True)))
+    >>> plt.close(ax.figure)
+    """
+    findings = findings_of(diagnostics)
+    steps, verdict = findings.causes.steps, findings.verdict
+    if verdict is None or not len(steps["cause"]):
+        raise ValueError(
+            "causes_ is empty. It needs candidates and two classes, and diagnostics "
+            "that were saved by release 0.1.0 must be fitted again."
+        )
+    metric, (examined, start) = (
+        metric_named(verdict.scoring),
+        next(iter(verdict.scores.items())),
+    )
+    scores = np.append(start, steps["score"])
+    left, places = findings.perfect_score - scores, np.arange(len(scores))
+
+    ax = axes(ax, 7.5, 1.1 + 0.5 * len(places))
+    kept = np.append(left[0], np.minimum(left[:-1], left[1:]))
+    ax.barh(places, kept, height=0.6, color=GREY, alpha=0.35)
+    colours = [GREEN if gain > 0 else RED for gain in steps["gain"]]
+    ax.barh(places[1:], steps["gain"], 0.6, left[1:], color=colours)
+    near, far = left[:-1] - steps["high"], left[:-1] - steps["low"]
+    ax.hlines(places[1:], near, far, color="black", linewidth=0.9)
+    ends = np.append(left[0], np.maximum(far, left[:-1]))
+    for place, end, score in zip(places, ends, scores, strict=True):
+        ax.annotate(
+            metric.write(score),
+            (end, place),
+            (5, 0),
+            textcoords="offset points",
+            va="center",
+        )
+    labels = [f"{CAUSES[cause].repair}\n({cause})" for cause in steps["cause"]]
+    ax.set_yticks(places, [examined, *labels], fontsize="small", **LITERAL)
+    ax.set(xlim=(0, 1.15 * np.nanmax(ends) or 1), ylim=(len(places) - 0.5, -0.5))
+    label = (
+        metric.label
+        if metric.shown_as_loss
+        else f"Distance from perfect {metric.label}"
+    )
+    ax.set_xlabel(f"{heading(label)}, out of sample", **LITERAL)
+    if metric.in_percent:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
