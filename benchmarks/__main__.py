@@ -13,6 +13,7 @@ BENCHMARKS = {
     "montecarlo": "Rish's Monte Carlo studies",
     "accuracy": "the whole family beside logistic regression and tree ensembles",
     "verdict": "how well the verdict predicts held-out results",
+    "causes": "how often the ladder and the groups find a planted cause",
     "speed": "time and memory beside peers",
 }
 

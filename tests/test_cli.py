@@ -61,7 +61,7 @@ def test_demo_as_a_module():
         *(cls.__name__ for cls in CLASSIFIERS),
     }
     assert "569 rows" in done.stdout
-    assert "Most harmful pairs" in done.stdout
+    assert re.search("(?s)calibration.*redundancy.*triples.*mean radius", done.stdout)
 
 
 def test_chess_shows_the_published_errors(run, data_dir):

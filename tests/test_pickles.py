@@ -21,6 +21,7 @@ from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures.make_release import results
 
 FIXTURES = Path(__file__).parent / "fixtures"
+LACKED = "findings/causes", "findings/features"
 
 
 def table():
@@ -114,6 +115,14 @@ def test_released_estimators_open_whole(released):
         assert type(clone(model)).__name__ in repr(model)
 
 
+def test_released_diagnostics_have_no_causes_and_no_cautions(released):
+    found = [m for m, _ in released["models"] if isinstance(m, DependencyDiagnostics)]
+    assert found
+    for model in found:
+        assert len(model.causes_["cause"]) == len(model.redundancies_["size"]) == 0
+        assert model.verdict_.cautions == {}
+
+
 def test_released_results_open(released):
     assert released["verdict"].recommended == "WeightedGNB"
     assert "WeightedGNB" in str(released["verdict"])
@@ -132,7 +141,10 @@ def test_stored_keys_are_those_of_the_format(released):
 
     for (model, _), stored in zip(released["models"], released["states"], strict=True):
         migrated = _persistence.pack(*_persistence.unpack("", stored))
-        assert paths(model.__getstate__()) == paths(migrated)
+        # What the release lacked is None once migrated, and a table after a fit.
+        lacked = tuple(f"{path}/" for path in paths(migrated))
+        now = {p for p in paths(model.__getstate__()) if not p.startswith(lacked)}
+        assert now == {p for p in paths(migrated) if not p.endswith(LACKED)}
 
 
 class Sharper(NaiveBayes):

@@ -16,6 +16,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
+from benchmarks.causes._planted import COPIES
 from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
 from sknbdiag.plot._drawing import shorten
 
@@ -367,3 +368,25 @@ def test_import_without_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "sknbdiag.plot")
     with pytest.raises(ImportError, match=r"sknbdiag\[plot\]"):
         importlib.import_module("sknbdiag.plot")
+
+
+def test_the_ladders_bars_are_the_causes():
+    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 500))
+    ax, steps = plot.causes(fitted), fitted.causes_
+    left, gains = ax.containers
+    assert left[0].get_width() == pytest.approx(
+        fitted.verdict_.log_losses["NaiveBayes"]
+    )
+    assert_allclose([bar.get_x() for bar in gains], steps["log_loss"])
+    assert_allclose([bar.get_width() for bar in gains], steps["gain"], atol=1e-12)
+    with pytest.raises(ValueError, match="causes_ is empty"):
+        plot.causes(DependencyDiagnostics(candidates=[]).fit(*COPIES.table(0, 50)))
+
+
+def test_a_waterfall_of_two_classes_keeps_one_direction():
+    X, y = COPIES.table(0, 200)
+    model = SymmetricGNB().fit(X, y)
+    odds = model.decision_function(X)
+    for row in odds.argmin(), odds.argmax():
+        total = plot.waterfall(model, X[row]).containers[0][-1]
+        assert total.get_width() == pytest.approx(odds[row])

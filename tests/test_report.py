@@ -13,6 +13,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from benchmarks.causes._planted import COPIES
 from sknbdiag import DependencyDiagnostics
 
 from .family import dependent_table
@@ -99,11 +100,32 @@ def page(diagnostics):
     return parse(diagnostics.to_html())
 
 
-def test_the_verdict_comes_first(diagnostics, page):
-    verdict = having(page, "sknbdiag-report")[0][0]
-    assert [text(part) for part in verdict] == diagnostics.verdict_.sentences
-    titles = [text(h) for h in page.iter("h2")]
-    assert titles[:2] == ["Candidates", "Harmful pairs"]
+def test_the_verdict_comes_first_and_the_details_are_folded(diagnostics, page):
+    subject, verdict, *rest = having(page, "sknbdiag-report")[0]
+    assert numbers(text(subject)) == [600, 5, 2]
+    assert " ".join(map(text, verdict)) == str(diagnostics.verdict_)
+    folded = [part for part in rest if part.tag == "details"]
+    assert not any("open" in part.attrib for part in folded)
+    for kind in "nb-candidates", "nb-pairs", "nb-features":
+        assert sum(len(having(part, kind)) for part in folded) == 1
+
+
+def test_the_ladder_and_the_groups_are_the_tables():
+    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 1000))
+    page, steps = parse(fitted.to_html()), fitted.causes_
+    rows = body_rows(having(page, "nb-ladder")[0])
+    losses = [fitted.verdict_.log_losses["NaiveBayes"], *steps["log_loss"]]
+    assert [float(row[2]) for row in rows] == pytest.approx(losses, abs=5.1e-4)
+    ((group, copies, _),) = body_rows(having(page, "nb-groups")[0])
+    assert group.startswith("x0, x1, x2, x3 and x4")
+    assert numbers(copies) == [5]
+
+
+def test_the_code_to_run_next_fits_the_recommended_model(diagnostics, table, page):
+    names = dict(zip("Xy", table, strict=True))
+    exec(text(page.find(".//pre")), names)
+    expected = diagnostics.recommend().fit(*table).predict_proba(table[0])
+    assert_allclose(names["model"].predict_proba(table[0]), expected)
 
 
 # Accuracy is shown as an error in percent, and log loss as a positive number.
@@ -161,9 +183,9 @@ def test_the_planted_pairs_are_listed_with_their_measures(planted):
 
 
 def test_features_are_the_table(diagnostics, page):
-    features = pd.DataFrame(diagnostics.features_).nlargest(5, "information")
+    features = pd.DataFrame(diagnostics.features_).nlargest(5, "adjusted_information")
     assert [row[:2] for row in body_rows(having(page, "nb-features")[0])] == [
-        [f.feature, f"{f.information:.3f}"] for f in features.itertuples()
+        [f.feature, f"{f.adjusted_information:.3f}"] for f in features.itertuples()
     ]
 
 
@@ -189,7 +211,7 @@ def test_the_figures_show_the_pairs_and_the_rows(planted):
         (absolute, np.abs(signed), []),
         (naive, naive + signed, np.flatnonzero(rows[:, -1])),
     ]
-    charts = page.findall(".//svg[@role='img']")
+    charts = page.findall(".//details//svg[@role='img']")
     for chart, (x, y, marked) in zip(charts, expected, strict=True):
         points = np.column_stack([x, y])
         groups = np.delete(points, marked, axis=0), points[marked]
@@ -275,7 +297,7 @@ def test_degenerate_fits(table, columns, n_rows, one_class, parameters, absent):
     page = parse(fitted.to_html())
     assert not having(page, absent)
     assert len(body_rows(having(page, "nb-features")[0])) == len(columns)
-    verdict, *rest = having(page, "sknbdiag-report")[0]
+    _, verdict, *rest = having(page, "sknbdiag-report")[0]
     assert text(verdict.find("h1"))
     for element in (e for part in rest for e in part.iter()):
         assert not re.search(r"\b(nan|inf)\b", f"{element.text} {element.attrib}")

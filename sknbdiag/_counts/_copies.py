@@ -131,6 +131,8 @@ class _Merged(NamedTuple):
 def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
     """Return how many observations each distinct row is; ``rows`` has one of each."""
     pattern, labels, repeats = merged
+    if (np.bincount(labels, repeats - _LEAST_MEAN_WEIGHT) <= 0).all():
+        return repeats
     same_values = np.bincount(pattern, repeats).astype(float)[pattern]
     mixed = same_values > repeats
     by_chance, own_probability = _independence_model(table, rows, merged, same_values)
@@ -218,7 +220,9 @@ def _independence_model(
     odds, share = prior_odds.copy(), special.expit(prior_odds)
     for values in table.numbers(table.fullest_features(rows, _MOST_COLUMNS)):
         value = np.unique(values[rows], return_inverse=True)[1]
-        joint = np.unique(value * (labels.max() + 1) + labels, return_inverse=True)[1]
+        joint = value * (labels.max() + 1) + labels
+        if joint.max() > 16 * len(joint):  # too thinly spread to count in place
+            joint = np.unique(joint, return_inverse=True)[1]
         n_value = np.bincount(value, repeats)[value]
         n_own = np.bincount(joint, repeats)[joint]
         overall *= n_value / total

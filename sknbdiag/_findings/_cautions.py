@@ -107,10 +107,10 @@ class Inspection:
         """The columns whose equal values mark rows that are alike, and how alike."""
         labels, found = self.sample.target.index, {}
         for j, (order, values) in self.sorted_columns.items():
-            same = np.flatnonzero(np.diff(values) == 0)
-            lengths = np.diff(
-                np.flatnonzero(np.diff(values) != 0), prepend=-1, append=len(values) - 1
-            )
+            repeated = values[1:] == values[:-1]
+            if len(same := np.flatnonzero(repeated)) < 30:
+                continue
+            lengths = np.bincount(np.cumsum(np.concatenate([[False], ~repeated])))
             # Subjects are many, and none holds much of the table.
             if (lengths > 1).sum() < 30 or lengths.max() > len(values) / 20:
                 continue
@@ -278,14 +278,13 @@ def _subjects(table: Inspection) -> str | None:
 def _kappas(first: Ints, second: Ints) -> Floats:
     """Return, for each column of two (pairs, columns) arrays, agreement beyond chance.
 
-    Chance is the agreement of rows that are half the list apart.
+    Chance is the agreement of rows that are far apart in the list.
     """
-    observed = (first == second).mean(axis=0)
-    shifts = (len(first) * np.array([2, 3, 5]) // 7).tolist()
-    chance = np.mean([(first == np.roll(second, s, 0)).mean(axis=0) for s in shifts], 0)
-    return np.where(
-        chance < 0.95, (observed - chance) / np.maximum(1 - chance, 0.05), 0
-    )
+    n = len(first)
+    shifts = n * np.array([0, 2, 3, 5])[:, None] // 7
+    agree = (first == second.take(np.arange(n) - shifts, axis=0)).sum(axis=1) / n
+    observed, chance = agree[0], agree[1:].sum(axis=0) / 3
+    return (chance < 0.95) * (observed - chance) / np.maximum(1 - chance, 0.05)
 
 
 def order(table: Inspection) -> str | None:
@@ -316,12 +315,9 @@ def _drift(rows: Sample, used: Ints) -> str | None:
     labels, classes = rows.target.labels(used), rows.target.classes
     if np.count_nonzero(np.diff(labels)) < 3 * len(classes):
         return None  # sorted by class, or a few such files joined
-    counts = np.zeros((10, len(classes)))
-    np.add.at(counts, (np.arange(len(used)) * 10 // len(used), labels), 1)
-    shares, overall = (
-        counts / counts.sum(axis=1, keepdims=True),
-        counts.sum(axis=0) / len(used),
-    )
+    cells = np.arange(len(used)) * 10 // len(used) * len(classes) + labels
+    counts = np.bincount(cells, minlength=10 * len(classes)).reshape(10, -1) * 1.0
+    overall = counts.sum(axis=0) / len(used)
     nats = special.rel_entr(counts, counts.sum(axis=1, keepdims=True) * overall).sum()
     real = special.chdtrc(9 * (len(classes) - 1), 2 * nats) < 1e-5
     if not real or nats < 0.01 * len(used) * entropy_terms(overall).sum():

@@ -70,8 +70,9 @@ class Metric:
 
 
 def _mean(values: Values, weights: Floats) -> Scored:
-    mean = float(np.average(values, weights=weights))
-    return mean, (values - mean) / weights.sum()
+    total = weights.sum()
+    mean = float((values * weights).sum() / total)
+    return mean, (values - mean) / total
 
 
 def _accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:

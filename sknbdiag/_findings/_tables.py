@@ -44,7 +44,7 @@ def _chance_information(statistics: CountStatistics, unit: float) -> Floats:
         np.ceil(statistics.totals[:-1] / unit - 1e-6), return_inverse=True
     )
     n_c = np.round(statistics.counts.classes / unit)
-    n = max(n_c.sum(), sizes[-1], 1)
+    n = max(n_c.sum(), sizes.max(initial=1))
     n_a, n_c = (v.ravel() for v in np.broadcast_arrays(sizes[:, None], n_c))
     mean, rest = n_a * n_c / n, (1 - n_a / n) * (1 - n_c / n)
     # A count that varies widely adds its variance over twice its mean. Any other lies
@@ -55,7 +55,7 @@ def _chance_information(statistics: CountStatistics, unit: float) -> Floats:
     steps = np.maximum(n_a - k, 0) * (n_c - k) / ((k + 1) * (n - n_a - n_c + k + 1))
     chances = np.cumprod(np.hstack([np.ones(mean.shape), steps[:, :-1]]), axis=1)
     nats[few] = (chances * special.rel_entr(k, mean)).sum(axis=1) / chances.sum(axis=1)
-    by_level = nats.reshape(len(sizes), -1).sum(axis=1)[index]
+    by_level = nats.reshape(-1, statistics.n_classes).sum(axis=1)[index]
     return ratio(*statistics.by_feature(np.array([by_level, sizes[index]])))
 
 

@@ -88,8 +88,10 @@ def one_out(
     sampled[drawn] = True
     # A sampled row takes its copies out of a fit with it, sampled or not.
     held = np.flatnonzero(sampled | (is_single & np.isin(distinct, distinct[drawn])))
-    shuffled = check_random_state(seed).permutation(distinct.max() + 1)
-    held = held[np.lexsort((shuffled[distinct[held]], rows.target.index[held]))]
+    # Numbered anew, so that rows of no weight cannot change the folds.
+    numbers = np.cumsum(np.bincount(distinct[held]) > 0)[distinct[held]] - 1
+    shuffled = check_random_state(seed).permutation(numbers.max() + 1)
+    held = held[np.lexsort((shuffled[numbers], rows.target.index[held]))]
     ends = np.round(np.append(0, np.cumsum(weights[held] / unit[held])), 7)[:, None]
     # (held rows + 1, folds): how much of the line up to each end is the fold's.
     dealt = ends // N_FOLDS + np.clip(ends % N_FOLDS - np.arange(N_FOLDS), 0, 1)

@@ -1,0 +1,81 @@
+"""How often the ladder names a planted cause, and the groups planted copies."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._pages import DOCS, RESULTS, environment, markdown_table
+from ._planted import COPIES, INDEPENDENT, PLANTED, Planted, finds_the_copies
+
+SIZES = (300, 1000, 3000, 10_000)
+DRAWS = 40
+
+_TEXT = """\
+# How often the cause is right
+
+Written by `python -m benchmarks causes`, on {machine}.
+
+Each drawn table has two equal classes, one planted fault, three independent normal
+features that carry evidence, and two of noise. The label of XOR and of parity is wrong
+in a tenth of the rows. A figure is the share of {n_draws} draws.
+
+## The ladder
+
+The right cause gets at least 80% of the gap in log loss. In brackets is its median
+share, which passes 100% where the other steps lose.
+
+{causes}
+
+## The groups
+
+{groups}
+"""
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks causes", description=__doc__)
+    parser.add_argument("--draws", type=int, default=DRAWS)
+    n_draws = parser.parse_args(argv).draws
+
+    def draws(problem: Planted, measure: Callable[[Any], Any]) -> list[Any]:
+        """Return the measure of each draw, for each size."""
+        one = delayed(lambda seed, size: measure(problem.diagnose(seed, size)))
+        run = Parallel(n_jobs=-1)
+        return [np.array(run(one(s, size) for s in range(n_draws))) for size in SIZES]
+
+    causes = [
+        [name, " and ".join(problem.causes)]
+        + [
+            f"{np.mean(shares >= 0.8):.0%} ({np.median(shares):.0%})"
+            for shares in draws(problem, problem.share)
+        ]
+        for name, problem in PLANTED.items()
+    ]
+    groups = {
+        "The copies are the one group, with `copies` within 10% of five": draws(
+            COPIES._replace(causes=()), finds_the_copies
+        ),
+        "Ten independent features give no group": draws(
+            INDEPENDENT, lambda found: not len(found.redundancies_["size"])
+        ),
+    }
+    sizes = [f"{size:,} rows" for size in SIZES]
+    page = _TEXT.format(
+        machine=environment(),
+        n_draws=n_draws,
+        causes=markdown_table(["Fault", "Right cause", *sizes], causes),
+        groups=markdown_table(
+            ["Check", *sizes],
+            [
+                [name, *(f"{h.mean():.0%}" for h in hits)]
+                for name, hits in groups.items()
+            ],
+        ),
+    )
+    folder = DOCS if n_draws >= DRAWS else RESULTS
+    folder.mkdir(exist_ok=True)
+    (folder / "causes-benchmark.md").write_text(page, encoding="utf-8")
+    print(page)
