@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._measures import ratio
-from .._models._kernels import log_softmax, softmax
+from .._models._kernels import log_softmax
 from .._typing import Floats, Ints, Values
 
 #: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
@@ -81,8 +81,10 @@ def _accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
 
 def log_likelihoods(scores: Floats, y: Ints) -> Floats:
     """Return ln P(own class), clipped at machine precision as in scikit-learn."""
-    own = softmax(np.ascontiguousarray(scores, float))[np.arange(len(y)), y]
-    return np.log(np.maximum(own, np.finfo(float).eps))
+    # With the classes first, every step runs along the rows, and vectorizes.
+    against = np.subtract(scores.T, scores[np.arange(len(y)), y], order="C")
+    np.exp(against.clip(-50, 50, out=against), out=against)
+    return np.maximum(-np.log(against.sum(axis=0)), np.log(np.finfo(float).eps))
 
 
 def _neg_log_loss(scores: Floats, y: Ints, weights: Floats) -> Scored:

@@ -21,8 +21,9 @@ def compared_classes(scores: Floats) -> tuple[Ints, Ints]:
     """
     if scores.shape[1] <= 2:
         return np.full(len(scores), scores.shape[1] - 1), np.zeros(len(scores), int)
-    order = np.argsort(-scores, axis=1, kind="stable")
-    return order[:, 0], order[:, 1]
+    best, rest = scores.argmax(axis=1), scores.copy()
+    rest[np.arange(len(rest)), best] = -np.inf
+    return best, rest.argmax(axis=1)
 
 
 class RowErrors(NamedTuple):

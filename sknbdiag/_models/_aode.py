@@ -59,11 +59,10 @@ class AODEScorer(Scorer):
         # A row leaves the denominator of every class's P(c, a), and one numerator.
         own_n_a = rows.singles[1][:, self.statistics.layout.features]
         total = np.maximum(self.n - rows.removed[:, None], 0) + self.parent_t
-        changes = np.log((self.n + self.parent_t) / total)[:, None]
-        changes = changes.repeat(self.statistics.n_classes, axis=1)
-        changes[rows.own] = np.log((own_n_a + self.parent_s) / total)
-        changes[rows.own] -= self.parents[rows.y[:, None], rows.slots]
-        totals = self.factors.left_out_totals(rows) + changes
+        totals = self.factors.left_out_totals(rows)
+        own = np.log((own_n_a + self.parent_s) / (self.n + self.parent_t))
+        totals[rows.own] += own - self.parents[rows.y[:, None], rows.slots]
+        totals += np.log((self.n + self.parent_t) / total)[:, None]
         scores = _mix(totals, self.parents, rows.slots, self.weights)
         scores += self.prior_shift(rows.class_counts)
         return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))

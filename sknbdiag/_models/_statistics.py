@@ -126,6 +126,8 @@ class PairStatistics:
 
     def __init__(self, statistics: CountStatistics) -> None:
         self.statistics = statistics
+        # A small table is one chunk, which every model would otherwise gather anew.
+        self._last_chunk: tuple[slice, Ints, Ints, CellCounts] | None = None
 
     @cached_property
     def margins(self) -> tuple[Floats, Floats]:
@@ -159,8 +161,10 @@ class PairStatistics:
         """Yield every cell, in runs that fit the cache: the run, slots and counts."""
         layout = self.statistics.layout
         for run in slices(layout.n_cells, 2**15 // self.statistics.n_classes):
-            a, b = layout.slots_of(np.arange(run.start, run.stop))
-            yield run, a, b, self.cells(a, b)
+            if (chunk := self._last_chunk) is None or chunk[0] != run:
+                a, b = layout.slots_of(np.arange(run.start, run.stop))
+                chunk = self._last_chunk = run, a, b, self.cells(a, b)
+            yield chunk
 
     @cached_property
     def conditional_information(self) -> Floats:

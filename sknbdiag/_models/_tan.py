@@ -78,17 +78,28 @@ class TANScorer(Scorer):
         statistics, slots = self.statistics, rows.slots
         parents = spanning_trees(left_out_information(rows), self.members, self.root)
         parent = np.take_along_axis(slots, parents, axis=1).astype(int)
-        r, j = np.nonzero((parents >= 0) & (parent >= 0) & (slots >= 0))
-        parent, child, own = parent[r, j], slots[r, j], (rows.y[r], np.arange(len(r)))
-        cells = rows.pairs.cells(np.minimum(parent, child), np.maximum(parent, child))
-        n_parent, n_ab = np.where(parent < child, cells.n_a, cells.n_b), cells.n_ab
+        layout, (by_slot, _) = statistics.layout, rows.pairs.margins
+        used = (parents >= 0) & (parent >= 0) & (slots >= 0)
+        if not used.any():
+            return self.left_out_naive_scores(rows)
+        # Counts are (classes, rows, features). An unused edge reads any cell.
+        cell = layout.row_start[np.minimum(parent, slots)] + np.maximum(parent, slots)
+        n_ab = statistics.cell_counts.take(cell * used, axis=1)
+        margin = parent * slots.shape[1] + np.arange(slots.shape[1])
+        n_parent = by_slot.reshape(len(by_slot), -1).take(margin, axis=1)
         for counts in n_parent, n_ab:
-            counts[own] = np.maximum(counts[own] - rows.removed[r], 0)
-        naive = self.singles.T.take(statistics.layout.level_of[child], axis=1)
-        naive[own] = self.own_singles(rows)[r, statistics.layout.features[j]]
-        terms = np.log(self.single(n_parent, n_ab, statistics.paired_k[j])) - naive
-        corrections = [np.bincount(r, values, len(slots)) for values in terms]
-        return self.left_out_naive_scores(rows) + np.transpose(corrections)
+            own = counts[rows.own[::-1]] - rows.removed[:, None]
+            counts[rows.own[::-1]] = np.maximum(own, 0)
+        factors = np.log(self.single(n_parent, n_ab, statistics.paired_k))
+        # Each of those replaces its child's naive factor.
+        naive = sum_dense(
+            np.where(used, rows.levels[:, layout.features], -1), self.singles
+        )
+        naive[rows.own] = (self.own_singles(rows)[:, layout.features] * used).sum(
+            axis=1
+        )
+        corrections = np.einsum("crf,rf->rc", factors, used.astype(float)) - naive
+        return self.left_out_naive_scores(rows) + corrections
 
     def terms(self, block: Block) -> Iterator[ScoreTerms]:
         yield from self.naive_terms(block)
