@@ -27,7 +27,8 @@ def main(argv: list[str]) -> None:
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", UserWarning)  # the cautions say the same
         _measure.times("Wine")  # compiles
-        times = pd.DataFrame(map(_measure.times, tqdm(names, "Timing")))
+        timed = [name for name in names if name not in _datasets.MODERN] or names
+        times = pd.DataFrame(map(_measure.times, tqdm(timed, "Timing")))
         # What is not timed runs on every core.
         run = Parallel(n_jobs=-1)
         errors = pd.concat(

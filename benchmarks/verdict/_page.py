@@ -44,7 +44,7 @@ the rows cannot tell the models apart, it gives up some accuracy for a simpler m
 
 ## Time
 
-On one thread, summed over the sets' first training parts, the default verdict took
+On one thread, summed over {n_timed} sets' first training parts, the default verdict took
 {verdict:.1f} s, pair tables included, and 10-fold cross-validation of the same
 candidates {folds:.1f} s: **{ratio:.1f} times** as long. By set, the ratio runs from
 {least:.1f} ({slowest}) to {most:.1f}.
@@ -128,6 +128,7 @@ def write(
             for name, found in cautions.items()
             for kind, sentence in found.items()
         ),
+        n_timed=len(times),
         verdict=times["verdict"].sum(),
         folds=times["cross_validation"].sum(),
         ratio=times["cross_validation"].sum() / times["verdict"].sum(),
