@@ -14,6 +14,7 @@ BENCHMARKS = {
     "accuracy": "the whole family beside logistic regression and tree ensembles",
     "verdict": "how well the verdict predicts held-out results",
     "causes": "how often the ladder and the groups find a planted cause",
+    "terms": "what pruning and constraints cost, and the term intervals' coverage",
     "speed": "time and memory beside peers",
 }
 

@@ -44,7 +44,7 @@ def fit_estimator(
 
     So a new source of rows is a `TrainingSet`, and no estimator need know of it.
     """
-    parameters = parameters or estimator._parameters_type.of(estimator)
+    parameters = parameters or estimator._checked_parameters()
     training = read(parameters, type(estimator)._quantile_cuts)
     estimator._learn(parameters, training)
     return training
@@ -84,6 +84,9 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     @abstractmethod
     def _learn(self, parameters: Parameters, training: TrainingSet) -> None:
         """Learn from the rows. Then assign the attributes, with `_set_encoder`."""
+
+    def _checked_parameters(self) -> Parameters:
+        return self._parameters_type.of(self)
 
     def _fit_in_memory(
         self,

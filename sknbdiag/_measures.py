@@ -15,6 +15,9 @@ from scipy import special
 from ._compile import formula
 from ._typing import Floats
 
+#: Standard errors in a 95% interval.
+Z = 1.96
+
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> Floats:
     """Divide, with ``empty`` for 0/0 and a signed infinity for x/0."""

@@ -13,7 +13,7 @@ import copyreg
 from abc import ABCMeta
 from collections.abc import Callable
 from importlib import import_module
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Any
 
 from ._version import __version__
@@ -30,7 +30,14 @@ def _from_version_1(owner: str, state: State) -> State:
     is_diagnostics = "candidates" in attributes and "output" in attributes
     added = ["class_weight"] * ("class_prior" in attributes)
     added += ["estimator", "cv"] * is_diagnostics
-    attributes = dict.fromkeys(added) | attributes
+    is_weighted = "max_order" in attributes
+    added += ["max_interactions", "monotonic_cst", "interaction_cst"] * is_weighted
+    defaults: State = {"max_interactions": "auto"} if is_weighted else {}
+    if "class_prior" in attributes and not is_diagnostics:
+        defaults["handle_unknown"] = "ignore"
+    attributes = dict.fromkeys(added) | defaults | attributes
+    if fitted is not None and is_weighted:
+        fitted = fitted | {"model": _weighted_model_from_version_1(fitted)}
     if fitted is not None:
         fitted = fitted | {"settings": dict.fromkeys(added) | fitted["settings"]}
     if fitted is not None and is_diagnostics:
@@ -62,6 +69,36 @@ def _from_version_1(owner: str, state: State) -> State:
             "names_were_passed": False,
         }
     return state | {"attributes": attributes, "fitted": fitted}
+
+
+def _weighted_model_from_version_1(fitted: State) -> State:
+    """Cut each layer, which held many terms end to end, into its terms."""
+    model, encoder, terms = dict(fitted["model"]), fitted["encoder"], []
+    n_levels = [
+        f["has_missing"]
+        + (len(f["cuts"]) + 1 if "cuts" in f else len(f["values"]) + bool(f["rare"]))
+        for f in encoder["features"]
+    ]
+    offsets = list(accumulate((n_levels[i] for i in encoder["columns"]), initial=0))
+    for layer in model.pop("layers"):
+        stop = 0
+        for term in layer["terms"]:
+            features, shape = (layer[k][term[term >= 0]] for k in ("features", "sizes"))
+            start, stop = stop + 1, stop + 1 + shape.prod()  # after a line of zeros
+            terms.append(
+                {
+                    "features": features.tolist(),
+                    "codes": [
+                        layer["groups"][offsets[j] : offsets[j + 1]] for j in features
+                    ],
+                    "values": layer["table"][start:stop]
+                    .reshape(*shape, -1)
+                    .astype(float),
+                    "counts": None,
+                    "margins": None,
+                }
+            )
+    return model | {"interactions": terms, "fallbacks": None, "cells": None}
 
 
 #: For each old version, a function from a class's name and state to the next's state.

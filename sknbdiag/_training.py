@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ._counts._budget import Budget, choose_levels
 from ._counts._counting import Batch, count_pairs, count_singles
 from ._counts._counts import Counts
 from ._counts._layout import Layout
-from ._counts._sampling import Sample
+from ._counts._sampling import QuotaRule, Sample
 from ._encoding._binning import Strategy
 from ._encoding._builder import EncoderBuilder
 from ._encoding._encoder import Encoder
@@ -20,6 +20,8 @@ from ._encoding._target import Target
 from ._parameters import EncodingParameters, warn_user
 from ._persistence import State
 from ._typing import Floats, Ints, Table, Values
+
+Summand = TypeVar("Summand", Counts, Floats)
 
 
 class EncodedCounts(NamedTuple):
@@ -87,6 +89,8 @@ class TrainingSet(ABC):
     encoder: Encoder
     classes: Values
     n_rows: int
+    #: Each row's group, as a number from 0.
+    groups: Ints | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def count(self, budget: Budget | None) -> EncodedCounts:
@@ -101,6 +105,14 @@ class TrainingSet(ABC):
         It is one call so that rows which are costly to read are read once for both.
         """
 
+    @abstractmethod
+    def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
+        """Return rows in memory: all of them, or at least ``size`` drawn by a rule."""
+
+    @abstractmethod
+    def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
+        """Return the sum of what ``count`` gives for batches that hold all the rows."""
+
     def to_pool(self) -> EncoderBuilder | None:
         """Return what can pool the rare categories, if that is still to be done."""
         return None
@@ -113,8 +125,6 @@ class InMemory(TrainingSet):
     table: Input
     target: Target
     builder: EncoderBuilder
-    #: Each row's group, as a number from 0.
-    groups: Ints | None = field(default=None, kw_only=True)
     #: The table as the user passed it, for the estimators of other packages.
     source: Any = field(default=None, kw_only=True)
     #: The name of ``y``, if it is a series that has one.
@@ -154,6 +164,12 @@ class InMemory(TrainingSet):
         self, budget: Budget, size: Callable[[Layout], float], random_state: Any
     ) -> tuple[EncodedCounts, Sample]:
         return self.count(budget), Sample.whole(self.table, self.target)
+
+    def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
+        return Sample.whole(self.table, self.target)
+
+    def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
+        return count(self.batch())
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ import pytest
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
-from sknbdiag import DependencyDiagnostics
+from sknbdiag import DependencyDiagnostics, NaiveBayes
 from sknbdiag._cli import main
+from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
 
 
@@ -150,6 +151,10 @@ def test_warnings_are_single_lines(run, frame):
         ("t.csv --target label --html t.csv", "would overwrite"),
         ("t.csv --target label --json no/r.json", "existing folder"),
         ("t.csv --scoring f2", "invalid choice"),
+        ("t.csv --model m.json", "go together"),
+        ("t.csv --model m.json --output m.csv --target label", "--target is for"),
+        ("t.csv --model t.csv --output p.csv", "not JSON"),
+        ("t.csv --model m.json --output ./t.csv", "would overwrite"),
         ("t.csv --demo", "either a FILE"),
         ("", "either a FILE"),
     ],
@@ -171,3 +176,47 @@ def test_an_ambiguous_file_is_settled_by_the_flag_that_the_message_names(run, tm
 def test_progress_shows_on_a_terminal(run, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "Weighing the models" in run("t.csv --target label")[2]
+
+
+def test_a_saved_model_predicts_a_file_with_reasons(run, frame, tmp_path):
+    frame["zip"] = np.where(frame["label"] == "yes", "02139", "10001")
+    frame.loc[::5, "zip"] = "10002"
+    frame.to_csv("t.csv", index=False)
+    assert run("t.csv --target label --save m.json")[0] == 0
+    # Alone, these zip codes would be read as numbers. The columns are in another order.
+    new = frame[frame["zip"] != "02139"].iloc[:30, ::-1].drop(columns="label")
+    new.assign(key="007").to_csv("new.csv", index=False)
+    status, out, err = run("new.csv --model m.json --output p.csv")
+    assert (status, err) == (0, "")
+    assert "30 predictions" in out
+    found, model = pd.read_csv("p.csv", dtype={"key": str}), load(tmp_path / "m.json")
+    new = new[model.feature_names_in_]
+    np.testing.assert_allclose(
+        found[["proba_no", "proba_yes"]], model.predict_proba(new)
+    )
+    assert found["prediction"].tolist() == model.predict(new).tolist()
+    assert set(found["key"]) == {"007"}
+    assert (
+        found["reason_1"][new["zip"].to_numpy() == "10001"]
+        .str.match("zip = 10001")
+        .all()
+    )
+
+
+def test_predictions_hold_no_formula_and_tell_of_typos(run, tmp_path):
+    X = pd.DataFrame({"=cmd": ["@a", "-b"] * 20})
+    save(NaiveBayes().fit(X, ["=1+1", "+x"] * 20), tmp_path / "m.json")
+    pd.DataFrame({"=cmd": ["@a", "@A"], "note": ["=A1", "-5"]}).to_csv(
+        "n.csv", index=False
+    )
+    status, _, err = run("n.csv --model m.json --output p.csv")
+    assert status == 0
+    assert "'@A' (fit saw '@a')" in err
+    first, second = pd.read_csv("p.csv", dtype=str).to_dict("records")
+    assert (first["note"], second["note"], first["prediction"]) == (
+        "'=A1",
+        "-5",
+        "'=1+1",
+    )
+    assert first["reason_1"].startswith("'=cmd = @a")
+    assert "needs '=cmd'" in run("t.csv --model m.json --output p.csv")[2]

@@ -25,6 +25,7 @@ LAYERS = [
         "_version",
         "_typing",
         "_compile",
+        "_files",
         "_parallel",
         "_measures",
         "_parameters",
@@ -39,7 +40,7 @@ LAYERS = [
     {"_findings"},
     {"_report"},
     {"_diagnostics"},
-    {"theory", "plot", "io", "dask"},
+    {"theory", "plot", "io", "export", "dask"},
     {"_cli"},
     {"__init__", "__main__"},
 ]
@@ -68,7 +69,9 @@ def test_imports_point_up_the_layers():
     assert not wrong
 
 
-@pytest.mark.parametrize("leaf", ["theory", "plot", "io", "dask", "_report", "_cli"])
+@pytest.mark.parametrize(
+    "leaf", ["theory", "plot", "io", "export", "dask", "_report", "_cli"]
+)
 def test_leaves_read_no_private_attribute_of_another_object(leaf):
     for file in (PACKAGE / leaf).glob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))

@@ -6,6 +6,7 @@
 import gzip
 import io
 import pickle
+import re
 from pathlib import Path
 
 import cloudpickle
@@ -15,13 +16,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sknbdiag import DependencyDiagnostics, NaiveBayes, _persistence
+from sknbdiag import (
+    DependencyDiagnostics,
+    NaiveBayes,
+    WeightedGNB,
+    _persistence,
+    export,
+)
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures.make_release import results
 
 FIXTURES = Path(__file__).parent / "fixtures"
-LACKED = "findings/causes", "findings/features"
 
 
 def table():
@@ -123,6 +129,21 @@ def test_released_diagnostics_have_no_causes_and_no_cautions(released):
         assert model.verdict_.cautions == {}
 
 
+def test_a_released_weighted_model_says_what_needs_a_refit(released, tmp_path):
+    model, X = (
+        next(m for m, _ in released["models"] if type(m) is WeightedGNB),
+        released["X"],
+    )
+    assert_allclose(model.contributions(X).sum(axis=1), model.decision_function(X))
+    assert model.feature_importances_.argmin() == 3  # the day is noise
+    export.save(model, tmp_path / "model.json")
+    assert_allclose(
+        export.load(tmp_path / "model.json").predict_proba(X), model.predict_proba(X)
+    )
+    with pytest.raises(ValueError, match="Refit"):
+        model.term_table("size")
+
+
 def test_released_results_open(released):
     assert released["verdict"].recommended == "WeightedGNB"
     assert "WeightedGNB" in str(released["verdict"])
@@ -141,10 +162,15 @@ def test_stored_keys_are_those_of_the_format(released):
 
     for (model, _), stored in zip(released["models"], released["states"], strict=True):
         migrated = _persistence.pack(*_persistence.unpack("", stored))
-        # What the release lacked is None once migrated, and a table after a fit.
-        lacked = tuple(f"{path}/" for path in paths(migrated))
-        now = {p for p in paths(model.__getstate__()) if not p.startswith(lacked)}
-        assert now == {p for p in paths(migrated) if not p.endswith(LACKED)}
+        # What the release lacked is None once migrated, and may be a table later.
+        now, then = (
+            {
+                re.sub("(findings/(causes|features))/.*", r"\1", path)
+                for path in paths(state)
+            }
+            for state in (model.__getstate__(), migrated)
+        )
+        assert now == then
 
 
 class Sharper(NaiveBayes):

@@ -17,8 +17,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.causes._planted import COPIES
-from sknbdiag import DependencyDiagnostics, NaiveBayes, SymmetricGNB, plot
+from sknbdiag import (
+    TAN,
+    DependencyDiagnostics,
+    NaiveBayes,
+    SymmetricGNB,
+    WeightedGNB,
+    plot,
+)
 from sknbdiag.plot._drawing import shorten
+from tests.export.tables import table as table_of_every_kind
+from tests.weighted.test_estimator import mixed_frame
 
 from .family import CLASSIFIERS, dependent_table
 from .planted import harmful_lines, planted_table
@@ -390,3 +399,53 @@ def test_a_waterfall_of_two_classes_keeps_one_direction():
     for row in odds.argmin(), odds.argmax():
         total = plot.waterfall(model, X[row]).containers[0][-1]
         assert total.get_width() == pytest.approx(odds[row])
+
+
+@pytest.fixture(scope="module")
+def weighted():
+    return WeightedGNB(max_interactions=None).fit(*mixed_frame(3000))
+
+
+def test_a_curve_is_the_term_table_with_missing_apart(weighted):
+    ax, table = plot.term(weighted, "hours"), weighted.term_table("hours")
+    assert_allclose(ax.lines[0].get_ydata()[::2], table["value"][:-1])
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert_allclose(
+        [band.min(), band.max()], [table["low"][:-1].min(), table["high"][:-1].max()]
+    )
+    assert ax.collections[1].get_offsets()[0, 1] == table["value"][-1]
+    assert [text.get_text() for text in ax.texts] == ["missing"]
+
+
+def test_bars_and_maps_are_the_term_table(weighted):
+    ax, table = plot.term(weighted, "plan"), weighted.term_table("plan")
+    assert_allclose([bar.get_width() for bar in ax.patches], table["value"])
+    assert [label.get_text() for label in ax.get_yticklabels()] == [
+        "basic",
+        "plus",
+        "pro",
+    ]
+    for features in ["age", "plan"], ["age", "hours", "plan"]:
+        ax, table = plot.term(weighted, *features), weighted.term_table(*features)
+        meshes = [c.get_array() for c in ax.collections if c.get_array() is not None]
+        drawn = np.ma.stack(meshes, axis=-1).compressed()
+        assert_allclose(drawn, table["value"][table["count"] > 0])
+
+
+def test_terms_of_dates_and_of_several_classes_are_drawn():
+    X, y = table_of_every_kind(n_classes=3)
+    model = TAN().fit(X, y)
+    edges = zip(model.tree_["parent"], model.tree_["child"], strict=True)
+    for features in [*([name] for name in X), *edges]:
+        ax = plot.term(model, *features)
+        ax.figure.canvas.draw()
+        assert len(features) == 2 or len(ax.get_legend().get_texts()) == 3
+        plt.close(ax.figure)
+
+
+def test_importances_are_the_terms(weighted):
+    ax = plot.importances(weighted, top=4)
+    assert_allclose(
+        [b.get_width() for b in ax.patches], weighted.terms_["importance"][:4]
+    )
+    assert ax.get_yticklabels()[0].get_text() == "age × hours × plan"

@@ -322,3 +322,10 @@ def test_a_bad_path(diagnostics, tmp_path):
         diagnostics.to_html(3)
     with pytest.raises(FileNotFoundError, match="absent"):
         diagnostics.to_html(tmp_path / "absent" / "report.html")
+
+
+def test_the_recommended_models_leading_terms(planted):
+    fitted, page = planted
+    names = [row[0] for row in body_rows(having(page, "nb-terms")[0])]
+    assert fitted.verdict_.recommended in text(page)
+    assert [name[:5] for name in names[:2]] == [f"{a} × {b}" for a, b in HARMFUL]

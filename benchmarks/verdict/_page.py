@@ -44,7 +44,7 @@ the rows cannot tell the models apart, it gives up some accuracy for a simpler m
 
 ## Time
 
-On one thread, summed over {n_timed} sets' first training parts, the default verdict took
+On one thread, summed over {n_timed} sets' first splits, the default verdict took
 {verdict:.1f} s, pair tables included, and 10-fold cross-validation of the same
 candidates {folds:.1f} s: **{ratio:.1f} times** as long. By set, the ratio runs from
 {least:.1f} ({slowest}) to {most:.1f}.

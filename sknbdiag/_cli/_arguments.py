@@ -1,6 +1,7 @@
 """The command's flags."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,6 +11,10 @@ from .._version import __version__
 
 STDOUT = "-"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
+_OF_THE_VERDICT = (
+    *("demo", "target", "scoring", "categorical", "drop", "estimator"),
+    *("groups", "time", "html", "json", "save"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,7 +26,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="sknbdiag",
         description="Say whether naive Bayes is good enough for a labelled table, "
-        "which dependencies hurt it, and which model repairs it.",
+        "why not, and which model repairs it.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -59,7 +64,15 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         metavar="PATH",
         help="also write the results as JSON; with no PATH, print only that",
     )
+    add("--save", metavar="MODEL.json", help="also fit and save the recommended model")
     add("--version", action="version", version=f"sknbdiag {__version__}")
+    add = parser.add_argument_group("predicting FILE with a saved model").add_argument
+    add("--model", metavar="MODEL.json", help="a model that --save wrote")
+    add(
+        "--output",
+        metavar="FILE.csv",
+        help="for the classes, probabilities and reasons",
+    )
     add = parser.add_argument_group("reading FILE").add_argument
     add("--no-header", action="store_true", help="columns are then x0, x1 and so on")
     add("--delimiter", metavar="CHAR", help="the character between values")
@@ -74,14 +87,37 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--demo has its own target and header")
     if arguments.demo and (arguments.groups or arguments.time):
         parser.error("--demo has no groups and no time")
-    taken = {Path(arguments.file).expanduser().resolve()} if arguments.file else set()
-    for flag, name in ("--html", arguments.html), ("--json", arguments.json):
-        if name is None or (flag, name) == ("--json", STDOUT):
-            continue
-        path = Path(name).resolve()
-        if path in taken:
-            parser.error(f"{flag} would overwrite {name}")
-        if path.is_dir() or not path.parent.is_dir():
-            parser.error(f"{flag} needs a file in an existing folder, not {name}")
-        taken.add(path)
+    if (arguments.model is None) != (arguments.output is None):
+        parser.error("--model and --output go together")
+    for name in _OF_THE_VERDICT if arguments.model is not None else ():
+        if getattr(arguments, name):
+            parser.error(f"--{name} is for a verdict, and cannot go with --model")
+    if fault := _output_fault(arguments):
+        parser.error(fault)
     return arguments
+
+
+def _output_fault(arguments: argparse.Namespace) -> str | None:
+    """Say why an output cannot be written, before any work is done."""
+    # An input may be a sheet or a member, as in book.xlsx/Sheet1, or have other links.
+    inputs = [
+        Path(name).expanduser() for name in (arguments.file, arguments.model) if name
+    ]
+    inputs = [p for given in inputs for p in (given, *given.parents) if p.is_file()]
+    outputs = []
+    for flag in "html", "json", "save", "output":
+        if (name := getattr(arguments, flag)) is None or (flag, name) == (
+            "json",
+            STDOUT,
+        ):
+            continue
+        path = Path(name).expanduser()
+        is_input = path.exists() and any(map(path.samefile, inputs))
+        if is_input or path.resolve() in outputs:
+            return f"--{flag} would overwrite {name}"
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            return f"--{flag} needs a file in an existing folder, not {name}"
+        if not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+            return f"--{flag} has no permission to write {name}"
+        outputs.append(path.resolve())
+    return None

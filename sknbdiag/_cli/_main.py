@@ -5,25 +5,31 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils.validation import has_fit_parameter
 
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
+    details_of,
     findings_of,
-    worst_pair_cells_of,
 )
 from .._encoding._target import read_labels
+from .._files import write_atomically
+from .._findings._refits import without_repeated_warnings
 from .._findings._verdict import printable
+from .._models._base import BaseClassifier
 from .._models._naive import NaiveBayes
 from .._report._page import page
+from ..export import save
 from ..io import read_table
 from ..io._columns import find_column
 from ._arguments import ESTIMATORS, STDOUT, parse
+from ._predicting import predictions
 from ._progress import progress
 from ._results import as_json, as_text
 
@@ -46,10 +52,10 @@ def main(argv: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", UserWarning)
-            output = _run(arguments)
-        for warning in caught:
-            _tell("warning", warning.message)
-        print(output, flush=True)
+            for output in (_predict if arguments.model else _diagnose)(arguments):
+                while caught:
+                    _tell("warning", caught.pop(0).message)
+                print(output, flush=True)
     except BrokenPipeError:  # as under `head`; spare the flush at exit too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, TypeError, OSError, ImportError) as error:
@@ -67,7 +73,16 @@ def _tell(kind: str, message: object) -> None:
     print(f"sknbdiag: {kind}: {text}", file=sys.stderr)
 
 
-def _run(arguments: argparse.Namespace) -> str:
+def _predict(arguments: argparse.Namespace) -> Iterator[str]:
+    with progress("Predicting"):
+        options = _reader_options(arguments)
+        text, n_rows = predictions(arguments.model, arguments.file, options)
+    write_atomically(arguments.output, text.encode(errors="backslashreplace"))
+    yield printable(f"Wrote {n_rows:,} predictions to {arguments.output}.")
+
+
+def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
+    """Yield the results once they are known, so that no later fault loses them."""
     with progress("Reading"):
         source, table, target = _demo() if arguments.demo else _read(arguments)
     columns = list(table)
@@ -117,12 +132,26 @@ def _run(arguments: argparse.Namespace) -> str:
     findings = replace(findings, subject=subject)
     if arguments.html:
         with progress("Writing the report"):
-            page(findings, worst_pair_cells_of(diagnostics), arguments.html)
-    if arguments.json == STDOUT:
-        return as_json(findings, target)
-    if arguments.json:
-        Path(arguments.json).write_text(as_json(findings, target) + "\n")
-    return as_text(findings)
+            page(findings, details_of(diagnostics), arguments.html)
+    if arguments.json not in (None, STDOUT):
+        write_atomically(arguments.json, f"{as_json(findings, target)}\n".encode())
+    yield as_json(findings, target) if arguments.json == STDOUT else as_text(findings)
+    if arguments.save:
+        _save(diagnostics.recommend(), X, y, groups, arguments.save)
+        if arguments.json != STDOUT:
+            yield "\n" + printable(f"Saved the recommended model to {arguments.save}.")
+
+
+def _save(model: Any, X: Any, y: Any, groups: Any, path: str) -> None:
+    if not isinstance(model, BaseClassifier):
+        raise ValueError(
+            f"Nothing was saved: the recommended {type(model).__name__} is "
+            "scikit-learn's, and --save writes only this package's models. Run "
+            "without --estimator."
+        )
+    options = {"groups": groups} if has_fit_parameter(model, "groups") else {}
+    with progress("Fitting the recommended model"), without_repeated_warnings():
+        save(model.fit(X, y, **options).set_params(n_jobs=None), path)
 
 
 def _reading_code(

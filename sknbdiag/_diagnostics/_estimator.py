@@ -22,6 +22,7 @@ from .._findings._analysis import analyse
 from .._findings._candidates import Candidate, learned_interactions, resolve_candidates
 from .._findings._causes import Causes
 from .._findings._cautions import OF_TRAINING_ROWS
+from .._findings._leading_terms import leading_terms
 from .._findings._leave_one_out import sample_size
 from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
@@ -34,12 +35,14 @@ from .._findings._scoring import CountedModels, gnb_scorer, score_new_rows
 from .._findings._tables import features_table, schemata_table
 from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict
+from .._models._base import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
 from .._models._left_out import left_out_parts
+from .._models._readable import WithTermTables
 from .._models._statistics import CountStatistics, PairStatistics
 from .._parameters import GIB, NONE, check_parameter, either, integer
 from .._persistence import State
-from .._report._page import fragment, page
+from .._report._page import Details, fragment, page
 from .._training import EncodedCounts, InMemory, TrainingSet
 from .._typing import Floats, Ints, Strings, Table
 from ._verdict import give_verdict
@@ -506,14 +509,14 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         -------
         str
         """
-        return page(findings_of(self), worst_pair_cells_of(self), path)
+        return page(findings_of(self), details_of(self), path)
 
     @property
     def _repr_html_(self) -> Any:
         diagram = super()._repr_html_  # An AttributeError under display="text".
         if not self.__sklearn_is_fitted__():
             return diagram
-        return lambda: fragment(self._findings, worst_pair_cells_of(self))
+        return lambda: fragment(self._findings, details_of(self))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -592,12 +595,27 @@ def findings_of(diagnostics: Any) -> Findings:
     return diagnostics._findings
 
 
-def worst_pair_cells_of(diagnostics: DependencyDiagnostics) -> PairCells | None:
-    pairs, harmful = diagnostics.pairs_, diagnostics._findings.harmful_pairs
-    if not len(harmful):
-        return None
-    pair = pairs["feature_a"][harmful[0]], pairs["feature_b"][harmful[0]]
-    return pair_cells_of(diagnostics, pair)
+def details_of(diagnostics: DependencyDiagnostics) -> Details:
+    """Return the worst pair's cells, and the recommended model's leading terms."""
+    findings, cells = findings_of(diagnostics), None
+    for line in findings.harmful_pairs[:1]:
+        pair = findings.pairs["feature_a"][line], findings.pairs["feature_b"][line]
+        cells = pair_cells_of(diagnostics, pair)
+    if findings.verdict is None:
+        return Details(cells, [])
+    chosen = next(
+        c for c in diagnostics._candidates if c.name == findings.verdict.recommended
+    )
+    model, encoder = chosen.estimator, diagnostics._encoder
+    if chosen.is_counted:  # the diagnostics hold its counts already
+        counted = EncodedCounts(encoder, diagnostics._gnb.statistics.counts)
+        model = clone(model)
+        model._set_counts(model._checked_parameters(), findings.classes, counted, None)
+    if not isinstance(model, BaseClassifier):
+        return Details(cells, [])
+    tables = model._additive() if isinstance(model, WithTermTables) else None
+    importances, encoder = importances_of(model)
+    return Details(cells, leading_terms(importances, tables, encoder))
 
 
 def pair_cells_of(

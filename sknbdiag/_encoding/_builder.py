@@ -98,7 +98,7 @@ class EncoderBuilder:
             if isinstance(counts, Bins):
                 features.append(counts)
                 continue
-            kind, values, _, has_missing = counts
+            kind, values, _, has_missing, _ = counts
             if len(values) > self.n_bins or values.dtype == object or j in self.edges:
                 features.append(self._feature(j, counts))
                 continue
@@ -151,7 +151,8 @@ class EncoderBuilder:
                 )
             return Bins(kind, cuts, gaps)
         if self.categorical[j] or kind not in ORDERED_KINDS:
-            return Categories(kind, counts.values.tolist(), gaps)
+            order = None if kind in ORDERED_KINDS else counts.order
+            return Categories(kind, counts.values.tolist(), gaps, order=order)
         values, weights = counts.values.astype(float), counts.weights
         if counts.values.dtype != float:  # huge integers may have become equal
             values, starts = np.unique(values, return_index=True)

@@ -32,11 +32,14 @@ class Column:
         A number per row, NaN where missing; or, with ``index``, the distinct values.
     index : ndarray or None
         Each row's position in ``values``, -1 where missing.
+    order : list or None
+        The categories of an ordered categorical, lowest first.
     """
 
     kind: str
     values: Values
     index: Ints | None = None
+    order: list[Any] | None = None
 
     def __len__(self) -> int:
         return len(self.values if self.index is None else self.index)
@@ -51,10 +54,16 @@ class Column:
         ]
         return np.array([*numbers, np.nan])[self.index]
 
+    def used_values(self) -> Values:
+        """Return the distinct values that some row has."""
+        if self.index is None:
+            return np.unique(self.values)
+        return self.values[np.unique(self.index[self.index >= 0])]
+
     def take(self, rows: Ints) -> "Column":
         if self.index is None:
             return Column(self.kind, self.values[rows])
-        return Column(self.kind, self.values, self.index[rows])
+        return Column(self.kind, self.values, self.index[rows], self.order)
 
 
 def _checksum(value: Any) -> float:
@@ -117,9 +126,11 @@ def read_series(series: Any, name: str) -> Column:
     except (TypeError, NotImplementedError):
         return read_array(objects(series.to_list()), name)
     column = _from_distinct(distinct, index, name)
-    if dtype in (nw.Categorical, nw.Enum) and column.kind == "number":
-        return Column("label", column.values, column.index)
-    return column
+    if dtype not in (nw.Categorical, nw.Enum):
+        return column
+    order = [_plain(value) for value in dtype.categories] if dtype == nw.Enum else None
+    kind = "label" if column.kind == "number" else column.kind
+    return Column(kind, column.values, column.index, order)
 
 
 def _factorize(series: Any) -> tuple[Ints, list[Any]]:

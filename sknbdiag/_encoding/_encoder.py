@@ -108,6 +108,21 @@ class Encoder:
 
         return column_block
 
+    def unknown_values(self, table: Input) -> dict[int, list[Any]]:
+        """Return, by categorical feature, the table's values that fit did not see."""
+        found = {}
+        for j, feature in enumerate(self.features):
+            if not isinstance(feature, Categories):
+                continue
+            if table.is_sparse:
+                values = np.unique(next(table.numbers(np.array([j]))))
+            else:
+                values = table.column(j).used_values()
+            known = feature.level_of
+            if new := [v for v in values.tolist() if v == v and v not in known]:
+                found[j] = new
+        return found
+
     def _dense_block(self, matrix: Values, rows: slice) -> Block:
         levels = encode_rows(dense_rows(matrix, rows), *self._lookup)
         for j in self._huge:
@@ -148,9 +163,7 @@ class Encoder:
         feature = self.features[j]
         if feature.kind == column.kind or is_blank(feature):
             return
-        used = column.values
-        if column.index is not None:
-            used = used[np.unique(column.index[column.index >= 0])]
+        used = column.values if column.index is None else column.used_values()
         if feature.kind in _TIMES or column.kind in _TIMES:
             odd = used[used == used][:1].tolist()
         elif isinstance(feature, Bins) and used.dtype == object:

@@ -4,8 +4,10 @@ Levels are numbered from 0: bins or categories in rising order, then the pooled
 rare categories, then missing.
 """
 
+import calendar
 import datetime as dt
 import math
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +21,18 @@ from ._column import HUGE
 from ._value_counts import sort_key
 
 MISSING, INFREQUENT = "(missing)", "(infrequent)"
+_CALENDAR_NAMES = [
+    [name.casefold() for name in names]
+    for names in (
+        calendar.month_abbr,
+        calendar.month_name,
+        calendar.day_abbr,
+        calendar.day_name,
+    )
+]
+_NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
+#: The categories that the label of a shared cell names.
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +80,27 @@ class Bins:
             labels = [describe(value, self.kind) for value in self.values.tolist()]
         else:
             ends = pairwise(["-inf", *self._edge_labels(), "inf"])
-            labels = [f"({a}, {b}" + (")" if b == "inf" else "]") for a, b in ends]
+            labels = [_interval(low, high) for low, high in ends]
         return labels + [MISSING] * self.has_missing
+
+    def shown_order(self) -> Ints:
+        """Return the levels in the order that people read them."""
+        return np.arange(self.n_levels)
+
+    def cell_labels(self, cells: list[Ints]) -> list[str]:
+        """Name cells, each of which is a run of levels."""
+        labels, ends = self.labels(), ["-inf", *self._edge_labels(), "inf"]
+        if self.values is not None:
+            runs = (f"{labels[run[0]]} to {labels[run[-1]]}" for run in cells)
+        else:
+            runs = (
+                _interval(ends[run[0]], ends[min(run[-1], len(self.cuts)) + 1])
+                for run in cells
+            )
+        return [
+            words if len(run) > 1 else labels[run[0]]
+            for run, words in zip(cells, runs, strict=True)
+        ]
 
     def phrases(self, name: str) -> list[str]:
         verb = "in" if self.values is None else "="
@@ -88,12 +121,16 @@ class Bins:
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A column of labels. Those in ``rare`` share one level."""
+    """A column of labels. Those in ``rare`` share one level.
+
+    ``order`` is that of an ordered categorical. It serves only to show the levels.
+    """
 
     kind: str
     values: list[Any]
     has_missing: bool
     rare: list[Any] = field(default_factory=list)
+    order: list[Any] | None = None
 
     @cached_property
     def n_levels(self) -> int:
@@ -121,6 +158,29 @@ class Categories:
         labels = [describe(value, self.kind) for value in self.values]
         return labels + [INFREQUENT] * bool(self.rare) + [MISSING] * self.has_missing
 
+    def shown_order(self) -> Ints:
+        """Order as declared, or else months and days by date, and text as it reads."""
+        words = [str(value).casefold() for value in self.values]
+        keys: list[Any] = list(range(len(words)))
+        if self.order is not None:
+            place = {value: i for i, value in enumerate(self.order)}
+            keys = [place.get(value, len(place)) for value in self.values]
+        elif dated := [names for names in _CALENDAR_NAMES if {*words} <= {*names}]:
+            keys = [dated[0].index(word) for word in words]
+        elif any(isinstance(value, str) for value in self.values):
+            keys = [_reading_order(word) for word in words]
+        ordered = sorted(range(len(words)), key=keys.__getitem__)
+        return np.array([*ordered, *range(len(words), self.n_levels)], int)
+
+    def cell_labels(self, cells: list[Ints]) -> list[str]:
+        """Name cells, each of which is some levels."""
+        labels = self.labels()
+        return [
+            ", ".join(labels[level] for level in levels[:_MOST_NAMED])
+            + f" and {len(levels) - _MOST_NAMED:,} more" * (len(levels) > _MOST_NAMED)
+            for levels in cells
+        ]
+
     def phrases(self, name: str) -> list[str]:
         phrases = [f"{name} = {label}" for label in self.labels()]
         if self.rare:
@@ -133,7 +193,7 @@ class Categories:
             "values": self.values,
             "has_missing": self.has_missing,
             "rare": self.rare,
-        }
+        } | ({} if self.order is None else {"order": self.order})
 
     def extended(self, values: list[Any]) -> "Categories":
         new = [value for value in values if value not in self.level_of]
@@ -157,7 +217,9 @@ def restore_feature(state: State) -> Feature:
     kind, has_missing = state["kind"], state["has_missing"]
     if "cuts" in state:
         return Bins(kind, state["cuts"], has_missing, state["values"], state["whole"])
-    return Categories(kind, state["values"], has_missing, state["rare"])
+    return Categories(
+        kind, state["values"], has_missing, state["rare"], state.get("order")
+    )
 
 
 def is_blank(feature: Feature) -> bool:
@@ -187,6 +249,16 @@ def describe(value: Any, kind: str) -> str:
     return (
         str(int(value)) if value.is_integer() and abs(value) < HUGE else f"{value:.7g}"
     )
+
+
+def _interval(low: str, high: str) -> str:
+    return f"({low}, {high}" + (")" if high == "inf" else "]")
+
+
+def _reading_order(text: str) -> list[Any]:
+    """Sort "5-9" before "10-14"."""
+    parts = _NUMBER.split(text)
+    return [float(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def _with_missing(phrases: list[str], name: str, has_missing: bool) -> list[str]:

@@ -26,13 +26,14 @@ Result = TypeVar("Result")
 class ValueCounts(NamedTuple):
     """One column's sorted distinct ``values``, and their (values, classes) ``weights``.
 
-    ``kind`` is that of its `Column`. Missing is not among the values.
+    ``kind`` and ``order`` are those of its `Column`. Missing is not among the values.
     """
 
     kind: str
     values: Values
     weights: Floats
     has_missing: bool
+    order: list[Any] | None = None
 
 
 def sort_key(value: Any) -> tuple[int, Any]:
@@ -84,9 +85,8 @@ def merge_value_counts(
     if parts[0].dtype != parts[1].dtype:
         parts = [part.astype(object) for part in parts]
     weights = np.concatenate([first.weights, second.weights])
-    return sketched(
-        _collapse(kind, np.concatenate(parts), weights, has_missing), categorical
-    )
+    merged = _collapse(kind, np.concatenate(parts), weights, has_missing)
+    return sketched(merged._replace(order=first.order), categorical)
 
 
 def _collapse(
@@ -143,7 +143,8 @@ def _count_column(column: Column, target: Target, categorical: bool) -> ValueCou
                 for c in chunks
             ),
         )
-        return _collapse(column.kind, column.values, counts[1:], bool(counts[0].any()))
+        found = _collapse(column.kind, column.values, counts[1:], bool(counts[0].any()))
+        return found._replace(order=column.order)
 
     def part(rows: slice) -> ValueCounts:
         counts = _count_numbers(column.kind, column.values[rows], target, rows)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from .._measures import Z
 from .._typing import Floats
 from ._metrics import ACCURACY, Metric
 from ._validation import ScoredRows
 
-#: Standard errors in a 95% interval.
-Z = 1.96
 #: A lead under this share of the examined model's loss is not worth another model.
 _NEGLIGIBLE = 0.01
 #: Resamples of the rows, for a metric with no influence function.

@@ -1,27 +1,13 @@
 """One pair's cells as arrays by class and level, in the order that people read them."""
 
-import calendar
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._encoding._encoder import Encoder
-from .._encoding._features import INFREQUENT, MISSING, Bins
 from .._parameters import is_sequence
 from .._typing import Bools, Floats, Ints, Table, Values
-
-_CALENDAR_NAMES = [
-    [name.casefold() for name in names]
-    for names in (
-        calendar.month_abbr,
-        calendar.month_name,
-        calendar.day_abbr,
-        calendar.day_name,
-    )
-]
-_NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 
 
 class PairCells(NamedTuple):
@@ -121,20 +107,7 @@ def _largest(values: Values, most: int) -> Ints:
 
 
 def _ordered_levels(encoder: Encoder, name: str, present: set[str]) -> list[str]:
-    """Order bins and numbers by value, months and days by date, and text as read."""
     feature = encoder.features[encoder.names.tolist().index(name)]
-    labels = [label for label in dict.fromkeys(feature.labels()) if label in present]
-    if isinstance(feature, Bins) or not any(isinstance(v, str) for v in feature.values):
-        return labels
-    last = [label for label in labels if label in (INFREQUENT, MISSING)]
-    words = [label for label in labels if label not in last]
-    for names in _CALENDAR_NAMES:
-        if all(word.casefold() in names for word in words):
-            return sorted(words, key=lambda word: names.index(word.casefold())) + last
-    return sorted(words, key=_reading_order) + last
-
-
-def _reading_order(text: str) -> list[Any]:
-    """Sort "5-9" before "10-14"."""
-    parts = _NUMBER.split(text.casefold())
-    return [float(part) if i % 2 else part for i, part in enumerate(parts)]
+    labels = feature.labels()
+    shown = dict.fromkeys(labels[level] for level in feature.shown_order())
+    return [label for label in shown if label in present]

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._measures import Z
 from .._persistence import PickledByName, State
 from .._typing import Floats
-from ._comparison import Comparison, Lead, Z
+from ._comparison import Comparison, Lead
 from ._metrics import ACCURACY, LOG_LOSS, Metric
 from ._validation import ScoredRows
 

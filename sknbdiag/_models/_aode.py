@@ -157,6 +157,8 @@ class AODE(CountingClassifier):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -170,6 +172,8 @@ class AODE(CountingClassifier):
         The weight of each class, and the logarithm of its prior.
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -215,6 +219,8 @@ class WAODE(CountingClassifier):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -228,6 +234,8 @@ class WAODE(CountingClassifier):
         The weight of each class, and the logarithm of its prior.
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

@@ -1,18 +1,22 @@
 """The base of every classifier."""
 
+import difflib
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import Parameters, TableEstimator
 from .._encoding._blocks import Block, assemble_rows
+from .._encoding._encoder import Encoder
 from .._encoding._input import Input
+from .._parameters import check_parameter, options, warn_user
 from .._persistence import State
 from .._typing import Floats, Table, Values
 from ._kernels import log_softmax, softmax
-from ._terms import ScoreTerms, terms_table
+from ._terms import Importances, ScoreTerms, terms_table
 
 #: Bytes that a line of a per-row table takes while it is built.
 _BYTES_PER_LINE = 200
@@ -21,14 +25,15 @@ _BYTES_PER_LINE = 200
 class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     """Owns validation, ``fit`` and every prediction method.
 
-    A model supplies `_learn`, `_log_scores` and `_terms`, and extends ``_export``,
-    ``_restore`` and ``_rebuilt`` with its own state.
+    A model supplies `_learn`, `_log_scores`, `_terms` and `_importances`, and extends
+    ``_export``, ``_restore`` and ``_rebuilt`` with its own state.
     """
 
     _rebuilt = (*TableEstimator._rebuilt, "classes_")
 
     classes_: Values
     max_memory: float
+    handle_unknown: str = "ignore"
 
     @abstractmethod
     def _log_scores(self, block: Block) -> Floats:
@@ -37,6 +42,39 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     @abstractmethod
     def _terms(self, block: Block) -> Iterable[ScoreTerms]:
         """Return terms that sum to `_log_scores`."""
+
+    @abstractmethod
+    def _importances(self) -> Importances:
+        """Return how far each term moves the score, on the training rows."""
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of how far the terms move the score; they sum to 1."""
+        check_is_fitted(self)
+        return self._importances().by_feature()
+
+    def _checked_parameters(self) -> Parameters:
+        self._unknown_policy()
+        return super()._checked_parameters()
+
+    def _unknown_policy(self) -> str:
+        """Return ``handle_unknown``, which like ``n_jobs`` may be set after a fit."""
+        policy, rule = self.handle_unknown, options("ignore", "warn", "error")
+        check_parameter(type(self).__name__, "handle_unknown", policy, rule)
+        return policy
+
+    def _read_new(self, X: Any) -> Input:
+        """Read rows to score, and tell of their unseen categories if asked to."""
+        table, encoder = self._read_fitted(X), self._encoder
+        if self._unknown_policy() == "ignore":
+            return table
+        encoder.bind(table)  # a column of another type is the graver fault
+        if unknown := encoder.unknown_values(table):
+            message = _unknown_in_words(unknown, encoder)
+            if self.handle_unknown == "error":
+                raise ValueError(f"{message} Mend X, or set handle_unknown='ignore'.")
+            warn_user(f"{message} They count as no evidence.")
+        return table
 
     def _block_width(self) -> int:
         """Return how many values `_log_scores` holds for each row."""
@@ -87,24 +125,24 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         -------
         ndarray of shape (n_samples,)
         """
-        table = self._read_fitted(X)
+        table = self._read_new(X)
         return self._predict(table, lambda s: self.classes_[s.argmax(axis=1)])
 
     def predict_proba(self, X: Any) -> Floats:
         """Return P(class | row), as (n_samples, n_classes) in ``classes_`` order."""
-        return self._predict(self._read_fitted(X), softmax)
+        return self._predict(self._read_new(X), softmax)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return ln P(class | row), of shape (n_samples, n_classes)."""
-        return self._predict(self._read_fitted(X), log_softmax)
+        return self._predict(self._read_new(X), log_softmax)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Return each class's log score before normalizing: what `explain` sums to."""
-        return self._predict(self._read_fitted(X), lambda scores: scores)
+        return self._predict(self._read_new(X), lambda scores: scores)
 
     def decision_function(self, X: Any) -> Floats:
         """Return ``classes_[1]``'s log-odds, or with more classes log probabilities."""
-        table = self._read_fitted(X)
+        table = self._read_new(X)
         if len(self.classes_) == 2:
             return self._predict(table, lambda scores: scores[:, 1] - scores[:, 0])
         return self._predict(table, log_softmax)
@@ -125,7 +163,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             ``features``, ``term`` and ``value``. The values of a row and class sum
             to `predict_joint_log_proba`. A value that is no evidence has no term.
         """
-        block = self._whole_block(self._read_fitted(X), self._terms_per_row())
+        block = self._whole_block(self._read_new(X), self._terms_per_row())
         return terms_table(self._terms(block), self._encoder, self.classes_)
 
     def _whole_block(self, table: Input, lines: int) -> Block:
@@ -135,7 +173,8 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         if table.shape[0] > most:
             raise ValueError(
                 f"The table for {table.shape[0]} rows would pass max_memory. Pass at "
-                f"most {most} rows at a time, or raise max_memory."
+                f"most {most} rows at a time, or raise max_memory. For reason codes on "
+                "any number of rows, use contributions."
             )
         return self._encoder.bind(table)(slice(0, table.shape[0]))
 
@@ -145,3 +184,37 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     def _restore(self, parameters: Parameters, state: State) -> None:
         super()._restore(parameters, state)
         self.classes_ = state["classes"]
+
+
+def _unknown_in_words(unknown: dict[int, list[Any]], encoder: Encoder) -> str:
+    parts = []
+    for j, values in list(unknown.items())[:5]:
+        words = ", ".join(map(repr, values[:3]))
+        words += f" and {len(values) - 3:,} more" * (len(values) > 3)
+        known = {
+            label.casefold(): label for label in encoder.features[j].labels()[:999]
+        }
+        if isinstance(values[0], str):
+            for nearest in difflib.get_close_matches(
+                values[0].casefold(), known, 1, 0.8
+            ):
+                words += f" (fit saw {known[nearest]!r})"
+        parts.append(f"column {encoder.names[j]!r} has {words}")
+    parts += [f"and so do {len(unknown) - 5:,} more columns"] * (len(unknown) > 5)
+    return f"X holds categories that fit did not see: {'; '.join(parts)}."
+
+
+def encoder_of(model: Any) -> Encoder:
+    """Return a fitted classifier's encoder, for the plots and the command."""
+    if not isinstance(model, BaseClassifier):
+        raise TypeError(
+            f"Expected a classifier of sknbdiag. Got {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    return model._encoder
+
+
+def importances_of(model: Any) -> tuple[Importances, Encoder]:
+    """Return how far a fitted classifier's terms move its score, and its encoder."""
+    encoder = encoder_of(model)
+    return model._importances(), encoder

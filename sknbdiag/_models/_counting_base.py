@@ -20,7 +20,7 @@ from .._typing import Floats, Values
 from ._base import BaseClassifier
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import ScoreTerms
+from ._terms import Importances, Lookups, ScoreTerms
 
 #: Parameters that decide what was counted, so that later batches cannot change them.
 _COUNTED_BY = ("categorical_features", "n_bins", "binning", "missing", "min_frequency")
@@ -51,6 +51,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
     ) -> None:
@@ -62,6 +63,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
         self.max_memory = max_memory
 
@@ -104,7 +106,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         -------
         self
         """
-        parameters, earlier = self._parameters_type.of(self), None
+        parameters, earlier = self._checked_parameters(), None
         if self.__sklearn_is_fitted__():
             first = self._fitted_parameters
             kept = {name: getattr(first, name) for name in _COUNTED_BY}
@@ -158,6 +160,15 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
 
     def _terms(self, block: Block) -> Iterable[ScoreTerms]:
         return self._scorer.terms(block)
+
+    def _importances(self) -> Importances:
+        return self._scorer.importances()
+
+    def _base(self, block: Block) -> Floats:
+        return self._scorer.log_prior[None]
+
+    def _lookups(self, block: Block) -> Iterable[Lookups]:
+        return self._scorer.lookups(block)
 
     def _block_width(self) -> int:
         return self._scorer.block_width()

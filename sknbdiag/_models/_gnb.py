@@ -1,20 +1,22 @@
 """The generalized naive Bayes classifiers of Stephens et al."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from .._encoding._blocks import Block
-from .._parameters import GIB, PairParameters
+from .._parameters import GIB, ModelParameters, PairParameters
 from .._typing import Floats, Ints, Table
 from ._counting_base import CountingClassifier
 from ._kernels import sum_dense
 from ._left_out import LeftOutRows
 from ._matching import match_keys, match_ranked, qualifies, rank_keys, tie_breaks
+from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import ScoreTerms, by_row_and_class
+from ._terms import Lookups, ScoreTerms, by_row_and_class
 
 
 class Ranking(NamedTuple):
@@ -128,6 +130,19 @@ class GNBScorer(Scorer):
         corrections = self.left_out_correction_terms(rows).sum(axis=1)
         return self.left_out_naive_scores(rows) + corrections
 
+    @cached_property
+    def _pair_owners(self) -> list[Ints]:
+        """For each ranking, the (ranks, 2) features."""
+        layout = self.statistics.layout
+        feature_of = layout.features[layout.position_of].astype(np.int32)
+        return [feature_of[np.column_stack([r.first, r.second])] for r in self.rankings]
+
+    def lookups(self, block: Block) -> Iterator[Lookups]:
+        yield from super().lookups(block)
+        matches = self._matches(self.statistics.slots(block))
+        for (ranking, taken), owners in zip(matches, self._pair_owners, strict=True):
+            yield Lookups(taken, ranking.corrections, owners, ranking.classes)
+
     def choices(self, block: Block) -> Iterator[ChosenPairs]:
         layout = self.statistics.layout
         levels = block.dense(layout.features)
@@ -155,7 +170,7 @@ class AsymmetricScorer(GNBScorer):
     symmetric = False
 
 
-class BaseGNB(CountingClassifier):
+class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
     """Adds the choice of pairs to the counting classifier's parameters."""
 
     _parameters_type = PairParameters
@@ -172,6 +187,7 @@ class BaseGNB(CountingClassifier):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
         min_epsilon: float = 2.0,
@@ -187,6 +203,7 @@ class BaseGNB(CountingClassifier):
             min_frequency=min_frequency,
             class_prior=class_prior,
             class_weight=class_weight,
+            handle_unknown=handle_unknown,
             n_jobs=n_jobs,
             max_memory=max_memory,
         )
@@ -209,7 +226,7 @@ class BaseGNB(CountingClassifier):
             in ``X``), ``class``, ``feature_a``, ``value_a``, ``feature_b``,
             ``value_b``, ``epsilon`` (ε) and ``score_error`` (δ_s).
         """
-        table = self._read_fitted(X)
+        table = self._read_new(X)
         encoder, statistics = self._encoder, self._scorer.statistics
         block = self._whole_block(table, len(statistics.layout.features) // 2 + 1)
         parts, pairs = [], PairStatistics(statistics)
@@ -249,6 +266,8 @@ class SymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -269,6 +288,8 @@ class SymmetricGNB(BaseGNB):
         The weight of each class, and the logarithm of its prior.
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -320,6 +341,8 @@ class AsymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -340,6 +363,8 @@ class AsymmetricGNB(BaseGNB):
         The weight of each class, and the logarithm of its prior.
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

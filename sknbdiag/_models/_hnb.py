@@ -6,13 +6,15 @@ import numpy as np
 
 from .._encoding._blocks import Block
 from .._measures import smoothed
+from .._parameters import ModelParameters
 from .._typing import Bools, Floats, Ints
 from ._counting_base import CountingClassifier
 from ._factors import Factors
 from ._left_out import LeftOutRows
+from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import ScoreTerms, dense_terms
+from ._terms import Lookups, ScoreTerms, dense_terms
 
 
 class HNBScorer(Scorer):
@@ -80,6 +82,17 @@ class HNBScorer(Scorer):
         naive[rows.own] = (own * ~has_parent).sum(axis=1)
         return mixed.sum(axis=2) + naive + self.prior(rows.class_counts)
 
+    def lookups(self, block: Block) -> Iterator[Lookups]:
+        """A mixture is its own feature's, as in `terms`; each is a line of its own."""
+        slots, features = self.statistics.slots(block), self.statistics.layout.features
+        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
+        yield Lookups(
+            self._orphans(block, has_parent).dense(), self.singles, self._owners
+        )
+        table = np.ascontiguousarray(mixed.swapaxes(1, 2)).reshape(-1, mixed.shape[1])
+        lines = np.arange(len(table), dtype=np.int32).reshape(slots.shape)
+        yield Lookups(lines, table, np.tile(features.astype("i4"), len(slots))[:, None])
+
     def terms(self, block: Block) -> Iterator[ScoreTerms]:
         yield from self.naive_terms(block)
         slots = self.statistics.slots(block)
@@ -91,7 +104,7 @@ class HNBScorer(Scorer):
         )
 
 
-class HNB(CountingClassifier):
+class HNB(CountingClassifier, WithContributions[ModelParameters]):
     """Hidden naive Bayes (Jiang, Zhang and Cai, 2009).
 
     Each feature has a hidden parent: its factor is the mean over the other features
@@ -117,6 +130,8 @@ class HNB(CountingClassifier):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -130,6 +145,8 @@ class HNB(CountingClassifier):
         The weight of each class, and the logarithm of its prior.
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from .._encoding._blocks import Block
+from .._parameters import ModelParameters
 from .._typing import Floats
+from ._additive import AdditiveModel
 from ._counting_base import CountingClassifier
 from ._left_out import LeftOutRows
+from ._readable import WithTermTables
 from ._scorer import Scorer
 from ._terms import ScoreTerms
 
@@ -23,7 +26,7 @@ class NaiveScorer(Scorer):
         return self.naive_terms(block)
 
 
-class NaiveBayes(CountingClassifier):
+class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
     """Naive Bayes on a table of any column types.
 
     The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /
@@ -49,6 +52,8 @@ class NaiveBayes(CountingClassifier):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -60,6 +65,8 @@ class NaiveBayes(CountingClassifier):
         The sorted labels.
     class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         The weight of each class, and the logarithm of its prior.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -75,3 +82,6 @@ class NaiveBayes(CountingClassifier):
     """
 
     _scorer_type = NaiveScorer
+
+    def _additive(self) -> AdditiveModel:
+        return self._scorer.naive_form()

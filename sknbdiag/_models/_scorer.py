@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from .._encoding._blocks import Block
-from .._measures import SMOOTHINGS, single_probability
+from .._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
 from .._typing import Floats, Ints
+from ._additive import AdditiveModel, SingleCells, normal_margins
 from ._kernels import sum_levels
 from ._left_out import LeftOutRows
 from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import ScoreTerms, dense_terms, row_terms
+from ._terms import Importances, Lookups, ScoreTerms, dense_terms, row_terms
 
 
 class Scorer(ABC):
@@ -54,6 +56,58 @@ class Scorer(ABC):
     @abstractmethod
     def terms(self, block: Block) -> Iterator[ScoreTerms]:
         """Yield terms that sum to `log_scores`."""
+
+    def lookups(self, block: Block) -> Iterator[Lookups]:
+        """Yield the terms but the prior, for ``contributions``. These are the naive."""
+        yield Lookups(block.dense(), self.singles, self._owners)
+
+    @cached_property
+    def _owners(self) -> Ints:
+        return np.append(self.statistics.feature_of, -1).astype(np.int32)[:, None]
+
+    def importances(self) -> Importances:
+        """Return those of the naive terms, and of any strongest pairs."""
+        statistics = self.statistics
+        moves = np.ptp(self.singles[:-1], axis=1) * statistics.totals[:-1]
+        singles = (
+            statistics.by_feature(moves[None])[0] / statistics.counts.classes.sum()
+        )
+        return Importances(singles, self.strongest_pairs() if self.pair_bytes else {})
+
+    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
+        """Return the importance of each feature's pair whose δ_s moves scores most.
+
+        Which pairs enter a score, and how, depends on the row. These stand for them.
+        """
+        statistics, layout = self.statistics, self.statistics.layout
+        moves = np.zeros(len(layout.pairs[0]))
+        for _, a, b, cells in PairStatistics(statistics).chunks():
+            errors = np.log(pair_ratio(*cells, statistics.alpha, SHRINK))
+            by_cell = np.ptp(errors, axis=0) * cells.n_ab.sum(axis=0)
+            np.add.at(moves, layout.pair_at(a, b), by_cell)
+        square = np.zeros((len(layout.features),) * 2)
+        square[layout.pairs] = moves / statistics.counts.classes.sum()
+        return {
+            tuple(sorted(layout.features[[i, row.argmax()]].tolist())): float(row.max())
+            for i, row in enumerate(square + square.T)
+            if row.any()
+        }
+
+    def naive_form(self) -> AdditiveModel:
+        """Return the naive score as tables, with intervals by the delta method."""
+        statistics = self.statistics
+        offsets, feature_of = statistics.counts.offsets, statistics.feature_of
+        source, alpha = statistics.source[:-1], statistics.alpha
+        n_a = statistics.counts.singles[:, source] + alpha
+        n_c = (statistics.observed + alpha * statistics.k)[:, feature_of]
+        # A level that is no evidence has the value 0, and no error.
+        variances = (1 / n_a - 1 / n_c).T * (source >= 0)[:, None]
+        codes = np.arange(len(source)) - offsets[feature_of]
+        cells = SingleCells(codes, statistics.totals[:-1], normal_margins(variances))
+        scored = statistics.source >= 0
+        return AdditiveModel(
+            offsets, self.log_prior, self.singles, scored, [], None, cells
+        )
 
     def block_width(self) -> int:
         """Return how many values `log_scores` holds for each row."""

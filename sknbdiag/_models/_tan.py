@@ -1,19 +1,25 @@
 """Tree-augmented naive Bayes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._compile import formula, kernel
 from .._counts._layout import pair_index
 from .._encoding._blocks import Block
-from .._typing import Bools, Floats, Ints
+from .._parameters import ModelParameters
+from .._typing import Bools, Floats, Ints, Table
+from ._additive import AdditiveModel, Term, normal_margins
 from ._counting_base import CountingClassifier
 from ._kernels import sum_dense
 from ._left_out import LeftOutRows
+from ._readable import WithTermTables
 from ._scorer import Scorer
 from ._statistics import DECIMALS, CountStatistics, PairStatistics
-from ._terms import ScoreTerms, dense_terms
+from ._terms import Lookups, ScoreTerms, dense_terms
 
 # What a count of 0, 1, 2, ... adds to N ln N when it grows by one.
 _STEPS = np.diff(np.arange(2**14) * np.log(np.arange(2**14).clip(1)))
@@ -46,6 +52,7 @@ class TANScorer(Scorer):
         self.parents = parents[self.children]
         self.low = np.minimum(self.parents, self.children)
         self.high = np.maximum(self.parents, self.children)
+        self.information = weights[0, layout.pair_of(self.low, self.high)]
         # The edges' tables stand end to end, each by its low and then its high slot.
         sizes, starts = np.diff(layout.slot_offsets), layout.slot_offsets
         areas, self.stride = sizes[self.low] * sizes[self.high], sizes[self.high]
@@ -68,6 +75,45 @@ class TANScorer(Scorer):
         a, b = slots.take(self.low, axis=1), slots.take(self.high, axis=1)
         entries = self.base + a * self.stride + b
         return np.where((a < 0) | (b < 0), -1, entries).astype(np.int32)
+
+    @cached_property
+    def _edge_owners(self) -> Ints:
+        layout = self.statistics.layout
+        areas = np.diff(layout.slot_offsets)[self.low] * self.stride
+        ends = layout.features[np.column_stack([self.low, self.high])]
+        return np.vstack([ends.repeat(areas, axis=0), [-1, -1]]).astype(np.int32)
+
+    def lookups(self, block: Block) -> Iterator[Lookups]:
+        yield from super().lookups(block)
+        entries = self._entries(self.statistics.slots(block))
+        yield Lookups(entries, self.table, self._edge_owners)
+
+    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
+        return {term.features: term.importance for term in self.edges()}
+
+    def edges(self) -> list[Term]:
+        """Return each edge's table, with intervals by the delta method."""
+        statistics, layout, terms = self.statistics, self.statistics.layout, []
+        pairs, offsets = PairStatistics(statistics), statistics.counts.offsets
+        for low, high, base, stride in zip(
+            self.low, self.high, self.base, self.stride, strict=True
+        ):
+            a, b = np.meshgrid(
+                *(np.arange(*layout.slot_offsets[i : i + 2]) for i in (low, high)),
+                indexing="ij",
+            )
+            cells, features = pairs.cells(a, b), layout.features[[low, high]].tolist()
+            n_c, n_a, n_b, n_ab = (n + statistics.alpha for n in cells[:4])
+            variances = 1 / n_ab - 1 / n_a - 1 / n_b - 1 / n_c + 2 * n_ab / n_a / n_b
+            sources = [statistics.source[offsets[j] : offsets[j + 1]] for j in features]
+            codes = tuple(
+                np.where(source < 0, -1, source - offsets[j])
+                for source, j in zip(sources, features, strict=True)
+            )
+            margins = normal_margins(np.moveaxis(variances, 0, -1))
+            values, counts = self.table[base + a * stride + b], cells.n_ab.sum(axis=0)
+            terms.append(Term(tuple(features), codes, values, counts, margins))
+        return terms
 
     def log_scores(self, block: Block) -> Floats:
         entries = self._entries(self.statistics.slots(block))
@@ -184,7 +230,7 @@ def spanning_trees(weights: Floats, members: Bools, root: int) -> Ints:
     return parents
 
 
-class TAN(CountingClassifier):
+class TAN(CountingClassifier, WithTermTables[ModelParameters]):
     """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
 
     The features form the maximum spanning tree on I(X_i;X_j|C), rooted at the one
@@ -210,6 +256,8 @@ class TAN(CountingClassifier):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -221,8 +269,12 @@ class TAN(CountingClassifier):
         The sorted labels.
     class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         The weight of each class, and the logarithm of its prior.
+    tree_ : dict of ndarray
+        A line for each edge: ``parent``, ``child`` and ``cmi``, their I(X_i;X_j|C).
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -240,3 +292,19 @@ class TAN(CountingClassifier):
     """
 
     _scorer_type = TANScorer
+    _scorer: TANScorer
+
+    @property
+    def tree_(self) -> Table:
+        """A line for each edge: ``parent``, ``child`` and their ``cmi``."""
+        check_is_fitted(self)
+        scorer = self._scorer
+        names = self._encoder.names[scorer.statistics.layout.features]
+        return {
+            "parent": names[scorer.parents],
+            "child": names[scorer.children],
+            "cmi": scorer.information.copy(),
+        }
+
+    def _additive(self) -> AdditiveModel:
+        return replace(self._scorer.naive_form(), interactions=self._scorer.edges())

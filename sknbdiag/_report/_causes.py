@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from .._findings._causes import CAUSES
+from .._findings._leading_terms import LeadingTerm
 from .._findings._metrics import LOG_LOSS
 from .._findings._records import Findings
 from .._findings._scorers import metric_named
@@ -17,11 +18,14 @@ from ._svg import ladder_bar, reliability
 _MOST_LINES = 5
 
 
-def sections(findings: Findings, verdict: Verdict) -> list[Element]:
+def sections(
+    findings: Findings, verdict: Verdict, terms: list[LeadingTerm]
+) -> list[Element]:
     parts = []
     if len(findings.causes.steps["cause"]):
         parts += _ladder(findings, verdict) + _groups(findings)
-    parts += _interactions(findings) + _reliability(findings, verdict)
+    parts += _interactions(findings) + _terms(terms, findings, verdict)
+    parts += _reliability(findings, verdict)
     if lines := next_steps(findings, verdict):
         parts += [tag("h2", "What to run next"), tag("pre", tag("code", lines))]
     return parts
@@ -125,6 +129,32 @@ def _interactions(findings: Findings) -> list[Element]:
         tag("h2", "Features that act together"),
         note("The effect of one depends on the others. The strongest come first."),
         tag("ol", *items, class_="nb-interactions"),
+    ]
+
+
+def _terms(
+    terms: list[LeadingTerm], findings: Findings, verdict: Verdict
+) -> list[Element]:
+    if not terms:
+        return []
+
+    def line(term: LeadingTerm) -> Element:
+        name: list[Element | str] = [" × ".join(term.features)]
+        if term.extremes:
+            words = "{} is likeliest at {}, and least at {}"
+            name.append(tag("small", words.format(findings.classes[1], *term.extremes)))
+        share = term.importance / terms[0].importance
+        bar = tag("td", ladder_bar(share, share, None), class_="nb-bar")
+        return tag("tr", name_cell(*name), bar, tag("td", f"{term.importance:.2f}"))
+
+    return [
+        tag("h2", f"What {verdict.recommended} relies on"),
+        note(
+            "Its leading terms, by how far each moves the log-odds of an average row."
+        ),
+        table(
+            headings("term", " ", "importance"), map(line, terms), "nb-ladder nb-terms"
+        ),
     ]
 
 

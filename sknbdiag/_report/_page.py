@@ -2,9 +2,11 @@
 
 from itertools import chain
 from os import PathLike
-from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from .._files import write_atomically
+from .._findings._leading_terms import LeadingTerm
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings
 from .._findings._verdict import Verdict
@@ -18,14 +20,19 @@ from ._style import ROOT, STYLE
 _TONES = {True: "nb-adequate", False: "nb-inadequate", None: "nb-undecided"}
 
 
-def fragment(findings: Findings, worst_pair: PairCells | None) -> str:
+class Details(NamedTuple):
+    """What only the report shows, and so is worked out only for it."""
+
+    worst_pair: PairCells | None
+    terms: list[LeadingTerm]
+
+
+def fragment(findings: Findings, details: Details) -> str:
     """Return HTML that can sit inside another page."""
-    return serialize(tag("style", STYLE)) + serialize(_report(findings, worst_pair))
+    return serialize(tag("style", STYLE)) + serialize(_report(findings, details))
 
 
-def page(
-    findings: Findings, worst_pair: PairCells | None, path: str | PathLike[str] | None
-) -> str:
+def page(findings: Findings, details: Details, path: str | PathLike[str] | None) -> str:
     """Return a whole page, and write it to ``path`` if there is one."""
     if not isinstance(path, str | PathLike | None):
         raise TypeError(f"path must be a file's path, or None. Got {path!r}.")
@@ -37,17 +44,17 @@ def page(
         tag("title", "Naive Bayes diagnostics"),
         tag("style", STYLE),
     )
-    body = tag("body", _report(findings, worst_pair), style="margin:12px")
+    body = tag("body", _report(findings, details), style="margin:12px")
     html = f"<!DOCTYPE html>\n{serialize(tag('html', head, body, lang='en'))}\n"
     if path is not None:
-        Path(path).expanduser().write_bytes(html.encode())
+        write_atomically(path, html.encode())
     return html
 
 
-def _report(findings: Findings, worst_pair: PairCells | None) -> Element:
+def _report(findings: Findings, details: Details) -> Element:
     verdict = findings.verdict
     models = {m: findings.descriptions[m] for m in (verdict.scores if verdict else [])}
-    main = _causes.sections(findings, verdict) if verdict else []
+    main = _causes.sections(findings, verdict, details.terms) if verdict else []
     folded = {
         "The models compared": _tables.candidates(verdict, findings.scheme)
         if verdict
@@ -56,7 +63,7 @@ def _report(findings: Findings, worst_pair: PairCells | None) -> Element:
         "Pairs of features, and how their errors cancel": [
             *_tables.harmful_pairs(findings),
             *_figures.overview(findings),
-            *_figures.worst_pair(worst_pair),
+            *_figures.worst_pair(details.worst_pair),
         ],
     }
     parts = chain(main, *folded.values())

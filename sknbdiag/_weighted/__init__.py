@@ -10,7 +10,11 @@ Start at `_stages`, which runs the others in this order:
 | `_terms` | The kinds of term: their tables, and their values with a row left out |
 | `_solver` | Fit the terms' weights |
 | `_search` | Find the terms that the residuals ask for |
-| `_model` | Add the weighted terms up into the tables that predict |
+| `_pruning` | Keep the few interactions that matter |
+| `_merging` | Merge the cells that the data cannot tell apart |
+| `_constraints` | Make the terms monotone, and say which features may be joined |
+| `_purifying` | Move what a lower-order term can hold into it |
+| `_model` | Run those three, centre the terms, and give them counts and intervals |
 
 `_tables` holds the loops over rows and cells, and `_tuning` every constant.
 """

@@ -3,22 +3,24 @@
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from .._encoding._binning import Strategy
 from .._encoding._blocks import Block
-from .._models._base import BaseClassifier
-from .._models._terms import ScoreTerms
+from .._models._additive import AdditiveModel
+from .._models._readable import WithTermTables
+from .._models._terms import Importances, Lookups, ScoreTerms
 from .._parallel import one_blas_thread
 from .._parameters import GIB
 from .._persistence import State
-from .._training import InMemory, TrainingSet
+from .._training import TrainingSet
 from .._typing import Floats
 from ._binning import tail_cuts
-from ._model import Model
 from ._stages import fit_model
 from ._tuning import TUNING, WeightedParameters
 
 
-class WeightedGNB(BaseClassifier[WeightedParameters]):
+class WeightedGNB(WithTermTables[WeightedParameters]):
     """Generalized naive Bayes with a learned weight on every correction.
 
     The score of a class is a sum of terms of one, two and three features, each read
@@ -29,6 +31,17 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     ----------
     max_order : {1, 2, 3}, default=3
         The most features in a term. 1 is attribute-weighted naive Bayes.
+    max_interactions : "auto", int or None, default="auto"
+        The most pairs and triples that are kept. "auto" is the fewest that keep nearly
+        all of their gain, and None is all.
+    monotonic_cst : array-like, dict or None, default=None
+        For each numeric column, or by column: 1 if the probability of ``classes_[1]``
+        may only rise with it, -1 if only fall, and 0 if either. It holds for the whole
+        model, whatever the other columns are. It needs two classes.
+    interaction_cst : "pairwise", "no_interactions", list of lists or None, default=None
+        Groups of columns, by name or index. An interaction lies within one group, and
+        the columns that are in none form a last one. So ``[["gender"]]`` keeps gender
+        out of every interaction.
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
@@ -55,6 +68,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         Single features and pairs are counted on all rows.
     random_state : int, RandomState or None, default=0
         The seed of that sample. A fit on all rows uses no random numbers.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -69,6 +84,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         A line per term, the most important first: ``features`` (their names),
         ``order`` (their number), ``weight``, and ``importance``, the mean over the
         training rows of the most that the term moves any log-odds.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -93,13 +110,16 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _rescales_weights = True
     _parameters_type = WeightedParameters
-    _rebuilt = (*BaseClassifier._rebuilt, "_model", "terms_")
+    _rebuilt = (*WithTermTables._rebuilt, "_model", "terms_")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(
         self,
         *,
         max_order: int = 3,
+        max_interactions: int | str | None = "auto",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
         categorical_features: Any = "from_dtype",
         n_bins: int = 256,
         binning: Any = "quantile",
@@ -108,12 +128,16 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        handle_unknown: str = "ignore",
         subsample: int | None = 100_000,
         random_state: Any = 0,
         n_jobs: int | None = None,
         max_memory: float = GIB,
     ) -> None:
         self.max_order = max_order
+        self.max_interactions = max_interactions
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
         self.categorical_features = categorical_features
         self.n_bins = n_bins
         self.binning = binning
@@ -122,6 +146,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.handle_unknown = handle_unknown
         self.subsample = subsample
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -154,11 +179,13 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
-        assert isinstance(training, InMemory), "the weights need the rows themselves"
         with one_blas_thread():
             self._model, self.terms_ = fit_model(parameters, training, TUNING)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes
+
+    def _additive(self) -> AdditiveModel:
+        return self._model
 
     def _log_scores(self, block: Block) -> Floats:
         return self._model.log_scores(block)
@@ -166,9 +193,25 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     def _terms(self, block: Block) -> Iterable[ScoreTerms]:
         return self._model.terms(block)
 
+    def _base(self, block: Block) -> Floats:
+        return self._model.base(block)
+
+    def _lookups(self, block: Block) -> Iterable[Lookups]:
+        return self._model.lookups(block)
+
+    def _importances(self) -> Importances:
+        """Read them from ``terms_``, which a model of any release has."""
+        names, terms = self._encoder.names, self.terms_
+        keys = zip(terms["features"], terms["order"].tolist(), strict=True)
+        of = dict(zip(keys, terms["importance"].tolist(), strict=True))
+        joined = (term.features for term in self._model.interactions)
+        return Importances(
+            np.array([of.get((name, 1), 0.0) for name in names]),
+            {t: of[", ".join(names[list(t)]), len(t)] for t in joined},
+        )
+
     def _block_width(self) -> int:
-        widths = [len(part.features) for part in self._model.interactions]
-        return max([len(self.classes_), *widths])
+        return max(len(self.classes_), len(self._model.interactions))
 
     def _terms_per_row(self) -> int:
         return 1 + len(self.terms_["order"])
@@ -178,4 +221,5 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
-        self._model, self.terms_ = Model.restore(state["model"]), state["terms"]
+        self._model = AdditiveModel.restore(state["model"], self._encoder.offsets)
+        self.terms_ = state["terms"]

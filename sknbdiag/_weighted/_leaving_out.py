@@ -16,7 +16,6 @@ from .._counts._groups import agreement, group_folds
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._encoding._target import Target
-from .._training import InMemory
 from .._typing import Floats, Floats32, Ints
 from ._binning import LevelCounts, even_codes
 from ._tables import recode
@@ -37,14 +36,20 @@ class Discounted(NamedTuple):
     view: Ints
     n_views: int
 
-    def by_view(self, batch: Batch) -> Batch:
-        """Return rows to count, whose "classes" are the columns of all the views."""
-        if self.n_views == 1:
-            return batch
-        target, n_classes = batch.target, len(batch.target.classes)
-        columns = self.view.astype(np.intp) * n_classes + target.index
-        every = np.arange(self.n_views * n_classes)
-        return replace(batch, target=Target(every, columns, target.weights))
+    @property
+    def views(self) -> Ints | None:
+        """``view``, or None without groups."""
+        return None if self.n_views == 1 else self.view
+
+
+def by_view(batch: Batch, views: Ints | None) -> Batch:
+    """Return rows to count, whose "classes" are the columns of all the views."""
+    if views is None:
+        return batch
+    target, n_classes = batch.target, len(batch.target.classes)
+    columns = views.astype(np.intp) * n_classes + target.index
+    every = np.arange((int(views.max()) + 1) * n_classes)
+    return replace(batch, target=Target(every, columns, target.weights))
 
 
 def complete_views(sums: Floats, n_views: int) -> Floats:
@@ -55,11 +60,11 @@ def complete_views(sums: Floats, n_views: int) -> Floats:
     return (by_view.sum(axis=1, keepdims=True) - by_view).reshape(sums.shape)
 
 
-def discount(training: InMemory, tuning: Tuning) -> Discounted:
+def discount(rows: Sample, groups: Ints | None, tuning: Tuning) -> Discounted:
     """Find each row's copies and its fold."""
-    target, groups = training.target, training.groups
-    observations, weights = find_observations(training.table, target), target.weight()
-    scale = observations.mean_unit(weights)
+    target = rows.target
+    observations, weights = find_observations(rows.table, target), target.weight()
+    scale = observations.mean_unit(rows.expanded_weights())
     view = np.zeros(len(weights), np.int8)
     if groups is not None:
         view[:] = 1 + group_folds(groups, target.labels(), weights, tuning.n_folds)

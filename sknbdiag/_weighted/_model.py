@@ -1,202 +1,266 @@
-"""The fitted model: weighted terms added up into tables, and the scores they give."""
+"""From weighted estimates to the model that a reviewer reads.
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+The steps are: merge cells, obey ``monotonic_cst``, purify, centre, and count. Only the
+first two change a prediction for values that training saw.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from .._counts._sampling import draw_by_importance
-from .._encoding._blocks import Block
-from .._encoding._encoder import Encoder
-from .._models._kernels import sum_levels
-from .._models._terms import ScoreTerms, dense_terms, row_terms
-from .._persistence import State
-from .._typing import Bools, Floats, Floats32, Ints, Strings, Table, Values
-from ._binning import LevelCounts, Resolution
-from ._rows import TrainingRows
-from ._tables import TermLayout, recode
-from ._terms import WeightedInteractions, WeightedSingles, WeightedTerms
+from .._measures import Z
+from .._models._additive import AdditiveModel, SingleCells, Term
+from .._models._terms import Importances
+from .._typing import Floats, Ints, Strings, Table
+from ._binning import LevelCounts
+from ._constraints import make_monotone
+from ._merging import cells_of_singles, merge_interactions, merge_singles
+from ._purifying import purified_pair, purified_triples, with_empty_cells
+from ._rows import FittedRows
 from ._tuning import Tuning
 
-
-@dataclass(frozen=True)
-class InteractionTable:
-    """The interactions at one resolution, as a (lines, classes) ``table``.
-
-    ``code_of`` takes each of the encoder's levels to its code. ``sizes`` and ``terms``
-    are those of a `TermLayout`, over a rising selection of the encoder's ``features``.
-    """
-
-    features: Ints
-    code_of: Ints
-    sizes: Ints
-    terms: Ints
-    table: Floats32
-
-    @cached_property
-    def layout(self) -> TermLayout:
-        return TermLayout(self.sizes, self.terms)
-
-    def codes(self, block: Block) -> Ints:
-        """Return the (features, rows) codes of a block."""
-        return recode(self.code_of, block.dense(self.features).T)
+#: What each bin of a constrained feature adds to the last, so that rounding can never
+#: turn a level stretch the wrong way.
+_LEAST_STEP = 1e-7
 
 
-@dataclass(frozen=True)
-class Model:
-    """A (classes,) intercept, the terms of single features, and the interactions.
-
-    ``singles`` is (levels + 1, classes), and ``scored`` marks the levels that have a
-    term. The last entry of both serves level -1.
-    """
+class Draft(NamedTuple):
+    """A (classes,) intercept, (levels, classes) single features, and interactions."""
 
     intercept: Floats
     singles: Floats
-    scored: Bools
-    interactions: list[InteractionTable]
-
-    def log_scores(self, block: Block) -> Floats:
-        scores = sum_levels(block, self.singles) + self.intercept
-        for part in self.interactions:
-            part.layout.add_scores(part.codes(block), part.table, scores)
-        return scores
-
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        """Yield terms that sum to `log_scores`, one for each set of features."""
-        yield row_terms("prior", np.tile(self.intercept, (len(block), 1)), "prior")
-        levels = block.dense()
-        scored = np.where(self.scored[levels], levels, -1)
-        yield dense_terms("feature", scored[..., None], self.singles[scored])
-        sums: dict[tuple[int, ...], Values] = {}
-        for part in self.interactions:
-            values = _read_classes(part.layout, part.codes(block), part.table)
-            for term, value in zip(part.terms, values, strict=True):
-                features = tuple(part.features[term[term >= 0]].tolist())
-                sums[features] = sums.get(features, 0) + value.T.astype(float)
-        for order in 2, 3:
-            if joined := [features for features in sums if len(features) == order]:
-                values = np.stack([sums[features] for features in joined], axis=1)
-                yield dense_terms("interaction", levels[:, joined], values)
-
-    def export(self) -> State:
-        return {
-            "intercept": self.intercept,
-            "singles": self.singles,
-            "scored": self.scored,
-            "layers": [
-                {
-                    "features": part.features,
-                    "groups": part.code_of,
-                    "sizes": part.sizes,
-                    "terms": part.terms,
-                    "table": part.table,
-                }
-                for part in self.interactions
-            ],
-        }
-
-    @classmethod
-    def restore(cls, state: State) -> "Model":
-        keys = "features", "groups", "sizes", "terms", "table"
-        parts = [InteractionTable(*map(part.get, keys)) for part in state["layers"]]
-        return cls(state["intercept"], state["singles"], state["scored"], parts)
+    interactions: list[Term]
 
 
-def add_up(
-    encoder: Encoder,
+def tidy(draft: Draft, fitted: FittedRows, signs: Ints, tuning: Tuning) -> Draft:
+    """Merge, constrain and purify. ``signs`` is `Constraints.signs`."""
+    levels, features = fitted.selection.whole, fitted.selection.features
+    limits = tuning.merging_share * fitted.loss, tuning.dearest_merge
+    curvature, terms = fitted.curvature[:, None], draft.interactions
+    least = curvature.sum() / fitted.rows.expanded_weights.sum() / 100
+    by_cell = [sums[..., 0] + least for sums in fitted.cell_sums(terms, curvature)]
+    terms = merge_interactions(terms, by_cell, levels.n_bins, *limits)
+    by_level = fitted.level_sums(curvature)[:, 0] + least / 100
+
+    singles = draft.singles.copy()
+    if signs.any():
+        singles = merge_singles(
+            singles, by_level, levels, np.flatnonzero(signs), *limits
+        )
+        singles, terms = _constrained(singles, terms, fitted, signs, tuning)
+    terms = _purified(terms, singles, fitted, signs)
+    singles = merge_singles(
+        singles, by_level, levels, features[signs[features] == 0], *limits
+    )
+    if signs.any():
+        cell = cells_of_singles(singles, levels, terms)
+        rank = (cell - cell[levels.offsets[levels.feature_of]]) * levels.is_bin
+        singles[:, 1] += _LEAST_STEP * rank * signs[levels.feature_of]
+    return Draft(draft.intercept, singles, terms)
+
+
+def _constrained(
+    singles: Floats, terms: list[Term], fitted: FittedRows, signs: Ints, tuning: Tuning
+) -> tuple[Floats, list[Term]]:
+    levels, alone = fitted.selection.whole, []
+    # A constrained feature's own term needs every cut that its interactions have.
+    cell = cells_of_singles(
+        singles, levels, [t for t in terms if signs[[*t.features]].any()]
+    )
+    for j in fitted.selection.features.tolist():
+        span = slice(*levels.offsets[j : j + 2])
+        _, first, own = np.unique(cell[span], return_index=True, return_inverse=True)
+        alone.append(Term((j,), (own,), singles[span][first]))
+    bound = [term for term in terms if signs[[*term.features]].any()]
+    free = [term for term in terms if not signs[[*term.features]].any()]
+    made = make_monotone([*alone, *bound], signs, fitted, tuning)
+    for (j,), (codes,), values, *_ in made[: len(alone)]:
+        singles[levels.offsets[j] : levels.offsets[j + 1]] = values[codes]
+    return singles, free + made[len(alone) :]
+
+
+def _purified(
+    terms: list[Term], singles: Floats, fitted: FittedRows, signs: Ints
+) -> list[Term]:
+    """Purify the interactions, and add what they lose to ``singles``."""
+    levels, by_row = fitted.selection.whole, fitted.rows.expanded_weights
+
+    def weights(terms: list[Term]) -> list[Floats]:
+        found = [sums[..., 0] for sums in fitted.cell_sums(terms, by_row[:, None])]
+        for t, term in enumerate(terms):
+            if signs[[*term.features]].any():
+                # As if the features were independent. A mean of monotone slices is
+                # then monotone, so a row with an unseen value obeys the constraint too.
+                margins = (
+                    np.bincount(codes, levels.totals[slice(*levels.offsets[j : j + 2])])
+                    for j, codes in zip(term.features, term.codes, strict=True)
+                )
+                found[t] = reduce(np.multiply.outer, margins).astype(float) + 1e-100
+            elif len(term.features) == 3:
+                found[t] = with_empty_cells(found[t], found[t].size, by_row.sum())
+        return found
+
+    if triples := [term for term in terms if len(term.features) == 3]:
+        pairs = [term for term in terms if len(term.features) == 2]
+        terms = purified_triples(
+            pairs, triples, weights(triples), singles, levels.offsets
+        )
+    pairs = [term for term in terms if len(term.features) == 2]
+    pure = [
+        purified_pair(term, weight, singles, levels.offsets)
+        for term, weight in zip(pairs, weights(pairs), strict=True)
+    ]
+    # Merging may have left one place on an axis, and purifying then nothing.
+    return [
+        term
+        for term in (*pure, *(term for term in terms if len(term.features) == 3))
+        if np.abs(term.values).max() > 1e-6 or signs[[*term.features]].any()
+    ]
+
+
+def finish(
+    draft: Draft,
     levels: LevelCounts,
-    intercept: Floats,
-    weighted: Sequence[WeightedTerms],
-    rows: TrainingRows | None,
+    fitted: FittedRows | None,
+    log_prior: Floats,
+    scale: float,
     tuning: Tuning,
-) -> tuple[Model, Table]:
-    """Return the model of the weighted terms, and ``terms_``.
+) -> AdditiveModel:
+    """Centre each term on the training rows, and give its cells counts and intervals.
 
-    ``rows`` measure the interactions' importance, and may be None without any.
+    ``scale`` takes the fit's weights back to the user's. ``fitted`` is None if there
+    was nothing to learn.
     """
-    singles = np.zeros((len(levels.counts) + 1, len(intercept)))
-    weights = np.zeros(len(levels.sizes))
-    by_resolution: dict[Resolution, list[WeightedInteractions]] = defaultdict(list)
-    for part in weighted:
-        if isinstance(part, WeightedSingles):
-            singles[:-1] += part.values
-            weights[part.features] += part.weights
-        else:
-            by_resolution[part.resolution].append(part)
-    source = encoder.stand_ins(levels.totals > 0)
-    model = Model(
+    n_classes, feature_of = len(log_prior), levels.feature_of
+    shares = (
+        levels.totals / np.maximum(levels.by_feature(levels.totals), 1e-300)[feature_of]
+    )
+    means = np.array([levels.by_feature(shares * v) for v in draft.singles.T]).T
+    singles = np.vstack([draft.singles - means[feature_of], np.zeros(n_classes)])
+    singles[np.abs(singles) < 1e-14] = 0  # as in a feature whose bins are all merged
+    intercept, terms = draft.intercept + means.sum(axis=0), []
+
+    m = 1 if n_classes == 2 else n_classes
+    by_level = np.zeros((len(levels.totals), 1 + 2 * m))
+    if fitted is not None:
+        by_row = _row_statistics(fitted)
+        # Features that share one weight are not in the rows: they get the mean.
+        by_level[:, 1 + m :] = np.outer(levels.totals, by_row[:, 1 + m :].sum(axis=0))
+        by_level /= by_row[:, 0].sum()
+        selected = fitted.selection.encoder_levels
+        by_level[selected] = fitted.level_sums(by_row)[selected]
+        for term, sums in zip(
+            draft.interactions,
+            fitted.cell_sums(draft.interactions, by_row),
+            strict=True,
+        ):
+            counts = sums[..., 0]
+            mean = np.tensordot(counts, term.values, counts.ndim) / max(
+                counts.sum(), 1e-300
+            )
+            intercept = intercept + mean
+            margins = _interaction_margins(sums, tuning)
+            terms.append(Term(*term[:2], term.values - mean, counts * scale, margins))
+    by_level[:, 0] = levels.totals
+    model = AdditiveModel(
+        levels.offsets,
         intercept,
-        singles[np.append(source, -1)],
+        singles,
         np.append(levels.mask(levels.varied), False),
-        [_one_table(parts, source) for parts in by_resolution.values()],
+        terms,
+        cells=_single_cells(singles[:-1], by_level, levels, scale, tuning),
     )
-
-    moves = levels.by_feature(np.ptp(singles[:-1], axis=1) * levels.totals)
-    total = levels.by_feature(levels.totals)[levels.varied].max(initial=0)
-    lines: _Lines = {
-        (j,): (weights[j], moves[j] / total) for j in levels.varied.tolist()
-    }
-    joined = [part for part in weighted if isinstance(part, WeightedInteractions)]
-    if joined and rows is not None:
-        lines |= _measure_interactions(joined, rows, tuning)
-    return model, _terms_table(lines, encoder.names)
+    return replace(model, fallbacks=_fallbacks(model, log_prior, tuning))
 
 
-def _one_table(parts: list[WeightedInteractions], source: Ints) -> InteractionTable:
-    """Join the terms of one resolution, over only the features that they use."""
-    resolution, selection = parts[0].resolution, parts[0].resolution.selection
-    terms = np.vstack([part.layout.terms for part in parts])
-    used = np.unique(terms[terms >= 0])
-    return InteractionTable(
-        selection.features[used],
-        selection.by_encoder_level(resolution.code_of)[source],
-        resolution.merged.sizes[used],
-        np.where(terms < 0, -1, np.searchsorted(used, terms)),
-        np.vstack([part.table for part in parts]),
-    )
+def _row_statistics(fitted: FittedRows) -> Floats:
+    """Return (rows, 1 + 2 m): each row's weight, its errors and their variances."""
+    rows, p = fitted.rows, fitted.by_class
+    errors = np.eye(rows.n_classes)[rows.labels] - p
+    shown = slice(int(rows.n_classes == 2), None)
+    columns = np.ones(len(p)), errors[:, shown], (p * (1 - p))[:, shown]
+    return np.column_stack(columns) * rows.expanded_weights[:, None]
 
 
-#: By a term's features: its weight and its importance.
-_Lines = dict[tuple[int, ...], tuple[float, float]]
+def _steps_and_variances(sums: Floats, tuning: Tuning) -> tuple[Floats, Floats]:
+    """Return what an unsmoothed fit would add to each cell, and that fit's variance."""
+    errors, curvature = np.split(sums[..., 1:], 2, axis=-1)
+    variances = 1 / (curvature + tuning.interval_pseudo_count)
+    return errors * variances, variances
 
 
-def _measure_interactions(
-    parts: list[WeightedInteractions], rows: TrainingRows, tuning: Tuning
-) -> _Lines:
-    """Sum each interaction's estimates on a few rows, as they may cancel."""
-    size = max(tuning.importance_entries // rows.n_classes, 64)
-    drawn, chances = draw_by_importance(rows.expanded_weights, size)
-    shares = rows.expanded_weights[drawn] / chances
-    weights: dict[tuple[int, ...], float] = defaultdict(float)
-    sums: dict[tuple[int, ...], Floats32] = {}
-    for resolution, layout, part_weights, table in parts:
-        values = _read_classes(layout, resolution.codes.take(drawn, axis=1), table)
-        terms = recode(resolution.selection.features, layout.terms).tolist()
-        for term, weight, value in zip(terms, part_weights, values, strict=True):
-            key = tuple(j for j in term if j >= 0)
-            weights[key] += weight
-            sums[key] = sums[key] + value if key in sums else value
-    moves = np.ptp(np.stack(list(sums.values())), axis=1)
-    importance = np.einsum("ti,i", moves, shares / shares.sum())
-    return {key: (weights[key], importance[t]) for t, key in enumerate(weights)}
+def _margins(steps: Floats, variances: Floats) -> Floats:
+    """Return `Term.margins` that hold the interval of the value, and of the unsmoothed.
+
+    The value is shrunk toward 0 and toward its neighbours, so an interval around it
+    alone would miss a large or a sharp effect.
+    """
+    reach = Z * np.sqrt(np.maximum(variances, 0))
+    return np.stack([reach - steps.clip(max=0), reach + steps.clip(0)], -2).astype("f4")
 
 
-def _read_classes(layout: TermLayout, codes: Ints, table: Floats32) -> Floats32:
-    """Return the (terms, classes, rows) values of a (lines, classes) table."""
-    classes = np.indices((table.shape[1], codes.shape[1]), np.uint32)[0]
-    return layout.read(codes, table, classes)
+def _interaction_margins(sums: Floats, tuning: Tuning) -> Floats:
+    steps, variances = _steps_and_variances(sums, tuning)
+    counts = sums[..., :1] + 1e-9
+    for axis in range(sums.ndim - 1):  # purifying takes a mean off along each
+        shares = counts / counts.sum(axis=axis, keepdims=True)
+        steps = steps - (shares * steps).sum(axis=axis, keepdims=True)
+        of_mean = (shares**2 * variances).sum(axis=axis, keepdims=True)
+        variances = variances * (1 - 2 * shares) + of_mean
+    return _margins(steps, variances)
 
 
-def _terms_table(lines: _Lines, names: Strings) -> Table:
-    """Return a line for each term, the most important first."""
-    weights, importance = np.array(list(lines.values())).reshape(-1, 2).T
+def _single_cells(
+    singles: Floats, by_level: Floats, levels: LevelCounts, scale: float, tuning: Tuning
+) -> SingleCells:
+    """Do for all single features at once as `_interaction_margins` does."""
+    cell = cells_of_singles(singles, levels)
+    first = np.flatnonzero(np.diff(cell, prepend=-1))
+    sums, owner = np.add.reduceat(by_level, first), levels.feature_of[first]
+
+    def by_feature(values: Floats) -> Floats:
+        return np.array([np.bincount(owner, v)[owner] for v in values.T], float).T
+
+    steps, variances = _steps_and_variances(sums, tuning)
+    shares = sums[:, :1] / np.maximum(by_feature(sums[:, :1]), 1e-300)
+    steps = steps - by_feature(shares * steps)
+    variances = variances * (1 - 2 * shares) + by_feature(shares**2 * variances)
+    codes = cell - cell[levels.offsets[levels.feature_of]]
+    return SingleCells(codes, sums[cell, 0] * scale, _margins(steps, variances)[cell])
+
+
+def _fallbacks(model: AdditiveModel, log_prior: Floats, tuning: Tuning) -> Floats:
+    """Share the way from the intercept to the prior among the features.
+
+    The intercept is the mean log-odds, which on unequal classes is further out than
+    the prior's. So a row gets the prior exactly when no feature gives evidence.
+    """
+    shares = importances(model).by_feature()
+    shares[np.argsort(-shares, kind="stable")[tuning.most_features :]] = 0
+    return np.outer(shares / shares.sum(), log_prior - model.intercept)
+
+
+def importances(model: AdditiveModel) -> Importances:
+    joined = {term.features: term.importance for term in model.interactions}
+    return Importances(model.single_importances(), joined)
+
+
+def terms_table(
+    model: AdditiveModel,
+    weights: dict[tuple[int, ...], float],
+    names: Strings,
+) -> Table:
+    """Return ``terms_``, for the varied features and the interactions."""
+    singles, joined = importances(model)
+    varied = np.unique(model.feature_of[model.scored[:-1]]).tolist()
+    lines = {(j,): singles[j] for j in varied} | joined
     table = {
         "features": np.array([", ".join(names[j] for j in t) for t in lines], object),
         "order": np.array(list(map(len, lines)), int),
-        "weight": weights,
-        "importance": importance,
+        "weight": np.array([weights.get(features, 0.0) for features in lines], float),
+        "importance": np.array(list(lines.values()), float),
     }
-    order = np.argsort(-importance.astype(np.float32), kind="stable")
+    order = np.argsort(-table["importance"].astype(np.float32), kind="stable")
     return {key: column[order] for key, column in table.items()}

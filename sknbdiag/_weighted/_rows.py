@@ -1,12 +1,18 @@
 """The rows that the weights are fitted on: each once, in an order of their own."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
+from .._models._additive import Interactions, Term
+from .._parallel import slices
 from .._typing import Bits, Floats, Floats32, Ints, Values
-from ._binning import LevelCounts
+from ._binning import LevelCounts, Selection
+from ._tables import recode
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,87 @@ class TrainingRows:
         """(classes, rows): each row's own class, then the others in rotation."""
         turns = np.arange(self.n_classes)[:, None]
         return ((self.labels + turns) % self.n_classes).astype(np.uint32)
+
+
+@dataclass(frozen=True)
+class FittedRows:
+    """The rows, with what the weighted terms make of each when it is left out.
+
+    ``probabilities`` is (classes - 1, rows), of the other classes. ``loss`` is the log
+    loss in nats, summed over the table. ``selection`` has the features of the rows.
+    """
+
+    rows: TrainingRows
+    selection: Selection
+    probabilities: Floats32
+    loss: float
+
+    @cached_property
+    def by_class(self) -> Floats:
+        """The (rows, classes) probabilities."""
+        others = self.probabilities.astype(float)
+        own = np.maximum(1 - others.sum(axis=0), 0)
+        found = np.empty((len(self.rows), self.rows.n_classes))
+        found[np.arange(len(self.rows)), self.rows.classes] = np.vstack([own, others])
+        return found
+
+    @cached_property
+    def curvature(self) -> Floats:
+        """By row: twice the nats that a change of unit length in its scores costs.
+
+        A row that the model is sure of still gets a tenth of the mean, since for a
+        large change the loss grows faster than its curvature says.
+        """
+        weights, p = self.rows.expanded_weights, self.by_class
+        variance = np.einsum("rc,rc->r", p, 1 - p) / (self.rows.n_classes - 1)
+        return weights * (variance + 0.1 * np.average(variance, weights=weights) + 1e-9)
+
+    @cached_property
+    def doubt(self) -> Floats:
+        """`curvature`, scaled to sum to the rows' weight."""
+        return self.curvature * (
+            self.rows.expanded_weights.sum() / self.curvature.sum()
+        )
+
+    @cached_property
+    def _levels(self) -> Ints:
+        """The encoder's levels, as (rows, selected features)."""
+        return recode(self.selection.encoder_levels, self.rows.levels.T)
+
+    def level_sums(self, values: Floats) -> Floats:
+        """Sum (rows, m) values by the encoder's level."""
+        n_levels = len(self.selection.whole.counts)
+        return _line_sums(self._levels, values, n_levels)
+
+    def cell_sums(self, terms: Sequence[Term], values: Floats) -> list[Floats]:
+        """Sum (rows, m) values in the cells of each interaction, as (*axes, m)."""
+        if not terms:
+            return []
+        joined = Interactions.of(
+            terms, self.selection.whole.offsets, self.rows.n_classes
+        )
+        columns = np.searchsorted(self.selection.features, joined.features)
+        sums = sum(
+            _line_sums(
+                joined.lines(self._levels[run].take(columns, axis=1)),
+                values[run],
+                len(joined.table) - 1,
+            )
+            for run in slices(len(values), max(2**18 // len(terms), 2048))
+        )
+        parts = np.split(
+            sums, np.cumsum([math.prod(term.shape) for term in terms])[:-1]
+        )
+        return [
+            p.reshape(*term.shape, -1) for p, term in zip(parts, terms, strict=True)
+        ]
+
+
+def _line_sums(lines: Ints, values: Floats, n_lines: int) -> Floats:
+    """Add each row's (rows, m) ``values`` to its (rows, any) ``lines``, but for -1."""
+    starts = np.arange(len(lines) + 1, dtype=np.int32) * lines.shape[1]
+    entries = np.ones(lines.size), lines.ravel() + 1, starts
+    return (sparse.csc_array(entries, (n_lines + 1, len(lines))) @ values)[1:]
 
 
 def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:

@@ -48,11 +48,11 @@ def leading_features(
 
 
 def dependent_pairs(
-    resolution: Resolution, features: Ints, rows: TrainingRows, tuning: Tuning
+    resolution: Resolution, pairs: Ints, rows: TrainingRows, tuning: Tuning
 ) -> Ints:
-    """Return the (pairs, 2) features of highest chi-square, which ignores labels."""
-    features, most = np.sort(features), tuning.most_pairs
-    pairs = subsets(np.arange(len(features)), 2)
+    """Return those (pairs, 2) features of highest chi-square, which ignores labels."""
+    features, most = np.unique(pairs), tuning.most_pairs
+    pairs = np.searchsorted(features, pairs)
     if len(pairs) > most:
         drawn, chances = draw_by_importance(rows.weights, tuning.pair_ranking_rows)
         roots = np.sqrt(rows.weights[drawn] / chances)

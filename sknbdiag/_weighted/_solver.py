@@ -233,13 +233,8 @@ def weights_without_folds(solution: Solution, fold: Ints) -> Floats:
         terms = problem.terms[:size].take(rows, axis=2)
         roots = np.sqrt(problem.row_weights[rows])
         probabilities = solution.scored.probabilities.take(rows, axis=1)
-        # The Hessian is the terms' covariance over the classes, the own one's being 0.
-        means = np.einsum("tcr,cr->tr", terms, probabilities)
-        terms -= means[:, None]
-        terms *= np.sqrt(probabilities) * roots
-        own = means * (np.sqrt(np.maximum(1 - probabilities.sum(axis=0), 0)) * roots)
-        flat = terms.reshape(size, -1)
-        slopes[f], hessians[f] = means @ roots**2, flat @ flat.T + own @ own.T
+        slopes[f] = np.einsum("tcr,cr->tr", terms, probabilities) @ roots**2
+        hessians[f] = class_covariance(terms, probabilities, roots)
     slopes = slopes.sum(axis=0) - slopes + prior.times_precision(weights - prior.means)
     hessians = hessians.sum(axis=0) - hessians
     lowest, steps = -weights, np.zeros((n_folds, size))
@@ -250,6 +245,22 @@ def weights_without_folds(solution: Solution, fold: Ints) -> Floats:
         prior.add_precision(hessian, np.arange(size))
         descend(hessian, slope.astype(np.float32), lowest, step)
     return weights + steps
+
+
+def class_covariance(
+    terms: Floats32, probabilities: Floats32, roots: Floats32
+) -> Floats32:
+    """Return the loss's exact Hessian on some rows, and overwrite their ``terms``.
+
+    It is the terms' covariance over the classes, the own class's value being 0.
+    ``roots`` is the square roots of the rows' weights.
+    """
+    means = np.einsum("tcr,cr->tr", terms, probabilities)
+    terms -= means[:, None]
+    terms *= np.sqrt(probabilities) * roots
+    means *= np.sqrt(np.maximum(1 - probabilities.sum(axis=0), 0)) * roots
+    flat = terms.reshape(len(terms), -1)
+    return flat @ flat.T + means @ means.T
 
 
 def solve(

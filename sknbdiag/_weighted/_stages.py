@@ -7,15 +7,17 @@ order.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._counts._counting import count_singles
+from .._counts._counting import Batch, count_singles
+from .._counts._counts import Counts
 from .._counts._sampling import Sample, draw_sample, equal_quotas
+from .._models._additive import AdditiveModel
 from .._models._prior import ClassPrior, estimated_prior
-from .._training import InMemory
+from .._training import TrainingSet
 from .._typing import Floats, Floats32, Ints, Table
 from ._binning import (
     LevelCounts,
@@ -25,9 +27,11 @@ from ._binning import (
     class_cut_steps,
     even_codes,
 )
-from ._leaving_out import Discounted, complete_views, design_effect, discount
-from ._model import Model, add_up
-from ._rows import TrainingRows, distinct_rows
+from ._constraints import Constraints
+from ._leaving_out import Discounted, by_view, complete_views, design_effect, discount
+from ._model import Draft, finish, terms_table, tidy
+from ._pruning import Estimates, prune
+from ._rows import FittedRows, TrainingRows, distinct_rows
 from ._search import (
     Search,
     best,
@@ -53,36 +57,30 @@ from ._terms import (
     ResidualTerms,
     SharedSingles,
     TermSet,
+    WeightedSingles,
 )
 from ._tuning import FamilyPrior, MostCodes, Tuning, WeightedParameters
 
 
 def fit_model(
-    parameters: WeightedParameters, training: InMemory, tuning: Tuning
-) -> tuple[Model, Table]:
+    parameters: WeightedParameters, training: TrainingSet, tuning: Tuning
+) -> tuple[AdditiveModel, Table]:
     """Return the model, and the table of its terms."""
-    class_prior = ClassPrior.of(parameters, training.classes)
+    class_prior, encoder = ClassPrior.of(parameters, training.classes), training.encoder
     counted = count_levels(parameters, training, tuning)
-    intercept = np.log(class_prior.probabilities(counted.class_counts))
-    if not len(counted.levels.varied) or np.count_nonzero(counted.class_counts) < 2:
-        return add_up(training.encoder, counted.levels, intercept, [], None, tuning)
-    sampled = sample_rows(counted, *select_features(counted))
-    first = weigh_counted_terms(sampled)
-    last = add_residual_terms(sampled, first)
-
-    families = np.arange(len(last.solution.prior.families))
-    searched = families >= len(first.solution.prior.families)
-    weights = discounted_weights(last.solution, searched)
-    sizes = [len(counted.intercept_classes), *map(len, last.term_sets)]
-    of_intercepts, *of_terms = np.split(weights, np.cumsum(sizes)[:-1])
-    intercept[counted.intercept_classes] += of_intercepts
-    weighted = [
-        terms.weighted(part)
-        for terms, part in zip(last.term_sets, of_terms, strict=True)
-        if (part > 0).any()
-    ]
-    encoder, levels = training.encoder, counted.levels
-    return add_up(encoder, levels, intercept, weighted, sampled.rows, tuning)
+    levels, scale = counted.levels, counted.discounted.scale
+    log_prior = np.log(class_prior.probabilities(counted.class_counts))
+    draft, fitted = Draft(log_prior, np.zeros(levels.counts.shape), []), None
+    weights: dict[tuple[int, ...], float] = {}
+    if len(levels.varied) and np.count_nonzero(counted.class_counts) > 1:
+        sampled = sample_rows(counted, *select_features(counted))
+        first = weigh_counted_terms(sampled)
+        last = add_residual_terms(sampled, first)
+        draft, fitted, weights = add_up(sampled, last, first, draft)
+        del first, last  # which frees the largest array
+        draft = tidy(draft, fitted, counted.constraints.signs, tuning)
+    model = finish(draft, levels, fitted, log_prior, scale, tuning)
+    return model, terms_table(model, weights, encoder.names)
 
 
 @dataclass(frozen=True)
@@ -90,12 +88,15 @@ class Counted:
     """The inputs of a fit, and their counts.
 
     ``levels`` counts all the rows. ``view_counts`` is (levels, views × classes), and
-    ``view_totals`` is (views, classes).
+    ``view_totals`` is (views, classes). ``in_memory`` is all the rows or, if those are
+    held elsewhere, a sample; ``discounted`` is by row of it.
     """
 
     parameters: WeightedParameters
     tuning: Tuning
-    training: InMemory
+    constraints: Constraints
+    training: TrainingSet
+    in_memory: Sample
     discounted: Discounted
     levels: LevelCounts
     view_counts: Floats
@@ -126,26 +127,52 @@ class Counted:
 
 
 def count_levels(
-    parameters: WeightedParameters, training: InMemory, tuning: Tuning
+    parameters: WeightedParameters, training: TrainingSet, tuning: Tuning
 ) -> Counted:
     """Count every level on all the rows, each at what it is worth as evidence."""
-    if (total := training.target.total_weight) > tuning.most_total_weight:
+    encoder, groups, n_classes = (
+        training.encoder,
+        training.groups,
+        len(training.classes),
+    )
+    constraints = Constraints.of(parameters, encoder, n_classes)
+    n_features = min(len(encoder.features), tuning.most_features)
+    most = tuning.most_rows(parameters, n_features, n_classes)
+    held = training.sample(most, equal_quotas, parameters.random_state)
+    if (total := held.expanded_weights().sum()) > tuning.most_total_weight:
         raise ValueError(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{tuning.most_total_weight:g}. Scale the weights to average 1."
         )
-    rows, n_classes = discount(training, tuning), len(training.classes)
-    counts = count_singles(rows.by_view(training.batch()), training.encoder.offsets)
+    rows = discount(held, groups, tuning)
+    counts = training.add_up(partial(_count_singles, rows.views, encoder.offsets))
     singles = complete_views(counts.singles.T, rows.n_views)
     totals = complete_views(counts.classes[None], rows.n_views).reshape(-1, n_classes)
-    levels = LevelCounts.of(training.encoder, singles[:, :n_classes])
-    whole = Sample.whole(training.table, training.target)
-    effect = design_effect(training.encoder, whole, training.groups, levels, tuning)
+    levels = LevelCounts.of(encoder, singles[:, :n_classes])
+    effect = design_effect(encoder, held, groups, levels, tuning)
     # A group's rows are together worth what one row was, so `unit` stays as it is.
     rows = rows._replace(scale=rows.scale * effect)
     singles, totals = singles / rows.scale, totals / rows.scale
     levels = replace(levels, counts=singles[:, :n_classes])
-    return Counted(parameters, tuning, training, rows, levels, singles, totals)
+    return Counted(
+        parameters, tuning, constraints, training, held, rows, levels, singles, totals
+    )
+
+
+def _count_singles(views: Ints | None, offsets: Ints, batch: Batch) -> Counts:
+    return count_singles(by_view(batch, views), offsets)
+
+
+def _count_cells(
+    views: Ints | None, features: Ints, code_of: Ints, layout: TermLayout, batch: Batch
+) -> Floats:
+    """Return the (lines, views × classes) counts; ``code_of`` is by encoder level."""
+    batch = by_view(batch, views)
+    counts = layout.zeros(len(batch.target.classes))
+    for part in batch.table.blocks(len(features)):
+        codes = recode(code_of, batch.encode(part).dense(features).T)
+        layout.add(codes, batch.target.labels(part), batch.target.weight(part), counts)
+    return counts
 
 
 def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
@@ -157,10 +184,15 @@ def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
     code_of = even_codes(levels, most)
     merged, shares = levels.merged(code_of), counted.class_shares
     leading = leading_features(merged, shares, varied, tuning.most_features)
+    leading = np.union1d(
+        leading, np.intersect1d(varied, counted.constraints.signs.nonzero())
+    )
     rest = np.setdiff1d(varied, leading)
-    by_view = replace(levels, counts=counted.view_counts)
+    of_views = replace(levels, counts=counted.view_counts)
     totals = counted.view_totals, counted.pseudo_count
-    return Selection(levels, leading), SharedSingles.of(rest, by_view, code_of, *totals)
+    return Selection(levels, leading), SharedSingles.of(
+        rest, of_views, code_of, *totals
+    )
 
 
 @dataclass(frozen=True)
@@ -191,6 +223,10 @@ class Sampled:
         ranked = best(alone.information(shares), tuning.most_features)
         return ranked[joined.sizes[ranked] > 1]
 
+    def allowed(self, terms: Ints) -> Ints:
+        """Keep the (terms, order) features that ``interaction_cst`` allows."""
+        return self.counted.constraints.allowed(terms, self.selection.features)
+
     @property
     def graded(self) -> Ints:
         """The features with over two ordered bins, which can have a trend or a step."""
@@ -216,10 +252,7 @@ def sample_rows(
     discounted = counted.discounted
     features, n_classes = selection.features, len(counted.class_counts)
     most = counted.tuning.most_rows(parameters, len(features), n_classes)
-    whole, seed = (
-        Sample.whole(training.table, training.target),
-        parameters.random_state,
-    )
+    whole, seed = counted.in_memory, parameters.random_state
     sample, drawn = draw_sample(whole, most, equal_quotas, seed, shuffle_whole=True)
     table, labels = sample.table, sample.target.labels()
 
@@ -297,7 +330,7 @@ def _intercepts(sampled: Sampled) -> Solution:
     offsets = (counted.log_prior[others] - counted.log_prior[own]).astype(np.float32)
     fitted = counted.intercept_classes[:, None, None]
     intercepts = (others == fitted).astype(np.int8) - (own == fitted)
-    room = tuning.most_terms(len(rows.levels), counted.parameters.max_order)
+    room = tuning.most_terms(len(rows.levels), counted.constraints.max_order)
     return intercepts_only(offsets, intercepts, rows.expanded_weights, room, tuning)
 
 
@@ -320,27 +353,24 @@ def _with_family(
 def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
     """Count, on all the rows, the most dependent pairs of the informative features."""
     counted, tuning, rows = sampled.counted, sampled.counted.tuning, sampled.rows
-    if counted.parameters.max_order < 2:
+    if counted.constraints.max_order < 2:
         return None
     resolution = sampled.cut_evenly(tuning.pair_codes)
     coarse = sampled.cut_by_class(tuning.residual_join_codes)
     paired = sampled.joinable[: tuning.most_paired_features]
-    layout = resolution.layout(dependent_pairs(coarse, paired, rows, tuning))
+    pairs = sampled.allowed(subsets(paired, 2))
+    layout = resolution.layout(dependent_pairs(coarse, pairs, rows, tuning))
     most_lines = tuning.most_pair_lines(counted.parameters, counted.view_totals.size)
     if not len(layout := layout[layout.starts[1:] <= most_lines]):
         return None
-    counts = layout.zeros(counted.view_totals.size)
     if (rows.expansion == 1).all():  # the sample is the whole table
+        counts = layout.zeros(counted.view_totals.size)
         layout.add(resolution.codes, rows.columns[0], rows.weights, counts)
     else:
-        batch = counted.discounted.by_view(counted.training.batch())
-        features = sampled.selection.features
+        features, discounted = sampled.selection.features, counted.discounted
         code_of = sampled.selection.by_encoder_level(resolution.code_of)
-        for part in batch.table.blocks(len(features)):
-            codes = recode(code_of, batch.encode(part).dense(features).T)
-            labels, weights = batch.target.labels(part), batch.target.weight(part)
-            layout.add(codes, labels, weights, counts)
-        counts /= counted.discounted.scale
+        count = partial(_count_cells, discounted.views, features, code_of, layout)
+        counts = counted.training.add_up(count) / discounted.scale
     counts = complete_views(counts, rows.n_views)
     blur_weights = resolution.blur_weights(tuning.pair_blur, 2)
     every = np.arange(len(rows.levels))
@@ -358,7 +388,7 @@ def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
 
 def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
     """In each round, add the terms that the residuals ask for, and weigh all again."""
-    tuning, max_order = sampled.counted.tuning, sampled.counted.parameters.max_order
+    tuning, max_order = sampled.counted.tuning, sampled.counted.constraints.max_order
     searches: dict[int, Search] = {}
     room = tuning.most_residual_terms * max_order
     for _ in range(tuning.rounds):
@@ -395,9 +425,9 @@ def _first_search(sampled: Sampled, order: int, lower_ranking: Ints) -> Search:
     # Triples that the labels helped to pick must pass as if all had been screened.
     nats = math.log(1 + math.comb(len(joinable), order))
     if order == 2:
-        return Search(resolution, subsets(joinable, 2), nats)
+        return Search(resolution, sampled.allowed(subsets(joinable, 2)), nats)
     triples = candidate_triples(joinable, lower_ranking, tuning.most_triples)
-    return Search(resolution, triples, nats)
+    return Search(resolution, sampled.allowed(triples), nats)
 
 
 def _residual_terms(
@@ -418,3 +448,42 @@ def _residual_terms(
         blur = max(tuning.fine_blur_bins / n_runs, fine.least_blur)
         found.append(ResidualTerms.of(resolution, terms, residuals, pseudo_count, blur))
     return found
+
+
+def add_up(
+    sampled: Sampled, last: Weighed, first: Weighed, empty: Draft
+) -> tuple[Draft, FittedRows, dict[tuple[int, ...], float]]:
+    """Discount the weights, prune, and add the estimates up into one table a term.
+
+    ``first`` is the fit before any term was searched for. The last result is each
+    term's weight, by its features.
+    """
+    counted, problem = sampled.counted, last.solution.problem
+    families = np.arange(len(last.solution.prior.families))
+    searched = families >= len(first.solution.prior.families)
+    weights = discounted_weights(last.solution, searched)
+    scored = problem.evaluate(problem.offsets + problem.combine(weights))
+    fitted = FittedRows(
+        sampled.rows, sampled.selection, scored.probabilities, scored.loss
+    )
+
+    intercept, singles = empty.intercept.copy(), empty.singles.copy()
+    start = len(counted.intercept_classes)
+    intercept[counted.intercept_classes] += weights[:start]
+    by_feature, estimates = np.zeros(len(counted.levels.sizes)), []
+    for terms in last.term_sets:
+        own = weights[start : start + len(terms)]
+        if (own > 0).any():
+            part = terms.weighted(own)
+            if isinstance(part, WeightedSingles):
+                singles += part.values
+                by_feature[part.features] += part.weights
+            else:
+                estimates.append(Estimates(part, start + np.flatnonzero(own > 0)))
+        start += len(terms)
+    pruned = prune(estimates, problem.terms, fitted, counted.parameters, counted.tuning)
+    singles[sampled.selection.encoder_levels] += pruned.singles
+    # An empty bin at either end reads the nearest that training filled.
+    singles = singles[counted.training.encoder.stand_ins(counted.levels.totals > 0)]
+    by_term = {(j,): weight for j, weight in enumerate(by_feature.tolist())}
+    return Draft(intercept, singles, pruned.terms), fitted, by_term | pruned.weights

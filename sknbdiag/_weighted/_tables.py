@@ -78,10 +78,6 @@ class TermLayout:
         _z_scores(codes, self.sizes, self.terms, narrow, scratch, scores)
         return scores
 
-    def add_scores(self, codes: Ints, table: Floats32, scores: Floats) -> None:
-        """Add each row's lines of a (lines, classes) table to (rows, classes) sums."""
-        _add_scores(codes, *self.arrays, table, scores)
-
     def blurred(self, table: Floats, n_bins: Ints, blur_weights: Floats) -> Floats32:
         """Return a (lines, m) table spread over neighbouring bins, as `_blur` does."""
         table = table.copy()
@@ -151,24 +147,6 @@ def _read_rows(
             for i in range(len(lines)):
                 out[t, m, i] = table[lines[i], columns[m, i]]
     return out
-
-
-@kernel
-def _add_scores(
-    codes: Ints, sizes: Ints, terms: Ints, starts: Ints, table: Floats32, scores: Floats
-) -> None:
-    """Add each row's lines of the table to its (rows, classes) ``scores``."""
-    lines = np.empty(codes.shape[1], np.uint32)
-    for t in range(len(terms)):
-        find_lines(codes, sizes, terms[t], starts[t], lines)
-        if table.shape[1] == 2:  # the common case, spared the inner loop
-            for i in range(len(lines)):
-                scores[i, 0] += table[lines[i], 0]
-                scores[i, 1] += table[lines[i], 1]
-        else:
-            for i in range(len(lines)):
-                for c in range(table.shape[1]):
-                    scores[i, c] += table[lines[i], c]
 
 
 @kernel

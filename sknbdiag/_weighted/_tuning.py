@@ -1,6 +1,7 @@
 """WeightedGNB's parameters, its constants, and the memory that they allow."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from .._parameters import (
     checked_by,
     integer,
     is_integer,
+    is_sequence,
+    options,
 )
 
 
@@ -21,6 +24,19 @@ class WeightedParameters(ModelParameters):
 
     max_order: int = checked_by(
         Rule(lambda v: is_integer(v) and 1 <= v <= 3, "1, 2 or 3")
+    )
+    max_interactions: Any = checked_by(options("auto"), integer(0), NONE)
+    monotonic_cst: Any = checked_by(
+        NONE,
+        Rule(
+            lambda v: isinstance(v, Mapping) or is_sequence(v),
+            "-1, 0 or 1 for each column, as a list or a dict",
+        ),
+    )
+    interaction_cst: Any = checked_by(
+        NONE,
+        options("pairwise", "no_interactions"),
+        Rule(is_sequence, "a list of lists of columns"),
     )
     subsample: int | None = checked_by(NONE, integer(1))
     random_state: Any = checked_by(SEED)
@@ -118,6 +134,23 @@ class Tuning:
     #: A model that gains only these nats over the prior, on noisy labels, is halved.
     doubtful_gain: float = 3.0
 
+    # For a model that can be read: about the largest values at which, together, they
+    # cost under 0.3% of held-out log loss on the tuning sets.
+
+    #: Interactions are kept until those left are worth this share of the loss.
+    pruning_share: float = 0.0008
+    #: The share of an interaction's curvature that no other can stand in for: this,
+    #: plus the second times the interactions for each row that the model is unsure of.
+    pruning_ridge: float = 0.02
+    sparse_ridge: float = 1.0
+    #: The share of the loss that merging may cost in single features, and again in
+    #: interactions; and the most nats of any one merge.
+    merging_share: float = 0.0003
+    dearest_merge: float = 2.0
+    #: Added to a cell's curvature in its interval, which keeps an empty one finite.
+    #: Set by the simulated coverage.
+    interval_pseudo_count: float = 0.25
+
     #: With groups, a row's terms leave out one of this many folds of whole groups.
     #: Each fold costs a copy of the tables. It is the usual number, and not tuned.
     n_folds: int = 10
@@ -154,14 +187,19 @@ class Tuning:
     #: The Hessian comes from this many entries, or as many as these passes would cost.
     hessian_entries: int = 600
     hessian_passes: int = 30
-    #: The rows times classes on which the interactions' importance is measured.
-    importance_entries: int = 4096
+    #: The rows times other classes on which interactions are chosen.
+    pruning_entries: int = 8000
+    #: The rows on which a model is made monotone, and the turns that each term gets.
+    monotone_rows: int = 20_000
+    monotone_sweeps: int = 25
 
     # For memory: from the sizes of the arrays, which a test holds to ``max_memory``.
 
-    #: The shares of ``max_memory`` for the sampled rows' terms, and for pair tables.
+    #: The shares of ``max_memory`` for the sampled rows' terms, for pair tables, and
+    #: for choosing the interactions.
     row_memory: float = 0.6
     pair_memory: float = 0.25
+    pruning_memory: float = 0.1
     #: What a cell of a pair table costs in each class, at the peak of a fit.
     bytes_per_count: int = 48
     #: A fit on the fewest rows may take this much, however low ``max_memory`` is.

@@ -10,25 +10,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import fit_estimator
 from .._diagnostics._estimator import DependencyDiagnostics
-from .._models._counting_base import CountingClassifier
+from .._models._base import BaseClassifier
 from .._typing import Floats
 from ._partitions import row_partitions, shared
 from ._training import Partitioned
 
-Estimator = TypeVar("Estimator", bound=CountingClassifier | DependencyDiagnostics)
+Estimator = TypeVar("Estimator", bound=BaseClassifier[Any] | DependencyDiagnostics)
 
 
 def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
-    """Fit a count-based classifier, or the diagnostics, on a Dask collection.
+    """Fit a classifier, or the diagnostics, on a Dask collection.
 
     One pass agrees on bins and categories, and a second counts each partition and
     adds the counts in a tree. When not every level fits ``max_memory``, a pass between
     them chooses the levels. The diagnostics' per-row figures use ``subsample`` rows.
+    `WeightedGNB` counts all the rows, and fits its weights on ``subsample`` of them.
 
     Parameters
     ----------
     estimator : estimator
-        Any classifier of this package but `WeightedGNB`, or `DependencyDiagnostics`.
+        Any classifier of this package, or `DependencyDiagnostics`.
     X : dask.dataframe.DataFrame or dask.array.Array
         The table.
     y : Dask series or array, or str
@@ -51,9 +52,9 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     >>> model.predict([[0, 1, 0], [1, 1, 0]]).tolist()
     [1, 0]
     """
-    if not isinstance(estimator, CountingClassifier | DependencyDiagnostics):
+    if not isinstance(estimator, BaseClassifier | DependencyDiagnostics):
         raise ValueError(
-            "sknbdiag.dask.fit takes a count-based classifier or the diagnostics. "
+            "sknbdiag.dask.fit takes a classifier of sknbdiag, or the diagnostics. "
             f"Got {estimator!r}; fit that on a sample in memory."
         )
     fit_estimator(cast(Any, estimator), partial(Partitioned.read, X, y, sample_weight))

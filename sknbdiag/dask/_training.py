@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 import dask
@@ -17,6 +17,7 @@ from .._counts._counting import Batch, count_pairs, count_singles
 from .._counts._counts import Counts
 from .._counts._layout import Layout
 from .._counts._sampling import (
+    QuotaRule,
     Sample,
     class_members,
     class_quotas,
@@ -29,8 +30,9 @@ from .._encoding._input import read_input
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
 from .._findings._parameters import DiagnosticsParameters
 from .._parameters import EncodingParameters
-from .._training import EncodedCounts, TrainingSet
+from .._training import EncodedCounts, Summand, TrainingSet
 from .._typing import Floats, Ints, Values
+from .._weighted._tuning import WeightedParameters
 from ._partitions import labelled_partitions, shared, tree_reduce
 from ._summary import merge_summaries, summarize
 
@@ -74,7 +76,7 @@ class Partitioned(TrainingSet):
             )
         sizes = np.array(list(summary.sizes.values()))
         n_rows = int(sizes.sum())
-        rescaled = isinstance(parameters, DiagnosticsParameters)
+        rescaled = isinstance(parameters, DiagnosticsParameters | WeightedParameters)
         check_total_weight(summary.weight, n_rows, rescaled)
         encoder = summary.builder.build(summary.columns, n_rows, summary.weight)
         filled = [parts[number] for number in summary.sizes]
@@ -87,13 +89,28 @@ class Partitioned(TrainingSet):
     def count_and_sample(
         self, budget: Budget, size: Callable[[Layout], float], random_state: Any
     ) -> tuple[EncodedCounts, Sample]:
-        layout, totals = self._layout(budget), self.sizes.sum(axis=0)
-        quotas = class_quotas(totals, size(layout), mixed_quotas)
-        drawing = self._drawing(quotas, random_state)
-        counts, *drawn = dask.compute(self._counting(layout), *drawing)
-        expansion = totals / np.maximum(quotas, 1)
-        sample = _join_sample(drawn, self.classes, expansion)
+        layout = self._layout(budget)
+        (counts,), sample = self._sample_beside(
+            [self._counting(layout)], size(layout), mixed_quotas, random_state
+        )
         return EncodedCounts(self.encoder, counts), sample
+
+    def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
+        return self._sample_beside([], size, rule, random_state)[1]
+
+    def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
+        return self._summing(count).compute()
+
+    def _sample_beside(
+        self, tasks: list[Delayed], size: float, rule: QuotaRule, random_state: Any
+    ) -> tuple[list[Any], Sample]:
+        """Draw a sample in the same pass as some tasks, whose results come first."""
+        totals = self.sizes.sum(axis=0)
+        quotas = class_quotas(totals, size, rule)
+        results, drawn = dask.compute(tasks, self._drawing(quotas, random_state))
+        return results, _join_sample(
+            drawn, self.classes, totals / np.maximum(quotas, 1)
+        )
 
     def _layout(self, budget: Budget) -> Layout:
         """Table every level or, at the cost of a pass, the best that fit."""
@@ -104,8 +121,11 @@ class Partitioned(TrainingSet):
         return Layout(offsets, choose_levels(singles, offsets, budget))
 
     def _counting(self, layout: Layout | None) -> Delayed:
-        common = shared((self.encoder, self.classes, layout))
-        return tree_reduce(_add, [dask.delayed(_count)(common, *p) for p in self.parts])
+        return self._summing(partial(_count, self.encoder.offsets, layout))
+
+    def _summing(self, count: Callable[[Batch], Any]) -> Delayed:
+        common = shared((self.encoder, self.classes, count))
+        return tree_reduce(_add, [dask.delayed(_visit)(common, *p) for p in self.parts])
 
     def _drawing(self, quotas: Ints, random_state: Any) -> list[Delayed]:
         """Return tasks that together draw ``quotas[c]`` rows of each class.
@@ -130,16 +150,19 @@ def _target(classes: Values, X: Any, y: Any, w: Any) -> Target:
     return read_target(y, X.shape[0], read_weights(w, X.shape[0]), classes)
 
 
-def _count(
-    common: tuple[Encoder, Values, Layout | None], X: Any, y: Any, w: Any
-) -> Counts:
-    (encoder, classes, layout), table = common, read_input(X)
-    batch = Batch(table, _target(classes, X, y, w), encoder.bind(table), 1)
-    counts = count_singles(batch, encoder.offsets)
+def _visit(
+    common: tuple[Encoder, Values, Callable[[Batch], Any]], X: Any, y: Any, w: Any
+) -> Any:
+    (encoder, classes, count), table = common, read_input(X)
+    return count(Batch(table, _target(classes, X, y, w), encoder.bind(table), 1))
+
+
+def _count(offsets: Ints, layout: Layout | None, batch: Batch) -> Counts:
+    counts = count_singles(batch, offsets)
     return counts if layout is None else count_pairs(batch, counts, layout)
 
 
-def _add(*counts: Counts) -> Counts:
+def _add(*counts: Summand) -> Summand:
     return reduce(operator.add, counts)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,6 +91,20 @@ def read_table(
     >>> frame.attrs["target"]
     'repaid'
     """
+    return read_file(path, header, target, delimiter, decimal, dayfirst, encoding)
+
+
+def read_file(
+    path: str | os.PathLike[str],
+    header: bool = True,
+    target: str | int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    encoding: str | None = None,
+    is_text: Callable[[str], bool] = lambda name: False,
+) -> pd.DataFrame:
+    """Do as `read_table`, but leave as text the columns whose names ``is_text``."""
     check_parameter("read_table", "header", header, _BOOLEAN)
     check_parameter("read_table", "dayfirst", dayfirst, either(NONE, _BOOLEAN))
     check_parameter("read_table", "decimal", decimal, either(NONE, options(".", ",")))
@@ -104,13 +119,13 @@ def read_table(
         frame = _read_parquet(data)
     elif _source.is_workbook(data):
         raw = _raw_table.find_table(_excel.sheet_rows(data, sheet), header)
-        frame = _types.typed_frame(raw, None, decimal, dayfirst)
+        frame = _types.typed_frame(raw, None, decimal, dayfirst, is_text)
     elif _arff.is_arff(text := _source.decode(data, encoding)):
         frame, declared = _arff.read_arff(text)
     else:
         rows, delimiter = _delimited.split_rows(text, delimiter)
         raw = _raw_table.find_table(rows, header)
-        frame = _types.typed_frame(raw, delimiter, decimal, dayfirst)
+        frame = _types.typed_frame(raw, delimiter, decimal, dayfirst, is_text)
     if target is not None:
         declared = find_column(frame.columns, target)
         frame = _drop_unlabelled(frame, declared)

@@ -78,7 +78,11 @@ class ParsedColumn:
 
 
 def typed_frame(
-    raw: RawTable, delimiter: str | None, decimal: str | None, dayfirst: bool | None
+    raw: RawTable,
+    delimiter: str | None,
+    decimal: str | None,
+    dayfirst: bool | None,
+    is_text: Callable[[str], bool],
 ) -> pd.DataFrame:
     """Return the raw table as a frame.
 
@@ -96,7 +100,12 @@ def typed_frame(
     if dayfirst is None:
         dayfirst = _agreed(columns, lambda column: column.dates)
     return pd.DataFrame(
-        {c.name: _convert(c, delimiter, decimal, dayfirst) for c in columns}
+        {
+            c.name: c.text()
+            if is_text(c.name)
+            else _convert(c, delimiter, decimal, dayfirst)
+            for c in columns
+        }
     )
 
 

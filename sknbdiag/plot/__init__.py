@@ -1,4 +1,4 @@
-"""Pictures of the diagnostics, and of one prediction. Needs the ``plot`` extra."""
+"""Pictures of diagnostics, models and predictions. Needs the ``plot`` extra."""
 
 try:
     import matplotlib  # noqa: F401
@@ -12,6 +12,7 @@ from ._causes import causes
 from ._cells import pair_cells
 from ._harm import harm_map
 from ._rows import cancellation, corrected_scores
+from ._terms import importances, term
 from ._waterfall import waterfall
 
 __all__ = [
@@ -19,6 +20,8 @@ __all__ = [
     "causes",
     "corrected_scores",
     "harm_map",
+    "importances",
     "pair_cells",
+    "term",
     "waterfall",
 ]

@@ -98,9 +98,6 @@ def test_sums_and_lookups_equal_loops(width):
     assert_array_equal(
         layout.read(codes, table, columns), table[lines[:, None], columns]
     )
-    scores = np.ones((50, width))
-    layout.add_scores(codes, table, scores)
-    assert_allclose(scores, 1 + table[lines].sum(axis=0, dtype=float))
 
 
 def closeness(blur, j, a, b):
@@ -327,7 +324,8 @@ def test_dependent_pairs_are_those_of_highest_chi_square():
     _, rows, resolution = sample(7, 2, 300)
     resolution.codes[1, :150] = resolution.codes[2, :150] % 3
     tuning = replace(TUNING, most_pairs=1)
-    assert dependent_pairs(resolution, np.arange(3), rows, tuning).tolist() == [[1, 2]]
+    pairs = np.array([[0, 1], [0, 2], [1, 2]])
+    assert dependent_pairs(resolution, pairs, rows, tuning).tolist() == [[1, 2]]
 
 
 def test_triples_of_a_wide_table_grow_from_the_best_pairs():

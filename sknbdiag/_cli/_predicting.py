@@ -1,0 +1,106 @@
+"""A saved model's predictions for a file, with their reasons, as CSV."""
+
+import csv
+import difflib
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from .._encoding._column import is_missing
+from .._encoding._features import Categories
+from .._models._base import encoder_of
+from .._parallel import slices
+from .._parameters import warn_user
+from ..export import load
+from ..io._messages import listing, quote
+from ..io._read import read_file
+
+_REASONS = 3
+#: A spreadsheet runs a cell that starts so, unless it is a plain number.
+_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-=+@＝＋－＠]|[\t\r\n])")
+
+
+def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[str, int]:
+    """Return the CSV text and its rows. ``options`` is for the reader."""
+    model = load(model_path).set_params(n_jobs=-1)
+    encoder = encoder_of(model)
+    names = encoder.names.tolist()
+    # A code such as 10001 must not become a number because this file has no 02139.
+    typed = {
+        name
+        for name, feature in zip(names, encoder.features, strict=True)
+        if not (isinstance(feature, Categories) and feature.kind == "text")
+    }
+    frame = read_file(path, is_text=lambda name: name not in typed, **options)
+    if lacking := [name for name in names if name not in frame]:
+        nearest = difflib.get_close_matches(lacking[0], set(frame) - set(names), n=1)
+        raise ValueError(
+            f"The model needs {listing(lacking)}, which the file lacks."
+            + "".join(f" It has {quote(name)}." for name in nearest)
+        )
+    X = frame[names]
+    if encoder.given_names is None:
+        X = X.set_axis(range(len(names)), axis=1)
+    if model.handle_unknown == "ignore":
+        model.handle_unknown = "warn"
+    proba = model.predict_proba(X)
+    model.handle_unknown = "ignore"  # once is enough
+
+    ours: dict[str, Any] = {"prediction": model.classes_[proba.argmax(axis=1)].tolist()}
+    ours |= {
+        f"proba_{c}": p for c, p in zip(model.classes_, proba.T.tolist(), strict=True)
+    }
+    if hasattr(model, "contributions"):
+        runs = slices(len(X), 2**22 // (len(names) * len(model.classes_)))
+        reasons = [
+            r for run in runs for r in _reasons(model, X[run], names, proba[run])
+        ]
+        ours |= {f"reason_{k + 1}": [r[k] for r in reasons] for k in range(_REASONS)}
+    else:
+        warn_user(
+            f"{type(model).__name__} is a mixture, whose score does not split by "
+            "feature, so there are no reasons. For those, fit a WeightedGNB."
+        )
+    # The file's other columns, such as its key, go along.
+    others = {
+        f"{name}_in_file" if name in ours else name: frame[name].tolist()
+        for name in frame
+        if name not in names
+    }
+    text, columns = io.StringIO(), others | ours
+    lines = [list(columns), *zip(*columns.values(), strict=True)]
+    csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
+    return text.getvalue(), len(X)
+
+
+def _reasons(model: Any, X: Any, names: list[str], proba: Any) -> list[list[str]]:
+    """Return the values that most favour each row's class over the runner-up."""
+    parts, rows = model.contributions(X)[..., :-1], np.arange(len(X))
+    ranked = np.argsort(-proba, axis=1, kind="stable")
+    if parts.ndim == 2:
+        parts = parts * (2 * ranked[:, :1] - 1)
+    else:
+        parts = (
+            parts[rows, ranked[:, 0]]
+            - parts[rows, ranked[:, min(1, len(ranked.T) - 1)]]
+        )
+    values, found = X.to_numpy(object), []
+    for row, leading in enumerate(
+        np.argsort(-parts, axis=1, kind="stable")[:, :_REASONS]
+    ):
+        words = [
+            f"{names[j]} {'is missing' if is_missing(v) else f'= {v}'} "
+            f"({parts[row, j]:+.2f})"
+            for j, v in zip(leading, values[row, leading], strict=True)
+            if parts[row, j] >= 0.005
+        ]
+        found.append(words + [""] * (_REASONS - len(words)))
+    return found
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return "" if is_missing(value) else value

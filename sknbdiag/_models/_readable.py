@@ -1,0 +1,191 @@
+"""The public methods that take a score apart, for the classifiers that allow it."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Parameters
+from .._encoding._blocks import Block
+from .._encoding._builder import column_position
+from .._encoding._encoder import Encoder
+from .._parallel import thread_each
+from .._typing import Floats, Ints, Table
+from ._additive import AdditiveModel, Term, shown_values
+from ._base import BaseClassifier
+from ._terms import Lookups
+
+
+class WithContributions(BaseClassifier[Parameters]):
+    """For a model whose score has no remainder. It supplies `_base` and `_lookups`."""
+
+    @abstractmethod
+    def _base(self, block: Block) -> Floats:
+        """Return the (rows or 1, classes) part of the score that no feature owns."""
+
+    @abstractmethod
+    def _lookups(self, block: Block) -> Iterable[Lookups]:
+        """Return the rest of the score."""
+
+    def contributions(self, X: Any) -> Floats:
+        """Return each feature's part of each row's score, as for reason codes.
+
+        An interaction is split equally among its features. The layout is that of
+        LightGBM's ``pred_contrib``, with the base value last.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features + 1)
+            Its rows sum to `decision_function`. With other than two classes the shape
+            is (n_samples, n_classes, n_features + 1), and the last axis sums to
+            `predict_joint_log_proba`.
+        """
+        table, n_classes = self._read_new(X), len(self.classes_)
+        encode, is_odds = self._encoder.bind(table), n_classes == 2
+        columns = np.zeros(2, int) if is_odds else np.arange(n_classes)
+        signs = np.array([-1.0, 1.0]) if is_odds else np.ones(n_classes)
+        out = np.zeros((table.shape[0], columns[-1] + 1, table.shape[1] + 1))
+
+        def fill(rows: slice) -> None:
+            block = encode(rows)
+            out[rows, :, -1] = shown_values(self._base(block))
+            for lookups in self._lookups(block):
+                lookups.share_out(out[rows], columns, signs)
+
+        width = max(self._block_width(), table.shape[1])
+        thread_each(fill, table.blocks(width), self.n_jobs)
+        return out[:, 0] if is_odds else out
+
+
+class WithTermTables(WithContributions[Parameters]):
+    """For a model that is a sum of fixed tables. It supplies `_additive`."""
+
+    @abstractmethod
+    def _additive(self) -> AdditiveModel:
+        """Return the tables."""
+
+    def term_table(self, *features: str | int) -> Table:
+        """Return what the model holds for one feature, or for one interaction.
+
+        Parameters
+        ----------
+        *features : str or int
+            One to three columns, by name or position.
+
+        Returns
+        -------
+        dict of ndarray
+            A line for each cell. There is a column of levels under each feature's
+            name, then ``value``, the training ``count``, and a 95% interval from
+            ``low`` to ``high``. With two classes ``value`` is what the cell adds to the
+            log-odds of ``classes_[1]``. With more, there is a line for each ``class``
+            too, and ``value`` is what the cell adds to that class's log score. A
+            feature that is itself called ``value`` or the like gains a last ``_``.
+        """
+        term, encoder = term_of(self, features), self._encoder
+        assert term.counts is not None
+        assert term.margins is not None
+        values, m = shown_values(term.values), term.margins.shape[-1]
+        places = np.indices(term.shape).reshape(len(term.shape), -1).repeat(m, axis=1)
+        ours: Table = {}
+        if len(self.classes_) != 2:
+            ours["class"] = np.tile(self.classes_, term.counts.size)
+        ours |= {
+            "value": values.ravel(),
+            "count": term.counts.ravel().repeat(m),
+            "low": (values - term.margins[..., 0, :]).ravel(),
+            "high": (values + term.margins[..., 1, :]).ravel(),
+        }
+        table: Table = {}
+        for j, labels, at in zip(
+            term.features, axis_labels(term, encoder), places, strict=True
+        ):
+            name = encoder.names[j]
+            while name in ours or name in table:
+                name += "_"
+            table[name] = np.array(labels, object)[at]
+        return table | {name: column.copy() for name, column in ours.items()}
+
+
+def additive_form(model: Any, caller: str) -> tuple[AdditiveModel, Encoder]:
+    """Return a fitted classifier's tables and its encoder, for the plots and SQL."""
+    if not isinstance(model, WithTermTables):
+        raise TypeError(
+            f"{caller} takes a NaiveBayes, TAN or WeightedGNB, whose score is a sum of "
+            f"fixed tables. Got {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    return model._additive(), model._encoder
+
+
+def term_of(model: Any, features: tuple[Any, ...]) -> Term:
+    """Return a term with its axes as ``features`` has them, and levels as they read."""
+    additive, encoder = additive_form(model, "term_table")
+    if additive.cells is None:
+        raise ValueError(
+            f"This {type(model).__name__} was fitted by sknbdiag 0.1.0, which kept no "
+            "counts of its cells. Refit it to read its terms."
+        )
+    if len(features) == 1 and isinstance(features[0], list | tuple):
+        features = tuple(features[0])
+    names = encoder.names.tolist()
+    if len(features) == 1 and isinstance(features[0], str) and features[0] not in names:
+        features = tuple(features[0].split(", "))  # as terms_ writes them
+    wanted = [
+        column_position(name, len(names), encoder.given_names, "features")
+        for name in features
+    ]
+    if not wanted or len(set(wanted)) < len(wanted):
+        raise ValueError(f"Expected one to three different features. Got {features!r}.")
+    held = {term.features: term for term in additive.interactions}
+    term = held.get(tuple(sorted(wanted))) if wanted[1:] else additive.single(wanted[0])
+    if term is None:
+        near = [", ".join(names[j] for j in t) for t in held if {*t} & {*wanted}]
+        raise ValueError(
+            f"The model holds no interaction of {[names[j] for j in wanted]}. "
+            + (f"Those features are in: {'; '.join(near[:8])}." if near else "")
+        )
+    return _as_read(term, wanted, encoder)
+
+
+def _as_read(term: Term, features: list[int], encoder: Encoder) -> Term:
+    assert term.counts is not None
+    assert term.margins is not None
+    axes, codes = [term.features.index(j) for j in features], []
+    arrays = [
+        np.moveaxis(array, axes, range(len(axes)))
+        for array in (term.values, term.counts, term.margins)
+    ]
+    for axis, j in enumerate(features):
+        old = term.codes[axes[axis]]
+        shown = old[encoder.features[j].shown_order()]
+        order = np.array(list(dict.fromkeys(shown[shown >= 0].tolist())), int)
+        place = np.full(term.shape[axes[axis]] + 1, -1)
+        place[order] = np.arange(len(order))
+        codes.append(place[old])
+        arrays = [array.take(order, axis=axis) for array in arrays]
+    return Term(tuple(features), tuple(codes), *arrays)
+
+
+def axis_levels(term: Term, axis: int) -> list[Ints]:
+    """Return the levels at each place of an axis."""
+    codes = term.codes[axis]
+    order = np.argsort(codes, kind="stable")
+    return [
+        *np.split(order, np.searchsorted(codes[order], range(term.shape[axis])))[1:]
+    ]
+
+
+def axis_labels(term: Term, encoder: Encoder) -> list[list[str]]:
+    """Return, for each axis, its places in words."""
+    return [
+        encoder.features[j].cell_labels(axis_levels(term, axis))
+        for axis, j in enumerate(term.features)
+    ]

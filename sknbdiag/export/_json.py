@@ -1,0 +1,242 @@
+"""A classifier's state as JSON. docs/export.md describes the format.
+
+The state and its version are those of a pickle, so one migration serves both.
+"""
+
+import datetime as dt
+import hashlib
+import json
+import math
+import os
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._files import write_atomically
+from .._findings._candidates import BY_NAME
+from .._parameters import is_sequence
+from .._persistence import FORMAT_VERSION
+from .._version import __version__
+
+_FORMAT = "sknbdiag model"
+_CLASSES = {name: type(candidate.estimator) for name, candidate in BY_NAME.items()}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier as JSON, which every later release can `load`.
+
+    The file is replaced in one step, so a failure leaves an older one whole.
+
+    Parameters
+    ----------
+    model : classifier of this package
+        Fitted.
+    path : str or path-like
+        The file to write.
+
+    See Also
+    --------
+    load : Read it back.
+    to_sql : Score rows inside a database.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from sknbdiag import NaiveBayes, export
+    >>> model = NaiveBayes().fit([["rent"], ["own"], ["own"]], ["no", "yes", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     export.save(model, pathlib.Path(folder, "model.json"))
+    ...     loaded = export.load(pathlib.Path(folder, "model.json"))
+    >>> loaded.predict([["own"]]).tolist()
+    ['yes']
+    """
+    name = type(model).__name__
+    if _CLASSES.get(name) is not type(model):
+        raise TypeError(
+            f"save takes one of sknbdiag's classifiers: {', '.join(_CLASSES)}. Got "
+            f"{name}. Of a pipeline, save the last step, or pickle the whole."
+        )
+    check_is_fitted(model)
+    state = model.__getstate__()
+    content = {
+        "format": _FORMAT,
+        "format_version": state["format_version"],
+        "sknbdiag_version": state["sknbdiag_version"],
+        "model": name,
+        "parameters": _encode(model.get_params(deep=False)),
+        "fitted": _encode(state["fitted"]),
+    }
+    text = json.dumps(content | {"sha256": _digest(content)}, separators=(",", ":"))
+    write_atomically(path, f"{text}\n".encode())
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a classifier that `save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    classifier
+        Fitted, with the predictions that it had.
+
+    Raises
+    ------
+    ValueError
+        If the file is no saved model, is damaged, or is from a newer release.
+
+    See Also
+    --------
+    save : Write the file.
+    """
+    data, name = Path(path).expanduser().read_bytes(), repr(os.fspath(path))
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{name} is damaged, or is not JSON: {error}") from None
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
+        raise ValueError(f"{name} is not a model that sknbdiag.export.save wrote.")
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ValueError(
+            f"{name} has the newer format version {version}. sknbdiag {__version__} "
+            f"reads up to version {FORMAT_VERSION}: upgrade it."
+        )
+    if content.pop("sha256", None) != _digest(content):
+        raise ValueError(
+            f"{name} is damaged or was edited: its checksum does not match."
+        )
+    try:
+        model = _CLASSES[content["model"]]()
+        model.__setstate__(
+            {
+                "format_version": version,
+                "attributes": _decode(content["parameters"]),
+                "fitted": _decode(content["fitted"]),
+            }
+        )
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(
+            f"{name} is damaged: it holds no whole model ({error!r})."
+        ) from error
+    return model
+
+
+def _digest(content: dict[str, Any]) -> str:
+    """Digest the values alone, so that a file may be indented or its keys sorted."""
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _encode(value: Any) -> Any:
+    """Return plain JSON. Anything that it lacks is ``{"$kind": content}``."""
+    if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
+        value = float(value) if value.dtype.kind == "f" else value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"$float": str(value)}
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return {"$array" if isinstance(value, np.ndarray) else "$scalar": _array(value)}
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: _encode(item) for key, item in value.items()}
+        return {"$dict": [[_encode(key), _encode(item)] for key, item in value.items()]}
+    if isinstance(value, np.random.RandomState):
+        return None  # it has served its purpose
+    for kind, (accepted, write, _) in _KINDS.items():
+        if type(value).__name__ == accepted:
+            return {kind: _encode(write(value))}
+    if is_sequence(value):
+        return [_encode(item) for item in value]
+    raise TypeError(
+        f"The model holds {value!r}, a {type(value).__name__}, which JSON cannot. "
+        "Convert that column to text, and fit again."
+    )
+
+
+def _array(array: Any) -> dict[str, Any]:
+    flat = array.ravel()
+    if flat.dtype.kind in "Mm":
+        flat = flat.view(np.int64)
+    is_plain = flat.dtype.kind in "biuU" or (
+        flat.dtype.kind == "f" and np.isfinite(flat).all()
+    )
+    values = flat.tolist() if is_plain else _encode(flat.tolist())
+    return {"dtype": str(array.dtype), "shape": list(array.shape), "values": values}
+
+
+def _read_array(content: dict[str, Any]) -> Any:
+    dtype, values = np.dtype(content["dtype"]), content["values"]
+    if dtype.kind == "O":
+        array = np.fromiter(values, object, len(values))
+    else:
+        array = np.array(values, np.int64 if dtype.kind in "Mm" else dtype).view(dtype)
+    return array.reshape(content["shape"])
+
+
+def _pandas(name: str) -> Callable[[list[Any]], Any]:
+    def build(arguments: list[Any]) -> Any:
+        import pandas as pd
+
+        return getattr(pd, name)(*arguments)
+
+    return build
+
+
+#: By tag: the name of a type, how it becomes plain values, and how it comes back.
+_KINDS: dict[str, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "$tuple": ("tuple", list, tuple),
+    "$set": ("set", lambda values: sorted(values, key=repr), set),
+    "$bytes": ("bytes", bytes.hex, bytes.fromhex),
+    "$decimal": ("Decimal", str, Decimal),
+    "$fraction": ("Fraction", str, Fraction),
+    "$date": ("date", dt.date.isoformat, dt.date.fromisoformat),
+    "$time": ("time", dt.time.isoformat, dt.time.fromisoformat),
+    "$datetime": ("datetime", dt.datetime.isoformat, dt.datetime.fromisoformat),
+    "$timedelta": (
+        "timedelta",
+        lambda span: [span.days, span.seconds, span.microseconds],
+        lambda parts: dt.timedelta(*parts),
+    ),
+    "$Timestamp": ("Timestamp", lambda v: [v.isoformat()], _pandas("Timestamp")),
+    "$Timedelta": ("Timedelta", lambda v: [v.isoformat()], _pandas("Timedelta")),
+    "$Period": ("Period", lambda v: [str(v), v.freqstr], _pandas("Period")),
+    "$Interval": (
+        "Interval",
+        lambda v: [v.left, v.right, v.closed],
+        _pandas("Interval"),
+    ),
+    "$Series": ("Series", lambda v: [v.tolist(), v.index.tolist()], _pandas("Series")),
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "$float": float,
+    "$dict": dict,
+    "$array": _read_array,
+    "$scalar": lambda content: _read_array(content)[()],
+    **{kind: read for kind, (_, _, read) in _KINDS.items()},
+}
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decode(v) if isinstance(v, list | dict) else v for v in value]
+    if not isinstance(value, dict):
+        return value
+    decoded = {key: _decode(item) for key, item in value.items()}
+    tag = next(iter(decoded), "")
+    return _READERS[tag](decoded[tag]) if tag.startswith("$") else decoded

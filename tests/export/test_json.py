@@ -1,0 +1,150 @@
+"""Saved models come back whole, and damaged files never do.
+
+``python -m tests.export.test_json`` writes the fixtures of a new format version.
+"""
+
+import datetime as dt
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+from sknbdiag import TAN, NaiveBayes, WeightedGNB
+from sknbdiag._persistence import FORMAT_VERSION
+from sknbdiag.export import load, save
+from tests.family import CLASSIFIERS
+
+from .tables import new_rows, table
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+def again(model, path):
+    save(model, path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)  # no NaN or Infinity
+    return load(path)
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_loaded_model_is_the_saved_one(cls, n_classes, path):
+    model = cls(
+        categorical_features=("select",), class_weight={"no": 2}, min_frequency=160
+    )
+    X, y = table(n_classes=n_classes)
+    loaded, new = again(model.fit(X, y), path), new_rows()
+    assert loaded.get_params() == model.get_params()
+    assert_array_equal(loaded.predict_proba(new), model.predict_proba(new))
+    assert_equal(loaded.explain(new[:3]), model.explain(new[:3]))
+    assert_array_equal(clone(loaded).fit(X, y).predict(new), model.predict(new))
+    if hasattr(model, "term_table"):
+        assert_equal(loaded.term_table("day"), model.term_table("day"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2**70, 2**70 + 1],
+        [b"a", b"\xff"],
+        ["$float", "\ud800"],
+        [np.inf, 0.1],
+        [(1, "a"), (2, "b")],
+        [dt.date(2020, 1, 1), "never"],
+        pd.cut([1, 9], [0, 5, 10]),
+        pd.period_range("2020-01", periods=2, freq="M"),
+    ],
+    ids=lambda values: type(values[0]).__name__,
+)
+@pytest.mark.parametrize("labels", [[True, False], [-1, 2**62], ["é", "z"], [0.0, 1.0]])
+def test_categories_and_labels_keep_their_types(values, labels, path):
+    X = {"x": list(values)}
+    loaded = again(NaiveBayes(categorical_features="all").fit(X, labels), path)
+    found = loaded.predict(X).tolist()
+    assert (found, type(found[0])) == (labels, type(labels[0]))
+
+
+def test_a_loaded_model_takes_further_batches(path):
+    X, y = table()
+    edges = {"size": np.array([0.0]), "day": [pd.Timestamp("2021-01-01")], "count": [1]}
+    first = TAN(binning=edges).partial_fit(X[:700], y[:700], np.unique(y))
+    loaded = again(first, path).partial_fit(X[700:], y[700:])
+    assert_allclose(
+        loaded.predict_proba(X), TAN(binning=edges).fit(X, y).predict_proba(X)
+    )
+
+
+def test_every_damage_is_refused_or_harmless(path):
+    X, y = table(200)
+    save(model := WeightedGNB().fit(X, y), path)
+    data, rng = path.read_bytes(), np.random.default_rng(0)
+    for at in rng.integers(len(data) - 1, size=60):
+        for damaged in data[:at], data[:at] + b"7" + data[at + 1 :]:
+            path.write_bytes(damaged)
+            try:
+                loaded = load(path)
+            except ValueError as error:
+                assert "model.json" in str(error)  # noqa: PT017
+            else:
+                assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_reformatted_file_loads_and_a_newer_one_is_refused(path):
+    save(NaiveBayes().fit([[0], [1]], [0, 1]), path)
+    content = json.loads(path.read_text())
+    path.write_text(json.dumps(content, indent=1, sort_keys=True), "utf-8-sig")
+    assert load(path).predict([[1]]).tolist() == [1]
+    path.write_text(json.dumps(content | {"format_version": 99}))
+    with pytest.raises(ValueError, match=r"version 99.*upgrade"):
+        load(path)
+    path.write_text("[]")
+    with pytest.raises(ValueError, match="not a model"):
+        load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
+    model = NaiveBayes().fit([[0], [1]], [0, 1])
+    path.write_text("old")
+    with pytest.raises(NotFittedError):
+        save(NaiveBayes(), path)
+    with pytest.raises(TypeError, match="last step"):
+        save(make_pipeline(model), path)
+
+    def fail(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space"):
+        save(model, path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_every_format_version_gives_what_it_gave_when_saved(version):
+    folder = FIXTURES / f"json-{version}"
+    expected = json.loads((folder / "expected.json").read_text())
+    for name, proba in expected.items():
+        found = load(folder / f"{name}.json").predict_proba(new_rows()[:10])
+        assert_allclose(found, proba, rtol=1e-12)
+
+
+if __name__ == "__main__":
+    (folder := FIXTURES / f"json-{FORMAT_VERSION}").mkdir()
+    models = {
+        cls.__name__: cls(n_bins=3).fit(*table(300)) for cls in (TAN, WeightedGNB)
+    }
+    for name, model in models.items():
+        save(model, folder / f"{name}.json")
+    expected = {n: m.predict_proba(new_rows()[:10]).tolist() for n, m in models.items()}
+    (folder / "expected.json").write_text(json.dumps(expected))
