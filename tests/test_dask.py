@@ -167,7 +167,7 @@ def test_mistakes_are_named(frame):
             "6 partitions",
         ),
         ((NaiveBayes(), lazy[lazy["size"] > 99], "label"), "0 sample"),
-        ((sknbdiag.Discretizer(), lazy, "label"), "count-based classifier"),
+        ((sknbdiag.Discretizer(), lazy, "label"), "a classifier of sknbdiag"),
         (
             (DependencyDiagnostics(candidates=["WeightedGNB"]), lazy, "label"),
             "in memory",

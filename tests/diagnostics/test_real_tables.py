@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_val_score
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.utils.class_weight import compute_sample_weight
 
 from benchmarks.verdict._simulations import independent
@@ -94,7 +94,10 @@ def test_weights_do_not_convict_a_true_naive_bayes(weighing):
     rng = np.random.default_rng(0)
     X, y = independent(rng, 8, 0, 2, 0.5, n_rows=1000)
     weights = WEIGHINGS[weighing](rng, y)
-    verdict = DependencyDiagnostics(candidates="all").fit(X, y, weights).verdict_
+    # The true model is Gaussian. WeightedGNB does beat ten bins, by a point or so.
+    judged = DependencyDiagnostics(estimator=GaussianNB(), candidates="all")
+    assert judged.fit(X, y, weights).verdict_.adequate is not False
+    verdict = DependencyDiagnostics().fit(X, y, weights).verdict_
     assert verdict.adequate is not False
     assert verdict.scores["HNB"] < verdict.scores["NaiveBayes"] + 0.01
 
