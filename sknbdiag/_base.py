@@ -47,6 +47,7 @@ def fit_estimator(
     parameters = parameters or estimator._checked_parameters()
     training = read(parameters, type(estimator)._quantile_cuts)
     estimator._learn(parameters, training)
+    estimator._column_numbers = training.column_numbers
     return training
 
 
@@ -62,6 +63,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     _rebuilt: ClassVar[tuple[str, ...]] = (
         "_encoder",
         "_fitted_parameters",
+        "_column_numbers",
         "n_features_in_",
         "feature_names_in_",
     )
@@ -71,11 +73,14 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     _rescales_weights: ClassVar[bool] = False
 
     n_jobs: int | None
+    #: The labels of a frame's columns in ``fit``, if they were whole numbers.
+    _column_numbers: list[int] | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
+        tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -137,8 +142,10 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         """Read ``X``, and check that it has the columns seen in ``fit``."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        table, owner = read_input(X), type(self).__name__
-        check_names(owner, self._encoder.given_names, table.given_names)
+        names, owner = self._encoder.given_names, type(self).__name__
+        table = read_input(X, names or self._column_numbers)
+        check_names(owner, names, table.given_names)
+        _check_column_numbers(self._column_numbers, table.column_numbers)
         if table.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -166,7 +173,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         return {
             "settings": self._fitted_parameters.export(),
             "encoder": self._encoder.export(),
-        }
+        } | ({"column_numbers": self._column_numbers} if self._column_numbers else {})
 
     def _restore(self, parameters: Parameters, state: State) -> None:
         """Undo `_export`, whose parameters have been read already."""
@@ -182,6 +189,19 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         self.__dict__.update(attributes)
         if fitted is not None:
             self._restore(self._parameters_type.restore(fitted["settings"]), fitted)
+            self._column_numbers = fitted.get("column_numbers")
+
+
+def _check_column_numbers(fitted: list[int] | None, given: list[int] | None) -> None:
+    """Refuse a frame that has a numbered column in another place than it was."""
+    if fitted is None or given is None or fitted == given or len(fitted) != len(given):
+        return
+    for place, (then, now) in enumerate(zip(fitted, given, strict=True)):
+        if now != then and now in fitted:
+            raise ValueError(
+                "The columns must be in the same order as they were in fit. Found the "
+                f"column labelled {now} at position {place}, where {then} was."
+            )
 
 
 def check_names(owner: str, fitted: list[str] | None, given: list[str] | None) -> None:

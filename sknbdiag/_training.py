@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from ._advice import advice
 from ._counts._budget import Budget, choose_levels
 from ._counts._counting import Batch, count_pairs, count_singles
 from ._counts._counts import Counts
@@ -60,9 +61,9 @@ class EncodedCounts(NamedTuple):
         layout = self.counts.layout
         if budget is None or layout is None or layout.tabled.all():
             return
-        limit = "its budget (max_memory)"
+        limit = advice("its budget (max_memory)", "its memory")
         if budget.is_full(layout):
-            limit = "its limit on time, which subsample=None lifts"
+            limit = "its limit on time" + advice(", which subsample=None lifts", "")
         coverage = self.pair_coverage()
         short = coverage["levels"] - coverage["paired_levels"]
         worst = np.argsort(-short, kind="stable")[: min(np.count_nonzero(short), 5)]
@@ -70,7 +71,7 @@ class EncodedCounts(NamedTuple):
         warn_user(
             f"{owner} cannot pair every level within {limit}: "
             f"{short.sum()} levels of {np.count_nonzero(short)} columns stay naive, "
-            f"most in {names}. See pair_coverage_."
+            f"most in {names}.{advice(' See pair_coverage_.', '')}"
         )
 
     def export(self) -> State:
@@ -91,6 +92,16 @@ class TrainingSet(ABC):
     n_rows: int
     #: Each row's group, as a number from 0.
     groups: Ints | None = field(default=None, kw_only=True)
+
+    @property
+    @abstractmethod
+    def class_sizes(self) -> Ints:
+        """The (classes,) rows that have any weight."""
+
+    @property
+    @abstractmethod
+    def column_numbers(self) -> list[int] | None:
+        """`Input.column_numbers`."""
 
     @abstractmethod
     def count(self, budget: Budget | None) -> EncodedCounts:
@@ -148,6 +159,15 @@ class InMemory(TrainingSet):
         encoder = builder.build(columns, target.n_rows, target.total_weight, pool)
         return cls(encoder, target.classes, n_rows, table, target, builder)
 
+    @property
+    def class_sizes(self) -> Ints:
+        used = self.target.index[self.target.weight() > 0]
+        return np.bincount(used, minlength=len(self.classes))
+
+    @property
+    def column_numbers(self) -> list[int] | None:
+        return self.table.column_numbers
+
     def batch(self) -> Batch:
         encode = self.encoder.bind(self.table)
         return Batch(self.table, self.target, encode, self.builder.n_jobs)
@@ -193,7 +213,9 @@ class NextBatch(InMemory):
     ) -> Self:
         """Extend the earlier encoder with this batch's categories, if there is one."""
         if earlier is None:
-            return cls.read(table, target, parameters, quantile, pool=False)
+            first = cls.read(table, target, parameters, quantile, pool=False)
+            first.builder.warn_of_few_rows(first.encoder, target.n_rows)
+            return first
         old, (n_rows, n_features) = earlier.encoder, table.shape
         old.bind(table)  # refuses a column whose type changed
         builder = EncoderBuilder(parameters, n_features, old.given_names, quantile)

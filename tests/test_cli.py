@@ -220,3 +220,33 @@ def test_predictions_hold_no_formula_and_tell_of_typos(run, tmp_path):
     )
     assert first["reason_1"].startswith("'=cmd = @a")
     assert "needs '=cmd'" in run("t.csv --model m.json --output p.csv")[2]
+
+
+@pytest.mark.parametrize("source", ["t.zip/t.csv", "link.zip/t.csv", "t.zip"])
+@pytest.mark.parametrize("flag", ["--html", "--json", "--save"])
+def test_no_output_overwrites_the_input_by_any_name(run, frame, tmp_path, source, flag):
+    frame.to_csv(
+        "t.zip", index=False, compression={"method": "zip", "archive_name": "t.csv"}
+    )
+    before = (tmp_path / "t.zip").read_bytes()
+    (tmp_path / "link.zip").hardlink_to(tmp_path / "t.zip")
+    assert "would overwrite" in run(f"{source} --target label {flag} t.zip")[2]
+    assert (tmp_path / "t.zip").read_bytes() == before
+
+
+def test_advice_names_only_flags_that_exist(run, frame):
+    frame.assign(key=[f"k{r}" for r in range(400)]).to_csv("t.csv", index=False)
+    _, out, err = run("t.csv --target label")
+    assert "--drop" in err
+    assert "min_frequency" not in out + err
+    assert "--max-size from 1,024" in run("t.csv --target label --max-size 1K")[2]
+    assert "different values" in run("t.csv --target key")[2]
+
+
+def test_attributes_that_keel_does_not_list_are_left_out(run, tmp_path):
+    declared = "".join(f"@attribute {name} {{0,1}}\n" for name in ("id", "x", "y"))
+    rows = "0,0,0\n1,1,1\n" * 20
+    (tmp_path / "k.dat").write_text(f"{declared}@inputs x\n@outputs y\n@data\n{rows}")
+    _, out, err = run("k.dat --json")
+    assert [line["feature"] for line in json.loads(out)["features"]] == ["x"]
+    assert "Left out 'id'" in err

@@ -177,3 +177,25 @@ def test_mistakes_are_named(frame):
             fit(*arguments)
     with pytest.raises(NotFittedError):
         predict_proba(NaiveBayes(), lazy)
+
+
+def test_rows_are_paired_by_index_or_refused():
+    frame = pd.DataFrame({"x": np.arange(600) % 7, "y": np.arange(600) % 7 > 3})
+    lazy = dd.from_pandas(frame, npartitions=3)
+    reversed_rows = lazy[["x"]].map_partitions(lambda part: part[::-1])
+    assert (
+        fit(NaiveBayes(), reversed_rows, lazy["y"]).score(frame[["x"]], frame["y"]) == 1
+    )
+    for moved in lazy[["x"]].shuffle("x"), lazy[["x"]].merge(frame[["x"]][:7]):
+        with pytest.raises(ValueError, match="does not have the index"):
+            fit(NaiveBayes(), moved, lazy["y"])
+
+
+def test_predictions_as_a_frame_join_the_rows():
+    frame = pd.DataFrame({"x": np.arange(600) % 7}, index=np.arange(600) * 2)
+    model = NaiveBayes().fit(frame, frame["x"] > 3)
+    lazy = dd.from_pandas(frame, npartitions=3).query("x != 2").shuffle("x")
+    both = lazy.assign(
+        p=predict_proba(model, lazy, as_frame=True)["proba_True"]
+    ).compute()
+    assert_allclose(both["p"], model.predict_proba(both[["x"]])[:, 1])

@@ -24,6 +24,7 @@ LAYERS = [
     {
         "_version",
         "_typing",
+        "_advice",
         "_compile",
         "_files",
         "_parallel",

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,6 +21,16 @@ _OF_THE_VERDICT = (
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def _size(text: str) -> int:
+    """Read a number of bytes, such as 4000000000, 4e9 or 4G."""
+    found = re.fullmatch(r"(?i)(\d+\.?\d*(?:e\d\d?)?) ?([kmgt]?)(?:i?b)?", text.strip())
+    if not found or not (
+        size := int(float(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " "))
+    ):
+        raise argparse.ArgumentTypeError(f"expected a size such as 4G, not {text!r}")
+    return size
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -79,8 +90,18 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="for 01/02/2024")
     add("--encoding", metavar="NAME", help="the text encoding")
+    add("--max-size", type=_size, metavar="BYTES", help="raise the limits; default 1G")
 
     arguments = parser.parse_args(argv)
+    if arguments.delimiter == r"\t":  # as a shell passes it
+        arguments.delimiter = "\t"
+    if len(arguments.delimiter or ",") != 1 or arguments.delimiter in (
+        '"',
+        "\n",
+        "\r",
+        "",
+    ):
+        parser.error("--delimiter must be one character, and no quote")
     if arguments.demo == (arguments.file is not None):
         parser.error("give either a FILE, before the flags, or --demo")
     if arguments.demo and (arguments.target or arguments.no_header):

@@ -13,6 +13,7 @@ from typing import Any
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.validation import has_fit_parameter
 
+from .._advice import advising_flags
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
     details_of,
@@ -24,24 +25,17 @@ from .._findings._refits import without_repeated_warnings
 from .._findings._verdict import printable
 from .._models._base import BaseClassifier
 from .._models._naive import NaiveBayes
+from .._parameters import warn_user
 from .._report._page import page
 from ..export import save
-from ..io import read_table
 from ..io._columns import find_column
+from ..io._messages import listing
+from ..io._options import Options
+from ..io._read import read_file
 from ._arguments import ESTIMATORS, STDOUT, parse
-from ._predicting import predictions
+from ._predicting import features_of, predictions
 from ._progress import progress
 from ._results import as_json, as_text
-
-#: The reader's messages advise Python arguments, which are flags here.
-_FLAGS = {
-    "decimal=": "--decimal ",
-    "delimiter=": "--delimiter ",
-    "encoding=": "--encoding ",
-    "dayfirst=True": "--dayfirst",
-    "dayfirst=False": "--no-dayfirst",
-    "header=False": "--no-header",
-}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -50,7 +44,7 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, advising_flags():
             warnings.simplefilter("default", UserWarning)
             for output in (_predict if arguments.model else _diagnose)(arguments):
                 while caught:
@@ -61,16 +55,16 @@ def main(argv: list[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, ImportError) as error:
         _tell("error", error)
         return 1
+    except MemoryError:
+        _tell("error", "The table does not fit in memory. Try some of its rows.")
+        return 1
     except KeyboardInterrupt:
         return 130
     return 0
 
 
 def _tell(kind: str, message: object) -> None:
-    text = printable(str(message))
-    for argument, flag in _FLAGS.items():
-        text = text.replace(f" {argument}", f" {flag}")
-    print(f"sknbdiag: {kind}: {text}", file=sys.stderr)
+    print(f"sknbdiag: {kind}: {printable(str(message))}", file=sys.stderr)
 
 
 def _predict(arguments: argparse.Namespace) -> Iterator[str]:
@@ -84,7 +78,7 @@ def _predict(arguments: argparse.Namespace) -> Iterator[str]:
 def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     """Yield the results once they are known, so that no later fault loses them."""
     with progress("Reading"):
-        source, table, target = _demo() if arguments.demo else _read(arguments)
+        source, table, target, unused = _demo() if arguments.demo else _read(arguments)
     columns = list(table)
     # A subject's key and the time say how to split the rows, and are not features.
     splitting = {
@@ -98,8 +92,9 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
             raise ValueError(f"{flag} names the target, {target!r}.")
     if "--time" in splitting:
         table = _in_time_order(table, splitting["--time"])
-    dropped = [*_named(columns, arguments.drop), *splitting.values()]
-    features = [name for name in columns if name != target and name not in dropped]
+    dropped = [*_named(columns, arguments.drop), *splitting.values(), *unused]
+    left_out = {target, *dropped}
+    features = [name for name in columns if name not in left_out]
     if not features:
         raise ValueError(f"No column is left to predict {target!r} from.")
     categorical: Any = "all"
@@ -108,12 +103,9 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
             c for c in _named(columns, arguments.categorical) if c in features
         ]
     y = table[target]
-    n_classes = len(read_labels(y, f"The target {target!r}")[0])
-    if n_classes > max(len(y) / 2, 20):
-        raise ValueError(
-            f"The target {target!r} has {n_classes} values in {len(y)} rows. Expected "
-            "a column of class labels."
-        )
+    read_labels(
+        y, f"The target {target!r}"
+    )  # so that a fault is named as the user would
     examined = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
     groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
@@ -124,7 +116,11 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         cv=None if arguments.time is None else TimeSeriesSplit(),
         n_jobs=-1,
     )
-    X = {name: table[name] for name in features} if arguments.demo else table[features]
+    X = (
+        {n: table[n] for n in features}
+        if arguments.demo
+        else features_of(table, features)
+    )
     with progress("Weighing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
     reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
@@ -178,30 +174,38 @@ def _reading_code(
 
 def _reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the arguments of `read_table` that flags have set."""
-    names = "target", "delimiter", "decimal", "dayfirst", "encoding"
+    names = "target", "delimiter", "decimal", "dayfirst", "encoding", "max_size"
     options = {name: getattr(arguments, name) for name in names}
     options["header"] = False if arguments.no_header else None
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _demo() -> tuple[str, Any, str]:
+def _demo() -> tuple[str, Any, str, list[str]]:
     """Return plain columns, so that the demo needs no optional dependency."""
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer()
     table = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
     table["diagnosis"] = data.target_names[data.target]
-    return "Breast cancer Wisconsin", table, "diagnosis"
+    return "Breast cancer Wisconsin", table, "diagnosis", []
 
 
-def _read(arguments: argparse.Namespace) -> tuple[str, Any, str]:
-    frame = read_table(arguments.file, **_reader_options(arguments))
+def _read(arguments: argparse.Namespace) -> tuple[str, Any, str, list[str]]:
+    """Return the file's name, its table, the target, and columns that are no input."""
+    options = _reader_options(arguments)
+    frame, unused = read_file(
+        arguments.file, options.pop("target", None), Options(**options)
+    )
     if (target := frame.attrs["target"]) is None:
         raise ValueError(
             "Name the column of labels with --target; the last column is "
             f"{frame.columns[-1]!r}."
         )
-    return Path(arguments.file).name, frame, target
+    if unused:
+        warn_user(
+            f"Left out {listing(unused)}, which the file's @inputs does not list."
+        )
+    return Path(arguments.file).name, frame, target, unused
 
 
 def _in_time_order(frame: Any, name: str) -> Any:

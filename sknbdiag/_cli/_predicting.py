@@ -15,6 +15,7 @@ from .._parallel import slices
 from .._parameters import warn_user
 from ..export import load
 from ..io._messages import listing, quote
+from ..io._options import Options
 from ..io._read import read_file
 
 _REASONS = 3
@@ -27,20 +28,23 @@ def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[st
     model = load(model_path).set_params(n_jobs=-1)
     encoder = encoder_of(model)
     names = encoder.names.tolist()
+    wanted = set(names)
     # A code such as 10001 must not become a number because this file has no 02139.
     typed = {
         name
         for name, feature in zip(names, encoder.features, strict=True)
         if not (isinstance(feature, Categories) and feature.kind == "text")
     }
-    frame = read_file(path, is_text=lambda name: name not in typed, **options)
+    frame, _ = read_file(
+        path, None, Options(**options, is_text=lambda n: n not in typed)
+    )
     if lacking := [name for name in names if name not in frame]:
         nearest = difflib.get_close_matches(lacking[0], set(frame) - set(names), n=1)
         raise ValueError(
             f"The model needs {listing(lacking)}, which the file lacks."
             + "".join(f" It has {quote(name)}." for name in nearest)
         )
-    X = frame[names]
+    X = features_of(frame, names)
     if encoder.given_names is None:
         X = X.set_axis(range(len(names)), axis=1)
     if model.handle_unknown == "ignore":
@@ -67,12 +71,32 @@ def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[st
     others = {
         f"{name}_in_file" if name in ours else name: frame[name].tolist()
         for name in frame
-        if name not in names
+        if name not in wanted
     }
     text, columns = io.StringIO(), others | ours
     lines = [list(columns), *zip(*columns.values(), strict=True)]
     csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
     return text.getvalue(), len(X)
+
+
+def features_of(frame: Any, names: list[str]) -> Any:
+    """Return some columns. Beside sparse ones, a nominal becomes its sparse codes."""
+    import pandas as pd
+
+    X = frame[names]
+    dense = [
+        name for name, kind in X.dtypes.items() if not isinstance(kind, pd.SparseDtype)
+    ]
+    if len(dense) == len(names) or not dense:
+        return X
+    for name in dense:
+        if X[name].dtype != "category":
+            raise ValueError(
+                f"Column {name!r} holds text or dates, which a sparse table of this "
+                "size cannot. Leave it out with --drop."
+            )
+    codes = {name: X[name].cat.codes.where(X[name].notna()) for name in dense}
+    return X.assign(**{n: c.astype(pd.SparseDtype(float, 0)) for n, c in codes.items()})
 
 
 def _reasons(model: Any, X: Any, names: list[str], proba: Any) -> list[list[str]]:

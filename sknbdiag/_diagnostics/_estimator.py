@@ -17,7 +17,7 @@ from .._encoding._blocks import assemble_codes, assemble_rows
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input, named, read_input
-from .._encoding._target import read_groups
+from .._encoding._target import read_groups, refuse_non_classes
 from .._findings._analysis import analyse
 from .._findings._candidates import Candidate, learned_interactions, resolve_candidates
 from .._findings._causes import Causes
@@ -248,6 +248,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         return self
 
     def _learn(self, parameters: DiagnosticsParameters, training: TrainingSet) -> None:
+        name = getattr(training, "target_name", None)
+        target = f"The target {name!r}" if name else "y"
+        refuse_non_classes(training.classes, training.class_sizes, target)
         budget = parameters.pair_budget(len(training.classes), training.n_rows)
         counted, rows = training.count_and_sample(
             budget,
@@ -290,7 +293,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
 
     def _read_fitted(self, X: Any) -> Input:
         """Names that came as ``feature_names`` need not come again."""
-        table = read_input(X) if getattr(self, "_names_were_passed", False) else X
+        passed = getattr(self, "_names_were_passed", False)
+        table = read_input(X, self._encoder.given_names) if passed else X
         if isinstance(table, Input) and table.shape[1] == self.n_features_in_:
             table = named(table, table.given_names or self._encoder.given_names)
         return super()._read_fitted(table)

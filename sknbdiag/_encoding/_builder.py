@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._parameters import EncodingParameters, is_integer, is_sequence
+from .._parameters import EncodingParameters, is_integer, is_sequence, warn_user
 from .._typing import Bools, Floats
 from ._binning import STRATEGIES, Strategy, cuts_before
 from ._column import objects, read_array
@@ -123,6 +123,27 @@ class EncoderBuilder:
             )
         return Encoder(features, encoder.given_names)
 
+    def warn_of_few_rows(self, encoder: Encoder, n_rows: int) -> None:
+        """Warn if a first batch has placed bins that later ones cannot move."""
+        hasty = [
+            repr(self.name(j))
+            for j, feature in enumerate(
+                encoder.features if n_rows < 3 * self.n_bins else []
+            )
+            if isinstance(feature, Bins)
+            and j not in self.edges
+            # A column whose values repeat may well have shown them all.
+            and (feature.values is None or len(feature.values) > 0.7 * n_rows)
+        ]
+        if hasty:
+            warn_user(
+                f"The first batch has only {n_rows} rows, too few to place "
+                f"{self.n_bins} bins for "
+                f"{', '.join(hasty[:5])}{' and others' * (len(hasty) > 5)}, and later "
+                "batches cannot move them. Start with a larger batch, or give the "
+                "edges in binning."
+            )
+
     def pooled(self, encoder: Encoder, weights: Floats, total_weight: float) -> Encoder:
         """Pool the categories that are rare by these (levels,) weights."""
         parts = np.split(weights, encoder.offsets[1:-1])
@@ -162,7 +183,12 @@ class EncoderBuilder:
             return Bins(kind, cuts, gaps, values)
         whole = bool((values == np.floor(values)).all())
         cuts = self.strategy(values, weights, self.n_bins)
-        return Bins(kind, cuts, gaps, whole=whole)
+        above = np.searchsorted(values, cuts, side="right").clip(1, len(values) - 1)
+        # Cuts with no value between them must still get names of their own.
+        hair = np.outer([-1e-13, 1e-13], np.abs(cuts))
+        is_alone = np.bincount(above)[above] == 1
+        neighbours = np.where(is_alone, [values[above - 1], values[above]], cuts + hair)
+        return Bins(kind, cuts, gaps, None, whole, neighbours)
 
     def name(self, j: int) -> str:
         return self.given_names[j] if self.given_names else f"x{j}"

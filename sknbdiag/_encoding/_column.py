@@ -2,7 +2,7 @@
 
 import datetime as dt
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Complex, Real
@@ -87,8 +87,16 @@ def objects(values: Sequence[Any]) -> Values:
 def read_array(values: Values, name: str) -> Column:
     """Read a one-dimensional numpy array of any type."""
     kind = values.dtype.kind
-    if kind in "iuf":
-        return Column("number", values)
+    if values.ndim != 1:
+        raise ValueError(
+            f"Column {name!r} must have one value for each row. Got shape "
+            f"{values.shape}."
+        )
+    if np.ma.is_masked(values):
+        return read_array(unmasked(values), name)
+    values = np.asarray(values)
+    if kind in "iuf":  # nothing is finer than a double, as in scikit-learn
+        return Column("number", values.astype(float) if values.itemsize > 8 else values)
     if kind == "b":
         return Column("label", objects([False, True]), values.astype(np.int8))
     if kind in _TIME_KINDS:
@@ -107,14 +115,48 @@ def read_array(values: Values, name: str) -> Column:
     return _from_distinct(list(positions), index, name)
 
 
+def unmasked(values: Any) -> Values:
+    """Return a masked array as objects, with None for what is masked."""
+    data = np.asarray(values)
+    plain = objects(list(data.flat)).reshape(data.shape)
+    return np.where(np.ma.getmaskarray(values), np.array(None), plain)
+
+
+def read_column(values: Any, name: str) -> Column:
+    """Read a series, an array or a list."""
+    if type(values).__module__.startswith("pyarrow") and hasattr(values, "buffers"):
+        import pyarrow as pa
+
+        values = pa.chunked_array([values])  # narwhals takes only that kind
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return read_series(series, name)
+    if isinstance(values, np.ndarray) or getattr(values, "ndim", 1) != 1:
+        return read_array(np.asanyarray(values), name)
+    if isinstance(values, Set | Iterator):
+        raise TypeError(
+            f"Column {name!r} is a {type(values).__name__}. Pass it as a list."
+        )
+    return read_array(objects(values), name)
+
+
 def read_series(series: Any, name: str) -> Column:
     """Read a narwhals series."""
     dtype = series.dtype
     if dtype.is_float():
-        return Column("number", series.to_numpy())
+        return read_array(series.to_numpy(), name)
     if dtype.is_integer() and not series.null_count():
         return Column("number", series.to_numpy())
     native = series.to_native()
+    if nw.dependencies.is_pyarrow_chunked_array(native) and hasattr(
+        native.type, "ordered"
+    ):
+        return _read_dictionary(native, name)
+    if dtype == nw.Object and not hasattr(native, "factorize"):
+        raise TypeError(
+            f"Column {name!r} has the type Object, whose values cannot be compared. "
+            "Convert it to strings, numbers or dates."
+        )
     try:
         if hasattr(native, "factorize"):  # pandas: one pass, and any mix of objects
             index, found = native.factorize()
@@ -129,6 +171,26 @@ def read_series(series: Any, name: str) -> Column:
     if dtype not in (nw.Categorical, nw.Enum):
         return column
     order = [_plain(value) for value in dtype.categories] if dtype == nw.Enum else None
+    kind = "label" if column.kind == "number" else column.kind
+    return Column(kind, column.values, column.index, order)
+
+
+def _read_dictionary(native: Any, name: str) -> Column:
+    """Read pyarrow's categorical, whose values keep their own type."""
+    whole = native.unify_dictionaries().combine_chunks()
+    index, values = (
+        whole.indices.cast("int64").fill_null(-1).to_numpy(),
+        whole.dictionary,
+    )
+    try:
+        distinct = values.to_pylist()
+        positions = {value: i for i, value in enumerate(dict.fromkeys(distinct))}
+    except TypeError:  # such as the intervals of pd.cut
+        distinct = values.to_pandas().tolist()
+        return read_array(objects([*distinct, None])[index], name)
+    index = np.array([*map(positions.__getitem__, distinct), -1])[index]
+    column = _from_distinct(list(positions), index, name)
+    order = [_plain(value) for value in positions] if native.type.ordered else None
     kind = "label" if column.kind == "number" else column.kind
     return Column(kind, column.values, column.index, order)
 
@@ -175,7 +237,7 @@ def _from_distinct(distinct: list[Any], index: Ints, name: str) -> Column:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
-        return value.item()
+        return float(value) if isinstance(value, np.floating) else value.item()
     if isinstance(value, Decimal):
         whole = value.is_finite() and value == value.to_integral_value()
         return int(value) if whole else float(value)

@@ -12,7 +12,8 @@ from ._blocks import Block
 from ._column import NUMBER_TYPES, Column, objects
 from ._features import Bins, Categories, Feature, is_blank, level_map, restore_feature
 from ._input import Input, default_names, dense_rows, sparse_rows
-from ._lookup import build_lookup, encode_entries, encode_rows
+from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
+from ._spellings import naming, number_in
 
 _TIMES = ("date", "duration")
 
@@ -30,11 +31,12 @@ class Encoder:
         self.given_names = given_names
         self.offsets = np.cumsum([0] + [feature.n_levels for feature in features])
         self._lookup = build_lookup(self.features, self.offsets)
+        self._narrow_lookups: dict[np.dtype[Any], Lookup] = {}
         # The lookup works in floats, so these features are encoded in Python.
-        self._huge = [
+        self._unlisted = [
             j
             for j, f in enumerate(features)
-            if isinstance(f, Categories) and f.has_huge
+            if isinstance(f, Categories) and not f.are_floats
         ]
         self._times = [j for j, f in enumerate(features) if f.kind in _TIMES]
 
@@ -96,8 +98,10 @@ class Encoder:
     def bind(self, table: Input) -> Callable[[slice], Block]:
         """Check the table's column types, and return a function from rows to levels."""
         if table.columns is None:
-            for j in self._times:
-                self._check_kind(j, Column("number", np.zeros(1)))
+            for j in self._times + self._unlisted:
+                self._check_kind(
+                    j, Column("number", next(table.numbers(np.array([j]))))
+                )
             encode = self._sparse_block if table.is_sparse else self._dense_block
             return lambda rows: encode(table.matrix, rows)
         readers = [self._reader(j, column) for j, column in enumerate(table.columns)]
@@ -118,22 +122,30 @@ class Encoder:
                 values = np.unique(next(table.numbers(np.array([j]))))
             else:
                 values = table.column(j).used_values()
-            known = feature.level_of
-            if new := [v for v in values.tolist() if v == v and v not in known]:
+            values = values[values == values]
+            if new := values[self._encode_column(j, values) < 0].tolist():
                 found[j] = new
         return found
 
+    def _lookup_for(self, dtype: np.dtype[Any]) -> Lookup:
+        """Return the lookup for values of a type: 0.1 is not above 0.1 in any."""
+        if dtype.kind != "f" or dtype.itemsize >= 8:
+            return self._lookup
+        if dtype not in self._narrow_lookups:
+            self._narrow_lookups[dtype] = narrowed(self._lookup, dtype)
+        return self._narrow_lookups[dtype]
+
     def _dense_block(self, matrix: Values, rows: slice) -> Block:
-        levels = encode_rows(dense_rows(matrix, rows), *self._lookup)
-        for j in self._huge:
+        levels = encode_rows(dense_rows(matrix, rows), *self._lookup_for(matrix.dtype))
+        for j in self._unlisted:
             levels[:, j] = self._encode_column(j, matrix[rows, j])
         return Block.from_dense(levels)
 
     def _sparse_block(self, matrix: Any, rows: slice) -> Block:
         indptr, columns, values = sparse_rows(matrix, rows)
-        levels = encode_entries(columns, values, *self._lookup)
+        levels = encode_entries(columns, values, *self._lookup_for(matrix.dtype))
         zeros = self.zero_levels.copy()
-        for j in self._huge:
+        for j in self._unlisted:
             entries = np.flatnonzero(columns == j)
             exact = matrix.data[entries + matrix.indptr[rows.start]]
             levels[entries] = self._encode_column(j, exact)
@@ -150,12 +162,17 @@ class Encoder:
 
     def _encode_column(self, j: int, values: Values) -> Ints:
         feature = self.features[j]
-        if isinstance(feature, Bins) or not (
-            values.dtype == object or feature.has_huge
-        ):
-            columns = np.full(len(values), j, np.int32)
-            return encode_entries(columns, values.astype(float), *self._lookup)
-        local = np.array([feature.level_of.get(v, -1) for v in values.tolist()], int)
+        if isinstance(feature, Bins) or (feature.are_floats and values.dtype != object):
+            columns, lookup = (
+                np.full(len(values), j, np.int32),
+                self._lookup_for(values.dtype),
+            )
+            return encode_entries(columns, values.astype(float), *lookup)
+        distinct, index = values, slice(None)
+        if values.dtype != object:
+            distinct, index = np.unique(values, return_inverse=True)  # type: ignore[assignment]
+        with naming(self.names[j]):
+            local = np.array(feature.find(distinct.tolist()), int)[index]
         levels = np.where(local < 0, -1, local + self.offsets[j])
         return np.where(values != values, self._lookup.missing[j], levels).astype("i4")
 
@@ -169,13 +186,22 @@ class Encoder:
         elif isinstance(feature, Bins) and used.dtype == object:
             # Every distinct value, as the unused ones are converted too.
             odd = [v for v in column.values if not isinstance(v, NUMBER_TYPES)]
+        elif isinstance(feature, Categories):
+            odd = _of_another_type(feature, column.kind, used)
         else:
             return
         if odd:
             got = f"{column.kind}s"
-            if column.kind in ("text", "label"):
+            if isinstance(odd[0], str | bytes):
                 got = f"text such as {odd[0]!r}"
-            was = {"number": "numeric", "date": "dates", "duration": "durations"}
+            elif column.kind not in _TIMES:
+                got = f"values such as {odd[0]!r}"
+            was = {
+                "text": "text",
+                "number": "numeric",
+                "date": "dates",
+                "duration": "durations",
+            }
             raise ValueError(
                 f"Column {self.names[j]!r} was {was.get(feature.kind, 'categorical')} "
                 f"in fit, but now holds {got}. Convert it to the type that it had."
@@ -196,3 +222,14 @@ class Encoder:
     def restore(cls, state: State) -> "Encoder":
         distinct = [restore_feature(plain) for plain in state["features"]]
         return cls([distinct[i] for i in state["columns"].tolist()], state["names"])
+
+
+def _of_another_type(feature: Categories, kind: str, values: Values) -> list[Any]:
+    """Return a value, if all are words for numeric categories, or numbers for words."""
+    present = values[values == values].tolist() if kind == "text" else []
+    if present:
+        are_words = feature.are_floats and all(number_in(v) is None for v in present)
+        return present[:1] * are_words
+    if feature.are_floats or feature.spellings.has_numbers:
+        return []
+    return values[values == values][:1].tolist()

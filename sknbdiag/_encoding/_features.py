@@ -8,6 +8,7 @@ import calendar
 import datetime as dt
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +19,7 @@ import numpy as np
 from .._persistence import State
 from .._typing import Floats, Ints, Values
 from ._column import HUGE
+from ._spellings import Spellings, in_other_precision
 from ._value_counts import sort_key
 
 MISSING, INFREQUENT = "(missing)", "(infrequent)"
@@ -41,7 +43,8 @@ class Bins:
 
     ``cuts`` is the (bins - 1,) rising inner edges. ``values`` holds each bin's one
     training value, where it has only one. ``whole`` says that all training values
-    were whole numbers. Those two serve only the labels.
+    were whole numbers. ``neighbours`` is (2, bins - 1): the training values on either
+    side of each cut. Those three serve only the labels.
     """
 
     kind: str
@@ -49,6 +52,7 @@ class Bins:
     has_missing: bool
     values: Floats | None = None
     whole: bool = False
+    neighbours: Floats | None = None
 
     @cached_property
     def n_levels(self) -> int:
@@ -66,7 +70,7 @@ class Bins:
             "has_missing": self.has_missing,
             "values": self.values,
             "whole": self.whole,
-        }
+        } | ({} if self.neighbours is None else {"neighbours": self.neighbours})
 
     def edges(self) -> Values:
         """Return the cuts in the column's own type."""
@@ -112,11 +116,17 @@ class Bins:
             return [describe(cut, self.kind) for cut in self.cuts.tolist()]
         if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
             return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
-        for digits in range(6, 18):
-            labels = [f"{cut:.{digits}g}" for cut in self.cuts]
-            if len(set(labels)) == len(labels):
-                break
-        return labels
+        # Without its neighbours, only a cut's exact value is sure to be true.
+        low, high = [self.cuts] * 2 if self.neighbours is None else self.neighbours
+        return list(map(_short_edge, self.cuts.tolist(), low.tolist(), high.tolist()))
+
+
+def _short_edge(cut: float, low: float, high: float) -> str:
+    """Write a cut in as few digits, from six, as keep it between its neighbours."""
+    for digits in range(6, 17):
+        if low <= float(label := f"{cut:.{digits}g}") < high or float(label) == cut:
+            return label
+    return repr(cut)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,21 +152,48 @@ class Categories:
         return levels | {value: level for level, value in enumerate(self.values)}
 
     @cached_property
-    def has_huge(self) -> bool:
-        """Whether a category is an integer that a float cannot stand for."""
-        return any(isinstance(v, int) and abs(v) >= HUGE for v in self.level_of)
+    def level_of_any(self) -> dict[Any, int]:
+        """`level_of`, and each fraction as it is in the other precision."""
+        levels = self.level_of.items()
+        return {
+            v: at for value, at in levels for v in in_other_precision(value)
+        } | self.level_of
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.level_of)
+
+    @cached_property
+    def are_floats(self) -> bool:
+        """Whether a float can stand for each category, as the compiled lookup needs."""
+        return all(
+            isinstance(v, float) or (isinstance(v, int) and abs(v) < HUGE)
+            for v in self.level_of
+        )
+
+    def find(self, values: list[Any]) -> list[int]:
+        """Return the level of each value, in whichever type it comes, or -1."""
+        known = self.level_of_any
+        return [
+            known[v] if v in known else known.get(self.spellings.find(v), -1)
+            for v in values
+        ]
 
     @cached_property
     def keys(self) -> tuple[Floats, Ints]:
         """The rising numeric categories, then an end mark; and their levels."""
-        numbers = [v for v in self.level_of if isinstance(v, int | float)]
-        numbers = [] if self.has_huge else sorted(numbers)
-        levels = [self.level_of[value] for value in numbers]
+        numbers = sorted(self.level_of_any) if self.are_floats else []
+        levels = [self.level_of_any[value] for value in numbers]
         return np.array([*numbers, np.inf], float), np.array([*levels, -1])
 
     def labels(self) -> list[str]:
         labels = [describe(value, self.kind) for value in self.values]
-        return labels + [INFREQUENT] * bool(self.rare) + [MISSING] * self.has_missing
+        special = [INFREQUENT] * bool(self.rare) + [MISSING] * self.has_missing
+        if len({*labels, *special}) < self.n_levels:  # as with the text "(missing)"
+            uses = Counter(labels + special)
+            pairs = zip(self.values, labels, strict=True)
+            labels = [repr(v) if uses[label] > 1 else label for v, label in pairs]
+        return labels + special
 
     def shown_order(self) -> Ints:
         """Order as declared, or else months and days by date, and text as it reads."""
@@ -167,7 +204,7 @@ class Categories:
             keys = [place.get(value, len(place)) for value in self.values]
         elif dated := [names for names in _CALENDAR_NAMES if {*words} <= {*names}]:
             keys = [dated[0].index(word) for word in words]
-        elif any(isinstance(value, str) for value in self.values):
+        elif not all(isinstance(value, int | float) for value in self.values):
             keys = [_reading_order(word) for word in words]
         ordered = sorted(range(len(words)), key=keys.__getitem__)
         return np.array([*ordered, *range(len(words), self.n_levels)], int)
@@ -196,7 +233,9 @@ class Categories:
         } | ({} if self.order is None else {"order": self.order})
 
     def extended(self, values: list[Any]) -> "Categories":
-        new = [value for value in values if value not in self.level_of]
+        new = [
+            v for v, level in zip(values, self.find(values), strict=True) if level < 0
+        ]
         return replace(self, values=sorted(self.values + new, key=sort_key))
 
     def pooled(self, weights: Floats, least: float) -> "Categories":
@@ -216,7 +255,14 @@ def restore_feature(state: State) -> Feature:
     """Undo a feature's ``export``."""
     kind, has_missing = state["kind"], state["has_missing"]
     if "cuts" in state:
-        return Bins(kind, state["cuts"], has_missing, state["values"], state["whole"])
+        return Bins(
+            kind,
+            state["cuts"],
+            has_missing,
+            state["values"],
+            state["whole"],
+            state.get("neighbours"),
+        )
     return Categories(
         kind, state["values"], has_missing, state["rare"], state.get("order")
     )
@@ -246,9 +292,9 @@ def describe(value: Any, kind: str) -> str:
         return str(moment).replace("T", " ")
     if kind == "duration" and abs(value) < 2**62:
         return str(dt.timedelta(microseconds=value))
-    return (
-        str(int(value)) if value.is_integer() and abs(value) < HUGE else f"{value:.7g}"
-    )
+    if value.is_integer() and abs(value) < HUGE:
+        return str(int(value))
+    return min([repr(value), *map(repr, in_other_precision(value))], key=len)
 
 
 def _interval(low: str, high: str) -> str:

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from .._compile import formula
 from .._parallel import slices
-from .._parameters import is_sequence
+from .._parameters import is_integer, is_sequence
 from .._typing import Floats, Ints, Values
-from ._column import Column, objects, read_array, read_series
+from ._column import Column, read_array, read_column, read_series, unmasked
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
 BLOCK_CELLS = 2**17
@@ -29,13 +29,15 @@ class Input:
     """A table of ``shape`` (rows, features).
 
     Either ``matrix`` is set, a numeric array or CSR array, or ``columns`` is.
-    ``given_names`` is None where the columns have no names of their own.
+    ``given_names`` is None where the columns have no names of their own. If whole
+    numbers label them instead, those are ``column_numbers``.
     """
 
     shape: tuple[int, int]
     given_names: list[str] | None = None
     matrix: Any = None
     columns: list[Column] | None = None
+    column_numbers: list[int] | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -93,10 +95,20 @@ class Input:
         return slices(n_rows, min(size, 32 * BLOCK_CELLS // width))
 
 
-def read_input(X: Any) -> Input:
-    """Read an array, list, sparse matrix, data frame or mapping of columns."""
+def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
+    """Read an array, list, sparse matrix, data frame, or dicts of columns or rows.
+
+    The keys of a dict have no order that means anything, so they take ``order``'s.
+    """
     if isinstance(X, Input):
         return X
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        keys = dict.fromkeys(key for row in X for key in row)
+        X = {key: [row.get(key) for row in X] for key in keys}
+    if isinstance(X, Mapping) and order is not None and set(X) == set(order):
+        X = {name: X[name] for name in order}
+    if nw.dependencies.is_pandas_dataframe(X) and hasattr(X, "sparse") and X.shape[1]:
+        return _read_sparse_frame(X)
     if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
         return _read_matrix(X)
     if isinstance(X, Mapping):
@@ -114,7 +126,8 @@ def read_input(X: Any) -> Input:
         return _read_matrix(X)
     _check_shape(frame.shape)
     columns = [read_series(series, series.name) for series in frame.iter_columns()]
-    return Input(frame.shape, _string_names(frame.columns), columns=columns)
+    names = frame.columns
+    return Input(frame.shape, _string_names(names), None, columns, whole_numbers(names))
 
 
 def named(table: Input, feature_names: Any) -> Input:
@@ -136,24 +149,56 @@ def named(table: Input, feature_names: Any) -> Input:
     return replace(table, given_names=names)
 
 
+def _read_sparse_frame(X: Any) -> Input:
+    """Read a pandas frame whose columns are all sparse, without filling them in."""
+    names = list(X.columns)
+    if any(
+        kind.fill_value != 0 or kind.subtype.kind not in "biuf"
+        for kind in set(X.dtypes)
+    ):
+        return read_input(X.sparse.to_dense())
+    table = _read_matrix(X.sparse.to_coo())
+    return replace(
+        table, given_names=_string_names(names), column_numbers=whole_numbers(names)
+    )
+
+
+def _is_one_value(value: Any) -> bool:
+    return not isinstance(value, Mapping | Iterator) and (
+        not is_sequence(value) or getattr(value, "ndim", None) == 0
+    )
+
+
 def _read_mapping(X: Mapping[Any, Any]) -> Input:
-    columns = [
-        read_array(values if isinstance(values, np.ndarray) else objects(values), name)
-        for name, values in X.items()
-    ]
+    """Read columns by name; or one row; or ``to_dict()``'s dicts by row label."""
+    if scalars := [name for name, values in X.items() if _is_one_value(values)]:
+        if len(scalars) < len(X):
+            raise ValueError(
+                f"X gives one value for {scalars[0]!r}, but several for other columns. "
+                "Give a list for each column, or one row's value for each."
+            )
+        X = {name: [v[()] if isinstance(v, np.ndarray) else v] for name, v in X.items()}
+    if by_label := [values for values in X.values() if isinstance(values, Mapping)]:
+        if len(by_label) < len(X):
+            raise ValueError("X has some columns as dicts, and some not. Give lists.")
+        labels = dict.fromkeys(label for values in by_label for label in values)
+        X = {
+            name: [values.get(label) for label in labels] for name, values in X.items()
+        }
+    columns = [read_column(values, name) for name, values in X.items()]
     lengths = {name: len(column) for name, column in zip(X, columns, strict=True)}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"The columns of X must be equally long. Got {lengths}.")
     shape = (max(lengths.values(), default=0), len(columns))
     _check_shape(shape)
-    return Input(shape, _string_names(list(X)), columns=columns)
+    return Input(shape, _string_names(list(X)), None, columns, whole_numbers(list(X)))
 
 
 def _read_matrix(X: Any) -> Input:
     if isinstance(X, list | tuple):
         X = _from_rows(X)
     elif isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
+        X = unmasked(X) if np.ma.is_masked(X) else np.asarray(X)
     elif not sparse.issparse(X):
         X = np.asarray(X)
     _check_shape(X.shape)
@@ -165,7 +210,7 @@ def _read_matrix(X: Any) -> Input:
             X = X.copy()
             X.sum_duplicates()
     if X.dtype.kind in "biuf":
-        return Input(X.shape, matrix=X)
+        return Input(X.shape, matrix=X.astype(float) if X.dtype.itemsize > 8 else X)
     names = default_names(X.shape[1])
     return Input(X.shape, columns=list(map(read_array, X.T, names)))
 
@@ -201,6 +246,13 @@ def _string_names(names: Sequence[Any]) -> list[str] | None:
     if any(isinstance(name, str) for name in names):
         return [str(name) for name in names]
     return None
+
+
+def whole_numbers(names: Sequence[Any]) -> list[int] | None:
+    """Return the columns' labels, if they are all whole numbers."""
+    return (
+        [int(n) for n in names] if len(names) and all(map(is_integer, names)) else None
+    )
 
 
 def small_integer_width(n_features: int) -> int:

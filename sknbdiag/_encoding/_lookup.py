@@ -50,6 +50,21 @@ def build_lookup(features: Sequence[Feature], offsets: Ints) -> Lookup:
     return Lookup(starts, flat, levels, binned, missing, small)
 
 
+def narrowed(lookup: Lookup, dtype: np.dtype[Any]) -> Lookup:
+    """Return a lookup for float32 or float16 values.
+
+    Such a 0.1 is a little over 0.1. So an edge that is the short decimal of a narrow
+    number rises to that number. An edge halfway between two of them is never one.
+    """
+    keys, is_edge = lookup.keys.copy(), lookup.binned.repeat(np.diff(lookup.starts))
+    at = np.flatnonzero(is_edge & (np.abs(keys) < 2.0 ** np.finfo(dtype).nmant))
+    narrow = keys[at].astype(dtype)
+    at, narrow = at[narrow > keys[at]], narrow[narrow > keys[at]]
+    is_short = np.isclose(narrow.astype(str).astype(float), keys[at], 1e-14, 0)
+    keys[at[is_short]] = np.minimum(narrow[is_short], keys[at[is_short] + 1])
+    return lookup._replace(keys=keys)
+
+
 def _keys_below(keys: Floats, sizes: Ints, width: int) -> Ints:
     """Count, by feature, the keys below each of 0, 1, ..., ``width - 1``."""
     above = np.clip(np.floor(keys) + 1, 0, width).astype(int)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._advice import advice
 from .._parameters import warn_user
 from .._typing import Bools
 from ._encoder import Encoder
@@ -45,19 +46,28 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
             example = f" (but for {words[0]!r})" if words else ""
             found.append(
                 f"Column {encoder.names[j]!r} holds numbers as text{example}, so each "
-                "is a category. To bin it, convert it, as with pd.to_numeric(column, "
-                "errors='coerce'); if these are codes, name it in categorical_features."
+                "is a category. "
+                + advice(
+                    "To bin it, convert it, as with pd.to_numeric(column, errors="
+                    "'coerce'); if these are codes, name it in categorical_features.",
+                    "To bin it, mend it in the file; if these are codes, name it in "
+                    "--categorical.",
+                )
             )
         elif kind == "text":
             found.append(
                 f"Column {encoder.names[j]!r} holds free text, so each text is one "
-                "category. To use its words, count them with CountVectorizer."
+                "category. To use its words, count them "
+                f"{advice('', 'in Python ')}with CountVectorizer."
             )
         elif kind == "identifier":
             found.append(
                 f"Column {encoder.names[j]!r} looks like an identifier, with "
-                f"{n_categories} categories in {n_rows} rows. Drop it, or set "
-                "min_frequency to pool its rare values."
+                f"{n_categories} categories in {n_rows} rows. "
+                + advice(
+                    "Drop it, or set min_frequency to pool its rare values.",
+                    "Leave it out with --drop.",
+                )
             )
     if found:
         more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)

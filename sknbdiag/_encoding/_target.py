@@ -15,6 +15,8 @@ from ._column import NUMBER_TYPES, Column, objects, read_array, read_series
 
 #: Labels are sorted in runs of this many, so that a long ``y`` is never copied whole.
 _CHUNK = 2**18
+#: The significance of a pair takes the fourth power of counts.
+_MOST_WEIGHT = 1e50
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
-        weights = np.asarray(sample_weight, dtype=float)
+        weights = np.ma.filled(np.asanyarray(sample_weight, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold numbers: {error}") from None
     if weights.ndim == 0:
@@ -87,6 +89,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             "sample_weight must be finite and not negative. Got "
             f"{weights[row]} at row {row}."
         )
+    if weights.max() > _MOST_WEIGHT:
+        raise ValueError(
+            f"sample_weight reaches {weights.max():.3g}, past which counts overflow. "
+            "Weights are frequencies: scale them to average 1."
+        )
     return weights
 
 
@@ -98,7 +105,9 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
     if isinstance(series, nw.Series):
         column = read_series(series, "groups")
     else:
-        values = np.array(groups, object if isinstance(groups, list | tuple) else None)
+        values = np.asanyarray(
+            groups, object if isinstance(groups, list | tuple) else None
+        )
         if values.ndim != 1:
             raise ValueError(
                 "groups must hold a value for each row of X, such as df['customer']. "
@@ -165,6 +174,23 @@ def read_target(
     return Target(classes, positions.astype(_index_type(classes))[index], weights)
 
 
+def refuse_non_classes(classes: Values, sizes: Ints, name: str) -> None:
+    """Refuse labels that are identifiers or amounts, given each class's rows."""
+    n_classes, n_rows = np.count_nonzero(sizes), int(sizes.sum())
+    sizes = sizes[sizes > 0]
+    # Codes for many real classes lie close together, and few of them are rare.
+    is_spread = (
+        classes.dtype.kind in "iuf" and np.ptp(classes.astype(float)) > 3 * n_classes
+    )
+    is_thin = np.median(sizes) < 3 or (is_spread and np.mean(sizes < 3) > 0.1)
+    if n_classes > max(n_rows / 2, 20) or (n_classes > 100 and is_thin):
+        raise ValueError(
+            f"{name} has {n_classes:,} different values in {n_rows:,} rows, like an "
+            "identifier or an amount. Expected class labels: choose another column, or "
+            "cut an amount into a few classes."
+        )
+
+
 def class_positions(found: Values, classes: Values) -> Ints:
     """Return where each of the ``found`` labels is in ``classes``."""
     known = {label: c for c, label in enumerate(classes.tolist())}
@@ -182,13 +208,18 @@ def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
     if isinstance(series, nw.Series):
         column, dtype = read_series(series, name), None
     else:
-        values = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+        values = (
+            np.array(y, object) if isinstance(y, list | tuple) else np.asanyarray(y)
+        )
         if values.ndim != 1:
             if values.ndim != 2 or values.shape[1] != 1:
                 raise ValueError(
                     f"{name} should be a 1d array of labels. Got shape {values.shape}."
                 )
-            values = column_or_1d(values, warn=True)
+            column_or_1d(values, warn=True)
+            values = (
+                np.ma.ravel(values) if np.ma.is_masked(values) else np.ravel(values)
+            )
         column = read_array(values, name)
         dtype = values.dtype if values.dtype.kind in "US" else None
     if column.kind in ("date", "duration"):

@@ -10,8 +10,9 @@ import numpy as np
 from .._compile import formula, kernel
 from .._parallel import slices, thread_map
 from .._typing import Bools, Floats, Ints, Values
-from ._column import Column
+from ._column import Column, objects
 from ._input import Input, columns_at_once, dense_rows, small_integer_width, sparse_rows
+from ._spellings import naming, unified
 from ._target import Target
 
 #: A column is summarized exactly up to this many rows. A longer numeric one is
@@ -64,7 +65,9 @@ def count_values(
     def count(j: int) -> Result:
         if totals is not None:
             return finish(j, _count_sparse_column(by_column, j, target, totals))
-        return finish(j, _count_column(table.column(j), target, bool(categorical[j])))
+        with naming(table.names[j]):
+            counts = _count_column(table.column(j), target, bool(categorical[j]))
+        return finish(j, counts)
 
     threads = n_jobs if table.shape[0] > 2**13 and by_column is None else 1
     found.update(zip(rest, thread_map(count, rest, threads), strict=True))
@@ -98,6 +101,7 @@ def _collapse(
     if not len(values):
         return ValueCounts(kind, values, weights, has_missing)
     if values.dtype == object:
+        values = objects(unified(values.tolist()))
         keys = list(map(sort_key, values))
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     else:

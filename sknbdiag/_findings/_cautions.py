@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from .._advice import advice
 from .._counts._copies import Observations
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
@@ -145,6 +146,10 @@ class Inspection:
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def _flag(name: str) -> str:
+    return advice("", f" with {name}")
+
+
 def leak(table: Inspection) -> str | None:
     """A column that removes 98% of guessing's errors, or whose gaps tell a class."""
     statistics, target = table.statistics, table.data.rows.target
@@ -196,7 +201,8 @@ def leak(table: Inspection) -> str | None:
     verb = "alone gives" if len(found) == 1 else "each give"
     return (
         f"{table.named(sorted(found))} {verb} the label away, which looks like a leak. "
-        "Unless that is known before the label is, drop it (--drop) and run again."
+        f"Unless that is known before the label is, drop it{_flag('--drop')} and run "
+        "again."
     )
 
 
@@ -205,8 +211,8 @@ def identifier(table: Inspection) -> str | None:
     if not found:
         return None
     return (
-        f"Drop {table.named(found)} (--drop) and run again: an identifier says nothing "
-        "of new rows, and misleads the models that join features."
+        f"Drop {table.named(found)}{_flag('--drop')} and run again: an identifier "
+        "says nothing of new rows, and misleads the models that join features."
     )
 
 
@@ -216,9 +222,13 @@ def text(table: Inspection) -> str | None:
         return None
     return (
         f"The free text in {table.named(found)} is not read: each text counts as one "
-        "category, so the verdict misses what its words say. Turn it into word counts "
-        "with CountVectorizer, and pass those with estimator=MultinomialNB() and "
-        "feature_names."
+        "category, so the verdict misses what its words say. "
+        + advice(
+            "Turn it into word counts with CountVectorizer, and pass those with "
+            "estimator=MultinomialNB() and feature_names.",
+            "Turn it into a column for each word's count, and pass --estimator "
+            "MultinomialNB.",
+        )
     )
 
 
@@ -238,8 +248,12 @@ def _copies(table: Inspection) -> str | None:
             f"Many rows{' or weights' * whole} only copy others: these {given:,.0f} "
             f"hold about {n_observations:,.0f} observations. The verdict leaves copies "
             "out together, but an ordinary cross-validation would flatter the richer "
-            "models. To balance classes, use class_weight; for repeats of one subject, "
-            "pass groups (--groups)."
+            "models. "
+            + advice(
+                "To balance classes, use class_weight; for repeats of one subject, "
+                "pass groups.",
+                "For repeats of one subject, pass --groups COLUMN.",
+            )
         )
     # A table of counts lists each row once. One that does not may hold survey weights.
     listed_again = (
@@ -271,7 +285,8 @@ def _subjects(table: Inspection) -> str | None:
     return (
         f"Rows with the same {name!r} are alike in other columns too, like repeats of "
         "one subject. They vouch for each other, which flatters the richer models. "
-        "Pass each row's subject as groups (--groups COLUMN), and not as a feature."
+        f"Pass each row's subject as {advice('groups', '--groups')}, and not as a "
+        "feature."
     )
 
 
@@ -306,8 +321,8 @@ def order(table: Inspection) -> str | None:
         "The order of the rows carries information: "
         f"{', and '.join(filter(None, found))}. The verdict holds for rows like these, "
         "shuffled, and may not for later ones. If the order is time, pass "
-        "cv=TimeSeriesSplit() (--time rows); if it is by subject, groups (--groups "
-        "COLUMN)."
+        f"{advice('cv=TimeSeriesSplit()', '--time rows')}; if it is by subject, "
+        f"{advice('groups', '--groups COLUMN')}."
     )
 
 
@@ -372,8 +387,8 @@ def unpaired(table: Inspection) -> str | None:
         remedy = "pass subsample=None, which lifts the limit on time"
     return (
         f"Not every pair was tried: {table.named(short)} stayed unpaired, in whole or "
-        f"in part, so a dependence among them would be missed. To pair them, {remedy}, "
-        "or drop columns (--drop)."
+        f"in part, so a dependence among them would be missed. To pair them, "
+        + advice(f"{remedy}, or drop columns.", "leave other columns out with --drop.")
     )
 
 

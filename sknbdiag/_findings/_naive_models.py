@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import naive_bayes
 
+from .._advice import advice
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
 from .._models._naive import NaiveBayes
@@ -266,7 +267,11 @@ def as_matrix(table: Input, owner: str) -> Any:
         if column.kind not in ("number", "label") or texts:
             raise ValueError(
                 f"{owner} takes only numbers, but column {name!r} holds {column.kind} "
-                "values. Pass the table as that model gets it, after your encoding, or "
-                "examine this package's NaiveBayes, which takes any column."
+                "values. "
+                + advice(
+                    "Pass the table as that model gets it, after your encoding, or "
+                    "examine this package's NaiveBayes, which takes any column.",
+                    "Leave it out with --drop, or run without --estimator.",
+                )
             )
     return np.column_stack([column.as_numbers() for column in table.columns])

@@ -8,6 +8,7 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._advice import advice
 from .._base import Parameters, TableEstimator
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
@@ -72,7 +73,9 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         if unknown := encoder.unknown_values(table):
             message = _unknown_in_words(unknown, encoder)
             if self.handle_unknown == "error":
-                raise ValueError(f"{message} Mend X, or set handle_unknown='ignore'.")
+                raise ValueError(
+                    message + advice(" Mend X, or set handle_unknown='ignore'.", "")
+                )
             warn_user(f"{message} They count as no evidence.")
         return table
 
@@ -201,7 +204,8 @@ def _unknown_in_words(unknown: dict[int, list[Any]], encoder: Encoder) -> str:
                 words += f" (fit saw {known[nearest]!r})"
         parts.append(f"column {encoder.names[j]!r} has {words}")
     parts += [f"and so do {len(unknown) - 5:,} more columns"] * (len(unknown) > 5)
-    return f"X holds categories that fit did not see: {'; '.join(parts)}."
+    source = advice("X", "The file")
+    return f"{source} holds categories that fit did not see: {'; '.join(parts)}."
 
 
 def encoder_of(model: Any) -> Encoder:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._advice import advice
 from .._findings._causes import Ladder
 from .._findings._metrics import Metric
 from .._findings._records import Findings
@@ -92,8 +93,8 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
     if (peer := judgement.better_naive) is not None:
         sentences.append(
             f"scikit-learn's {peer} does better, at {score[peer]}. If that is the "
-            f"naive Bayes that you run, judge it with estimator={peer}() (--estimator "
-            f"{peer})."
+            "naive Bayes that you run, judge it with "
+            + advice(f"estimator={peer}().", f"--estimator {peer}.")
         )
     if not judgement.beats_baseline:
         sentences.append(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .._advice import advice
 from .._parameters import (
     NONE,
     SEED,
@@ -228,8 +229,12 @@ class Tuning:
         if fewest * row_bytes > max(parameters.max_memory, self.memory_allowance):
             raise ValueError(
                 f"WeightedGNB needs {fewest * row_bytes / 2**20:,.0f} MiB for the "
-                f"{n_classes} classes of y, which is past max_memory. Merge rare "
-                "classes, lower max_order, raise max_memory, or use NaiveBayes."
+                f"{n_classes} classes of "
+                + advice(
+                    "y, which is past max_memory. Merge rare classes, lower max_order, "
+                    "raise max_memory, or use NaiveBayes.",
+                    "the target. Merge its rare classes, or choose another --target.",
+                )
             )
         most = max(int(self.row_memory * parameters.max_memory / row_bytes), fewest)
         return min(most, parameters.subsample or most)

@@ -1,11 +1,11 @@
 """Fit and predict on Dask frames and arrays. Needs the ``dask`` extra."""
 
+from .._advice import install_advice
+
 try:
     import dask as _  # noqa: F401
 except ImportError as error:
-    raise ImportError(
-        "sknbdiag.dask needs Dask: install sknbdiag with its 'dask' extra."
-    ) from error
+    raise ImportError(install_advice("sknbdiag.dask", "dask", "dask")) from error
 
 from ._functions import fit, predict_proba
 

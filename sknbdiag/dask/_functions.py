@@ -33,7 +33,8 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     X : dask.dataframe.DataFrame or dask.array.Array
         The table.
     y : Dask series or array, or str
-        Class labels, partitioned like ``X``, or the column of ``X`` that holds them.
+        Class labels, or the column of ``X`` that holds them. Each partition of a series
+        must have the index of that of ``X``. An array is paired by position.
     sample_weight : Dask series or array, str or None, default=None
         Frequencies of the rows, given in the same ways.
 
@@ -61,7 +62,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     return estimator
 
 
-def predict_proba(estimator: Any, X: Any) -> da.Array:
+def predict_proba(estimator: Any, X: Any, *, as_frame: bool = False) -> Any:
     """Return a fitted classifier's probabilities for a Dask collection, lazily.
 
     Parameters
@@ -70,16 +71,26 @@ def predict_proba(estimator: Any, X: Any) -> da.Array:
         Any fitted classifier of this package.
     X : dask.dataframe.DataFrame or dask.array.Array
         Rows with the columns seen in fitting.
+    as_frame : bool, default=False
+        Whether to return a frame with the index and the partitions of ``X``, and a
+        column ``proba_<class>`` for each class. It can be joined to ``X``.
 
     Returns
     -------
-    dask.array.Array of shape (n_samples, n_classes)
-        A chunk for each partition. For a frame, the chunks' lengths are unknown.
+    dask.array.Array or dask.dataframe.DataFrame of shape (n_samples, n_classes)
+        A chunk for each partition. In an array from a frame, their lengths are unknown.
     """
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(f"Expected a fitted classifier. Got {estimator!r}.")
     check_is_fitted(estimator)
     parts, model = row_partitions(X), shared(estimator)
+    if as_frame:
+        if isinstance(X, da.Array):
+            raise ValueError("as_frame needs X to be a Dask data frame, not an array.")
+        names = {f"proba_{label}": float for label in estimator.classes_}
+        return X.map_partitions(
+            partial(_predict_frame, estimator, list(names)), meta=names
+        )
     lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(parts)
     width = len(estimator.classes_)
     chunks = [
@@ -87,6 +98,10 @@ def predict_proba(estimator: Any, X: Any) -> da.Array:
         for part, length in zip(parts, lengths, strict=True)
     ]
     return da.concatenate(chunks)
+
+
+def _predict_frame(estimator: Any, names: list[str], X: Any) -> Any:
+    return type(X)(_predict(estimator, X), index=X.index, columns=names)
 
 
 def _predict(estimator: Any, X: Any) -> Floats:

@@ -51,8 +51,38 @@ def labelled_partitions(
     parts = row_partitions(X)
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    aligned = [_aligned(value, key, X, len(parts)) for key, value in given.items()]
+    aligned = [
+        [
+            dask.delayed(_by_index)(part, own, key)
+            if _has_index(value) and _has_index(X)
+            else own
+            for part, own in zip(
+                parts, _aligned(value, key, X, len(parts)), strict=True
+            )
+        ]
+        for key, value in given.items()
+    ]
     return list(zip(parts, *aligned, strict=True))
+
+
+def _has_index(collection: Any) -> bool:
+    return dask.is_dask_collection(collection) and hasattr(collection, "index")
+
+
+def _by_index(X: Any, values: Any, name: str) -> Any:
+    """Return a partition of a series in the order of its frame's, or refuse it."""
+    if values.index.equals(X.index):
+        return values
+    is_reordered = (
+        values.index.is_unique and X.index.is_unique and len(values) == len(X)
+    )
+    if is_reordered and X.index.isin(values.index).all():
+        return values.loc[X.index]
+    raise ValueError(
+        f"A partition of {name} does not have the index of its partition of X, as "
+        f"after a merge or a shuffle of only one. Keep {name} as a column of X through "
+        "those steps, and pass its name."
+    )
 
 
 def _aligned(values: Any, name: str, X: Any, n_parts: int) -> Sequence[Any]:

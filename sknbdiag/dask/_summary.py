@@ -11,6 +11,7 @@ from .._counts._sampling import class_members
 from .._encoding._binning import Strategy
 from .._encoding._builder import EncoderBuilder
 from .._encoding._input import read_input
+from .._encoding._spellings import naming
 from .._encoding._target import class_positions, read_target, read_weights
 from .._encoding._value_counts import (
     SKETCH_POINTS,
@@ -65,7 +66,8 @@ def _merge(first: Summary, second: Summary) -> Summary:
     columns = []
     for j, pair in enumerate(zip(first.columns, second.columns, strict=True)):
         _check_kinds(builder.name(j), pair)
-        columns.append(merge_value_counts(*pair, builder.categorical[j]))
+        with naming(builder.name(j)):
+            columns.append(merge_value_counts(*pair, builder.categorical[j]))
     sizes = first.sizes | second.sizes
     return Summary(builder, columns, classes, sizes, first.weight + second.weight)
 

@@ -26,7 +26,7 @@ from .._counts._sampling import (
 )
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
-from .._encoding._input import read_input
+from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
 from .._findings._parameters import DiagnosticsParameters
 from .._parameters import EncodingParameters
@@ -46,6 +46,15 @@ class Partitioned(TrainingSet):
 
     parts: list[tuple[Any, Any, Any]]
     sizes: Ints
+    numbers: list[int] | None
+
+    @property
+    def class_sizes(self) -> Ints:
+        return self.sizes.sum(axis=0)
+
+    @property
+    def column_numbers(self) -> list[int] | None:
+        return self.numbers
 
     @classmethod
     def read(
@@ -80,7 +89,14 @@ class Partitioned(TrainingSet):
         check_total_weight(summary.weight, n_rows, rescaled)
         encoder = summary.builder.build(summary.columns, n_rows, summary.weight)
         filled = [parts[number] for number in summary.sizes]
-        return cls(encoder, summary.classes, n_rows, filled, sizes)
+        return cls(
+            encoder,
+            summary.classes,
+            n_rows,
+            filled,
+            sizes,
+            whole_numbers(getattr(X, "columns", [])),
+        )
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         layout = None if budget is None else self._layout(budget)

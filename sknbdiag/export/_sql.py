@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._advice import install_advice
 from .._models._readable import additive_form
 from .._parameters import check_parameter, options
 
@@ -84,7 +85,7 @@ def to_sql(
     try:
         from ._statement import statement
     except ImportError as error:
-        raise ImportError("to_sql needs sqlglot: pip install sqlglot") from error
+        raise ImportError(install_advice("to_sql", "sqlglot", "sql")) from error
 
     moved = additive.feature_of[additive.singles[:-1].any(axis=1)].tolist()
     joined = (j for term in additive.interactions for j in term.features)

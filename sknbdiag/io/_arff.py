@@ -2,41 +2,55 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from .._typing import Strings
+from .._typing import Ints, Strings
+from ._arff_header import (
+    WORD,
+    Attribute,
+    Header,
+    Line,
+    code_lines,
+    read_header,
+    split,
+    unquote,
+)
 from ._columns import unique_names
+from ._dates import with_centuries
+from ._java_dates import read_date
 from ._messages import listing, quote
+from ._options import Options
+from ._types import warn_of_century
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-# A quote opens only at the start of a value, so that O'Hara needs none.
-_CODE = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%]|(?<=[^\s,'\"}}])%)*+")
-_FIELD = re.compile(rf"((?:(?<![^\s,])(?:{_QUOTED})|[^,])*+),")
-_WORD = re.compile(rf"{_QUOTED}|\S+")
-_ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
-_NUMERIC = re.compile(r"(numeric|real|integer)\s*([\[(].*[\])])?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.I)
 _MISSING = frozenset({"?", "<null>", ""})
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_JAVA_DATE = {
-    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m",
-    "dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M",
-    "ss": "%S", "SSS": "%f", "a": "%p", "EEE": "%a", "Z": "%z", "XXX": "%z",
-}  # fmt: skip
-
-Lines = Iterator[tuple[int, str]]
+_NUMERIC = ("numeric", "real", "integer")
+#: Sparse rows give sparse columns if a dense frame would have more cells than this.
+_MOST_DENSE_CELLS = 2**25
 
 
-class Attribute(NamedTuple):
-    """A declared column. ``detail`` is a nominal's values or a date's format."""
+class Arff(NamedTuple):
+    """The table, its one output if it has one, and the attributes that are no input."""
 
-    name: str
-    kind: str
-    detail: Any = None
+    frame: pd.DataFrame
+    output: str | None
+    unused: list[str]
+
+
+class _Entries(NamedTuple):
+    """The cells that rows give, each of (entries,), and each row's line number."""
+
+    rows: Ints
+    columns: Ints
+    tokens: Strings
+    lines: list[int]
 
 
 def is_arff(text: str) -> bool:
@@ -44,125 +58,143 @@ def is_arff(text: str) -> bool:
     return bool(re.search(r"(?im)^[ \t]*@(relation|attribute)[ \t]", text[:200_000]))
 
 
-def read_arff(text: str) -> tuple[pd.DataFrame, str | None]:
-    """Return the table and the output column, if the file declares just one."""
-    lines = _code_lines(text)
-    attributes, outputs = _read_header(lines)
-    numbers, cells = _read_rows(lines, attributes)
-    names = unique_names([attribute.name for attribute in attributes])
-    frame = pd.DataFrame(
-        {
-            name: _convert(attribute, cells[:, j], numbers)
-            for j, (name, attribute) in enumerate(zip(names, attributes, strict=True))
-        }
-    )
-    return frame, outputs[0] if len(outputs) == 1 else None
+def read_arff(text: str, options: Options, suffixes: Sequence[str] = ()) -> Arff:
+    """``suffixes`` is those of the file's name, which may tell KEEL from ARFF."""
+    # Counted first, as reading a million declarations would take a while.
+    options.check_shape(0, text.lower().count("@attribute"), is_sparse=True)
+    header = read_header(lines := code_lines(text))
+    attributes = header.attributes
+    entries = _read_rows(lines, attributes)
+    n_rows, names = len(entries.lines), unique_names([a.name for a in attributes])
+    n_cells = n_rows * len(names)
+    is_large = n_cells > _MOST_DENSE_CELLS or len(names) > 2**14
+    stays_sparse = is_large and len(entries.rows) < n_cells / 4
+    is_sparse = np.array([stays_sparse and _is_a_number(a) for a in attributes])
+    options.check_shape(n_rows, int((~is_sparse).sum()))
+
+    order = np.argsort(entries.columns, kind="stable")
+    starts = np.searchsorted(entries.columns[order], np.arange(len(names) + 1))
+    columns = {}
+    for j in np.flatnonzero(~is_sparse):
+        cells, own = np.full(n_rows, None), order[starts[j] : starts[j + 1]]
+        cells[entries.rows[own]] = entries.tokens[own]
+        columns[names[j]] = _convert(attributes[j], cells, entries.lines)
+    frame = pd.DataFrame(columns)
+    if is_sparse.any():
+        frame = _with_sparse_columns(columns, names, attributes, entries, is_sparse)
+    return Arff(frame, *_roles(header, suffixes))
 
 
-def _code_lines(text: str) -> Lines:
-    for number, line in enumerate(text.split("\n"), start=1):
-        if "%" in line:
-            line = _CODE.findall(line)[0]
-        if line := line.strip():
-            yield number, line
+def _roles(header: Header, suffixes: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Settle the output and the unused attributes, as KEEL's manual does.
 
-
-def _split(line: str) -> list[str]:
-    """Split at the commas outside quotes."""
-    return _FIELD.findall(line + ",") if "'" in line or '"' in line else line.split(",")
-
-
-def _unquote(token: str) -> str:
-    token = token.strip()
-    if not token.startswith(("'", '"')):
-        return token
-    if not re.fullmatch(_QUOTED, token):
-        raise ValueError(f"{quote(token)} has a quote that does not end the value")
-    return re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), token[1:-1])
-
-
-def _read_header(lines: Lines) -> tuple[list[Attribute], list[str]]:
-    attributes: list[Attribute] = []
-    outputs: list[str] = []
-    for number, line in lines:
-        keyword, *rest = line.split(maxsplit=1)
-        keyword, argument = keyword.lower(), "".join(rest)
-        try:
-            if keyword == "@attribute":
-                attributes.append(_attribute(argument))
-            elif keyword in ("@output", "@outputs"):
-                outputs = [_unquote(name) for name in _split(argument) if name]
-                for name in set(outputs) - {a.name for a in attributes}:
-                    raise ValueError(f"the output {quote(name)} is not an attribute")
-            elif keyword == "@data":
-                if argument or not attributes:
-                    raise ValueError("@data must stand alone, after the attributes")
-                return attributes, outputs
-            elif keyword not in ("@relation", "@input", "@inputs"):
-                raise ValueError(f"expected @attribute or @data, got {quote(line)}")
-        except ValueError as error:
-            raise ValueError(f"Line {number}: {error}.") from None
-    raise ValueError("The file has no @data line.")
-
-
-def _attribute(declaration: str) -> Attribute:
-    match = _ATTRIBUTE.fullmatch(declaration)
-    if match is None:
-        raise ValueError("@attribute needs a name and a type")
-    name, kind = _unquote(match[1]), match[2]
-    if kind.startswith("{") and kind.endswith("}"):
-        values = [_unquote(value) for value in _split(kind[1:-1]) if value.strip()]
-        return Attribute(name, "nominal", pd.Index(list(dict.fromkeys(values))))
-    if numeric := _NUMERIC.fullmatch(kind):
-        return Attribute(name, numeric[1].lower())
-    if kind.lower() == "string":
-        return Attribute(name, "string")
-    if date := re.fullmatch(r"(?i)date(\s.*)?", kind):
-        return Attribute(name, "date", _date_format(_unquote(date[1] or "")))
-    raise ValueError(
-        f"attribute {quote(name)} has the type {quote(kind)}; expected numeric, real, "
-        "integer, string, date or {values}"
-    )
-
-
-def _date_format(pattern: str) -> str:
-    """Translate a Java date pattern for `strptime`."""
-
-    def directive(match: re.Match[str]) -> str:
-        if match[0].startswith("'"):
-            return match[0][1:-1]
-        if match[0] not in _JAVA_DATE:
-            raise ValueError(f"{quote(match[0])} is not supported in a date format")
-        return _JAVA_DATE[match[0]]
-
-    pattern = pattern.replace("%", "%%")
-    return re.sub(r"'[^']*'|([A-Za-z])\1*", directive, pattern)
-
-
-def _read_rows(lines: Lines, attributes: list[Attribute]) -> tuple[list[int], Strings]:
-    """Return each row's line number, and the raw cells.
-
-    The cells are (rows, attributes) strings, with None where a sparse row omits one.
+    With no ``@outputs`` they are those that are no input, or else the last.
     """
-    numbers, rows = [], []
-    for number, line in lines:
+    attributes, inputs, outputs = header
+    names = [attribute.name for attribute in attributes]
+    has_ranges = any(a.kind in _NUMERIC and a.detail for a in attributes)
+    is_keel = inputs or ".dat" in suffixes or (has_ranges and ".arff" not in suffixes)
+    if outputs is None:
+        rest = [name for name in names if inputs and name not in inputs]
+        outputs = rest or names[-1:] * bool(is_keel)
+        if len(outputs) > 1:
+            return None, outputs
+    used = {*(inputs or names), *outputs}
+    return outputs[0] if len(outputs) == 1 else None, [
+        n for n in names if n not in used
+    ]
+
+
+def _is_a_number(attribute: Attribute) -> bool:
+    """Whether it holds numbers, as the flags {0,1} of words do too."""
+    is_flag = attribute.kind == "nominal" and attribute.detail[0] == ["0", "1"]
+    return is_flag or attribute.kind in _NUMERIC
+
+
+def _with_sparse_columns(
+    dense: dict[str, Any],
+    names: list[str],
+    attributes: list[Attribute],
+    entries: _Entries,
+    is_sparse: Any,
+) -> pd.DataFrame:
+    kept = np.flatnonzero(is_sparse[entries.columns])
+    rows, columns = entries.rows[kept], entries.columns[kept]
+    codes, tokens = pd.factorize(entries.tokens[kept])
+    values = np.empty(len(tokens))
+    for code, token in enumerate(tokens):
         try:
-            if line.endswith("}") and re.search(r"[,\s}]\s*\{[\d.\s]+\}$", line):
-                raise ValueError("row weights in braces are not supported")
-            parse = _sparse_row if line.startswith("{") else _dense_row
-            rows.append(parse(line, len(attributes)))
+            values[code] = _number(token.strip())
         except ValueError as error:
-            raise ValueError(f"Line {number}: {error}.") from None
-        numbers.append(number)
-    if not rows:
+            at = np.argmax(codes == code)
+            raise _fault(
+                entries.lines[rows[at]], attributes[columns[at]], error
+            ) from None
+    matrix = sparse.csc_array(
+        (values[codes], (rows, columns)), (len(entries.lines), len(names))
+    )
+
+    def column(j: int) -> Any:
+        own, filled = slice(*matrix.indptr[j : j + 2]), np.zeros(matrix.shape[0])
+        filled[matrix.indices[own]] = matrix.data[own]
+        return pd.arrays.SparseArray(filled, dtype=zeros)
+
+    # Column by column, since pandas fills the gaps of a whole matrix with NaN.
+    zeros = pd.SparseDtype(float, 0.0)
+    found = {
+        name: dense[name] if name in dense else column(j)
+        for j, name in enumerate(names)
+    }
+    return pd.DataFrame(found, copy=False)
+
+
+def _read_rows(lines: Iterator[Line], attributes: list[Attribute]) -> _Entries:
+    numbers, lengths, width = [], [], len(attributes)
+    columns: list[int] = []
+    tokens: list[str] = []
+    for line in lines:
+        try:
+            positions, cells = _read_row(line, attributes)
+        except ValueError as error:
+            raise ValueError(f"Line {line.number}: {error}.") from None
+        numbers.append(line.number)
+        lengths.append(len(cells))
+        columns += positions or range(width if cells else 0)
+        tokens += cells
+    if not numbers:
         raise ValueError("The file has no rows of data.")
-    return numbers, np.array(rows, dtype=object)
+    rows = np.repeat(np.arange(len(numbers)), lengths)
+    return _Entries(rows, np.array(columns, int), np.array(tokens, object), numbers)
 
 
-def _dense_row(line: str, width: int) -> Sequence[str | None]:
-    cells = _split(line)
-    if len(cells) == 1 and width > 1:
-        cells = _WORD.findall(line)
+def _read_row(line: Line, attributes: list[Attribute]) -> tuple[list[int], list[str]]:
+    """Return a row's cells, with their columns if it is sparse."""
+
+    def parse(code: str) -> tuple[list[int], list[str]]:
+        if code.endswith("}") and re.search(r"[,\s}]\s*\{[\d.\s]+\}$", code):
+            raise ValueError("row weights in braces are not supported")
+        if code.startswith("{"):
+            return _sparse_row(code, len(attributes))
+        return [], _dense_row(code, len(attributes))
+
+    # The shortest reading that is a whole row, unless its last value goes on with a %.
+    last = attributes[-1]
+    for code, longer in pairwise(line.readings):
+        with suppress(ValueError):
+            positions, cells = parse(code)
+            token = (cells or [""])[-1].strip() + longer[len(code) :]
+            is_declared = last.kind == "nominal" and any(
+                token in way for way in last.detail
+            )
+            if not (is_declared or (last.kind == "string" and token.endswith("%"))):
+                return positions, cells
+    return parse(line.readings[-1])
+
+
+def _dense_row(line: str, width: int) -> list[str]:
+    cells = split(line)
+    if len(cells) < width and len(words := WORD.findall(line)) == width:
+        return words
     if len(cells) == width + 1 and not cells[-1]:
         cells.pop()
     if len(cells) != width:
@@ -172,81 +204,102 @@ def _dense_row(line: str, width: int) -> Sequence[str | None]:
     return cells
 
 
-def _sparse_row(line: str, width: int) -> Sequence[str | None]:
+def _sparse_row(line: str, width: int) -> tuple[list[int], list[str]]:
     if not line.endswith("}"):
         raise ValueError("a sparse row must end with '}'")
-    cells: list[str | None] = [None] * width
-    for entry in filter(str.strip, _split(line[1:-1])):
+    cells: dict[int, str] = {}
+    for entry in filter(str.strip, split(line[1:-1])):
         index, *value = entry.split(maxsplit=1)
         if not (value and index.isdecimal() and int(index) < width):
             raise ValueError(
                 f"expected an index below {width} and a value, got {quote(entry)}"
             )
-        if cells[int(index)] is not None:
+        if int(index) in cells:
             raise ValueError(f"index {index} is given twice")
         cells[int(index)] = value[0]
-    return cells
+    return list(cells), list(cells.values())
 
 
-def _convert(attribute: Attribute, cells: Strings, numbers: list[int]) -> Any:
-    """Parse the distinct values of (rows,) raw cells, and return one for each row."""
+def _fault(line: int, attribute: Attribute, error: ValueError) -> ValueError:
+    return ValueError(f"Line {line}, attribute {quote(attribute.name)}: {error}.")
+
+
+def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
+    """Parse the distinct values of (rows,) raw cells, and return one for each row.
+
+    A cell that a sparse row omits is None. Its code is -1, so its value goes last.
+    """
     codes, tokens = pd.factorize(cells)
-    values = []
-    for code, token in enumerate(tokens):
-        try:
-            values.append(_value(attribute, token.strip()))
-        except ValueError as error:
-            raise ValueError(
-                f"Line {numbers[np.argmax(codes == code)]}, attribute "
-                f"{quote(attribute.name)}: {error}."
-            ) from None
-    # An omitted cell has code -1, so its value goes last.
+
+    def parsed(parse: Any) -> list[Any]:
+        values = []
+        for code, token in enumerate(map(str.strip, tokens)):
+            try:
+                values.append(None if token in _MISSING else parse(token))
+            except ValueError as error:
+                raise _fault(
+                    lines[np.argmax(codes == code)], attribute, error
+                ) from None
+        return values
+
     if attribute.kind == "nominal":
-        levels = [-1 if value is None else value for value in values]
-        omitted = 0 if len(attribute.detail) else -1
+        given = set(parsed(unquote)) - {None}
+        declared = next(
+            (way for way in attribute.detail if given <= {*way}), attribute.detail[0]
+        )
+        level_of = {value: level for level, value in enumerate(declared)}
+
+        def level(token: str) -> int:
+            if (value := unquote(token)) in level_of:
+                return level_of[value]
+            raise ValueError(
+                f"{quote(value)} is not among the declared values, {listing(declared)}"
+            )
+
+        levels = [-1 if found is None else found for found in parsed(level)]
+        omitted = 0 if declared else -1
         return pd.Categorical.from_codes(
-            np.array([*levels, omitted])[codes], attribute.detail
+            np.array([*levels, omitted])[codes], pd.Index(declared)
         )
     if attribute.kind == "string":
-        return pd.Series([*values, None]).take(codes).reset_index(drop=True)
+        return pd.Series([*parsed(unquote), None]).take(codes).reset_index(drop=True)
     if attribute.kind == "date":
-        return np.array([*values, None], dtype="datetime64[us]")[codes]
-    floats = np.array([*values, 0], dtype=float)
+        dates = parsed(lambda token: read_date(unquote(token), attribute.detail))
+        return np.array([*_in_centuries(dates, attribute), None], "datetime64[us]")[
+            codes
+        ]
+    floats = np.array([*parsed(_number), 0], dtype=float)
     whole = np.all((floats == np.round(floats)) & (np.abs(floats) <= 2**53))
     return (
         floats.astype(np.int64) if attribute.kind == "integer" and whole else floats
     )[codes]
 
 
-def _value(attribute: Attribute, token: str) -> Any:
-    """Return one value, a nominal's as its position, or None if it is missing."""
+def _number(token: str) -> float:
     if token in _MISSING:
-        return None
-    value = _unquote(token)
-    if attribute.kind == "string":
-        return value
-    if attribute.kind == "nominal":
-        if value in attribute.detail:
-            return attribute.detail.get_loc(value)
-        raise ValueError(
-            f"{quote(value)} is not among the declared values, "
-            f"{listing(list(attribute.detail))}"
-        )
-    if attribute.kind == "date":
-        return _date(value, attribute.detail)
-    if not _NUMBER.fullmatch(value):
+        return np.nan
+    if not _NUMBER.fullmatch(value := unquote(token)):
         raise ValueError(f"{quote(value)} is not a number")
     return float(value)
 
 
-def _date(value: str, style: str) -> datetime:
-    """Return a date, in UTC if it has a time zone."""
-    try:
-        date = (
-            datetime.strptime(value, style) if style else datetime.fromisoformat(value)
+def _in_centuries(
+    found: list[tuple[datetime, bool] | None], attribute: Attribute
+) -> list[datetime | None]:
+    """Settle two-digit years, as in the other formats."""
+    known = [entry for entry in found if entry is not None]
+    is_short = np.array([short for _, short in known], bool)
+    years = np.array(
+        [date.year % 100 if short else date.year for date, short in known], int
+    )
+    years, moved = with_centuries(years, is_short)
+    if moved.any():
+        where = (
+            f"Attribute {quote(attribute.name)} has the year {years[moved][0] % 100:02}"
         )
-        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
-    except (ValueError, OverflowError, re.error):
-        raise ValueError(
-            f"{quote(value)} is not a date in the declared format"
-        ) from None
+        warn_of_century(where, years[moved][0])
+    dates = (
+        date.replace(year=year) if is_moved else date
+        for (date, _), year, is_moved in zip(known, years, moved, strict=True)
+    )
+    return [entry and next(dates) for entry in found]

@@ -3,7 +3,8 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
-from ._messages import listing, quote, warn
+from .._parameters import warn_user
+from ._messages import listing, quote
 
 
 def find_column(frame_columns: Iterable[str], name: str | int) -> str:
@@ -65,5 +66,7 @@ def unique_names(header: Sequence[str]) -> list[str]:
         if heading and copy:
             renamed.append(name)
     if renamed:
-        warn(f"Column names are repeated; the later ones became {listing(renamed)}.")
+        warn_user(
+            f"Column names are repeated; the later ones became {listing(renamed)}."
+        )
     return list(names)

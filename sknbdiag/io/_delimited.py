@@ -1,63 +1,203 @@
-"""Split delimited text into rows of cells."""
+"""Delimited text as columns of strings, split by pyarrow's parser."""
 
 import csv
-import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
-from ._raw_table import Row, is_blank
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from .._parameters import warn_user
+from ._messages import one_line, quote
+from ._options import Options
+from ._quotes import QUOTED, regular_quotes
+from ._raw_table import (
+    HEAD_ROWS,
+    NUMBER_LIKE,
+    Head,
+    RawTable,
+    Row,
+    Texts,
+    find_head,
+    has_values,
+    in_full,
+    is_blank,
+    named_columns,
+    without_blank_rows,
+    wrong_length,
+)
 
 # In order of preference: the earlier ones are less often part of a value.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
-_SAMPLE_ROWS = 200
 _NUMBER_WITH_COMMA = re.compile(r"[-+−]?[\d.]+(,\d+([eE][-+]?\d+)?|(,\d{3})+[\d.]*)")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*(?=\n)')
-_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
-_PADDING_AFTER_QUOTE = r'(?<![^{0}\n]) *("(?:[^"]|"")*+") *(?=[{0}\n]|\Z)'
+_QUOTED_CELL = re.compile(rf"(?<![^\s,;|]){QUOTED}")
+#: Stands in for a delimiter of several bytes, which pyarrow does not take.
+_STAND_IN = "\x1f"
 
 
-def split_rows(text: str, delimiter: str | None) -> tuple[list[Row], str]:
-    """Return the rows with their line numbers, and the delimiter that was used."""
+def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
+    """Return the table, and the delimiter that was used."""
+    given = options.delimiter
     if hint := _EXCEL_HINT.match(text):
-        text, delimiter = text[hint.end() :], delimiter or hint[1]
+        text, given = text[hint.end() :], given or hint[1]
+    delimiter = given = given or _guess_delimiter(text[:1_000_000])
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+    if delimiter == " ":
+        text = _single_spaces(text)
+    elif not delimiter.isascii():
+        text, delimiter = text.replace(given, _STAND_IN), _STAND_IN
+    text = regular_quotes(text, delimiter)
+
+    def narrow(rows: Iterator[Row]) -> Iterator[Row]:
+        for row in rows:
+            options.check_shape(1, len(row[1]))
+            yield row
+
+    with _rows(text, delimiter) as rows:
+        head = find_head(narrow(rows), options.header)
+    first_line = head.body[0][0]
+    body = text.split("\n", first_line - 1)[-1]
+    del text
+
+    def line_of(row: int) -> int:
+        with _rows(body, delimiter, first_line) as rows:
+            return next(
+                islice((n for n, cells in rows if not is_blank(cells)), row, None)
+            )
+
+    columns = without_blank_rows(_split(body, delimiter, head))
+    options.check_shape(len(columns[0]), len(columns))
+    if delimiter != given:
+        columns = [
+            pc.replace_substring(in_full(cells), _STAND_IN, given) for cells in columns
+        ]
+    row_names = None
+    if options.header and any(map(has_values, columns[len(head.headings) :])):
+        if first_line == 2:  # R writes no title
+            row_names = _row_names(head, columns, is_quoted=body.startswith('"'))
+        if row_names is None:
+            raise _first_fault(body, delimiter, head._replace(width=len(head.headings)))
+        columns, below = columns[1:], [(n, cells[1:]) for n, cells in head.body]
+        head = Head(head.headings, below, head.width - 1)
+    used = named_columns(head, columns, line_of)
+    return RawTable(
+        {n: columns[j] for n, j in used.items()}, line_of, {}, row_names
+    ), given
+
+
+def _single_spaces(text: str) -> str:
+    """Make each run of spaces and tabs one space, and strip the lines."""
+    text = text.replace("\t", " ")
+    if '"' not in text:
+        text = re.sub("  +", " ", text)
+    elif "  " in text:
+        text = re.sub(f"({_QUOTED_CELL.pattern})|  +", lambda m: m[1] or " ", text)
+    return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+
+
+@contextmanager
+def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[Row]]:
+    """Give rows with their line numbers, slowly: for the head, and for messages."""
+    reader = csv.reader(
+        (line[0] for line in re.finditer(r".*\n|.+", text)), delimiter=delimiter
+    )
+
+    def numbered() -> Iterator[Row]:
+        line = first_line
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+
     # The limit is global. It guards memory, and the text is in memory already.
     limit = csv.field_size_limit(2**31 - 1)
     try:
-        delimiter = delimiter or _guess_delimiter(text[:1_000_000])
-        return list(_rows(text, delimiter)), delimiter
+        yield numbered()
     finally:
         csv.field_size_limit(limit)
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    if delimiter == " ":
-        text = "\n".join(line.strip() for line in text.expandtabs(1).split("\n"))
-    elif '" ' in text:
-        text = re.sub(_PADDING_AFTER_QUOTE.format(re.escape(delimiter)), r"\1", text)
-    reader = csv.reader(
-        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+def _split(body: str, delimiter: str, head: Head) -> list[Texts]:
+    names = [str(j) for j in range(head.width)]
+    data = pa.py_buffer((body if body.endswith("\n") else f"{body}\n").encode())
+
+    def handle(row: Any) -> str:
+        return (
+            "error"
+            if row.text.replace(delimiter, "").replace('""', "").strip()
+            else "skip"
+        )
+
+    parsing = arrow_csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values='"' in body, invalid_row_handler=handle
     )
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise ValueError(
-            f"Line {line} has a quoted value that does not end properly. Close the "
-            "quote, and double any quote inside a value."
-        ) from None
+    # A column that repeats its values holds each once from the start.
+    text, first = (
+        pa.large_string(),
+        [cells for _, cells in head.body if len(cells) == head.width],
+    )
+    types = dict.fromkeys(names, text)
+    for name, cells in zip(names, zip(*first, strict=True), strict=False):
+        if len(body) > 10_000 * head.width and len(set(cells)) < len(cells) / 2:
+            types[name] = pa.dictionary(pa.int32(), text)
+    converting = arrow_csv.ConvertOptions(check_utf8=False, column_types=types)
+    # Small blocks stay in the processor's cache, but each row must fit in one.
+    for size in 2**20, 2**30:
+        reading = arrow_csv.ReadOptions(
+            use_threads=False, block_size=size, column_names=names
+        )
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data), reading, parsing, converting
+            )
+            return [column.combine_chunks() for column in table.columns]
+        except pa.ArrowInvalid as error:
+            fault = one_line(error)
+    raise _first_fault(body, delimiter, head, fault)
+
+
+def _first_fault(
+    body: str, delimiter: str, head: Head, otherwise: str = ""
+) -> ValueError:
+    with _rows(body, delimiter, head.body[0][0]) as rows:
+        for row in rows:
+            if len(row[1]) != head.width and not is_blank(row[1]):
+                return wrong_length(row, head.width)
+    return ValueError(f"The text cannot be split into rows: {otherwise}.")
+
+
+def _row_names(head: Head, columns: list[Texts], is_quoted: bool) -> list[str] | None:
+    """Return the first column, if it holds the names that R writes with no heading."""
+    names = columns[0].to_pylist()
+    if head.width != len(head.headings) + 1 or len(set(names)) < len(names):
+        return None
+    if is_quoted or names == [str(n + 1) for n in range(len(names))]:
+        return names
+    # A subset keeps its rows' numbers. But a few numbers may all differ by chance.
+    if all(NUMBER_LIKE.fullmatch(name) for name in names) and len(names) < 20:
+        return None
+    warn_user(
+        "The header is one name short, so the first column was taken for row names, "
+        f"such as {quote(names[0])}. If it is data, give it a name."
+    )
+    return names
 
 
 def _guess_delimiter(text: str) -> str:
     """Return the delimiter that gives most rows the same number of cells."""
-    lines = _QUOTED.sub("q", text).split("\n")
+    first = "\n".join(text.lstrip().split("\n", 3 * HEAD_ROWS)[: 3 * HEAD_ROWS])
+    lines = _QUOTED_CELL.sub("q", first).split("\n")
     agreement, commas_are_numeric = {}, False
     for delimiter in _DELIMITERS:
         rows = (line.split(None if delimiter == " " else delimiter) for line in lines)
-        sample = list(islice((row for row in rows if not is_blank(row)), _SAMPLE_ROWS))
+        sample = list(islice((row for row in rows if not is_blank(row)), HEAD_ROWS))
         widths = Counter(len(row) for row in sample if len(row) > 1)
         count = max(widths.values(), default=0)
         if not count or count < len(sample) - widths.total():

@@ -1,52 +1,98 @@
-"""Read the rows of one sheet of a workbook."""
+"""One sheet of a workbook as columns of strings."""
 
-import datetime
+import datetime as dt
 import io
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ._messages import listing, one_line, optional_import, quote, warn
-from ._raw_table import Row
+import pyarrow as pa
 
-#: The filled cells of a sheet, by row number and column.
+from .._parameters import warn_user
+from ._messages import listing, one_line, optional_import, quote
+from ._options import Options
+from ._raw_table import RawTable, Row, find_head, is_blank, named_columns, tidy
+from ._source import member_sizes, open_archive
+
+#: The filled cells of a sheet, by row number and column number, both from 1.
 Sheet = dict[int, dict[int, Any]]
 
+#: Excel's last row. A file may name any row, and openpyxl walks through all before it.
+_LAST_ROW = 2**20
+_MERGED = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v\s*/>|<v></v>)?\s*</c>")
 
-def sheet_rows(data: bytes, name: str | None) -> list[Row]:
-    """Return the named sheet, or else the largest, without its empty columns."""
-    sheets = _read_sheets(data)
-    if name is None:
-        sizes = {title: sum(map(len, rows.values())) for title, rows in sheets.items()}
-        filled = sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
-        if not filled:
-            return []
-        name, *others = filled
-        if others:
-            warn(
-                f"Read {quote(name)}, the largest sheet; the workbook also holds "
-                f"{listing(others)}. To choose, add {'/' + others[0]!r} to the path."
-            )
-    elif name not in sheets:
+
+def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
+    """Return the named sheet, or else the largest visible one."""
+    sizes = member_sizes(archive := open_archive(data))
+    options.check_bytes(sum(sizes.values()))
+    with _workbook(data, read_only=True, data_only=True) as book:
+        titles = [sheet.title for sheet in book.worksheets]
+        visible = [s.title for s in book.worksheets if s.sheet_state == "visible"]
+        wanted = (visible or titles) if name is None else {name} & {*titles}
+        sheets = {title: _filled_cells(book[title]) for title in wanted}
+        sources = [archive.cat_file(part) for part in sizes if "worksheets/" in part]
+    if name is not None and name not in titles:
         raise ValueError(
-            f"The workbook has no sheet {quote(name)}, only {listing(list(sheets))}."
+            f"The workbook has no sheet {quote(name)}, only {listing(titles)}."
         )
-    used = sorted(set().union(*sheets[name].values()))
-    return [
-        (number, [cells.get(j, "") for j in used])
-        for number, cells in sheets[name].items()
-    ]
+    name = name or _largest(sheets)
+    sheet = sheets[name]
+    # A workbook's formulas and merged ranges each need another reading, so they are
+    # looked for first.
+    if any(map(_UNSAVED_FORMULA.search, sources)):
+        _warn_of_unsaved_formulas(data, name)
+    merged = _merged_ranges(data, name, sources, options)
+    for left, top, _, bottom in merged:
+        for number in range(top + 1, bottom + 1) if left in sheet.get(top, ()) else ():
+            sheet.setdefault(number, {})[left] = sheet[top][left]
+    used = sorted(set().union(*sheet.values()))
+    options.check_shape(len(sheet), len(used))
+
+    def rows() -> Iterator[Row]:
+        previous = 0
+        for number in sorted(sheet):
+            if number > previous + 1:  # a blank row may set a title apart
+                yield number - 1, [""] * len(used)
+            yield (
+                (previous := number),
+                [_spelled(sheet[number].get(j, "")) for j in used],
+            )
+
+    head = find_head(rows(), options.header)
+    first = head.body[0][0]
+    # Filled sideways, a title or a note would pass for a row.
+    for left, top, right, bottom in merged:
+        if left in sheet.get(top, ()) and not (left <= used[0] and used[-1] <= right):
+            for number in range(max(top, first), bottom + 1):
+                sheet[number] |= dict.fromkeys(range(left, right + 1), sheet[top][left])
+    body = [row for row in rows() if row[0] >= first and not is_blank(row[1])]
+    lines = [number for number, _ in body]
+    by_column = zip(*(cells for _, cells in body), strict=True)
+    columns = [pa.array(cells, pa.large_string()) for cells in by_column]
+    names = named_columns(head, columns, lines.__getitem__)
+    numbers = {
+        name: [
+            str(v) for n in lines if type(v := sheet[n].get(used[j])) in (int, float)
+        ]
+        for name, j in names.items()
+    }
+    return RawTable(
+        {n: columns[j] for n, j in names.items()}, lines.__getitem__, numbers
+    )
 
 
-def _read_sheets(data: bytes) -> dict[str, Sheet]:
+@contextmanager
+def _workbook(data: bytes, **how: bool) -> Iterator[Any]:
     openpyxl = optional_import("openpyxl")
     try:
         with warnings.catch_warnings():
             # These are about styles and extensions, which do not affect values.
             warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-            book = openpyxl.load_workbook(
-                io.BytesIO(data), read_only=True, data_only=True
-            )
-            return {sheet.title: _filled_cells(sheet) for sheet in book.worksheets}
+            yield openpyxl.load_workbook(io.BytesIO(data), **how)
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
         raise ValueError(f"The workbook cannot be read: {one_line(error)}.") from error
 
@@ -54,14 +100,75 @@ def _read_sheets(data: bytes) -> dict[str, Sheet]:
 def _filled_cells(sheet: Any) -> Sheet:
     # The stated size is often wrong, or stretched by one stray cell.
     sheet.reset_dimensions()
-    return {
-        number: {j: _plain(cell) for j, cell in enumerate(row) if cell is not None}
-        for number, row in enumerate(sheet.iter_rows(values_only=True), start=1)
-    }
+    found = {}
+    for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
+        if number > _LAST_ROW:
+            raise ValueError(
+                f"sheet {quote(sheet.title)} has a cell below row {_LAST_ROW:,}, which "
+                "is Excel's last. Remove it, or save the table as CSV"
+            )
+        if row and (
+            cells := {j: v for j, v in enumerate(row, start=1) if v is not None}
+        ):
+            found[number] = cells
+    return found
 
 
-def _plain(cell: Any) -> str | float:
-    """Keep a number, and spell anything else as a CSV file would."""
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+def _largest(sheets: dict[str, Sheet]) -> str:
+    sizes = {title: sum(map(len, rows.values())) for title, rows in sheets.items()}
+    if not (
+        filled := sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
+    ):
+        raise ValueError("The file has no rows of data.")
+    name, *others = filled
+    if others:
+        warn_user(
+            f"Read {quote(name)}, the largest sheet; the workbook also holds "
+            f"{listing(others)}. To choose, add {'/' + others[0]!r} to the path."
+        )
+    return name
+
+
+def _warn_of_unsaved_formulas(data: bytes, name: str) -> None:
+    with _workbook(data, read_only=True) as book:
+        book[name].reset_dimensions()
+        written = book[name].iter_rows()
+    with _workbook(data, read_only=True, data_only=True) as book:
+        book[name].reset_dimensions()
+        unsaved = [
+            formula.coordinate
+            for formulas, saved in zip(written, book[name].iter_rows(), strict=True)
+            for formula, cell in zip(formulas, saved, strict=True)
+            # One that gives empty text has been worked out, and has the type of text.
+            if formula.data_type == "f" and cell.value is None and cell.data_type == "n"
+        ]
+    if unsaved:
+        warn_user(
+            f"The formulas in {listing(unsaved, 3)} have no saved value, and were read "
+            "as missing. Open the workbook in a spreadsheet program, and save it."
+        )
+
+
+def _merged_ranges(
+    data: bytes, name: str, sources: list[bytes], options: Options
+) -> list[tuple[int, int, int, int]]:
+    """Return each range's first column and row, and its last."""
+    ranges = [cells.decode() for source in sources for cells in _MERGED.findall(source)]
+    if not ranges:
+        return []
+    bounds = map(optional_import("openpyxl.utils").range_boundaries, ranges)
+    # openpyxl makes an object of some hundred bytes for each cell of each range.
+    options.check_bytes(500 * sum((c - a + 1) * (d - b + 1) for a, b, c, d in bounds))
+    with _workbook(data, data_only=True) as book:
+        return [cells.bounds for cells in book[name].merged_cells.ranges]
+
+
+def _spelled(cell: Any) -> str:
+    """Spell a cell as a CSV file would."""
+    if isinstance(cell, dt.datetime) and cell.time() == dt.time():
         return str(cell.date())
-    return cell if type(cell) in (int, float) else str(cell)
+    if isinstance(cell, dt.timedelta):
+        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
+        sign = "-" * (cell < dt.timedelta())
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return tidy(str(cell))

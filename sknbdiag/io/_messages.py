@@ -1,10 +1,10 @@
 """How the readers speak to the user: always in one line."""
 
 import importlib
-import inspect
-import warnings
 from collections.abc import Sequence
 from types import ModuleType
+
+from .._advice import advice, install_advice
 
 
 def quote(value: object) -> str:
@@ -24,12 +24,13 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
-def warn(message: str) -> None:
-    """Issue a UserWarning that points at the caller of `read_table`."""
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)
+def option(name: str, value: object = "") -> str:
+    """Write an argument of `read_table`, or the flag that sets it."""
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, bool):
+        return advice(f"{name}={value}", flag if value else f"--no-{name}")
+    shown = repr(value) if value != "" else ""
+    return advice(f"{name}={shown}", f"{flag} {shown}".strip())
 
 
 def optional_import(name: str) -> ModuleType:
@@ -37,7 +38,5 @@ def optional_import(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError as error:
-        raise ImportError(
-            f"Reading this file needs {name.partition('.')[0]}, which comes with the "
-            "cli extra: pip install 'sknbdiag[cli]'"
-        ) from error
+        message = install_advice("Reading this file", name.partition(".")[0], "cli")
+        raise ImportError(message) from error

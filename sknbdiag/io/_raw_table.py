@@ -3,31 +3,46 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .._typing import Values
+from .._parameters import warn_user
 from ._columns import unique_names
-from ._messages import listing, quote, warn
+from ._messages import listing, option, quote
 
-#: A line number and its cells: strings, or the numbers of a spreadsheet.
-Row = tuple[int, list[Any]]
+#: A line number and its cells.
+Row = tuple[int, list[str]]
+#: A pyarrow array of large strings, which in a `RawTable` may be dictionary-encoded.
+Texts = Any
 
-_NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+#: The rows that are not blank from which the header and the width are found.
+HEAD_ROWS = 200
+NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 class RawTable(NamedTuple):
     """A table whose values have no types yet."""
 
-    #: The name of each column.
-    names: list[str]
-    #: (rows, columns) objects: strings, or the numbers of a spreadsheet.
-    cells: Values
-    #: The line of the file on which each row starts.
-    lines: Sequence[int]
+    #: Each column's cells by its name.
+    columns: dict[str, Texts]
+    #: From a row's position to the line of the file on which it starts.
+    line_of: Callable[[int], int]
+    #: By name, the cells that a spreadsheet holds as numbers, in no locale's spelling.
+    numbers: dict[str, list[str]]
+    row_names: list[str] | None = None
+
+
+class Head(NamedTuple):
+    """The columns' ``headings``, and the first rows below them."""
+
+    headings: list[str]
+    body: list[Row]
+    width: int
 
 
 def tidy(text: str) -> str:
@@ -37,56 +52,83 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
-def is_blank(cells: Iterable[Any]) -> bool:
-    for cell in cells:  # noqa: SIM110 (a generator is slower, and this runs per row)
-        if str(cell).strip():
-            return False
-    return True
+def is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip()
 
 
-def find_table(rows: list[Row], header: bool) -> RawTable:
-    """Drop blank rows and any title, and refuse rows of the wrong length."""
-    if header:
-        rows = rows[_title_length(rows) :]
-    rows = [row for row in rows if not is_blank(row[1])]
-    if len(rows) <= header:
+def find_head(rows: Iterable[Row], header: bool) -> Head:
+    """Skip any title and blank rows, and find how many values a row has."""
+    first, n_filled = [], 0
+    for row in rows:
+        first.append(row)
+        if (n_filled := n_filled + (not is_blank(row[1]))) > HEAD_ROWS:
+            break
+    first = first[_title_length(first) if header else 0 :]
+    first = [row for row in first if not is_blank(row[1])]
+    if len(first) <= header:
         raise ValueError("The file has no rows of data.")
-    body = rows[header:]
-    headings = [tidy(" ".join(str(c).split())) for c in rows[0][1]] if header else []
-    lengths = Counter(len(cells) for _, cells in body)
-    width = lengths.most_common(1)[0][0]
-    if header and _named(headings) > width:
-        width = _named(headings)
-    elif header and not all(is_blank(cells[len(headings) :]) for _, cells in body):
-        width = len(headings)
-    for line, cells in body:
-        if len(cells) != width:
-            raise ValueError(
-                f"Line {line}, which starts with {quote(cells[0])}, has the wrong "
-                f"number of values: {len(cells)}, not {width}. Mend or remove it, put "
-                "quotes around any value that holds the delimiter, or pass delimiter=."
-            )
-    table = np.array([cells for _, cells in body], dtype=object)
-    headings = (headings + [""] * width)[:width]
-    _warn_of_misplaced_rows(headings, body)
-    used = [j for j in range(width) if headings[j] or not is_blank(table[:, j])]
-    if not header:  # Names are positions, so only a trailing delimiter is ignored.
+    body = first[header:]
+    headings = [tidy(" ".join(cell.split())) for cell in first[0][1]] if header else []
+    width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
+    return Head(headings, body, max(width, _named(headings)))
+
+
+def wrong_length(row: Row, width: int) -> ValueError:
+    line, cells = row
+    return ValueError(
+        f"Line {line}, which starts with {quote(cells[0])}, has the wrong number of "
+        f"values: {len(cells)}, not {width}. Mend or remove it, put quotes around any "
+        f"value that holds the delimiter, or pass {option('delimiter')}."
+    )
+
+
+def in_full(cells: Texts) -> Texts:
+    return cells.cast(pa.large_string())
+
+
+def has_values(cells: Texts) -> bool:
+    if cells[0].as_py().strip():
+        return True
+    return bool(
+        pc.any(pc.not_equal(pc.utf8_trim_whitespace(in_full(cells)), "")).as_py()
+    )
+
+
+def without_blank_rows(columns: list[Texts]) -> list[Texts]:
+    blank = None
+    for cells in columns:
+        cells = in_full(cells if blank is None else cells.take(blank))
+        found = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(cells), ""))
+        if not len(blank := found if blank is None else blank[found]):
+            return columns
+    kept = np.ones(len(columns[0]), bool)
+    kept[blank] = False
+    return [in_full(cells).filter(pa.array(kept)) for cells in columns]
+
+
+def named_columns(
+    head: Head, columns: list[Texts], line_of: Callable[[int], int]
+) -> dict[str, int]:
+    """Return each name's position, for all but the columns of a trailing delimiter."""
+    headings = (head.headings + [""] * head.width)[: head.width]
+    _warn_of_misplaced_rows(headings, head.body, columns[0], line_of)
+    used = [j for j, cells in enumerate(columns) if headings[j] or has_values(cells)]
+    if not head.headings:  # names are positions, so an empty column keeps its place
         used = list(range(used[-1] + 1))
-    names = unique_names([headings[j] for j in used])
-    return RawTable(names, table[:, used], [line for line, _ in body])
+    return dict(zip(unique_names([headings[j] for j in used]), used, strict=True))
 
 
-def _named(cells: Sequence[Any]) -> int:
+def _named(cells: Sequence[str]) -> int:
     """Return the number of cells up to the last that is not blank."""
-    return max((j + 1 for j, cell in enumerate(cells) if str(cell).strip()), default=0)
+    return next((j for j in range(len(cells), 0, -1) if cells[j - 1].strip()), 0)
 
 
-def _filled(cells: Sequence[Any]) -> int:
-    return sum(bool(str(cell).strip()) for cell in cells)
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
-def _numeric(cells: Sequence[Any]) -> list[bool]:
-    return [bool(_NUMBER_LIKE.fullmatch(str(cell).strip())) for cell in cells]
+def _numeric(cells: Sequence[str]) -> list[bool]:
+    return [bool(NUMBER_LIKE.fullmatch(cell.strip())) for cell in cells]
 
 
 def _title_length(rows: list[Row]) -> int:
@@ -95,20 +137,20 @@ def _title_length(rows: list[Row]) -> int:
     Comments and lone cells are titles. Other short rows might be a damaged header,
     so they count only if a blank line sets them apart or a plain header follows.
     """
-    sample = [cells for _, cells in rows[:200]]
+    sample = [cells for _, cells in rows[:HEAD_ROWS]]
     lengths = Counter(_named(cells) for cells in sample if not is_blank(cells))
     width = max(lengths, key=lambda length: (lengths[length], length), default=0)
     start = 0
     for index, cells in enumerate(sample[:-1]):
         short = _named(cells) < width
-        comment = _filled(cells) and str(cells[0]).startswith("#")
+        comment = _filled(cells) and cells[0].startswith("#")
         if short and (_filled(cells) <= 1 or comment):
             start += start == index
         elif not short and 2 * _filled(cells) > width:
-            words = all(any(map(str.isalpha, str(cell))) for cell in cells[1:width])
+            words = all(any(map(str.isalpha, cell)) for cell in cells[1:width])
             apart = is_blank(sample[index - 1]) or any(_numeric(sample[index + 1]))
             if index > start and words and apart and not any(_numeric(cells)):
-                warn(
+                warn_user(
                     f"Line {rows[index][0]} was taken for the header, and the lines "
                     "above it were skipped."
                 )
@@ -117,7 +159,9 @@ def _title_length(rows: list[Row]) -> int:
     return start
 
 
-def _warn_of_misplaced_rows(headings: list[str], body: list[Row]) -> None:
+def _warn_of_misplaced_rows(
+    headings: list[str], body: list[Row], first: Texts, line_of: Callable[[int], int]
+) -> None:
     numeric = _numeric(headings)
     numbers = [h for h, flag in zip(headings, numeric, strict=True) if flag]
     # Positions and years are common column names.
@@ -127,10 +171,11 @@ def _warn_of_misplaced_rows(headings: list[str], body: list[Row]) -> None:
         and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
     )
     if numbers and not counting and any(numeric == _numeric(c) for _, c in body[:20]):
-        warn(
+        warn_user(
             f"The header ({listing(headings, 4)}) looks like a row of data. If it is "
-            "one, pass header=False."
+            f"one, pass {option('header', False)}."
         )
-    firsts = [str(cells[0]).strip().rstrip(":").lower() for _, cells in body[-100:]]
+    firsts = [cell.strip().rstrip(":").lower() for cell in first[-100:].to_pylist()]
     if firsts[-1] in ("total", "grand total", "sum") and firsts[-1] not in firsts[:-1]:
-        warn(f"Line {body[-1][0]} looks like a row of totals. If it is one, remove it.")
+        line = line_of(len(first) - 1)
+        warn_user(f"Line {line} looks like a row of totals. If it is one, remove it.")

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._parameters import NONE, Rule, check_parameter, either, options
-from . import _delimited, _excel, _raw_table, _source
+from .._parameters import GIB, warn_user
+from . import _source
 from ._columns import find_column, unique_names
-from ._messages import one_line, optional_import, quote, warn
+from ._messages import one_line, optional_import, quote
+from ._options import Options
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# pandas's header=0 means the opposite of False, so it must not pass for it.
-_BOOLEAN = Rule(lambda v: isinstance(v, bool), "True or False")
-_DELIMITER = Rule(
-    lambda v: isinstance(v, str) and len(v) == 1 and v not in '"\r\n',
-    "one character other than a quote or a line break",
-)
 
 
 def read_table(
@@ -33,12 +26,12 @@ def read_table(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     encoding: str | None = None,
+    max_size: float = GIB,
 ) -> pd.DataFrame:
     """Read delimited text, ARFF, KEEL, xlsx or Parquet into a data frame.
 
-    The format is told from the content, which may be compressed. The last four
-    parameters are worked out from the file, and are needed only when a message asks
-    for one.
+    The format is told from the content, which may be compressed. The parameters
+    after ``target`` are needed only when a message asks for one.
 
     Parameters
     ----------
@@ -60,6 +53,9 @@ def read_table(
         Whether the day comes first, for columns such as ``01/02/2024``.
     encoding : str, default=None
         The text encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+    max_size : int, default=2**30
+        The most bytes of the file once unpacked. The other limits grow with it: by
+        default 65,536 columns, or 524,288 sparse ones, and 268 million cells.
 
     Returns
     -------
@@ -70,7 +66,7 @@ def read_table(
     Raises
     ------
     ValueError
-        If the file is malformed or ambiguous, or has no such target.
+        If the file is malformed, ambiguous or too large, or has no such target.
     OSError
         If the file cannot be opened.
     ImportError
@@ -91,64 +87,62 @@ def read_table(
     >>> frame.attrs["target"]
     'repaid'
     """
-    return read_file(path, header, target, delimiter, decimal, dayfirst, encoding)
+    options = Options(header, delimiter, decimal, dayfirst, encoding, max_size)
+    return read_file(path, target, options)[0]
 
 
 def read_file(
-    path: str | os.PathLike[str],
-    header: bool = True,
-    target: str | int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    dayfirst: bool | None = None,
-    encoding: str | None = None,
-    is_text: Callable[[str], bool] = lambda name: False,
-) -> pd.DataFrame:
-    """Do as `read_table`, but leave as text the columns whose names ``is_text``."""
-    check_parameter("read_table", "header", header, _BOOLEAN)
-    check_parameter("read_table", "dayfirst", dayfirst, either(NONE, _BOOLEAN))
-    check_parameter("read_table", "decimal", decimal, either(NONE, options(".", ",")))
-    check_parameter("read_table", "delimiter", delimiter, either(NONE, _DELIMITER))
+    path: str | os.PathLike[str], target: str | int | None, options: Options
+) -> tuple[pd.DataFrame, list[str]]:
+    """Do as `read_table`, and also return the columns that a KEEL file leaves out."""
     optional_import("pandas")
-    # These import pandas, so they wait until its absence has been explained.
-    from . import _arff, _types
+    optional_import("pyarrow")
+    # These import both, so they wait until any absence has been explained.
+    from . import _arff, _delimited, _excel, _types
 
-    data, sheet = _source.read_bytes(Path(path).expanduser())
-    declared = None
+    data, sheet = _source.read_bytes(Path(path).expanduser(), options)
+    arff = None
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        frame = _read_parquet(data)
+        frame = _read_parquet(data, options)
     elif _source.is_workbook(data):
-        raw = _raw_table.find_table(_excel.sheet_rows(data, sheet), header)
-        frame = _types.typed_frame(raw, None, decimal, dayfirst, is_text)
-    elif _arff.is_arff(text := _source.decode(data, encoding)):
-        frame, declared = _arff.read_arff(text)
+        frame = _types.typed_frame(
+            _excel.read_sheet(data, sheet, options), None, options
+        )
+    elif _arff.is_arff(text := _source.decode(data, options.encoding)):
+        arff = _arff.read_arff(text, options, Path(path).suffixes)
+        frame = arff.frame
     else:
-        rows, delimiter = _delimited.split_rows(text, delimiter)
-        raw = _raw_table.find_table(rows, header)
-        frame = _types.typed_frame(raw, delimiter, decimal, dayfirst, is_text)
+        frame = _types.typed_frame(*_delimited.read_delimited(text, options), options)
+    declared = arff and arff.output
     if target is not None:
         declared = find_column(frame.columns, target)
         frame = _drop_unlabelled(frame, declared)
         for label in frame[declared].unique():
             if isinstance(label, str) and label.lower() in ("na", "n/a", "null"):
-                warn(
+                warn_user(
                     f"{quote(label)} in column {quote(declared)} is kept as a class. "
                     "If it means no label, leave those cells blank."
                 )
     frame.attrs["target"] = declared
-    return frame
+    return frame, [name for name in (arff.unused if arff else []) if name != declared]
 
 
-def _read_parquet(data: bytes) -> pd.DataFrame:
+def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:
     arrow, parquet = optional_import("pyarrow"), optional_import("pyarrow.parquet")
     try:
-        frame = (
-            parquet.ParquetFile(io.BytesIO(data)).read().to_pandas(date_as_object=False)
-        )
+        # In nanoseconds, the default, old-style timestamps wrap outside 1677 to 2262.
+        file = parquet.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us")
+        options.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        frame = table.to_pandas(date_as_object=False)
     except (arrow.ArrowException, OSError, ValueError) as error:
         raise ValueError(
             f"The Parquet file cannot be read: {one_line(error)}"
         ) from error
+    from ._types import warn_of_spellings
+
+    columns = zip(table.column_names, table.columns, strict=True)
+    warn_of_spellings({n: c for n, c in columns if str(c.type).endswith("string")})
     unnamed = all(name is None for name in frame.index.names)
     frame = frame.reset_index(drop=unnamed, allow_duplicates=True)
     frame.columns = unique_names([str(name) for name in frame.columns])
@@ -161,11 +155,13 @@ def _drop_unlabelled(frame: pd.DataFrame, target: str) -> pd.DataFrame:
         raise ValueError(f"The target column {quote(target)} has no values.")
     if not unlabelled.any():
         return frame
-    warn(
+    warn_user(
         f"Dropped {unlabelled.sum()} of {len(frame)} rows, which have no label in "
         f"column {quote(target)}."
     )
-    frame = frame[~unlabelled].reset_index(drop=True)
+    frame = frame[~unlabelled]
+    if frame.index.dtype.kind == "i":  # and not R's row names
+        frame = frame.reset_index(drop=True)
     labels = frame[target]
     # Gaps made floats of whole numbers, and a nullable column of booleans.
     if labels.dtype == "boolean":

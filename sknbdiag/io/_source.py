@@ -1,45 +1,31 @@
 """From a path to bytes, through compression and archives, and from bytes to text."""
 
-import bz2
-import codecs
-import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from ._messages import listing, one_line, quote, warn
+from .._parameters import warn_user
+from ._messages import listing, one_line, option, optional_import, quote
+from ._options import Options
 
-_DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"\x1f\x8b": gzip.decompress,
-    b"BZh[1-9]1AY&SY": bz2.decompress,
-    b"\xfd7zXZ\x00": lzma.decompress,
-}
-# zipfile raises RuntimeError for a password and for a method that it lacks.
-_DAMAGE = (
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+#: fsspec's name for each compression, by how its files begin.
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh[1-9]1AY&SY": "bz2", b"\xfd7zXZ\x00": "xz"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".dat", ".data", ".parquet", ".xlsx"}
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+#: Left to choose among all encodings, chardet takes Western text for cp1250.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252"),
+]
 
 
-def read_bytes(path: Path) -> tuple[bytes, str | None]:
+def read_bytes(path: Path, options: Options) -> tuple[bytes, str | None]:
     """Return a file's unpacked content, and the sheet if the path names one."""
     file = next((part for part in (path, *path.parents) if part.exists()), path)
     if path.is_dir():
@@ -48,49 +34,72 @@ def read_bytes(path: Path) -> tuple[bytes, str | None]:
     if file.is_dir() or not file.exists():
         raise missing
     member = None if file == path else path.relative_to(file).as_posix()
-    data = _decompress(file.read_bytes())
+    with file.open("rb") as stream:
+        data = _decompress(_read_within(stream, options), options)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_workbook(data):
-        return _decompress(_unzip(data, file, member)), None
+        return _decompress(_unzip(data, file, member, options), options), None
     if member is not None and not is_workbook(data):
         raise missing
     return data, member
 
 
+def _read_within(stream: Any, options: Options, packed: float = math.inf) -> bytes:
+    """Read piece by piece, and stop as soon as the limit is passed."""
+    pieces, size = [], 0
+    while piece := stream.read(2**26):
+        options.check_bytes(size := size + len(piece), packed)
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    # zipfile raises RuntimeError for a password, and for a method that it lacks.
+    except (
+        EOFError,
+        OSError,
+        RuntimeError,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        message = f"The compressed file cannot be unpacked: {one_line(error)}."
+        raise ValueError(message) from error
+
+
+def open_archive(data: bytes) -> Any:
+    """Return a zip archive as an fsspec file system."""
+    with _unpacking():
+        return optional_import("fsspec").filesystem("zip", fo=io.BytesIO(data))
+
+
+def member_sizes(archive: Any) -> dict[str, int]:
+    return {
+        name: about["size"] for name, about in archive.find("", detail=True).items()
+    }
+
+
 def is_workbook(data: bytes) -> bool:
     """Tell an Excel workbook, which is a zip archive too, from other files."""
-    if not data.startswith(b"PK\x03\x04"):
-        return False
-    try:
-        return "[Content_Types].xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
-    except _DAMAGE:
-        return False
+    is_zip = data.startswith(b"PK\x03\x04")
+    return is_zip and bool(open_archive(data).exists("[Content_Types].xml"))
 
 
-def _unpacking_error(error: Exception) -> ValueError:
-    return ValueError(f"The compressed file cannot be unpacked: {one_line(error)}.")
-
-
-def _decompress(data: bytes) -> bytes:
-    for signature, decompress in _DECOMPRESSORS.items():
+def _decompress(data: bytes, options: Options) -> bytes:
+    for signature, name in _COMPRESSIONS.items():
         if re.match(signature, data):
-            try:
-                return decompress(data)
-            except _DAMAGE as error:
-                raise _unpacking_error(error) from error
+            opener = optional_import("fsspec.compression").compr[name]
+            with _unpacking(), opener(io.BytesIO(data), mode="rb") as stream:
+                return _read_within(stream, options, len(data))
     return data
 
 
-def _unzip(data: bytes, file: Path, member: str | None) -> bytes:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-    except _DAMAGE as error:
-        raise _unpacking_error(error) from error
-    entries = sorted(archive.infolist(), key=lambda entry: -entry.file_size)
-    names = [
-        entry.filename
-        for entry in entries
-        if not entry.is_dir() and not PurePosixPath(entry.filename).name.startswith(".")
-    ]
+def _unzip(data: bytes, file: Path, member: str | None, options: Options) -> bytes:
+    sizes = member_sizes(archive := open_archive(data))
+    names = sorted(sizes, key=lambda name: -sizes[name])
+    names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     if "META-INF/manifest.xml" in names:
         raise ValueError("OpenDocument files are not read; save it as xlsx or CSV.")
     if not names:
@@ -103,17 +112,16 @@ def _unzip(data: bytes, file: Path, member: str | None) -> bytes:
         ]
         member, *others = tables or names
         if others:
-            warn(
+            warn_user(
                 f"Read {quote(member)}, the largest table in {quote(file.name)}, which "
                 f"also holds {listing(others)}. To choose, give a path such as "
                 f"{f'{file.name}/{others[0]}'!r}."
             )
     elif member not in names:
         raise ValueError(f"The archive has no {quote(member)}, only {listing(names)}.")
-    try:
-        return archive.read(member)
-    except _DAMAGE as error:
-        raise _unpacking_error(error) from error
+    options.check_bytes(sizes[member], len(data))
+    with _unpacking(), archive.open(member) as stream:
+        return _read_within(stream, options)
 
 
 def decode(data: bytes, encoding: str | None) -> str:
@@ -122,44 +130,52 @@ def decode(data: bytes, encoding: str | None) -> str:
         raise ValueError(
             "This is an old or password-protected Office file; save it as xlsx or CSV."
         )
-    encoding = encoding or _guess_encoding(data)
-    if b"\0" in data and encoding in ("utf-8", "cp1252"):
-        encoding = "latin-1"  # Never fails, which leaves the better message below.
+    remedy, is_guess = option("encoding"), encoding is None
+    if encoding is None:
+        found = optional_import("chardet").detect(
+            data,
+            include_encodings=_ENCODINGS,
+            max_bytes=len(data) or 1,
+            compat_names=False,
+        )
+        encoding = found["encoding"] or "utf-8"  # None where control characters abound
+    no_text = ValueError(
+        "The file has a NUL character, so it is not plain text, xlsx or Parquet. Save "
+        f"it as one of these, or pass {remedy}."
+    )
     try:
         text = data.decode(encoding)
     except LookupError:
         raise ValueError(f"{quote(encoding)} is not a text encoding.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"Line {line} has the byte {data[error.start]:#x}, which is not valid in "
-            f"{encoding}. Save the file as UTF-8, or pass encoding=."
+        raise (
+            no_text
+            if b"\0" in data
+            else ValueError(
+                f"Line {line} has the byte {data[error.start]:#x}, which is not valid "
+                f"in {encoding}. Save the file as UTF-8, or pass {remedy}."
+            )
         ) from None
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(
-            f"Line {line} has a NUL character, so this is not plain text, xlsx or "
-            "Parquet. Save it as one of these, or pass encoding=."
+        raise no_text
+    if is_guess and encoding == "cp1252" and (word := _first_accented(text)):
+        warn_user(
+            "The file is not Unicode, and was read as cp1252 (Western European), which "
+            f"gives {quote(word)}. If that is wrong, pass {remedy}."
         )
     # Joined files have marks in the middle, and DOS ends a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
+    if "\r" not in text:
+        return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _guess_encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    start = data[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
+def _first_accented(text: str) -> str:
+    """Return the first word that is not ASCII, if any."""
     try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        # Mostly valid sequences mean damaged UTF-8, which is better reported.
-        lenient = data.decode("utf-8", "replace")
-        invalid = lenient.count("\ufffd")
-        valid = len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid
-        return "utf-8" if valid > invalid else "cp1252"
-    return "utf-8"
+        text.encode("ascii")
+    except UnicodeEncodeError as error:
+        before = re.split(r"\W", text[max(error.start - 20, 0) : error.start])[-1]
+        return before + re.split(r"[\s,;]", text[error.start : error.start + 20])[0]
+    return ""

@@ -1,112 +1,144 @@
-"""Give each column of a raw table its type: number, date, boolean or text."""
+"""Give each column of a raw table its type: number, date, duration, boolean or text."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .._typing import Values
-from ._messages import quote, warn
-from ._parsing import date_readings, number_readings
-from ._raw_table import RawTable, tidy
+from .._parameters import warn_user
+from .._typing import Bools, Values
+from ._dates import Dates, are_dates, date_readings, durations
+from ._messages import listing, option, quote
+from ._numbers import (
+    SAMPLE,
+    are_numbers,
+    joined,
+    lengths,
+    like_part_numbers,
+    number_readings,
+)
+from ._options import Options
+from ._raw_table import RawTable, Texts
 
 #: Missing in any column.
-MISSING = frozenset({"", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"})
-#: Missing among numbers, dates and booleans, in any case; in text they may be meant.
-PLACEHOLDERS = frozenset(
-    {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", "."}
-    | {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+_MISSING = pa.array(
+    ["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"], pa.large_string()
 )
+#: Missing among numbers, dates and booleans, in any case; in text they may be meant.
+_PLACEHOLDERS = pa.array(
+    [
+        *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", "."),
+        *("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),
+    ],
+    pa.large_string(),
+)
+#: No longer text is missing.
+_LONGEST_MISSING = 7
 
 
 class ParsedColumn:
-    """A column's distinct values, which are all that is parsed, and their rows.
+    """A column's values, each parsed once however often it repeats.
 
-    Attributes
-    ----------
-    name : str
-        The column's name.
-    lines : sequence of int
-        The line of the file on which each row starts.
-    distinct : list
-        The distinct values of ``cells``, the column's (rows,) raw values.
-    codes : ndarray of shape (rows,)
-        Each row's position in ``distinct``.
-    present : ndarray of shape (distinct,)
-        False for the spellings of a missing value.
-    values : list
-        The distinct values that are present.
-    numbers, dates : dict
-        ``values`` as parsed under each decimal mark, or each ``dayfirst``, that fits.
+    ``texts`` is the distinct cells without their padding, and ``codes`` is (rows,),
+    each row's position among them. Where few cells repeat they are simply all of them.
+    ``missing`` and ``present`` are by text: a placeholder such as NA is neither.
+    ``values`` is the texts that are present.
     """
 
-    def __init__(self, name: str, cells: Values, lines: Sequence[int]) -> None:
-        self.name, self.lines = name, lines
-        self.codes, distinct = pd.factorize(cells)
-        self.distinct = [tidy(v) if isinstance(v, str) else v for v in distinct]
-        self.present = np.array(
-            [
-                v not in MISSING and str(v).lower() not in PLACEHOLDERS
-                for v in self.distinct
-            ]
-        )
-        self.values = [self.distinct[i] for i in np.flatnonzero(self.present)]
-        self.numbers = number_readings(self.values) if self.values else {}
-        self.dates = (
-            {} if self.numbers or not self.values else date_readings(self.values)
-        )
+    def __init__(self, name: str, raw: RawTable, is_text: bool) -> None:
+        self.name, self.line_of, self.is_text = name, raw.line_of, is_text
+        self.native, cells = raw.numbers.get(name, []), raw.columns[name]
+        if len(cells) > 1000 and len(pc.unique(cells[:1000])) < 900:
+            cells = pc.dictionary_encode(cells)
+        if pa.types.is_dictionary(cells.type):
+            cells, self.codes = cells.dictionary, np.asarray(cells.indices)
+        else:
+            self.codes = np.arange(len(cells))
+        content = joined(cells)
+        if b"\xc2\xa0" in content:
+            cells = pc.replace_substring(cells, "\xa0", " ")
+        if not content.isascii() or any(space in content for space in b" \t\n"):
+            cells = pc.utf8_trim_whitespace(cells)
+        self.texts, self.missing = cells, np.zeros(len(cells), bool)
+        self.present = ~self.missing
+        short = np.flatnonzero(lengths(cells) <= _LONGEST_MISSING)
+        if len(short):
+            words = cells.take(short)
+            self.missing[short] = pc.is_in(words, _MISSING)
+            self.present[short] = ~np.asarray(
+                pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS)
+            )
+        self.present &= ~self.missing
+        #: Whether it could be numbers or times. Full-width digits begin with 0xef.
+        self.has_digits = bool(re.search(rb"[0-9\xef]", content))
+        self.values = cells if self.present.all() else cells.filter(self.present)
+
+    @cached_property
+    def numbers(self) -> dict[str, Values]:
+        """``values`` as parsed under each decimal mark that fits."""
+        if self.is_text or not (self.has_digits and len(self.values)):
+            return {}
+        return number_readings(self.values, self.native)
+
+    @cached_property
+    def dates(self) -> Dates:
+        if self.is_text or self.numbers or not (self.has_digits and len(self.values)):
+            return Dates({}, np.zeros(0, bool))
+        return date_readings(self.values)
 
     def expand(self, parsed: Any) -> Any:
         """Return a value for each row, given one for each of ``values``."""
+        if self.present.all():
+            return parsed if len(parsed) == len(self.codes) else parsed.take(self.codes)
         # -1 is the position that ``take`` fills with the dtype's missing value.
         positions = np.where(self.present, np.cumsum(self.present) - 1, -1)
         return pd.api.extensions.take(parsed, positions[self.codes], allow_fill=True)
 
     def text(self) -> Any:
         """Return a Series with each row's string, or NaN."""
-        texts = [np.nan if v in MISSING else str(v) for v in self.distinct]
-        return pd.Series(texts).take(self.codes).reset_index(drop=True)
-
-    def locate(self, index: int) -> str:
-        """Say where one of ``values`` first occurs."""
-        row = int(np.argmax(self.codes == np.flatnonzero(self.present)[index]))
+        if self.missing.all():
+            return np.full(len(self.codes), np.nan)
+        gaps = self.missing[self.codes] if self.missing.any() else None
+        texts = self.texts.take(pa.array(self.codes, mask=gaps))
+        series = texts.to_pandas()
         return (
-            f"Line {self.lines[row]} has {quote(self.values[index])} in column "
-            f"{quote(self.name)}"
+            series.where(series.notna(), np.nan) if series.dtype == object else series
         )
 
+    def locate(self, marked: Bools) -> str:
+        """Say where the first of the marked ``values`` occurs."""
+        index = int(marked.argmax())
+        row = int(np.argmax(self.codes == np.flatnonzero(self.present)[index]))
+        value = quote(self.values[index].as_py())
+        return f"Line {self.line_of(row)} has {value} in column {quote(self.name)}"
 
-def typed_frame(
-    raw: RawTable,
-    delimiter: str | None,
-    decimal: str | None,
-    dayfirst: bool | None,
-    is_text: Callable[[str], bool],
-) -> pd.DataFrame:
+
+def typed_frame(raw: RawTable, delimiter: str | None, options: Options) -> pd.DataFrame:
     """Return the raw table as a frame.
 
     A column that can be read in two ways follows the file's other columns.
     """
-    columns = [
-        ParsedColumn(name, raw.cells[:, j], raw.lines)
-        for j, name in enumerate(raw.names)
-    ]
+    columns = [ParsedColumn(name, raw, options.is_text(name)) for name in raw.columns]
     if not any(column.present[column.codes[0]] for column in columns):
-        line = raw.lines[0]
-        warn(f"Line {line} has only missing values. If it holds units, remove it.")
+        line = raw.line_of(0)
+        warn_user(f"Line {line} has only missing values. If it holds units, remove it.")
+    decimal, dayfirst = options.decimal, options.dayfirst
     if decimal is None:
         decimal = _agreed(columns, lambda column: column.numbers)
     if dayfirst is None:
-        dayfirst = _agreed(columns, lambda column: column.dates)
-    return pd.DataFrame(
-        {
-            c.name: c.text()
-            if is_text(c.name)
-            else _convert(c, delimiter, decimal, dayfirst)
-            for c in columns
-        }
+        dayfirst = _agreed(columns, lambda column: column.dates.readings)
+    typed = {c.name: _convert(c, delimiter, decimal, dayfirst) for c in columns}
+    frame = pd.DataFrame(typed)
+    name_of_type = {name: column.dtype.name for name, column in typed.items()}
+    warn_of_spellings(
+        {c.name: c.texts for c in columns if name_of_type[c.name] in ("object", "str")}
     )
+    return frame if raw.row_names is None else frame.set_axis(raw.row_names)
 
 
 def _agreed(
@@ -117,16 +149,12 @@ def _agreed(
     return votes.pop() if len(votes) == 1 else None
 
 
-def _choose(readings: dict, convention: Any) -> tuple[Any, int | None]:
-    """Return a reading, and the index of a value that is in doubt, if one is.
-
-    ``readings`` is a `ParsedColumn`'s ``numbers`` or ``dates``.
-    """
+def _choose(readings: dict, convention: Any) -> tuple[Any, Bools]:
+    """Return a reading of numbers or of dates, and which values are in doubt."""
     if convention in readings:
-        return readings[convention], None
-    first, *others = readings.values()
-    doubts = [i for other in others for i in np.flatnonzero(first != other)[:1]]
-    return first, int(doubts[0]) if doubts else None
+        readings = {convention: readings[convention]}
+    first, last = next(iter(readings.values())), [*readings.values()][-1]
+    return first, np.zeros(len(first), bool) if first is last else first != last
 
 
 def _convert(
@@ -135,44 +163,114 @@ def _convert(
     decimal: str | None,
     dayfirst: bool | None,
 ) -> Any:
-    """Return (rows,) numbers, dates, booleans or text: the first that fits."""
+    """Return (rows,) numbers, dates, durations, booleans or text: the first to fit."""
+    values = column.values
+    if column.is_text or not (column.has_digits and len(values)):
+        return _as_words(column)
     if column.numbers:
-        numbers, doubt = _choose(column.numbers, decimal)
-        # A point is a decimal point, except in the files of decimal-comma locales.
-        if doubt is not None and (delimiter == ";" or "," in column.values[doubt]):
-            raise ValueError(
-                f"{column.locate(doubt)}, which may be {column.numbers['.'][doubt]} or "
-                f"{column.numbers[','][doubt]}. Pass decimal='.' or decimal=','."
-            )
-        # A gap turns integers into floats, which would round those above 2**53.
-        rounded = numbers.dtype.kind == "i" and np.abs(numbers).max() > 2**53
-        if column.present.all() or not rounded:
-            return column.expand(numbers)
-    elif column.dates:
-        dates, doubt = _choose(column.dates, dayfirst)
-        if doubt is None:
-            return column.expand(dates.array)
-        warn(
-            f"{column.locate(doubt)}, where the day or the month may come first, so "
-            "the column is left as text. Pass dayfirst=True or dayfirst=False."
-        )
-    elif column.values and all(
-        str(v).lower() in ("true", "false") for v in column.values
-    ):
-        flags = np.array([value.lower() == "true" for value in column.values])
-        return column.expand(flags if column.present.all() else pd.array(flags))
-    else:
-        _warn_of_stray_text(column)
+        return _as_numbers(column, delimiter, decimal)
+    if column.dates.readings:
+        return _as_dates(column, dayfirst)
+    if (spans := durations(values)) is not None:
+        return column.expand(pd.array(spans))
+    _warn_of_stray_text(column)
     return column.text()
 
 
+def _as_words(column: ParsedColumn) -> Any:
+    first = "".join(column.values[:1].to_pylist()).lower()
+    if first in ("true", "false") and not column.is_text:
+        words = pc.ascii_lower(column.values)
+        flags = np.asarray(pc.equal(words, "true"))
+        if (flags | np.asarray(pc.equal(words, "false"))).all():
+            return column.expand(flags if column.present.all() else pd.array(flags))
+    return column.text()
+
+
+def _as_numbers(
+    column: ParsedColumn, delimiter: str | None, decimal: str | None
+) -> Any:
+    numbers, doubted = _choose(column.numbers, decimal)
+    at = int(doubted.argmax())
+    # A point is a decimal point, except in the files of decimal-comma locales.
+    if doubted[at] and (delimiter == ";" or "," in column.values[at].as_py()):
+        raise ValueError(
+            f"{column.locate(doubted)}, which may be {column.numbers['.'][at]} or "
+            f"{column.numbers[','][at]}. Pass {option('decimal', '.')} or "
+            f"{option('decimal', ',')}."
+        )
+    codes, are_codes = like_part_numbers(column.values, numbers)
+    if codes.any():
+        result = (
+            "the column is left as text" if are_codes else "it was read as a number"
+        )
+        warn_user(
+            f"{column.locate(codes)}, which may be a code or a power of ten; {result}."
+        )
+    # A gap turns integers into floats, which would round those above 2**53.
+    rounded = numbers.dtype.kind == "i" and not column.present.all()
+    if are_codes or (rounded and np.abs(numbers).max() > 2**53):
+        return column.text()
+    return column.expand(numbers)
+
+
+def _as_dates(column: ParsedColumn, dayfirst: bool | None) -> Any:
+    dates, doubted = _choose(column.dates.readings, dayfirst)
+    if doubted.any():
+        warn_user(
+            f"{column.locate(doubted)}, where the day or the month may come first, so "
+            f"the column is left as text. Pass {option('dayfirst', True)} or "
+            f"{option('dayfirst', False)}."
+        )
+        return column.text()
+    if (moved := column.dates.moved).any():
+        warn_of_century(column.locate(moved), dates[moved.argmax()].year)
+    return column.expand(dates.array)
+
+
+def warn_of_century(where: str, year: int) -> None:
+    warn_user(
+        f"{where}, which was taken to be in {year}, nearest the column's other dates. "
+        "If that is wrong, write the years with four digits."
+    )
+
+
 def _warn_of_stray_text(column: ParsedColumn) -> None:
-    """Point at the value that keeps a column of numbers from being read as one."""
-    texts = [str(value).replace(",", "") for value in column.values]
-    stray = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
-    counts = np.bincount(column.codes)[column.present]
-    if (~stray).sum() > 3 and 0 < counts[stray].sum() <= max(1, counts.sum() / 20):
-        warn(
-            f"{column.locate(int(stray.argmax()))}, which otherwise holds mostly "
-            "numbers, so the column is left as text. Mend the value or leave it blank."
+    """Point at the value that keeps numbers or dates from being read as such."""
+    for kind, fit in ("numbers", are_numbers), ("dates", are_dates):
+        if fit(column.values[:SAMPLE]).mean() < 0.5:
+            continue
+        stray, counts = ~fit(column.values), np.bincount(column.codes)[column.present]
+        is_varied = len(pc.unique(column.values.filter(~stray))) > 2
+        if is_varied and 0 < counts[stray].sum() <= max(1, counts.sum() / 20):
+            warn_user(
+                f"{column.locate(stray)}, which otherwise holds mostly {kind}, so the "
+                "column is left as text. Mend the value or leave it blank."
+            )
+        elif kind == "dates" and is_varied and not stray.any():
+            warn_user(
+                f"Column {quote(column.name)} looks like dates, but they are not all "
+                "real ones in one order of day and month, so it is left as text."
+            )
+
+
+def warn_of_spellings(columns: dict[str, Texts]) -> None:
+    """Name the categories that differ only in case, as yes and YES do."""
+    found = []
+    for name, texts in columns.items():
+        # Free text and identifiers have too many values to be meant as categories.
+        if len(texts) > 500 and len(pc.unique(texts[:2000])) > 500:
+            continue
+        alike: dict[str, list[str]] = {}
+        for value in pc.unique(texts).drop_null().to_pylist():
+            alike.setdefault(value.casefold(), []).append(value)
+        if spellings := [words for words in alike.values() if words[1:]]:
+            named = "; ".join(map(listing, spellings[:3]))
+            found.append(f"column {quote(name)} has {named}")
+    if found:
+        more = f", and {len(found) - 3} more columns are alike" * (len(found) > 3)
+        warn_user(
+            "Values that differ only in case are kept apart: "
+            f"{', and '.join(found[:3])}{more}. If they mean the same, write them "
+            "alike."
         )

@@ -1,12 +1,11 @@
 """Pictures of diagnostics, models and predictions. Needs the ``plot`` extra."""
 
+from .._advice import install_advice
+
 try:
     import matplotlib  # noqa: F401
 except ImportError as error:
-    raise ImportError(
-        "sknbdiag.plot needs matplotlib, which comes with the plot extra: "
-        "pip install 'sknbdiag[plot]'"
-    ) from error
+    raise ImportError(install_advice("sknbdiag.plot", "matplotlib", "plot")) from error
 
 from ._causes import causes
 from ._cells import pair_cells

@@ -8,6 +8,7 @@ from scipy.io import arff
 
 from sknbdiag.io import read_table
 from sknbdiag.io._arff import read_arff
+from sknbdiag.io._options import Options
 
 HEADER = r"""% A comment, with O'Hara's quotes
 @RELATION 'a b'
@@ -56,7 +57,9 @@ def test_keel(read):
     expected = {"y": pd.Categorical(["a b", "c"]), "x": [np.nan, 0.5]}
     assert_frame_equal(frame, pd.DataFrame(expected))
     assert frame.attrs["target"] == "y"
-    assert read(KEEL.replace("@outputs y\n", "")).attrs["target"] is None
+    assert read(KEEL.replace("@outputs y\n", "")).attrs["target"] == "y"
+    assert read(KEEL.replace("@inputs x\n@outputs y\n", "")).attrs["target"] == "x"
+    assert read("@attribute x numeric\n@data\n1\n").attrs["target"] is None
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,7 @@ def test_damaged_file_is_read_or_refused_in_one_line(text, edits):
         start = position % len(text)
         text = text[:start] + fragment + text[start + length :]
     try:
-        frame, output = read_arff(text)
+        frame, output, _ = read_arff(text, Options())
     except ValueError as error:
         outcome = str(error).startswith(("Line ", "The file ")) and "\n" not in str(
             error
@@ -129,5 +132,47 @@ def test_written_values_come_back(rows):
     escapes = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n"})
     lines = [f"'{text.translate(escapes)}',{number!r}" for text, number in rows]
     header = ["@attribute text string", "@attribute number real", "@data"]
-    frame, _ = read_arff("\n".join(header + lines))
+    frame = read_arff("\n".join(header + lines), Options()).frame
     assert list(frame.itertuples(index=False, name=None)) == rows
+
+
+def test_comments_spaces_and_percents_as_writers_use_them(read):
+    text = """@attribute a {x y}% two values
+    @attribute b {5%, 10%}
+    @attribute c numeric% a comment
+    @data% rows
+    x,5%,1% of 2, or so
+    y 10%,2%
+    """
+    frame = read(text)
+    assert frame.to_dict("list") == {"a": ["x", "y"], "b": ["5%", "10%"], "c": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "value", "expected"),
+    [
+        ("yyyy-MM-dd HH:mm:ss.S", "2024-01-31 10:30:01.250", "2024-01-31 10:30:01.250"),
+        ("yyyy-MM-dd HH:mm:ss.S", "2024-01-31 10:30:01.5", "2024-01-31 10:30:01.005"),
+        ("yyyyMMdd HH:mm z", "20240131 10:30 PST", "2024-01-31 18:30"),
+        ("d MMM yy h:mm a z", "1 Feb 24 1:05 PM GMT+05:30", "2024-02-01 07:35"),
+        ("yyyy-MM-dd'T'HH:mmX", "2024-01-31T10:30-03", "2024-01-31 13:30"),
+    ],
+)
+def test_dates_as_java_reads_them(read, pattern, value, expected):
+    frame = read(f'@attribute t date "{pattern}"\n@data\n"{value}"\n')
+    assert frame["t"][0] == pd.Timestamp(expected)
+
+
+def test_two_digit_years_follow_the_rule_of_the_other_formats(read):
+    with pytest.warns(UserWarning, match="taken to be in 1955"):
+        frame = read("@attribute t date M/d/yy\n@data\n3/25/55\n1/30/69\n?\n")
+    assert frame["t"].dt.year[:2].tolist() == [1955, 1969]
+
+
+def test_a_large_sparse_file_stays_sparse(read):
+    declared = "".join(f"@attribute w{j} numeric\n" for j in range(20_000))
+    frame = read(declared + "@attribute y {a,b}\n@data\n{3 2.5,19999 ?}\n{20000 b}\n")
+    assert frame.pop("y").tolist() == ["a", "b"]
+    assert set(frame.dtypes) == {pd.SparseDtype(float, 0)}
+    expected = [[0, 2.5, np.nan], [0, 0, 0]]
+    np.testing.assert_array_equal(frame[["w0", "w3", "w19999"]], expected)

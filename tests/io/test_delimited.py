@@ -58,7 +58,6 @@ SAME = {
     "utf-16 big-endian": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "utf-32": CLEAN.encode("utf-32"),
-    "windows-1252": CLEAN.encode("cp1252"),
 }
 
 
@@ -181,6 +180,10 @@ def test_damaged_file_is_read_as_written_or_refused_in_one_line(read, refusal):
             pieces[position] = rng.choice(fragments)
         text = "".join(pieces)
         if (expected := plain_reading(text)) is None:
+            if '"' in text.replace('"Smith, J"', ""):
+                continue  # a stray quote, which only the csv module refuses
+            if text.partition("\n")[0].count(",") == 2:
+                continue  # a header that is one name short, as R's is
             assert refusal(text).startswith("Line "), text
         else:
             assert_frame_equal(read(text), expected, check_dtype=False, obj=repr(text))
@@ -188,7 +191,6 @@ def test_damaged_file_is_read_as_written_or_refused_in_one_line(read, refusal):
     assert 30 < n_read < 120
 
 
-@pytest.mark.xfail(reason="The digits are run together, into 102 and 2075.")
 @pytest.mark.parametrize(("cell", "meant"), [("10²", 100), ("20$75", 20.75)])
 def test_a_power_or_an_inner_unit_is_not_read_as_another_number(read, cell, meant):
     assert read(f"a,b\n{cell},x\n5,y\n")["a"][0] in (cell, meant)
@@ -208,7 +210,7 @@ def test_no_rows(refusal, text):
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
-        ("a,b\né,é\n".encode() + b"\xff,x\n", {}, "Line 3 has the byte 0xff"),
+        (b"a,b\n1,2\n\xff,x\n", {"encoding": "utf-8"}, "Line 3 has the byte 0xff"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81", {}, "NUL character"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "save it as xlsx"),
         (CLEAN, {"encoding": "klingon"}, "'klingon' is not a text encoding"),
@@ -220,3 +222,50 @@ def test_no_rows(refusal, text):
 )
 def test_refusal_names_the_cause(refusal, content, options, cause):
     assert cause in refusal(content, **options)
+
+
+def test_a_file_read_as_cp1252_says_so(read):
+    with pytest.warns(UserWarning, match="cp1252.*'Zoë'.*encoding="):
+        assert_frame_equal(read(CLEAN.encode("cp1252")), EXPECTED)
+    with pytest.warns(UserWarning, match="'ãîðîä'.*encoding="):
+        read("город,n\nОмск,1\n".encode("cp1251"))
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", "¦"])
+def test_a_quote_that_does_not_enclose_a_cell_is_text(read, delimiter):
+    texts = ['"Soon" he said', "plain", '"open', 'a "b" c', "x"]
+    text = "".join(f"ham{delimiter}{words}\n" for words in texts)
+    assert read(text, header=False, delimiter=delimiter)["x1"].tolist() == texts
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_rows_between_two_stray_quotes_are_rows(read, delimiter):
+    text = 'n,words,k\n1,a,7\n2,"b,8\n3,c,9\n4,d",7\n5,e,8\n'.replace(",", delimiter)
+    with pytest.warns(UserWarning, match="Line 3 opens a quote.*read as rows"):
+        assert read(text)["words"].tolist() == ["a", '"b', "c", 'd"', "e"]
+
+
+def test_a_value_of_two_lines_with_a_comma_stays_one(read):
+    frame = read('n,address\n1,Elm Street\n2,"Oak Lane\nParis, Texas"\n3,x\n')
+    assert frame["address"].tolist() == ["Elm Street", "Oak Lane\nParis, Texas", "x"]
+    with pytest.warns(UserWarning, match="read as one row"):
+        assert len(read('who,address\nAl,Elm\nBo,"Oak\nParis, Texas"\n')) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('"mpg" "cyl"\n"Mazda RX4" 21 6\n"Valiant" 18.1 6\n', ["Mazda RX4", "Valiant"]),
+        ("mpg\tcyl\n1\t21\t6\n2\t18.1\t6\n", ["1", "2"]),
+    ],
+)
+def test_the_row_names_of_r(read, text, names):
+    expected = pd.DataFrame({"mpg": [21, 18.1], "cyl": [6, 6]}, index=names)
+    assert_frame_equal(read(text), expected)
+
+
+def test_a_late_fault_in_a_long_file_is_located(read, refusal):
+    text = "a,b\n" + "".join(f"{n},{n % 3}\n\n" for n in range(3000))
+    assert refusal(text + "1,2,3\n").startswith("Line 6002,")
+    with pytest.warns(UserWarning, match="Line 6002 has 'many' in column 'a'"):
+        assert read(text + "many,2\n")["a"].iloc[-1] == "many"

@@ -118,7 +118,7 @@ def test_missing_file_and_folder(tmp_path):
 )
 def test_missing_package_names_the_extra(read, monkeypatch, package, form):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=rf"needs {package}.*sknbdiag\[cli\]"):
+    with pytest.raises(ImportError, match=rf"pip install {package}.*'\.\[cli\]'"):
         read(PACKED[form])
 
 
@@ -171,3 +171,80 @@ def test_real_files_equal_pandas_when_it_is_told_the_dialect(data_dir, file, opt
     frame = read_table(data_dir / file, header="header" not in options)
     expected = pd.read_csv(data_dir / file, **options)
     assert_frame_equal(frame, expected.set_axis(frame.columns, axis=1))
+
+
+def saved(book):
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def test_merged_cells_are_filled_below_a_merged_title(read):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Sales"],
+        ["zone", "a", "b"],
+        ["north", 1, 2],
+        [None, 3],
+        ["south", 5, 6],
+    ):
+        book.active.append(row)
+    for cells in "A1:C1", "A3:A4", "B4:C4":
+        book.active.merge_cells(cells)
+    expected = {"zone": ["north", "north", "south"], "a": [1, 3, 5], "b": [2, 3, 6]}
+    assert read(saved(book)).to_dict("list") == expected
+
+
+def test_a_hidden_sheet_is_passed_over_and_unsaved_formulas_are_named(read):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(old=ROWS * 3, now=[*ROWS, ["=A2", "c"]]))
+    )
+    book["old"].sheet_state = "hidden"
+    with pytest.warns(UserWarning, match="formulas in 'A4' have no saved value"):
+        assert read(saved(book))["label"].tolist() == ["a", "b", "c"]
+
+
+def test_a_sheets_times_and_durations_are_ordered(read):
+    spans = [datetime.timedelta(hours=36, seconds=1.5), datetime.timedelta(minutes=5)]
+    rows = [
+        ["at", "for"],
+        [datetime.time(9, 30), spans[0]],
+        [datetime.time(17), spans[1]],
+    ]
+    frame = read(workbook(data=rows))
+    assert frame["at"].dt.total_seconds().tolist() == [34_200, 61_200]
+    assert frame["for"].tolist() == spans
+
+
+def test_old_style_parquet_timestamps_keep_their_year(read):
+    days = np.array(["1500-01-01", "9999-12-31"], "datetime64[us]")
+    data = pd.DataFrame({"day": days}).to_parquet(use_deprecated_int96_timestamps=True)
+    assert read(data)["day"].dt.year.tolist() == [1500, 9999]
+
+
+LONG = b"a,b\n" + b"1,2\n" * 30_000
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LONG,
+        gzip.compress(LONG),
+        zipped({"t.csv": LONG}),
+        zipped({"t.csv.bz2": bz2.compress(LONG)}),
+        pd.DataFrame({"a": np.zeros(30_000)}).to_parquet(),
+        workbook(data=ROWS[:1] + ROWS[1:] * 1500),
+    ],
+    ids=["plain", "gzip", "zip", "nested", "parquet", "xlsx"],
+)
+def test_max_size_limits_what_a_file_unpacks_to(read, refusal, content):
+    assert "raise max_size" in refusal(content, max_size=100_000)
+    assert len(read(content, max_size=1e6)) >= 3000
+
+
+def test_a_million_columns_and_a_far_row_are_refused(refusal):
+    assert "65,536 columns" in refusal(("1," * 1_000_000 + "\n") * 2)
+    with zipfile.ZipFile(io.BytesIO(workbook(data=ROWS))) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    sheet = "xl/worksheets/sheet2.xml"
+    parts[sheet] = parts[sheet].replace(b'r="3"', b'r="2000000000"')
+    assert "below row 1,048,576" in refusal(zipped(parts))

@@ -36,6 +36,19 @@ def dates(*values):
         (["31/01/2024", "01/02/2024"], dates("2024-01-31", "2024-02-01")),
         (["1/31/24 1:05 PM", "2/1/99"], dates("2024-01-31 13:05", "1999-02-01")),
         (["31 Jan 2024", "Feb 1, 2024"], dates("2024-01-31", "2024-02-01")),
+        (["25.03.85", "01.02.86"], dates("1985-03-25", "1986-02-01")),
+        (
+            ["1/31/2024 3:05 pm", "2/1/2024 12:00 am"],
+            dates("2024-01-31 15:05", "2024-02-01"),
+        ),
+        (
+            ["1500-01-31", "9999-12-31"],
+            np.array(["1500-01-31", "9999-12-31"], "M8[us]"),
+        ),
+        (
+            ["0:30", "36:00:01", "1:00 PM"],
+            np.array([1800, 129_601, 46_800], "m8[s]").astype("m8[us]"),
+        ),
         (["US", "NA", "None", "?", "NaN"], ["US", "NA", "None", np.nan, np.nan]),
         (["12345678901234567", ""], ["12345678901234567", np.nan]),
         (["", "?"], [np.nan, np.nan]),
@@ -59,6 +72,8 @@ def test_column_types(read, cells, expected):
         ["1.2.3", "10.20.30.100"],
         ["2024-02-30", "2024-01-01"],
         ["2024-13-01"],
+        ["0x10", "0x11"],
+        ["1.2.10", "1.13.10"],
     ],
 )
 def test_what_only_resembles_a_number_or_date_stays_text(read, cells):
@@ -96,3 +111,35 @@ def test_stray_text_among_numbers_is_located(read):
     cells = ["1", "2", "about 3", "4", "5"]
     with pytest.warns(UserWarning, match="Line 4 has 'about 3' in column 'v'"):
         assert read(table(cells))["v"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["3/25/55", "1/30/69"], ["25 Mar 55", "30-Jan-69"], ["25.03.55", "30.01.1969"]],
+)
+def test_two_digit_years_take_the_shortest_span(read, cells):
+    with pytest.warns(UserWarning, match="Line 2 .* taken to be in 1955"):
+        assert read(table(cells))["v"].dt.year.tolist() == [1955, 1969]
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [
+        (["$1.99", "$2.50", "free", "$1,200.00"], "free.*mostly numbers"),
+        (["1,5", "2,5", "ca. 3", "4"], "ca. 3.*mostly numbers"),
+        (
+            ["2024-01-31", "2024-02-01", "unknown", "2024-02-03"],
+            "unknown.*mostly dates",
+        ),
+        (["12E3", "120E2", "7E400"], "'12E3'.*left as text"),
+        (["yes", "Yes", "no", "YES"], "'v' has 'yes', 'Yes', 'YES'"),
+    ],
+)
+def test_text_that_may_not_be_meant_is_kept_with_a_warning(read, cells, stray):
+    with pytest.warns(UserWarning, match=stray):
+        assert read(table(cells))["v"].tolist() == cells
+
+
+def test_a_lone_code_like_a_power_is_a_number_with_a_warning(read):
+    with pytest.warns(UserWarning, match="'12E3'.*read as a number"):
+        assert read(table(["12E3", "5"]))["v"].tolist() == [12_000, 5]

@@ -1,0 +1,62 @@
+"""How a file is to be read, and how large it may be."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._parameters import GIB, NONE, Rule, check_parameter, either, is_number, options
+from ._messages import option
+
+# pandas's header=0 means the opposite of False, so it must not pass for it.
+_BOOLEAN = Rule(lambda v: isinstance(v, bool), "True or False")
+_RULES = {
+    "header": _BOOLEAN,
+    "dayfirst": either(NONE, _BOOLEAN),
+    "decimal": either(NONE, options(".", ",")),
+    "delimiter": either(
+        NONE,
+        Rule(
+            lambda v: isinstance(v, str) and len(v) == 1 and v not in '"\r\n',
+            "one character other than a quote or a line break",
+        ),
+    ),
+    "max_size": Rule(lambda v: is_number(v) and v > 0, "a positive number of bytes"),
+}
+#: What a column and a cell count for, against ``max_size``. A column costs about as
+#: much time as this many bytes of text.
+_COLUMN_BYTES, _CELL_BYTES = 2**14, 4
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_table`. Columns whose names are ``is_text`` stay text."""
+
+    header: bool = True
+    delimiter: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    encoding: str | None = None
+    max_size: float = GIB
+    is_text: Callable[[str], bool] = frozenset().__contains__
+
+    def __post_init__(self) -> None:
+        for name, rule in _RULES.items():
+            check_parameter("read_table", name, getattr(self, name), rule)
+
+    def check_bytes(self, size: int, packed: float = math.inf) -> None:
+        """Refuse a size; sooner if it is over 1,000 times its ``packed`` size."""
+        self._check(size, 4 if size > 1000 * packed else 1, "bytes once unpacked")
+
+    def check_shape(self, n_rows: int, n_columns: int, is_sparse: bool = False) -> None:
+        """Refuse a table before it is built. A sparse one's columns cost less."""
+        if n_columns > 1024:  # so that a low limit on bytes leaves an ordinary width
+            self._check(n_columns, _COLUMN_BYTES // (8 if is_sparse else 1), "columns")
+        self._check(n_rows * n_columns * (not is_sparse), _CELL_BYTES, "cells")
+
+    def _check(self, count: int, cost: int, what: str) -> None:
+        if count * cost > self.max_size:
+            raise ValueError(
+                f"The file has over {int(self.max_size // cost):,} {what}, which is "
+                f"the limit. If that is meant, raise {option('max_size').rstrip('=')} "
+                f"from {int(self.max_size):,}."
+            )
