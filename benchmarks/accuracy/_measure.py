@@ -45,23 +45,19 @@ def scores(y: Ints, proba: Floats) -> dict[str, float]:
 
 
 def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
-    """Return a row of results for each model. One that gives up has no scores."""
+    """Return a row of results for each model. One that refuses has no scores."""
     X, y = _sets.load(dataset)
-    train, test = splits(y, split + 1)[split]
+    train, test = (rows[: _sets.MOST_ROWS] for rows in splits(y, split + 1)[split])
     X_train, X_test = X.iloc[train], X.iloc[test]
-    shape = {"rows": len(y), "features": X.shape[1], "classes": int(y.max()) + 1}
     rows = []
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         for name in models:
-            row = {"dataset": dataset, "split": split, "model": name, **shape}
-            rows.append(row)
+            rows.append(row := {"split": split, "model": name})
             warm_up(name)
-            model = _models.make(name)
+            model = _models.make(name, X)
             start = time.process_time()
             try:
                 model.fit(X_train, y[train])
-            except TimeoutError:
-                continue
             except ValueError as error:
                 if "max_memory" not in str(error):
                     raise
@@ -69,8 +65,8 @@ def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, A
             fitted = time.process_time()
             predicted = model.predict_proba(X_test)
             row |= {"fit": fitted - start, "predict": time.process_time() - fitted}
-            proba = np.zeros((len(test), shape["classes"]))
-            proba[:, model.classes_] = predicted
+            proba = np.zeros((len(test), y.max() + 1))
+            proba[:, np.asarray(model.classes_, int)] = predicted
             row |= scores(y[test], proba)
     return rows
 
@@ -78,6 +74,6 @@ def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, A
 @cache
 def warm_up(name: str) -> None:
     """Keep imports and compilation out of the times."""
-    if name != _models.EBM:
+    if name not in _models.SLOW_PEERS:
         X, y = _sets.warm_up_table()
-        _models.make(name).fit(X, y).predict_proba(X)
+        _models.make(name, X).fit(X, y).predict_proba(X)

@@ -23,11 +23,16 @@ def measure() -> list[dict[str, Any]]:
         for name in OURS, LIGHTGBM:
             warm_up(name)
             start = time.process_time()
-            model = make(name).fit(X[:ROWS], y[:ROWS])
-            row = {"model": name, "rows": ROWS, "fit": time.process_time() - start}
+            model = make(name, X).fit(X[:ROWS], y[:ROWS])
+            row = {
+                "split": 0,
+                "model": name,
+                "rows": ROWS,
+                "fit": time.process_time() - start,
+            }
             rows.append(row | scores(y[ROWS:], model.predict_proba(X[ROWS:])))
         tracemalloc.start()
-        make(OURS).fit(X[:ROWS], y[:ROWS])
+        make(OURS, X).fit(X[:ROWS], y[:ROWS])
         rows[0]["peak"] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     return rows

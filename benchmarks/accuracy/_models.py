@@ -1,69 +1,108 @@
-"""The classifiers that are compared, each at its defaults and on one thread."""
+"""The classifiers that are compared, each on one thread."""
 
-import time
-from typing import Any
+from typing import Any, Self
 
+import lightgbm
 import numpy as np
-from lightgbm import LGBMClassifier
+import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
-    KBinsDiscretizer,
     OneHotEncoder,
     OrdinalEncoder,
     StandardScaler,
 )
 
 import sknbdiag
+from sknbdiag._typing import Ints
 
-OURS, FOREST, LIGHTGBM, EBM = "WeightedGNB", "Random forest", "LightGBM", "EBM"
-LOGISTIC = "Logistic regression"
+OURS, STOPPED, LIGHTGBM = "WeightedGNB", "LightGBM, stopped early", "LightGBM, defaults"
+FOREST, LOGISTIC = "Random forest", "Logistic regression"
 FAMILY = ("NaiveBayes", "SymmetricGNB", "AsymmetricGNB", "TAN", "AODE", "WAODE", "HNB")
 LOWER_ORDERS = {f"{OURS}(max_order={order})": order for order in (1, 2)}
-MODELS = (
-    *("CategoricalNB", *FAMILY, *LOWER_ORDERS, OURS),
-    *(LOGISTIC, FOREST, LIGHTGBM),
-)
-#: On separable classes the EBM's early stopping never sets in, so a fit has a limit.
-EBM_SECONDS = 90
-_BINS = 10
+PEERS = (STOPPED, LIGHTGBM, FOREST, LOGISTIC)
+#: Run only on request, by the package that each needs.
+SLOW_PEERS = {"CatBoost": "catboost", "t-boost": "t-boost", "EBM": "interpret-core"}
+MODELS = (OURS, *PEERS, *LOWER_ORDERS, *FAMILY)
 
 
-def make(name: str) -> Any:
-    """Return an unfitted model with whatever encoding it needs."""
+class StoppedLightGBM:
+    """LightGBM at rate 0.05, stopped on a fifth of the rows and refitted on all."""
+
+    def fit(self, X: pd.DataFrame, y: Ints) -> Self:
+        held = np.zeros(len(y), bool)
+        for c in np.unique(y):  # every class keeps a row to train on
+            held[np.flatnonzero(y == c)[2::5]] = True
+        trial = self._model(2000).fit(
+            X[~held],
+            y[~held],
+            eval_set=[(X[held], y[held])],
+            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+        )
+        model = self._model(trial.best_iteration_).fit(X, y)
+        self.classes_, self.predict_proba = model.classes_, model.predict_proba
+        return self
+
+    @staticmethod
+    def _model(n_trees: int) -> Any:
+        return lightgbm.LGBMClassifier(
+            n_estimators=n_trees,
+            learning_rate=0.05,
+            n_jobs=1,
+            random_state=0,
+            verbose=-1,
+        )
+
+
+def _with_text_categories(X: pd.DataFrame) -> pd.DataFrame:
+    names = X.select_dtypes("category").columns
+    return X.assign(**{n: X[n].astype(object).map(str).astype(object) for n in names})
+
+
+def _slow_peer(name: str, X: pd.DataFrame) -> Any:
+    categories = X.select_dtypes("category").columns.tolist()
+    if name == "CatBoost":
+        from catboost import CatBoostClassifier
+
+        return CatBoostClassifier(
+            cat_features=categories,
+            thread_count=1,
+            verbose=0,
+            allow_writing_files=False,
+        )
+    if name == "EBM":
+        from interpret.glassbox import ExplainableBoostingClassifier
+
+        return ExplainableBoostingClassifier(outer_bags=2, n_jobs=1)
+    from t_boost import TBoostClassifier
+
+    return TBoostClassifier(categorical_features=categories or None, n_jobs=1)
+
+
+def make(name: str, X: pd.DataFrame) -> Any:
+    """Return an unfitted model for such a table, with whatever encoding it needs."""
     if name in LOWER_ORDERS:
         return sknbdiag.WeightedGNB(max_order=LOWER_ORDERS[name])
     if name in (*FAMILY, OURS):
         return getattr(sknbdiag, name)()
+    if name == STOPPED:
+        return StoppedLightGBM()
     if name == LIGHTGBM:
-        return LGBMClassifier(n_jobs=1, random_state=0, verbose=-1)
-    if name == EBM:
-        from interpret.glassbox import ExplainableBoostingClassifier
-
-        deadline = time.process_time() + EBM_SECONDS
-
-        def give_up(*progress: Any) -> bool:
-            if time.process_time() > deadline:
-                raise TimeoutError
-            return False
-
-        return ExplainableBoostingClassifier(n_jobs=1, callback=give_up)
+        return lightgbm.LGBMClassifier(n_jobs=1, random_state=0, verbose=-1)
+    if name in SLOW_PEERS:
+        return make_pipeline(
+            FunctionTransformer(_with_text_categories), _slow_peer(name, X)
+        )
     ordinal = OrdinalEncoder(
         handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
     )
     if name == FOREST:
         forest = RandomForestClassifier(random_state=0)
         return make_pipeline(_by_type(ordinal, "passthrough"), forest)
-    if name == "CategoricalNB":
-        codes = make_pipeline(ordinal, FunctionTransformer(lambda codes: codes + 1))
-        bins = KBinsDiscretizer(_BINS, encode="ordinal")
-        bins = make_pipeline(SimpleImputer(keep_empty_features=True), bins)
-        return make_pipeline(_by_type(codes, bins), CategoricalNB())
     scaled = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
     encoding = _by_type(OneHotEncoder(handle_unknown="ignore"), scaled)
     return make_pipeline(encoding, LogisticRegression())

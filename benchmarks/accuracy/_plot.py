@@ -3,41 +3,32 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import PercentFormatter
 
 from ._models import FAMILY, OURS
-
-_MARKERS = "XsD^vP<>vsoPsD"
-_LABELS = {"error": "mean error, %", "log_loss": "mean log loss"}
+from ._summary import Duel
 
 
-def plot(collections: Mapping[str, pd.DataFrame], file: Path) -> None:
-    """Draw a column for each collection, of error and log loss against fit time."""
-    figure = Figure(figsize=(3 + 3.6 * len(collections), 6), layout="constrained")
-    axes = figure.subplots(2, len(collections), sharex="col", squeeze=False)
-    models = dict.fromkeys(m for means in collections.values() for m in means["fit"])
-    markers, handles = dict(zip(models, _MARKERS, strict=False)), {}
-    for column, (name, means) in zip(axes.T, collections.items(), strict=True):
-        for ax, metric in zip(column, _LABELS, strict=True):
-            for model in means["fit"]:
-                family = "C0" if model in FAMILY else "0.35"
-                handles[model] = ax.scatter(
-                    means["fit", model].sum(),
-                    means[metric, model].mean(),
-                    s=110 if model == OURS else 50,
-                    marker=markers[model],
-                    color="C1" if model.startswith(OURS) else family,
-                    label=model,
-                    zorder=2,
-                )
-            ax.set(xscale="log", ylabel=_LABELS[metric])
-            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-            ax.grid(color="0.9")
-        column[0].set_title(f"{name}: {len(means)} data sets")
-        column[1].set_xlabel("total fit time, CPU seconds")
-    figure.legend(handles=handles.values(), loc="outside right center", frameon=False)
+def plot(duels: Mapping[str, Duel], file: Path) -> None:
+    """Draw each model's log loss and fit time, as ratios to WeightedGNB's."""
+    figure = Figure(figsize=(9, 4.4), layout="constrained")
+    ax = figure.subplots()
+    points = {OURS: (1.0, 0.0)}
+    points |= {name: (d.fit, 1 / (1 + d.log_loss) - 1) for name, d in duels.items()}
+    for (name, point), marker in zip(
+        points.items(), "*osD^vP<>Xhposd^vP", strict=False
+    ):
+        colour = "C1" if name.startswith(OURS) else "C0" if name in FAMILY else "0.3"
+        ax.scatter(
+            *point, s=160 if name == OURS else 45, c=colour, marker=marker, label=name
+        )
+    ax.set(xscale="log", xlabel=f"Fit time, as a multiple of {OURS}'s")
+    ax.set_ylabel(f"Log loss above {OURS}'s")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set_axisbelow(True)
+    ax.grid(color="0.9")
+    figure.legend(loc="outside right center", frameon=False, fontsize="small")
     file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=100)

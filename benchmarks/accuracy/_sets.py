@@ -11,25 +11,29 @@ from .. import _datasets
 
 THINNED = "bank-thinned"
 THINNED_SHARE = 0.005
+#: By the name that ``--datasets`` takes.
 COLLECTIONS = {
-    "uci": _datasets.UCI,
-    "more": _datasets.MORE,
+    "modern": _datasets.MODERN,
+    "uci": (*_datasets.UCI, *_datasets.MORE),
     "large": (*_datasets.LARGE, THINNED),
 }
 NAMES = tuple(name for names in COLLECTIONS.values() for name in names)
 
-#: The half of "uci" and of "more" on which WeightedGNB's defaults were chosen.
+#: The sets on which WeightedGNB's defaults were chosen: every other modern one, half
+#: of the UCI ones, and the large ones.
 TUNING = (
+    *_datasets.MODERN[::2],
     *("Pendigits", "Vehicle", "Chess (kr-kp)", "House-votes", "Ionosphere"),
     *("Hepatitis", "Statlog (heart)", "Wine", "Hypothyroid", "Liver (bupa)"),
     *("car", "optdigits", "spambase", "credit.g", "sonar"),
     *("page.blocks", "dermatology", "cmc", "balance.scale", "heart.c"),
+    *COLLECTIONS["large"],
 )
 
 #: Sets of over `SMALL_ROWS` rows get at most `FEW_SPLITS` splits.
-SPLITS, SMALL_ROWS, FEW_SPLITS = 10, 10_000, 3
-#: The Explainable Boosting Machine runs on sets of fewer rows than this.
-EBM_ROWS = 350
+SPLITS, SMALL_ROWS, FEW_SPLITS = 5, 2500, 2
+#: The most rows of a training part, and of a test part.
+MOST_ROWS = 30_000
 
 
 @lru_cache(maxsize=1)

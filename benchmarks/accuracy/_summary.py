@@ -6,61 +6,61 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._statistics import wilcoxon_z
-from ._models import FOREST, LIGHTGBM, MODELS, OURS
+from ._models import OURS
 
-METRICS = ["error", "log_loss", "auc", "average_precision", "calibration"]
-TIMES = ["fit", "predict"]
-LOG_LOSS_MARGIN = 0.12
+#: Added to both log losses of a ratio, so that a set with almost none cannot decide it.
+CUSHION = 0.01
 
 
-class Target(NamedTuple):
-    """WeightedGNB's figure, the peer's that it is held to, and the outcome."""
+class Duel(NamedTuple):
+    """WeightedGNB against another model, over the sets and splits that both have.
 
-    metric: str
-    ours: float
-    peer: str
-    theirs: float
-    met: bool
-
-
-def by_dataset(results: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Return means as data sets by (metric, model), over WeightedGNB's splits.
-
-    A model that lacks a result on any of those splits has no column.
+    ``log_loss`` is the geometric mean of our change from theirs, and ``median`` its
+    median. ``error`` is our mean points more. The times are theirs over ours, as
+    geometric means. A win is a lower log loss.
     """
-    chosen = results[results["dataset"].isin(names)].dropna(subset="error")
-    chosen = chosen.set_index(["dataset", "split", "model"])[METRICS + TIMES].unstack()
-    if ("error", OURS) not in chosen:
-        return pd.DataFrame()
-    chosen = chosen[chosen["error", OURS].notna()]
-    complete = chosen["error"].notna().all()
-    models = [m for m in dict.fromkeys([*MODELS, *complete.index]) if complete.get(m)]
-    means = chosen.groupby("dataset").mean()
-    columns = pd.MultiIndex.from_product([METRICS + TIMES, models])
-    return means.loc[[name for name in names if name in means.index], columns]
+
+    n_sets: int
+    log_loss: float
+    median: float
+    wins: int
+    error: float
+    fit: float
+    predict: float
 
 
-def targets(means: pd.DataFrame) -> list[Target]:
-    """Hold WeightedGNB to the better forest or LightGBM, and to LightGBM's times."""
-    if means.empty or not {FOREST, LIGHTGBM} <= set(means["error"]):
-        return []
-    found = []
-    for metric, factor in ("error", 1), ("log_loss", 1 - LOG_LOSS_MARGIN):
-        mean = means[metric].mean()
-        ours, peer = mean[OURS], mean[[FOREST, LIGHTGBM]].idxmin()
-        found.append(
-            Target(metric, ours, peer, mean[peer], ours <= factor * mean[peer])
-        )
-    for metric in TIMES:
-        ours, theirs = means[metric].sum()[[OURS, LIGHTGBM]]
-        found.append(Target(metric, ours, LIGHTGBM, theirs, ours <= theirs))
-    return found
+def paired(results: pd.DataFrame, model: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return WeightedGNB's and a model's means by set, over their shared splits."""
+    scored = results.dropna(subset="error").set_index(["dataset", "split"])
+    ours, theirs = (
+        scored[scored["model"] == name].drop(columns="model") for name in (OURS, model)
+    )
+    shared = ours.index.intersection(theirs.index)
+    ours, theirs = (
+        t.loc[shared].groupby("dataset", sort=False).mean() for t in (ours, theirs)
+    )
+    return ours, theirs
 
 
-def duel(by_model: pd.DataFrame, model: str) -> tuple[str, str]:
-    """Return WeightedGNB's wins, ties and losses on a loss, and Wilcoxon's z."""
-    gains = np.round(by_model[model] - by_model[OURS], 10)
-    z, mark = wilcoxon_z(gains)
-    record = f"{(gains > 0).sum()}–{(gains == 0).sum()}–{(gains < 0).sum()}"
-    return record, f"{z:.2f}" + {"+": " better", "*": " **worse**", "": ""}[mark]
+def changes(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
+    """Return, by set, the ratio of the log losses less 1."""
+    return (ours["log_loss"] + CUSHION) / (theirs["log_loss"] + CUSHION) - 1
+
+
+def duel(results: pd.DataFrame, model: str, names: Sequence[str]) -> Duel | None:
+    ours, theirs = paired(results[results["dataset"].isin(names)], model)
+    if ours.empty:
+        return None
+    change = changes(ours, theirs)
+    fit, predict = (
+        float(np.exp(np.log(theirs[t] / ours[t]).mean())) for t in ("fit", "predict")
+    )
+    return Duel(
+        len(change),
+        float(np.expm1(np.log1p(change).mean())),
+        float(change.median()),
+        int((change < 0).sum()),
+        float((ours["error"] - theirs["error"]).mean()),
+        fit,
+        predict,
+    )

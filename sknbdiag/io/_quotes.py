@@ -57,10 +57,13 @@ def regular_quotes(text: str, delimiter: str) -> str:
             ):
                 break
             continue
-        if delimiter != "\t" and text.find('"', begin + 1) < 0:
+        # Outside tab-separated text, quotes around a delimiter were meant to hold it.
+        inside = text[begin : (end := text.find('"', begin + 1))]
+        holds_delimiter = delimiter in inside and "\n" not in inside
+        if delimiter != "\t" and (end < 0 or holds_delimiter):
             raise ValueError(
-                f"Line {lines.number(begin)} has a quoted value that does not end. "
-                "Close the quote, and double any quote inside a value."
+                f"Line {lines.number(begin)} has a quoted value that does not end "
+                "properly. Close the quote, and double any quote inside a value."
             )
         literal = rest.match(text, begin)
         assert literal is not None
