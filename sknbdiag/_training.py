@@ -155,8 +155,7 @@ class InMemory(TrainingSet):
         """Learn the bins and categories, as `EncoderBuilder` does."""
         n_rows, n_features = table.shape
         builder = EncoderBuilder(parameters, n_features, table.given_names, quantile)
-        columns = builder.summarize(table, target)
-        encoder = builder.build(columns, target.n_rows, target.total_weight, pool)
+        encoder = builder.learn(table, target, pool)
         return cls(encoder, target.classes, n_rows, table, target, builder)
 
     @property

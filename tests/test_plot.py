@@ -375,7 +375,7 @@ def test_waterfall_refuses_bad_input(table):
 def test_import_without_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     monkeypatch.delitem(sys.modules, "sknbdiag.plot")
-    with pytest.raises(ImportError, match=r"sknbdiag\[plot\]"):
+    with pytest.raises(ImportError, match=r"pip install .*\[plot\]"):
         importlib.import_module("sknbdiag.plot")
 
 

@@ -101,7 +101,7 @@ def _losses(results: pd.DataFrame) -> Iterator[str]:
         f"On {(worst > _LOST).sum()} of {len(worst)} sets its log loss is over "
         f"{_LOST:.0%} above a strong peer's. A dash is a peer that was not run there."
     )
-    cells = behind.map("{:+.0%}".format, na_action="ignore").fillna("–")
+    cells = behind.map(lambda change: "–" if pd.isna(change) else f"{change:+.0%}")
     rows = [[_marked(name), *cells.loc[name]] for name in worst[worst > _LOST].index]
     yield markdown_table(["Data set", *STRONG], rows)
 

@@ -5,13 +5,13 @@ number of bins, and returns rising cuts. A value equal to a cut is in the lower 
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from .._compile import kernel
 from .._measures import entropy_terms
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 
 Strategy = Callable[[Floats, Floats, int], Floats]
 
@@ -22,52 +22,91 @@ _SLACK = 4 * np.finfo(float).eps
 
 def cuts_before(values: Floats, positions: Ints) -> Floats:
     """Return the cut between ``values[p - 1]`` and ``values[p]`` for each position."""
-    largest = np.finfo(float).max
-    low, high = values[positions - 1], values[positions]
+    return cuts_between(values[positions - 1], values[positions])
+
+
+def cuts_between(low: Floats, high: Floats) -> Floats:
+    """Return cuts halfway between values: never below ``low``, and below ``high``."""
     with np.errstate(invalid="ignore", over="ignore"):
         slack = _SLACK * np.maximum(np.abs(low), np.abs(high))
         middle = low / 2 + high / 2 + np.minimum(slack, high / 4 - low / 4)
-    middle = np.where(
-        np.isinf(low), -largest, np.where(np.isinf(high), largest, middle)
-    )
+    middle[np.isinf(high)] = np.finfo(float).max
+    middle[np.isinf(low)] = -np.finfo(float).max
     return np.where(middle < high, middle, low)
 
 
 def quantile_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Equal-frequency bins. A value heavier than a bin's share gets its own."""
-    weight = weights.sum(axis=1)
-    running = np.concatenate([[0], np.cumsum(weight)])
-    borders = np.array(sorted(_heavy_borders(weight, n_bins)))
-    # Between the heavy values lie runs. Each gets one bin, and then each spare bin
-    # goes to the run whose bins are fullest, if it has values enough.
-    run_weights, run_lengths = np.diff(running[borders]), np.diff(borders)
-    shares = np.ones(len(run_weights), dtype=int)
-    if len(shares) == 1:
-        shares[0] = n_bins
-    for _ in range(n_bins - shares.sum()):
-        shares[np.argmax(np.where(shares < run_lengths, run_weights / shares, -1))] += 1
-    positions = [borders[1:-1]]
-    for (start, stop), share in zip(pairwise(borders), shares, strict=True):
-        if share > 1:
-            part = running[start : stop + 1] - running[start]
-            wanted = part[-1] * np.arange(1, share) / share
-            above = np.searchsorted(part, wanted)
-            nearest = above - (wanted - part[above - 1] <= part[above] - wanted)
-            positions.append(start + np.clip(nearest, 1, stop - start - 1))
-    return cuts_before(values, np.unique(np.concatenate(positions)))
+    opens = np.full(len(values), len(values) <= n_bins)
+    mark_quantiles(np.array([0, len(values)]), weights.sum(axis=1), n_bins, opens)
+    return cuts_before(values, np.flatnonzero(opens)[1:])
 
 
-def _heavy_borders(weight: Floats, n_bins: int) -> set[int]:
-    """Return the positions that fence in each value which fills a bin alone."""
-    borders, rest = {0, len(weight)}, weight.sum()
-    if weight.max() * n_bins < rest:
-        return borders
-    for taken, position in enumerate(np.argsort(-weight, kind="stable")[: n_bins - 1]):
-        fenced = borders | {position, position + 1}
-        if weight[position] * (n_bins - taken) < rest or len(fenced) > n_bins + 1:
-            break
-        borders, rest = fenced, rest - weight[position]
-    return borders
+@kernel
+def mark_quantiles(starts: Ints, weights: Floats, n_bins: int, opens: Bools) -> None:
+    """Set ``opens`` at the first value of each of `quantile_cuts`' bins.
+
+    Column ``j`` has the ``weights`` from ``starts[j]`` up to ``starts[j + 1]``. One of
+    at most ``n_bins`` values is skipped.
+    """
+    for j in range(len(starts) - 1):
+        weight, marks = weights[starts[j] : starts[j + 1]], opens[starts[j] :]
+        n = len(weight)
+        if n <= n_bins:
+            continue
+        running, total, heaviest = np.empty(n + 1), 0.0, 0.0
+        running[0], marks[0] = total, True
+        for i in range(n):
+            total += weight[i]
+            running[i + 1], heaviest = total, max(heaviest, weight[i])
+
+        # Fence in each value that fills a bin alone, the heaviest first.
+        n_runs, at = 1, -1
+        for taken in range(n_bins - 1 if heaviest * n_bins >= total else 0):
+            before, at = at, -1
+            for i in range(n):
+                is_left = weight[i] < heaviest or (weight[i] == heaviest and i > before)
+                if is_left and (at < 0 or weight[i] > weight[at]):
+                    at = i
+            heaviest, after = weight[at], at + 1 if at + 1 < n else 0
+            more = (not marks[at]) + (not marks[after])
+            if heaviest * (n_bins - taken) < total or n_runs + more > n_bins:
+                break
+            marks[at] = marks[after] = True
+            n_runs, total = n_runs + more, total - heaviest
+
+        # Between the heavy values lie runs. Each gets one bin, and then each spare bin
+        # goes to the run whose bins are fullest, if it has values enough.
+        borders, shares = np.empty((2, n_runs + 1), np.int64)
+        run = 0
+        for i in range(n if n_runs > 1 else 1):
+            if marks[i]:
+                borders[run], shares[run] = i, 1
+                run += 1
+        borders[n_runs] = n
+        for _ in range(n_bins - n_runs):
+            fullest, most = 0, -1.0
+            for run in range(n_runs):
+                start, stop = borders[run], borders[run + 1]
+                load = (running[stop] - running[start]) / shares[run]
+                if shares[run] < stop - start and load > most:
+                    fullest, most = run, load
+            shares[fullest] += 1
+
+        for run in range(n_runs):
+            start, stop = borders[run], borders[run + 1]
+            base, above = running[start], start + 1
+            for k in range(1, shares[run]):
+                wanted = (running[stop] - base) * k / shares[run]
+                for stride in (256, 16, 1):  # to the first value that reaches it
+                    while (
+                        above + stride <= stop
+                        and running[above + stride - 1] - base < wanted
+                    ):
+                        above += stride
+                short = wanted - (running[above - 1] - base)
+                nearest = above - (short <= running[above] - base - wanted)
+                marks[min(max(nearest, start + 1), stop - 1)] = True
 
 
 def uniform_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:

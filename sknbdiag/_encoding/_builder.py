@@ -14,9 +14,10 @@ from ._column import objects, read_array
 from ._encoder import Encoder
 from ._features import Bins, Categories, Feature, is_blank
 from ._input import Input, default_names
+from ._matrix_bins import bin_matrix
 from ._suspects import warn_of_suspects
 from ._target import Target
-from ._value_counts import ORDERED_KINDS, ValueCounts, count_values
+from ._value_counts import EXACT_ROWS, ORDERED_KINDS, ValueCounts, count_values
 
 
 class EncoderBuilder:
@@ -41,7 +42,7 @@ class EncoderBuilder:
         self.categorical = self._mask(parameters.categorical_features)
         binning = parameters.binning
         method = binning if isinstance(binning, str) else "quantile"
-        self.needs_classes = method == "mdl"
+        self.needs_classes, self.cuts_quantiles = method == "mdl", method == "quantile"
         self.strategy = quantile if method == "quantile" else STRATEGIES[method]
         self.edges = {} if isinstance(binning, str) else self._edges(binning)
 
@@ -49,18 +50,27 @@ class EncoderBuilder:
         """Return each column's value counts, which can be merged with other rows'."""
         return self._count(table, target, lambda _, counts: counts)
 
-    def summarize(self, table: Input, target: Target) -> list[ValueCounts | Bins]:
-        """Return what `build` needs of a whole table, in less memory.
-
-        A long numeric column gets its bins at once, and its values are dropped.
-        """
+    def learn(self, table: Input, target: Target, pool: bool = True) -> Encoder:
+        """Return the encoder of a whole table, as `build` does and in less memory."""
+        is_plain = self.cuts_quantiles and not (self.edges or self.categorical.any())
+        if (
+            is_plain
+            and table.columns is None
+            and table.matrix_kind == "number"
+            and (table.is_sparse or table.shape[0] <= EXACT_ROWS)
+        ):
+            how = self.n_bins, self.strategy, self.keeps_missing, self.n_jobs
+            if bins := bin_matrix(table, target.without_classes(), *how):
+                return Encoder(bins, self.given_names)
 
         def finish(j: int, counts: ValueCounts) -> ValueCounts | Feature:
+            """Give a long numeric column its bins at once, and drop its values."""
             binned = counts.kind in ORDERED_KINDS and not self.categorical[j]
             long = len(counts.values) > self.n_bins
             return self._feature(j, counts) if long and binned else counts
 
-        return self._count(table, target, finish)
+        columns = self._count(table, target, finish)
+        return self.build(columns, target.n_rows, target.total_weight, pool)
 
     def _count(self, table: Input, target: Target, finish: Any) -> list[Any]:
         target = target if self.needs_classes else target.without_classes()
@@ -185,7 +195,7 @@ class EncoderBuilder:
         cuts = self.strategy(values, weights, self.n_bins)
         above = np.searchsorted(values, cuts, side="right").clip(1, len(values) - 1)
         # Cuts with no value between them must still get names of their own.
-        hair = np.outer([-1e-13, 1e-13], np.abs(cuts))
+        hair = np.outer([-1e-13, 1e-13], np.abs(cuts) * (np.abs(cuts) < 1e308))
         is_alone = np.bincount(above)[above] == 1
         neighbours = np.where(is_alone, [values[above - 1], values[above]], cuts + hair)
         return Bins(kind, cuts, gaps, None, whole, neighbours)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._persistence import State
-from .._typing import Bools, Ints, Strings, Table, Values
+from .._typing import Bools, Floats, Ints, Strings, Table, Values
 from ._blocks import Block
 from ._column import NUMBER_TYPES, Column, objects
 from ._features import Bins, Categories, Feature, is_blank, level_map, restore_feature
+from ._few_rows import FewRows
 from ._input import Input, default_names, dense_rows, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
+from ._matrix_bins import MatrixBins
 from ._spellings import naming, number_in
 
 _TIMES = ("date", "duration")
@@ -21,24 +23,38 @@ _TIMES = ("date", "duration")
 class Encoder:
     """The features of a table, with their levels numbered end to end. Immutable.
 
-    Feature ``j`` owns the levels from ``offsets[j]`` up to ``offsets[j + 1]``.
+    Feature ``j`` owns the levels from ``offsets[j]`` up to ``offsets[j + 1]``. Its
+    first ``n_bins[j]`` are bins, and its last is missing if ``has_missing[j]``.
+    ``times`` lists the dates and durations. Prefer those arrays to a loop over
+    ``features``, which on a wide table is slow.
     """
 
     def __init__(
         self, features: Sequence[Feature], given_names: list[str] | None
     ) -> None:
-        self.features = list(features)
-        self.given_names = given_names
-        self.offsets = np.cumsum([0] + [feature.n_levels for feature in features])
-        self._lookup = build_lookup(self.features, self.offsets)
+        self.features, self.given_names = features, given_names
+        if isinstance(features, MatrixBins):
+            self.n_bins, self.has_missing = features.sizes, features.has_missing
+            sizes, self.times = features.sizes + features.has_missing, []
+        else:
+            self.n_bins = np.array(
+                [len(f.cuts) + 1 if isinstance(f, Bins) else 0 for f in features]
+            )
+            self.has_missing = np.array([f.has_missing for f in features])
+            sizes = np.array([f.n_levels for f in features])
+            self.times = [j for j, f in enumerate(features) if f.kind in _TIMES]
+        self.offsets = np.concatenate([[0], np.cumsum(sizes)])
+        self._lookup = build_lookup(
+            features, self.offsets, self.n_bins > 0, self.has_missing
+        )
         self._narrow_lookups: dict[np.dtype[Any], Lookup] = {}
         # The lookup works in floats, so these features are encoded in Python.
-        self._unlisted = [
-            j
-            for j, f in enumerate(features)
-            if isinstance(f, Categories) and not f.are_floats
-        ]
-        self._times = [j for j, f in enumerate(features) if f.kind in _TIMES]
+        self._unlisted = [j for j, f in self.categories() if not f.are_floats]
+
+    def categories(self) -> list[tuple[int, Categories]]:
+        """Return the features that are not binned, each with its position."""
+        unbinned = np.flatnonzero(self.n_bins == 0).tolist()
+        return [(j, cast(Categories, self.features[j])) for j in unbinned]
 
     @cached_property
     def names(self) -> Strings:
@@ -59,6 +75,29 @@ class Encoder:
         """Each level with its feature, such as ``age in (30, 37]``."""
         named = zip(self.features, self.names, strict=True)
         return objects([phrase for f, name in named for phrase in f.phrases(name)])
+
+    @cached_property
+    def few_rows(self) -> FewRows:
+        return FewRows(self.features, self.offsets, self.given_names)
+
+    @cached_property
+    def is_bin(self) -> Bools:
+        """By level: whether it is one of a feature's ordered bins."""
+        stops = self.offsets[:-1] + self.n_bins
+        return np.arange(self.offsets[-1]) < stops[self.feature_of]
+
+    @cached_property
+    def bin_ranges(self) -> Floats:
+        """(2, levels): each bin's least and greatest training value, and 0 elsewhere.
+
+        The outer end of a feature's first and last bin is not kept, and is its inner.
+        """
+        ranges, features = np.zeros((2, self.offsets[-1])), self.features
+        if isinstance(features, MatrixBins):
+            ranges[:, self.is_bin] = features.inner_ranges()
+        elif parts := [f.inner_ranges for f in features if isinstance(f, Bins)]:
+            ranges[:, self.is_bin] = np.hstack(parts)
+        return ranges
 
     def pair_columns(self, first: Ints, second: Ints) -> Table:
         """Return the columns that word pairs of levels."""
@@ -98,7 +137,7 @@ class Encoder:
     def bind(self, table: Input) -> Callable[[slice], Block]:
         """Check the table's column types, and return a function from rows to levels."""
         if table.columns is None:
-            for j in self._times + self._unlisted:
+            for j in self.times + self._unlisted:
                 self._check_kind(
                     j, Column("number", next(table.numbers(np.array([j]))))
                 )
@@ -115,9 +154,7 @@ class Encoder:
     def unknown_values(self, table: Input) -> dict[int, list[Any]]:
         """Return, by categorical feature, the table's values that fit did not see."""
         found = {}
-        for j, feature in enumerate(self.features):
-            if not isinstance(feature, Categories):
-                continue
+        for j, _ in self.categories():
             if table.is_sparse:
                 values = np.unique(next(table.numbers(np.array([j]))))
             else:

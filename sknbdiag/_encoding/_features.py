@@ -63,6 +63,16 @@ class Bins:
         """Rising upper ends, and the level of each."""
         return np.append(self.cuts, np.inf), np.arange(len(self.cuts) + 1)
 
+    @cached_property
+    def inner_ranges(self) -> Floats:
+        """(2, bins): this feature's part of `Encoder.bin_ranges`."""
+        if self.values is not None:
+            return np.array([self.values, self.values])
+        if not len(self.cuts):
+            return np.zeros((2, 1))
+        below, above = [self.cuts] * 2 if self.neighbours is None else self.neighbours
+        return np.array([np.append(below[0], above), np.append(below, above[-1])])
+
     def export(self) -> State:
         return {
             "kind": self.kind,

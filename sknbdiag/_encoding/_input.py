@@ -91,6 +91,8 @@ class Input:
         width = max(width, stored)
         # Each block costs some calls per column, or a pass over every level.
         least = 4096 if self.columns or self.is_sparse else 512
+        if self.is_sparse:
+            least = max(least, 16 * self.shape[1] // stored)
         size = max(BLOCK_CELLS // width // 512 * 512, least)
         return slices(n_rows, min(size, 32 * BLOCK_CELLS // width))
 
@@ -109,6 +111,11 @@ def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
         X = {name: X[name] for name in order}
     if nw.dependencies.is_pandas_dataframe(X) and hasattr(X, "sparse") and X.shape[1]:
         return _read_sparse_frame(X)
+    if nw.dependencies.is_pandas_dataframe(X) and _is_matrix(X):
+        names = X.columns.tolist()
+        return Input(
+            X.shape, _string_names(names), X.to_numpy(), None, whole_numbers(names)
+        )
     if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
         return _read_matrix(X)
     if isinstance(X, Mapping):
@@ -147,6 +154,17 @@ def named(table: Input, feature_names: Any) -> Input:
     if table.given_names not in (None, names):
         raise ValueError("X has column names already, and feature_names differs.")
     return replace(table, given_names=names)
+
+
+def _is_matrix(X: Any) -> bool:
+    """Whether a pandas frame is better read as one array than column by column.
+
+    That may copy it, so a large one is not.
+    """
+    if not 0 < X.size <= 2**24 or X.shape[1] < 16 or not X.columns.is_unique:
+        return False
+    dtype, *others = set(X.dtypes)
+    return not others and dtype in (np.dtype(t) for t in ("f8", "f4", "i8", "i4"))
 
 
 def _read_sparse_frame(X: Any) -> Input:
@@ -272,8 +290,13 @@ def sparse_rows(matrix: Any, rows: slice) -> tuple[Ints, Ints, Floats]:
     """Return the index pointer, columns and values of a run of CSR rows."""
     indptr = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
     span = slice(indptr[0], indptr[-1])
-    columns = matrix.indices[span].astype(np.int32)
-    return indptr - indptr[0], columns, matrix.data[span].astype(float)
+    # No copy, unless numba would have to compile apart for the array.
+    columns = np.require(matrix.indices[span], np.int32, ["C", "A", "W"])
+    return (
+        indptr - indptr[0],
+        columns,
+        np.require(matrix.data[span], float, ["C", "A", "W"]),
+    )
 
 
 @formula

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compile import formula, kernel
+from .._compile import kernel
 from .._typing import Bools, Floats, Ints, Values
-from ._features import Bins, Feature
+from ._features import Feature
 from ._input import columns_at_once, small_integer_width
+from ._matrix_bins import MatrixBins
 
 #: Marks a value that `Lookup.small` does not hold, until it is searched for.
 _PENDING = -2
+#: The rows that are searched together, few enough to stay in the first cache.
+_TILE = 128
 
 
 class Lookup(NamedTuple):
@@ -34,15 +37,19 @@ class Lookup(NamedTuple):
     small: Ints
 
 
-def build_lookup(features: Sequence[Feature], offsets: Ints) -> Lookup:
-    keys, local = zip(*[feature.keys for feature in features], strict=True)
-    sizes = np.fromiter(map(len, keys), np.int64, len(keys))
-    levels = np.concatenate(local)
-    levels = np.where(levels < 0, -1, levels + np.repeat(offsets[:-1], sizes))
-    has_missing = np.array([feature.has_missing for feature in features])
-    starts, flat = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(keys)
+def build_lookup(
+    features: Sequence[Feature], offsets: Ints, binned: Bools, has_missing: Bools
+) -> Lookup:
+    if isinstance(features, MatrixBins):
+        starts, sizes, flat = features.starts, features.sizes, features.upper_ends
+        levels = np.arange(len(flat)) + np.repeat(offsets[:-1] - starts[:-1], sizes)
+    else:
+        keys, local = zip(*[feature.keys for feature in features], strict=True)
+        sizes = np.fromiter(map(len, keys), np.int64, len(keys))
+        levels = np.concatenate(local)
+        levels = np.where(levels < 0, -1, levels + np.repeat(offsets[:-1], sizes))
+        starts, flat = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(keys)
     levels = levels.astype(np.int32)
-    binned = np.array([isinstance(feature, Bins) for feature in features])
     numbers = np.arange(small_integer_width(len(features)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
     small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))
@@ -73,20 +80,6 @@ def _keys_below(keys: Floats, sizes: Ints, width: int) -> Ints:
     return counts.reshape(-1, width + 1)[:, :-1].cumsum(axis=1)
 
 
-@formula
-def _search(keys: Floats, start: Any, stop: Any, value: Any) -> Any:
-    """Return the position of the first key not below ``value``."""
-    low, high = np.uintp(start), np.uintp(stop)
-    while high - low > np.uintp(32):
-        middle = (low + high) >> np.uintp(1)
-        low, high = (middle, high) if keys[middle] < value else (low, middle)
-    # Counting a few keys has no branch to mispredict.
-    at = low
-    for k in range(low, high):
-        at += np.uintp(keys[k] < value)
-    return at
-
-
 @kernel
 def encode_entries(
     columns: Ints,
@@ -101,8 +94,15 @@ def encode_entries(
     """Return the level of each of ``values`` in its column. The rest is a `Lookup`."""
     out = np.empty(len(values), np.int32)
     for e in range(len(values)):
-        j, value = columns[e], values[e]
-        at = _search(keys, starts[j], starts[j + 1], value)
+        j, value = np.uintp(columns[e]), values[e]
+        if 0 <= value < small.shape[1] and int(value) == value:
+            out[e] = small[j, np.uintp(value)]
+            continue
+        at, length = starts[j], starts[columns[e] + 1] - starts[j]
+        while length > 1:  # a binary search with no branch to mispredict
+            half = length >> 1
+            at += half * (keys[np.uintp(at + half - 1)] < value)
+            length -= half
         known = binned[j] or keys[at] == value
         out[e] = missing[j] if value != value else levels[at] if known else -1
     return out
@@ -120,25 +120,55 @@ def encode_rows(
 ) -> Ints:
     """Return the levels of (rows, features) ``values``. The rest is a `Lookup`.
 
-    Small whole numbers are looked up first. Any others are then searched for a column
-    at a time, so that the column's keys stay in the cache.
+    Small whole numbers are looked up first. A column with any others is then searched,
+    each step for many rows at once, so that no step waits for the one before.
     """
-    out = np.empty(values.shape, np.int32)
-    width = small.shape[1]
-    step, pending = columns_at_once(values), False
-    for start in range(0, values.shape[1], step):
-        stop = min(start + step, values.shape[1])
-        for r in range(values.shape[0]):
-            for j in range(np.uintp(start), np.uintp(stop)):
-                value = values[r, j]
+    (n_rows, n_features), width = values.shape, small.shape[1]
+    out, n_others = np.empty(values.shape, np.int32), 0
+    for j in range(n_features):
+        n_others += not (
+            0 <= values[0, j] < width and values[0, j] == int(values[0, j])
+        )
+    # Judged by the first row, looking up may not be worth its pass.
+    pending = search_all = 2 * n_others > n_features
+    step = columns_at_once(values)
+    for start in range(0, 0 if search_all else n_features, step):
+        stop = min(start + step, n_features)
+        for r in range(n_rows):
+            for k in range(np.uintp(start), np.uintp(stop)):
+                value = values[r, k]
                 whole = int(value if (value >= 0) & (value < width) else 0)
-                out[r, j] = small[j, np.uintp(whole)] if whole == value else _PENDING
+                out[r, k] = small[k, np.uintp(whole)] if whole == value else _PENDING
                 pending |= whole != value
-    for column in range(values.shape[1] if pending else 0):
-        for r in range(values.shape[0]):
-            if out[r, column] == _PENDING:
-                number = float(values[r, column])
-                at = _search(keys, starts[column], starts[column + 1], number)
-                level = levels[at] if binned[column] or keys[at] == number else -1
-                out[r, column] = level if number == number else missing[column]
+
+    column, at = np.empty(_TILE), np.empty(_TILE, np.int64)
+    for top in range(0, n_rows if pending else 0, _TILE):
+        tile, found = values[top : top + _TILE], out[top : top + _TILE]
+        n = len(tile)
+        for j in range(n_features):
+            r = 0
+            while not search_all and r < n and found[r, j] != _PENDING:
+                r += 1
+            if r == n:
+                continue
+            first, length = starts[j], starts[j + 1] - starts[j]
+            for r in range(n):
+                column[r], at[r] = tile[r, j], first
+            if length <= 16:  # counting a few keys is faster, since it vectorizes
+                for position in range(first, first + length - 1):
+                    key = keys[position]
+                    for r in range(n):
+                        at[r] += key < column[r]
+                length = 1
+            while length > 1:
+                half = length >> 1
+                for r in range(n):
+                    at[r] += half * (keys[np.uintp(at[r] + half - 1)] < column[r])
+                length -= half
+            is_binned, gap, shift = binned[j], missing[j], levels[first] - first
+            for r in range(n if is_binned else 0):
+                found[r, j] = at[r] + shift if column[r] == column[r] else gap
+            for r in range(0 if is_binned else n):
+                level = levels[at[r]] if keys[at[r]] == column[r] else -1
+                found[r, j] = level if column[r] == column[r] else gap
     return out

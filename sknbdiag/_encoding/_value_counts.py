@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
+from operator import iadd
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -56,8 +57,19 @@ def count_values(
     ``categorical`` is by column. ``finish`` is called as each column is counted, so
     that the distinct values of all the columns need never be held at once.
     """
-    small = {} if table.columns else _count_small_integers(table, target, n_jobs)
-    found = {j: finish(j, counts) for j, counts in small.items()}
+    found = {}
+    if not table.columns:
+        columns, starts, values, weights, gaps = count_small_integers(
+            table, target, n_jobs
+        )
+        spans, kind = pairwise(starts.tolist()), table.matrix_kind
+        for j, (start, stop), has_missing in zip(
+            columns.tolist(), spans, gaps.tolist(), strict=True
+        ):
+            span = slice(start, stop)
+            found[j] = finish(
+                j, ValueCounts(kind, values[span], weights[span], has_missing)
+            )
     rest = [j for j in range(table.shape[1]) if j not in found]
     by_column = table.matrix.tocsc() if table.is_sparse and rest else None
     totals = target.class_weights() if by_column is not None else None
@@ -185,9 +197,19 @@ def _count_sparse_column(
     return _collapse("number", values, weights, stored.has_missing)
 
 
-def _count_small_integers(
+class SmallIntegers(NamedTuple):
+    """Some ``columns``' `ValueCounts`, end to end from (columns + 1,) ``starts``."""
+
+    columns: Ints
+    starts: Ints
+    values: Values
+    weights: Floats
+    has_missing: Bools
+
+
+def count_small_integers(
     table: Input, target: Target, n_jobs: int | None
-) -> dict[int, ValueCounts]:
+) -> SmallIntegers:
     """Summarize in one pass the columns that hold only small whole numbers."""
     matrix, n_features = table.matrix, table.shape[1]
     width = small_integer_width(n_features)
@@ -195,32 +217,35 @@ def _count_small_integers(
     shape = (n_features, width + 3, len(target.classes))
 
     def count_block(rows: slice) -> Floats:
-        counts, y, w = np.zeros(shape), target.labels(rows), target.weight(rows)
+        y, w = target.labels(rows), target.weight(rows)
         if table.is_sparse:
-            _add_sparse(*sparse_rows(matrix, rows), y, w, counts)
+            # Features last: the few values that most entries have then stay in the
+            # cache.
+            counts = np.zeros(shape[::-1]).T
+            _add_sparse(*sparse_rows(matrix, rows), y, w, counts.T)
             zeros = np.bincount(y, w, shape[2]) - counts[:, -1]
             counts[:, 0] += np.maximum(zeros, 0)
         else:
+            counts = np.zeros(shape)
             _add_dense(dense_rows(matrix, rows), y, w, counts)
         return counts
 
-    first, *others = table.blocks()
-    counts = count_block(first)
-    if counts[:, width + 1].any(axis=1).all():
-        return {}
-    for part in thread_map(count_block, others, n_jobs):
-        counts += part
-    occurs = counts.sum(axis=2) > 0
+    # A glance at two rows spares this pass to a table that has no such column.
+    head = np.zeros((1, 1)) if table.is_sparse else matrix[:2].astype(float)
+    if ((head < 0) | (head >= width) | (np.floor(head) < head)).any(axis=0).all():
+        counts = np.zeros((0, *shape[1:]))
+    else:
+        counts = reduce(iadd, thread_map(count_block, table.blocks(), n_jobs))
+    occurs = np.asarray(counts.any(axis=2))
     small = np.flatnonzero(~occurs[:, width + 1])
     which, values = np.nonzero(occurs[small, :width])
-    weights = counts[small[which], values]
-    starts = np.searchsorted(which, np.arange(len(small) + 1)).tolist()
-    kind, gaps = table.matrix_kind, occurs[:, width].tolist()
-    values = values.astype(matrix.dtype)
-    return {
-        j: ValueCounts(kind, values[start:stop], weights[start:stop], gaps[j])
-        for j, (start, stop) in zip(small.tolist(), pairwise(starts), strict=True)
-    }
+    return SmallIntegers(
+        small,
+        np.concatenate([[0], np.cumsum(np.bincount(which, minlength=len(small)))]),
+        values.astype(matrix.dtype),
+        counts[small[which], values],
+        occurs[small, width],
+    )
 
 
 @formula
@@ -252,9 +277,13 @@ def _add_dense(values: Values, y: Ints, w: Floats, counts: Floats) -> None:
 def _add_sparse(
     indptr: Ints, columns: Ints, values: Floats, y: Ints, w: Floats, counts: Floats
 ) -> None:
-    """Do as `_add_dense` for CSR rows, and sum the stored entries in the last row."""
+    """Do as `_add_dense` for CSR rows, with the axes of ``counts`` reversed.
+
+    The row after the others sums the stored entries.
+    """
     width = counts.shape[1] - 3
     for r in range(len(y)):
-        for e in range(indptr[r], indptr[r + 1]):
-            counts[columns[e], _small_integer_row(values[e], width), y[r]] += w[r]
-            counts[columns[e], width + 2, y[r]] += w[r]
+        own, stored, weight = counts[y[r]], counts[y[r], width + 2], w[r]
+        for e in range(np.uintp(indptr[r]), np.uintp(indptr[r + 1])):
+            own[_small_integer_row(values[e], width), np.uintp(columns[e])] += weight
+            stored[np.uintp(columns[e])] += weight

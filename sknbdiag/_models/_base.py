@@ -107,8 +107,12 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         self._fit_in_memory(X, y, sample_weight)
         return self
 
-    def _predict(self, table: Input, finish: Callable[[Floats], Values]) -> Values:
+    def _predict(self, X: Any, finish: Callable[[Floats], Values]) -> Values:
         """Apply ``finish`` to the log scores, a block of rows at a time."""
+        if self.__sklearn_is_fitted__() and (block := self._encoder.few_rows.encode(X)):
+            self._unknown_policy()
+            return finish(self._log_scores(block))
+        table = self._read_new(X)
         encode = self._encoder.bind(table)
         return assemble_rows(
             lambda rows: finish(self._log_scores(encode(rows))),
@@ -128,27 +132,25 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         -------
         ndarray of shape (n_samples,)
         """
-        table = self._read_new(X)
-        return self._predict(table, lambda s: self.classes_[s.argmax(axis=1)])
+        return self._predict(X, lambda s: self.classes_[s.argmax(axis=1)])
 
     def predict_proba(self, X: Any) -> Floats:
         """Return P(class | row), as (n_samples, n_classes) in ``classes_`` order."""
-        return self._predict(self._read_new(X), softmax)
+        return self._predict(X, softmax)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return ln P(class | row), of shape (n_samples, n_classes)."""
-        return self._predict(self._read_new(X), log_softmax)
+        return self._predict(X, log_softmax)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Return each class's log score before normalizing: what `explain` sums to."""
-        return self._predict(self._read_new(X), lambda scores: scores)
+        return self._predict(X, lambda scores: scores)
 
     def decision_function(self, X: Any) -> Floats:
         """Return ``classes_[1]``'s log-odds, or with more classes log probabilities."""
-        table = self._read_new(X)
-        if len(self.classes_) == 2:
-            return self._predict(table, lambda scores: scores[:, 1] - scores[:, 0])
-        return self._predict(table, log_softmax)
+        return self._predict(
+            X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else log_softmax(s)
+        )
 
     def explain(self, X: Any) -> Table:
         """Return the terms that make up each row's score for each class.

@@ -14,6 +14,10 @@ from ._statistics import PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
 _LANES = 16
+#: Usual slots pay only if they hold this share of the values, as even bins do not.
+_USUAL_SHARE = 0.2
+#: A table of more bytes than this is read by many rows at once, a band at a time.
+_CACHE = 2**21
 
 
 class Factors:
@@ -38,10 +42,13 @@ class Factors:
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
         #: (slots,): whether it is its feature's commonest.
         self.usual = np.zeros(layout.n_slots, dtype=bool)
-        self.usual[layout.commonest(statistics.totals[layout.level_of])] = True
+        by_slot = statistics.totals[layout.level_of]
+        commonest = layout.commonest(by_slot)
+        has_usual = by_slot[commonest].sum() > _USUAL_SHARE * by_slot.sum()
+        self.usual[commonest] = has_usual
         #: Both (slots, classes, padded features): what the slot gives each feature's
         #: usual slot, and what it gets from it.
-        padded = -(-len(layout.features) // _LANES) * _LANES
+        padded = -(-len(layout.features) // _LANES) * _LANES * has_usual
         shape = (2, layout.n_slots, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
         for run, a, b, cells in pairs.chunks():
@@ -54,6 +61,8 @@ class Factors:
                 weight = weights[layout.pair_of(i, j)]
                 first, second = weight * backward, weight * forward
             self.table[run, :, 0], self.table[run, :, 1] = first.T, second.T
+            if not has_usual:
+                continue
             for slot, other, position, to_slot, to_other in (
                 (a, b, j, first, second),
                 (b, a, i, second, first),
@@ -65,13 +74,17 @@ class Factors:
     def totals(self, slots: Ints) -> Floats:
         """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
         row_start = self.statistics.layout.row_start
+        at_once = 1 if self.table.nbytes <= _CACHE else 256
         return _pair_sums(
-            slots, row_start, self.table, self.usual, self.gives, self.gets
+            slots, row_start, self.table, self.usual, self.gives, self.gets, at_once
         )
 
     def left_out_totals(self, rows: LeftOutRows) -> Floats:
         """Return `totals`, with each row's own class counted without that row."""
-        totals = self.totals(rows.slots)
+        whole, span = rows.within or (rows, slice(None))
+        if self not in whole.factor_totals:
+            whole.factor_totals[self] = self.totals(whole.slots)
+        totals = whole.factor_totals[self][span].copy()
         cells, counts = rows.cells
         weights = np.empty(0) if self.weights is None else self.weights
         totals[rows.own] = _own_totals(
@@ -88,59 +101,64 @@ def _pair_sums(
     usual: Bools,
     gives: Floats,
     gets: Floats,
+    at_once: int,
 ) -> Floats:
     """Return `Factors.totals` of (rows, paired features) ``slots``, from its tables.
 
-    In a row, ``present`` lists every slot, and ``held`` the unusual ones, which belong
-    to the features at ``positions``.
+    In a row, ``present`` lists every slot, and ``held`` the ``n_held`` unusual ones,
+    which belong to the features at ``positions`` and have the totals ``own``.
     """
     (n_rows, width), (n_slots, n_classes, padded) = slots.shape, gives.shape
     out = np.empty((n_rows, n_classes, width))
     given = gives.reshape(n_slots, n_classes * padded)
-    sums, is_usual, own = (
-        np.empty(n_classes * padded),
-        np.empty(padded),
-        np.empty(width),
-    )
-    present, held = np.empty(width, np.uintp), np.empty(width, np.int64)
-    positions = np.empty(width, np.uintp)
+    sums, is_usual = np.empty(n_classes * padded), np.empty(padded + width)
+    at_once = min(at_once, max(n_rows, 1))
+    own, present = np.empty((at_once, n_classes, width)), np.empty(width, np.int64)
+    held, positions = np.empty((2, at_once, width), np.int64)
+    n_held = np.empty(at_once, np.int64)
     for j in range(padded):
         is_usual[j] = 0.0
-    for r in range(n_rows):
-        n_present = found = 0
-        for j in range(width):
-            slot = slots[r, j]
-            present[np.uintp(n_present)] = slot
-            held[np.uintp(found)], positions[np.uintp(found)] = slot, j
-            is_usual[j] = (slot >= 0) & usual[slot]
-            n_present += slot >= 0
-            found += (slot >= 0) & ~usual[slot]
-        # First as if every feature were at its usual slot.
-        for e in range(len(sums)):
-            sums[e] = 0.0
-        for i in range(n_present % 3):
-            for e in range(len(sums)):
-                sums[e] += given[present[i], e]
-        for i in range(n_present % 3, n_present, 3):  # three rows a store
-            a, b, third = present[i], present[i + 1], present[i + 2]
-            for e in range(len(sums)):
-                sums[e] += given[a, e] + given[b, e] + given[third, e]
-        for c in range(n_classes):
+    for first in range(0, n_rows, at_once):
+        n_here, most_held = min(at_once, n_rows - first), 0
+        for row in range(n_here):
+            r, n_present, found = first + row, 0, 0
             for j in range(width):
-                out[r, c, j] = sums[np.uintp(c * padded + j)]
-            # Then the unusual ones anew: from the usual slots, and from each other.
-            for i in range(found):
-                total = 0.0
-                for j in range(padded):
-                    total += gets[np.uintp(held[i]), c, j] * is_usual[j]
-                own[i] = total
-            for i in range(found):
-                start, total = row_start[np.uintp(held[i])], own[i]
-                for k in range(np.uintp(i + 1), np.uintp(found)):
-                    cell = np.uintp(start + held[k])
-                    total += table[cell, c, 0]
-                    own[k] += table[cell, c, 1]
-                out[r, c, positions[i]] = total
+                slot = slots[r, j]
+                present[np.uintp(n_present)] = slot
+                held[row, np.uintp(found)], positions[row, np.uintp(found)] = slot, j
+                is_usual[j] = (slot >= 0) & usual[slot]
+                n_present += slot >= 0
+                found += (slot >= 0) & ~usual[slot]
+            n_held[row], most_held = found, max(most_held, found)
+            # First as if every feature were at its usual slot.
+            for e in range(len(sums)):
+                sums[e] = 0.0
+            for i in range(n_present % 3):
+                for e in range(len(sums)):
+                    sums[e] += given[present[i], e]
+            for i in range(n_present % 3, n_present, 3):  # three rows a store
+                a, b, third = present[i], present[i + 1], present[i + 2]
+                for e in range(len(sums)):
+                    sums[e] += given[a, e] + given[b, e] + given[third, e]
+            for c in range(n_classes):
+                for j in range(width):
+                    out[r, c, j] = sums[np.uintp(c * padded + j)] if padded else 0.0
+                # Then the unusual ones anew: from the usual slots...
+                for i in range(found):
+                    total = 0.0
+                    for j in range(padded):
+                        total += gets[np.uintp(held[row, i]), c, j] * is_usual[j]
+                    own[row, c, i] = total
+        # ...and from each other. The rows' i-th slots lie near each other in the table.
+        for i in range(most_held):
+            for row in range(n_here):
+                for c in range(n_classes if i < n_held[row] else 0):
+                    start, total = row_start[np.uintp(held[row, i])], own[row, c, i]
+                    for k in range(np.uintp(i + 1), np.uintp(n_held[row])):
+                        cell = np.uintp(start + held[row, k])
+                        total += table[cell, c, 0]
+                        own[row, c, k] += table[cell, c, 1]
+                    out[first + row, c, np.uintp(positions[row, i])] = total
     return out
 
 

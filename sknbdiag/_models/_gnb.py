@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .._encoding._blocks import Block
 from .._parameters import GIB, ModelParameters, PairParameters
-from .._typing import Floats, Ints, Table
+from .._typing import Floats, Floats32, Ints, Table
 from ._counting_base import CountingClassifier
 from ._kernels import sum_dense
-from ._left_out import LeftOutRows
+from ._left_out import LeftOutRows, Removal
 from ._matching import match_keys, match_ranked, qualifies, rank_keys, tie_breaks
 from ._readable import WithContributions
 from ._scorer import Scorer
@@ -59,7 +59,7 @@ class GNBScorer(Scorer):
         groups = [slice(c, c + 1) for c in range(statistics.n_classes)]
         if self.symmetric:
             groups = [slice(0, statistics.n_classes)]
-        self.rankings = [self._rank(pairs, classes) for classes in groups]
+        self.rankings = [self._rank(pairs.measures, classes) for classes in groups]
 
     def single_smoothing(self) -> str:
         return (
@@ -68,8 +68,8 @@ class GNBScorer(Scorer):
             else "laplace"
         )
 
-    def _rank(self, pairs: PairStatistics, classes: slice) -> Ranking:
-        strength, ratios = pairs.measures
+    def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
+        strength, ratios = measures
         strength, ratios = strength[classes].max(axis=0), ratios[classes]
         cells = np.flatnonzero(qualifies(strength, self.threshold))
         ratios = ratios.take(cells, axis=1)
@@ -129,6 +129,12 @@ class GNBScorer(Scorer):
     def left_out_scores(self, rows: LeftOutRows) -> Floats:
         corrections = self.left_out_correction_terms(rows).sum(axis=1)
         return self.left_out_naive_scores(rows) + corrections
+
+    def after(self, removal: Removal) -> Self:
+        other, own = self.naive_after(removal), 0 if self.symmetric else removal.label
+        other.rankings = self.rankings.copy()
+        other.rankings[own] = self._rank(removal.measures, self.rankings[own].classes)
+        return other
 
     @cached_property
     def _pair_owners(self) -> list[Ints]:

@@ -44,6 +44,10 @@ class LeftOutRows:
         self.log_singles: dict[str, Floats] = {}
         #: `Scorer.left_out_naive_scores` likewise, by smoothing and prior.
         self.naive_scores: dict[tuple[str, object], Floats] = {}
+        #: More rows and where these lie in them, for work that is faster on many.
+        self.within: tuple[LeftOutRows, slice] | None = None
+        #: `Factors.totals`, by the factors.
+        self.factor_totals: dict[object, Floats] = {}
 
     @cached_property
     def class_counts(self) -> Floats:
@@ -103,10 +107,49 @@ def left_out_parts(
 ) -> Iterator[tuple[slice, LeftOutRows]]:
     """Cut a block into parts that hold a bounded number of pairs."""
     levels, statistics = block.dense(), pairs.statistics
-    n_pairs = len(statistics.layout.pairs[0])
-    width = max(n_pairs, len(statistics.k), statistics.n_classes)
-    for part in slices(len(y), max(_ENTRIES // width, 4)):
-        yield part, LeftOutRows(pairs, levels[part], y[part], removed[part])
+    n_pairs, n_features = len(statistics.layout.pairs[0]), len(statistics.k)
+    size = max(_ENTRIES // max(n_pairs, n_features, statistics.n_classes), 4)
+    n_parts = max(_ENTRIES // (n_features * statistics.n_classes) // size, 1)
+    for run in slices(len(y), size * n_parts):
+        whole = LeftOutRows(pairs, levels[run], y[run], removed[run])
+        if len(whole.y) <= size:
+            yield run, whole
+            continue
+        for span in slices(len(whole.y), size):
+            part = slice(run.start + span.start, run.start + span.stop)
+            rows = LeftOutRows(pairs, levels[part], y[part], removed[part])
+            rows.within = whole, span
+            yield part, rows
+
+
+class Removal:
+    """The tables that rows of one class read, if each removes the same weight.
+
+    A row reads only counts that it added to. So taking that weight from *every* count
+    of the class leaves out all such rows at once, and they can be scored as new rows
+    are. That pays where rows far outnumber the cells of a pair.
+
+    ``measures`` is as in `PairStatistics`. ``statistics`` has the whole counts, but
+    takes the levels of a single row as no evidence.
+    """
+
+    def __init__(self, pairs: PairStatistics, label: int, removed: float) -> None:
+        whole, self.label, self.removed = pairs.statistics, label, removed
+        self.statistics = whole.ignoring(whole.totals <= removed * (1 + 1e-12))
+        strength, ratios = pairs.measures[0].copy(), pairs.measures[1].copy()
+        self.measures = strength, ratios
+        for run, a, b, cells in pairs.chunks():
+            own = [self.less(n[label : label + 1]) for n in cells[:4]]
+            significance, ratios[label, run] = pairs.measure(
+                CellCounts._make([*own, *cells[4:]])
+            )
+            strength[label, run] = np.abs(significance) * (
+                whole.usable[a] & whole.usable[b]
+            )
+
+    def less(self, counts: Floats) -> Floats:
+        """Return some counts of the class, without the weight."""
+        return np.maximum(counts - self.removed, 0)
 
 
 @kernel

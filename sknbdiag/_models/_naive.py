@@ -1,13 +1,14 @@
 """Naive Bayes on categories and bins."""
 
 from collections.abc import Iterator
+from typing import Self
 
 from .._encoding._blocks import Block
 from .._parameters import ModelParameters
 from .._typing import Floats
 from ._additive import AdditiveModel
 from ._counting_base import CountingClassifier
-from ._left_out import LeftOutRows
+from ._left_out import LeftOutRows, Removal
 from ._readable import WithTermTables
 from ._scorer import Scorer
 from ._terms import ScoreTerms
@@ -21,6 +22,9 @@ class NaiveScorer(Scorer):
 
     def left_out_scores(self, rows: LeftOutRows) -> Floats:
         return self.left_out_naive_scores(rows)
+
+    def after(self, removal: Removal) -> Self:
+        return self.naive_after(removal)
 
     def terms(self, block: Block) -> Iterator[ScoreTerms]:
         return self.naive_terms(block)

@@ -1,9 +1,10 @@
 """What a count-based model supplies, and the naive score that each one builds on."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
 from .._typing import Floats, Ints
 from ._additive import AdditiveModel, SingleCells, normal_margins
 from ._kernels import sum_levels
-from ._left_out import LeftOutRows
+from ._left_out import LeftOutRows, Removal
 from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import Importances, Lookups, ScoreTerms, dense_terms, row_terms
@@ -56,6 +57,27 @@ class Scorer(ABC):
     @abstractmethod
     def terms(self, block: Block) -> Iterator[ScoreTerms]:
         """Yield terms that sum to `log_scores`."""
+
+    def after(self, removal: Removal) -> Self | None:
+        """Return a model whose `log_scores` of those rows are their `left_out_scores`.
+
+        It is only a shortcut, so a model may have none.
+        """
+        return None
+
+    def naive_after(self, removal: Removal) -> Self:
+        """Return a copy whose `naive_scores` are those of the rows when left out."""
+        other, statistics, c = copy.copy(self), removal.statistics, removal.label
+        counts, feature_of = statistics.counts, statistics.feature_of
+        n_c, n_a = statistics.observed[c, feature_of], counts.singles[c]
+        own = self.single(
+            removal.less(n_c), removal.less(n_a), statistics.k[feature_of]
+        )
+        is_own = np.arange(statistics.n_classes) == c
+        singles = np.where(is_own, np.log(own)[:, None], self.singles[:-1])
+        other.statistics, other.singles = statistics, statistics.level_table(singles.T)
+        other.log_prior = self.prior(counts.classes - removal.removed * is_own)
+        return other
 
     def lookups(self, block: Block) -> Iterator[Lookups]:
         """Yield the terms but the prior, for ``contributions``. These are the naive."""

@@ -21,7 +21,7 @@ from .._measures import (
 from .._parallel import slices
 from .._parameters import ModelParameters, PairParameters
 from .._training import EncodedCounts
-from .._typing import Floats, Floats32, Ints, Values
+from .._typing import Bools, Floats, Floats32, Ints, Values
 from ._matching import tie_breaks
 
 #: Information is compared to this many decimals, so that ties are ties.
@@ -65,6 +65,13 @@ class CountStatistics:
         """Return the same tables, for a model with other parameters."""
         other = copy.copy(self)
         other.parameters = parameters
+        return other
+
+    def ignoring(self, levels: Bools) -> "CountStatistics":
+        """Return the same tables, with the (levels + 1,) marked ones as no evidence."""
+        other, ignored = copy.copy(self), levels[self.source]
+        other.source = np.where(ignored, np.int32(-1), self.source)
+        other._slot_of = np.where(ignored, -1, self._slot_of)
         return other
 
     @property

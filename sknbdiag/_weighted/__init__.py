@@ -8,6 +8,7 @@ Start at `_stages`, which runs the others in this order:
 | `_binning` | Merge each feature's levels into a few *codes*, at several resolutions |
 | `_rows` | Sample the rows, and merge equal ones |
 | `_terms` | The kinds of term: their tables, and their values with a row left out |
+| `_linear`, `_multinomial` | The two kinds that span all the features |
 | `_solver` | Fit the terms' weights |
 | `_search` | Find the terms that the residuals ask for |
 | `_pruning` | Keep the few interactions that matter |

@@ -13,7 +13,6 @@ import numpy as np
 
 from .._encoding._binning import Cuts, best_cuts, cuts_before, first_maxima
 from .._encoding._encoder import Encoder
-from .._encoding._features import Bins
 from .._measures import information_terms
 from .._typing import Bools, Floats, Ints, Values
 from ._tables import TermLayout, recode
@@ -56,10 +55,7 @@ class LevelCounts:
 
     @classmethod
     def of(cls, encoder: Encoder, counts: Floats) -> Self:
-        n_bins = [
-            len(f.cuts) + 1 if isinstance(f, Bins) else 0 for f in encoder.features
-        ]
-        return cls(encoder.offsets, np.array(n_bins), counts)
+        return cls(encoder.offsets, encoder.n_bins, counts)
 
     @cached_property
     def sizes(self) -> Ints:

@@ -19,14 +19,14 @@ from ._tables import recode
 class TrainingRows:
     """Sampled rows, as the (selected features, rows) ``levels``.
 
-    ``shared_term`` is the left-out value of the other features' one term, as
-    (classes - 1, rows), or has no lines if there are no others. The rest are (rows,):
-    class positions, weights, how many rows of the table each stands for, and ``unit``
-    and ``view`` as in `Discounted`.
+    ``wide_terms`` is (terms, classes - 1, rows): the left-out values of the terms that
+    also read the other features, of which a narrow table has none. The rest are
+    (rows,): class positions, weights, how many rows of the table each stands for, and
+    ``unit`` and ``view`` as in `Discounted`.
     """
 
     levels: Ints
-    shared_term: Floats32
+    wide_terms: Floats32
     labels: Ints
     weights: Floats
     expansion: Floats
@@ -148,11 +148,11 @@ def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
     are called, so that neither can change a fit by rounding.
     """
     differing = [tag for tag in (rows.unit, rows.view) if np.ptp(tag)]
-    tags = np.vstack([rows.labels, rows.shared_term, *differing])
+    tags = np.vstack([rows.labels, *rows.wide_terms, *differing])
     first, weights = _merge(levels, rows.levels, tags, rows.weights)
     return TrainingRows(
         rows.levels.take(first, axis=1),
-        rows.shared_term[:, first],
+        rows.wide_terms[..., first],
         rows.labels[first],
         weights,
         rows.expansion[first],

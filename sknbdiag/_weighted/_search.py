@@ -94,13 +94,16 @@ class Search(NamedTuple):
     ``nats`` is the log of how many there were to choose from, which raises the bar.
     """
 
-    resolution: Resolution
     candidates: Ints
     nats: float
 
 
 def screen(
-    search: Search, residuals: Residuals, solution: Solution, most: int
+    search: Search,
+    resolution: Resolution,
+    residuals: Residuals,
+    solution: Solution,
+    most: int,
 ) -> tuple[Ints, int, Search]:
     """Rank the candidates, the best first, by how alike their cells' residuals are.
 
@@ -115,17 +118,18 @@ def screen(
         return terms, 0, search
     # The first screening costs about one pass of the solver over its terms.
     size = max(tuning.least_screening_rows, len(solution.weights) * n_rows / len(terms))
-    scores = z_scores(search.resolution, terms, residuals, size)
+    scores = z_scores(resolution, terms, residuals, size)
     order = best(scores, len(terms))
     if size < n_rows:  # look again at the leaders, on all the rows
         top = order[: 4 * most]
-        scores[top] = z_scores(search.resolution, terms[top], residuals, np.inf)
+        scores[top] = z_scores(resolution, terms[top], residuals, np.inf)
         order[: len(top)] = top[best(scores[top], len(top))]
     least = tuning.least_z + tuning.z_per_nat * search.nats * solution.noise
     n_taken = int((scores[order[:most]] > least).sum())
-    n_kept = max(len(terms) // tuning.rescreened_one_in, 10 * most) if n_taken else 0
+    # A term that was taken stays a candidate, since the next round sees it otherwise.
+    n_kept = max(len(terms) // tuning.rescreened_one_in, 10 * most)
     ranking = terms[order]
-    return ranking, n_taken, search._replace(candidates=ranking[n_taken:n_kept])
+    return ranking, n_taken, search._replace(candidates=ranking[:n_kept])
 
 
 def z_scores(

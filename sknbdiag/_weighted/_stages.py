@@ -29,7 +29,9 @@ from ._binning import (
 )
 from ._constraints import Constraints
 from ._leaving_out import Discounted, by_view, complete_views, design_effect, discount
+from ._linear import Design, LinearTerms
 from ._model import Draft, finish, terms_table, tidy
+from ._multinomial import MultinomialTerms, find_words
 from ._pruning import Estimates, prune
 from ._rows import FittedRows, TrainingRows, distinct_rows
 from ._search import (
@@ -59,7 +61,7 @@ from ._terms import (
     TermSet,
     WeightedSingles,
 )
-from ._tuning import FamilyPrior, MostCodes, Tuning, WeightedParameters
+from ._tuning import FamilyPrior, MostCodes, Round, Tuning, WeightedParameters
 
 
 def fit_model(
@@ -202,6 +204,7 @@ class Sampled:
     counted: Counted
     selection: Selection
     shared: SharedSingles | None
+    multinomial: MultinomialTerms | None
     rows: TrainingRows
     #: Features with few levels get the same codes at every resolution. Equal
     #: resolutions are then one object, and their terms one table of the model.
@@ -263,7 +266,7 @@ def sample_rows(
         levels[:, rows] = recode(selected, encode(rows).dense(features).T)
     sampled = TrainingRows(
         levels,
-        np.empty((0, len(labels)), np.float32),
+        np.empty((0, n_classes - 1, len(labels)), np.float32),
         labels,
         sample.target.weight(),
         sample.expansion[labels],
@@ -272,12 +275,17 @@ def sample_rows(
         n_classes,
         discounted.n_views,
     )
+    encoder, multinomial, tuning = training.encoder, None, counted.tuning
     if shared is not None:
-        shared_term = shared.read_left_out(training.encoder, table, sampled)
-        sampled = replace(sampled, shared_term=shared_term)
+        wide = [shared.read_left_out(encoder, table, sampled)]
+        if len(words := find_words(encoder, counted.levels, tuning)):
+            counts = counted.view_counts, counted.view_totals
+            multinomial = MultinomialTerms.of(encoder, words, *counts, tuning)
+            wide += list(multinomial.read_left_out(encoder, table, sampled))
+        sampled = replace(sampled, wide_terms=np.array(wide))
     merged = distinct_rows(sampled, selection.levels)
     scaled = replace(merged, weights=merged.weights / discounted.scale)
-    return Sampled(counted, selection, shared, scaled)
+    return Sampled(counted, selection, shared, multinomial, scaled)
 
 
 class Weighed(NamedTuple):
@@ -303,17 +311,28 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
     pair_prior = tuning.pair_prior._replace(mean=tuning.pair_prior.mean / n_features)
     families: list[tuple[TermSet | None, FamilyPrior]] = [
         (sampled.shared, tuning.shared_prior),
+        (sampled.multinomial, tuning.multinomial_prior),
         (singles(np.arange(n_features), narrow, 1), tuning.single_prior),
         (singles(sampled.graded, wide, tuning.trend_scale), tuning.trend_prior),
         (_counted_pairs(sampled), pair_prior),
     ]
     weighed = Weighed((), _intercepts(sampled))
+    families.append((_linear_terms(sampled, weighed.solution), tuning.linear_prior))
     for terms, prior in families:
         if terms:
             weighed = _with_family(sampled, weighed, [terms], prior)
     means = weighed.solution.prior.means
     start = started_from(weighed.solution, means, tuning.start_scales)
     return weighed._replace(solution=solve(start, tuning.first_tunings))
+
+
+def _linear_terms(sampled: Sampled, prior: Solution) -> LinearTerms | None:
+    selection, rows, tuning = sampled.selection, sampled.rows, sampled.counted.tuning
+    ranges = sampled.counted.training.encoder.bin_ranges[:, selection.encoder_levels]
+    if not len(design := Design.of(selection, rows, ranges, tuning)):
+        return None
+    residuals = Residuals.of(rows, prior.scored.probabilities)
+    return LinearTerms.of(design, residuals, tuning.linear_ridges)
 
 
 def _blurred_singles(
@@ -391,7 +410,7 @@ def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
     tuning, max_order = sampled.counted.tuning, sampled.counted.constraints.max_order
     searches: dict[int, Search] = {}
     room = tuning.most_residual_terms * max_order
-    for _ in range(tuning.rounds):
+    for number, plan in enumerate(tuning.rounds):
         # A pair or a triple may have two estimates.
         most = min(tuning.terms_per_round, room // (2 * max_order - 1))
         solution, found = weighed.solution, list[TermSet]()
@@ -399,53 +418,68 @@ def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
         ranking = np.empty((0, 2), int)
         for order in range(1, max_order + 1):
             search = searches.get(order) or _first_search(sampled, order, ranking)
+            resolution = _resolution_of_round(sampled, plan, order)
             ranking, n_taken, searches[order] = screen(
-                search, residuals, solution, most
+                search, resolution, residuals, solution, most
             )
             if n_taken:
                 taken = ranking[:n_taken]
-                found += _residual_terms(sampled, search.resolution, taken, residuals)
-        if not found:
-            break
+                found += _residual_terms(sampled, resolution, taken, residuals, plan)
         room -= sum(map(len, found))
-        weighed = _with_family(sampled, weighed, found, tuning.residual_prior)
-        solution = solve(weighed.solution, tuning.later_tunings)
-        weighed = weighed._replace(solution=solution)
+        if found:
+            weighed = _with_family(sampled, weighed, found, tuning.residual_prior)
+            solved = solve(weighed.solution, tuning.later_tunings)
+            weighed = weighed._replace(solution=solved)
+        gain = 1 - weighed.solution.scored.loss / max(solution.scored.loss, 1e-9)
+        if number + 1 >= tuning.least_rounds and gain < tuning.least_round_gain:
+            break
     return weighed
+
+
+def _resolution_of_round(sampled: Sampled, plan: Round, order: int) -> Resolution:
+    if order > 1:
+        return sampled.cut_by_class(plan.joined)
+    few = sampled.counted.tuning.residual_single_codes
+    if plan.single_bins <= few.bins:
+        return sampled.cut_by_class(few)
+    return sampled.cut_evenly(few._replace(bins=plan.single_bins))
 
 
 def _first_search(sampled: Sampled, order: int, lower_ranking: Ints) -> Search:
     """Return the candidates of an order, given the best of the order below."""
     tuning, joinable = sampled.counted.tuning, sampled.joinable
     if order == 1:
-        resolution = sampled.cut_by_class(tuning.residual_single_codes)
         nats = math.log(1 + len(sampled.graded)) + tuning.single_search_nats
-        return Search(resolution, subsets(sampled.graded, 1), nats)
-    resolution = sampled.cut_by_class(tuning.residual_join_codes)
+        return Search(subsets(sampled.graded, 1), nats)
     # Triples that the labels helped to pick must pass as if all had been screened.
     nats = math.log(1 + math.comb(len(joinable), order))
     if order == 2:
-        return Search(resolution, sampled.allowed(subsets(joinable, 2)), nats)
+        return Search(sampled.allowed(subsets(joinable, 2)), nats)
     triples = candidate_triples(joinable, lower_ranking, tuning.most_triples)
-    return Search(resolution, sampled.allowed(triples), nats)
+    return Search(sampled.allowed(triples), nats)
 
 
 def _residual_terms(
-    sampled: Sampled, resolution: Resolution, terms: Ints, residuals: Residuals
+    sampled: Sampled,
+    resolution: Resolution,
+    terms: Ints,
+    residuals: Residuals,
+    plan: Round,
 ) -> list[TermSet]:
     """Estimate terms where they were found, and joined numbers also more finely."""
-    tuning, pseudo_count = sampled.counted.tuning, sampled.counted.pseudo_count
+    tuning = sampled.counted.tuning
+    pseudo_count = sampled.counted.pseudo_count * tuning.residual_pseudo_ratio
     found: list[TermSet] = [
         ResidualTerms.of(resolution, terms, residuals, pseudo_count)
     ]
-    coarse, n_bins = tuning.residual_join_codes, sampled.selection.levels.n_bins
+    coarse, n_bins = plan.joined, sampled.selection.levels.n_bins
     terms = terms[(n_bins[terms] > coarse.bins).any(axis=1)]
     if (order := terms.shape[1]) > 1 and len(terms):
         fine = tuning.fine_pair if order == 2 else tuning.fine_triple
         n_cells = sampled.rows.weights.sum() / tuning.fine_rows_per_cell
         n_runs = int(np.clip(n_cells ** (1 / order), fine.fewest, fine.most))
         resolution = sampled.cut_evenly(coarse._replace(bins=n_runs))
-        blur = max(tuning.fine_blur_bins / n_runs, fine.least_blur)
+        blur = plan.blur * max(tuning.fine_blur_bins / n_runs, fine.least_blur)
         found.append(ResidualTerms.of(resolution, terms, residuals, pseudo_count, blur))
     return found
 

@@ -287,7 +287,7 @@ class SharedSingles:
         return 1
 
     def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
-        out[0] = rows.shared_term
+        out[0] = rows.wide_terms[0]
 
     def weighted(self, weights: Floats) -> WeightedTerms:
         values = weights[0] * self._table()[:-1]
@@ -298,7 +298,7 @@ class SharedSingles:
     def read_left_out(
         self, encoder: Encoder, table: Input, rows: TrainingRows
     ) -> Floats32:
-        """Return `TrainingRows.shared_term`, which needs columns that those lack."""
+        """Return the first of `TrainingRows.wide_terms`, from the whole ``table``."""
         out = np.empty((rows.n_classes - 1, len(rows)), np.float32)
         # Rows of one view, class and removed weight share a table. To keep those few,
         # the weight is rounded up, to a power of 1.25.

@@ -58,6 +58,19 @@ class FineJoin(NamedTuple):
     least_blur: float
 
 
+class Round(NamedTuple):
+    """A round of residual terms.
+
+    A single feature gets ``single_bins`` runs of bins. Pairs and triples are found at
+    the ``joined`` resolution, and their fine estimates get this share of their
+    ``blur``.
+    """
+
+    single_bins: int
+    joined: MostCodes
+    blur: float
+
+
 class FamilyPrior(NamedTuple):
     """A family's prior mean weight, and its ridge before the evidence tunes it."""
 
@@ -81,14 +94,15 @@ class Tuning:
     single_codes: MostCodes = MostCodes(48, 2**62)
     #: Of counted pairs.
     pair_codes: MostCodes = MostCodes(12, 48)
-    #: Of residual terms of one feature, and of two or three. Both are cut by class.
+    #: Of one feature, and of two or three, where features are ranked. Both are cut by
+    #: class.
     residual_single_codes: MostCodes = MostCodes(8, 64)
     residual_join_codes: MostCodes = MostCodes(4, 8)
     #: Of the second, finer estimate of a residual pair or triple of numbers.
-    fine_pair: FineJoin = FineJoin(12, 48, 0.0)
-    fine_triple: FineJoin = FineJoin(8, 12, 0.12)
+    fine_pair: FineJoin = FineJoin(12, 96, 0.0)
+    fine_triple: FineJoin = FineJoin(8, 20, 0.06)
     #: Within those bounds, it has this many rows a cell and is blurred by these bins.
-    fine_rows_per_cell: float = 4
+    fine_rows_per_cell: float = 2
     fine_blur_bins: float = 0.8
     #: The blur of a single feature, of its trend, and of a counted pair.
     single_blur: float = 0.04
@@ -105,6 +119,8 @@ class Tuning:
     trend_prior: FamilyPrior = FamilyPrior(0.0, 25.0)
     pair_prior: FamilyPrior = FamilyPrior(1.0, 7.0)
     residual_prior: FamilyPrior = FamilyPrior(0.0, 10.0)
+    linear_prior: FamilyPrior = FamilyPrior(0.0, 1.0)
+    multinomial_prior: FamilyPrior = FamilyPrior(0.0, 10.0)
     #: A family of one weight has no deviations, so any large ridge serves it.
     shared_prior: FamilyPrior = FamilyPrior(0.35, 1e3)
     #: The precision of the intercepts, which keeps a class of one row finite.
@@ -114,15 +130,45 @@ class Tuning:
     #: How often the ridges are tuned, in the first solve and in each later one.
     first_tunings: int = 2
     later_tunings: int = 1
-    #: The rounds of residual terms, and the most terms of each order in a round.
-    rounds: int = 3
-    terms_per_round: int = 30
+    #: The rounds of residual terms. They differ, so that a term can return in more
+    #: detail, and only a table with little noise gets past the first few.
+    rounds: tuple[Round, ...] = (
+        Round(8, MostCodes(4, 8), 1.0),
+        Round(256, MostCodes(8, 24), 1.0),
+        Round(64, MostCodes(6, 16), 0.5),
+        Round(256, MostCodes(8, 32), 0.5),
+        Round(8, MostCodes(4, 8), 0.5),
+        Round(256, MostCodes(8, 16), 0.3),
+        Round(64, MostCodes(6, 16), 0.3),
+        Round(256, MostCodes(8, 16), 0.3),
+    )
+    #: After this many, they end with one that gains under this share of the loss.
+    least_rounds: int = 2
+    least_round_gain: float = 0.004
+    #: The most terms of each order in a round.
+    terms_per_round: int = 15
+    #: A residual cell's pseudo-count, over a counted cell's.
+    residual_pseudo_ratio: float = 2.0
+    #: The ridges of the linear terms, of which there is one term for each.
+    linear_ridges: tuple[float, ...] = (0.3, 3.0, 30.0)
+    #: In those, a number is clipped at this z-score, and a category's flag has this
+    #: scale.
+    most_z: float = 3.0
+    flag_scale: float = 1.5
+    #: The multinomial terms of a wide table: each raises the values to a power, and
+    #: adds to every count this many times a mean non-zero value.
+    multinomials: tuple[tuple[float, float], ...] = (
+        (1, 1),
+        (1, 0.15),
+        (0.4, 1),
+        (0.4, 0.15),
+    )
 
     # Against overfitting: the same, but held to doing no worse than the prior on
     # shuffled labels, which the tests check.
 
     #: A residual term needs a z-score of least_z + z_per_nat ln(candidates) × noise.
-    least_z: float = 1.5
+    least_z: float = 2.0
     z_per_nat: float = 0.5
     #: A single's cuts were chosen on the labels, as if from e² times the candidates.
     single_search_nats: float = 2.0
@@ -166,12 +212,14 @@ class Tuning:
     most_features: int = 256
     most_paired_features: int = 64
     most_pairs: int = 600
+    #: The commonest categories, of all features, that the linear terms see.
+    most_flags: int = 200
     #: The rows on which pairs are ranked, when there are more pairs than that.
     pair_ranking_rows: int = 2000
     #: The most triples that are screened: all of them, for up to 32 features.
     most_triples: int = 5000
     #: The most residual terms, for each order that is searched.
-    most_residual_terms: int = 80
+    most_residual_terms: int = 200
     #: The commonest classes get a fitted intercept, and the others keep their prior.
     most_intercepts: int = 64
     #: The fewest rows that a candidate is screened on.
@@ -213,9 +261,12 @@ class Tuning:
     most_total_weight: float = 1e15
 
     def most_terms(self, n_features: int, max_order: int) -> int:
-        """Bound the weights: a shared one, two a feature, pairs and residuals."""
+        """Bound the weights: a few shared, two a feature, pairs and residuals."""
         n_pairs = min(math.comb(n_features, 2), self.most_pairs) if max_order > 1 else 0
-        return 1 + 2 * n_features + n_pairs + self.most_residual_terms * max_order
+        n_shared = 1 + len(self.linear_ridges) + len(self.multinomials)
+        return (
+            n_shared + 2 * n_features + n_pairs + self.most_residual_terms * max_order
+        )
 
     def most_rows(
         self, parameters: WeightedParameters, n_features: int, n_classes: int

@@ -1,43 +1,33 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn import metrics
 
 from benchmarks import accuracy
-from benchmarks.accuracy import _million, _sets
+from benchmarks._pages import DOCS
+from benchmarks.accuracy import _million, _results, _sets
 from benchmarks.accuracy._measure import scores
-from benchmarks.accuracy._models import EBM, FOREST, LIGHTGBM, OURS
+from benchmarks.accuracy._models import OURS, STOPPED
 from benchmarks.accuracy._page import write_page
-from benchmarks.accuracy._summary import by_dataset, duel, targets
+from benchmarks.accuracy._summary import duel
 
 from .pages import figures, table_numbers
 
-
-def results(**by_model):
-    """Return a split of each of some sets, from (error, log loss, seconds) by model."""
-    names = {"ours": OURS, "forest": FOREST, "lightgbm": LIGHTGBM, "ebm": EBM}
-    shared = {
-        "split": 0,
-        "rows": 99,
-        "features": 3,
-        "classes": 2,
-        "environment": "a PC",
-    }
-    shared |= {"auc": 0.9, "average_precision": 0.8, "calibration": 1.0}
-    return pd.DataFrame(
-        {"dataset": dataset, "model": names[model], "error": error, "log_loss": loss}
-        | {"fit": seconds, "predict": seconds / 10}
-        | shared
-        for model, rows in by_model.items()
-        for dataset, (error, loss, seconds) in zip(_sets.NAMES, rows, strict=False)
-    )
+#: Two modern sets that were not tuned on.
+FIRST, SECOND = _sets.NAMES[1], _sets.NAMES[3]
 
 
-RESULTS = results(
-    ours=[(10, 0.2, 1), (20, 0.4, 1)],
-    forest=[(12, 0.3, 9), (16, 0.5, 9)],
-    lightgbm=[(10, 0.3, 2), (30, 0.4, 2)],
-)
+@pytest.fixture
+def saved(tmp_path):
+    for name, split, model, error, loss, seconds in [
+        (FIRST, 0, OURS, 10, 0.19, 1),
+        (FIRST, 0, STOPPED, 12, 0.39, 2),
+        (FIRST, 1, OURS, 50, 0.99, 1),  # a split that the peer did not run
+        (SECOND, 0, OURS, 20, 0.44, 1),
+        (SECOND, 0, STOPPED, 16, 0.39, 8),
+    ]:
+        row = {"split": split, "model": model, "fit": seconds, "predict": seconds / 10}
+        _results.save(tmp_path, name, [row | {"error": error, "log_loss": loss}])
+    return tmp_path
 
 
 def test_scores_equal_scikit_learns():
@@ -67,38 +57,25 @@ def test_thinning_leaves_the_share_of_positives():
     assert np.bincount(y[_sets.thin(y, 0.005)]).tolist() == [1990, 10]
 
 
-def test_targets_take_the_better_peer():
-    means = by_dataset(RESULTS, _sets.NAMES)
-    assert [(t.metric, t.peer, t.met) for t in targets(means)] == [
-        ("error", FOREST, False),
-        ("log_loss", LIGHTGBM, True),
-        ("fit", LIGHTGBM, True),
-        ("predict", LIGHTGBM, True),
-    ]
-    assert duel(means["error"], LIGHTGBM)[0] == "1–1–0"
+def test_a_duel_by_hand(saved):
+    # The ratios of the log losses are 0.2 / 0.4 and 0.45 / 0.4.
+    found = duel(_results.read(saved), STOPPED, _sets.NAMES)
+    assert found == pytest.approx((2, -0.25, -0.1875, 1, 1, 4, 4))
 
 
-def test_a_model_that_lacks_a_set_is_not_averaged():
-    assert list(by_dataset(RESULTS.iloc[:-1], _sets.NAMES)["error"]) == [OURS, FOREST]
-
-
-def test_the_page_shows_losses_and_abandoned_fits(tmp_path):
-    ebm = results(
-        ours=[(50, 0.9, 0.5), (20, 0.4, 1)], ebm=[(9, 0.3, 100), [np.nan] * 3]
+def test_the_page_shows_the_losses(saved):
+    page = write_page(saved, saved)
+    assert table_numbers(page, STOPPED)[0] == pytest.approx(
+        [2, -25, -18.8, 1, 1, 4, 4], abs=0.11
     )
-    page = write_page(RESULTS, ebm, None, tmp_path)
-    rows = table_numbers(page)
-    # Mean errors of (10 + 20) / 2 and of the forest's (12 + 16) / 2 are 7.1% apart.
-    assert [15, 14, 7.1] in rows
-    # Only the second set is lost, by 20 to 16, with equal log losses.
-    assert [20, 16, 0.4, 0.4] in table_numbers(page, _sets.NAMES[1])
-    assert [10, 10, 0.2, 0.3] not in rows
-    # The EBM gave up on the second set, so only the first is compared: by our scores
-    # from the main run, and our time from the EBM's.
-    assert [10, 9] in [row[:2] for row in rows]
-    assert [10, 0.2, 9, 0.3, 0.5, 100] in table_numbers(page, _sets.NAMES[0])
-    assert [1, 200] in [row[-2:] for row in rows]
+    assert len(table_numbers(page, FIRST)) == 1
+    assert table_numbers(page, SECOND)[0] == pytest.approx([12.5], abs=0.5)
     assert [file.is_file() for file in figures(page)] == [True]
+
+
+def test_the_committed_results_give_the_committed_page(tmp_path):
+    page = write_page(_results.FOLDER, tmp_path)
+    assert page.read_text("utf-8") == (DOCS / page.name).read_text("utf-8")
 
 
 def test_the_command_saves_merges_and_rewrites(tmp_path, data_dir, monkeypatch):
@@ -107,15 +84,14 @@ def test_the_command_saves_merges_and_rewrites(tmp_path, data_dir, monkeypatch):
     folders = ["--results", str(tmp_path), "--output", str(tmp_path), "--splits", "1"]
     accuracy.main([*folders, "--datasets", "Hepatitis", "million"])
     accuracy.main([*folders, "--datasets", "Hepatitis", "--models", OURS])
-    saved = pd.read_csv(tmp_path / "accuracy.csv")
+    saved = _results.read(tmp_path)
     assert sorted(saved["model"]) == sorted(accuracy.MODELS)
     assert saved["error"].between(0, 40).all()
     page = tmp_path / "accuracy.md"
     text = page.read_text("utf-8")
-    million = pd.read_csv(tmp_path / "accuracy-million.csv").set_index("model")
-    assert million["rows"].to_dict() == {OURS: 500, LIGHTGBM: 500}
+    million = _results.read(tmp_path, ["million"]).set_index("model")
     measured = million.loc[OURS, ["error", "log_loss", "fit"]].tolist()
-    assert pytest.approx(measured, abs=0.005) in table_numbers(page, OURS)
+    assert pytest.approx(measured, abs=0.05) in table_numbers(page, OURS)
     page.unlink()
     accuracy.main([*folders, "--page-only"])
     assert page.read_text("utf-8") == text

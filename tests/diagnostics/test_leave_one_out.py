@@ -1,16 +1,20 @@
 """Subtracting a row from the counts equals fitting without it."""
 
 import gc
+from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import sknbdiag
 from sknbdiag import DependencyDiagnostics, NaiveBayes
+from sknbdiag._findings import _leave_one_out
 from sknbdiag._models._scorer import Scorer
 from sknbdiag._models._statistics import PairStatistics
 from tests.family import COUNTING, dependent_table
@@ -152,3 +156,26 @@ def test_no_call_leaves_pair_statistics_behind():
     model.factorization(X)
     gc.collect()
     assert not [found for found in gc.get_objects() if type(found) is PairStatistics]
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+@pytest.mark.parametrize("candidates", [None, ["SymmetricGNB", "AsymmetricGNB"]])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_leaving_out_a_class_at_once_equals_row_by_row(
+    n_classes, candidates, symmetric, monkeypatch
+):
+    X, y = dependent_table(3, 900, 12, n_classes, gaps=0.1)
+    X[0, 1] = 99  # a level that only this row has
+    weights = np.where(np.arange(len(y)) % 50 == 1, 0.5, 1)
+    options = CODES | {"candidates": candidates, "symmetric": symmetric}
+    by_row = DependencyDiagnostics(**options).fit(X, y, weights)
+    monkeypatch.setattr(_leave_one_out, "_SHORTCUT_VISITS", 0)
+    monkeypatch.setattr(
+        _leave_one_out, "_add_gains", spy := Mock(wraps=_leave_one_out._add_gains)
+    )
+    at_once = DependencyDiagnostics(**options).fit(X, y, weights)
+    assert spy.call_count == n_classes
+    assert at_once.verdict_.log_losses == pytest.approx(
+        by_row.verdict_.log_losses, 1e-9
+    )
+    assert_frame_equal(*(pd.DataFrame(d.pairs_) for d in (at_once, by_row)), atol=1e-12)

@@ -164,6 +164,8 @@ def plain_reading(text):
                 np.nan if c in ("", "-", ".") else float(c.encode("ascii"))
                 for c in cells
             ]
+            if np.isinf(columns[name]).any():
+                raise ValueError("too large for a number, so it is text")
         except ValueError:
             columns[name] = [c or np.nan for c in cells]
     return pd.DataFrame(columns)

@@ -9,6 +9,7 @@ from scipy import special
 from scipy.sparse import csgraph
 
 from sknbdiag import AODE, HNB
+from sknbdiag._models import _factors
 from sknbdiag._models._kernels import softmax, sum_dense
 from sknbdiag._models._matching import match_keys, match_ranked
 from sknbdiag._models._tan import spanning_trees
@@ -80,3 +81,14 @@ def test_pair_sums_past_one_vector_and_with_little_smoothing(cls, name, alpha):
     )
     expected = Twin(X[1:], y[1:], alpha=alpha).log_scores(name, X[:1])
     assert_allclose(model.predict_joint_log_proba(X[:1]), expected, 1e-9)
+
+
+@pytest.mark.parametrize("usual_share", [0, 1])
+@pytest.mark.parametrize(("cls", "name"), [(AODE, "aode"), (HNB, "hnb")])
+def test_pair_sums_of_many_rows_at_once(cls, name, usual_share, monkeypatch):
+    monkeypatch.setattr(_factors, "_CACHE", 0)
+    monkeypatch.setattr(_factors, "_USUAL_SHARE", usual_share)
+    X, y = dependent_table(0, 300, 5, gaps=0.1)
+    model = cls(categorical_features="all", missing="ignore").fit(X[:60], y[:60])
+    expected = Twin(X[:60], y[:60]).log_scores(name, X)
+    assert_allclose(model.predict_joint_log_proba(X), expected, 1e-9)

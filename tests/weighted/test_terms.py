@@ -49,7 +49,7 @@ def test_terms_average_zero_and_pairs_are_pure(max_interactions):
 
 def test_purifying_changes_no_prediction(monkeypatch):
     """The scores are still the sum of the weighted estimates."""
-    X, y = dependent_table(0, 1500, n_classes=3)
+    X, y = dependent_table(0, 4000, n_classes=3)
     y = (y + (X[:, :3].sum(axis=1) % 2 == 1)) % 3
     seen, prune = {}, _stages.prune
 

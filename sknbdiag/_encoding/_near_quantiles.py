@@ -1,0 +1,98 @@
+"""The values of a long column that decide its equal-frequency bins, with no full sort.
+
+One pass counts the values in narrow buckets, which shows the buckets where the
+quantiles lie. A second gathers the values in and beside those. Given the weight of what
+was passed over, these few lead to exactly the cuts that all the values would.
+"""
+
+import numpy as np
+
+from .._compile import kernel
+from .._parallel import slices
+from .._typing import Bools, Floats, Ints, Values
+from ._input import BLOCK_CELLS, dense_rows
+
+#: Under this many rows for each bin, sorting is as fast.
+LEAST_ROWS_PER_BIN = 1000
+#: After the buckets comes one for NaN.
+_BUCKETS = 2047
+
+
+def near_quantiles(matrix: Values, n_bins: int) -> dict[int, tuple[Floats, Floats]]:
+    """Return, by column, some sorted values and their weights. A gap shows as NaN.
+
+    A column is left out if it may hold only whole numbers, or a value that fills a bin.
+    """
+    sample = np.sort(matrix[:: len(matrix) // 128].astype(float), axis=0)
+    with np.errstate(all="ignore"):
+        low = sample[0]
+        scale = _BUCKETS / (np.fmax.reduce(sample) - low)
+        n_distinct = (sample[1:] > sample[:-1]).sum(axis=0)
+    is_fit = (np.floor(sample) < sample).any(axis=0) & (n_distinct > 64)
+    is_fit &= (scale > 0) & (scale < np.inf)
+    if not len(columns := np.flatnonzero(is_fit)):
+        return {}
+    ranges = columns, low[columns], scale[columns]
+    blocks = slices(len(matrix), BLOCK_CELLS // matrix.shape[1])
+    counts = np.zeros((len(columns), _BUCKETS + 1), np.int32)
+    buckets = np.empty((len(matrix), len(columns)), np.uint16)
+    for rows in blocks:
+        _count_buckets(dense_rows(matrix, rows), *ranges, buckets[rows], counts)
+
+    wanted = np.array([_wanted(own[:-1], n_bins) for own in counts])
+    sizes = (counts * wanted).sum(axis=1)
+    ends, gathered = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
+    for rows in blocks:
+        _gather(
+            dense_rows(matrix, rows), columns, buckets[rows], wanted, ends, gathered
+        )
+
+    found = {}
+    for k in np.flatnonzero(sizes):
+        values = np.append(np.sort(gathered[ends[k] - sizes[k] : ends[k]]), np.nan)
+        # What was passed over weighs on the next value, or else on the last.
+        weights, places = np.ones(len(values)), np.cumsum(counts[k] * wanted[k])
+        passed = (counts[k] * ~wanted[k])[:-1]
+        weights[:-1] += np.bincount(
+            places[:-1].clip(max=sizes[k] - 1), passed, sizes[k]
+        )
+        weights[-1] = counts[k, -1]
+        found[int(columns[k])] = values, weights
+    return found
+
+
+def _wanted(counts: Ints, n_bins: int) -> Bools:
+    """Mark the quantiles' buckets and their filled neighbours; none if crowded."""
+    wanted, filled = np.zeros(len(counts) + 1, bool), np.flatnonzero(counts)
+    running = np.cumsum(counts[filled])
+    if 4 * n_bins * int(counts.max()) < running[-1]:
+        at = running.searchsorted(running[-1] * np.arange(1, n_bins) / n_bins)
+        wanted[filled[at + np.array([[-1], [0], [1]])]] = True
+    return wanted
+
+
+@kernel
+def _count_buckets(
+    values: Values, columns: Ints, low: Floats, scale: Floats, out: Ints, counts: Ints
+) -> None:
+    """Write the (rows, ``columns``) buckets, and add to (columns, buckets) counts."""
+    for k in range(len(columns)):
+        column, own = values[:, columns[k]], counts[k]
+        for r in range(len(column)):
+            place = min(max((column[r] - low[k]) * scale[k], 0.0), _BUCKETS - 1.0)
+            out[r, k] = bucket = np.uint16(
+                place if column[r] == column[r] else _BUCKETS
+            )
+            own[bucket] += 1
+
+
+@kernel
+def _gather(
+    values: Values, columns: Ints, buckets: Ints, wanted: Bools, ends: Ints, out: Floats
+) -> None:
+    """Write each column's values in ``wanted`` buckets, from its ``ends`` on."""
+    for r in range(len(values)):
+        for k in range(len(columns)):
+            if wanted[k, buckets[r, k]]:
+                out[ends[k]] = values[r, columns[k]]
+                ends[k] += 1

@@ -1,0 +1,194 @@
+"""Terms that are a linear model of all the features: a Newton step from the prior.
+
+A counted term gives each feature one weight for all classes, and sees it alone. These
+give each class its own slopes, fitted together. They are still sums over features.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .._typing import Bools, Floats, Floats32, Ints
+from ._binning import Selection
+from ._rows import TrainingRows
+from ._terms import Residuals, WeightedSingles, WeightedTerms
+from ._tuning import Tuning
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of the regression.
+
+    Column ``k`` belongs to selected feature ``owners[k]``, and has the value
+    ``values[starts[k] + level]`` at each of that feature's selected levels.
+    """
+
+    selection: Selection
+    rows: TrainingRows
+    owners: Ints
+    starts: Ints
+    values: Floats
+
+    @classmethod
+    def of(
+        cls, selection: Selection, rows: TrainingRows, ranges: Floats, tuning: Tuning
+    ) -> Self:
+        """Give a number its rank and its value, and each common category a flag.
+
+        ``ranges`` is `Encoder.bin_ranges`, for the selected levels.
+        """
+        levels, columns = selection.levels, []
+        flags = _flagged_levels(selection, tuning)
+        for j, n_bins in enumerate(levels.n_bins.tolist()):
+            span = slice(*levels.offsets[j : j + 2])
+            shares = levels.totals[span] / levels.totals[span].sum()
+            if n_bins > 1:
+                ranks = np.cumsum(shares) - shares / 2
+                columns.append((j, _standardized(ranks[:n_bins], shares, tuning)))
+            if n_bins > 2:
+                middles = _middles(ranges[:, span][:, :n_bins])
+                columns.append((j, _standardized(middles, shares, tuning)))
+            # Ordered by their counts, so that their names cannot change the rounding.
+            flagged = np.flatnonzero(flags[span])
+            for flag in flagged[np.lexsort(levels.counts[span][flagged].T)].tolist():
+                centred = np.eye(1, len(shares), flag)[0] - shares[flag]
+                columns.append((j, tuning.flag_scale * centred))
+        owners = np.array([j for j, _ in columns], int)
+        sizes = levels.sizes[owners]
+        starts = np.cumsum(sizes) - sizes - levels.offsets[owners]
+        # The last value is for level -1.
+        values = np.concatenate([*(by_level for _, by_level in columns), [0.0]])
+        return cls(selection, rows, owners, starts, values)
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    @cached_property
+    def matrix(self) -> Floats32:
+        """(columns + 1, rows), with 0 for no evidence. The last line is all ones."""
+        matrix = np.ones((len(self) + 1, len(self.rows)), np.float32)
+        values = self.values.astype(np.float32)
+        for line, owner, start in zip(matrix, self.owners, self.starts, strict=False):
+            levels = self.rows.levels[owner]
+            values.take(np.where(levels < 0, -1, levels + start), out=line, mode="wrap")
+        return matrix
+
+    def by_level(self, slopes: Floats) -> Floats:
+        """Return the (selected levels, m) values of (columns + 1, m) slopes."""
+        sizes = self.selection.levels.sizes[self.owners]
+        column = np.repeat(np.arange(len(self)), sizes)
+        level = np.arange(len(column)) - self.starts[column]
+        shape = len(self.selection.encoder_levels), len(self)
+        table = (
+            sparse.csr_array((self.values[:-1], (level, column)), shape) @ slopes[:-1]
+        )
+        # The constant goes to the first feature, from which centring takes it again.
+        table[: self.selection.levels.sizes[0]] += slopes[-1]
+        return table
+
+
+def _middles(ranges: Floats) -> Floats:
+    """Return the middle of each of a feature's bins; infinity counts as the nearest."""
+    finite = ranges[np.isfinite(ranges)]
+    return (ranges.clip(finite.min(), finite.max()) / 2).sum(axis=0)
+
+
+def _flagged_levels(selection: Selection, tuning: Tuning) -> Bools:
+    """Return which selected levels are categories common enough for a column."""
+    levels = selection.levels
+    totals = (levels.totals * ~levels.is_bin).astype(np.float32)
+    # Those that tie stay together, whatever they are called.
+    padded = np.append(totals, np.zeros(tuning.most_flags + 1))
+    least = np.sort(padded)[-tuning.most_flags - 1]
+    return totals > max(least, 2)
+
+
+def _standardized(scale: Floats, shares: Floats, tuning: Tuning) -> Floats:
+    """Return, by level, the bins' ``scale`` as z-scores, and 0 for the others."""
+    weights = shares[: len(scale)] / max(shares[: len(scale)].sum(), 1e-300)
+    scale = scale / (np.abs(scale).max() or 1)
+    for _ in range(2):  # an outlier must not set the spread
+        scale = scale - weights @ scale
+        scale = (scale / (np.sqrt(weights @ scale**2) or 1)).clip(
+            -tuning.most_z, tuning.most_z
+        )
+    return np.append(scale, np.zeros(len(shares) - len(scale))).round(6)
+
+
+@dataclass(frozen=True)
+class LinearTerms:
+    """A ridge regression of the residuals for each of several ridges.
+
+    ``slopes`` is (ridges, columns + 1, m), for the m columns of `Residuals.errors`.
+    ``steps`` is (ridges, rows, m): each row's value as a fit without it gives.
+    """
+
+    design: Design
+    slopes: Floats
+    steps: Floats32
+
+    @classmethod
+    def of(
+        cls, design: Design, residuals: Residuals, ridges: tuple[float, ...]
+    ) -> Self:
+        rows, X = design.rows, design.matrix
+        # One curvature for all classes lets them share the factorization.
+        curvature = residuals.variances.mean(axis=1)
+        views: list[Any] = [
+            np.flatnonzero(rows.view == v) for v in range(1, rows.n_views)
+        ]
+        views = views or [slice(None)]
+        # By fold of groups, or else of all rows: X'WX and X'r.
+        grams, pulls = [], []
+        for part in views:
+            weights = rows.expanded_weights[part]
+            scaled = X[:, part] * np.sqrt(weights * curvature[part]).astype(np.float32)
+            grams.append((scaled @ scaled.T).astype(float))
+            errors = (residuals.errors[part] * weights[:, None]).astype(np.float32)
+            pulls.append((X[:, part] @ errors).astype(float))
+
+        def solved(gram: Floats, pull: Floats) -> tuple[Floats, Floats, Floats]:
+            """Solve for all the ridges with one eigendecomposition."""
+            spectrum, axes = linalg.eigh(gram, check_finite=False)
+            inverses = 1 / (
+                spectrum.clip(0) + 1e-6 * spectrum[-1] + np.array(ridges)[:, None]
+            )
+            return axes, inverses, axes @ (inverses[..., None] * (axes.T @ pull))
+
+        all_grams, all_pulls = np.sum(grams, axis=0), np.sum(pulls, axis=0)
+        axes, inverses, slopes = solved(all_grams, all_pulls)
+        steps = X.T @ slopes.astype(np.float32)
+        if rows.n_views > 1:
+            for part, gram, pull in zip(views, grams, pulls, strict=True):
+                without = solved(all_grams - gram, all_pulls - pull)[2]
+                steps[:, part] = X[:, part].T @ without.astype(np.float32)
+            return cls(design, slopes, steps)
+        # Taking a row out of a least-squares fit follows from its leverage.
+        reach = inverses.astype(np.float32) @ np.square(axes.T.astype(np.float32) @ X)
+        reach *= rows.removed * rows.expansion
+        kept = np.maximum(1 - reach * curvature, 1e-3)[..., None]
+        steps = (steps - reach[..., None] * residuals.errors) / kept
+        return cls(design, slopes, steps.astype(np.float32))
+
+    def __len__(self) -> int:
+        return len(self.slopes)
+
+    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+        if rows.n_classes == 2:
+            out[:, 0] = self.steps[..., 0] * (1 - 2 * rows.labels)
+            return
+        by_class = self.steps[:, np.arange(len(rows)), rows.classes]
+        out[:] = by_class[:, 1:] - by_class[:, :1]
+
+    def weighted(self, weights: Floats) -> WeightedTerms:
+        selection = self.design.selection
+        table = self.design.by_level(np.tensordot(weights, self.slopes, 1))
+        table = np.hstack([-table, table]) / 2 if table.shape[1] == 1 else table
+        values = np.zeros((len(selection.whole.counts), table.shape[1]))
+        values[selection.encoder_levels] = table - table.mean(axis=1, keepdims=True)
+        return WeightedSingles(
+            selection.features, np.zeros(len(selection.features)), values
+        )

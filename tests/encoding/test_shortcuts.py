@@ -1,0 +1,132 @@
+"""The fast ways to bin and to encode give what the plain ways give."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from sknbdiag import Discretizer, NaiveBayes, WeightedGNB
+from sknbdiag._encoding._binning import quantile_cuts
+from sknbdiag._encoding._matrix_bins import MatrixBins
+from sknbdiag._encoding._near_quantiles import near_quantiles
+
+
+def slow_quantile_positions(weight, n_bins):
+    borders, rest = {0, len(weight)}, weight.sum()
+    for taken, at in enumerate(np.argsort(-weight, kind="stable")[: n_bins - 1]):
+        fenced = borders | {at, at + 1}
+        if weight[at] * (n_bins - taken) < rest or len(fenced) > n_bins + 1:
+            break
+        borders, rest = fenced, rest - weight[at]
+    runs = list(pairwise(sorted(borders)))
+    shares = [1] * len(runs)
+    while sum(shares) < n_bins:
+        loads = [
+            weight[a:b].sum() / share if share < b - a else -1
+            for (a, b), share in zip(runs, shares, strict=True)
+        ]
+        shares[np.argmax(loads)] += 1
+    for (a, b), share in zip(runs, shares, strict=True):
+        running = np.r_[0, np.cumsum(weight[a:b])]
+        for k in range(1, share):
+            nearest = np.abs(running - running[-1] * k / share).argmin()
+            borders.add(a + np.clip(nearest, 1, b - a - 1))
+    return sorted(borders)[1:-1]
+
+
+@given(
+    st.lists(st.sampled_from([1, 1, 1, 2, 3, 20, 100]), min_size=13, max_size=400),
+    st.integers(2, 12),
+)
+def test_quantiles_equal_a_slow_search(weights, n_bins):
+    weights = np.array(weights, float)
+    cuts = quantile_cuts(np.arange(len(weights), dtype=float), weights[:, None], n_bins)
+    assert np.ceil(cuts).tolist() == slow_quantile_positions(weights, n_bins)
+
+
+def awkward_matrix(n_rows):
+    rng = np.random.default_rng(n_rows)
+    z = rng.normal(size=(13, n_rows))
+    columns = [
+        z[0],
+        z[1] > 0,
+        np.exp(3 * z[2]),
+        z[3].round(2),
+        np.where(z[4] > 0.5, z[4], 0),
+        np.where(z[5] > 1, np.nan, z[6]),
+        np.where(z[7] > 3, np.inf, z[7]),
+        (z[8] * 1000).round(),
+        np.where(z[9] > 1, np.nan, (z[9] > 0) * 2),
+        np.sort(z[10]),
+        np.full(n_rows, 0.5),
+        np.where(z[11] > 0, z[11] + 50, z[11]),
+        np.where(z[12] > 0, -1, 3),
+    ]
+    return np.column_stack(columns)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "n_rows"), [(Discretizer, 8), (Discretizer, 12_000), (WeightedGNB, 600)]
+)
+def test_a_matrix_gets_the_bins_of_its_columns(kind, n_rows, is_weighted, layout):
+    X, y = awkward_matrix(n_rows), np.arange(n_rows) % 2
+    weights = (np.arange(n_rows) + 1) % 4 if is_weighted else None
+    at_once = kind().fit(layout(X), y, sample_weight=weights)._encoder
+    one_by_one = kind().fit(dict(enumerate(X.T)), y, sample_weight=weights)._encoder
+    assert isinstance(at_once.features, MatrixBins)
+    for ours, theirs in zip(at_once.features, one_by_one.features, strict=True):
+        np.testing.assert_equal(ours.export(), theirs.export())
+    assert_array_equal(at_once.bin_ranges, one_by_one.bin_ranges)
+
+
+def test_a_long_column_is_cut_from_few_of_its_values():
+    X = awkward_matrix(12_000)
+    found = near_quantiles(X, 10)
+    assert {0, 5, 9} <= set(found)
+    for values, weights in found.values():
+        assert len(values) < len(X) / 4
+        assert weights.sum() == len(X)
+
+
+@pytest.mark.parametrize("n_bins", [5, 100])
+def test_codes_equal_a_search_of_the_edges(n_bins):
+    X = np.nan_to_num(awkward_matrix(700), posinf=9)
+    discretizer = Discretizer(n_bins=n_bins).fit(X[:400])
+    edges = discretizer.bin_edges_
+    expected = np.column_stack(list(map(np.searchsorted, edges, X.T)))
+    assert_array_equal(discretizer.transform(X), expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("missing", ["category", "ignore"])
+def test_one_row_scores_as_it_does_among_many(missing):
+    rng = np.random.default_rng(0)
+
+    def frame(words):
+        return pd.DataFrame(
+            {
+                "narrow": rng.choice([0.1, 0.2, 0.3, np.nan], 60).astype("float32"),
+                "whole": rng.integers(100, size=60),
+                "nullable": pd.array(rng.choice([1, 2, None], 60), "Int64"),
+                "word": rng.choice(words, 60),
+                "code": pd.Categorical(rng.integers(3, size=60)),
+                "flag": rng.random(60) < 0.5,
+            }
+        )
+
+    model = NaiveBayes(binning={"narrow": [0.1, 0.3]}, missing=missing)
+    model.fit(frame(["a", "b", None]), rng.integers(3, size=60))
+    X = frame(["a", "b", "new", None])
+    rows = [X[r : r + 1] for r in range(len(X))]
+    n_quick = sum(model._encoder.few_rows.encode(row) is not None for row in rows)
+    assert 5 < n_quick < 55
+    assert_array_equal(
+        np.vstack(list(map(model.predict_proba, rows))), model.predict_proba(X)
+    )
