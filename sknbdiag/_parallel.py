@@ -47,6 +47,20 @@ def thread_each(
         pass
 
 
+def in_parts(
+    function: Callable[[slice], Result], length: int, item_cost: float
+) -> list[Result]:
+    """Return ``function`` of runs that cover ``range(length)``, on joblib's ``n_jobs``.
+
+    ``item_cost`` is in simple operations. The runs depend on it alone, so that no
+    result depends on the threads, and a small job is one run.
+    """
+    n_parts = min(max(int(length * item_cost) >> 19, 1), 8)
+    if n_parts == 1:
+        return [function(slice(0, length))]
+    return list(thread_map(function, slices(length, -(-length // n_parts)), None))
+
+
 def slices(length: int, size: int) -> list[slice]:
     """Cut ``range(length)`` into runs of at most ``size``."""
     size = max(size, 1)

@@ -1,12 +1,15 @@
-"""Time and memory, each beside a peer in the same run."""
+"""Time and memory, each beside a peer in the same run. It needs Linux."""
 
 import argparse
 import json
+import sys
 
 from .._pages import RESULTS
-from . import _cluster, _page, _peers, _scale, _startup
+from . import _cluster, _everyday, _page, _peers, _scale, _startup
 
 PARTS = {
+    "everyday": _everyday.measure,
+    "threads": _everyday.measure_threads,
     "peers": _peers.measure,
     "startup": _startup.measure,
     "rows": _scale.measure_rows,
@@ -24,9 +27,12 @@ def main(argv: list[str]) -> None:
         default=list(PARTS),
         help="what to measure anew; the page uses saved results for the rest",
     )
+    parts = parser.parse_args(argv).parts
+    if sys.platform != "linux":
+        parser.error("this benchmark needs Linux: it reads peak memory from /proc")
     RESULTS.mkdir(exist_ok=True)
     files = {part: RESULTS / f"speed-{part}.json" for part in PARTS}
-    for part in parser.parse_args(argv).parts:
+    for part in parts:
         results = PARTS[part]()
         files[part].write_text(json.dumps(results, indent=1))
         print(_page.SECTIONS[part](results), flush=True)

@@ -15,10 +15,10 @@ _INTRO = """\
 
 Written by `python -m benchmarks speed`, on {machine}.
 
-Times are of the public calls, validation and encoding included, as medians after a
-warm-up. Weka's lines need Debian's `weka` and a JDK, and scikit-bayes's line needs that
-package. `WeightedGNB` is timed on the [accuracy page](accuracy.md), and the diagnostics
-on the [verdict's](verdict-benchmark.md).
+The command needs Linux. Times are of the public calls, validation and encoding
+included, as medians after a warm-up. Weka's lines need Debian's `weka` and a JDK, and
+scikit-bayes's line needs that package. `WeightedGNB`'s fit is compared with other
+models' on the [accuracy page](accuracy.md).
 """
 _LIMITS = """\
 ## Limits
@@ -28,7 +28,11 @@ _LIMITS = """\
 - Besides the tables, a call holds a block of rows for each thread (megabytes, or tens
   for the diagnostics), a byte a row for the labels, and its result. A frame's text
   columns add 1 to 4 bytes a cell, and its numeric columns are copied if they are
-  nullable or chunked.
+  nullable or chunked. A frame of 16 or more numeric columns of one type, and of at most
+  16 million cells, is copied into one matrix.
+- The verdict scores every row under each candidate with that row left out, so on dense
+  tables the diagnostics cost several times as much as AODE. Pass fewer `candidates` to
+  save time.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair
   counting and those models are several times faster when most values are their
   column's commonest, as on connect-4, than on the evenly filled bins of the long table.
@@ -45,6 +49,42 @@ def _time(seconds: float) -> str:
 
 def _mib(size: float) -> str:
     return f"{size / 2**20:,.0f} MiB"
+
+
+def _speed(ratio: float) -> str:
+    return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2g}×"
+
+
+def _everyday(cases: list[list[Any]]) -> str:
+    rows = [
+        [title, _time(ours), peer, _time(theirs), f"**{_speed(theirs / ours)}**"]
+        for title, peer, ours, theirs in cases
+    ]
+    return f"""\
+## Floats, text and files
+
+Each side has one thread. Speed is the peer's time over ours, so under 1 is slower. A
+classifier's time is `fit` plus `predict_proba`, and the diagnostics' is `fit`. The one
+row is a pandas frame, and only its prediction is timed. `read_table` also finds a
+file's layout and its columns' types, which pandas's `read_csv` is told or does not
+check.
+
+{markdown_table(["Case", "Time", "Peer", "Its time", "Speed"], rows)}
+"""
+
+
+def _threads(cases: list[list[Any]]) -> str:
+    rows = [
+        [name, f"{n_rows:,}", _time(one), _time(two), f"{one / two:.2f}×"]
+        for name, n_rows, one, two in cases
+    ]
+    return f"""\
+## A second thread
+
+`WeightedGNB`'s fit with `n_jobs=1` and `n_jobs=2`. The results are the same.
+
+{markdown_table(["Table", "Rows", "1 thread", "2 threads", "Gain"], rows)}
+"""
 
 
 def _peers(results: dict[str, dict[str, float]]) -> str:
@@ -64,22 +104,25 @@ def _peers(results: dict[str, dict[str, float]]) -> str:
         for name, peer in pairs:
             ours, theirs = [times[f"{name}/{n}"] for n in (1, 2)], times.get(peer)
             if theirs is not None:
-                speeds = f"{theirs / ours[0]:.1f}×", f"**{theirs / ours[1]:.1f}×**"
-                label = peer.replace("/2", ", 2 threads")
-                rows.append([name, *map(_time, ours), label, _time(theirs), *speeds])
+                speeds = f"**{theirs / ours[0]:.1f}×**", f"{theirs / ours[1]:.1f}×"
+                rows.append([name, *map(_time, ours), peer, _time(theirs), *speeds])
         return markdown_table(header, rows)
 
     pairs = [(name, "CategoricalNB") for name in ("NaiveBayes", "SymmetricGNB")]
-    others = [("AsymmetricGNB", "SymmetricGNB/2"), ("AODE", "scikit-bayes's AnDE")]
+    others = [
+        ("AsymmetricGNB", "CategoricalNB"),
+        ("AODE", "scikit-bayes's AnDE, 2 jobs"),
+    ]
     others += [(name, f"Weka's {name}") for name in ("AODE", "WAODE", "HNB")]
     their_row = _time(row["CategoricalNB"])
     one_row = ", ".join(f"{name} {_time(row[f'{name}/1'])}" for name in MODELS)
     return f"""\
-## Beside peers
+## Categories
 
 `fit` plus `predict_proba` on connect-4 (67,557 rows, 42 columns, 3 classes) as an int64
-array, with `categorical_features="all"`. Speed is the peer's time over ours. Weka is
-timed inside a warm JVM, without reading the file; it and CategoricalNB use one thread.
+array, with `categorical_features="all"`. Speed is the peer's time over ours, with one
+thread of ours and with two. Weka is timed inside a warm JVM, without reading the file;
+it and CategoricalNB use one thread.
 
 {lines(main, [*pairs, *others, ("TAN", "CategoricalNB")])}
 
@@ -213,6 +256,8 @@ worker processes limited to {_mib(results["limit"])} each. The larger worker pea
 
 
 SECTIONS: dict[str, Callable[[Any], str]] = {
+    "everyday": _everyday,
+    "threads": _threads,
     "peers": _peers,
     "startup": _startup,
     "rows": _rows,

@@ -109,7 +109,9 @@ def _scikit_bayes_time(X: Ints, y: Ints) -> dict[str, float]:
     from skbn import AnDE
 
     model = AnDE(n_dependence=1, categorical_features=list(range(X.shape[1])), n_jobs=2)
-    return medians({"scikit-bayes's AnDE": partial(fit_predict, model, X, y)}, 3)
+    return medians(
+        {"scikit-bayes's AnDE, 2 jobs": partial(fit_predict, model, X, y)}, 3
+    )
 
 
 def _adult_times() -> dict[str, float]:

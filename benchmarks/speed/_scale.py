@@ -35,7 +35,7 @@ def long_table(n_rows: int, seed: int = 0) -> tuple[Floats, Ints]:
     return X, y
 
 
-def _words(per_row: int) -> tuple[Any, Ints]:
+def word_table(per_row: int) -> tuple[Any, Ints]:
     """Return 50,000 texts of 50,000 words, drawn by Zipf's law from 20 topics."""
     rng, n = np.random.default_rng(0), 50_000
     topic = rng.integers(20, size=n)
@@ -116,11 +116,11 @@ def measure_wide() -> dict[str, list[dict[str, Any]]]:
     paired = ("SymmetricGNB", "AsymmetricGNB", "AODE")
     return {
         "words": [
-            _isolated(model, _words, per_row)
+            _isolated(model, word_table, per_row)
             for per_row in WORDS_PER_ROW
             for model in (BernoulliNB(), _model("NaiveBayes"))
         ]
-        + [_isolated(_model(name), _words, WORDS_PER_ROW[1]) for name in paired],
+        + [_isolated(_model(name), word_table, WORDS_PER_ROW[1]) for name in paired],
         "amazon": [
             _isolated(_model(name), _amazon) for name in ("NaiveBayes", *paired)
         ],

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from statistics import median
 
 import sknbdiag
@@ -34,6 +35,15 @@ def _run(code: str, *arguments: str, **variables: str) -> list[float]:
     )
 
 
+def _demo_seconds(cache: str) -> float:
+    start = time.perf_counter()
+    subprocess.check_output(
+        [sys.executable, "-m", "sknbdiag", "--demo"],
+        env=os.environ | {"NUMBA_CACHE_DIR": cache},
+    )
+    return time.perf_counter() - start
+
+
 def measure() -> dict[str, list[float]]:
     """Time both imports, and each estimator with a cold and a warm cache."""
     results = {
@@ -46,4 +56,8 @@ def measure() -> dict[str, list[float]]:
             results[name] = [
                 _run(_FIRST_FIT, name, NUMBA_CACHE_DIR=cache)[0] for _ in range(2)
             ]
+    with tempfile.TemporaryDirectory() as cache:
+        results["`sknbdiag --demo`, with imports"] = [
+            _demo_seconds(cache) for _ in range(2)
+        ]
     return results

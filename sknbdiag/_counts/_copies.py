@@ -10,6 +10,8 @@ show as more repeats than the columns' entropy explains, among rows that disagre
 the label less often than naive Bayes expects.
 """
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from scipy import optimize, special
 
 from .._encoding._input import Input
 from .._encoding._target import Target
+from .._parallel import thread_map
 from .._typing import Bits, Bools, Floats, Ints, Values
 
 #: The columns that the entropy is taken from. Fewer can only understate it.
@@ -218,13 +221,24 @@ def _independence_model(
     in_rest, rest_here = total - in_class, same_values - repeats
     prior_odds = np.log((in_class - repeats + 1) / (in_rest - rest_here + 1))
     odds, share = prior_odds.copy(), special.expit(prior_odds)
-    for values in table.numbers(table.fullest_features(rows, _MOST_COLUMNS)):
+
+    def counts_of(values: Values) -> tuple[Floats, Floats]:
+        """Count each row's value in one column: overall, and in the row's class."""
         value = np.unique(values[rows], return_inverse=True)[1]
         joint = value * (labels.max() + 1) + labels
         if joint.max() > 16 * len(joint):  # too thinly spread to count in place
             joint = np.unique(joint, return_inverse=True)[1]
-        n_value = np.bincount(value, repeats)[value]
-        n_own = np.bincount(joint, repeats)[joint]
+        by_value, by_class = (
+            np.bincount(k, repeats).astype(float) for k in (value, joint)
+        )
+        return by_value[value], by_class[joint]
+
+    def each_column() -> Iterator[tuple[Floats, Floats]]:
+        columns = table.numbers(table.fullest_features(rows, _MOST_COLUMNS))
+        while some := list(islice(columns, 4)):
+            yield from thread_map(counts_of, some, None if len(rows) > 2**14 else 1)
+
+    for n_value, n_own in each_column():
         overall *= n_value / total
         within *= n_own / in_class
         if rest_here.any():

@@ -97,11 +97,42 @@ def merge_value_counts(
         )
     kind = first.kind if first.kind == second.kind else "text"
     parts = [first.values, second.values]
+    if parts[0].dtype == parts[1].dtype == float and len(parts[0]) > SKETCH_POINTS / 2:
+        values = np.empty(len(parts[0]) + len(parts[1]))
+        weights = np.empty((len(values), first.weights.shape[1]))
+        n = _merge(*first[1:3], *second[1:3], values, weights)
+        merged = ValueCounts(kind, values[:n], weights[:n], has_missing, first.order)
+        return sketched(merged, categorical)
     if parts[0].dtype != parts[1].dtype:
         parts = [part.astype(object) for part in parts]
     weights = np.concatenate([first.weights, second.weights])
     merged = _collapse(kind, np.concatenate(parts), weights, has_missing)
     return sketched(merged._replace(order=first.order), categorical)
+
+
+@kernel
+def _merge(
+    left: Floats,
+    left_weights: Floats,
+    right: Floats,
+    right_weights: Floats,
+    values: Floats,
+    weights: Floats,
+) -> int:
+    """Write the union of two rising arrays, with added weights; return its length."""
+    i = j = size = 0
+    while i < len(left) or j < len(right):
+        a, b = min(i, len(left) - 1), min(j, len(right) - 1)
+        # Arithmetic in place of branches, which the processor could not predict.
+        from_left = (i == a) & ((j > b) | (left[a] <= right[b]))
+        from_right = (j == b) & ((i > a) | (right[b] <= left[a]))
+        values[size] = left[a] if from_left else right[b]
+        for c in range(weights.shape[1]):
+            weights[size, c] = (
+                from_left * left_weights[a, c] + from_right * right_weights[b, c]
+            )
+        i, j, size = i + from_left, j + from_right, size + 1
+    return size
 
 
 def _collapse(
@@ -129,14 +160,38 @@ def sketched(counts: ValueCounts, categorical: bool) -> ValueCounts:
     binned = counts.kind in ORDERED_KINDS and not categorical
     if not binned or len(counts.values) <= 2 * SKETCH_POINTS:
         return counts
-    running = np.cumsum(counts.weights.sum(axis=1))
-    share = np.floor(running * (SKETCH_POINTS / running[-1]))
-    kept = np.r_[share[1:] != share[:-1], True]
-    kept[1:] |= np.diff(share) > 1
-    kept[:2] = kept[-2:] = True  # two, as the outermost may be infinite
-    ends = np.flatnonzero(kept)
-    weights = np.add.reduceat(counts.weights, np.r_[0, ends[:-1] + 1])
-    return counts._replace(values=counts.values[ends], weights=weights)
+    weights = counts.weights
+    has_classes = weights.shape[1] > 1
+    totals = weights.sum(axis=1) if has_classes else weights.ravel()
+    kept, folded = np.empty(len(totals), np.intp), np.empty(len(totals))
+    size = _fold(totals, SKETCH_POINTS / totals.sum(), kept, folded)
+    if has_classes:
+        weights = np.add.reduceat(weights, np.r_[0, kept[: size - 1] + 1])
+    else:
+        weights = folded[:size, None].copy()
+    return counts._replace(values=counts.values[kept[:size]], weights=weights)
+
+
+@kernel
+def _fold(weights: Floats, scale: float, kept: Ints, folded: Floats) -> int:
+    """Write the positions that a sketch keeps and their weights; return how many.
+
+    ``scale`` turns a running weight into the number of its share of the total. The
+    last value in each share is kept, and so is any value that spans a whole one.
+    """
+    last, size, pending, running = len(weights) - 1, 0, 0.0, weights[0]
+    earlier_share = share = int(running * scale)
+    for i in range(last + 1):
+        running += weights[np.uintp(min(i + 1, last))]
+        next_share = int(running * scale)
+        is_kept = (next_share != share) | (share - earlier_share > 1)
+        is_kept |= (i < 2) | (i >= last - 1)  # two, as the outermost may be infinite
+        pending += weights[i]
+        # Written always, and kept only if it counts: no branch to mispredict.
+        kept[np.uintp(size)], folded[np.uintp(size)] = i, pending
+        size, pending = size + is_kept, 0.0 if is_kept else pending
+        earlier_share, share = share, next_share
+    return size
 
 
 def _weights_by_class(index: Ints, size: int, target: Target, rows: Any) -> Floats:

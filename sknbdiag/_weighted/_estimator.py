@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import parallel_config
 
 from .._encoding._binning import Strategy
 from .._encoding._blocks import Block
 from .._models._additive import AdditiveModel
 from .._models._readable import WithTermTables
 from .._models._terms import Importances, Lookups, ScoreTerms
-from .._parallel import one_blas_thread
+from .._parallel import n_threads, one_blas_thread
 from .._parameters import GIB
 from .._persistence import State
 from .._training import TrainingSet
@@ -179,7 +180,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
-        with one_blas_thread():
+        with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
             self._model, self.terms_ = fit_model(parameters, training, TUNING)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes

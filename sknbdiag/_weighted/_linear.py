@@ -6,11 +6,12 @@ give each class its own slopes, fitted together. They are still sums over featur
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
 
+from .._parallel import in_parts
 from .._typing import Bools, Floats, Floats32, Ints
 from ._binning import Selection
 from ._rows import TrainingRows
@@ -59,8 +60,7 @@ class Design:
         owners = np.array([j for j, _ in columns], int)
         sizes = levels.sizes[owners]
         starts = np.cumsum(sizes) - sizes - levels.offsets[owners]
-        # The last value is for level -1.
-        values = np.concatenate([*(by_level for _, by_level in columns), [0.0]])
+        values = np.concatenate([[], *(by_level for _, by_level in columns)])
         return cls(selection, rows, owners, starts, values)
 
     def __len__(self) -> int:
@@ -69,11 +69,19 @@ class Design:
     @cached_property
     def matrix(self) -> Floats32:
         """(columns + 1, rows), with 0 for no evidence. The last line is all ones."""
-        matrix = np.ones((len(self) + 1, len(self.rows)), np.float32)
-        values = self.values.astype(np.float32)
-        for line, owner, start in zip(matrix, self.owners, self.starts, strict=False):
-            levels = self.rows.levels[owner]
-            values.take(np.where(levels < 0, -1, levels + start), out=line, mode="wrap")
+        matrix = np.empty((len(self) + 1, len(self.rows)), np.float32)
+        matrix[-1], levels = 1, self.selection.levels
+
+        def fill(run: slice) -> None:
+            by_level = np.zeros(len(levels.counts) + 1, np.float32)
+            for line, j, start in zip(
+                matrix[run], self.owners[run], self.starts[run], strict=True
+            ):
+                low, high = levels.offsets[j : j + 2]
+                by_level[low:high] = self.values[start + low : start + high]
+                by_level.take(self.rows.levels[j], out=line, mode="wrap")
+
+        in_parts(fill, len(self), len(self.rows))
         return matrix
 
     def by_level(self, slopes: Floats) -> Floats:
@@ -82,9 +90,7 @@ class Design:
         column = np.repeat(np.arange(len(self)), sizes)
         level = np.arange(len(column)) - self.starts[column]
         shape = len(self.selection.encoder_levels), len(self)
-        table = (
-            sparse.csr_array((self.values[:-1], (level, column)), shape) @ slopes[:-1]
-        )
+        table = sparse.csr_array((self.values, (level, column)), shape) @ slopes[:-1]
         # The constant goes to the first feature, from which centring takes it again.
         table[: self.selection.levels.sizes[0]] += slopes[-1]
         return table
@@ -137,37 +143,43 @@ class LinearTerms:
         rows, X = design.rows, design.matrix
         # One curvature for all classes lets them share the factorization.
         curvature = residuals.variances.mean(axis=1)
-        views: list[Any] = [
-            np.flatnonzero(rows.view == v) for v in range(1, rows.n_views)
-        ]
-        views = views or [slice(None)]
-        # By fold of groups, or else of all rows: X'WX and X'r.
-        grams, pulls = [], []
-        for part in views:
-            weights = rows.expanded_weights[part]
-            scaled = X[:, part] * np.sqrt(weights * curvature[part]).astype(np.float32)
-            grams.append((scaled @ scaled.T).astype(float))
-            errors = (residuals.errors[part] * weights[:, None]).astype(np.float32)
-            pulls.append((X[:, part] @ errors).astype(float))
+        weights = rows.expanded_weights
+        roots = np.sqrt(weights * curvature).astype(np.float32)
+        errors = (residuals.errors * weights[:, None]).astype(np.float32)
 
-        def solved(gram: Floats, pull: Floats) -> tuple[Floats, Floats, Floats]:
-            """Solve for all the ridges with one eigendecomposition."""
-            spectrum, axes = linalg.eigh(gram, check_finite=False)
-            inverses = 1 / (
-                spectrum.clip(0) + 1e-6 * spectrum[-1] + np.array(ridges)[:, None]
+        def moments(part: Ints | slice) -> Floats:
+            """Return X'WX beside X'r, for some rows."""
+            scaled = X[:, part] * roots[part]
+            return np.hstack(
+                [scaled @ scaled.T, X[:, part] @ errors[part]], dtype=float
             )
-            return axes, inverses, axes @ (inverses[..., None] * (axes.T @ pull))
 
-        all_grams, all_pulls = np.sum(grams, axis=0), np.sum(pulls, axis=0)
-        axes, inverses, slopes = solved(all_grams, all_pulls)
+        def solved(moments: Floats) -> tuple[Floats, Floats, Floats]:
+            """Solve for all the ridges with one eigendecomposition."""
+            spectrum, axes = linalg.eigh(
+                moments[:, : len(X)], check_finite=False, driver="evd"
+            )
+            spectrum = spectrum.clip(0) + 1e-6 * spectrum[-1]
+            inverses = 1 / (spectrum + np.array(ridges)[:, None])
+            pulls = axes.T @ moments[:, len(X) :]
+            return axes, inverses, axes @ (inverses[..., None] * pulls)
+
+        whole = np.sum(in_parts(moments, len(rows), 2 * len(X)), axis=0)
+        axes, inverses, slopes = solved(whole)
         steps = X.T @ slopes.astype(np.float32)
         if rows.n_views > 1:
-            for part, gram, pull in zip(views, grams, pulls, strict=True):
-                without = solved(all_grams - gram, all_pulls - pull)[2]
-                steps[:, part] = X[:, part].T @ without.astype(np.float32)
+            for view in range(1, rows.n_views):
+                fold = np.flatnonzero(rows.view == view)
+                without = solved(whole - moments(fold))[2]
+                steps[:, fold] = X[:, fold].T @ without.astype(np.float32)
             return cls(design, slopes, steps)
+
         # Taking a row out of a least-squares fit follows from its leverage.
-        reach = inverses.astype(np.float32) @ np.square(axes.T.astype(np.float32) @ X)
+        def leverages(run: slice) -> Floats32:
+            turned = axes.T.astype(np.float32) @ X[:, run]
+            return inverses.astype(np.float32) @ np.square(turned, out=turned)
+
+        reach = np.hstack(in_parts(leverages, len(rows), 2 * len(X)))
         reach *= rows.removed * rows.expansion
         kept = np.maximum(1 - reach * curvature, 1e-3)[..., None]
         steps = (steps - reach[..., None] * residuals.errors) / kept

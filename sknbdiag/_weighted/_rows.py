@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._models._additive import Interactions, Term
-from .._parallel import slices
+from .._parallel import slices, thread_map
 from .._typing import Bits, Floats, Floats32, Ints, Values
 from ._binning import LevelCounts, Selection
 from ._tables import recode
@@ -118,14 +118,13 @@ class FittedRows:
             terms, self.selection.whole.offsets, self.rows.n_classes
         )
         columns = np.searchsorted(self.selection.features, joined.features)
-        sums = sum(
-            _line_sums(
-                joined.lines(self._levels[run].take(columns, axis=1)),
-                values[run],
-                len(joined.table) - 1,
-            )
-            for run in slices(len(values), max(2**18 // len(terms), 2048))
-        )
+
+        def of_run(run: slice) -> Floats:
+            lines = joined.lines(self._levels[run].take(columns, axis=1))
+            return _line_sums(lines, values[run], len(joined.table) - 1)
+
+        runs = slices(len(values), max(2**18 // len(terms), 2048))
+        sums = sum(thread_map(of_run, runs, None))
         parts = np.split(
             sums, np.cumsum([math.prod(term.shape) for term in terms])[:-1]
         )

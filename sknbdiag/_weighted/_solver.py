@@ -8,7 +8,8 @@ weight would read the label off that.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.linalg import lapack
 
 from .._compile import kernel
 from .._counts._sampling import draw_by_importance
+from .._parallel import in_parts
 from .._typing import Bools, Floats, Floats32, Ints, Values
 from ._tuning import FamilyPrior, Tuning
 
@@ -126,7 +128,11 @@ class Problem:
     def combine(self, weights: Floats, start: int = 0) -> Floats32:
         """Return the weighted sum of the terms from ``start`` on."""
         terms = self.terms[start : start + len(weights)].reshape(len(weights), -1)
-        return (weights.astype(np.float32) @ terms).reshape(self.offsets.shape)
+        narrow = weights.astype(np.float32)
+        parts = in_parts(
+            lambda run: narrow[run] @ terms[run], len(terms), terms[0].size / 4
+        )
+        return reduce(iadd, parts).reshape(self.offsets.shape)
 
     def evaluate(self, margins: Floats32) -> "Scored":
         top = np.maximum(margins.max(axis=0), 0)
@@ -306,7 +312,10 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
     terms = problem.terms[: len(weights)].reshape(len(weights), -1)
     penalty_slope = prior.times_precision(weights - prior.means) + l1_penalty
     errors = probabilities * problem.row_weights
-    slope = terms @ errors.ravel() + penalty_slope
+    parts = in_parts(
+        lambda run: terms[run] @ errors.ravel(), len(terms), errors.size / 4
+    )
+    slope = np.concatenate(parts) + penalty_slope
     lowest = -weights
     lowest[: prior.n_intercepts] = -np.inf
     # A weight at 0 whose slope pushes it down stays there, and costs nothing.
@@ -343,10 +352,14 @@ def _sampled_hessian(
     affordable = len(variances) * tuning.hessian_passes / len(active)
     size = max(tuning.hessian_entries, affordable)
     drawn, chances = draw_by_importance(variances, size, 1e-3)
-    part = np.empty((len(active), len(drawn)), np.float32)
     scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
-    gather(terms, active, drawn, scales, part)
-    return part @ part.T
+
+    def product(run: slice) -> Floats32:
+        part = np.empty((len(active), len(drawn[run])), np.float32)
+        gather(terms, active, drawn[run], scales[run], part)
+        return part @ part.T
+
+    return reduce(iadd, in_parts(product, len(drawn), 2 * len(active)))
 
 
 def discounted_weights(solution: Solution, searched: Bools) -> Floats:

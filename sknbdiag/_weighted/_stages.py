@@ -17,6 +17,7 @@ from .._counts._counts import Counts
 from .._counts._sampling import Sample, draw_sample, equal_quotas
 from .._models._additive import AdditiveModel
 from .._models._prior import ClassPrior, estimated_prior
+from .._parallel import slices, thread_each, thread_map
 from .._training import TrainingSet
 from .._typing import Floats, Floats32, Ints, Table
 from ._binning import (
@@ -171,8 +172,15 @@ def _count_cells(
     """Return the (lines, views × classes) counts; ``code_of`` is by encoder level."""
     batch = by_view(batch, views)
     counts = layout.zeros(len(batch.target.classes))
-    for part in batch.table.blocks(len(features)):
-        codes = recode(code_of, batch.encode(part).dense(features).T)
+    blocks = batch.table.blocks(len(features))
+
+    def codes_of(rows: slice) -> Ints:
+        return recode(code_of, batch.encode(rows).dense(features).T)
+
+    # Several blocks at a time, so that a term's table is fetched less often.
+    for some in (blocks[run] for run in slices(len(blocks), 8)):
+        codes = np.hstack(list(thread_map(codes_of, some, batch.n_jobs)))
+        part = slice(some[0].start, some[-1].stop)
         layout.add(codes, batch.target.labels(part), batch.target.weight(part), counts)
     return counts
 
@@ -262,8 +270,11 @@ def sample_rows(
     encode = training.encoder.bind(table)
     selected = selection.by_encoder_level(np.arange(len(selection.encoder_levels)))
     levels = np.empty((len(features), len(labels)), np.int32)
-    for rows in table.blocks(len(features)):
+
+    def fill(rows: slice) -> None:
         levels[:, rows] = recode(selected, encode(rows).dense(features).T)
+
+    thread_each(fill, table.blocks(len(features)), parameters.n_jobs)
     sampled = TrainingRows(
         levels,
         np.empty((0, n_classes - 1, len(labels)), np.float32),

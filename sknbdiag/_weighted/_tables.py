@@ -11,12 +11,22 @@ from functools import cached_property
 import numpy as np
 
 from .._compile import kernel
+from .._parallel import in_parts
 from .._typing import Bools, Floats, Floats32, Ints
 
 
 def recode(code_of: Ints, levels: Ints) -> Ints:
     """Return the code of each of the levels, and -1 for -1."""
-    return np.append(code_of, -1).astype(np.int32).take(levels)
+    table, codes = (
+        np.append(code_of, -1).astype(np.int32),
+        np.empty(levels.shape, np.int32),
+    )
+    in_parts(
+        lambda run: table.take(levels[run], None, codes[run], "wrap"),
+        len(levels),
+        2 * levels[:1].size,
+    )
+    return codes
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,12 @@ class TermLayout:
         ``values`` is (rows,) or (rows, m). With weights and classes, this counts.
         """
         values = values.reshape(len(columns), -1)
-        _add_rows(codes, *self.arrays, columns.astype(np.uint32), values, table)
+        rest = columns.astype(np.uint32), values, table
+
+        def add(run: slice) -> None:
+            _add_rows(codes, self.sizes, self.terms[run], self.starts[run], *rest)
+
+        in_parts(add, len(self), 2 * values.size)
 
     def read(
         self, codes: Ints, table: Floats32, columns: Ints, run: slice = slice(None)
@@ -73,9 +88,13 @@ class TermLayout:
 
     def z_scores(self, codes: Ints, values: Floats) -> Floats:
         """Return each term's z-score, as `_z_scores` defines it."""
-        scratch = np.zeros((self.lengths.max(), values.shape[1]), np.float32)
         scores, narrow = np.empty(len(self)), values.astype(np.float32, order="C")
-        _z_scores(codes, self.sizes, self.terms, narrow, scratch, scores)
+
+        def score(run: slice) -> None:
+            scratch = np.zeros((self.lengths.max(), values.shape[1]), np.float32)
+            _z_scores(codes, self.sizes, self.terms[run], narrow, scratch, scores[run])
+
+        in_parts(score, len(self), values.size)
         return scores
 
     def blurred(self, table: Floats, n_bins: Ints, blur_weights: Floats) -> Floats32:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, Self
 
 import dask
@@ -174,8 +174,12 @@ def _visit(
 
 
 def _count(offsets: Ints, layout: Layout | None, batch: Batch) -> Counts:
-    counts = count_singles(batch, offsets)
-    return counts if layout is None else count_pairs(batch, counts, layout)
+    if layout is None:
+        return count_singles(batch, offsets)
+    # A partition fits in memory, so both passes over it can share its codes.
+    encode = cache(lambda start, stop, of=batch.encode: of(slice(start, stop)))
+    batch = replace(batch, encode=lambda rows: encode(rows.start, rows.stop))
+    return count_pairs(batch, count_singles(batch, offsets), layout)
 
 
 def _add(*counts: Summand) -> Summand:

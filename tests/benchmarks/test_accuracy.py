@@ -69,7 +69,7 @@ def test_the_page_shows_the_losses(saved):
         [2, -25, -18.8, 1, 1, 4, 4], abs=0.11
     )
     assert len(table_numbers(page, FIRST)) == 1
-    assert table_numbers(page, SECOND)[0] == pytest.approx([12.5], abs=0.5)
+    assert table_numbers(page, SECOND)[0][-1] == pytest.approx(12.5, abs=0.5)
     assert [file.is_file() for file in figures(page)] == [True]
 
 

@@ -103,7 +103,7 @@ def test_a_long_column_is_sketched_but_keeps_rare_values():
 
 def test_learning_bins_holds_one_column_at_a_time():
     X = np.random.default_rng(0).normal(size=(20_000, 200))
-    Discretizer().fit(X[:100])  # compiles
+    Discretizer().fit(X)  # compiles
     tracemalloc.start()
     try:
         Discretizer().fit(X)

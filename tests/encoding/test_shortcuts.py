@@ -14,6 +14,11 @@ from sknbdiag import Discretizer, NaiveBayes, WeightedGNB
 from sknbdiag._encoding._binning import quantile_cuts
 from sknbdiag._encoding._matrix_bins import MatrixBins
 from sknbdiag._encoding._near_quantiles import near_quantiles
+from sknbdiag._encoding._value_counts import (
+    SKETCH_POINTS,
+    ValueCounts,
+    merge_value_counts,
+)
 
 
 def slow_quantile_positions(weight, n_bins):
@@ -130,3 +135,25 @@ def test_one_row_scores_as_it_does_among_many(missing):
     assert_array_equal(
         np.vstack(list(map(model.predict_proba, rows))), model.predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_merged_sketches_keep_the_running_weight_at_every_kept_value(n_classes):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=5000)
+    parts = []
+    for n_own in 60_000, 9_000:
+        values = np.unique(np.r_[shared, rng.normal(size=n_own)])
+        weights = rng.integers(1, 4, (len(values), n_classes)).astype(float)
+        weights[values == shared[0]] = 500
+        parts.append(ValueCounts("number", values, weights, False))
+    merged = merge_value_counts(*parts, categorical=False)
+
+    values = np.concatenate([part.values for part in parts])
+    order = np.argsort(values)
+    running = np.concatenate([part.weights for part in parts])[order].cumsum(axis=0)
+    at = values[order].searchsorted(merged.values, side="right") - 1
+    np.testing.assert_array_equal(merged.weights.cumsum(axis=0), running[at])
+    assert SKETCH_POINTS / 2 < len(merged.values) < SKETCH_POINTS + 10
+    assert merged.values[[0, -1]].tolist() == [values.min(), values.max()]
+    assert merged.weights[merged.values == shared[0]].min() >= 1000
