@@ -19,7 +19,7 @@ COLLECTIONS = {
 }
 NAMES = tuple(name for names in COLLECTIONS.values() for name in names)
 
-#: The sets on which WeightedGNB's defaults were chosen: every other modern one, half
+#: The sets on which WeightedGNB's defaults were chosen: every other modern one, 23
 #: of the UCI ones, and the large ones.
 TUNING = (
     *_datasets.MODERN[::2],
@@ -27,6 +27,7 @@ TUNING = (
     *("Hepatitis", "Statlog (heart)", "Wine", "Hypothyroid", "Liver (bupa)"),
     *("car", "optdigits", "spambase", "credit.g", "sonar"),
     *("page.blocks", "dermatology", "cmc", "balance.scale", "heart.c"),
+    *("Tic-tac-toe", "Letter recognition", "Segment"),
     *COLLECTIONS["large"],
 )
 

@@ -327,8 +327,8 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
         (singles(sampled.graded, wide, tuning.trend_scale), tuning.trend_prior),
         (_counted_pairs(sampled), pair_prior),
     ]
-    weighed = Weighed((), _intercepts(sampled))
-    families.append((_linear_terms(sampled, weighed.solution), tuning.linear_prior))
+    room = tuning.most_terms(n_features, counted.constraints.max_order)
+    weighed = Weighed((), _intercepts(sampled, room))
     for terms, prior in families:
         if terms:
             weighed = _with_family(sampled, weighed, [terms], prior)
@@ -337,12 +337,12 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
     return weighed._replace(solution=solve(start, tuning.first_tunings))
 
 
-def _linear_terms(sampled: Sampled, prior: Solution) -> LinearTerms | None:
+def _linear_terms(sampled: Sampled) -> LinearTerms | None:
     selection, rows, tuning = sampled.selection, sampled.rows, sampled.counted.tuning
     ranges = sampled.counted.training.encoder.bin_ranges[:, selection.encoder_levels]
     if not len(design := Design.of(selection, rows, ranges, tuning)):
         return None
-    residuals = Residuals.of(rows, prior.scored.probabilities)
+    residuals = Residuals.of(rows, _intercepts(sampled, 0).scored.probabilities)
     return LinearTerms.of(design, residuals, tuning.linear_ridges)
 
 
@@ -354,13 +354,13 @@ def _blurred_singles(
     return layout, layout.blurred(counts, resolution.merged.n_bins, blur_weights)
 
 
-def _intercepts(sampled: Sampled) -> Solution:
+def _intercepts(sampled: Sampled, room: int) -> Solution:
+    """Return the model of no terms, with room for that many."""
     counted, rows, tuning = sampled.counted, sampled.rows, sampled.counted.tuning
     own, others = rows.classes[0], rows.classes[1:]
     offsets = (counted.log_prior[others] - counted.log_prior[own]).astype(np.float32)
     fitted = counted.intercept_classes[:, None, None]
     intercepts = (others == fitted).astype(np.int8) - (own == fitted)
-    room = tuning.most_terms(len(rows.levels), counted.constraints.max_order)
     return intercepts_only(offsets, intercepts, rows.expanded_weights, room, tuning)
 
 
@@ -439,6 +439,11 @@ def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
         room -= sum(map(len, found))
         if found:
             weighed = _with_family(sampled, weighed, found, tuning.residual_prior)
+        # The linear terms join only after the first search. A line can mimic a rule
+        # on nearly all rows, and would leave too few errors to find the rule by.
+        if not number and (linear := _linear_terms(sampled)):
+            weighed = _with_family(sampled, weighed, [linear], tuning.linear_prior)
+        if weighed.solution is not solution:
             solved = solve(weighed.solution, tuning.later_tunings)
             weighed = weighed._replace(solution=solved)
         gain = 1 - weighed.solution.scored.loss / max(solution.scored.loss, 1e-9)

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 
 from sknbdiag import Discretizer, WeightedGNB
@@ -110,3 +111,16 @@ def test_rare_words_rank_as_well_as_under_multinomial_nb(is_tfidf):
     )
     assert theirs > 0.8
     assert ours > theirs - 0.02
+
+
+def test_a_line_that_mimics_a_rule_does_not_hide_it(load):
+    # A line is right on all endgames but the 16 draws, which only the triples tell.
+    X, y = load("Tic-tac-toe")
+    proba = cross_val_predict(
+        WeightedGNB(),
+        X,
+        y,
+        cv=KFold(3, shuffle=True, random_state=0),
+        method="predict_proba",
+    )
+    assert (proba.argmax(axis=1) != y).sum() < 16 / 2
