@@ -6,6 +6,7 @@ downloaded once, into the user's cache, from the addresses in ``sources.toml``.
 
 import os
 import tomllib
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,8 +30,6 @@ SOURCES = {
     ).items()
     for file, (location, sha256) in files.items()
 }
-#: The one file with no known source, which a user may put under ``SKNBDIAG_DATA``.
-BCF_FILE = "text/BCF.dat"
 N_WORDS = 100
 
 
@@ -94,8 +93,24 @@ UCI = tuple(_UCI)
 MORE = tuple(_MORE)
 LARGE = tuple(_LARGE)
 MODERN = tuple(_MODERN)
-#: The paper's text sets that can be rebuilt. ``load("BCF")`` needs `BCF_FILE`.
-TEXT = ("BlogGender", "C20")
+#: The text sets of Stephens et al., each with the corpus that it is rebuilt from.
+TEXT = {
+    "BCF": "text/oh15.wc.arff",
+    "BlogGender": "text/blog-gender-dataset.xlsx",
+    "C20": "text/OHSUMED-F.arff",
+}
+
+
+def announce_downloads(names: Sequence[str]) -> None:
+    """Say which files of these data sets are not here yet, and where they will go."""
+    folder = pooch.os_cache("sknbdiag")
+    files = [f for n in names for f in (TEXT.get(n) or TABLES[n].files).split()]
+    absent = [file for file in files if not (folder / file).is_file()]
+    if absent and not os.environ.get("SKNBDIAG_DATA"):
+        print(f"Downloading {len(absent)} files into {folder}, from:")
+        print(
+            *(f"  {HOST}/{SOURCES[file][0]}" for file in absent), sep="\n", flush=True
+        )
 
 
 def path(file: str) -> Path:
@@ -109,27 +124,25 @@ def path(file: str) -> Path:
     Returns
     -------
     pathlib.Path
-        A file whose SHA-256 has been checked, if it has a source.
+        A file whose SHA-256 has been checked.
 
     Raises
     ------
     DataUnavailableError
         If the file is absent or damaged.
     """
-    location, sha256 = SOURCES.get(file, (None, None))
+    location, sha256 = SOURCES[file]
     if folder := os.environ.get("SKNBDIAG_DATA"):
         local = Path(folder, file)
         if not local.is_file():
             raise DataUnavailableError(f"SKNBDIAG_DATA is set, but {local} is missing.")
-        if sha256 is not None and pooch.file_hash(str(local)) != sha256:
+        if pooch.file_hash(str(local)) != sha256:
             raise DataUnavailableError(
                 f"{local} does not have the SHA-256 in benchmarks/sources.toml. "
                 f"Replace it with {HOST}/{location}."
             )
         return local
     remedy = f"To use local files, set SKNBDIAG_DATA to a folder that holds {file}."
-    if location is None:
-        raise DataUnavailableError(f"{file} has no known source. {remedy}")
     url, cached = f"{HOST}/{location}", pooch.os_cache("sknbdiag") / file
     try:
         return Path(pooch.retrieve(url, sha256, cached.name, cached.parent))
@@ -149,7 +162,7 @@ def load(name: str) -> tuple[pd.DataFrame, Ints]:
     Parameters
     ----------
     name : str
-        One of `UCI`, `MORE`, `LARGE`, `MODERN` or `TEXT`, or ``"BCF"``.
+        One of `UCI`, `MORE`, `LARGE`, `MODERN` or `TEXT`.
 
     Returns
     -------
@@ -222,27 +235,35 @@ def _best_words(present: pd.DataFrame, y: Ints) -> tuple[pd.DataFrame, Ints]:
 
 
 def _c20() -> tuple[pd.DataFrame, Ints]:
-    frame = read_table(path("text/OHSUMED-F.arff"))
+    frame = read_table(path(TEXT["C20"]))
     n_labels = 23
     words = frame.iloc[:, n_labels:].astype(np.float32) > 0
     return _best_words(words, (frame["C20"] == "1").to_numpy(int))
 
 
-def _blog_gender() -> tuple[pd.DataFrame, Ints]:
-    frame = read_table(path("text/blog-gender-dataset.xlsx"), header=False)
+def blogs() -> tuple[pd.Series, Ints]:
+    """Return the blogs' texts, and 1 where the writer is a woman."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values that differ only in case")
+        frame = read_table(path(TEXT["BlogGender"]), header=False)
     frame = frame[["x0", "x1"]].dropna()
+    return frame["x0"], (frame["x1"].str.upper() == "F").to_numpy(int)
+
+
+def _blog_gender() -> tuple[pd.DataFrame, Ints]:
+    texts, y = blogs()
     vectorizer = CountVectorizer(binary=True)
-    present = vectorizer.fit_transform(frame["x0"])
+    present = vectorizer.fit_transform(texts)
     # `max_features` would break ties differently from one processor to another.
     commonest = np.argsort(-np.ravel(present.sum(axis=0)), kind="stable")[:1000]
     words = pd.DataFrame(
         present[:, commonest].toarray() > 0,
         columns=vectorizer.get_feature_names_out()[commonest],
     )
-    return _best_words(words, (frame["x1"].str.upper() == "F").to_numpy(int))
+    return _best_words(words, y)
 
 
 def _bcf() -> tuple[pd.DataFrame, Ints]:
-    X = read_table(path(BCF_FILE))
-    labels = X.pop(X.attrs["target"] or X.columns[-1]).astype(str)
-    return X, (labels == labels.value_counts().idxmin()).to_numpy(int)
+    frame = read_table(path(TEXT["BCF"]))
+    labels = frame.pop(frame.columns[-1]) == "Blood-Coagulation-Factors"
+    return _best_words(frame.astype(np.float32) > 0, labels.to_numpy(int))

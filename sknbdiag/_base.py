@@ -185,7 +185,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         return _persistence.pack(attributes, fitted)
 
     def __setstate__(self, state: State) -> None:
-        attributes, fitted = _persistence.unpack(type(self).__name__, state)
+        attributes, fitted = _persistence.unpack(type(self), state)
         self.__dict__.update(attributes)
         if fitted is not None:
             self._restore(self._parameters_type.restore(fitted["settings"]), fitted)

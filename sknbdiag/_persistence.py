@@ -23,7 +23,7 @@ State = dict[str, Any]
 FORMAT_VERSION = 2
 
 
-def _from_version_1(owner: str, state: State) -> State:
+def _from_version_1(owner: type, state: State) -> State:
     """Add the parameters that version 1 lacked, and list the candidates."""
     attributes, fitted = state["attributes"], state["fitted"]
     # The owner may be a user's subclass, so its parameters say what it is.
@@ -35,11 +35,16 @@ def _from_version_1(owner: str, state: State) -> State:
     defaults: State = {"max_interactions": "auto"} if is_weighted else {}
     if "class_prior" in attributes and not is_diagnostics:
         defaults["handle_unknown"] = "ignore"
-    attributes = dict.fromkeys(added) | defaults | attributes
+    matching = {}
+    if "AsymmetricGNB" in [base.__name__ for base in owner.__mro__]:
+        matching = {"matching": "per_class"}
+    attributes = dict.fromkeys(added) | defaults | matching | attributes
     if fitted is not None and is_weighted:
         fitted = fitted | {"model": _weighted_model_from_version_1(fitted)}
     if fitted is not None:
-        fitted = fitted | {"settings": dict.fromkeys(added) | fitted["settings"]}
+        fitted = fitted | {
+            "settings": dict.fromkeys(added) | matching | fitted["settings"]
+        }
     if fitted is not None and is_diagnostics:
         findings, names = dict(fitted["findings"]), fitted["settings"]["candidates"]
         weighted = findings.pop("weighted")
@@ -101,8 +106,8 @@ def _weighted_model_from_version_1(fitted: State) -> State:
     return model | {"interactions": terms, "fallbacks": None, "cells": None}
 
 
-#: For each old version, a function from a class's name and state to the next's state.
-MIGRATIONS: dict[int, Callable[[str, State], State]] = {1: _from_version_1}
+#: For each old version, a function from a class and its state to the next's state.
+MIGRATIONS: dict[int, Callable[[type, State], State]] = {1: _from_version_1}
 
 
 def pack(attributes: State, fitted: State | None) -> State:
@@ -114,14 +119,14 @@ def pack(attributes: State, fitted: State | None) -> State:
     }
 
 
-def unpack(owner: str, state: State) -> tuple[State, State | None]:
+def unpack(owner: type, state: State) -> tuple[State, State | None]:
     """Return the attributes and fitted state, in the current format."""
     version = state["format_version"]
     if version > FORMAT_VERSION:
         raise ValueError(
-            f"This {owner} was pickled by sknbdiag {state.get('sknbdiag_version')} in "
-            f"format version {version}. sknbdiag {__version__} reads up to version "
-            f"{FORMAT_VERSION}: upgrade it."
+            f"This {owner.__name__} was pickled by sknbdiag "
+            f"{state.get('sknbdiag_version')} in format version {version}. sknbdiag "
+            f"{__version__} reads up to version {FORMAT_VERSION}: upgrade it."
         )
     for old in range(version, FORMAT_VERSION):
         state = MIGRATIONS[old](owner, state)

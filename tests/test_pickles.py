@@ -161,7 +161,7 @@ def test_stored_keys_are_those_of_the_format(released):
         return set().union(*(paths(v, f"{prefix}/{k}") for k, v in state.items()))
 
     for (model, _), stored in zip(released["models"], released["states"], strict=True):
-        migrated = _persistence.pack(*_persistence.unpack("", stored))
+        migrated = _persistence.pack(*_persistence.unpack(type(model), stored))
         # What the release lacked is None once migrated, and may be a table later.
         now, then = (
             {

@@ -14,7 +14,7 @@ from sknbdiag import WeightedGNB
 from sknbdiag._typing import Ints
 from sknbdiag.io import read_table
 
-from .._datasets import path, splits
+from .._datasets import blogs, path, splits
 from ._measure import scores, warm_up
 from ._models import OURS
 
@@ -28,10 +28,8 @@ NAMES = tuple(
 def counts(corpus: str) -> tuple[Any, Ints]:
     """Return sparse counts of words. Ohsumed has flags, and is C20 against the rest."""
     if corpus == "Blogs":
-        frame = read_table(path("text/blog-gender-dataset.xlsx"), header=False)
-        frame = frame[["x0", "x1"]].dropna()
-        labels = frame["x1"].str.upper() == "F"
-        return CountVectorizer().fit_transform(frame["x0"]), labels.to_numpy(int)
+        texts, labels = blogs()
+        return CountVectorizer().fit_transform(texts), labels
     if corpus == "oh15":
         frame = read_table(path("text/oh15.wc.arff"))
         labels = frame.pop(frame.columns[-1]).cat.codes

@@ -1,7 +1,6 @@
 """Reproduce Tables 6 to 8 and Figures 8 and 9 of Stephens et al."""
 
 import argparse
-import contextlib
 import json
 import shlex
 import time
@@ -11,10 +10,10 @@ import pandas as pd
 
 from .. import _datasets
 from .._pages import DOCS, RESULTS, environment
-from ._page import write_page
+from ._page import printed_tables, write_page
 from ._run import run
 
-NAMES = (*_datasets.UCI, "BCF", *_datasets.TEXT)
+NAMES = (*_datasets.UCI, *_datasets.TEXT)
 N_SPLITS = 20
 
 
@@ -54,17 +53,14 @@ def main(argv: list[str]) -> None:
         json.loads(record.read_text(encoding="utf-8")),
         DOCS if full and options.output is None else folder,
     )
+    print(printed_tables(pd.read_csv(scores)))
     print(f"The page is {page}, and each split's results are in {scores}.")
 
 
 def _load(chosen: list[str] | None) -> dict[str, tuple]:
-    data = {}
-    for name in (name for name in NAMES if name in (chosen or NAMES)):
-        optional = name == "BCF" and not chosen
-        absent = (_datasets.DataUnavailableError,) if optional else ()
-        with contextlib.suppress(*absent):
-            data[name] = _datasets.load(name)
-    return data
+    names = [name for name in NAMES if name in (chosen or NAMES)]
+    _datasets.announce_downloads(names)
+    return {name: _datasets.load(name) for name in names}
 
 
 def _dataset(text: str) -> str:

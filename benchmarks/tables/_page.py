@@ -24,8 +24,6 @@ from ._summary import (
     uci,
 )
 
-#: A mean error within this many points of the published one counts as reproduced.
-TOLERANCE = 0.4
 GNBS = ("GNB_s", "GNB_a")
 
 
@@ -66,6 +64,25 @@ def write_page(results: pd.DataFrame, facts: dict[str, str], folder: Path) -> Pa
     return page
 
 
+def printed_tables(results: pd.DataFrame) -> str:
+    """Return Tables 6 to 8 for a terminal, with the published figures in brackets."""
+    parts = []
+    for title, measure in ("6: error", "error"), ("7: AUC", "auc"):
+        ours = means(results, measure)[_published.CELLS.columns]
+        theirs = _published.VALUES.loc[measure].loc[ours.index]
+        cells = ours.map(_number) + " (" + theirs.map(_number) + ")"
+        table = cells.rename_axis(index=None, columns=None).to_string()
+        parts.append(f"Table {title} in percent, ours (published)\n{table}\n")
+    predictor = means(results, "score_error")[PREDICTOR]
+    difference = relative_difference(means(results, "error"))
+    parts.append("Table 8: correlation with Ionosphere / without, ours (published)")
+    parts += [
+        f"{method:18}{_both(correlations(predictor, difference[method]))} ({_both(r)})"
+        for method, r in _published.CORRELATIONS.items()
+    ]
+    return "\n".join(parts) + "\n"
+
+
 def _number(value: float, digits: int = 2) -> str:
     return "n/a" if np.isnan(value) else f"{value:.{digits}f}"
 
@@ -76,23 +93,34 @@ def _both(values: Iterable[float]) -> str:
 
 def _findings(errors: pd.DataFrame, predictor: pd.Series) -> str:
     errors = uci(errors)
-    published = _published.VALUES.loc["error"].loc[errors.index].mean()
-    rows = []
-    for method in MODELS:
-        ours, theirs = errors[method].mean(), published.get(method, np.nan)
+    published = _published.VALUES.loc["error"].loc[errors.index]
+    rows, distances = [], {}
+    for method, (estimator, options) in MODELS.items():
+        arguments = ", ".join(f'{name}="{value}"' for name, value in options.items())
+        beside, column = ["", ""], method.removesuffix(" Laplace")
+        if column in published:
+            distances[method] = (errors[method] - published[column]).abs().mean()
+            beside = [_number(published[column].mean()), _number(distances[method])]
         z = _wilcoxon(errors["NB"] - errors[method]) if method != "NB" else ""
-        verdict = "yes" if abs(ours - theirs) <= TOLERANCE else "**no**"
-        beside = [_number(theirs), verdict] if method in published else ["", ""]
-        rows.append([method, _number(ours), *beside, z])
-    header = ["Classifier", "Ours", "Published", f"Within {TOLERANCE}", "z against NB"]
+        code = f"`{estimator.__name__}({arguments})`"
+        rows.append([method, code, _number(errors[method].mean()), *beside, z])
+    header = ["Column", "Estimator", "Ours", "Published", "Distance", "z against NB"]
     r, _ = correlations(predictor, relative_difference(errors)[AVERAGE])
     printed, _ = _published.CORRELATIONS[AVERAGE]
     return (
-        f"Mean error in percent over {len(errors)} UCI sets. GNB_s and GNB_a are the "
-        "symmetric and asymmetric generalized naive Bayes as the paper describes them, "
-        "and `+` marks a significant gain over naive Bayes (NB).\n\n"
+        f"The table gives the mean error in percent over {len(errors)} UCI sets. "
+        '"Distance" is the mean absolute difference from the published errors, set by '
+        "set, and `+` marks a significant gain over naive Bayes (NB). NB leaves little "
+        f"open to interpretation, so its distance of {_number(distances['NB'])} is the "
+        "noise that other splits and bins bring.\n\n"
         f"{markdown_table(header, rows)}\n\n"
-        f"The paper's predictor of the gain over NB has a correlation of {_number(r)} "
+        "GNB_s and GNB_a are the symmetric and asymmetric generalized naive Bayes, "
+        "read literally. The authors say both that they used Weka's Laplace smoothing "
+        'and that it adds ½, though Weka adds 1. The "Laplace" columns add 1, and '
+        "give GNB_a one matching for all classes. That reading was picked after "
+        "[comparing several](#other-readings-of-section-9) with the published errors, "
+        "so its agreement is not an independent test.\n\n"
+        f"The authors' predictor of the gain over NB has a correlation of {_number(r)} "
         f"here, against the published {printed} ([Table 8]"
         "(#table-8-does-the-score-error-predict-the-gain))."
     )
@@ -161,9 +189,9 @@ def _outlier(predictor: pd.Series, difference: pd.Series) -> str:
     name = str(predictor.idxmax())
     r, _ = correlations(predictor.drop(name), difference)
     return (
-        f"The paper's outlier is Ionosphere. Here the largest score error is {name}'s, "
-        f"and leaving that set out, a choice made after seeing the plot, gives "
-        f"r = {_number(r)}."
+        f"The published outlier is Ionosphere. Here the largest score error is "
+        f"{name}'s, and leaving that set out, a choice made after seeing the plot, "
+        f"gives r = {_number(r)}."
     )
 
 

@@ -18,7 +18,8 @@ from .._statistics import auc
 from . import _readings
 
 PAPER: dict[str, Any] = {"smoothing": "paper"}
-#: The columns of Tables 6 and 7: the paper's six, and then the package's defaults.
+LAPLACE: dict[str, Any] = {"smoothing": "laplace"}
+#: The published six, the closest reading of the GNBs, and the package's defaults.
 MODELS: dict[str, tuple[Any, dict[str, str]]] = {
     "NB": (sknbdiag.NaiveBayes, {}),
     "GNB_s": (sknbdiag.SymmetricGNB, PAPER),
@@ -26,6 +27,8 @@ MODELS: dict[str, tuple[Any, dict[str, str]]] = {
     "AODE": (sknbdiag.AODE, {}),
     "WAODE": (sknbdiag.WAODE, {}),
     "HNB": (sknbdiag.HNB, {}),
+    "GNB_s Laplace": (sknbdiag.SymmetricGNB, LAPLACE),
+    "GNB_a Laplace": (sknbdiag.AsymmetricGNB, LAPLACE | {"matching": "shared"}),
     "GNB_s default": (sknbdiag.SymmetricGNB, {}),
     "GNB_a default": (sknbdiag.AsymmetricGNB, {}),
     "TAN": (sknbdiag.TAN, {}),

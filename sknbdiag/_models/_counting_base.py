@@ -147,13 +147,18 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
     ) -> None:
         """Become the model of these counts. ``unpooled`` serves later batches."""
         statistics = CountStatistics(counted, classes, parameters)
-        self._scorer = self._scorer_type(statistics, PairStatistics(statistics))
+        self._scorer = self._scorer_for(parameters)(
+            statistics, PairStatistics(statistics)
+        )
         self._unpooled, self.classes_ = unpooled, classes
         self._set_encoder(parameters, counted.encoder)
         self.class_count_ = counted.counts.classes.copy()
         self.class_log_prior_ = self._scorer.log_prior.copy()
         if counted.counts.layout is not None:
             self.pair_coverage_ = counted.pair_coverage()
+
+    def _scorer_for(self, parameters: ModelParameters) -> type[Scorer]:
+        return self._scorer_type
 
     def _log_scores(self, block: Block) -> Floats:
         return self._scorer.log_scores(block)

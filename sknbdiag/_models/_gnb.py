@@ -1,13 +1,14 @@
 """The generalized naive Bayes classifiers of Stephens et al."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .._encoding._blocks import Block
-from .._parameters import GIB, ModelParameters, PairParameters
+from .._parameters import GIB, ModelParameters, PairParameters, checked_by, options
 from .._typing import Floats, Floats32, Ints, Table
 from ._counting_base import CountingClassifier
 from ._kernels import sum_dense
@@ -51,6 +52,7 @@ class GNBScorer(Scorer):
     pair_bytes = (48, 48)
     # One row can change which pairs qualify. Chosen as TAN's was.
     instability = 2.0
+    #: Whether one matching serves all the classes.
     symmetric: ClassVar[bool]
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
@@ -174,6 +176,33 @@ class SymmetricScorer(GNBScorer):
 
 class AsymmetricScorer(GNBScorer):
     symmetric = False
+
+
+class SharedScorer(SymmetricScorer):
+    """The symmetric matching, in which a pair corrects only where it is significant."""
+
+    def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
+        ranking = super()._rank(measures, classes)
+        cells = self.statistics.layout.row_start[ranking.first] + ranking.second
+        ranking.corrections[:-1] *= qualifies(measures[0].T[cells], self.threshold)
+        return ranking
+
+    def left_out_correction_terms(self, rows: LeftOutRows) -> Floats:
+        raise NotImplementedError("The verdict scores a shared matching by refits.")
+
+    def choices(self, block: Block) -> Iterator[ChosenPairs]:
+        for rows, classes, levels, (a, b), values in super().choices(block):
+            at = values != 0
+            yield ChosenPairs(
+                rows[at], classes[at], levels[at], (a[at], b[at]), values[at]
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class AsymmetricParameters(PairParameters):
+    """The parameters of `AsymmetricGNB`."""
+
+    matching: str = checked_by(options("per_class", "shared"))
 
 
 class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
@@ -360,6 +389,9 @@ class AsymmetricGNB(BaseGNB):
         "paper" adds a half to every count, whatever ``alpha`` is.
     significance_test : {"normal", "exact"}, default="normal"
         ε itself, or the binomial p-value as a z, which suits small samples.
+    matching : {"per_class", "shared"}, default="per_class"
+        "shared" takes the pairs that `SymmetricGNB` takes, and corrects a class's
+        score only by those that are significant in that class.
 
     Attributes
     ----------
@@ -388,3 +420,44 @@ class AsymmetricGNB(BaseGNB):
     """
 
     _scorer_type = AsymmetricScorer
+    _parameters_type = AsymmetricParameters
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = "from_dtype",
+        n_bins: int = 10,
+        binning: Any = "quantile",
+        missing: str = "category",
+        alpha: float = 1.0,
+        min_frequency: float | None = None,
+        class_prior: Any = None,
+        class_weight: Any = None,
+        handle_unknown: str = "ignore",
+        n_jobs: int | None = None,
+        max_memory: float = GIB,
+        min_epsilon: float = 2.0,
+        smoothing: str = "shrink",
+        significance_test: str = "normal",
+        matching: str = "per_class",
+    ) -> None:
+        super().__init__(
+            categorical_features=categorical_features,
+            n_bins=n_bins,
+            binning=binning,
+            missing=missing,
+            alpha=alpha,
+            min_frequency=min_frequency,
+            class_prior=class_prior,
+            class_weight=class_weight,
+            handle_unknown=handle_unknown,
+            n_jobs=n_jobs,
+            max_memory=max_memory,
+            min_epsilon=min_epsilon,
+            smoothing=smoothing,
+            significance_test=significance_test,
+        )
+        self.matching = matching
+
+    def _scorer_for(self, parameters: Any) -> type[Scorer]:
+        return SharedScorer if parameters.matching == "shared" else self._scorer_type

@@ -1,13 +1,19 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
+import pooch
 import pytest
 from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
 
 from benchmarks import _datasets, _statistics, tables
+from benchmarks.__main__ import BENCHMARKS
+from benchmarks._pages import ROOT
 from benchmarks.tables import _published, _readings, _run, _summary
 from sknbdiag import (
     AsymmetricGNB,
@@ -82,6 +88,9 @@ def test_literal_reading_equals_the_package(wine):
         "GNB_s: Literal": SymmetricGNB(smoothing="paper"),
         "GNB_a: Literal": AsymmetricGNB(smoothing="paper"),
         "GNB_s: Laplace smoothing": SymmetricGNB(smoothing="laplace"),
+        "GNB_a: Laplace smoothing, and one matching as above": AsymmetricGNB(
+            smoothing="laplace", matching="shared"
+        ),
     }.items():
         model.set_params(n_bins=5).fit(X.iloc[train], y[train])
         np.testing.assert_allclose(
@@ -114,7 +123,7 @@ def test_which_pairs_each_reading_joins(reading, symmetric, joined):
     np.testing.assert_array_equal(terms[..., 1] > 0, joined)
 
 
-def test_command_writes_results_and_page(wine, tmp_path, monkeypatch):
+def test_command_writes_results_and_page(wine, tmp_path, monkeypatch, capsys):
     X, y = wine
     monkeypatch.setattr(_datasets, "load", lambda name: wine)
     options = ["--datasets", "wine", "--splits", "2", "--output", str(tmp_path)]
@@ -137,16 +146,34 @@ def test_command_writes_results_and_page(wine, tmp_path, monkeypatch):
     assert [*ours, 2.81] in [row[:3] for row in table_numbers(page, "Wine")]
     assert [1.31] in [row[:1] for row in table_numbers(page, "BCF")]
     assert [file.is_file() for file in figures(page)] == [True] * 2
+    assert f"{ours[0]:.2f} (2.81)" in capsys.readouterr().out
 
 
-def test_bcf_runs_from_a_supplied_file(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("SKNBDIAG_DATA", str(tmp_path))
+def test_rebuilt_bcf_gives_the_published_errors(load):
+    X, y = load("BCF")
+    assert X.shape == (913, 100)
+    for method in "NB", "AODE", "WAODE", "HNB":
+        model = _run.MODELS[method][0]()
+        error = 1 - cross_val_score(model, X, y, cv=_datasets.splits(y, 20)).mean()
+        published = _published.VALUES.loc[("error", "BCF"), method]
+        assert 100 * error == pytest.approx(published, abs=0.25)
+
+
+def test_downloads_are_announced_before_they_start(tmp_path, monkeypatch, capsys):
+    def offline(url, *_):
+        assert url in capsys.readouterr().out
+        raise OSError
+
+    monkeypatch.delenv("SKNBDIAG_DATA", raising=False)
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path)
+    monkeypatch.setattr(pooch, "retrieve", offline)
     with pytest.raises(SystemExit):
-        tables.main(["--datasets", "bcf", "--output", str(tmp_path)])
-    assert "BCF.dat is missing" in capsys.readouterr().err
-    (tmp_path / "text").mkdir()
-    (tmp_path / _datasets.BCF_FILE).write_text(
-        "@attribute y {a, b}\n@attribute w real\n@outputs y\n@data\na,1\nb,0\nb,1\n"
-    )
-    X, y = tables._load(["BCF"])["BCF"]
-    assert (list(X), y.tolist()) == (["w"], [1, 0, 0])
+        tables.main(["--output", str(tmp_path)])
+    assert "set SKNBDIAG_DATA" in capsys.readouterr().err
+
+
+def test_the_tables_need_nothing_of_the_other_benchmarks():
+    code = "import sys, benchmarks.tables; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+    others = {"lightgbm", "dask", *(f"benchmarks.{name}" for name in BENCHMARKS)}
+    assert others & set(modules.split()) == {"benchmarks.tables"}

@@ -1,5 +1,7 @@
 """Every count-based classifier equals its slow twin, or scikit-learn."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -53,6 +55,23 @@ def test_gnb(cls, smoothing, seed, test):
     )
     assert len(model.factorization(rows)["row"]) > 0
     assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-11)
+
+
+@pytest.mark.parametrize("smoothing", ["shrink", "laplace", "paper"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shared_matching_corrects_where_a_pair_is_significant(smoothing, seed):
+    X, y, weights, rows = problem(seed)
+    model = AsymmetricGNB(matching="shared", smoothing=smoothing, **CODES)
+    model, twin = (
+        pickle.loads(pickle.dumps(model.fit(X, y, weights))),
+        Twin(X, y, weights),
+    )
+    expected = twin.log_scores("shared", rows, smoothing=smoothing)
+    assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-11)
+    assert np.abs(model.factorization(rows)["epsilon"]).min() > 2
+    lines, sums = model.explain(rows), np.zeros_like(expected)
+    np.add.at(sums, (lines["row"], lines["class"]), lines["value"])
+    assert_allclose(sums, expected, 1e-11)
 
 
 @pytest.mark.parametrize("cls", GNBS)

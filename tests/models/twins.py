@@ -91,6 +91,14 @@ class Twin:
         corrections = self.corrections(row, c, symmetric, smoothing, **choice)
         return self.naive(row, c, smoothing) * math.exp(sum(corrections))
 
+    def shared(self, row, c, smoothing):
+        product = self.naive(row, c, smoothing)
+        for i, j in self.matching(row, self.classes, smoothing=smoothing):
+            cell = i, row[i], j, row[j]
+            if round(abs(self.epsilon(c, *cell, "normal")), 9) > 2:
+                product *= math.exp(self.score_error(c, *cell, smoothing))
+        return product
+
     def information(self, i):
         n, total = self.count(known=[i]), 0.0
         for c in self.classes:
