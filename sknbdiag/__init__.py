@@ -30,6 +30,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """Import a submodule on first use, as most need an optional dependency."""
-    if name in ("dask", "io", "plot", "theory"):
+    if name in ("dask", "export", "io", "plot", "theory"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

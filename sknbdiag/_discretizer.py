@@ -55,6 +55,10 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    DependencyDiagnostics : With ``output="merged"``, also joins the harmful pairs.
+
     Examples
     --------
     >>> from sknbdiag import Discretizer

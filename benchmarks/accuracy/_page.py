@@ -48,6 +48,7 @@ def write_page(saved: Path, folder: Path) -> Path:
             blocks += [f"## {title}", _duels_table(duels)]
             if not number:
                 plot(duels, folder / FIGURE)
+                blocks += _best_set_left_out(results, names)
                 blocks.append(f"![Log loss against fit time]({FIGURE})")
     blocks += [*_losses(results), *_words(_results.read(saved, _text.NAMES))]
     blocks += _long_table(_results.read(saved, (MILLION,)))
@@ -87,6 +88,20 @@ def _duels_table(duels: dict[str, Duel]) -> str:
         for name, d in duels.items()
     ]
     return markdown_table(header, rows)
+
+
+def _best_set_left_out(results: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
+    """Say how much of the headline mean is owed to one set."""
+    change = changes(*paired(results[results["dataset"].isin(names)], STOPPED))
+    if len(change) < 2:
+        return
+    best = change.idxmin()
+    if rest := duel(results, STOPPED, [name for name in names if name != best]):
+        yield (
+            "One set can decide a mean, so read the median too. Against the first "
+            f"peer, {best} has {change[best]:+.0%}, and the mean of the other sets is "
+            f"{rest.log_loss:+.1%}."
+        )
 
 
 def _marked(name: str) -> str:
@@ -162,6 +177,18 @@ def _each_set(results: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
     yield markdown_table(["Data set", *shown], rows)
 
 
+def _machines(lines: list[str]) -> str:
+    """Join the runs' descriptions, giving each machine and version once."""
+    versions: dict[str, list[str]] = {}
+    for line in lines:
+        machine, _, packages = line.partition("; ")
+        versions.setdefault(machine, []).extend(packages.split(", "))
+    return "; and on ".join(
+        f"{machine}; {', '.join(dict.fromkeys(packages))}"
+        for machine, packages in versions.items()
+    )
+
+
 def _protocol(machines: list[str]) -> Iterator[str]:
     yield "## Protocol"
     rows = {
@@ -176,8 +203,8 @@ def _protocol(machines: list[str]) -> Iterator[str]:
         STOPPED: "Rate 0.05. It stops when a fifth of the rows has not improved for 50 "
         "trees, and is then refitted on all. Its time includes both fits.",
         "CatBoost, t-boost, EBM": "Their defaults, but the Explainable Boosting "
-        "Machine has 2 bags and not 14. For their cost, they ran on one split of some "
-        "of the modern sets.",
+        "Machine (EBM) has 2 bags and not 14. For their cost, they ran on one split "
+        "of the smaller modern sets, and a run of over 150 s was stopped.",
         "Random forest": "Unbinned numbers with gaps, and ordinal category codes.",
         "Logistic regression": "One-hot categories, and standardized numbers with "
         "means and indicators for gaps.",
@@ -189,5 +216,5 @@ def _protocol(machines: list[str]) -> Iterator[str]:
         "`python -m benchmarks accuracy` writes this page, and `--slow` adds the slow "
         "peers. Each set's results are in `benchmarks/accuracy/results`, from which "
         "`--page-only` rebuilds the page with no data. They were measured on "
-        f"{'; and on '.join(machines) or 'an unknown machine'}."
+        f"{_machines(machines) or 'an unknown machine'}."
     )

@@ -78,10 +78,9 @@ deviation. `python -m benchmarks montecarlo --problems {n_problems} --seed {seed
 writes this page. It ran on
 {environment("matplotlib")}.
 
-We worked from an abridged text, which names the generators but does not define them,
-and has no legible plots. The definitions below are ours, chosen to give the behaviour
-that it describes, so "Published" holds its statements and not its curves. A statement
-that fails here may hold for Rish's own generators.
+The generators below are this package's own, defined to behave as an abridged text of
+the study describes. "Published" holds that text's statements, and no curve was compared
+with Rish's plots. A statement that fails here may hold for Rish's own generators.
 
 {sections}
 

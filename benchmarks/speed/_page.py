@@ -221,8 +221,9 @@ def _wide(results: dict[str, list[dict[str, Any]]]) -> str:
     return f"""\
 ## Wide tables and many levels
 
-`fit` plus `predict_proba` at the default `max_memory`. First, 50,000 simulated texts by
-50,000 binary words, as a sparse matrix:
+`fit` plus `predict_proba` at the default `max_memory`. Our models have two threads, and
+BernoulliNB can use only one. First, 50,000 simulated texts by 50,000 binary words, as a
+sparse matrix:
 
 {table(results["words"], "Non-zeros")}
 

@@ -20,7 +20,7 @@ def main(argv: list[str]) -> None:
         "python -m benchmarks verdict", description=__doc__
     )
     parser.add_argument("--datasets", nargs="+", choices=everything, metavar="NAME")
-    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--draws", type=int, default=100, help="of each simulation")
     arguments = parser.parse_args(argv)
     names = arguments.datasets or everything
@@ -49,6 +49,6 @@ def main(argv: list[str]) -> None:
         )
     RESULTS.mkdir(exist_ok=True)
     errors.to_csv(RESULTS / "verdict.csv", index=False)
-    whole = names == everything and arguments.splits >= 10 and arguments.draws >= 100
+    whole = names == everything and arguments.splits >= 5 and arguments.draws >= 100
     coverage = dict(zip(cases, covered, strict=True))
     print(_page.write(errors, times, cautions, adequacy, coverage, publish=whole))

@@ -12,7 +12,7 @@ _TEXT = """\
 
 Written by `python -m benchmarks verdict`, on {machine}.
 
-Each of {n_sets} sets, from UCI and from today's benchmarks, is split {n_splits} times,
+Each of {n_sets} sets, classic and modern, is split {n_splits} times,
 70/30, with at most {most_rows:,} rows in a part.
 `DependencyDiagnostics(scoring="accuracy", candidates="all")` sees the training part
 alone. Each candidate, fitted on that part, is then scored on the rest.
@@ -109,7 +109,7 @@ def write(
         n_sets=len(means),
         n_splits=errors["split"].nunique(),
         correlations=markdown_table(
-            ["Model", "Verdict, one split", "Verdict, averaged", "Paper's predictor"],
+            ["Model", "Verdict, one split", "Verdict, averaged", "Mean abs(ΔS_total)"],
             correlations,
         ),
         regrets=markdown_table(
@@ -209,5 +209,5 @@ def _figure(
     for axis in left.xaxis, left.yaxis:
         axis.set_ticks(ticks, [f"{tick:.0%}" for tick in ticks])
     left.legend(frameon=False, fontsize="small")
-    right.set(xlabel="Mean abs(ΔS_total), the paper's predictor")
+    right.set(xlabel="Mean abs(ΔS_total), the predictor of Stephens et al.")
     return figure

@@ -81,7 +81,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         the rows.
     candidates : "all", list or None, default=None
         The models that the verdict weighs. None is those that come from counts, and
-        "all" adds `WeightedGNB`, which costs 16 fits. A list holds this package's
+        "all" adds `WeightedGNB`, which costs 16 fits, and shows ``GaussianNB`` or
+        ``MultinomialNB`` where the table suits them. A list holds this package's
         classes or their names, or any classifiers with ``predict_proba``, bare or as
         ``(name, classifier)``. An empty list skips the verdict.
     estimator : naive Bayes or None, default=None
@@ -127,6 +128,12 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
+
+    See Also
+    --------
+    WeightedGNB : The repair that is most often recommended.
+    sknbdiag.plot.causes : Draws ``causes_``.
+    sknbdiag.dask.fit : Fits on a table that is larger than memory.
 
     Examples
     --------
@@ -331,8 +338,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         ndarray of shape (n_samples, n_outputs)
             With ``output="errors"``, floats: each class's naive log posterior, each
             class's correction, ``score_error`` (ΔS_total), ``abs_score_error``
-            (|ΔS_total|), ``cancellation`` and ``flipped``. With ``"merged"``, integer
-            codes that training has seen, sparse when ``X`` is.
+            (``|ΔS_total|``), ``cancellation`` and ``flipped``. With ``"merged"``,
+            integer codes that training has seen, sparse when ``X`` is.
         """
         table = self._read_fitted(X)
         encode = self._encoder.bind(table)

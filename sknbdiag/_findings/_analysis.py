@@ -178,7 +178,7 @@ def _scheme(validation: Validation, candidates: Sequence[Candidate]) -> str:
 def _mean_score_error(
     gnb: GNBScorer, encoder: Encoder, rows: Sample, n_jobs: int | None
 ) -> float:
-    """Return the paper's predictor, for which rows stay in the counts."""
+    """Return Stephens et al.'s predictor, for which rows stay in the counts."""
     encode = encoder.bind(rows.table)
 
     def visit(run: slice) -> tuple[float, float]:

@@ -41,8 +41,8 @@ class Verdict(metaclass=PickledByName):
     scoring : str
         The metric, higher being better.
     scores, errors, log_losses : dict
-        Each candidate's metric, error rate and log loss, by name. The examined model
-        is the first.
+        Each candidate's metric, error rate (a fraction) and log loss, by name. The
+        examined model is the first.
     intervals : dict
         The paired 95% interval of each candidate's score less the examined model's.
     baseline : float
@@ -50,7 +50,8 @@ class Verdict(metaclass=PickledByName):
     n_rows : int
         The number of rows scored.
     sentences : list of str
-        The plain words, the conclusion first and then the cautions.
+        The plain words, the conclusion first and then the cautions. Their wording may
+        change between releases.
     cautions : dict
         Reasons to doubt the verdict, each a sentence with the columns and the remedy,
         by kind: "leak", "identifier", "text", "repeats", "order" or "unpaired".

@@ -179,6 +179,12 @@ class AODE(CountingClassifier):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    WAODE : Gives informative parents more weight.
+    TAN : Gives each feature one parent.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+
     Examples
     --------
     Neither feature says anything alone, but the pair decides the class.
@@ -240,6 +246,11 @@ class WAODE(CountingClassifier):
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
+
+    See Also
+    --------
+    AODE : Weighs all parents alike.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
 
     Examples
     --------

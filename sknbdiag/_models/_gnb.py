@@ -330,6 +330,12 @@ class SymmetricGNB(BaseGNB):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    AsymmetricGNB : Chooses the pairs for each class.
+    WeightedGNB : Weighs features, pairs and triples; usually the most accurate.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+
     References
     ----------
     Stephens, Flores Huerta and Ruíz Linares, "When is the Naive Bayes approximation
@@ -407,6 +413,11 @@ class AsymmetricGNB(BaseGNB):
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
+
+    See Also
+    --------
+    SymmetricGNB : Takes the same pairs for all classes.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
 
     Examples
     --------

@@ -152,6 +152,11 @@ class HNB(CountingClassifier, WithContributions[ModelParameters]):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    AODE : Averages whole models, in place of each feature's parents.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+
     Examples
     --------
     Neither feature says anything alone, but the pair decides the class.

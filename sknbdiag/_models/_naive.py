@@ -76,6 +76,11 @@ class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    DependencyDiagnostics : Says whether this model is good enough, and why not.
+    WeightedGNB : Weighs features, pairs and triples; usually the most accurate.
+
     Examples
     --------
     >>> from sknbdiag import NaiveBayes

@@ -280,6 +280,11 @@ class TAN(CountingClassifier, WithTermTables[ModelParameters]):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    AODE : Averages over parents, in place of choosing a tree.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+
     Examples
     --------
     Neither feature says anything alone, but the pair decides the class.

@@ -92,6 +92,12 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     feature_names_in_ : ndarray of str
         Their names, when ``X`` has any.
 
+    See Also
+    --------
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+    sknbdiag.plot.term : Draws one term.
+    sknbdiag.export.to_sql : Writes the model as a query.
+
     Examples
     --------
     The label is the parity of three of five coins, which no pair of them betrays.

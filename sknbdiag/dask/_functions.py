@@ -29,7 +29,9 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     Parameters
     ----------
     estimator : estimator
-        Any classifier of this package, or `DependencyDiagnostics`.
+        Any classifier of this package, or `DependencyDiagnostics`. Refits need all the
+        rows, so the diagnostics refuse ``estimator``, ``cv`` and candidates that are
+        not count-based.
     X : dask.dataframe.DataFrame or dask.array.Array
         The table.
     y : Dask series or array, or str
@@ -43,6 +45,10 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     estimator
         The same object, fitted. It equals the local fit on categorical columns or
         given edges; learned edges come from a sketch of each column.
+
+    See Also
+    --------
+    predict_proba : Predicts on a Dask collection.
 
     Examples
     --------
@@ -79,6 +85,10 @@ def predict_proba(estimator: Any, X: Any, *, as_frame: bool = False) -> Any:
     -------
     dask.array.Array or dask.dataframe.DataFrame of shape (n_samples, n_classes)
         A chunk for each partition. In an array from a frame, their lengths are unknown.
+
+    See Also
+    --------
+    fit : Fits on a Dask collection.
     """
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(f"Expected a fitted classifier. Got {estimator!r}.")

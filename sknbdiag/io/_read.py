@@ -72,6 +72,10 @@ def read_table(
     ImportError
         If the ``cli`` extra is not installed.
 
+    See Also
+    --------
+    sknbdiag.DependencyDiagnostics : Takes the frame as it is.
+
     Examples
     --------
     >>> import pathlib, tempfile

@@ -28,6 +28,11 @@ def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axe
     -------
     matplotlib Axes
 
+    See Also
+    --------
+    sknbdiag.DependencyDiagnostics : Its ``causes_`` has the numbers.
+    harm_map : The same question, pair by pair.
+
     Examples
     --------
     >>> import matplotlib.pyplot as plt

@@ -44,6 +44,10 @@ def pair_cells(
     -------
     matplotlib Axes
 
+    See Also
+    --------
+    harm_map : All the pairs at once.
+
     Examples
     --------
     >>> import matplotlib.pyplot as plt

@@ -38,6 +38,11 @@ def harm_map(
     -------
     matplotlib Axes
 
+    See Also
+    --------
+    pair_cells : One pair, value by value.
+    causes : How much pairs matter at all.
+
     Examples
     --------
     >>> import matplotlib.pyplot as plt

@@ -13,7 +13,7 @@ _NO_CORRECTION = "No pair of values corrects these rows"
 def cancellation(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axes:
     """Plot the error that is left in each row's score against that of its terms.
 
-    The axes are |ΔS_total| and abs(ΔS_total) of equation 3.14, for up to 2,000
+    The axes are ``|ΔS_total|`` and abs(ΔS_total) of equation 3.14, for up to 2,000
     training rows. The further a row is below the diagonal, the more of its errors
     cancel, between pairs or between classes.
 
@@ -27,6 +27,10 @@ def cancellation(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) 
     Returns
     -------
     matplotlib Axes
+
+    See Also
+    --------
+    corrected_scores : The rows whose decision the errors change.
 
     Examples
     --------
@@ -76,6 +80,10 @@ def corrected_scores(
     Returns
     -------
     matplotlib Axes
+
+    See Also
+    --------
+    cancellation : How much of each row's error cancels.
 
     Examples
     --------

@@ -49,6 +49,10 @@ def waterfall(
     -------
     matplotlib Axes
 
+    See Also
+    --------
+    importances : The terms that matter over all rows.
+
     Examples
     --------
     >>> import matplotlib.pyplot as plt

@@ -56,6 +56,11 @@ class JointDistribution(metaclass=PickledByName):
     classes, feature_names, levels : tuple
         The labels along each axis.
 
+    See Also
+    --------
+    make_stephens : The distributions that Stephens et al. study.
+    sknbdiag.DependencyDiagnostics : Estimates the same errors from a table.
+
     Examples
     --------
     >>> agree, differ = [[0.4, 0.1], [0.1, 0.4]], [[0.1, 0.4], [0.4, 0.1]]
