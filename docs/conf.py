@@ -18,6 +18,7 @@ extensions = [
 exclude_patterns = ["_build", "_templates"]
 templates_path = ["_templates"]
 myst_heading_anchors = 3
+smartquotes = False  # quoted options in docstrings must survive copying
 
 add_module_names = False
 autodoc_typehints = "none"
