@@ -12,10 +12,14 @@ from sklearn.metrics import mutual_info_score
 
 from benchmarks.terms._simulations import counted_coverage
 from sknbdiag import AODE, TAN, WAODE, NaiveBayes, WeightedGNB
-from tests.family import CLASSIFIERS, dependent_table
+from tests.family import CLASSIFIERS, PUBLIC, dependent_table
 
-SPLITTING = [cls for cls in CLASSIFIERS if cls not in (AODE, WAODE)]
+SPLITTING = [cls for cls in CLASSIFIERS if hasattr(cls, "contributions")]
 TABLED = [NaiveBayes, TAN, WeightedGNB]
+
+
+def test_only_the_averaged_models_have_no_contributions():
+    assert set(PUBLIC) & set(CLASSIFIERS) - set(SPLITTING) == {AODE, WAODE}
 
 
 @pytest.mark.parametrize("cls", SPLITTING)
@@ -45,7 +49,8 @@ def test_a_mixture_has_no_contributions():
 def test_select_from_model_keeps_the_features_that_matter(cls):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(2000, 7))
-    signal = X[:, 1] & X[:, 4] if cls is NaiveBayes else X[:, 1] ^ X[:, 4]
+    joins = cls is WeightedGNB or cls._scorer_type.pair_bytes
+    signal = X[:, 1] ^ X[:, 4] if joins else X[:, 1] & X[:, 4]
     selector = SelectFromModel(cls()).fit(X, signal ^ (rng.random(2000) < 0.1))
     assert selector.get_support(indices=True).tolist() == [1, 4]
     assert selector.estimator_.feature_importances_.sum() == pytest.approx(1)
