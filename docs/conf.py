@@ -37,6 +37,15 @@ sphinx_gallery_conf = {
 
 html_theme = "pydata_sphinx_theme"
 html_title = f"sknbdiag {release}"
+html_static_path, html_css_files = ["_static"], ["site.css"]
+# The gallery's code and the wide tables need the room of the right-hand contents list.
+_CONTENTS = {
+    "*": ["page-toc"],
+    "generated/*": ["page-toc"],
+    "tables": [],
+    "accuracy": [],
+}
+html_theme_options = {"secondary_sidebar_items": _CONTENTS}
 html_show_sourcelink = False
 html_sidebars: dict[str, list[str]] = {"index": []}
 
