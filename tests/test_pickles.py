@@ -14,7 +14,7 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from sknbdiag import (
     DependencyDiagnostics,
@@ -25,6 +25,7 @@ from sknbdiag import (
 )
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
+from tests.fixtures import make_second_release
 from tests.fixtures.make_release import results
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -119,6 +120,22 @@ def test_released_estimators_open_whole(released):
             for name, values in expected.items():
                 assert_allclose(found[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
         assert type(clone(model)).__name__ in repr(model)
+
+
+def test_the_second_releases_pickles_and_json_files_open_whole(tmp_path):
+    folder = FIXTURES / "release-ba72e6a"
+    saved = pickle.loads(gzip.decompress((folder / "pickles.pkl.gz").read_bytes()))
+    assert {type(model) for model, _ in saved["models"]} == set(PUBLIC)
+    for number, (model, expected) in enumerate(saved["models"]):
+        opened = [model, pickle.loads(pickle.dumps(model))]
+        if is_classifier(model):
+            text = gzip.decompress((folder / f"{number}.json.gz").read_bytes())
+            (tmp_path / "model.json").write_bytes(text)
+            opened.append(export.load(tmp_path / "model.json"))
+        for again in opened:
+            found = make_second_release.results(again, saved["X"], saved["y"])
+            for name, values in expected.items():
+                assert_allclose(found[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
 
 
 def test_released_diagnostics_have_no_causes_and_no_cautions(released):
