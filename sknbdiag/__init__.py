@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from ._base._persistence import _pickled_class as _pickled_class
 from ._diagnostics._estimator import DependencyDiagnostics
 from ._discretizer import Discretizer
 from ._models._aode import AODE, WAODE
@@ -10,7 +11,6 @@ from ._models._gnb import AsymmetricGNB, SymmetricGNB
 from ._models._hnb import HNB
 from ._models._naive import NaiveBayes
 from ._models._tan import TAN
-from ._persistence import _pickled_class as _pickled_class
 from ._version import __version__ as __version__
 from ._weighted._estimator import WeightedGNB
 

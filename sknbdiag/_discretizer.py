@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from ._base import TableEstimator
+from ._base._parameters import EncodingParameters
+from ._base._typing import Ints, Strings, Values
 from ._encoding._blocks import assemble_codes
 from ._encoding._encoder import Encoder
 from ._encoding._features import Bins
 from ._encoding._input import Input
 from ._encoding._target import Target, check_total_weight, read_weights, unlabelled
-from ._parameters import EncodingParameters
-from ._training import TrainingSet
-from ._typing import Ints, Strings, Values
+from ._fitting._table_estimator import TableEstimator
+from ._fitting._training import TrainingSet
 
 
 class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score
 from sklearn.naive_bayes import CategoricalNB
 
-from sknbdiag import _measures as m
+from sknbdiag._numerics import _measures as m
 
 INF = math.inf
 

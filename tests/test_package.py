@@ -15,29 +15,22 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sknbdiag
+from sknbdiag._cli._wording import PHRASES
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS
 
 PACKAGE = Path(sknbdiag.__file__).parent
 #: A module may import only from its own layer and from earlier ones.
 LAYERS = [
-    {
-        "_version",
-        "_typing",
-        "_advice",
-        "_compile",
-        "_files",
-        "_parallel",
-        "_measures",
-        "_parameters",
-        "_persistence",
-    },
+    {"_version"},
+    {"_base"},
+    {"_numerics"},
     {"_encoding"},
     {"_counts"},
-    {"_training"},
-    {"_base"},
+    {"_fitting"},
     {"_discretizer", "_models"},
     {"_weighted"},
+    {"_validation"},
     {"_findings"},
     {"_report"},
     {"_diagnostics"},
@@ -65,7 +58,7 @@ def test_imports_point_up_the_layers():
                 assert not any(part.startswith("_") for part in [theirs, *rest]), file
             elif top == "sknbdiag" and theirs != ours:
                 gap = depth[ours] - depth.get(theirs, len(LAYERS))
-                if gap < 0 or (gap == 0 and depth[ours] > 0):
+                if gap <= 0:
                     wrong.add((ours, theirs))
     assert not wrong
 
@@ -81,6 +74,18 @@ def test_leaves_read_no_private_attribute_of_another_object(leaf):
         own |= {getattr(node, "name", None) for node in ast.walk(tree)}
         private = {node.attr for node in reads if re.fullmatch("_[a-z].*", node.attr)}
         assert private - own <= {"_replace", "_asdict", "_fields"}, file
+
+
+def test_the_command_rewords_all_advice_and_nothing_else_names_a_flag():
+    marked = set()
+    for file in PACKAGE.rglob("*.py"):
+        source = file.read_text(encoding="utf-8")
+        if file.parent.name != "_cli":
+            assert not re.findall(r"[\"' ]--[a-z]+[\"' .]", source), file
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == "advice":
+                marked |= {a.value for a in node.args if isinstance(a, ast.Constant)}
+    assert marked == dict(PHRASES).keys()
 
 
 @pytest.mark.parametrize("cls", [*ESTIMATORS, JointDistribution])
@@ -100,7 +105,7 @@ def copy_package(folder):
 
 
 def test_the_cache_follows_a_formula_in_another_file(tmp_path):
-    measures = copy_package(tmp_path) / "_measures.py"
+    measures = copy_package(tmp_path) / "_numerics" / "_measures.py"
     code = """
 import numpy as np
 from sknbdiag._models._statistics import _measure

@@ -7,7 +7,7 @@ import sys
 import joblib
 import pytest
 
-from sknbdiag._parallel import n_threads
+from sknbdiag._base._parallel import n_threads
 
 
 def run_python(code):

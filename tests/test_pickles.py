@@ -16,13 +16,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
-from sknbdiag import (
-    DependencyDiagnostics,
-    NaiveBayes,
-    WeightedGNB,
-    _persistence,
-    export,
-)
+from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB, export
+from sknbdiag._base import _persistence
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures import make_second_release

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from sknbdiag import _measures
-from sknbdiag._typing import Floats, Ints
+from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._numerics import _measures
 
 THRESHOLD = 2.0
 

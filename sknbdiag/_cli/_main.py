@@ -13,19 +13,19 @@ from typing import Any
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.validation import has_fit_parameter
 
-from .._advice import advising_flags
+from .._base._advice import rewording
+from .._base._files import write_atomically
+from .._base._parameters import warn_user
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
     details_of,
     findings_of,
 )
 from .._encoding._target import read_labels
-from .._files import write_atomically
 from .._findings._refits import without_repeated_warnings
 from .._findings._verdict import printable
-from .._models._base import BaseClassifier
+from .._models._classifier import BaseClassifier
 from .._models._naive import NaiveBayes
-from .._parameters import warn_user
 from .._report._page import page
 from ..export import save
 from ..io._columns import find_column
@@ -36,6 +36,7 @@ from ._arguments import ESTIMATORS, STDOUT, parse
 from ._predicting import features_of, predictions
 from ._progress import progress
 from ._results import as_json, as_text
+from ._wording import in_flags
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -44,7 +45,7 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(record=True) as caught, advising_flags():
+        with warnings.catch_warnings(record=True) as caught, rewording(in_flags):
             warnings.simplefilter("default", UserWarning)
             for output in (_predict if arguments.model else _diagnose)(arguments):
                 while caught:

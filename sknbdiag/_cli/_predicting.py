@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base._parallel import slices
+from .._base._parameters import warn_user
 from .._encoding._column import is_missing
 from .._encoding._features import Categories
-from .._models._base import encoder_of
-from .._parallel import slices
-from .._parameters import warn_user
+from .._models._classifier import encoder_of
 from ..export import load
 from ..io._messages import listing, quote
 from ..io._options import Options

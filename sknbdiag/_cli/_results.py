@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from .._base._typing import Table
 from .._findings._causes import CAUSES
 from .._findings._metrics import LOG_LOSS
 from .._findings._records import Findings
@@ -15,7 +16,6 @@ from .._report._explanation import interactions_that_matter
 from .._report._markup import listing
 from .._report._next_steps import next_steps
 from .._report._sentences import what_was_analysed
-from .._typing import Table
 
 _WIDTH, _MOST_LINES = 88, 5
 

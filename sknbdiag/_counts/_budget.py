@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._measures import information_terms
-from .._typing import Bools, Floats, Ints
+from .._base._typing import Bools, Floats, Ints
+from .._numerics._measures import information_terms
 from ._layout import Layout, slot_counts
 
 

@@ -17,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from .._base._parallel import thread_map
+from .._base._typing import Bits, Bools, Floats, Ints, Values
 from .._encoding._input import Input
 from .._encoding._target import Target
-from .._parallel import thread_map
-from .._typing import Bits, Bools, Floats, Ints, Values
 
 #: The columns that the entropy is taken from. Fewer can only understate it.
 _MOST_COLUMNS = 256

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._parallel import n_threads, slices, thread_map
+from .._base._typing import Floats, Ints
 from .._encoding._blocks import Block
 from .._encoding._input import Input
 from .._encoding._target import Target
-from .._parallel import n_threads, slices, thread_map
-from .._typing import Floats, Ints
 from ._counts import Counts
 from ._layout import Layout
 

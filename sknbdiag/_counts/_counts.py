@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._parallel import slices
-from .._persistence import State
-from .._typing import Bools, Floats, Ints
+from .._base._parallel import slices
+from .._base._persistence import State
+from .._base._typing import Bools, Floats, Ints
 from ._layout import Layout
 
 

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._base._typing import Floats, Ints
+from .._encoding._encoder import Encoder
+from ._sampling import Sample
+
+#: About the most rows, and the most features, on which likeness is measured.
+_LIKENESS_ROWS, _LIKENESS_FEATURES = 20_000, 32
+#: Two numbers are alike if they lie in the same one of this many quantiles.
+_LIKENESS_QUANTILES = 4
 
 
 def group_folds(groups: Ints, labels: Ints, weights: Floats, n_folds: int) -> Ints:
@@ -18,6 +25,36 @@ def group_folds(groups: Ints, labels: Ints, weights: Floats, n_folds: int) -> In
     fold = np.zeros(len(totals), np.intp)
     fold[used[np.lexsort(keys)]] = np.arange(len(used)) % n_folds
     return fold[groups]
+
+
+def design_effect(encoder: Encoder, rows: Sample, groups: Ints | None) -> float:
+    """Return how many rows of a group say as much as one independent row.
+
+    It is Kish's 1 + (m - 1) ρ for groups of m rows, where ρ is the product of the
+    likeness of their labels and that of their features.
+    """
+    if groups is None:
+        return 1.0
+    used = rows.target.weight() > 0
+    # Whole groups are taken, since likeness shows only within one.
+    step = -(-len(groups) // _LIKENESS_ROWS)
+    taken = np.flatnonzero(used & (groups % step == groups[used][0] % step))
+    taken = taken[: 2 * _LIKENESS_ROWS]
+    varied = np.flatnonzero(np.diff(encoder.offsets) > 1)
+    features = varied[:: -(-len(varied) // _LIKENESS_FEATURES) or 1]
+    block = encoder.bind(rows.table.take(taken))(slice(0, len(taken)))
+    of_features = 0.0
+    for j, levels in zip(features, block.dense(features).T, strict=True):
+        values = levels + 1
+        if encoder.n_bins[j] > _LIKENESS_QUANTILES:
+            # Fine bins would part two rows that are nearly equal.
+            below = np.searchsorted(np.sort(levels), levels)
+            values = below * _LIKENESS_QUANTILES // len(levels)
+        of_features += agreement(values, groups[taken]) / len(features)
+    of_labels = agreement(rows.target.labels(taken), groups[taken])
+    likeness = max(of_labels, 0) * max(of_features, 0)
+    group_size = np.bincount(groups[used])[groups[used]].mean()
+    return float(1 + (group_size - 1) * likeness)
 
 
 def agreement(values: Ints, groups: Ints) -> float:

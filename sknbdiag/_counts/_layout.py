@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._compile import formula
-from .._typing import Bools, Floats, Ints
+from .._base._compile import formula
+from .._base._typing import Bools, Floats, Ints
 
 
 @formula

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._base._typing import Floats, Ints
 from .._encoding._input import Input
 from .._encoding._target import Target
-from .._typing import Floats, Floats32, Ints
 
 #: From the (classes,) numbers of rows, and a smaller total, to the rows to draw.
 QuotaRule = Callable[[Ints, int], Ints]
@@ -67,30 +67,18 @@ def class_members(target: Target) -> list[Ints]:
     ]
 
 
-def draw_members(
-    members: list[Ints], quotas: Ints, random_state: Any, shuffle_whole: bool = False
-) -> Ints:
-    """Return the sorted positions of a random ``quotas[c]`` members of each class.
-
-    With ``shuffle_whole``, a class that is taken whole uses up random numbers too.
-    That only settles which rows a seed gives, and each caller's seeds must hold.
-    """
+def draw_members(members: list[Ints], quotas: Ints, random_state: Any) -> Ints:
+    """Return the sorted positions of a random ``quotas[c]`` members of each class."""
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
     chosen = [
-        rng.choice(rows, quota, replace=False)
-        if quota < len(rows) or shuffle_whole
-        else rows
+        rng.choice(rows, quota, replace=False) if quota < len(rows) else rows
         for rows, quota in zip(members, quotas, strict=True)
     ]
     return np.sort(np.concatenate(chosen))
 
 
 def draw_sample(
-    rows: Sample,
-    size: float,
-    rule: QuotaRule,
-    random_state: Any,
-    shuffle_whole: bool = False,
+    rows: Sample, size: float, rule: QuotaRule, random_state: Any
 ) -> tuple[Sample, Ints]:
     """Return about ``size`` of the rows that have weight, and their positions."""
     members = class_members(rows.target)
@@ -100,24 +88,6 @@ def draw_sample(
         whole = len(positions) == rows.table.shape[0]
         return rows if whole else rows.take(positions), positions
     quotas = class_quotas(sizes, size, rule)
-    positions = draw_members(members, quotas, random_state, shuffle_whole)
+    positions = draw_members(members, quotas, random_state)
     expansion = rows.expansion * sizes / np.maximum(quotas, 1)
     return rows.take(positions)._replace(expansion=expansion), positions
-
-
-def draw_by_importance(
-    importance: Floats | Floats32, size: float, floor: float = 0.0
-) -> tuple[Ints, Floats]:
-    """Draw about ``size`` positions in proportion to importance, with their chances.
-
-    Positions are taken at even steps along the running sum of the chances, so no seed
-    is needed. Those of importance below ``floor`` are thinned however much room there
-    is.
-    """
-    step = max(importance.sum(dtype=float) / size, floor)
-    for _ in range(2):  # the room that sure positions leave goes to the others
-        step = max(np.minimum(importance, step).sum(dtype=float) / size, floor)
-    chances = np.minimum(importance / step, 1)
-    passed = np.floor(np.cumsum(chances, dtype=float) + 0.5)
-    drawn = np.flatnonzero(np.diff(passed, prepend=0) > 0)
-    return drawn, chances[drawn]

@@ -10,7 +10,9 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import TableEstimator
+from .._base._parameters import GIB, NONE, check_parameter, either, integer
+from .._base._persistence import State
+from .._base._typing import Floats, Ints, Strings, Table
 from .._counts._copies import find_observations
 from .._counts._sampling import Sample
 from .._encoding._blocks import assemble_codes, assemble_rows
@@ -22,6 +24,7 @@ from .._findings._analysis import analyse
 from .._findings._candidates import Candidate, learned_interactions, resolve_candidates
 from .._findings._causes import Causes
 from .._findings._cautions import OF_TRAINING_ROWS
+from .._findings._dependence import features_table, schemata_table
 from .._findings._leading_terms import leading_terms
 from .._findings._leave_one_out import sample_size
 from .._findings._merge import Merger
@@ -32,19 +35,16 @@ from .._findings._refits import Data
 from .._findings._row_errors import SUMMARIES, RowErrors
 from .._findings._scorers import choose_metric
 from .._findings._scoring import CountedModels, gnb_scorer, score_new_rows
-from .._findings._tables import features_table, schemata_table
 from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict
-from .._models._base import BaseClassifier, importances_of
+from .._fitting._table_estimator import TableEstimator
+from .._fitting._training import EncodedCounts, InMemory, TrainingSet
+from .._models._classifier import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
 from .._models._left_out import left_out_parts
 from .._models._readable import WithTermTables
 from .._models._statistics import CountStatistics, PairStatistics
-from .._parameters import GIB, NONE, check_parameter, either, integer
-from .._persistence import State
 from .._report._page import Details, fragment, page
-from .._training import EncodedCounts, InMemory, TrainingSet
-from .._typing import Floats, Ints, Strings, Table
 from ._verdict import give_verdict
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._base._typing import Floats
 from .._findings._candidates import Candidate
 from .._findings._causes import Ladder
 from .._findings._records import Findings
@@ -14,7 +15,6 @@ from .._findings._scorers import choose_metric
 from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict, judge, printable
 from .._report._sentences import Scope, verdict_sentences
-from .._typing import Floats
 
 
 def give_verdict(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compile import kernel
-from .._measures import entropy_terms
-from .._typing import Bools, Floats, Ints
+from .._base._compile import kernel
+from .._base._typing import Bools, Floats, Ints
+from .._numerics._measures import entropy_terms
 
 Strategy = Callable[[Floats, Floats, int], Floats]
 

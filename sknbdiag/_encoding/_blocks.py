@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .._parallel import thread_each, thread_map
-from .._typing import Ints, Values
+from .._base._parallel import thread_each, thread_map
+from .._base._typing import Ints, Values
 from ._input import Input
 
 #: Sparse output is refused past this many entries more than the input has.

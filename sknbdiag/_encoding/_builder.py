@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._parameters import EncodingParameters, is_integer, is_sequence, warn_user
-from .._typing import Bools, Floats
+from .._base._parameters import EncodingParameters, is_integer, is_sequence, warn_user
+from .._base._typing import Bools, Floats
 from ._binning import STRATEGIES, Strategy, cuts_before
 from ._column import objects, read_array
 from ._encoder import Encoder

@@ -11,7 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._typing import Floats, Ints, Values
+from .._base._typing import Floats, Ints, Values
 
 #: Whole numbers from here up are not all distinct as floats.
 HUGE = 2**53

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._persistence import State
-from .._typing import Bools, Floats, Ints, Strings, Table, Values
+from .._base._persistence import State
+from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
 from ._blocks import Block
 from ._column import NUMBER_TYPES, Column, objects
 from ._features import Bins, Categories, Feature, is_blank, level_map, restore_feature
@@ -33,6 +33,8 @@ class Encoder:
         self, features: Sequence[Feature], given_names: list[str] | None
     ) -> None:
         self.features, self.given_names = features, given_names
+        #: The columns of ``X``, and by feature the one that it reads.
+        self.n_columns, self.column_of = len(features), np.arange(len(features))
         if isinstance(features, MatrixBins):
             self.n_bins, self.has_missing = features.sizes, features.has_missing
             sizes, self.times = features.sizes + features.has_missing, []

@@ -16,8 +16,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._persistence import State
-from .._typing import Floats, Ints, Values
+from .._base._persistence import State
+from .._base._typing import Floats, Ints, Values
 from ._column import HUGE
 from ._spellings import Spellings, in_other_precision
 from ._value_counts import sort_key

@@ -14,7 +14,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._typing import Ints
+from .._base._typing import Ints
 from ._blocks import Block
 from ._column import is_missing
 from ._features import Bins, Feature

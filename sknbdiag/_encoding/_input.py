@@ -10,10 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._compile import formula
-from .._parallel import slices
-from .._parameters import is_integer, is_sequence
-from .._typing import Floats, Ints, Values
+from .._base._compile import formula
+from .._base._parallel import slices
+from .._base._parameters import is_integer, is_sequence
+from .._base._typing import Floats, Ints, Values
 from ._column import Column, read_array, read_column, read_series, unmasked
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.

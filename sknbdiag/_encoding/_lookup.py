@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compile import kernel
-from .._typing import Bools, Floats, Ints, Values
+from .._base._compile import kernel
+from .._base._typing import Bools, Floats, Ints, Values
 from ._features import Feature
 from ._input import columns_at_once, small_integer_width
 from ._matrix_bins import MatrixBins

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._compile import kernel
-from .._parallel import slices, thread_map
-from .._typing import Bools, Floats, Ints, Values
+from .._base._compile import kernel
+from .._base._parallel import slices, thread_map
+from .._base._typing import Bools, Floats, Ints, Values
 from ._binning import Strategy, cuts_between, mark_quantiles, quantile_cuts
 from ._features import Bins
 from ._input import Input

@@ -7,9 +7,9 @@ was passed over, these few lead to exactly the cuts that all the values would.
 
 import numpy as np
 
-from .._compile import kernel
-from .._parallel import slices
-from .._typing import Bools, Floats, Ints, Values
+from .._base._compile import kernel
+from .._base._parallel import slices
+from .._base._typing import Bools, Floats, Ints, Values
 from ._input import BLOCK_CELLS, dense_rows
 
 #: Under this many rows for each bin, sorting is as fast.

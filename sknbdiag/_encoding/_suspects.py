@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._advice import advice
-from .._parameters import warn_user
-from .._typing import Bools
+from .._base._advice import advice
+from .._base._parameters import warn_user
+from .._base._typing import Bools
 from ._encoder import Encoder
 from ._features import Categories, Feature
 
@@ -47,25 +47,20 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
                 "is a category. "
                 + advice(
                     "To bin it, convert it, as with pd.to_numeric(column, errors="
-                    "'coerce'); if these are codes, name it in categorical_features.",
-                    "To bin it, mend it in the file; if these are codes, name it in "
-                    "--categorical.",
+                    "'coerce'); if these are codes, name it in categorical_features."
                 )
             )
         elif kind == "text":
             found.append(
                 f"Column {encoder.names[j]!r} holds free text, so each text is one "
-                "category. To use its words, count them "
-                f"{advice('', 'in Python ')}with CountVectorizer."
+                "category. To use its words, "
+                + advice("count them with CountVectorizer.")
             )
         elif kind == "identifier":
             found.append(
                 f"Column {encoder.names[j]!r} looks like an identifier, with "
                 f"{n_categories} categories in {n_rows} rows. "
-                + advice(
-                    "Drop it, or set min_frequency to pool its rare values.",
-                    "Leave it out with --drop.",
-                )
+                + advice("Drop it, or set min_frequency to pool its rare values.")
             )
     if found:
         more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)

@@ -8,9 +8,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from .._parallel import slices
-from .._parameters import warn_user
-from .._typing import Floats, Ints, Values
+from .._base._parallel import slices
+from .._base._parameters import warn_user
+from .._base._typing import Floats, Ints, Values
 from ._column import NUMBER_TYPES, Column, objects, read_array, read_series
 
 #: Labels are sorted in runs of this many, so that a long ``y`` is never copied whole.

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._compile import formula, kernel
-from .._parallel import slices, thread_map
-from .._typing import Bools, Floats, Ints, Values
+from .._base._compile import formula, kernel
+from .._base._parallel import slices, thread_map
+from .._base._typing import Bools, Floats, Ints, Values
 from ._column import Column, objects
 from ._input import Input, columns_at_once, dense_rows, small_integer_width, sparse_rows
 from ._spellings import naming, unified

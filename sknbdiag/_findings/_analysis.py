@@ -6,22 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base._parallel import thread_map
+from .._base._typing import Floats, Ints
 from .._counts._copies import find_observations
+from .._counts._groups import design_effect
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._encoding._target import are_too_light
-from .._measures import cancellation
+from .._fitting._training import EncodedCounts
 from .._models._gnb import GNBScorer
 from .._models._statistics import CountStatistics
-from .._parallel import thread_map
-from .._training import EncodedCounts
-from .._typing import Floats, Ints
-from .._weighted._binning import LevelCounts
-from .._weighted._leaving_out import design_effect
-from .._weighted._tuning import TUNING
+from .._numerics._measures import cancellation
 from ._candidates import NAIVE, Candidate, learned_interactions
 from ._causes import Causes, Ladder, climb
 from ._cautions import Inspection, find_cautions
+from ._dependence import features_table, pairs_table
 from ._leave_one_out import sample_size
 from ._merge import choose_merges
 from ._naive_models import NAIVE_TYPES
@@ -31,7 +30,6 @@ from ._refits import Data
 from ._row_errors import RowErrors
 from ._scorers import choose_metric
 from ._scoring import CountedModels, score_counted, score_refitted
-from ._tables import features_table, pairs_table
 from ._validation import ScoredRows, Validation, by_folds, one_out
 
 #: How many training rows' scores are kept for the plots.
@@ -82,8 +80,7 @@ def analyse(
     left_out = score_counted(models, parameters, candidates, data, validation)
     unit = observations.mean_unit(rows.target.weight())
     if groups is not None:
-        levels = LevelCounts.of(encoder, counts.singles.T)
-        unit *= design_effect(encoder, rows, groups, levels, TUNING)
+        unit *= design_effect(encoder, rows, groups)
     table, order = pairs_table(models.pairs, encoder, left_out, unit)
     merges = np.empty((0, 2), int)
     if parameters.output == "merged":

@@ -8,19 +8,19 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
+from .._base._parameters import defaults_of
+from .._base._persistence import State
+from .._base._typing import Table
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
 from .._encoding._input import Input
 from .._models._aode import AODE, WAODE
-from .._models._counting_base import CountingClassifier
+from .._models._counting_classifier import CountingClassifier
 from .._models._gnb import AsymmetricGNB, SymmetricGNB
 from .._models._hnb import HNB
 from .._models._naive import NaiveBayes
 from .._models._scorer import Scorer
 from .._models._tan import TAN
-from .._parameters import defaults_of
-from .._persistence import State
-from .._typing import Table
 from .._weighted._estimator import WeightedGNB
 from ._code import model_code
 from ._naive_models import NAIVE_TYPES, as_matrix

@@ -11,12 +11,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._models._kernels import softmax
+from .._base._persistence import State
+from .._base._typing import Floats, Ints, Table
 from .._models._scorer import Scorer
-from .._persistence import State
-from .._typing import Floats, Ints, Table
-from .._weighted._binning import tail_cuts
-from .._weighted._tables import TermLayout
+from .._numerics._softmax import softmax
+from .._weighted._cell_tables import TermLayout
+from .._weighted._codes import tail_cuts
 from ._candidates import BY_NAME, Candidate
 from ._cautions import Inspection
 from ._code import calibration_code, model_code

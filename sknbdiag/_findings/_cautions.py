@@ -13,15 +13,15 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from .._advice import advice
+from .._base._advice import advice
+from .._base._typing import Floats, Ints, Values
 from .._counts._copies import Observations
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
 from .._encoding._suspects import suspect_kind
-from .._measures import entropy_terms
 from .._models._statistics import CountStatistics
-from .._typing import Floats, Ints, Values
+from .._numerics._measures import entropy_terms
 from ._parameters import DiagnosticsParameters
 from ._refits import Data
 from ._validation import Validation
@@ -146,10 +146,6 @@ class Inspection:
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _flag(name: str) -> str:
-    return advice("", f" with {name}")
-
-
 def leak(table: Inspection) -> str | None:
     """A column that removes 98% of guessing's errors, or whose gaps tell a class."""
     statistics, target = table.statistics, table.data.rows.target
@@ -201,8 +197,7 @@ def leak(table: Inspection) -> str | None:
     verb = "alone gives" if len(found) == 1 else "each give"
     return (
         f"{table.named(sorted(found))} {verb} the label away, which looks like a leak. "
-        f"Unless that is known before the label is, drop it{_flag('--drop')} and run "
-        "again."
+        "Unless that is known before the label is, " + advice("drop it and run again.")
     )
 
 
@@ -211,7 +206,7 @@ def identifier(table: Inspection) -> str | None:
     if not found:
         return None
     return (
-        f"Drop {table.named(found)}{_flag('--drop')} and run again: an identifier "
+        advice("Drop {}").format(table.named(found)) + " and run again: an identifier "
         "says nothing of new rows, and misleads the models that join features."
     )
 
@@ -225,9 +220,7 @@ def text(table: Inspection) -> str | None:
         "category, so the verdict misses what its words say. "
         + advice(
             "Turn it into word counts with CountVectorizer, and pass those with "
-            "estimator=MultinomialNB() and feature_names.",
-            "Turn it into a column for each word's count, and pass --estimator "
-            "MultinomialNB.",
+            "estimator=MultinomialNB() and feature_names."
         )
     )
 
@@ -251,8 +244,7 @@ def _copies(table: Inspection) -> str | None:
             "models. "
             + advice(
                 "To balance classes, use class_weight; for repeats of one subject, "
-                "pass groups.",
-                "For repeats of one subject, pass --groups COLUMN.",
+                "pass groups."
             )
         )
     # A table of counts lists each row once. One that does not may hold survey weights.
@@ -285,7 +277,7 @@ def _subjects(table: Inspection) -> str | None:
     return (
         f"Rows with the same {name!r} are alike in other columns too, like repeats of "
         "one subject. They vouch for each other, which flatters the richer models. "
-        f"Pass each row's subject as {advice('groups', '--groups')}, and not as a "
+        f"Pass each row's subject as {advice('groups')}, and not as a "
         "feature."
     )
 
@@ -321,8 +313,8 @@ def order(table: Inspection) -> str | None:
         "The order of the rows carries information: "
         f"{', and '.join(filter(None, found))}. The verdict holds for rows like these, "
         "shuffled, and may not for later ones. If the order is time, pass "
-        f"{advice('cv=TimeSeriesSplit()', '--time rows')}; if it is by subject, "
-        f"{advice('groups', '--groups COLUMN')}."
+        f"{advice('cv=TimeSeriesSplit()')}; if it is by subject, "
+        f"{advice('groups')}."
     )
 
 
@@ -382,13 +374,16 @@ def unpaired(table: Inspection) -> str | None:
     budget = table.parameters.pair_budget(
         statistics.n_classes, len(table.observations.unit)
     )
-    remedy = "raise max_memory, pool rare values with min_frequency"
+    remedy = advice(
+        "raise max_memory, pool rare values with min_frequency, or drop columns."
+    )
     if budget.is_full(layout):
-        remedy = "pass subsample=None, which lifts the limit on time"
+        remedy = advice(
+            "pass subsample=None, which lifts the limit on time, or drop columns."
+        )
     return (
         f"Not every pair was tried: {table.named(short)} stayed unpaired, in whole or "
-        f"in part, so a dependence among them would be missed. To pair them, "
-        + advice(f"{remedy}, or drop columns.", "leave other columns out with --drop.")
+        f"in part, so a dependence among them would be missed. To pair them, " + remedy
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._base._parameters import defaults_of
 from .._models._naive import NaiveBayes
-from .._parameters import defaults_of
 
 
 def model_code(model: Any, **shown: Any) -> str:

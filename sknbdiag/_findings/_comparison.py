@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .._measures import Z
-from .._typing import Floats
+from .._base._typing import Floats
+from .._numerics._measures import Z
 from ._metrics import ACCURACY, Metric
 from ._validation import ScoredRows
 

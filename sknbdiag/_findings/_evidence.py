@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base._typing import Floats, Floats32, Ints
 from .._counts._sampling import Sample, draw_sample, mixed_quotas
 from .._encoding._encoder import Encoder
 from .._models._scorer import Scorer
 from .._models._statistics import CountStatistics
-from .._typing import Floats, Floats32, Ints
-from .._weighted._binning import LevelCounts
+from .._weighted._codes import LevelCounts
 from .._weighted._search import leading_features
 from ._candidates import Candidate
 from ._cautions import Inspection

@@ -6,18 +6,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._parallel import thread_map
+from .._base._typing import Floats, Ints
 from .._counts._layout import Layout
 from .._counts._sampling import Sample
 from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
 from .._models._gnb import GNBScorer
-from .._models._kernels import softmax
 from .._models._left_out import LeftOutRows, Removal, left_out_parts
 from .._models._scorer import Scorer
 from .._models._statistics import PairStatistics
-from .._parallel import thread_map
-from .._typing import Floats, Ints
+from .._numerics._softmax import softmax
 from ._candidates import NAIVE
 from ._row_errors import RowErrors, compared_classes
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._base._typing import Floats, Ints, Strings, Table
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
-from .._measures import LAPLACE, single_probability
-from .._models._kernels import log_softmax
 from .._models._statistics import CountStatistics, PairStatistics
-from .._typing import Floats, Ints, Strings, Table
+from .._numerics._measures import LAPLACE, single_probability
+from .._numerics._softmax import log_softmax
 from ._candidates import NAIVE
 from ._leave_one_out import LeftOutResults
 

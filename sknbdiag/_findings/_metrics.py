@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from .._measures import ratio
-from .._models._kernels import log_softmax
-from .._typing import Floats, Ints, Values
+from .._base._typing import Floats, Ints, Values
+from .._numerics._measures import ratio
+from .._numerics._softmax import log_softmax
 
 #: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
 #: Without an influence, intervals come from resampling the rows.

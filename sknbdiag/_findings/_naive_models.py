@@ -12,12 +12,12 @@ import numpy as np
 from scipy import sparse
 from sklearn import naive_bayes
 
-from .._advice import advice
+from .._base._advice import advice
+from .._base._typing import Floats, Ints
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
 from .._models._naive import NaiveBayes
 from .._models._scorer import Scorer
-from .._typing import Floats, Ints
 
 _TINY = 1e-300
 
@@ -270,8 +270,7 @@ def as_matrix(table: Input, owner: str) -> Any:
                 "values. "
                 + advice(
                     "Pass the table as that model gets it, after your encoding, or "
-                    "examine this package's NaiveBayes, which takes any column.",
-                    "Leave it out with --drop, or run without --estimator.",
+                    "examine this package's NaiveBayes, which takes any column."
                 )
             )
     return np.column_stack([column.as_numbers() for column in table.columns])

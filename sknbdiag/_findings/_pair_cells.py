@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base._parameters import is_sequence
+from .._base._typing import Bools, Floats, Ints, Table, Values
 from .._encoding._encoder import Encoder
-from .._parameters import is_sequence
-from .._typing import Bools, Floats, Ints, Table, Values
 
 
 class PairCells(NamedTuple):

@@ -8,12 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._counts._budget import Budget
-from .._models._gnb import SymmetricGNB
-from .._parameters import (
+from .._base._parameters import (
     NONE,
     SEED,
-    PairParameters,
     Rule,
     checked_by,
     defaults_of,
@@ -21,6 +18,9 @@ from .._parameters import (
     is_sequence,
     options,
 )
+from .._counts._budget import Budget
+from .._models._gnb import SymmetricGNB
+from .._models._parameters import PairParameters
 from ._candidates import BY_NAME, normalized_candidates
 from ._leave_one_out import most_paired_features
 from ._metrics import METRICS

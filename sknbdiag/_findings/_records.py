@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Bools, Floats, Ints, Table, Values
+from .._base._typing import Bools, Floats, Ints, Table, Values
 from ._causes import Causes
 from ._verdict import Verdict
 

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import linalg, special
 from scipy.cluster import hierarchy
 
+from .._base._typing import Floats, Floats32, Ints, Table
 from .._encoding._encoder import Encoder
 from .._encoding._features import Categories
-from .._models._kernels import softmax
-from .._typing import Floats, Floats32, Ints, Table
+from .._numerics._softmax import softmax
 from ._evidence import Evidence
 from ._metrics import log_likelihoods
 from ._reweighting import Reweighted

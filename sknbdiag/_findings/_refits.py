@@ -13,11 +13,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from .._base._typing import Floats, Ints, Values
 from .._counts._sampling import Sample
 from .._encoding._input import Input
 from .._encoding._target import class_positions
-from .._models._base import BaseClassifier
-from .._typing import Floats, Ints, Values
+from .._models._classifier import BaseClassifier
 from .._weighted._estimator import WeightedGNB
 from ._naive_models import NAIVE_TYPES, NaiveModel, as_matrix, read_naive_model
 

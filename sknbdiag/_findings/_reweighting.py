@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Floats, Floats32, Ints
-from .._weighted._search import best
-from .._weighted._solver import (
+from .._base._typing import Floats, Floats32, Ints
+from .._numerics._solver import (
     Solution,
     intercepts_only,
     solve,
@@ -20,6 +19,7 @@ from .._weighted._solver import (
     with_family,
     with_row_weights,
 )
+from .._weighted._search import best
 from .._weighted._tuning import TUNING
 from ._evidence import Evidence, FoldEvidence
 from ._validation import Validation
@@ -90,7 +90,7 @@ def _fit_both(
             flat.take(others * len(each) + each, axis=1, out=out, mode="clip")
             out -= flat.take(labels * len(each) + each, axis=1)[:, None]
 
-        empty = intercepts_only(offsets, intercepts, row_weights, len(parts), TUNING)
+        empty = intercepts_only(offsets, intercepts, row_weights, len(parts))
         return with_family(
             empty, len(parts), TUNING.single_prior._replace(mean=mean), fill
         )

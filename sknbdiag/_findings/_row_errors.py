@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base._typing import Floats, Ints
 from .._encoding._blocks import Block
-from .._measures import cancellation
 from .._models._gnb import GNBScorer
-from .._models._kernels import log_softmax
 from .._models._left_out import LeftOutRows
-from .._typing import Floats, Ints
+from .._numerics._measures import cancellation
+from .._numerics._softmax import log_softmax
 
 SUMMARIES = ("score_error", "abs_score_error", "cancellation", "flipped")
 

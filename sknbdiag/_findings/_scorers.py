@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._models._kernels import log_softmax, softmax
-from .._typing import Floats, Ints, Values
+from .._base._typing import Floats, Ints, Values
+from .._numerics._softmax import log_softmax, softmax
 from ._metrics import ACCURACY, LOG_LOSS, METRICS, Metric, Scored
 
 #: The tolerated lead, as a share of the way from guessing to perfect. On two equal

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from .._base._typing import Floats, Ints
 from .._counts._layout import Layout
 from .._encoding._binning import quantile_cuts
 from .._encoding._blocks import assemble_rows
 from .._encoding._encoder import Encoder
+from .._fitting._training import InMemory
 from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricScorer
 from .._models._naive import NaiveScorer
 from .._models._scorer import Scorer
 from .._models._statistics import CountStatistics, PairStatistics
-from .._training import InMemory
-from .._typing import Floats, Ints
 from ._candidates import NAIVE, Candidate
 from ._comparison import Comparison
 from ._leave_one_out import LeftOutResults, leave_one_out

@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
+from .._base._parameters import is_integer
+from .._base._typing import Floats, Ints
 from .._counts._copies import Observations
 from .._counts._groups import group_folds
 from .._counts._sampling import Sample, draw_sample, mixed_quotas
 from .._encoding._target import Target
-from .._parameters import is_integer
-from .._typing import Floats, Ints
 
 N_FOLDS = 5
 #: Rows in time order are alike in stretches, of which an interval assumes this many.

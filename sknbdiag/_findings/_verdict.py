@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._measures import Z
-from .._persistence import PickledByName, State
-from .._typing import Floats
+from .._base._persistence import PickledByName, State
+from .._base._typing import Floats
+from .._numerics._measures import Z
 from ._comparison import Comparison, Lead
 from ._metrics import ACCURACY, LOG_LOSS, Metric
 from ._validation import ScoredRows

@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._persistence import State
+from .._base._typing import Bools, Floats, Ints
 from .._encoding._blocks import Block
-from .._measures import Z
-from .._persistence import State
-from .._typing import Bools, Floats, Ints
+from .._numerics._measures import Z
 from ._kernels import sum_dense, sum_levels
 from ._terms import Lookups, ScoreTerms, dense_terms, row_terms
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._compile import formula, reordering_kernel
+from .._base._compile import formula, reordering_kernel
+from .._base._typing import Floats, Ints
 from .._encoding._blocks import Block
-from .._measures import smoothed
-from .._typing import Floats, Ints
-from ._counting_base import CountingClassifier
+from .._numerics._measures import smoothed
+from ._counting_classifier import CountingClassifier
 from ._factors import Factors
 from ._left_out import LeftOutRows
 from ._scorer import Scorer

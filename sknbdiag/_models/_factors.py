@@ -6,9 +6,9 @@ child value ``b``, with pseudo-counts ``s`` and ``t`` that depend on the child.
 
 import numpy as np
 
-from .._compile import kernel, reordering_kernel
-from .._measures import smoothed
-from .._typing import Bools, Floats, Ints
+from .._base._compile import kernel, reordering_kernel
+from .._base._typing import Bools, Floats, Ints
+from .._numerics._measures import smoothed
 from ._left_out import LeftOutRows
 from ._statistics import PairStatistics
 

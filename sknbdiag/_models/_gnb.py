@@ -7,13 +7,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from .._base._parameters import GIB, checked_by, options
+from .._base._typing import Floats, Floats32, Ints, Table
 from .._encoding._blocks import Block
-from .._parameters import GIB, ModelParameters, PairParameters, checked_by, options
-from .._typing import Floats, Floats32, Ints, Table
-from ._counting_base import CountingClassifier
+from ._counting_classifier import CountingClassifier
 from ._kernels import sum_dense
 from ._left_out import LeftOutRows, Removal
 from ._matching import match_keys, match_ranked, qualifies, rank_keys, tie_breaks
+from ._parameters import ModelParameters, PairParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics

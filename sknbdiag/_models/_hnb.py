@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._base._typing import Bools, Floats, Ints
 from .._encoding._blocks import Block
-from .._measures import smoothed
-from .._parameters import ModelParameters
-from .._typing import Bools, Floats, Ints
-from ._counting_base import CountingClassifier
+from .._numerics._measures import smoothed
+from ._counting_classifier import CountingClassifier
 from ._factors import Factors
 from ._left_out import LeftOutRows
+from ._parameters import ModelParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._parallel import slices
+from .._base._typing import Floats, Floats32, Ints
 from .._encoding._blocks import Block
-from .._parallel import slices
-from .._typing import Floats, Floats32, Ints
 from ._matching import tie_breaks
 from ._statistics import CellCounts, PairStatistics
 

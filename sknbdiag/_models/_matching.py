@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._compile import kernel, lowest_bit
+from .._base._compile import kernel, lowest_bit
+from .._base._typing import Bits, Bools, Floats, Floats32, Ints
 from .._counts._layout import pair_index
-from .._typing import Bits, Bools, Floats, Floats32, Ints
 
 #: Rows are matched 64 * _WORDS at a time: a slot's bits fill one cache line.
 _WORDS = 8

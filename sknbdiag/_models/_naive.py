@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Self
 
+from .._base._typing import Floats
 from .._encoding._blocks import Block
-from .._parameters import ModelParameters
-from .._typing import Floats
 from ._additive import AdditiveModel
-from ._counting_base import CountingClassifier
+from ._counting_classifier import CountingClassifier
 from ._left_out import LeftOutRows, Removal
+from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
 from ._terms import ScoreTerms

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._measures import smoothed
-from .._parameters import ModelParameters
-from .._typing import Floats, Values
+from .._base._typing import Floats, Values
+from .._numerics._measures import smoothed
+from ._parameters import ModelParameters
 
 
 class ClassPrior(NamedTuple):

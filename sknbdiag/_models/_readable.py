@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Parameters
+from .._base._parallel import thread_each
+from .._base._typing import Floats, Ints, Table
 from .._encoding._blocks import Block
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
-from .._parallel import thread_each
-from .._typing import Floats, Ints, Table
+from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
-from ._base import BaseClassifier
+from ._classifier import BaseClassifier
 from ._terms import Lookups
 
 

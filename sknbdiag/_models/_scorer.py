@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from .._base._typing import Floats, Ints
 from .._encoding._blocks import Block
-from .._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
-from .._typing import Floats, Ints
+from .._numerics._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
 from ._additive import AdditiveModel, SingleCells, normal_margins
 from ._kernels import sum_levels
 from ._left_out import LeftOutRows, Removal

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._parallel import slices
+from .._base._typing import Bools, Floats, Floats32, Ints, Values
 from .._encoding._blocks import Block
-from .._measures import (
+from .._fitting._training import EncodedCounts
+from .._numerics._measures import (
     SMOOTHINGS,
     class_information_terms,
     epsilon,
@@ -18,11 +21,8 @@ from .._measures import (
     pair_ratio,
     ratio,
 )
-from .._parallel import slices
-from .._parameters import ModelParameters, PairParameters
-from .._training import EncodedCounts
-from .._typing import Bools, Floats, Floats32, Ints, Values
 from ._matching import tie_breaks
+from ._parameters import ModelParameters, PairParameters
 
 #: Information is compared to this many decimals, so that ties are ties.
 DECIMALS = 12

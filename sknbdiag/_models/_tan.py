@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._compile import formula, kernel
+from .._base._compile import formula, kernel
+from .._base._typing import Bools, Floats, Ints, Table
 from .._counts._layout import pair_index
 from .._encoding._blocks import Block
-from .._parameters import ModelParameters
-from .._typing import Bools, Floats, Ints, Table
 from ._additive import AdditiveModel, Term, normal_margins
-from ._counting_base import CountingClassifier
+from ._counting_classifier import CountingClassifier
 from ._kernels import sum_dense
 from ._left_out import LeftOutRows
+from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
 from ._statistics import DECIMALS, CountStatistics, PairStatistics

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._typing import Floats, Floats32, Ints, Table, Values
 from .._encoding._encoder import Encoder
-from .._typing import Floats, Floats32, Ints, Table, Values
 
 
 class ScoreTerms(NamedTuple):

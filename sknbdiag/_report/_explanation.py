@@ -4,7 +4,7 @@ from .._findings._causes import START, Ladder, gain
 from .._findings._comparison import Comparison
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
-from .._measures import Z
+from .._numerics._measures import Z
 from ._markup import heading, listing
 
 #: The ladder in three stretches, each by its last step. Overconfidence is mostly a

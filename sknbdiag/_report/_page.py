@@ -5,13 +5,14 @@ from os import PathLike
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from .._files import write_atomically
+from .._base._files import write_atomically
 from .._findings._leading_terms import LeadingTerm
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings
 from .._findings._verdict import Verdict
 from .._version import __version__
-from . import _causes, _figures, _tables
+from . import _causes, _figures
+from . import _details as _tables
 from ._glossary import glossary
 from ._markup import note, serialize, tag
 from ._sentences import what_was_analysed

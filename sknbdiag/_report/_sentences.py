@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._advice import advice
+from .._base._advice import advice
 from .._findings._causes import Ladder
 from .._findings._metrics import Metric
 from .._findings._records import Findings
@@ -94,7 +94,7 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
         sentences.append(
             f"scikit-learn's {peer} does better, at {score[peer]}. If that is the "
             "naive Bayes that you run, judge it with "
-            + advice(f"estimator={peer}().", f"--estimator {peer}.")
+            + advice("estimator={}().").format(peer)
         )
     if not judgement.beats_baseline:
         sentences.append(

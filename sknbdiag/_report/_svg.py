@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .._typing import Bools, Floats
+from .._base._typing import Bools, Floats
 from ._markup import tag
 
 

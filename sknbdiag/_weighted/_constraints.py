@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from .._compile import kernel
-from .._counts._sampling import draw_by_importance
+from .._base._compile import kernel
+from .._base._parameters import is_number, is_sequence
+from .._base._typing import Bools, Floats, Ints
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, is_blank
 from .._models._additive import Term
-from .._parameters import is_number, is_sequence
-from .._typing import Bools, Floats, Ints
-from ._rows import FittedRows
+from .._numerics._thinning import draw_by_importance
+from ._training_rows import FittedRows
 from ._tuning import Tuning, WeightedParameters
 
 

@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import parallel_config
 
+from .._base._parallel import n_threads, one_blas_thread
+from .._base._parameters import GIB
+from .._base._persistence import State
+from .._base._typing import Floats
 from .._encoding._binning import Strategy
 from .._encoding._blocks import Block
+from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
 from .._models._readable import WithTermTables
 from .._models._terms import Importances, Lookups, ScoreTerms
-from .._parallel import n_threads, one_blas_thread
-from .._parameters import GIB
-from .._persistence import State
-from .._training import TrainingSet
-from .._typing import Floats
-from ._binning import tail_cuts
+from ._codes import tail_cuts
 from ._stages import fit_model
 from ._tuning import TUNING, WeightedParameters
 

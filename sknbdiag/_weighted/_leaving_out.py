@@ -10,15 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base._typing import Floats, Floats32, Ints
 from .._counts._copies import find_observations
 from .._counts._counting import Batch
-from .._counts._groups import agreement, group_folds
+from .._counts._groups import group_folds
 from .._counts._sampling import Sample
-from .._encoding._encoder import Encoder
 from .._encoding._target import Target
-from .._typing import Floats, Floats32, Ints
-from ._binning import LevelCounts, even_codes
-from ._tables import recode
 from ._tuning import Tuning
 
 
@@ -70,33 +67,3 @@ def discount(rows: Sample, groups: Ints | None, tuning: Tuning) -> Discounted:
         view[:] = 1 + group_folds(groups, target.labels(), weights, tuning.n_folds)
     unit = (observations.unit / scale).astype(np.float32)
     return Discounted(scale, unit, view, int(view.max()) + 1)
-
-
-def design_effect(
-    encoder: Encoder,
-    sample: Sample,
-    groups: Ints | None,
-    levels: LevelCounts,
-    tuning: Tuning,
-) -> float:
-    """Return how many rows of a group say as much as one independent row.
-
-    It is Kish's 1 + (m - 1) ρ for groups of m rows, where ρ is the product of the
-    likeness of their labels and that of their features.
-    """
-    if groups is None:
-        return 1.0
-    used = sample.target.weight() > 0
-    step = -(-len(groups) // tuning.likeness_rows)
-    rows = np.flatnonzero(used & (groups % step == groups[used][0] % step))
-    rows = rows[: 2 * tuning.likeness_rows]
-    features = levels.varied[:: -(-len(levels.varied) // tuning.likeness_features) or 1]
-    block = encoder.bind(sample.table.take(rows))(slice(0, len(rows)))
-    codes = recode(
-        even_codes(levels, tuning.residual_join_codes), block.dense(features)
-    )
-    of_features = sum(agreement(column + 1, groups[rows]) for column in codes.T)
-    of_labels = agreement(sample.target.labels(rows), groups[rows])
-    likeness = max(of_labels, 0) * max(of_features, 0) / max(len(features), 1)
-    group_size = np.bincount(groups[used])[groups[used]].mean()
-    return float(1 + (group_size - 1) * likeness)

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from .._parallel import in_parts
-from .._typing import Bools, Floats, Floats32, Ints
-from ._binning import Selection
-from ._rows import TrainingRows
-from ._terms import Residuals, WeightedSingles, WeightedTerms
+from .._base._parallel import in_parts
+from .._base._typing import Bools, Floats, Floats32, Ints
+from ._codes import Selection
+from ._estimates import Residuals, WeightedSingles, WeightedTerms
+from ._training_rows import TrainingRows
 from ._tuning import Tuning
 
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._typing import Floats, Ints
 from .._models._additive import Term
-from .._typing import Floats, Ints
-from ._binning import LevelCounts
+from ._codes import LevelCounts
 
 
 def merge_interactions(

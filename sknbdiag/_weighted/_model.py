@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._measures import Z
+from .._base._typing import Floats, Ints, Strings, Table
 from .._models._additive import AdditiveModel, SingleCells, Term
 from .._models._terms import Importances
-from .._typing import Floats, Ints, Strings, Table
-from ._binning import LevelCounts
+from .._numerics._measures import Z
+from ._codes import LevelCounts
 from ._constraints import make_monotone
 from ._merging import cells_of_singles, merge_interactions, merge_singles
 from ._purifying import purified_pair, purified_triples, with_empty_cells
-from ._rows import FittedRows
+from ._training_rows import FittedRows
 from ._tuning import Tuning
 
 #: What each bin of a constrained feature adds to the last, so that rounding can never

@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from .._base._typing import Floats, Floats32, Ints
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
-from .._typing import Floats, Floats32, Ints
-from ._binning import LevelCounts
-from ._rows import TrainingRows
-from ._terms import WeightedSingles, WeightedTerms
+from ._codes import LevelCounts
+from ._estimates import WeightedSingles, WeightedTerms
+from ._training_rows import TrainingRows
 from ._tuning import Tuning
 
 

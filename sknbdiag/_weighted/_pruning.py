@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from .._counts._sampling import draw_by_importance
+from .._base._typing import Floats, Floats32, Ints
 from .._models._additive import Term, by_features
-from .._typing import Floats, Floats32, Ints
-from ._binning import Resolution
+from .._numerics._solver import class_covariance
+from .._numerics._thinning import draw_by_importance
+from ._cell_tables import TermLayout
+from ._codes import Resolution
+from ._estimates import WeightedInteractions
 from ._purifying import sweep, with_empty_cells
-from ._rows import FittedRows
-from ._solver import class_covariance
-from ._tables import TermLayout
-from ._terms import WeightedInteractions
+from ._training_rows import FittedRows
 from ._tuning import Tuning, WeightedParameters
 
 

@@ -9,10 +9,10 @@ from itertools import combinations
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._typing import Floats, Ints
 from .._models._additive import Term, summed
-from .._typing import Floats, Ints
-from ._tables import TermLayout
+from ._cell_tables import TermLayout
 
 #: Sweeps that leave a final triple pure to about the last digit that is shown.
 _SWEEPS = 20

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from .._counts._sampling import draw_by_importance
-from .._measures import entropy_terms
-from .._typing import Floats, Ints
-from ._binning import LevelCounts, Resolution
-from ._rows import TrainingRows
-from ._solver import Solution
-from ._terms import Residuals
+from .._base._typing import Floats, Ints
+from .._numerics._measures import entropy_terms
+from .._numerics._solver import Solution
+from .._numerics._thinning import draw_by_importance
+from ._codes import LevelCounts, Resolution
+from ._estimates import Residuals
+from ._training_rows import TrainingRows
 from ._tuning import Tuning
 
 
@@ -104,16 +104,13 @@ def screen(
     residuals: Residuals,
     solution: Solution,
     most: int,
+    tuning: Tuning,
 ) -> tuple[Ints, int, Search]:
     """Rank the candidates, the best first, by how alike their cells' residuals are.
 
     Return the ranking, how many of its first pass, and the search for the next round.
     """
-    terms, tuning, n_rows = (
-        search.candidates,
-        solution.prior.tuning,
-        len(residuals.rows),
-    )
+    terms, n_rows = search.candidates, len(residuals.rows)
     if not len(terms) or not most:
         return terms, 0, search
     # The first screening costs about one pass of the solver over its terms.

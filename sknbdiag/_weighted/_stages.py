@@ -12,15 +12,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base._parallel import slices, thread_each, thread_map
+from .._base._typing import Floats, Floats32, Ints, Table
 from .._counts._counting import Batch, count_singles
 from .._counts._counts import Counts
+from .._counts._groups import design_effect
 from .._counts._sampling import Sample, draw_sample, equal_quotas
+from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
 from .._models._prior import ClassPrior, estimated_prior
-from .._parallel import slices, thread_each, thread_map
-from .._training import TrainingSet
-from .._typing import Floats, Floats32, Ints, Table
-from ._binning import (
+from .._numerics._solver import (
+    FamilyPrior,
+    Solution,
+    intercepts_only,
+    solve,
+    started_from,
+    with_family,
+)
+from ._cell_tables import TermLayout, recode
+from ._codes import (
     LevelCounts,
     Resolution,
     Selection,
@@ -29,12 +39,21 @@ from ._binning import (
     even_codes,
 )
 from ._constraints import Constraints
-from ._leaving_out import Discounted, by_view, complete_views, design_effect, discount
+from ._discounting import discounted_weights
+from ._estimates import (
+    CountedPairs,
+    CountedSingles,
+    Residuals,
+    ResidualTerms,
+    SharedSingles,
+    TermSet,
+    WeightedSingles,
+)
+from ._leaving_out import Discounted, by_view, complete_views, discount
 from ._linear import Design, LinearTerms
 from ._model import Draft, finish, terms_table, tidy
 from ._multinomial import MultinomialTerms, find_words
 from ._pruning import Estimates, prune
-from ._rows import FittedRows, TrainingRows, distinct_rows
 from ._search import (
     Search,
     best,
@@ -44,25 +63,8 @@ from ._search import (
     screen,
     subsets,
 )
-from ._solver import (
-    Solution,
-    discounted_weights,
-    intercepts_only,
-    solve,
-    started_from,
-    with_family,
-)
-from ._tables import TermLayout, recode
-from ._terms import (
-    CountedPairs,
-    CountedSingles,
-    Residuals,
-    ResidualTerms,
-    SharedSingles,
-    TermSet,
-    WeightedSingles,
-)
-from ._tuning import FamilyPrior, MostCodes, Round, Tuning, WeightedParameters
+from ._training_rows import FittedRows, TrainingRows, distinct_rows
+from ._tuning import MostCodes, Round, Tuning, WeightedParameters
 
 
 def fit_model(
@@ -152,7 +154,7 @@ def count_levels(
     singles = complete_views(counts.singles.T, rows.n_views)
     totals = complete_views(counts.classes[None], rows.n_views).reshape(-1, n_classes)
     levels = LevelCounts.of(encoder, singles[:, :n_classes])
-    effect = design_effect(encoder, held, groups, levels, tuning)
+    effect = design_effect(encoder, held, groups)
     # A group's rows are together worth what one row was, so `unit` stays as it is.
     rows = rows._replace(scale=rows.scale * effect)
     singles, totals = singles / rows.scale, totals / rows.scale
@@ -264,7 +266,7 @@ def sample_rows(
     features, n_classes = selection.features, len(counted.class_counts)
     most = counted.tuning.most_rows(parameters, len(features), n_classes)
     whole, seed = counted.in_memory, parameters.random_state
-    sample, drawn = draw_sample(whole, most, equal_quotas, seed, shuffle_whole=True)
+    sample, drawn = draw_sample(whole, most, equal_quotas, seed)
     table, labels = sample.table, sample.target.labels()
 
     encode = training.encoder.bind(table)
@@ -356,12 +358,12 @@ def _blurred_singles(
 
 def _intercepts(sampled: Sampled, room: int) -> Solution:
     """Return the model of no terms, with room for that many."""
-    counted, rows, tuning = sampled.counted, sampled.rows, sampled.counted.tuning
+    counted, rows = sampled.counted, sampled.rows
     own, others = rows.classes[0], rows.classes[1:]
     offsets = (counted.log_prior[others] - counted.log_prior[own]).astype(np.float32)
     fitted = counted.intercept_classes[:, None, None]
     intercepts = (others == fitted).astype(np.int8) - (own == fitted)
-    return intercepts_only(offsets, intercepts, rows.expanded_weights, room, tuning)
+    return intercepts_only(offsets, intercepts, rows.expanded_weights, room)
 
 
 def _with_family(
@@ -431,7 +433,7 @@ def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
             search = searches.get(order) or _first_search(sampled, order, ranking)
             resolution = _resolution_of_round(sampled, plan, order)
             ranking, n_taken, searches[order] = screen(
-                search, resolution, residuals, solution, most
+                search, resolution, residuals, solution, most, tuning
             )
             if n_taken:
                 taken = ranking[:n_taken]
@@ -511,7 +513,7 @@ def add_up(
     counted, problem = sampled.counted, last.solution.problem
     families = np.arange(len(last.solution.prior.families))
     searched = families >= len(first.solution.prior.families)
-    weights = discounted_weights(last.solution, searched)
+    weights = discounted_weights(last.solution, searched, counted.tuning)
     scored = problem.evaluate(problem.offsets + problem.combine(weights))
     fitted = FittedRows(
         sampled.rows, sampled.selection, scored.probabilities, scored.loss

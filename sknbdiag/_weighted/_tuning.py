@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._advice import advice
-from .._parameters import (
+from .._base._advice import advice
+from .._base._parameters import (
     NONE,
     SEED,
-    ModelParameters,
     Rule,
     checked_by,
     integer,
@@ -17,6 +16,8 @@ from .._parameters import (
     is_sequence,
     options,
 )
+from .._models._parameters import ModelParameters
+from .._numerics._solver import FamilyPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +72,6 @@ class Round(NamedTuple):
     blur: float
 
 
-class FamilyPrior(NamedTuple):
-    """A family's prior mean weight, and its ridge before the evidence tunes it."""
-
-    mean: float
-    ridge: float
-
-
 @dataclass(frozen=True)
 class Tuning:
     """Every constant of a fit, under a heading that says how it was chosen.
@@ -123,10 +117,6 @@ class Tuning:
     multinomial_prior: FamilyPrior = FamilyPrior(0.0, 10.0)
     #: A family of one weight has no deviations, so any large ridge serves it.
     shared_prior: FamilyPrior = FamilyPrior(0.35, 1e3)
-    #: The precision of the intercepts, which keeps a class of one row finite.
-    intercept_ridge: float = 0.1
-    #: How many parameters' worth of trust a family's first ridge gets.
-    ridge_trust: float = 1.0
     #: How often the ridges are tuned, in the first solve and in each later one.
     first_tunings: int = 2
     later_tunings: int = 1
@@ -201,9 +191,6 @@ class Tuning:
     #: With groups, a row's terms leave out one of this many folds of whole groups.
     #: Each fold costs a copy of the tables. It is the usual number, and not tuned.
     n_folds: int = 10
-    #: The most rows and features on which the likeness within groups is measured.
-    likeness_rows: int = 20_000
-    likeness_features: int = 32
 
     # For time: bounds that keep a fit about as cheap as LightGBM's. Raising one costs
     # time in proportion, and matters only on a table that reaches it.
@@ -228,14 +215,6 @@ class Tuning:
     rescreened_one_in: int = 5
     #: The multiples of the prior's means that are tried as the solver's start.
     start_scales: tuple[float, ...] = (1.0, 0.6, 0.35, 0.2, 0.1, 0.03, 0.0)
-    #: A solve ends after these steps, or when a step gains less than these nats plus
-    #: this share of the loss.
-    most_steps: int = 40
-    tolerance: float = 0.3
-    relative_tolerance: float = 1e-4
-    #: The Hessian comes from this many entries, or as many as these passes would cost.
-    hessian_entries: int = 600
-    hessian_passes: int = 30
     #: The rows times other classes on which interactions are chosen.
     pruning_entries: int = 8000
     #: The rows on which a model is made monotone, and the turns that each term gets.
@@ -283,8 +262,7 @@ class Tuning:
                 f"{n_classes} classes of "
                 + advice(
                     "y, which is past max_memory. Merge rare classes, lower max_order, "
-                    "raise max_memory, or use NaiveBayes.",
-                    "the target. Merge its rare classes, or choose another --target.",
+                    "raise max_memory, or use NaiveBayes."
                 )
             )
         most = max(int(self.row_memory * parameters.max_memory / row_bytes), fewest)

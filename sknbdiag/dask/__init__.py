@@ -1,6 +1,6 @@
 """Fit and predict on Dask frames and arrays. Needs the ``dask`` extra."""
 
-from .._advice import install_advice
+from .._base._advice import install_advice
 
 try:
     import dask as _  # noqa: F401

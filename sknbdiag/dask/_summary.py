@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base import check_names
+from .._base._parameters import EncodingParameters
+from .._base._typing import Ints, Values
 from .._counts._sampling import class_members
 from .._encoding._binning import Strategy
 from .._encoding._builder import EncoderBuilder
@@ -19,8 +20,7 @@ from .._encoding._value_counts import (
     merge_value_counts,
     sketched,
 )
-from .._parameters import EncodingParameters
-from .._typing import Ints, Values
+from .._fitting._table_estimator import check_names
 
 
 @dataclass

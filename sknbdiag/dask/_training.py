@@ -12,6 +12,8 @@ from dask.delayed import Delayed
 from scipy import sparse
 from sklearn.utils import check_random_state
 
+from .._base._parameters import EncodingParameters
+from .._base._typing import Floats, Ints, Values
 from .._counts._budget import Budget, choose_levels
 from .._counts._counting import Batch, count_pairs, count_singles
 from .._counts._counts import Counts
@@ -29,9 +31,7 @@ from .._encoding._encoder import Encoder
 from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
 from .._findings._parameters import DiagnosticsParameters
-from .._parameters import EncodingParameters
-from .._training import EncodedCounts, Summand, TrainingSet
-from .._typing import Floats, Ints, Values
+from .._fitting._training import EncodedCounts, Summand, TrainingSet
 from .._weighted._tuning import WeightedParameters
 from ._partitions import labelled_partitions, shared, tree_reduce
 from ._summary import merge_summaries, summarize

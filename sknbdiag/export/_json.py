@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._files import write_atomically
+from .._base._files import write_atomically
+from .._base._parameters import is_sequence
+from .._base._persistence import FORMAT_VERSION
 from .._findings._candidates import BY_NAME
-from .._parameters import is_sequence
-from .._persistence import FORMAT_VERSION
 from .._version import __version__
 
 _FORMAT = "sknbdiag model"

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._advice import install_advice
+from .._base._advice import install_advice
+from .._base._parameters import check_parameter, options
 from .._models._readable import additive_form
-from .._parameters import check_parameter, options
 
 
 class _Limits(NamedTuple):

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
+from .._base._typing import Floats, Ints
 from .._encoding._column import HUGE
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, Categories, Feature
 from .._models._additive import AdditiveModel, Term
-from .._typing import Floats, Ints
 
 #: A node of the tree. sqlglot has renamed their base class between versions.
 Node = Any

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
-from .._parameters import warn_user
+from .._base._parameters import warn_user
 from ._messages import listing, quote
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from .._parameters import warn_user
+from .._base._parameters import warn_user
 from ._messages import one_line, quote
 from ._options import Options
 from ._quotes import QUOTED, regular_quotes

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
-from .._advice import advice, install_advice
+from .._base._advice import advice, install_advice
 
 
 def quote(value: object) -> str:
@@ -25,12 +25,8 @@ def one_line(error: BaseException) -> str:
 
 
 def option(name: str, value: object = "") -> str:
-    """Write an argument of `read_table`, or the flag that sets it."""
-    flag = f"--{name.replace('_', '-')}"
-    if isinstance(value, bool):
-        return advice(f"{name}={value}", flag if value else f"--no-{name}")
-    shown = repr(value) if value != "" else ""
-    return advice(f"{name}={shown}", f"{flag} {shown}".strip())
+    """Write an argument of `read_table`, as advice."""
+    return advice(f"{name}={value!r}" if value != "" else f"{name}=")
 
 
 def optional_import(name: str) -> ModuleType:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._typing import Bools, Ints, Values
+from .._base._typing import Bools, Ints, Values
 from ._raw_table import Texts
 
 _UNITS = "$€£¥₹%"

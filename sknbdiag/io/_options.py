@@ -4,7 +4,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._parameters import GIB, NONE, Rule, check_parameter, either, is_number, options
+from .._base._parameters import (
+    GIB,
+    NONE,
+    Rule,
+    check_parameter,
+    either,
+    is_number,
+    options,
+)
 from ._messages import option
 
 # pandas's header=0 means the opposite of False, so it must not pass for it.

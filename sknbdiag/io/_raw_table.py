@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._parameters import warn_user
+from .._base._parameters import warn_user
 from ._columns import unique_names
 from ._messages import listing, option, quote
 

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._parameters import GIB, warn_user
+from .._base._parameters import GIB, warn_user
 from . import _source
 from ._columns import find_column, unique_names
 from ._messages import one_line, optional_import, quote

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .._parameters import warn_user
+from .._base._parameters import warn_user
 from ._messages import listing, one_line, option, optional_import, quote
 from ._options import Options
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._parameters import warn_user
-from .._typing import Bools, Values
+from .._base._parameters import warn_user
+from .._base._typing import Bools, Values
 from ._dates import Dates, are_dates, date_readings, durations
 from ._messages import listing, option, quote
 from ._numbers import (

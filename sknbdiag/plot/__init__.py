@@ -1,6 +1,6 @@
 """Pictures of diagnostics, models and predictions. Needs the ``plot`` extra."""
 
-from .._advice import install_advice
+from .._base._advice import install_advice
 
 try:
     import matplotlib  # noqa: F401
@@ -10,7 +10,7 @@ except ImportError as error:
 from ._causes import causes
 from ._cells import pair_cells
 from ._harm import harm_map
-from ._rows import cancellation, corrected_scores
+from ._row_scores import cancellation, corrected_scores
 from ._terms import importances, term
 from ._waterfall import waterfall
 

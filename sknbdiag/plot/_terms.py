@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.dates import ConciseDateFormatter
 
+from .._base._parameters import check_parameter, integer
+from .._base._typing import Floats, Ints
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
 from .._findings._pair_cells import chosen_classes
 from .._models._additive import Term, shown_values
-from .._models._base import importances_of
+from .._models._classifier import importances_of
 from .._models._readable import additive_form, axis_labels, axis_levels, term_of
-from .._parameters import check_parameter, integer
-from .._typing import Floats, Ints
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten
 
 #: The most categories on an axis, panels of a triple, and classes drawn by default.

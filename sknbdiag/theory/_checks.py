@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parameters import NONE, Rule, check_parameter, either, is_integer, is_number
-from .._typing import Floats
+from .._base._parameters import (
+    NONE,
+    Rule,
+    check_parameter,
+    either,
+    is_integer,
+    is_number,
+)
+from .._base._typing import Floats
 
 #: Classes times cells: 32 MiB a table, of which the errors hold about twelve.
 MAX_ENTRIES = 2**22

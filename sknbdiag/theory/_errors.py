@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _measures
-from .._typing import Floats
+from .._base._typing import Floats
+from .._numerics import _measures
 from ._factorizations import Partition, joined
 from ._tables import NaiveModel, log_ratio, marginalize, snap
 

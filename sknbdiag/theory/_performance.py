@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import _measures
-from .._typing import Floats, Ints
+from .._base._typing import Floats, Ints
+from .._numerics import _measures
 from ._tables import TOLERANCE, NaiveModel, cell_sum
 
 

@@ -15,8 +15,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import _measures
-from .._typing import Floats, Ints
+from .._base._typing import Floats, Ints
+from .._numerics import _measures
 
 #: Scores closer than this are equal. Symmetric tables are full of exact ties, and
 #: rounding would otherwise decide their signs and ranks.

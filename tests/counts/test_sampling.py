@@ -3,15 +3,10 @@
 import numpy as np
 import pytest
 
-from sknbdiag._counts._sampling import (
-    Sample,
-    draw_by_importance,
-    draw_sample,
-    equal_quotas,
-    mixed_quotas,
-)
+from sknbdiag._counts._sampling import Sample, draw_sample, equal_quotas, mixed_quotas
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import Target
+from sknbdiag._numerics._thinning import draw_by_importance
 
 
 @pytest.mark.parametrize(

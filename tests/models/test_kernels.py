@@ -10,9 +10,10 @@ from scipy.sparse import csgraph
 
 from sknbdiag import AODE, HNB
 from sknbdiag._models import _factors
-from sknbdiag._models._kernels import softmax, sum_dense
+from sknbdiag._models._kernels import sum_dense
 from sknbdiag._models._matching import match_keys, match_ranked
 from sknbdiag._models._tan import spanning_trees
+from sknbdiag._numerics._softmax import softmax
 from tests.family import dependent_table
 from tests.models.twins import Twin
 

@@ -9,8 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
-from sknbdiag._weighted import _solver
-from sknbdiag._weighted._binning import (
+from sknbdiag._numerics import _solver
+from sknbdiag._numerics._solver import FamilyPrior
+from sknbdiag._weighted._cell_tables import TermLayout
+from sknbdiag._weighted._codes import (
     LevelCounts,
     Resolution,
     Selection,
@@ -18,18 +20,17 @@ from sknbdiag._weighted._binning import (
     even_codes,
     tail_cuts,
 )
-from sknbdiag._weighted._leaving_out import complete_views
-from sknbdiag._weighted._rows import TrainingRows
-from sknbdiag._weighted._search import candidate_triples, dependent_pairs
-from sknbdiag._weighted._tables import TermLayout
-from sknbdiag._weighted._terms import (
+from sknbdiag._weighted._estimates import (
     CountedPairs,
     CountedSingles,
     Residuals,
     ResidualTerms,
     WeightedSingles,
 )
-from sknbdiag._weighted._tuning import TUNING, FamilyPrior, MostCodes
+from sknbdiag._weighted._leaving_out import complete_views
+from sknbdiag._weighted._search import candidate_triples, dependent_pairs
+from sknbdiag._weighted._training_rows import TrainingRows
+from sknbdiag._weighted._tuning import TUNING, MostCodes
 
 MARGIN_PSEUDO = 5.0
 SIZES = np.array([4, 3, 5])
@@ -251,8 +252,9 @@ def test_gather_equals_indexing():
 
 
 @pytest.mark.parametrize("n_others", [1, 3])
-def test_solver_finds_scipys_minimum(n_others):
-    tuning = replace(TUNING, tolerance=1e-4, relative_tolerance=0, intercept_ridge=0.1)
+def test_solver_finds_scipys_minimum(n_others, monkeypatch):
+    monkeypatch.setattr(_solver, "_TOLERANCE", 1e-4)
+    monkeypatch.setattr(_solver, "_RELATIVE_TOLERANCE", 0)
     rng = np.random.default_rng(5)
     terms = (
         rng.normal(size=(7, n_others, 300)) - np.linspace(0.6, -0.3, 7)[:, None, None]
@@ -261,7 +263,7 @@ def test_solver_finds_scipys_minimum(n_others):
         np.zeros((n_others, 300), np.float32),
         rng.uniform(0.5, 2, 300),
     )
-    start = _solver.intercepts_only(offsets, terms[:1], row_weights, 6, tuning)
+    start = _solver.intercepts_only(offsets, terms[:1], row_weights, 6)
     start = _solver.with_family(
         start, 6, FamilyPrior(0.5, 4.0), lambda out: np.copyto(out, terms[1:])
     )
@@ -283,7 +285,7 @@ def test_solver_finds_scipys_minimum(n_others):
 
 def test_freedom_is_that_of_ridge_regression():
     """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
-    prior = _solver.Prior(TUNING, 1).extended(10, FamilyPrior(0.0, 4.0))
+    prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0))
     positions = np.arange(11)
     hessian = 12 * np.eye(11, dtype=np.float32)
     prior.add_precision(hessian, positions)

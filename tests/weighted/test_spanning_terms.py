@@ -14,10 +14,10 @@ from sklearn.naive_bayes import MultinomialNB
 
 from sknbdiag import Discretizer, WeightedGNB
 from sknbdiag._encoding._input import read_input
+from sknbdiag._weighted._estimates import Residuals
 from sknbdiag._weighted._linear import Design, LinearTerms
 from sknbdiag._weighted._multinomial import MultinomialTerms
-from sknbdiag._weighted._rows import TrainingRows
-from sknbdiag._weighted._terms import Residuals
+from sknbdiag._weighted._training_rows import TrainingRows
 from sknbdiag._weighted._tuning import TUNING
 from tests.weighted.test_parts import sample
 

@@ -8,15 +8,15 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._advice import advice
-from .._base import Parameters, TableEstimator
+from .._base._advice import advice
+from .._base._parameters import check_parameter, options, warn_user
+from .._base._persistence import State
+from .._base._typing import Floats, Table, Values
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
-from .._parameters import check_parameter, options, warn_user
-from .._persistence import State
-from .._typing import Floats, Table, Values
-from ._kernels import log_softmax, softmax
+from .._fitting._table_estimator import Parameters, TableEstimator
+from .._numerics._softmax import log_softmax, softmax
 from ._terms import Importances, ScoreTerms, terms_table
 
 #: Bytes that a line of a per-row table takes while it is built.
@@ -74,7 +74,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             message = _unknown_in_words(unknown, encoder)
             if self.handle_unknown == "error":
                 raise ValueError(
-                    message + advice(" Mend X, or set handle_unknown='ignore'.", "")
+                    message + advice(" Mend X, or set handle_unknown='ignore'.")
                 )
             warn_user(f"{message} They count as no evidence.")
         return table
@@ -206,7 +206,7 @@ def _unknown_in_words(unknown: dict[int, list[Any]], encoder: Encoder) -> str:
                 words += f" (fit saw {known[nearest]!r})"
         parts.append(f"column {encoder.names[j]!r} has {words}")
     parts += [f"and so do {len(unknown) - 5:,} more columns"] * (len(unknown) > 5)
-    source = advice("X", "The file")
+    source = advice("X")
     return f"{source} holds categories that fit did not see: {'; '.join(parts)}."
 
 

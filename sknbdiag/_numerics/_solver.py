@@ -1,4 +1,4 @@
-"""Newton's method for the weights of the terms, and their discount for optimism.
+"""Newton's method for the weights of a sum of terms, by their log loss.
 
 A term is a (classes - 1, rows) array: its value for each of a row's other classes less
 that for the row's own. The first terms are the intercepts. The others' weights are
@@ -8,18 +8,34 @@ weight would read the label off that.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from .._compile import kernel
-from .._counts._sampling import draw_by_importance
-from .._parallel import in_parts
-from .._typing import Bools, Floats, Floats32, Ints, Values
-from ._tuning import FamilyPrior, Tuning
+from .._base._compile import kernel
+from .._base._parallel import in_parts
+from .._base._typing import Floats, Floats32, Ints, Values
+from ._thinning import draw_by_importance
+
+#: The precision of the intercepts, which keeps a class of one row finite.
+_INTERCEPT_RIDGE = 0.1
+#: How many parameters' worth of trust a family's first ridge gets.
+_RIDGE_TRUST = 1.0
+#: A solve ends after these steps, or when a step gains less than these nats plus this
+#: share of the loss.
+_MOST_STEPS, _TOLERANCE, _RELATIVE_TOLERANCE = 40, 0.3, 1e-4
+#: The Hessian comes from this many entries, or as many as these passes would cost.
+_HESSIAN_ENTRIES, _HESSIAN_PASSES = 600, 30
+
+
+class FamilyPrior(NamedTuple):
+    """A family's prior mean weight, and its ridge before the evidence tunes it."""
+
+    mean: float
+    ridge: float
 
 
 class Family(NamedTuple):
@@ -50,7 +66,6 @@ class Family(NamedTuple):
 class Prior:
     """The Gaussian prior of the intercepts, and then of each family's weights."""
 
-    tuning: Tuning
     n_intercepts: int
     families: tuple[Family, ...] = ()
 
@@ -68,7 +83,7 @@ class Prior:
 
     def times_precision(self, deviations: Floats) -> Floats:
         """Multiply a value of each weight by the precision matrix."""
-        product = self.tuning.intercept_ridge * deviations
+        product = _INTERCEPT_RIDGE * deviations
         for family in self.families:
             part = deviations[family.span]
             product[family.span] = family.ridge * part - family.coupling * part.sum()
@@ -78,7 +93,7 @@ class Prior:
         """Add to a Hessian over rising positions, which begin with the intercepts."""
         diagonal = hessian.ravel()[:: len(positions) + 1]
         diagonal *= 1 + 1e-5  # more than rounding can take away
-        diagonal[: self.n_intercepts] += self.tuning.intercept_ridge
+        diagonal[: self.n_intercepts] += _INTERCEPT_RIDGE
         for family in self.families:
             part = family.within(positions)
             hessian[part, part] -= family.coupling
@@ -104,7 +119,7 @@ class Prior:
 
     def tuned(self, weights: Floats, freedom: Floats) -> "Prior":
         """Move each ridge toward that of most evidence, by MacKay's (1992) update."""
-        trust, families = self.tuning.ridge_trust, []
+        trust, families = _RIDGE_TRUST, []
         for family, effective in zip(self.families, freedom, strict=True):
             spread = family.size * weights[family.span].var()
             spread += trust / family.first.ridge
@@ -178,13 +193,12 @@ def intercepts_only(
     intercepts: Values,
     row_weights: Values,
     room: int,
-    tuning: Tuning,
 ) -> Solution:
     """Start with the ``intercepts`` at weight 0, and ``room`` for more terms."""
     terms = np.empty((len(intercepts) + room, *offsets.shape), np.float32)
     terms[: len(intercepts)] = intercepts
     problem = Problem(offsets, row_weights.astype(np.float32), terms)
-    prior, scored = Prior(tuning, len(intercepts)), problem.evaluate(offsets)
+    prior, scored = Prior(len(intercepts)), problem.evaluate(offsets)
     weights = np.zeros(len(intercepts))
     return Solution(
         problem, prior, weights, scored, max(scored.loss, 1e-9), np.zeros(0)
@@ -276,11 +290,10 @@ def solve(
 
     Each weight adds its ``l1_penalty`` times itself to the objective.
     """
-    tuning = solution.prior.tuning
-    for _ in range(tuning.most_steps):
+    for _ in range(_MOST_STEPS):
         step = _newton_step(solution, l1_penalty)
         solution = step.solution
-        enough = tuning.tolerance + tuning.relative_tolerance * solution.scored.loss
+        enough = _TOLERANCE + _RELATIVE_TOLERANCE * solution.scored.loss
         if n_tunings and step.gain < 10 * enough:
             n_tunings -= 1
             prior = solution.prior.tuned(solution.weights, step.freedom())
@@ -321,7 +334,7 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
     # A weight at 0 whose slope pushes it down stays there, and costs nothing.
     active = np.flatnonzero((lowest < 0) | (slope < 0))
     variances = (errors * (1 - probabilities)).ravel()
-    hessian = _sampled_hessian(terms, active, variances, prior.tuning)
+    hessian = _sampled_hessian(terms, active, variances)
     prior.add_precision(hessian, active)
 
     step, part = np.zeros(len(slope)), np.zeros(len(active))
@@ -341,16 +354,14 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
     return _Step(solution, 0.0, active, hessian)
 
 
-def _sampled_hessian(
-    terms: Floats32, active: Ints, variances: Floats32, tuning: Tuning
-) -> Floats32:
+def _sampled_hessian(terms: Floats32, active: Ints, variances: Floats32) -> Floats32:
     """Estimate the loss's Hessian from the entries that add most to it.
 
     ``terms`` is (terms, entries), an entry being a row and one of its other classes.
     The covariance of two such classes is left out, which the line search makes up for.
     """
-    affordable = len(variances) * tuning.hessian_passes / len(active)
-    size = max(tuning.hessian_entries, affordable)
+    affordable = len(variances) * _HESSIAN_PASSES / len(active)
+    size = max(_HESSIAN_ENTRIES, affordable)
     drawn, chances = draw_by_importance(variances, size, 1e-3)
     scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
 
@@ -360,41 +371,6 @@ def _sampled_hessian(
         return part @ part.T
 
     return reduce(iadd, in_parts(product, len(drawn), 2 * len(active)))
-
-
-def discounted_weights(solution: Solution, searched: Bools) -> Floats:
-    """Return the weights, with each family scaled to do best on new rows.
-
-    By Stein's lemma, new rows lose more than the training rows by an amount in
-    proportion to each family's scale and effective number of parameters. That is an L1
-    penalty on the scales, and more for the families that were ``searched`` for.
-    """
-    problem, prior, noise = solution.problem, solution.prior, solution.noise
-    tuning, families, n_intercepts = prior.tuning, prior.families, prior.n_intercepts
-    clean, noisy = tuning.clean_optimism, tuning.noisy_optimism
-    rate = clean + (noisy - clean) * noise
-    for_search = np.where(searched, tuning.search_optimism, 1)
-    optimism = rate * (solution.freedom + 1) * for_search
-    l1_penalty = np.append(np.zeros(n_intercepts), optimism)
-
-    # A small problem of the same kind, whose terms are the families' totals.
-    intercepts = problem.terms[:n_intercepts]
-    scales = intercepts_only(
-        problem.offsets, intercepts, problem.row_weights, len(families), tuning
-    )
-    for family in families:
-        total = problem.combine(solution.weights[family.span], family.span.start)
-        near_one = tuning.shared_prior._replace(mean=1.0)
-        scales = with_family(scales, 1, near_one, partial(np.copyto, src=total))
-    start = np.append(solution.weights[:n_intercepts], np.ones(len(families)))
-    scales = solve(started_from(scales, start), l1_penalty=l1_penalty)
-
-    # A model that barely beats the prior on noisy labels is shrunk toward the prior.
-    gain = scales.prior_loss - scales.scored.loss - float(l1_penalty @ scales.weights)
-    belief = 1 / (1 + (tuning.doubtful_gain * noise / (max(gain, 0) + 0.1)) ** 2)
-    factors = scales.weights[n_intercepts:].repeat([family.size for family in families])
-    scaled = solution.weights[n_intercepts:] * factors
-    return belief * np.append(scales.weights[:n_intercepts], scaled)
 
 
 @kernel

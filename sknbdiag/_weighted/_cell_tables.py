@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compile import kernel
-from .._parallel import in_parts
-from .._typing import Bools, Floats, Floats32, Ints
+from .._base._compile import kernel
+from .._base._parallel import in_parts
+from .._base._typing import Bools, Floats, Floats32, Ints
 
 
 def recode(code_of: Ints, levels: Ints) -> Ints:

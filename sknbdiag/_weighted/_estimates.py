@@ -8,17 +8,17 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from .._compile import kernel
+from .._base._compile import kernel
+from .._base._parallel import slices, thread_each
+from .._base._typing import Floats, Floats32, Ints, Values
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
-from .._measures import smoothed
 from .._models._kernels import sum_levels
-from .._parallel import slices, thread_each
-from .._typing import Floats, Floats32, Ints, Values
-from ._binning import LevelCounts, Resolution
+from .._numerics._measures import smoothed
+from ._cell_tables import TermLayout, find_lines
+from ._codes import LevelCounts, Resolution
 from ._leaving_out import complete_views
-from ._rows import TrainingRows
-from ._tables import TermLayout, find_lines
+from ._training_rows import TrainingRows
 
 #: Values that a step works on at once, to stay in the processor's cache.
 _CHUNK = 2**15

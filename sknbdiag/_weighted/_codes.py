@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
+from .._base._typing import Bools, Floats, Ints, Values
 from .._encoding._binning import Cuts, best_cuts, cuts_before, first_maxima
 from .._encoding._encoder import Encoder
-from .._measures import information_terms
-from .._typing import Bools, Floats, Ints, Values
-from ._tables import TermLayout, recode
+from .._numerics._measures import information_terms
+from ._cell_tables import TermLayout, recode
 from ._tuning import MostCodes
 
 

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
-from ._version import __version__
+from .._version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

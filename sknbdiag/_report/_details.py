@@ -4,11 +4,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from .._base._typing import Table
 from .._findings._metrics import Metric
 from .._findings._records import Findings
 from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, standard_scores
-from .._typing import Table
 from ._markup import headings, name_cell, note, table, tag
 from ._svg import Scale, interval
 

@@ -16,8 +16,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ._measures import SMOOTHINGS
-
 GIB = 2**30
 
 
@@ -127,36 +125,6 @@ class EncodingParameters:
     def export(self) -> dict[str, Any]:
         """Return the values by their public names, which no release changes."""
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
-
-
-@dataclass(frozen=True, eq=False)
-class ModelParameters(EncodingParameters):
-    """The parameters of every classifier."""
-
-    alpha: float = checked_by(POSITIVE)
-    class_prior: Any = checked_by(
-        NONE, options("uniform"), Rule(is_sequence, "a value per class")
-    )
-    class_weight: Any = checked_by(
-        NONE,
-        options("balanced"),
-        Rule(
-            lambda v: isinstance(v, Mapping) and all(map(POSITIVE.test, v.values())),
-            "a dict from class labels to positive numbers",
-        ),
-    )
-    max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
-
-
-@dataclass(frozen=True, eq=False)
-class PairParameters(ModelParameters):
-    """The parameters of whatever tests value pairs: the GNBs and the diagnostics."""
-
-    min_epsilon: float = checked_by(
-        Rule(lambda v: is_number(v) and v >= 0, "a number of at least 0")
-    )
-    smoothing: str = checked_by(options(*SMOOTHINGS))
-    significance_test: str = checked_by(options("normal", "exact"))
 
 
 @cache

@@ -16,7 +16,7 @@ from importlib import import_module
 from itertools import accumulate, takewhile
 from typing import Any
 
-from ._version import __version__
+from .._version import __version__
 
 State = dict[str, Any]
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._compile import formula
-from ._typing import Floats
+from .._base._compile import formula
+from .._base._typing import Floats
 
 #: Standard errors in a 95% interval.
 Z = 1.96

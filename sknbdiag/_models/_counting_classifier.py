@@ -6,18 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base import fit_estimator
+from .._base._parameters import GIB
+from .._base._persistence import State
+from .._base._typing import Floats, Values
 from .._counts._budget import Budget
 from .._encoding._binning import Strategy
 from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input
 from .._encoding._target import read_labels
-from .._parameters import GIB, ModelParameters
-from .._persistence import State
-from .._training import EncodedCounts, NextBatch, TrainingSet
-from .._typing import Floats, Values
-from ._base import BaseClassifier
+from .._fitting._table_estimator import fit_estimator
+from .._fitting._training import EncodedCounts, NextBatch, TrainingSet
+from ._classifier import BaseClassifier
+from ._parameters import ModelParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import Importances, Lookups, ScoreTerms

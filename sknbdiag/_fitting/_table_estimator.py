@@ -10,21 +10,21 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _persistence
-from ._encoding._binning import Strategy, quantile_cuts
-from ._encoding._encoder import Encoder
-from ._encoding._input import Input, named, read_input
-from ._encoding._target import (
+from .._base import _persistence
+from .._base._parameters import EncodingParameters, warn_user
+from .._base._persistence import PickledByName, State
+from .._base._typing import Strings, Values
+from .._encoding._binning import Strategy, quantile_cuts
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input, named, read_input
+from .._encoding._target import (
     Target,
     check_total_weight,
     read_groups,
     read_target,
     read_weights,
 )
-from ._parameters import EncodingParameters, warn_user
-from ._persistence import PickledByName, State
 from ._training import InMemory, TrainingSet
-from ._typing import Strings, Values
 
 Parameters = TypeVar("Parameters", bound=EncodingParameters)
 Training = TypeVar("Training", bound=TrainingSet)
@@ -132,7 +132,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
 
     def _set_encoder(self, parameters: Parameters, encoder: Encoder) -> None:
         self._fitted_parameters, self._encoder = parameters, encoder
-        self.n_features_in_ = len(encoder.features)
+        self.n_features_in_ = encoder.n_columns
         if encoder.given_names is not None:
             self.feature_names_in_ = encoder.names.copy()
         elif hasattr(self, "feature_names_in_"):

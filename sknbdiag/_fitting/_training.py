@@ -7,20 +7,20 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ._advice import advice
-from ._counts._budget import Budget, choose_levels
-from ._counts._counting import Batch, count_pairs, count_singles
-from ._counts._counts import Counts
-from ._counts._layout import Layout
-from ._counts._sampling import QuotaRule, Sample
-from ._encoding._binning import Strategy
-from ._encoding._builder import EncoderBuilder
-from ._encoding._encoder import Encoder
-from ._encoding._input import Input
-from ._encoding._target import Target
-from ._parameters import EncodingParameters, warn_user
-from ._persistence import State
-from ._typing import Floats, Ints, Table, Values
+from .._base._advice import advice
+from .._base._parameters import EncodingParameters, warn_user
+from .._base._persistence import State
+from .._base._typing import Floats, Ints, Table, Values
+from .._counts._budget import Budget, choose_levels
+from .._counts._counting import Batch, count_pairs, count_singles
+from .._counts._counts import Counts
+from .._counts._layout import Layout
+from .._counts._sampling import QuotaRule, Sample
+from .._encoding._binning import Strategy
+from .._encoding._builder import EncoderBuilder
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input
+from .._encoding._target import Target
 
 Summand = TypeVar("Summand", Counts, Floats)
 
@@ -61,9 +61,9 @@ class EncodedCounts(NamedTuple):
         layout = self.counts.layout
         if budget is None or layout is None or layout.tabled.all():
             return
-        limit = advice("its budget (max_memory)", "its memory")
+        limit = advice("its budget (max_memory)")
         if budget.is_full(layout):
-            limit = "its limit on time" + advice(", which subsample=None lifts", "")
+            limit = advice("its limit on time, which subsample=None lifts")
         coverage = self.pair_coverage()
         short = coverage["levels"] - coverage["paired_levels"]
         worst = np.argsort(-short, kind="stable")[: min(np.count_nonzero(short), 5)]
@@ -71,7 +71,7 @@ class EncodedCounts(NamedTuple):
         warn_user(
             f"{owner} cannot pair every level within {limit}: "
             f"{short.sum()} levels of {np.count_nonzero(short)} columns stay naive, "
-            f"most in {names}.{advice(' See pair_coverage_.', '')}"
+            f"most in {names}." + advice(" See pair_coverage_.")
         )
 
     def export(self) -> State:

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import special, stats
 
+from .._base._typing import Floats, Ints, Table, Values
 from .._encoding._encoder import Encoder
-from .._measures import (
+from .._models._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
+from .._numerics._measures import (
     cancellation,
     entropy_terms,
     information_loss_terms,
@@ -12,8 +14,6 @@ from .._measures import (
     ratio,
     relative_error,
 )
-from .._models._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
-from .._typing import Floats, Ints, Table, Values
 from ._leave_one_out import LeftOutResults
 from ._row_errors import compared_classes
 

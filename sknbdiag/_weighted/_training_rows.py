@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .._base._parallel import slices, thread_map
+from .._base._typing import Bits, Floats, Floats32, Ints, Values
 from .._models._additive import Interactions, Term
-from .._parallel import slices, thread_map
-from .._typing import Bits, Floats, Floats32, Ints, Values
-from ._binning import LevelCounts, Selection
-from ._tables import recode
+from ._cell_tables import recode
+from ._codes import LevelCounts, Selection
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Plumbing that knows of no model: parameters, pickles, threads and compiling."""

@@ -1,0 +1,64 @@
+"""The package's advice, reworded for someone who has flags and a file."""
+
+#: Each phrase that the package marks with `advice`, and what the command says in its
+#: place. A test keeps this in step with the package.
+PHRASES = [
+    ("groups", "--groups COLUMN"),
+    ("cv=TimeSeriesSplit()", "--time rows"),
+    (
+        "To bin it, convert it, as with pd.to_numeric(column, errors='coerce'); if "
+        "these are codes, name it in categorical_features.",
+        "To bin it, mend it in the file; if these are codes, name it in --categorical.",
+    ),
+    ("count them with CountVectorizer.", "count them in Python with CountVectorizer."),
+    (
+        "Drop it, or set min_frequency to pool its rare values.",
+        "Leave it out with --drop.",
+    ),
+    (
+        "raise max_memory, pool rare values with min_frequency, or drop columns.",
+        "leave other columns out with --drop.",
+    ),
+    ("drop it and run again.", "drop it with --drop and run again."),
+    (
+        "Turn it into word counts with CountVectorizer, and pass those with "
+        "estimator=MultinomialNB() and feature_names.",
+        "Turn it into a column for each word's count, and pass --estimator "
+        "MultinomialNB.",
+    ),
+    (
+        "pass subsample=None, which lifts the limit on time, or drop columns.",
+        "leave other columns out with --drop.",
+    ),
+    (
+        "To balance classes, use class_weight; for repeats of one subject, pass "
+        "groups.",
+        "For repeats of one subject, pass --groups COLUMN.",
+    ),
+    ("Drop {}", "Drop {} with --drop"),
+    (
+        "Pass the table as that model gets it, after your encoding, or examine this "
+        "package's NaiveBayes, which takes any column.",
+        "Leave it out with --drop, or run without --estimator.",
+    ),
+    ("its budget (max_memory)", "its memory"),
+    ("its limit on time, which subsample=None lifts", "its limit on time"),
+    (" See pair_coverage_.", ""),
+    ("X", "The file"),
+    (" Mend X, or set handle_unknown='ignore'.", ""),
+    ("estimator={}().", "--estimator {}."),
+    (
+        "y, which is past max_memory. Merge rare classes, lower max_order, raise "
+        "max_memory, or use NaiveBayes.",
+        "the target. Merge its rare classes, or choose another --target.",
+    ),
+]
+
+
+def in_flags(phrase: str) -> str:
+    """Reword a phrase. One that is not listed is an argument of ``read_table``."""
+    if (listed := dict(PHRASES).get(phrase)) is not None:
+        return listed
+    name, _, value = phrase.replace("_", "-").partition("=")
+    flags = {"True": f"--{name}", "False": f"--no-{name}"}
+    return flags.get(value, f"--{name} {value}".strip())

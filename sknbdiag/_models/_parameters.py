@@ -1,0 +1,47 @@
+"""The parameters that classifiers share, as checked records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._base._parameters import (
+    NONE,
+    POSITIVE,
+    EncodingParameters,
+    Rule,
+    checked_by,
+    is_number,
+    is_sequence,
+    options,
+)
+from .._numerics._measures import SMOOTHINGS
+
+
+@dataclass(frozen=True, eq=False)
+class ModelParameters(EncodingParameters):
+    """The parameters of every classifier."""
+
+    alpha: float = checked_by(POSITIVE)
+    class_prior: Any = checked_by(
+        NONE, options("uniform"), Rule(is_sequence, "a value per class")
+    )
+    class_weight: Any = checked_by(
+        NONE,
+        options("balanced"),
+        Rule(
+            lambda v: isinstance(v, Mapping) and all(map(POSITIVE.test, v.values())),
+            "a dict from class labels to positive numbers",
+        ),
+    )
+    max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
+
+
+@dataclass(frozen=True, eq=False)
+class PairParameters(ModelParameters):
+    """The parameters of whatever tests value pairs: the GNBs and the diagnostics."""
+
+    min_epsilon: float = checked_by(
+        Rule(lambda v: is_number(v) and v >= 0, "a number of at least 0")
+    )
+    smoothing: str = checked_by(options(*SMOOTHINGS))
+    significance_test: str = checked_by(options("normal", "exact"))

@@ -1,0 +1,1 @@
+"""Formulas and solvers on plain arrays, which know of no estimator."""

@@ -1,0 +1,50 @@
+"""The weights' discount for optimism."""
+
+from functools import partial
+
+import numpy as np
+
+from .._base._typing import Bools, Floats
+from .._numerics._solver import (
+    Solution,
+    intercepts_only,
+    solve,
+    started_from,
+    with_family,
+)
+from ._tuning import Tuning
+
+
+def discounted_weights(solution: Solution, searched: Bools, tuning: Tuning) -> Floats:
+    """Return the weights, with each family scaled to do best on new rows.
+
+    By Stein's lemma, new rows lose more than the training rows by an amount in
+    proportion to each family's scale and effective number of parameters. That is an L1
+    penalty on the scales, and more for the families that were ``searched`` for.
+    """
+    problem, prior, noise = solution.problem, solution.prior, solution.noise
+    families, n_intercepts = prior.families, prior.n_intercepts
+    clean, noisy = tuning.clean_optimism, tuning.noisy_optimism
+    rate = clean + (noisy - clean) * noise
+    for_search = np.where(searched, tuning.search_optimism, 1)
+    optimism = rate * (solution.freedom + 1) * for_search
+    l1_penalty = np.append(np.zeros(n_intercepts), optimism)
+
+    # A small problem of the same kind, whose terms are the families' totals.
+    intercepts = problem.terms[:n_intercepts]
+    scales = intercepts_only(
+        problem.offsets, intercepts, problem.row_weights, len(families)
+    )
+    for family in families:
+        total = problem.combine(solution.weights[family.span], family.span.start)
+        near_one = tuning.shared_prior._replace(mean=1.0)
+        scales = with_family(scales, 1, near_one, partial(np.copyto, src=total))
+    start = np.append(solution.weights[:n_intercepts], np.ones(len(families)))
+    scales = solve(started_from(scales, start), l1_penalty=l1_penalty)
+
+    # A model that barely beats the prior on noisy labels is shrunk toward the prior.
+    gain = scales.prior_loss - scales.scored.loss - float(l1_penalty @ scales.weights)
+    belief = 1 / (1 + (tuning.doubtful_gain * noise / (max(gain, 0) + 0.1)) ** 2)
+    factors = scales.weights[n_intercepts:].repeat([family.size for family in families])
+    scaled = solution.weights[n_intercepts:] * factors
+    return belief * np.append(scales.weights[:n_intercepts], scaled)
