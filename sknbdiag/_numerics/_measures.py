@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from .._base._compile import formula
-from .._base._typing import Floats
+from .._base._typing import Floats, Ints
 
 #: Standard errors in a 95% interval.
 Z = 1.96
@@ -168,3 +168,46 @@ def class_information_terms(likelihoods: Floats, prior: Floats) -> Floats:
 def information_loss_terms(joint: Floats, naive: Floats, prior: Floats) -> Floats:
     """Return each cell's part of Rish's I(C;X) - I_NB(C;X); classes are on axis 0."""
     return class_information_terms(joint, prior) - class_information_terms(naive, prior)
+
+
+def best(scores: Floats, most: int) -> Ints:
+    """Return the positions of the highest scores. Near ties go to the earlier."""
+    return np.argsort(-scores.astype(np.float32), kind="stable")[:most]
+
+
+def excess_information(counts: Floats, offsets: Ints) -> Floats:
+    """Return each feature's nats of information on the class, less chance's.
+
+    ``counts`` is (levels, classes), and feature ``j`` has the levels from
+    ``offsets[j]`` to ``offsets[j + 1]``. The nats are summed over the rows.
+    """
+    expected = np.outer(counts.sum(axis=1), ratio(counts.sum(axis=0), counts.sum()))
+    nats = information_terms(counts, expected).sum(axis=1)
+    # Chance gives half a nat a cell, or less where a cell expects under half a row.
+    return _by_feature(nats - np.minimum(expected, 0.5).sum(axis=1), offsets)
+
+
+def leading_features(counts: Floats, offsets: Ints, among: Ints, most: int) -> Ints:
+    """Return, rising, ``most`` of the features ``among``: the best to study closely.
+
+    Those that clearly inform on the class come first, and then the most varied. To
+    choose by information that chance explains would leak the labels. ``counts`` and
+    ``offsets`` are as for `excess_information`.
+    """
+    information = excess_information(counts, offsets)[among]
+    freedom = np.maximum(np.diff(offsets)[among] - 1, 1) * (counts.shape[1] - 1)
+    distinct, index = np.unique(freedom, return_inverse=True)
+    # The information that about one feature in all would reach by chance.
+    chance = (special.chdtri(distinct, 1 / len(among)) - distinct)[index] / 2
+    totals = counts.sum(axis=1)
+    entropy = _by_feature(entropy_terms(totals / totals.max()), offsets)[among]
+    # The second kind of merit is negative, so that it ranks below all of the first.
+    merit = np.where(information > chance, information, -1 / (1 + entropy))
+    return np.sort(among[best(merit, most)])
+
+
+def _by_feature(values: Floats, offsets: Ints) -> Floats:
+    """Sum a value of each level over each feature, which may have no levels."""
+    sizes = np.diff(offsets)
+    feature_of = np.repeat(np.arange(len(sizes)), sizes)
+    return np.bincount(feature_of, values, len(sizes)).astype(float)

@@ -17,7 +17,7 @@ from scipy.linalg import lapack
 
 from .._base._compile import kernel
 from .._base._parallel import in_parts
-from .._base._typing import Floats, Floats32, Ints, Values
+from .._base._typing import Bools, Floats, Floats32, Ints, Values
 from ._thinning import draw_by_importance
 
 #: The precision of the intercepts, which keeps a class of one row finite.
@@ -213,6 +213,21 @@ def with_family(
     fill(solution.problem.terms[prior.families[-1].span])
     weights = np.append(solution.weights, np.zeros(size))
     return replace(solution, prior=prior, weights=weights)
+
+
+def with_only(solution: Solution, kept: Bools) -> Solution:
+    """Drop the terms that are not ``kept``, which the intercepts must be.
+
+    The others move up within the problem's array, as a copy could double a fit's
+    memory. So ``solution`` is of no more use afterwards.
+    """
+    terms, prior = solution.problem.terms, Prior(solution.prior.n_intercepts)
+    for place, position in enumerate(np.flatnonzero(kept)):
+        terms[place] = terms[position]
+    for family in solution.prior.families:
+        if size := int(kept[family.span].sum()):
+            prior = prior.extended(size, family.first)
+    return started_from(replace(solution, prior=prior), solution.weights[kept])
 
 
 def started_from(

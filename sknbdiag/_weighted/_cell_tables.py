@@ -47,6 +47,11 @@ class TermLayout:
     def __getitem__(self, which: slice | Bools) -> "TermLayout":
         return TermLayout(self.sizes, self.terms[which])
 
+    @property
+    def order(self) -> int:
+        """The number of features in a term, where all join as many."""
+        return int((self.terms[0] >= 0).sum())
+
     @cached_property
     def shapes(self) -> Ints:
         """The (terms, 3) sizes of each term's axes; an absent one has size 1."""

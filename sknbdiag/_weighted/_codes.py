@@ -14,7 +14,6 @@ import numpy as np
 from .._base._typing import Bools, Floats, Ints, Values
 from .._encoding._binning import Cuts, best_cuts, cuts_before, first_maxima
 from .._encoding._encoder import Encoder
-from .._numerics._measures import information_terms
 from ._cell_tables import TermLayout, recode
 from ._tuning import MostCodes
 
@@ -105,13 +104,6 @@ class LevelCounts:
         counts = [np.bincount(index, c, offsets[-1]) for c in self.counts.T]
         n_bins = np.maximum.reduceat((code_of + 1) * self.is_bin, self.offsets[:-1])
         return LevelCounts(offsets, n_bins, np.stack(counts, axis=1))
-
-    def information(self, class_shares: Floats) -> Floats:
-        """Return each feature's nats of information on the class, less chance's."""
-        expected = np.outer(self.totals, class_shares)
-        nats = information_terms(self.counts, expected).sum(axis=1)
-        # Chance gives half a nat a cell, or less where a cell expects under half a row.
-        return self.by_feature(nats - np.minimum(expected, 0.5).sum(axis=1))
 
 
 @dataclass(frozen=True)

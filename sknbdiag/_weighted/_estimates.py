@@ -50,6 +50,10 @@ WeightedTerms = WeightedSingles | WeightedInteractions
 class TermSet(Protocol):
     """Terms of one kind, each of which gets a weight from the solver."""
 
+    @property
+    def order(self) -> int:
+        """The number of features in each of the tables that these terms give."""
+
     def __len__(self) -> int:
         """Return the number of terms."""
 
@@ -106,6 +110,10 @@ class CountedSingles:
     class_counts: Floats32
     pseudo_count: float
     scale: float
+
+    @property
+    def order(self) -> int:
+        return self.layout.order
 
     def __len__(self) -> int:
         return len(self.layout)
@@ -266,6 +274,7 @@ class SharedSingles:
     counts: Floats
     class_counts: Floats
     pseudo_count: float
+    order = 1
 
     @classmethod
     def of(
@@ -389,6 +398,10 @@ class ResidualTerms:
             blur_weights = resolution.blur_weights(blur, 2)
             sums = layout.blurred(sums, resolution.merged.n_bins, blur_weights)
         return cls(resolution, layout, values, sums.astype(np.float32), pseudo_count)
+
+    @property
+    def order(self) -> int:
+        return self.layout.order
 
     def __len__(self) -> int:
         return len(self.layout)

@@ -135,6 +135,7 @@ class LinearTerms:
     design: Design
     slopes: Floats
     steps: Floats32
+    order = 1
 
     @classmethod
     def of(

@@ -45,6 +45,7 @@ class MultinomialTerms:
     word_of: Ints
     rates: list[_Rates]
     scale: float
+    order = 1
 
     @classmethod
     def of(

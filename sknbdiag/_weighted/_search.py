@@ -5,21 +5,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from .._base._typing import Floats, Ints
-from .._numerics._measures import entropy_terms
+from .._numerics import _measures
+from .._numerics._measures import best as best
 from .._numerics._solver import Solution
 from .._numerics._thinning import draw_by_importance
 from ._codes import LevelCounts, Resolution
 from ._estimates import Residuals
 from ._training_rows import TrainingRows
 from ._tuning import Tuning
-
-
-def best(scores: Floats, most: int) -> Ints:
-    """Return the positions of the highest scores. Near ties go to the earlier."""
-    return np.argsort(-scores.astype(np.float32), kind="stable")[:most]
 
 
 def subsets(features: Ints, order: int) -> Ints:
@@ -37,14 +32,7 @@ def leading_features(
 
     To choose by information that chance explains would leak the labels.
     """
-    information = levels.information(shares)[among]
-    freedom = np.maximum(levels.sizes[among] - 1, 1) * (len(shares) - 1)
-    distinct, index = np.unique(freedom, return_inverse=True)
-    # The information that about one feature in all would reach by chance.
-    chance = (chdtri(distinct, 1 / len(among)) - distinct)[index] / 2
-    entropy = levels.by_feature(entropy_terms(levels.totals / levels.totals.max()))
-    merit = np.where(information > chance, information, -1 / (1 + entropy[among]))
-    return np.sort(among[best(merit, most)])
+    return _measures.leading_features(levels.counts, levels.offsets, among, most)
 
 
 def dependent_pairs(

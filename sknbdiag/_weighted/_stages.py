@@ -5,9 +5,10 @@ order.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._counts._sampling import Sample, draw_sample, equal_quotas
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
 from .._models._prior import ClassPrior, estimated_prior
+from .._numerics._measures import best, excess_information, leading_features
 from .._numerics._solver import (
     FamilyPrior,
     Solution,
@@ -28,6 +30,7 @@ from .._numerics._solver import (
     solve,
     started_from,
     with_family,
+    with_only,
 )
 from ._cell_tables import TermLayout, recode
 from ._codes import (
@@ -56,36 +59,63 @@ from ._multinomial import MultinomialTerms, find_words
 from ._pruning import Estimates, prune
 from ._search import (
     Search,
-    best,
     candidate_triples,
     dependent_pairs,
-    leading_features,
     screen,
     subsets,
 )
 from ._training_rows import FittedRows, TrainingRows, distinct_rows
-from ._tuning import MostCodes, Round, Tuning, WeightedParameters
+from ._tuning import TUNING, MostCodes, Round, Tuning, WeightedParameters
+
+#: Each term's weight, by the positions of its features.
+TermWeights = dict[tuple[int, ...], float]
 
 
 def fit_model(
     parameters: WeightedParameters, training: TrainingSet, tuning: Tuning
 ) -> tuple[AdditiveModel, Table]:
     """Return the model, and the table of its terms."""
-    class_prior, encoder = ClassPrior.of(parameters, training.classes), training.encoder
+    model, weights = next(fits_by_order(parameters, training, tuning))
+    return model, terms_table(model, weights, training.encoder.names)
+
+
+def fit_terms(
+    parameters: WeightedParameters, training: TrainingSet
+) -> tuple[AdditiveModel, TermWeights]:
+    """Return the model, and the weights of its terms."""
+    return next(fits_by_order(parameters, training, TUNING))
+
+
+def fits_by_order(
+    parameters: WeightedParameters, training: TrainingSet, tuning: Tuning
+) -> Iterator[tuple[AdditiveModel, TermWeights]]:
+    """Yield the fit at ``max_order``, and then one for each lower order, falling.
+
+    All share the counts and the sample. Order 2 is the fit's other estimates, weighed
+    again without the triples. Order 1 is searched anew, which is cheap: the pairs took
+    up much of what single features must now say alone.
+    """
+    class_prior = ClassPrior.of(parameters, training.classes)
     counted = count_levels(parameters, training, tuning)
     levels, scale = counted.levels, counted.discounted.scale
     log_prior = np.log(class_prior.probabilities(counted.class_counts))
-    draft, fitted = Draft(log_prior, np.zeros(levels.counts.shape), []), None
-    weights: dict[tuple[int, ...], float] = {}
-    if len(levels.varied) and np.count_nonzero(counted.class_counts) > 1:
-        sampled = sample_rows(counted, *select_features(counted))
-        first = weigh_counted_terms(sampled)
-        last = add_residual_terms(sampled, first)
-        draft, fitted, weights = add_up(sampled, last, first, draft)
-        del first, last  # which frees the largest array
+    empty = Draft(log_prior, np.zeros(levels.counts.shape), [])
+    if not len(levels.varied) or np.count_nonzero(counted.class_counts) < 2:
+        model = finish(empty, levels, None, log_prior, scale, tuning)
+        yield from [(model, {})] * parameters.max_order
+        return
+    sampled = sample_rows(counted, *select_features(counted))
+    most = counted.constraints.max_order
+    weighed = weigh_terms(sampled, most)
+    for order in range(parameters.max_order, 0, -1):
+        if order == 2 < most:
+            weighed = up_to_order(weighed, order)
+        elif order == 1 < most:
+            del weighed  # which frees the largest array
+            weighed = weigh_terms(sampled, order)
+        draft, fitted, weights = add_up(sampled, weighed, empty)
         draft = tidy(draft, fitted, counted.constraints.signs, tuning)
-    model = finish(draft, levels, fitted, log_prior, scale, tuning)
-    return model, terms_table(model, weights, encoder.names)
+        yield finish(draft, levels, fitted, log_prior, scale, tuning), weights
 
 
 @dataclass(frozen=True)
@@ -110,10 +140,6 @@ class Counted:
     @property
     def class_counts(self) -> Floats:
         return self.view_totals[0]
-
-    @property
-    def class_shares(self) -> Floats:
-        return self.class_counts / self.class_counts.sum()
 
     @property
     def log_prior(self) -> Floats:
@@ -194,8 +220,10 @@ def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
         return Selection(levels, varied), None
     most = tuning.single_codes._replace(bins=tuning.residual_single_codes.bins)
     code_of = even_codes(levels, most)
-    merged, shares = levels.merged(code_of), counted.class_shares
-    leading = leading_features(merged, shares, varied, tuning.most_features)
+    merged = levels.merged(code_of)
+    leading = leading_features(
+        merged.counts, merged.offsets, varied, tuning.most_features
+    )
     leading = np.union1d(
         leading, np.intersect1d(varied, counted.constraints.signs.nonzero())
     )
@@ -230,10 +258,12 @@ class Sampled:
     @cached_property
     def joinable(self) -> Ints:
         """The features that can be in interactions, the most informative first."""
-        tuning, shares = self.counted.tuning, self.counted.class_shares
+        tuning = self.counted.tuning
         alone = self.cut_by_class(tuning.residual_single_codes).merged
         joined = self.cut_by_class(tuning.residual_join_codes).merged
-        ranked = best(alone.information(shares), tuning.most_features)
+        ranked = best(
+            excess_information(alone.counts, alone.offsets), tuning.most_features
+        )
         return ranked[joined.sizes[ranked] > 1]
 
     def allowed(self, terms: Ints) -> Ints:
@@ -306,9 +336,16 @@ class Weighed(NamedTuple):
 
     term_sets: tuple[TermSet, ...]
     solution: Solution
+    #: By family: whether its terms were picked, or made, after seeing the residuals.
+    searched: tuple[bool, ...] = ()
 
 
-def weigh_counted_terms(sampled: Sampled) -> Weighed:
+def weigh_terms(sampled: Sampled, max_order: int) -> Weighed:
+    counted = weigh_counted_terms(sampled, max_order)
+    return add_residual_terms(sampled, counted, max_order)
+
+
+def weigh_counted_terms(sampled: Sampled, max_order: int) -> Weighed:
     """Propose the terms that come from counts, and fit their weights."""
     counted, tuning = sampled.counted, sampled.counted.tuning
     n_features = len(sampled.selection.features)
@@ -327,9 +364,9 @@ def weigh_counted_terms(sampled: Sampled) -> Weighed:
         (sampled.multinomial, tuning.multinomial_prior),
         (singles(np.arange(n_features), narrow, 1), tuning.single_prior),
         (singles(sampled.graded, wide, tuning.trend_scale), tuning.trend_prior),
-        (_counted_pairs(sampled), pair_prior),
+        (_counted_pairs(sampled) if max_order > 1 else None, pair_prior),
     ]
-    room = tuning.most_terms(n_features, counted.constraints.max_order)
+    room = tuning.most_terms(n_features, max_order)
     weighed = Weighed((), _intercepts(sampled, room))
     for terms, prior in families:
         if terms:
@@ -379,14 +416,27 @@ def _with_family(
             terms.left_out(sampled.rows, part, sampled.counted.parameters.n_jobs)
 
     solution = with_family(weighed.solution, sum(sizes), prior, fill)
-    return Weighed((*weighed.term_sets, *parts), solution)
+    searched = isinstance(parts[0], ResidualTerms | LinearTerms)
+    return Weighed(
+        (*weighed.term_sets, *parts), solution, (*weighed.searched, searched)
+    )
+
+
+def up_to_order(weighed: Weighed, order: int) -> Weighed:
+    """Weigh again without the terms of more features. This spoils ``weighed``."""
+    sets, prior = weighed.term_sets, weighed.solution.prior
+    stays = [terms.order <= order for terms in sets]
+    if all(stays):
+        return weighed
+    kept = np.repeat([True, *stays], [prior.n_intercepts, *map(len, sets)])
+    searched = compress(weighed.searched, [kept[f.span].any() for f in prior.families])
+    solution = solve(with_only(weighed.solution, kept), 1)
+    return Weighed(tuple(compress(sets, stays)), solution, tuple(searched))
 
 
 def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
     """Count, on all the rows, the most dependent pairs of the informative features."""
     counted, tuning, rows = sampled.counted, sampled.counted.tuning, sampled.rows
-    if counted.constraints.max_order < 2:
-        return None
     resolution = sampled.cut_evenly(tuning.pair_codes)
     coarse = sampled.cut_by_class(tuning.residual_join_codes)
     paired = sampled.joinable[: tuning.most_paired_features]
@@ -418,9 +468,9 @@ def _counted_pairs(sampled: Sampled) -> CountedPairs | None:
     )
 
 
-def add_residual_terms(sampled: Sampled, weighed: Weighed) -> Weighed:
+def add_residual_terms(sampled: Sampled, weighed: Weighed, max_order: int) -> Weighed:
     """In each round, add the terms that the residuals ask for, and weigh all again."""
-    tuning, max_order = sampled.counted.tuning, sampled.counted.constraints.max_order
+    tuning = sampled.counted.tuning
     searches: dict[int, Search] = {}
     room = tuning.most_residual_terms * max_order
     for number, plan in enumerate(tuning.rounds):
@@ -503,16 +553,11 @@ def _residual_terms(
 
 
 def add_up(
-    sampled: Sampled, last: Weighed, first: Weighed, empty: Draft
-) -> tuple[Draft, FittedRows, dict[tuple[int, ...], float]]:
-    """Discount the weights, prune, and add the estimates up into one table a term.
-
-    ``first`` is the fit before any term was searched for. The last result is each
-    term's weight, by its features.
-    """
+    sampled: Sampled, last: Weighed, empty: Draft
+) -> tuple[Draft, FittedRows, TermWeights]:
+    """Discount the weights, prune, and add the estimates up into one table a term."""
     counted, problem = sampled.counted, last.solution.problem
-    families = np.arange(len(last.solution.prior.families))
-    searched = families >= len(first.solution.prior.families)
+    searched = np.array(last.searched)
     weights = discounted_weights(last.solution, searched, counted.tuning)
     scored = problem.evaluate(problem.offsets + problem.combine(weights))
     fitted = FittedRows(
