@@ -14,9 +14,9 @@ from .._version import __version__
 from . import _causes, _figures
 from . import _details as _tables
 from ._glossary import glossary
-from ._markup import note, serialize, tag
+from ._markup import note, tag
 from ._sentences import what_was_analysed
-from ._style import ROOT, STYLE
+from ._style import ROOT, as_fragment, as_page
 
 _TONES = {True: "nb-adequate", False: "nb-inadequate", None: "nb-undecided"}
 
@@ -30,23 +30,14 @@ class Details(NamedTuple):
 
 def fragment(findings: Findings, details: Details) -> str:
     """Return HTML that can sit inside another page."""
-    return serialize(tag("style", STYLE)) + serialize(_report(findings, details))
+    return as_fragment(_report(findings, details))
 
 
 def page(findings: Findings, details: Details, path: str | PathLike[str] | None) -> str:
     """Return a whole page, and write it to ``path`` if there is one."""
     if not isinstance(path, str | PathLike | None):
         raise TypeError(f"path must be a file's path, or None. Got {path!r}.")
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", name="color-scheme", content="light dark"),
-        tag("title", "Naive Bayes diagnostics"),
-        tag("style", STYLE),
-    )
-    body = tag("body", _report(findings, details), style="margin:12px")
-    html = f"<!DOCTYPE html>\n{serialize(tag('html', head, body, lang='en'))}\n"
+    html = as_page("Naive Bayes diagnostics", _report(findings, details))
     if path is not None:
         write_atomically(path, html.encode())
     return html
