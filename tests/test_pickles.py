@@ -22,6 +22,7 @@ from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures import make_second_release
 from tests.fixtures.make_release import results
+from tests.models.tables import comma_table
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -90,9 +91,9 @@ def test_a_newer_format_is_refused_by_name():
         NaiveBayes().__setstate__(state)
 
 
-@pytest.mark.parametrize("version", range(1, _persistence.FORMAT_VERSION + 1))
-def test_every_format_version_gives_what_it_gave_when_saved(version):
-    with gzip.open(FIXTURES / f"format-{version}.pkl.gz") as file:
+@pytest.mark.parametrize("name", sorted(p.name for p in FIXTURES.glob("format-*")))
+def test_every_format_version_gives_what_it_gave_when_saved(name):
+    with gzip.open(FIXTURES / name) as file:
         X, saved = pickle.load(file)
     assert len(saved) >= 12
     for estimator, expected in saved:
@@ -154,6 +155,21 @@ def test_a_released_weighted_model_says_what_needs_a_refit(released, tmp_path):
     )
     with pytest.raises(ValueError, match="Refit"):
         model.term_table("size")
+
+
+@pytest.mark.parametrize("larger", [0, 2])
+def test_version_2s_joined_names_become_positions(larger):
+    """Two pairs have the words "a, b, c", and that format stored only the words."""
+    X, y = comma_table(larger)
+    model = WeightedGNB(max_interactions=2).fit(X, y)
+    assert model.terms_["features"][:2].tolist() == ["a, b, c"] * 2
+    state = model.__getstate__() | {"format_version": 2}
+    state["fitted"]["terms"] = model.terms_
+    loaded = WeightedGNB()
+    loaded.__setstate__(state)
+    shares = loaded.feature_importances_
+    assert shares[larger : larger + 2].sum() > 0.55
+    assert_allclose(shares, model.feature_importances_)
 
 
 def test_released_results_open(released):

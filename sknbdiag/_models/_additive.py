@@ -1,23 +1,23 @@
-"""A model whose score is a sum of fixed tables, each over one to three features.
+"""The one form in which every classifier's score is taken apart.
 
-`NaiveBayes`, `TAN` and `WeightedGNB` all have this form. It is what a reviewer reads,
-what the plots draw, and what is written as SQL.
+A score is an intercept, a table for each feature, and the terms that join features. In
+`NaiveBayes`, `TAN` and `WeightedGNB` those are fixed tables too, which a reviewer can
+read and SQL can hold. The other models choose or mix them row by row.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._base._compile import kernel
-from .._base._persistence import State
 from .._base._typing import Bools, Floats, Ints
 from .._encoding._blocks import Block
 from .._numerics._measures import Z
 from ._kernels import sum_dense, sum_levels
-from ._terms import Lookups, ScoreTerms, dense_terms, row_terms
+from ._terms import Importances, RowTerms
 
 
 class Term(NamedTuple):
@@ -100,7 +100,7 @@ class SingleCells(NamedTuple):
     margins: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AdditiveModel:
     """A (classes,) intercept, the terms of single features, and the interactions.
 
@@ -108,6 +108,9 @@ class AdditiveModel:
     marks the levels that have a term; the last entry of both serves level -1.
     ``fallbacks`` is (features, classes), or None for zeros: what the intercept gains
     where a feature is no evidence. ``cells`` is None in a model of release 0.1.0.
+
+    It is never changed once built, so threads share it. A subclass whose terms are not
+    all fixed tables overrides `log_scores` and `joint_terms`.
     """
 
     offsets: Ints
@@ -123,7 +126,10 @@ class AdditiveModel:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
     @cached_property
-    def _joined(self) -> "Interactions":
+    def stacked(self) -> "Interactions | None":
+        """The interactions as prediction reads them, if there are any."""
+        if not self.interactions:
+            return None
         return Interactions.of(self.interactions, self.offsets, len(self.intercept))
 
     @cached_property
@@ -160,102 +166,56 @@ class AdditiveModel:
         )
         return total / np.maximum(weight, 1e-300)
 
-    def lines(self, block: Block) -> Ints:
-        """Return each row's line for each interaction, their cells being end to end."""
-        return self._joined.lines(block.dense(self._joined.features))
+    def importances(self) -> Importances:
+        joint = {term.features: term.importance for term in self.interactions}
+        return Importances(self.single_importances(), joint)
+
+    def block_width(self) -> int:
+        """Return how many values `log_scores` holds for each row."""
+        return max(len(self.intercept), len(self.interactions))
+
+    def terms_per_row(self) -> int:
+        """Return a bound on the terms of one row and class, with the intercept."""
+        return len(self.offsets) + len(self.interactions)
 
     def base(self, block: Block) -> Floats:
         """Return the (rows, classes) intercept, or one row of it that serves all."""
+        if self.fallbacks is None:
+            return self.intercept[None]
         zeros = block.levels if block.zeros is None else block.zeros
-        if self.fallbacks is None or min(block.levels.min(initial=0), zeros.min()) >= 0:
+        if min(block.levels.min(initial=0), zeros.min()) >= 0:
             return self.intercept[None]
         features = np.flatnonzero(self.fallbacks.any(axis=1))
         return self.intercept + (block.dense(features) < 0) @ self.fallbacks[features]
 
     def log_scores(self, block: Block) -> Floats:
+        """Return the (rows, classes) joint log scores."""
         scores = sum_levels(block, self.singles) + self.base(block)
-        if self.interactions:
-            scores += sum_dense(self.lines(block), self._joined.table)
+        if (stacked := self.stacked) is not None:
+            lines = stacked.lines(block.dense(stacked.features))
+            scores += sum_dense(lines, stacked.table)
         return scores
 
-    def lookups(self, block: Block) -> Iterator[Lookups]:
-        """Yield what `log_scores` adds to `base`."""
-        yield Lookups(block.dense(), self.singles, self._owners)
-        if self.interactions:
-            yield Lookups(self.lines(block), self._joined.table, self._joined.owners)
+    def terms(self, block: Block) -> list[RowTerms]:
+        """Return the terms that `log_scores` adds to `base`."""
+        # A feature's line in `singles` is just its level.
+        levels, listed = block.dense(), self.scored[:, None]
+        singles = RowTerms("feature", levels, self.singles, self._owners, listed=listed)
+        return [singles, *self.joint_terms(block)]
 
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        """Yield terms that sum to `log_scores`, one for each set of features."""
-        base = np.broadcast_to(self.base(block), (len(block), len(self.intercept)))
-        yield row_terms("prior", base, "prior")
-        levels = block.dense()
-        scored = np.where(self.scored[levels], levels, -1)
-        yield dense_terms("feature", scored[..., None], self.singles[scored])
-        for order in 2, 3:
-            chosen = [len(term.features) == order for term in self.interactions]
-            if any(chosen):
-                joined = [
-                    t.features for t in self.interactions if len(t.shape) == order
-                ]
-                values = self._joined.table[self.lines(block)[:, chosen]]
-                yield dense_terms("interaction", levels[:, joined], values)
-
-    def export(self) -> State:
-        cells = self.cells
-        return {
-            "intercept": self.intercept,
-            "singles": self.singles,
-            "scored": self.scored,
-            "fallbacks": self.fallbacks,
-            "cells": cells
-            and {
-                "codes": cells.codes,
-                "counts": cells.counts,
-                "margins": cells.margins,
-            },
-            "interactions": [
-                {
-                    "features": list(term.features),
-                    "codes": list(term.codes),
-                    "values": term.values,
-                    "counts": term.counts,
-                    "margins": term.margins,
-                }
-                for term in self.interactions
-            ],
-        }
-
-    @classmethod
-    def restore(cls, state: State, offsets: Ints) -> Self:
-        terms = (
-            Term(
-                tuple(term["features"]),
-                tuple(term["codes"]),
-                term["values"],
-                term["counts"],
-                term["margins"],
-            )
-            for term in state["interactions"]
-        )
-        model = cls(
-            offsets,
-            state["intercept"],
-            state["singles"],
-            state["scored"],
-            list(by_features(terms).values()),
-            state["fallbacks"],
-        )
-        if (cells := state["cells"]) is None:
-            return model
-        found = SingleCells(cells["codes"], cells["counts"], cells["margins"])
-        return replace(model, cells=found)
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        """Return what the score holds besides `base` and the single features."""
+        if (stacked := self.stacked) is None:
+            return []
+        lines = stacked.lines(block.dense(stacked.features))
+        return [RowTerms("interaction", lines, stacked.table, stacked.owners)]
 
 
 class Interactions(NamedTuple):
     """All interactions as one (lines + 1, classes) ``table``, whose last line is 0.
 
     ``owners`` is each line's features, filled out with -1. ``axes`` is (terms, 3, 2):
-    for each axis its column among the rising ``features``, or -1, and what to add to
+    for each axis its place among the rising ``features``, or -1, and what to add to
     a level to find its entry in ``steps``. A row's line is the sum of those entries.
     """
 
@@ -268,7 +228,7 @@ class Interactions(NamedTuple):
     @classmethod
     def of(cls, terms: Sequence[Term], offsets: Ints, n_classes: int) -> Self:
         features = np.unique([j for term in terms for j in term.features]).astype(int)
-        column_of = {j: column for column, j in enumerate(features.tolist())}
+        place_of = {j: place for place, j in enumerate(features.tolist())}
         axes, owners = np.full((len(terms), 3, 2), -1), np.full((len(terms) + 1, 3), -1)
         steps, n_steps, n_lines = [np.zeros(0, np.int64)], 0, 0
         tables = [term.values.reshape(-1, n_classes) for term in terms]
@@ -278,9 +238,10 @@ class Interactions(NamedTuple):
                 zip(term.features, term.codes, strict=True)
             ):
                 stride //= term.shape[axis]
+                # A term's first axis also carries where its lines begin.
                 step = codes.astype(np.int64) * stride + (0 if axis else n_lines)
                 steps.append(np.where(codes < 0, _VOID, step))
-                axes[t, axis], owners[t, axis] = (column_of[j], n_steps - offsets[j]), j
+                axes[t, axis], owners[t, axis] = (place_of[j], n_steps - offsets[j]), j
                 n_steps += len(codes)
             n_lines += len(tables[t])
         tables.append(np.zeros((1, n_classes)))

@@ -1,7 +1,5 @@
 """Averaged one-dependence estimators."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from .._base._compile import formula, reordering_kernel
@@ -13,7 +11,6 @@ from ._factors import Factors
 from ._left_out import LeftOutRows
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import ScoreTerms, row_terms
 
 
 class AODEScorer(Scorer):
@@ -21,6 +18,7 @@ class AODEScorer(Scorer):
 
     pair_bytes = (32, 0)
     needs_all_pairs = True
+    remainder = "all dependencies, averaged over parents"
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
@@ -66,11 +64,6 @@ class AODEScorer(Scorer):
         scores = _mix(totals, self.parents, rows.slots, self.weights)
         scores += self.prior_shift(rows.class_counts)
         return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))
-
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        yield from self.naive_terms(block)
-        rest = self.log_scores(block) - self.naive_scores(block)
-        yield row_terms("remainder", rest, "all dependencies, averaged over parents")
 
 
 class WAODEScorer(AODEScorer):

@@ -2,9 +2,10 @@
 
 import difflib
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,10 +15,11 @@ from .._base._persistence import State
 from .._base._typing import Floats, Table, Values
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
-from .._encoding._input import Input
+from .._encoding._input import Input, default_names
 from .._fitting._table_estimator import Parameters, TableEstimator
 from .._numerics._softmax import log_softmax, softmax
-from ._terms import Importances, ScoreTerms, terms_table
+from ._additive import AdditiveModel
+from ._terms import Importances, RowTerms, explanation
 
 #: Bytes that a line of a per-row table takes while it is built.
 _BYTES_PER_LINE = 200
@@ -26,8 +28,8 @@ _BYTES_PER_LINE = 200
 class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     """Owns validation, ``fit`` and every prediction method.
 
-    A model supplies `_learn`, `_log_scores`, `_terms` and `_importances`, and extends
-    ``_export``, ``_restore`` and ``_rebuilt`` with its own state.
+    A model supplies `_learn` and `_additive`, and extends ``_export``, ``_restore`` and
+    ``_rebuilt`` with its own state.
     """
 
     _rebuilt = (*TableEstimator._rebuilt, "classes_")
@@ -37,22 +39,20 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     handle_unknown: str = "ignore"
 
     @abstractmethod
-    def _log_scores(self, block: Block) -> Floats:
-        """Return the (rows, classes) joint log scores. Threads call this at once."""
+    def _additive(self) -> AdditiveModel:
+        """Return the fitted model, which every prediction and explanation reads."""
 
-    @abstractmethod
-    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
-        """Return terms that sum to `_log_scores`."""
-
-    @abstractmethod
     def _importances(self) -> Importances:
         """Return how far each term moves the score, on the training rows."""
+        return self._additive().importances()
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of how far the terms move the score; they sum to 1."""
+        """Each column's share of how far the terms move the score; they sum to 1."""
         check_is_fitted(self)
-        return self._importances().by_feature()
+        shares = np.zeros(self._encoder.n_columns)
+        np.add.at(shares, self._encoder.column_of, self._importances().by_feature())
+        return shares
 
     def _checked_parameters(self) -> Parameters:
         self._unknown_policy()
@@ -79,14 +79,6 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             warn_user(f"{message} They count as no evidence.")
         return table
 
-    def _block_width(self) -> int:
-        """Return how many values `_log_scores` holds for each row."""
-        return len(self.classes_)
-
-    def _terms_per_row(self) -> int:
-        """Return a bound on the terms of one row and class."""
-        return 2 * self.n_features_in_ + 2
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.
 
@@ -111,12 +103,12 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         """Apply ``finish`` to the log scores, a block of rows at a time."""
         if self.__sklearn_is_fitted__() and (block := self._encoder.few_rows.encode(X)):
             self._unknown_policy()
-            return finish(self._log_scores(block))
+            return finish(self._additive().log_scores(block))
         table = self._read_new(X)
-        encode = self._encoder.bind(table)
+        encode, model = self._encoder.bind(table), self._additive()
         return assemble_rows(
-            lambda rows: finish(self._log_scores(encode(rows))),
-            table.blocks(self._block_width()),
+            lambda rows: finish(model.log_scores(encode(rows))),
+            table.blocks(model.block_width()),
             self.n_jobs,
         )
 
@@ -168,8 +160,11 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             ``features``, ``term`` and ``value``. The values of a row and class sum
             to `predict_joint_log_proba`. A value that is no evidence has no term.
         """
-        block = self._whole_block(self._read_new(X), self._terms_per_row())
-        return terms_table(self._terms(block), self._encoder, self.classes_)
+        table, model = self._read_new(X), self._additive()
+        block = self._whole_block(table, model.terms_per_row())
+        base = np.broadcast_to(model.base(block), (len(block), len(self.classes_)))
+        terms = [RowTerms.unowned("prior", base, "prior"), *model.terms(block)]
+        return explanation(terms, block.dense(), self._encoder, self.classes_)
 
     def _whole_block(self, table: Input, lines: int) -> Block:
         """Encode all rows, for a table of ``lines`` for each row and class."""
@@ -218,6 +213,11 @@ def encoder_of(model: Any) -> Encoder:
         )
     check_is_fitted(model)
     return model._encoder
+
+
+def column_names(encoder: Encoder) -> list[str]:
+    """Return the names of the columns of ``X``, which `Encoder.column_of` indexes."""
+    return encoder.given_names or default_names(encoder.n_columns)
 
 
 def importances_of(model: Any) -> tuple[Importances, Encoder]:

@@ -1,6 +1,5 @@
 """The base of the classifiers that are functions of counts."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Floats, Values
+from .._base._typing import Values
 from .._counts._budget import Budget
 from .._encoding._binning import Strategy
-from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input
 from .._encoding._target import read_labels
@@ -21,7 +19,6 @@ from ._classifier import BaseClassifier
 from ._parameters import ModelParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import Importances, Lookups, ScoreTerms
 
 #: Parameters that decide what was counted, so that later batches cannot change them.
 _COUNTED_BY = ("categorical_features", "n_bins", "binning", "missing", "min_frequency")
@@ -161,23 +158,8 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
     def _scorer_for(self, parameters: ModelParameters) -> type[Scorer]:
         return self._scorer_type
 
-    def _log_scores(self, block: Block) -> Floats:
-        return self._scorer.log_scores(block)
-
-    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
-        return self._scorer.terms(block)
-
-    def _importances(self) -> Importances:
-        return self._scorer.importances()
-
-    def _base(self, block: Block) -> Floats:
-        return self._scorer.log_prior[None]
-
-    def _lookups(self, block: Block) -> Iterable[Lookups]:
-        return self._scorer.lookups(block)
-
-    def _block_width(self) -> int:
-        return self._scorer.block_width()
+    def _additive(self) -> Scorer:
+        return self._scorer
 
     def _export(self) -> State:
         return super()._export() | {

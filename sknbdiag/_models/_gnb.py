@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .._base._parameters import GIB, checked_by, options
-from .._base._typing import Floats, Floats32, Ints, Table
+from .._base._typing import Bools, Floats, Floats32, Ints, Table
 from .._encoding._blocks import Block
 from ._counting_classifier import CountingClassifier
 from ._kernels import sum_dense
@@ -18,7 +18,7 @@ from ._parameters import ModelParameters, PairParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import Lookups, ScoreTerms, by_row_and_class
+from ._terms import RowTerms, by_row_and_class
 
 
 class Ranking(NamedTuple):
@@ -31,19 +31,6 @@ class Ranking(NamedTuple):
     classes: slice
     first: Ints
     second: Ints
-    corrections: Floats
-
-
-class ChosenPairs(NamedTuple):
-    """The pairs that rows took: one line for each row, class and pair.
-
-    ``levels`` is (lines, 2), and every other array is (lines,).
-    """
-
-    rows: Ints
-    classes: Ints
-    levels: Ints
-    slots: tuple[Ints, Ints]
     corrections: Floats
 
 
@@ -146,29 +133,13 @@ class GNBScorer(Scorer):
         feature_of = layout.features[layout.position_of].astype(np.int32)
         return [feature_of[np.column_stack([r.first, r.second])] for r in self.rankings]
 
-    def lookups(self, block: Block) -> Iterator[Lookups]:
-        yield from super().lookups(block)
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        """Return the pairs that each row takes: a pair's rank is its line."""
         matches = self._matches(self.statistics.slots(block))
-        for (ranking, taken), owners in zip(matches, self._pair_owners, strict=True):
-            yield Lookups(taken, ranking.corrections, owners, ranking.classes)
-
-    def choices(self, block: Block) -> Iterator[ChosenPairs]:
-        layout = self.statistics.layout
-        levels = block.dense(layout.features)
-        for ranking, taken in self._matches(self.statistics.slots(block)):
-            rows, ranks = np.nonzero(taken >= 0)[0], taken[taken >= 0]
-            slots = ranking.first[ranks].astype(int), ranking.second[ranks].astype(int)
-            pairs = np.stack(
-                [levels[rows, layout.position_of[s]] for s in slots], axis=1
-            )
-            classes = range(self.statistics.n_classes)[ranking.classes]
-            for c, values in zip(classes, ranking.corrections[ranks].T, strict=True):
-                yield ChosenPairs(rows, np.full(len(rows), c), pairs, slots, values)
-
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        yield from self.naive_terms(block)
-        for rows, classes, levels, _, values in self.choices(block):
-            yield ScoreTerms("interaction", "{} and {}", rows, classes, levels, values)
+        return [
+            RowTerms("interaction", taken, ranking.corrections, owners, ranking.classes)
+            for (ranking, taken), owners in zip(matches, self._pair_owners, strict=True)
+        ]
 
 
 class SymmetricScorer(GNBScorer):
@@ -191,12 +162,14 @@ class SharedScorer(SymmetricScorer):
     def left_out_correction_terms(self, rows: LeftOutRows) -> Floats:
         raise NotImplementedError("The verdict scores a shared matching by refits.")
 
-    def choices(self, block: Block) -> Iterator[ChosenPairs]:
-        for rows, classes, levels, (a, b), values in super().choices(block):
-            at = values != 0
-            yield ChosenPairs(
-                rows[at], classes[at], levels[at], (a[at], b[at]), values[at]
-            )
+    @cached_property
+    def _corrects(self) -> Bools:
+        """(ranks + 1, classes): whether the pair has a term in the class."""
+        return self.rankings[0].corrections != 0
+
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        (terms,) = super().joint_terms(block)
+        return [terms._replace(listed=self._corrects)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,12 +239,18 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
         encoder, statistics = self._encoder, self._scorer.statistics
         block = self._whole_block(table, len(statistics.layout.features) // 2 + 1)
         parts, pairs = [], PairStatistics(statistics)
-        for choice in self._scorer.choices(block):
-            part: Table = {"row": choice.rows, "class": choice.classes}
-            part |= encoder.pair_columns(*choice.levels.T)
-            significance, _ = pairs.measure(pairs.cells(*choice.slots))
-            part["epsilon"] = significance[choice.classes, np.arange(len(choice.rows))]
-            parts.append(part | {"score_error": choice.corrections})
+        for terms in self._scorer.joint_terms(block):
+            rows, classes, levels, corrections = terms.entries(block.dense())
+            significance, _ = pairs.measure(pairs.cells(*statistics.slot_of[levels.T]))
+            parts.append(
+                {
+                    "row": rows,
+                    "class": classes,
+                    **encoder.pair_columns(*levels.T),
+                    "epsilon": significance[classes, np.arange(len(rows))],
+                    "score_error": corrections,
+                }
+            )
         return by_row_and_class(parts, self.classes_)
 
 

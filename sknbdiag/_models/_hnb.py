@@ -1,7 +1,5 @@
 """Hidden naive Bayes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from .._base._typing import Bools, Floats, Ints
@@ -14,7 +12,7 @@ from ._parameters import ModelParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import Lookups, ScoreTerms, dense_terms
+from ._terms import RowTerms
 
 
 class HNBScorer(Scorer):
@@ -41,7 +39,7 @@ class HNBScorer(Scorer):
     def single_smoothing(self) -> str:
         return "spread"
 
-    def single(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
         return smoothed(n_a, n_c, self.statistics.alpha / k, self.statistics.alpha)
 
     def block_width(self) -> int:
@@ -82,26 +80,17 @@ class HNBScorer(Scorer):
         naive[rows.own] = (own * ~has_parent).sum(axis=1)
         return mixed.sum(axis=2) + naive + self.prior(rows.class_counts)
 
-    def lookups(self, block: Block) -> Iterator[Lookups]:
-        """A mixture is its own feature's, as in `terms`; each is a line of its own."""
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        """Return, as each child's own term, its mixture less its naive factor."""
         slots, features = self.statistics.slots(block), self.statistics.layout.features
         mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
-        yield Lookups(
-            self._orphans(block, has_parent).dense(), self.singles, self._owners
+        values = self.singles.take(block.dense(features), axis=0)
+        np.subtract(mixed.swapaxes(1, 2), values, out=values)
+        terms = RowTerms.computed(
+            "interaction", values, features[:, None], "{} given the others"
         )
-        table = np.ascontiguousarray(mixed.swapaxes(1, 2)).reshape(-1, mixed.shape[1])
-        lines = np.arange(len(table), dtype=np.int32).reshape(slots.shape)
-        yield Lookups(lines, table, np.tile(features.astype("i4"), len(slots))[:, None])
-
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        yield from self.naive_terms(block)
-        slots = self.statistics.slots(block)
-        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
-        levels = np.where(has_parent, block.dense(self.statistics.layout.features), -1)
-        values = mixed.swapaxes(1, 2) - self.singles[levels]
-        yield dense_terms(
-            "interaction", levels[..., None], values, "{} given the others"
-        )
+        terms.lines[~has_parent] = -1
+        return [terms]
 
 
 class HNB(CountingClassifier, WithContributions[ModelParameters]):

@@ -1,24 +1,19 @@
 """Naive Bayes on categories and bins."""
 
-from collections.abc import Iterator
 from typing import Self
 
 from .._base._typing import Floats
 from .._encoding._blocks import Block
-from ._additive import AdditiveModel
 from ._counting_classifier import CountingClassifier
 from ._left_out import LeftOutRows, Removal
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
-from ._terms import ScoreTerms
+from ._terms import RowTerms
 
 
 class NaiveScorer(Scorer):
     """The naive score, with nothing added."""
-
-    def log_scores(self, block: Block) -> Floats:
-        return self.naive_scores(block)
 
     def left_out_scores(self, rows: LeftOutRows) -> Floats:
         return self.left_out_naive_scores(rows)
@@ -26,8 +21,8 @@ class NaiveScorer(Scorer):
     def after(self, removal: Removal) -> Self:
         return self.naive_after(removal)
 
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        return self.naive_terms(block)
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        return []
 
 
 class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
@@ -91,6 +86,3 @@ class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
     """
 
     _scorer_type = NaiveScorer
-
-    def _additive(self) -> AdditiveModel:
-        return self._scorer.naive_form()

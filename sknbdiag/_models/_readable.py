@@ -1,7 +1,7 @@
 """The public methods that take a score apart, for the classifiers that allow it."""
 
-from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,28 +9,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base._parallel import thread_each
 from .._base._typing import Floats, Ints, Table
-from .._encoding._blocks import Block
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
 from ._classifier import BaseClassifier
-from ._terms import Lookups
+from ._terms import SEPARATOR, joined_names
 
 
 class WithContributions(BaseClassifier[Parameters]):
-    """For a model whose score has no remainder. It supplies `_base` and `_lookups`."""
-
-    @abstractmethod
-    def _base(self, block: Block) -> Floats:
-        """Return the (rows or 1, classes) part of the score that no feature owns."""
-
-    @abstractmethod
-    def _lookups(self, block: Block) -> Iterable[Lookups]:
-        """Return the rest of the score."""
+    """For a model whose score has no remainder."""
 
     def contributions(self, X: Any) -> Floats:
-        """Return each feature's part of each row's score, as for reason codes.
+        """Return each column's part of each row's score, as for reason codes.
 
         An interaction is split equally among its features. The layout is that of
         LightGBM's ``pred_contrib``, with the base value last.
@@ -47,29 +38,25 @@ class WithContributions(BaseClassifier[Parameters]):
             is (n_samples, n_classes, n_features + 1), and the last axis sums to
             `predict_joint_log_proba`.
         """
-        table, n_classes = self._read_new(X), len(self.classes_)
-        encode, is_odds = self._encoder.bind(table), n_classes == 2
-        columns = np.zeros(2, int) if is_odds else np.arange(n_classes)
-        signs = np.array([-1.0, 1.0]) if is_odds else np.ones(n_classes)
-        out = np.zeros((table.shape[0], columns[-1] + 1, table.shape[1] + 1))
+        table, model, encoder = self._read_new(X), self._additive(), self._encoder
+        encode, is_odds = encoder.bind(table), len(self.classes_) == 2
+        n_scores = 1 if is_odds else len(self.classes_)
+        out = np.zeros((table.shape[0], n_scores, encoder.n_columns + 1))
 
         def fill(rows: slice) -> None:
             block = encode(rows)
-            out[rows, :, -1] = shown_values(self._base(block))
-            for lookups in self._lookups(block):
-                lookups.share_out(out[rows], columns, signs)
+            out[rows, :, -1] = shown_values(model.base(block))
+            for terms in model.terms(block):
+                terms.share_out(out[rows], encoder.column_of, is_odds)
 
-        width = max(self._block_width(), table.shape[1])
+        # Even a sparse row has a term for every feature.
+        width = max(model.block_width(), len(encoder.column_of))
         thread_each(fill, table.blocks(width), self.n_jobs)
         return out[:, 0] if is_odds else out
 
 
 class WithTermTables(WithContributions[Parameters]):
-    """For a model that is a sum of fixed tables. It supplies `_additive`."""
-
-    @abstractmethod
-    def _additive(self) -> AdditiveModel:
-        """Return the tables."""
+    """For a model that is a sum of fixed tables."""
 
     def term_table(self, *features: str | int) -> Table:
         """Return what the model holds for one feature, or for one interaction.
@@ -77,7 +64,9 @@ class WithTermTables(WithContributions[Parameters]):
         Parameters
         ----------
         *features : str or int
-            One to three columns, by name or position.
+            One to three columns, by name or position. Their names may also come joined
+            in one string, as ``terms_`` and `explain` write them, unless that string is
+            itself a column's name.
 
         Returns
         -------
@@ -135,27 +124,63 @@ def term_of(model: Any, features: tuple[Any, ...]) -> Term:
         )
     if len(features) == 1 and isinstance(features[0], list | tuple):
         features = tuple(features[0])
-    names = encoder.names.tolist()
-    if len(features) == 1 and isinstance(features[0], str) and features[0] not in names:
-        features = tuple(features[0].split(", "))  # as terms_ writes them
-    wanted = [
-        column_position(name, len(names), encoder.given_names, "features")
-        for name in features
-    ]
-    if not wanted or len(set(wanted)) < len(wanted):
+    readings = [r for r in _readings(features, encoder) if 0 < len(r) == len(set(r))]
+    if not readings:
         raise ValueError(f"Expected one to three different features. Got {features!r}.")
-    held = {term.features: term for term in additive.interactions}
-    term = held.get(tuple(sorted(wanted))) if wanted[1:] else additive.single(wanted[0])
-    if term is None:
-        near = [", ".join(names[j] for j in t) for t in held if {*t} & {*wanted}]
+    if len(first := readings[0]) == 1:
+        return _as_read(additive.single(first[0]), first, encoder)
+    held, names = {term.features: term for term in additive.interactions}, encoder.names
+    found = [reading for reading in readings if tuple(sorted(reading)) in held]
+    if not found:
+        near = [joined_names(t, names) for t in held if {*t} & {*first}]
         raise ValueError(
-            f"The model holds no interaction of {[names[j] for j in wanted]}. "
+            f"The model holds no interaction of {names[[*first]].tolist()}. "
             + (f"Those features are in: {'; '.join(near[:8])}." if near else "")
         )
-    return _as_read(term, wanted, encoder)
+    if len(found) > 1:
+        choices = " or ".join(repr(tuple(names[[*reading]])) for reading in found)
+        raise ValueError(
+            f"{list(features)} could mean {choices}. Pass those names one by one."
+        )
+    return _as_read(held[tuple(sorted(found[0]))], found[0], encoder)
 
 
-def _as_read(term: Term, features: list[int], encoder: Encoder) -> Term:
+def _readings(features: tuple[Any, ...], encoder: Encoder) -> list[tuple[int, ...]]:
+    """Return the positions of each run of features that a user's words may mean."""
+    position_of = {name: j for j, name in enumerate(encoder.names.tolist())}
+    if len(features) == 1 and isinstance(text := features[0], str):
+        if text in position_of:
+            return [(position_of[text],)]
+        if splits := list(_splits(text.split(SEPARATOR), position_of, 3)):
+            return splits
+
+    def meant(name: Any) -> list[int]:
+        if isinstance(name, str) and name in position_of:
+            return [position_of[name]]
+        # A column stands for any of the features that read it.
+        column = column_position(
+            name, encoder.n_columns, encoder.given_names, "features"
+        )
+        return np.flatnonzero(encoder.column_of == column).tolist()
+
+    return list(product(*map(meant, features)))
+
+
+def _splits(
+    pieces: list[str], position_of: dict[str, int], most: int
+) -> Iterator[tuple[int, ...]]:
+    """Yield every way to join the pieces into at most ``most`` names, as positions."""
+    if not pieces:
+        yield ()
+    elif most:
+        for stop in range(1, len(pieces) + 1):
+            if (name := SEPARATOR.join(pieces[:stop])) in position_of:
+                for rest in _splits(pieces[stop:], position_of, most - 1):
+                    yield position_of[name], *rest
+
+
+def _as_read(term: Term, features: tuple[int, ...], encoder: Encoder) -> Term:
+    """Turn a term's axes to follow ``features``, each in the order it is shown in."""
     assert term.counts is not None
     assert term.margins is not None
     axes, codes = [term.features.index(j) for j in features], []
@@ -171,7 +196,7 @@ def _as_read(term: Term, features: list[int], encoder: Encoder) -> Term:
         place[order] = np.arange(len(order))
         codes.append(place[old])
         arrays = [array.take(order, axis=axis) for array in arrays]
-    return Term(tuple(features), tuple(codes), *arrays)
+    return Term(features, tuple(codes), *arrays)
 
 
 def axis_levels(term: Term, axis: int) -> list[Ints]:

@@ -1,30 +1,31 @@
 """What a count-based model supplies, and the naive score that each one builds on."""
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
+from .._base._typing import Floats
 from .._encoding._blocks import Block
 from .._numerics._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
-from ._additive import AdditiveModel, SingleCells, normal_margins
+from ._additive import AdditiveModel, SingleCells, Term, normal_margins
 from ._kernels import sum_levels
 from ._left_out import LeftOutRows, Removal
 from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import Importances, Lookups, ScoreTerms, dense_terms, row_terms
+from ._terms import Importances, RowTerms
 
 
-class Scorer(ABC):
-    """Tables made from counts, and the log scores that they give. Immutable.
+class Scorer(AdditiveModel):
+    """The additive form of a count-based model, which starts from naive Bayes's tables.
 
-    A model builds its tables in ``__init__``, where it may read ``pairs`` but must not
-    keep it. ``singles`` is the (levels + 1, classes) table of ln P(a|c), and
-    ``log_prior`` is (classes,).
+    ``intercept`` is ln P(c), and ``singles`` is ln P(a|c). A model builds its other
+    tables in ``__init__``, where it may read ``pairs`` but must not keep it, and
+    overrides `log_scores`. Overriding `joint_terms` too explains it in more detail.
+
+    A verdict builds a scorer for every fold. So the fields that only explanations read
+    are not passed to the base class, but worked out on first use.
     """
 
     #: What a cell of the pair tables costs at the peak of a fit: bytes for each
@@ -32,6 +33,8 @@ class Scorer(ABC):
     pair_bytes: ClassVar[tuple[int, int] | None] = None
     #: Whether the model is undefined when only some levels have pair tables.
     needs_all_pairs: ClassVar[bool] = False
+    #: How `explain` words what the score holds beyond naive Bayes's.
+    remainder: ClassVar[str] = "the rest of the score"
     #: What widens a cross-validated interval. Rows are scored by fits on each other,
     #: which for a smooth model doubles the variance that independent rows would give.
     instability: ClassVar[float] = 1.45
@@ -39,24 +42,42 @@ class Scorer(ABC):
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         self.statistics, counts = statistics, statistics.counts
         self.class_prior = ClassPrior.of(statistics.parameters, statistics.classes)
-        self.log_prior = self.prior(counts.classes)
+        self.offsets, self.intercept = counts.offsets, self.prior(counts.classes)
+        self.scored = statistics.source >= 0
         feature_of = statistics.feature_of
         n_c, k = statistics.observed[:, feature_of], statistics.k[feature_of]
         self.singles = statistics.level_table(
-            np.log(self.single(n_c, counts.singles, k))
+            np.log(self.likelihood(n_c, counts.singles, k))
         )
 
-    @abstractmethod
-    def log_scores(self, block: Block) -> Floats:
-        """Return the (rows, classes) joint log scores."""
+    @property
+    def log_prior(self) -> Floats:
+        return self.intercept
 
-    @abstractmethod
+    @cached_property
+    def interactions(self) -> list[Term]:  # type: ignore[override]
+        return []
+
+    @cached_property
+    def cells(self) -> SingleCells:  # type: ignore[override]
+        """A cell for each level, with its interval by the delta method."""
+        statistics, feature_of = self.statistics, self.statistics.feature_of
+        source, alpha = statistics.source[:-1], statistics.alpha
+        n_a = statistics.counts.singles[:, source] + alpha
+        n_c = (statistics.observed + alpha * statistics.k)[:, feature_of]
+        # A level that is no evidence has the value 0, and no error.
+        variances = (1 / n_a - 1 / n_c).T * (source >= 0)[:, None]
+        codes = np.arange(len(source)) - self.offsets[feature_of]
+        return SingleCells(codes, statistics.totals[:-1], normal_margins(variances))
+
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        """Return one remainder, which is right for any score but names no feature."""
+        rest = self.log_scores(block) - self.naive_scores(block)
+        return [RowTerms.unowned("remainder", rest, self.remainder)]
+
     def left_out_scores(self, rows: LeftOutRows) -> Floats:
         """Return the log scores that a fit without each row would give that row."""
-
-    @abstractmethod
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        """Yield terms that sum to `log_scores`."""
+        raise NotImplementedError
 
     def after(self, removal: Removal) -> Self | None:
         """Return a model whose `log_scores` of those rows are their `left_out_scores`.
@@ -70,22 +91,14 @@ class Scorer(ABC):
         other, statistics, c = copy.copy(self), removal.statistics, removal.label
         counts, feature_of = statistics.counts, statistics.feature_of
         n_c, n_a = statistics.observed[c, feature_of], counts.singles[c]
-        own = self.single(
+        own = self.likelihood(
             removal.less(n_c), removal.less(n_a), statistics.k[feature_of]
         )
         is_own = np.arange(statistics.n_classes) == c
         singles = np.where(is_own, np.log(own)[:, None], self.singles[:-1])
         other.statistics, other.singles = statistics, statistics.level_table(singles.T)
-        other.log_prior = self.prior(counts.classes - removal.removed * is_own)
+        other.intercept = self.prior(counts.classes - removal.removed * is_own)
         return other
-
-    def lookups(self, block: Block) -> Iterator[Lookups]:
-        """Yield the terms but the prior, for ``contributions``. These are the naive."""
-        yield Lookups(block.dense(), self.singles, self._owners)
-
-    @cached_property
-    def _owners(self) -> Ints:
-        return np.append(self.statistics.feature_of, -1).astype(np.int32)[:, None]
 
     def importances(self) -> Importances:
         """Return those of the naive terms, and of any strongest pairs."""
@@ -115,26 +128,13 @@ class Scorer(ABC):
             if row.any()
         }
 
-    def naive_form(self) -> AdditiveModel:
-        """Return the naive score as tables, with intervals by the delta method."""
-        statistics = self.statistics
-        offsets, feature_of = statistics.counts.offsets, statistics.feature_of
-        source, alpha = statistics.source[:-1], statistics.alpha
-        n_a = statistics.counts.singles[:, source] + alpha
-        n_c = (statistics.observed + alpha * statistics.k)[:, feature_of]
-        # A level that is no evidence has the value 0, and no error.
-        variances = (1 / n_a - 1 / n_c).T * (source >= 0)[:, None]
-        codes = np.arange(len(source)) - offsets[feature_of]
-        cells = SingleCells(codes, statistics.totals[:-1], normal_margins(variances))
-        scored = statistics.source >= 0
-        return AdditiveModel(
-            offsets, self.log_prior, self.singles, scored, [], None, cells
-        )
-
     def block_width(self) -> int:
-        """Return how many values `log_scores` holds for each row."""
         paired = len(self.statistics.layout.features) if self.pair_bytes else 0
         return max(paired, self.statistics.n_classes)
+
+    def terms_per_row(self) -> int:
+        # Each feature has its own term, and at most one that joins it to others.
+        return 2 * len(self.offsets)
 
     def prior(self, class_counts: Floats) -> Floats:
         """Return ln P(c), with classes on the last axis."""
@@ -145,13 +145,19 @@ class Scorer(ABC):
         return Scorer.prior(self, class_counts) - np.log(estimated_prior(class_counts))
 
     def single_smoothing(self) -> str:
-        """Name the formula of `single`. Models of one formula share left-out work."""
+        """Name the formula of `likelihood`. Models that share one share work."""
         return "laplace"
 
-    def single(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
         """Return P(a|c), from counts that broadcast."""
         code = SMOOTHINGS.index(self.single_smoothing())
         return single_probability(n_c, n_a, k, self.statistics.alpha, code)
+
+    def single(self, *arguments: Any) -> Any:
+        """Return a feature's term, or of three arrays of counts, their `likelihood`."""
+        if len(arguments) == 1:
+            return super().single(*arguments)
+        return self.likelihood(*arguments)
 
     def naive_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""
@@ -160,7 +166,7 @@ class Scorer(ABC):
     def own_singles(self, rows: LeftOutRows) -> Floats:
         """Return the own class's left-out ln P(a|c), as (rows, features)."""
         if (smoothing := self.single_smoothing()) not in rows.log_singles:
-            singles = self.single(*rows.singles, self.statistics.k)
+            singles = self.likelihood(*rows.singles, self.statistics.k)
             rows.log_singles[smoothing] = np.log(singles) * (rows.levels >= 0)
         return rows.log_singles[smoothing]
 
@@ -173,14 +179,3 @@ class Scorer(ABC):
             scores[rows.own] = self.own_singles(rows).sum(axis=1)
             rows.naive_scores[key] = scores + self.prior(rows.class_counts)
         return rows.naive_scores[key].copy()
-
-    def naive_terms(self, block: Block) -> Iterator[ScoreTerms]:
-        """Yield terms that sum to `naive_scores`."""
-        yield row_terms("prior", np.tile(self.log_prior, (len(block), 1)), "prior")
-        levels = self.scored_levels(block)
-        yield dense_terms("feature", levels[..., None], self.singles[levels])
-
-    def scored_levels(self, block: Block, features: Ints | None = None) -> Ints:
-        """Return the (rows, features) levels, with -1 for each that is no evidence."""
-        levels = block.dense(features)
-        return np.where(self.statistics.source[levels] < 0, -1, levels)

@@ -55,9 +55,10 @@ class CountStatistics:
         if counts.layout is not None and counts.cells is not None:
             self.layout, self.cell_counts = counts.layout, counts.cells
             tabled = np.append(self.layout.tabled, False)[self.source]
-            self._slot_of = np.where(tabled, self.layout.slot_of[self.source], -1)
+            #: (levels + 1,): the slot whose counts score it, or -1 for none.
+            self.slot_of = np.where(tabled, self.layout.slot_of[self.source], -1)
             #: (slots,): whether a row can hold it.
-            self.usable = np.isin(np.arange(self.layout.n_slots), self._slot_of)
+            self.usable = np.isin(np.arange(self.layout.n_slots), self.slot_of)
             #: (paired features,): `k` by position.
             self.paired_k = self.k[self.layout.features]
 
@@ -71,7 +72,7 @@ class CountStatistics:
         """Return the same tables, with the (levels + 1,) marked ones as no evidence."""
         other, ignored = copy.copy(self), levels[self.source]
         other.source = np.where(ignored, np.int32(-1), self.source)
-        other._slot_of = np.where(ignored, -1, self._slot_of)
+        other.slot_of = np.where(ignored, -1, self.slot_of)
         return other
 
     @property
@@ -96,7 +97,7 @@ class CountStatistics:
 
     def slots(self, block: Block) -> Ints:
         """Return the (rows, paired features) slots; -1 is in no pair."""
-        return self._slot_of.take(block.dense(self.layout.features))
+        return self.slot_of.take(block.dense(self.layout.features))
 
     @cached_property
     def class_information(self) -> Floats:

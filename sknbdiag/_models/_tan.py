@@ -1,8 +1,7 @@
 """Tree-augmented naive Bayes."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -11,15 +10,15 @@ from .._base._compile import formula, kernel
 from .._base._typing import Bools, Floats, Ints, Table
 from .._counts._layout import pair_index
 from .._encoding._blocks import Block
-from ._additive import AdditiveModel, Term, normal_margins
+from ._additive import AdditiveModel, Interactions, Term, normal_margins
 from ._counting_classifier import CountingClassifier
 from ._kernels import sum_dense
 from ._left_out import LeftOutRows
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
-from ._statistics import DECIMALS, CountStatistics, PairStatistics
-from ._terms import Lookups, ScoreTerms, dense_terms
+from ._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
+from ._terms import RowTerms
 
 # What a count of 0, 1, 2, ... adds to N ln N when it grows by one.
 _STEPS = np.diff(np.arange(2**14) * np.log(np.arange(2**14).clip(1)))
@@ -28,9 +27,8 @@ _STEPS = np.diff(np.arange(2**14) * np.log(np.arange(2**14).clip(1)))
 class TANScorer(Scorer):
     """The naive score, with P(b|a,c) in place of P(b|c) along the edges of a tree.
 
-    ``children`` and ``parents`` are (edges,) positions, and ``low`` and ``high`` the
-    same two in column order. ``table`` is (entries + 1, classes): what an edge adds to
-    the naive score, at entry ``base + low slot * stride + high slot``.
+    An edge is a fixed table, ln P(b|a,c) - ln P(b|c), so the additive form scores it.
+    ``parents``, ``children`` and their ``information`` are (edges,).
     """
 
     pair_bytes = (24, 16)
@@ -48,76 +46,66 @@ class TANScorer(Scorer):
         )
         weights = pairs.conditional_information[None]
         parents = spanning_trees(weights, self.members, self.root)[0]
-        self.children = np.flatnonzero(parents >= 0)
-        self.parents = parents[self.children]
-        self.low = np.minimum(self.parents, self.children)
-        self.high = np.maximum(self.parents, self.children)
-        self.information = weights[0, layout.pair_of(self.low, self.high)]
-        # The edges' tables stand end to end, each by its low and then its high slot.
-        sizes, starts = np.diff(layout.slot_offsets), layout.slot_offsets
-        areas, self.stride = sizes[self.low] * sizes[self.high], sizes[self.high]
-        edge = np.repeat(np.arange(len(areas)), areas)
-        first = np.cumsum(areas) - areas
-        self.base = first - starts[self.low] * self.stride - starts[self.high]
-        a, b = np.divmod(np.arange(len(edge)) - first[edge], self.stride[edge])
-        a, b = a + starts[self.low[edge]], b + starts[self.high[edge]]
-        cells, upward = pairs.cells(a, b), (self.parents < self.children)[edge]
-        n_parent = np.where(upward, cells.n_a, cells.n_b)
-        factor = self.single(
-            n_parent, cells.n_ab, np.where(upward, cells.k_b, cells.k_a)
-        )
-        self.table = np.zeros((len(edge) + 1, statistics.n_classes))
-        naive = self.singles[layout.level_of[np.where(upward, b, a)]]
-        self.table[:-1] = np.log(factor).T - naive
+        children = np.flatnonzero(parents >= 0)
+        ends = np.stack([parents[children], children])
+        self.information = weights[0, layout.pair_of(*np.sort(ends, axis=0))]
+        self.parents, self.children = layout.features[ends]
+        self._edges = [
+            self._edge(pairs, parent, child)
+            for parent, child in layout.features[ends].T.tolist()
+        ]
+        self.stacked = Interactions.of(self._edges, self.offsets, statistics.n_classes)
 
-    def _entries(self, slots: Ints) -> Ints:
-        """Return each row's entry of the table for each edge, or -1."""
-        a, b = slots.take(self.low, axis=1), slots.take(self.high, axis=1)
-        entries = self.base + a * self.stride + b
-        return np.where((a < 0) | (b < 0), -1, entries).astype(np.int32)
+    def _levels(self, feature: int) -> slice:
+        return slice(self.offsets[feature], self.offsets[feature + 1])
+
+    def _counts(self, pairs: PairStatistics, features: tuple[int, ...]) -> CellCounts:
+        """Return two rising features' counts, as (classes, levels, levels)."""
+        a, b = (self.statistics.layout.slot_of[self._levels(j)] for j in features)
+        return pairs.cells(a[:, None], b[None])
+
+    def _edge(self, pairs: PairStatistics, parent: int, child: int) -> Term:
+        features = min(parent, child), max(parent, child)
+        cells = self._counts(pairs, features)
+        n_parent = cells.n_a if parent < child else cells.n_b
+        factors = self.likelihood(n_parent, cells.n_ab, self.statistics.k[child])
+        naive = self.singles[self._levels(child)]
+        values = np.log(factors).transpose(1, 2, 0) - (
+            naive if parent < child else naive[:, None]
+        )
+        # A level reads the cells of the level that stands for it.
+        sources = (self.statistics.source[self._levels(j)] for j in features)
+        codes = tuple(
+            np.maximum(source - self.offsets[j], -1)
+            for source, j in zip(sources, features, strict=True)
+        )
+        return Term(features, codes, values)
 
     @cached_property
-    def _edge_owners(self) -> Ints:
-        layout = self.statistics.layout
-        areas = np.diff(layout.slot_offsets)[self.low] * self.stride
-        ends = layout.features[np.column_stack([self.low, self.high])]
-        return np.vstack([ends.repeat(areas, axis=0), [-1, -1]]).astype(np.int32)
-
-    def lookups(self, block: Block) -> Iterator[Lookups]:
-        yield from super().lookups(block)
-        entries = self._entries(self.statistics.slots(block))
-        yield Lookups(entries, self.table, self._edge_owners)
-
-    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
-        return {term.features: term.importance for term in self.edges()}
-
-    def edges(self) -> list[Term]:
-        """Return each edge's table, with intervals by the delta method."""
-        statistics, layout, terms = self.statistics, self.statistics.layout, []
-        pairs, offsets = PairStatistics(statistics), statistics.counts.offsets
-        for low, high, base, stride in zip(
-            self.low, self.high, self.base, self.stride, strict=True
-        ):
-            a, b = np.meshgrid(
-                *(np.arange(*layout.slot_offsets[i : i + 2]) for i in (low, high)),
-                indexing="ij",
-            )
-            cells, features = pairs.cells(a, b), layout.features[[low, high]].tolist()
-            n_c, n_a, n_b, n_ab = (n + statistics.alpha for n in cells[:4])
+    def interactions(self) -> list[Term]:  # type: ignore[override]
+        """The edges, with their counts, and their intervals by the delta method."""
+        pairs, terms = PairStatistics(self.statistics), []
+        for edge in self._edges:
+            cells = self._counts(pairs, edge.features)
+            n_c, n_a, n_b, n_ab = (n + self.statistics.alpha for n in cells[:4])
             variances = 1 / n_ab - 1 / n_a - 1 / n_b - 1 / n_c + 2 * n_ab / n_a / n_b
-            sources = [statistics.source[offsets[j] : offsets[j + 1]] for j in features]
-            codes = tuple(
-                np.where(source < 0, -1, source - offsets[j])
-                for source, j in zip(sources, features, strict=True)
-            )
-            margins = normal_margins(np.moveaxis(variances, 0, -1))
-            values, counts = self.table[base + a * stride + b], cells.n_ab.sum(axis=0)
-            terms.append(Term(tuple(features), codes, values, counts, margins))
+            margins = normal_margins(variances.transpose(1, 2, 0))
+            terms.append(edge._replace(counts=cells.n_ab.sum(axis=0), margins=margins))
         return terms
 
-    def log_scores(self, block: Block) -> Floats:
-        entries = self._entries(self.statistics.slots(block))
-        return self.naive_scores(block) + sum_dense(entries, self.table)
+    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
+        return {term.features: term.importance for term in self.interactions}
+
+    @cached_property
+    def _child_and_parent(self) -> Ints:
+        """`Interactions.owners`, in the order in which an edge is worded."""
+        ends = np.column_stack([self.children, self.parents]).astype(np.int32)
+        return ends.repeat([prod(edge.shape) for edge in self._edges], axis=0)
+
+    def joint_terms(self, block: Block) -> list[RowTerms]:
+        # The score is all fixed tables, so the scorer's remainder is passed over.
+        (edges,) = AdditiveModel.joint_terms(self, block)
+        return [edges._replace(owners=self._child_and_parent, wording="{} given {}")]
 
     def left_out_scores(self, rows: LeftOutRows) -> Floats:
         """Each row gets its own tree: one chosen with the row would flatter TAN."""
@@ -136,7 +124,7 @@ class TANScorer(Scorer):
         for counts in n_parent, n_ab:
             own = counts[rows.own[::-1]] - rows.removed[:, None]
             counts[rows.own[::-1]] = np.maximum(own, 0)
-        factors = np.log(self.single(n_parent, n_ab, statistics.paired_k))
+        factors = np.log(self.likelihood(n_parent, n_ab, statistics.paired_k))
         # Each of those replaces its child's naive factor.
         naive = sum_dense(
             np.where(used, rows.levels[:, layout.features], -1), self.singles
@@ -146,13 +134,6 @@ class TANScorer(Scorer):
         )
         corrections = np.einsum("crf,rf->rc", factors, used.astype(float)) - naive
         return self.left_out_naive_scores(rows) + corrections
-
-    def terms(self, block: Block) -> Iterator[ScoreTerms]:
-        yield from self.naive_terms(block)
-        levels = self.scored_levels(block, self.statistics.layout.features)
-        ends = np.dstack([levels[:, self.children], levels[:, self.parents]])
-        values = self.table[self._entries(self.statistics.slots(block))]
-        yield dense_terms("interaction", ends, values, "{} given {}")
 
 
 def left_out_information(rows: LeftOutRows) -> Floats:
@@ -303,13 +284,9 @@ class TAN(CountingClassifier, WithTermTables[ModelParameters]):
     def tree_(self) -> Table:
         """A line for each edge: ``parent``, ``child`` and their ``cmi``."""
         check_is_fitted(self)
-        scorer = self._scorer
-        names = self._encoder.names[scorer.statistics.layout.features]
+        scorer, names = self._scorer, self._encoder.names
         return {
             "parent": names[scorer.parents],
             "child": names[scorer.children],
             "cmi": scorer.information.copy(),
         }
-
-    def _additive(self) -> AdditiveModel:
-        return replace(self._scorer.naive_form(), interactions=self._scorer.edges())

@@ -1,35 +1,130 @@
-"""The terms of a score, and their table in the user's words."""
+"""The terms that some rows' scores hold, and the tables that users get of them.
+
+A term knows its features by position. Names are joined only in the last step, since
+joined names cannot be taken apart again: a name may itself hold a comma.
+"""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._base._compile import kernel
-from .._base._typing import Floats, Floats32, Ints, Table, Values
+from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
 from .._encoding._encoder import Encoder
 
+#: What stands between the names of a term's features, in the tables that users read.
+SEPARATOR = ", "
 
-class ScoreTerms(NamedTuple):
-    """Terms of one kind: "prior", "feature", "interaction" or "remainder".
 
-    Term ``t`` adds ``values[t]`` to the score of class ``classes[t]`` in row
-    ``rows[t]``. It is worded by filling ``wording`` with the phrases of ``levels[t]``,
-    where ``levels`` is (terms, order).
+class RowTerms(NamedTuple):
+    """Terms of one ``kind``, as the (rows, terms) int32 ``lines`` of a ``table``.
+
+    ``kind`` is "prior", "feature", "interaction" or "remainder". ``table`` is (lines,
+    those of the ``classes``), and line -1 is no term. ``owners`` is (lines, order):
+    each line's features as int32, filled out with -1.
+
+    The last two serve `explain` alone. ``wording`` takes a phrase for each owner, and
+    None joins them with "and". ``listed`` is (lines, classes or 1): False where the
+    table holds a 0 only because there is no term.
     """
 
     kind: str
-    wording: str
-    rows: Ints
-    classes: Ints
-    levels: Ints
-    values: Floats | Floats32
+    lines: Ints
+    table: Floats
+    owners: Ints
+    classes: slice = slice(None)
+    wording: str | None = None
+    listed: Bools | None = None
+
+    @classmethod
+    def computed(cls, kind: str, values: Floats, owners: Ints, wording: str) -> Self:
+        """Wrap terms that no fixed table holds, by giving each a line of its own.
+
+        ``values`` is (rows, terms, classes), and ``owners`` is (terms, order).
+        """
+        n_rows, n_terms, n_classes = values.shape
+        lines = np.arange(n_rows * n_terms, dtype=np.int32).reshape(n_rows, n_terms)
+        table = np.ascontiguousarray(values).reshape(lines.size, n_classes)
+        owners = np.tile(owners.astype(np.int32), (n_rows, 1))
+        return cls(kind, lines, table, owners, wording=wording)
+
+    @classmethod
+    def unowned(cls, kind: str, values: Floats, wording: str) -> Self:
+        """Wrap (rows, classes) ``values`` that belong to no feature."""
+        return cls.computed(kind, values[:, None], np.empty((1, 0), int), wording)
+
+    def entries(self, levels: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+        """List the terms one by one: their rows, classes, levels and values.
+
+        ``levels`` is the rows' (rows, features) levels. Those returned are (entries,
+        order), filled out with -1.
+        """
+        held = (self.lines >= 0)[..., None].repeat(self.table.shape[1], axis=2)
+        if self.listed is not None:
+            held &= self.listed[self.lines]
+        rows, terms, classes = np.nonzero(held)
+        lines = self.lines[rows, terms]
+        owners = self.owners[lines]
+        own = np.where(owners < 0, -1, levels[rows[:, None], owners])
+        first_class = self.classes.start or 0
+        return rows, classes + first_class, own, self.table[lines, classes]
+
+    def share_out(self, out: Floats, column_of: Ints, is_odds: bool) -> None:
+        """Add to ``out`` an equal share of each term for each of its features' columns.
+
+        ``out`` is (rows, classes, columns), or with ``is_odds`` (rows, 1, columns): the
+        second class less the first. ``column_of`` is the encoder's.
+        """
+        first_class = self.classes.start or 0
+        _share_out(
+            self.lines, self.table, self.owners, column_of, first_class, is_odds, out
+        )
+
+
+@kernel
+def _share_out(
+    lines: Ints,
+    table: Floats,
+    owners: Ints,
+    column_of: Ints,
+    first_class: int,
+    is_odds: bool,
+    out: Floats,
+) -> None:
+    has_both = is_odds and table.shape[1] == 2
+    sign = -1.0 if is_odds and not has_both and first_class == 0 else 1.0
+    first_place = 0 if is_odds else first_class
+    # A row's sums by feature and class, so that each term adds to neighbouring places.
+    sums = np.empty((len(column_of), 1 if is_odds else table.shape[1]))
+    for r in range(len(lines)):
+        for j in range(len(sums)):
+            for c in range(sums.shape[1]):
+                sums[j, c] = 0.0
+        for t in range(lines.shape[1]):
+            if lines[r, t] < 0:
+                continue
+            line, order = np.uintp(lines[r, t]), 1
+            while order < owners.shape[1] and owners[line, order] >= 0:
+                order += 1
+            share = 1.0 if order == 1 else 0.5 if order == 2 else 1 / 3
+            for k in range(order):
+                owner = np.uintp(owners[line, k])
+                if has_both:  # the common case, spared the inner loop
+                    sums[owner, 0] += share * (table[line, 1] - table[line, 0])
+                    continue
+                for c in range(sums.shape[1]):
+                    sums[owner, c] += share * table[line, c]
+        for c in range(sums.shape[1]):
+            place = np.uintp(first_place + c)
+            for j in range(len(sums)):
+                out[r, place, np.uintp(column_of[j])] += sign * sums[j, c]
 
 
 class Importances(NamedTuple):
     """The mean, over the training rows, of the most that a term moves any log-odds.
 
-    ``singles`` is (features,), and ``interactions`` is by each one's features.
+    ``singles`` is (features,), and ``interactions`` is by each one's rising features.
     """
 
     singles: Floats
@@ -50,101 +145,34 @@ class Importances(NamedTuple):
         return ranked[:most]
 
 
-class Lookups(NamedTuple):
-    """Terms as the (rows, terms) ``lines`` of a table, where -1 is its last line, of 0.
-
-    ``table`` is (lines, those of the ``classes``). ``owners`` is (lines, order): each
-    line's features, filled out with -1.
-    """
-
-    lines: Ints
-    table: Floats
-    owners: Ints
-    classes: slice = slice(None)
-
-    def share_out(self, out: Floats, columns: Ints, signs: Floats) -> None:
-        """Split each term equally among its features, in (rows, m, features) ``out``.
-
-        Class ``c`` goes to ``columns[c]`` of the m, times ``signs[c]``.
-        """
-        own = columns[self.classes], signs[self.classes]
-        _share_out(self.lines, self.table, self.owners, *own, out)
+def joined_names(features: Iterable[int], names: Strings) -> str:
+    """Name a term for a reader. A feature of -1 only fills out, and is skipped."""
+    return SEPARATOR.join(names[j] for j in features if j >= 0)
 
 
-@kernel
-def _share_out(
-    lines: Ints, table: Floats, owners: Ints, columns: Ints, signs: Floats, out: Floats
-) -> None:
-    is_odds = len(columns) == 2 and columns[0] == columns[1]
-    # A row's sums by feature and class, so that each term adds to neighbouring places.
-    sums = np.empty((out.shape[2], 1 if is_odds else len(columns)))
-    for r in range(len(lines)):
-        for j in range(len(sums)):
-            for c in range(sums.shape[1]):
-                sums[j, c] = 0.0
-        for t in range(lines.shape[1]):
-            if lines[r, t] < 0:
-                continue
-            line, order = np.uintp(lines[r, t]), 1
-            while order < owners.shape[1] and owners[line, order] >= 0:
-                order += 1
-            share = 1.0 if order == 1 else 0.5 if order == 2 else 1 / 3
-            for k in range(order):
-                owner = np.uintp(owners[line, k])
-                if is_odds:  # the common case, spared the inner loop
-                    sums[owner, 0] += share * (table[line, 1] - table[line, 0])
-                    continue
-                for c in range(len(columns)):
-                    sums[owner, c] += share * table[line, c]
-        for c in range(sums.shape[1]):
-            sign = 1.0 if is_odds else signs[c]
-            for j in range(len(sums)):
-                out[r, np.uintp(columns[c]), j] += sign * sums[j, c]
-
-
-def dense_terms(
-    kind: str, levels: Ints, values: Floats | Floats32, wording: str | None = None
-) -> ScoreTerms:
-    """Flatten (rows, terms, order) ``levels`` and (rows, terms, classes) ``values``.
-
-    Terms that hold a level of -1 are left out.
-    """
-    rows, terms = np.nonzero((levels >= 0).all(axis=2))
-    n_classes = values.shape[2]
-    return ScoreTerms(
-        kind,
-        " and ".join(["{}"] * levels.shape[2]) if wording is None else wording,
-        rows.repeat(n_classes),
-        np.tile(np.arange(n_classes), len(rows)),
-        levels[rows, terms].repeat(n_classes, axis=0),
-        values[rows, terms].ravel(),
-    )
-
-
-def row_terms(kind: str, values: Floats, wording: str) -> ScoreTerms:
-    """Return one term a row and class, from (rows, classes) ``values``."""
-    return dense_terms(
-        kind, np.empty((len(values), 1, 0), int), values[:, None], wording
-    )
-
-
-def terms_table(
-    groups: Iterable[ScoreTerms], encoder: Encoder, classes: Values
+def explanation(
+    groups: Iterable[RowTerms], levels: Ints, encoder: Encoder, classes: Values
 ) -> Table:
-    """Word the terms, and sort them by row and class."""
+    """Return `explain`'s table, of the rows whose (rows, features) levels are given."""
     parts = []
     for group in groups:
-        distinct, index = _distinct_rows(group.levels)
-        words = [group.wording.format(*encoder.phrases[ls]) for ls in distinct]
-        names = [", ".join(encoder.names[encoder.feature_of[ls]]) for ls in distinct]
+        rows, positions, own, values = group.entries(levels)
+        # Words are slow to make, and most terms recur across rows and classes.
+        distinct, index = _distinct_rows(own)
+        words, names = [], []
+        for padded in distinct:
+            term = padded[padded >= 0]
+            wording = group.wording or " and ".join(["{}"] * len(term))
+            words.append(wording.format(*encoder.phrases[term]))
+            names.append(joined_names(encoder.feature_of[term].tolist(), encoder.names))
         parts.append(
             {
-                "row": group.rows,
-                "class": group.classes,
+                "row": rows,
+                "class": positions,
                 "kind": np.array([group.kind], object).repeat(len(index)),
                 "features": np.array(names, object)[index],
                 "term": np.array(words, object)[index],
-                "value": group.values,
+                "value": values,
             }
         )
     return by_row_and_class(parts, classes)
@@ -161,7 +189,7 @@ def by_row_and_class(parts: list[Table], classes: Values) -> Table:
 def _distinct_rows(levels: Ints) -> tuple[Ints, Ints]:
     """Return what ``np.unique(axis=0, return_inverse=True)`` does, but sooner."""
     index, first = np.zeros(len(levels), np.int64), np.arange(min(len(levels), 1))
-    for column in levels.T:
+    for column in levels.T + 1:  # so that the -1 that fills out is a digit too
         keys = index * (int(column.max(initial=0)) + 1) + column
         _, first, index = np.unique(keys, return_index=True, return_inverse=True)
     return levels[first], index

@@ -1,24 +1,23 @@
 """The public estimator."""
 
-from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import parallel_config
+from sklearn.utils.validation import check_is_fitted
 
 from .._base._parallel import n_threads, one_blas_thread
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Floats
+from .._base._typing import Ints, Table
 from .._encoding._binning import Strategy
-from .._encoding._blocks import Block
 from .._fitting._training import TrainingSet
-from .._models._additive import AdditiveModel
+from .._models._additive import AdditiveModel, SingleCells, Term, by_features
 from .._models._readable import WithTermTables
-from .._models._terms import Importances, Lookups, ScoreTerms
+from .._models._terms import Importances, joined_names
 from ._codes import tail_cuts
-from ._stages import fit_model
-from ._tuning import TUNING, WeightedParameters
+from ._stages import fit_terms
+from ._tuning import WeightedParameters
 
 
 class WeightedGNB(WithTermTables[WeightedParameters]):
@@ -117,7 +116,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _rescales_weights = True
     _parameters_type = WeightedParameters
-    _rebuilt = (*WithTermTables._rebuilt, "_model", "terms_")
+    _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(
@@ -187,46 +186,108 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            self._model, self.terms_ = fit_model(parameters, training, TUNING)
+            model, weights = fit_terms(parameters, training)
+        self._model, self._ranking = model, _ranked_terms(model, weights)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes
 
     def _additive(self) -> AdditiveModel:
         return self._model
 
-    def _log_scores(self, block: Block) -> Floats:
-        return self._model.log_scores(block)
-
-    def _terms(self, block: Block) -> Iterable[ScoreTerms]:
-        return self._model.terms(block)
-
-    def _base(self, block: Block) -> Floats:
-        return self._model.base(block)
-
-    def _lookups(self, block: Block) -> Iterable[Lookups]:
-        return self._model.lookups(block)
+    @property
+    def terms_(self) -> Table:
+        """A line per term: ``features``, ``order``, ``weight`` and ``importance``."""
+        check_is_fitted(self)
+        features, names = self._ranking["features"], self._encoder.names
+        words = [joined_names(term, names) for term in features.tolist()]
+        return {
+            "features": np.array(words, object),
+            "order": (features >= 0).sum(axis=1),
+            "weight": self._ranking["weight"].copy(),
+            "importance": self._ranking["importance"].copy(),
+        }
 
     def _importances(self) -> Importances:
-        """Read them from ``terms_``, which a model of any release has."""
-        names, terms = self._encoder.names, self.terms_
-        keys = zip(terms["features"], terms["order"].tolist(), strict=True)
-        of = dict(zip(keys, terms["importance"].tolist(), strict=True))
-        joined = (term.features for term in self._model.interactions)
-        return Importances(
-            np.array([of.get((name, 1), 0.0) for name in names]),
-            {t: of[", ".join(names[list(t)]), len(t)] for t in joined},
-        )
-
-    def _block_width(self) -> int:
-        return max(len(self.classes_), len(self._model.interactions))
-
-    def _terms_per_row(self) -> int:
-        return 1 + len(self.terms_["order"])
+        """Read the stored ones: a model of release 0.1.0 has no counts to give them."""
+        features, importances = self._ranking["features"], self._ranking["importance"]
+        alone = features[:, 1] < 0
+        singles = np.zeros(len(self._encoder.column_of))
+        singles[features[alone, 0]] = importances[alone]
+        lines = zip(features[~alone].tolist(), importances[~alone], strict=True)
+        joint = {tuple(j for j in term if j >= 0): float(size) for term, size in lines}
+        return Importances(singles, joint)
 
     def _export(self) -> State:
-        return super()._export() | {"model": self._model.export(), "terms": self.terms_}
+        model = _export_model(self._model)
+        return super()._export() | {"model": model, "terms": self._ranking}
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
-        self._model = AdditiveModel.restore(state["model"], self._encoder.offsets)
-        self.terms_ = state["terms"]
+        self._model = _restore_model(state["model"], self._encoder.offsets)
+        self._ranking = state["terms"]
+
+
+def _ranked_terms(model: AdditiveModel, weights: dict[tuple[int, ...], float]) -> Table:
+    """List the varied features and the interactions, the most important first.
+
+    ``features`` is (terms, 3) positions, filled out with -1. ``weight`` and
+    ``importance`` are (terms,).
+    """
+    singles, joint = model.importances()
+    varied = np.unique(model.feature_of[model.scored[:-1]]).tolist()
+    lines = {(j,): singles[j] for j in varied} | joint
+    table = {
+        "features": np.array([(*t, -1, -1)[:3] for t in lines], int).reshape(-1, 3),
+        "weight": np.array([weights.get(t, 0.0) for t in lines], float),
+        "importance": np.array(list(lines.values()), float),
+    }
+    # As float32, so that terms which differ only by rounding keep their order.
+    order = np.argsort(-table["importance"].astype(np.float32), kind="stable")
+    return {key: column[order] for key, column in table.items()}
+
+
+def _export_model(model: AdditiveModel) -> State:
+    cells = model.cells
+    return {
+        "intercept": model.intercept,
+        "singles": model.singles,
+        "scored": model.scored,
+        "fallbacks": model.fallbacks,
+        "cells": cells
+        and {"codes": cells.codes, "counts": cells.counts, "margins": cells.margins},
+        "interactions": [
+            {
+                "features": list(term.features),
+                "codes": list(term.codes),
+                "values": term.values,
+                "counts": term.counts,
+                "margins": term.margins,
+            }
+            for term in model.interactions
+        ],
+    }
+
+
+def _restore_model(state: State, offsets: Ints) -> AdditiveModel:
+    terms = (
+        Term(
+            tuple(term["features"]),
+            tuple(term["codes"]),
+            term["values"],
+            term["counts"],
+            term["margins"],
+        )
+        for term in state["interactions"]
+    )
+    # Release 0.1.0 held several tables of one set of features, and in any order.
+    interactions = sorted(by_features(terms).values(), key=lambda t: len(t.features))
+    cells = state["cells"]
+    return AdditiveModel(
+        offsets,
+        state["intercept"],
+        state["singles"],
+        state["scored"],
+        interactions,
+        state["fallbacks"],
+        cells and SingleCells(cells["codes"], cells["counts"], cells["margins"]),
+    )

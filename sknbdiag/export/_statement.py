@@ -16,6 +16,7 @@ from .._encoding._column import HUGE
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, Categories, Feature
 from .._models._additive import AdditiveModel, Term
+from .._models._classifier import column_names
 
 #: A node of the tree. sqlglot has renamed their base class between versions.
 Node = Any
@@ -43,8 +44,10 @@ def statement(
         kept = [exp.column(f"k{i}") for i in range(len(keep))]
         return _subquery([*kept, *_aliased(columns)], inner, alias, dialect)
 
+    given = column_names(encoder)
+    reads = {j: given[encoder.column_of[j]] for j in features}
     levels = {f"k{i}": column(name) for i, name in enumerate(keep)} | {
-        f"l{j}": _level(column(encoder.names[j]), encoder.features[j], dialect)
+        f"l{j}": _level(column(reads[j]), encoder.features[j], dialect)
         for j in features
     }
     query = _subquery(_aliased(levels or {"l": _whole(0)}), source, "levels", dialect)

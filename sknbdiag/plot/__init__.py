@@ -10,8 +10,8 @@ except ImportError as error:
 from ._causes import causes
 from ._cells import pair_cells
 from ._harm import harm_map
+from ._learned import importances, term
 from ._row_scores import cancellation, corrected_scores
-from ._terms import importances, term
 from ._waterfall import waterfall
 
 __all__ = [

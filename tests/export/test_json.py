@@ -130,9 +130,9 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
-def test_every_format_version_gives_what_it_gave_when_saved(version):
-    folder = FIXTURES / f"json-{version}"
+@pytest.mark.parametrize("name", sorted(p.name for p in FIXTURES.glob("json-*")))
+def test_every_format_version_gives_what_it_gave_when_saved(name):
+    folder = FIXTURES / name
     expected = json.loads((folder / "expected.json").read_text())
     for name, proba in expected.items():
         found = load(folder / f"{name}.json").predict_proba(new_rows()[:10])

@@ -13,6 +13,7 @@ from sklearn.metrics import mutual_info_score
 from benchmarks.terms._simulations import counted_coverage
 from sknbdiag import AODE, TAN, WAODE, NaiveBayes, WeightedGNB
 from tests.family import CLASSIFIERS, PUBLIC, dependent_table
+from tests.models.tables import comma_table
 
 SPLITTING = [cls for cls in CLASSIFIERS if hasattr(cls, "contributions")]
 TABLED = [NaiveBayes, TAN, WeightedGNB]
@@ -103,11 +104,31 @@ def test_a_term_that_is_not_there_is_refused_by_name():
     for features, message in [
         (["agee"], "nearest is 'age'"),
         (["age", "home"], "no interaction"),
+        (["age, home"], "no interaction"),
         (["age", 0], "different features"),
         ([], "one to three"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.term_table(*features)
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS)
+def test_commas_in_names_change_no_number(cls):
+    X, y = comma_table()
+    model, plain = cls().fit(X, y), cls().fit(X.to_numpy(), y)
+    assert_allclose(model.feature_importances_, plain.feature_importances_)
+    assert_allclose(model.explain(X[:5])["value"], plain.explain(X[:5].values)["value"])
+
+
+@pytest.mark.parametrize("cls", [TAN, WeightedGNB])
+def test_joined_names_are_read_by_the_terms_that_the_model_holds(cls):
+    X, y = comma_table()
+    model = cls().fit(X, y)
+    assert list(model.term_table("a, b"))[:2] == ["a, b", "value"]
+    assert list(model.term_table("c, a, b"))[:3] == ["c", "a, b", "value"]
+    assert list(model.term_table("a", "b, c"))[:3] == ["a", "b, c", "value"]
+    with pytest.raises(ValueError, match=r"\('a', 'b, c'\) or \('a, b', 'c'\)"):
+        model.term_table("a, b, c")
 
 
 def test_tan_shows_its_tree():

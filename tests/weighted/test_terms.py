@@ -101,6 +101,17 @@ def test_one_interaction_is_the_planted_one(order):
     assert not interactions(WeightedGNB(max_interactions=0).fit(X, y))
 
 
+def test_every_line_of_terms_names_its_table_though_names_hold_commas():
+    X, y = mixed_frame(4000)
+    model = WeightedGNB().fit(X.rename(columns={"age": "age, years"}), y)
+    terms = model.terms_
+    assert "age, years, hours, plan" in terms["features"]
+    for words, order in zip(terms["features"], terms["order"], strict=True):
+        columns = list(model.term_table(words))
+        assert ", ".join(columns[:order]) == words
+        assert columns[order] == "value"
+
+
 def test_choose_equals_forward_selection_by_least_squares():
     terms = (
         np.random.default_rng(0).normal(size=(50, 8)) + np.linspace(0, 1, 50)[:, None]

@@ -1,0 +1,143 @@
+"""How the stored state of each old format becomes that of the next.
+
+A migration reads and returns plain values, and imports nothing of the models. So it
+stays true to the old format however they change.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+State = dict[str, Any]
+
+
+def _from_version_1(owner: type, state: State) -> State:
+    """Add the parameters that version 1 lacked, and list the candidates."""
+    attributes, fitted = state["attributes"], state["fitted"]
+    # The owner may be a user's subclass, so its parameters say what it is.
+    is_diagnostics = "candidates" in attributes and "output" in attributes
+    added = ["class_weight"] * ("class_prior" in attributes)
+    added += ["estimator", "cv"] * is_diagnostics
+    is_weighted = "max_order" in attributes
+    added += ["max_interactions", "monotonic_cst", "interaction_cst"] * is_weighted
+    defaults: State = {"max_interactions": "auto"} if is_weighted else {}
+    if "class_prior" in attributes and not is_diagnostics:
+        defaults["handle_unknown"] = "ignore"
+    matching = {}
+    if "AsymmetricGNB" in [base.__name__ for base in owner.__mro__]:
+        matching = {"matching": "per_class"}
+    attributes = dict.fromkeys(added) | defaults | matching | attributes
+    if fitted is not None and is_weighted:
+        fitted = fitted | {"model": _weighted_model_from_version_1(fitted)}
+    if fitted is not None:
+        fitted = fitted | {
+            "settings": dict.fromkeys(added) | matching | fitted["settings"]
+        }
+    if fitted is not None and is_diagnostics:
+        findings, names = dict(fitted["findings"]), fitted["settings"]["candidates"]
+        weighted = findings.pop("weighted")
+        del findings["identifiers"]  # the stored sentences still name them
+        findings["scheme"] = "leave-one-out" + "; WeightedGNB in five folds" * bool(
+            weighted
+        )
+        findings |= {
+            "n_rows": round(float(fitted["counts"]["classes"].sum())),
+            "target": None,
+            "has_groups": False,
+            "features": None,  # they follow from the counts
+            "causes": None,
+        }
+        candidates = [
+            {
+                "name": name,
+                "estimator": weighted if name == "WeightedGNB" else None,
+                "is_given": False,
+                "only_shown": False,
+            }
+            for name in names
+        ]
+        fitted |= {
+            "findings": findings,
+            "candidates": candidates,
+            "names_were_passed": False,
+        }
+    return state | {"attributes": attributes, "fitted": fitted}
+
+
+def _weighted_model_from_version_1(fitted: State) -> State:
+    """Cut each layer, which held many terms end to end, into its terms."""
+    model, encoder, terms = dict(fitted["model"]), fitted["encoder"], []
+    n_levels = [
+        f["has_missing"]
+        + (len(f["cuts"]) + 1 if "cuts" in f else len(f["values"]) + bool(f["rare"]))
+        for f in encoder["features"]
+    ]
+    offsets = list(accumulate((n_levels[i] for i in encoder["columns"]), initial=0))
+    for layer in model.pop("layers"):
+        stop = 0
+        for term in layer["terms"]:
+            features, shape = (layer[k][term[term >= 0]] for k in ("features", "sizes"))
+            start, stop = stop + 1, stop + 1 + shape.prod()  # after a line of zeros
+            terms.append(
+                {
+                    "features": features.tolist(),
+                    "codes": [
+                        layer["groups"][offsets[j] : offsets[j + 1]] for j in features
+                    ],
+                    "values": layer["table"][start:stop]
+                    .reshape(*shape, -1)
+                    .astype(float),
+                    "counts": None,
+                    "margins": None,
+                }
+            )
+    return model | {"interactions": terms, "fallbacks": None, "cells": None}
+
+
+def _from_version_2(owner: type, state: State) -> State:
+    """Store `WeightedGNB`'s terms by their features' positions."""
+    fitted = state["fitted"]
+    if fitted is not None and "max_order" in state["attributes"]:
+        fitted = fitted | {"terms": _terms_from_version_2(fitted)}
+    return state | {"fitted": fitted}
+
+
+def _terms_from_version_2(fitted: State) -> State:
+    """Find the features of each line of ``terms``, which held only their joined names.
+
+    A name may hold a comma, so the words are not split. They are compared with those
+    of the terms that the model has.
+    """
+    terms, encoder = fitted["terms"], fitted["encoder"]
+    names = encoder["names"] or [f"x{j}" for j in range(len(encoder["columns"]))]
+    sizes: dict[tuple[int, ...], float] = {(j,): 0.0 for j in range(len(names))}
+    for term in fitted["model"]["interactions"]:
+        # Its importance, or without the counts that version 1 lacked, nearly that.
+        moves, counts = np.ptp(term["values"], axis=-1), term["counts"]
+        size = np.average(moves, weights=None if counts is None else counts + 1e-300)
+        features = tuple(term["features"])
+        sizes[features] = sizes.get(features, 0.0) + size
+    # Two terms can have the same words. The lines fall in importance, so the first
+    # line with those words is the larger term's.
+    worded = defaultdict(list)
+    for features in sorted(sizes, key=lambda features: -sizes[features]):
+        worded[", ".join(names[j] for j in features), len(features)].append(features)
+    positions = np.full((len(terms["order"]), 3), -1)
+    lines = zip(terms["features"], terms["order"].tolist(), strict=True)
+    for line, (words, order) in enumerate(lines):
+        positions[line, :order] = worded[words, order].pop(0)
+    return {
+        "features": positions,
+        "weight": terms["weight"],
+        "importance": terms["importance"],
+    }
+
+
+#: For each old version, a function from a class and its state to the next's state.
+MIGRATIONS: dict[int, Callable[[type, State], State]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+}
