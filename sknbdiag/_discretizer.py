@@ -133,10 +133,9 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     def _set_encoder(self, parameters: EncodingParameters, encoder: Encoder) -> None:
         super()._set_encoder(parameters, encoder)
         self.levels_ = np.split(encoder.labels.copy(), encoder.offsets[1:-1])
-        self.bin_edges_ = [
-            feature.edges() if isinstance(feature, Bins) else None
-            for feature in encoder.features
-        ]
+        distinct, places = encoder.features.distinct
+        each = (distinct[i] for i in places)
+        self.bin_edges_ = [f.edges() if isinstance(f, Bins) else None for f in each]
 
     def transform(self, X: Any) -> Any:
         """Return each value's level.

@@ -1,8 +1,8 @@
 """The fitted encoding of a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from .._base._persistence import State
 from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
 from ._blocks import Block
 from ._column import NUMBER_TYPES, Column, objects
-from ._features import Bins, Categories, Feature, is_blank, level_map, restore_feature
+from ._features import Bins, Categories, is_blank, restore_feature
 from ._few_rows import FewRows
+from ._flat_bins import Features
 from ._input import Input, default_names, dense_rows, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
-from ._matrix_bins import MatrixBins
+from ._number_counts import starts_of
 from ._spellings import naming, number_in
+from ._value_counts import ORDERED_KINDS
 
 _TIMES = ("date", "duration")
 
@@ -29,34 +31,29 @@ class Encoder:
     ``features``, which on a wide table is slow.
     """
 
-    def __init__(
-        self, features: Sequence[Feature], given_names: list[str] | None
-    ) -> None:
+    def __init__(self, features: Features, given_names: list[str] | None) -> None:
         self.features, self.given_names = features, given_names
         #: The columns of ``X``, and by feature the one that it reads.
         self.n_columns, self.column_of = len(features), np.arange(len(features))
-        if isinstance(features, MatrixBins):
-            self.n_bins, self.has_missing = features.sizes, features.has_missing
-            sizes, self.times = features.sizes + features.has_missing, []
-        else:
-            self.n_bins = np.array(
-                [len(f.cuts) + 1 if isinstance(f, Bins) else 0 for f in features]
-            )
-            self.has_missing = np.array([f.has_missing for f in features])
-            sizes = np.array([f.n_levels for f in features])
-            self.times = [j for j, f in enumerate(features) if f.kind in _TIMES]
-        self.offsets = np.concatenate([[0], np.cumsum(sizes)])
-        self._lookup = build_lookup(
-            features, self.offsets, self.n_bins > 0, self.has_missing
+        bins, categories = features.bins, features.categories
+        self.n_bins, sizes = np.zeros((2, len(features)), int)
+        self.has_missing = np.zeros(len(features), bool)
+        self.n_bins[bins.positions] = bins.sizes
+        self.has_missing[bins.positions] = bins.has_missing
+        self.has_missing[list(categories)] = [
+            f.has_missing for f in categories.values()
+        ]
+        sizes[bins.positions] = bins.sizes + bins.has_missing
+        sizes[list(categories)] = [f.n_levels for f in categories.values()]
+        self.offsets = starts_of(sizes)
+        self.times = sorted(
+            bins.positions[bins.kinds != ORDERED_KINDS.index("number")].tolist()
+            + [j for j, f in categories.items() if f.kind in _TIMES]
         )
+        self._lookup = build_lookup(features, self.offsets, self.has_missing)
         self._narrow_lookups: dict[np.dtype[Any], Lookup] = {}
         # The lookup works in floats, so these features are encoded in Python.
-        self._unlisted = [j for j, f in self.categories() if not f.are_floats]
-
-    def categories(self) -> list[tuple[int, Categories]]:
-        """Return the features that are not binned, each with its position."""
-        unbinned = np.flatnonzero(self.n_bins == 0).tolist()
-        return [(j, cast(Categories, self.features[j])) for j in unbinned]
+        self._unlisted = [j for j, f in categories.items() if not f.are_floats]
 
     @cached_property
     def names(self) -> Strings:
@@ -70,7 +67,9 @@ class Encoder:
     @cached_property
     def labels(self) -> Strings:
         """Each level in words, such as ``(30, 37]``."""
-        return objects([label for f in self.features for label in f.labels()])
+        distinct, places = self.features.distinct
+        labels = [feature.labels() for feature in distinct]
+        return objects([label for i in places for label in labels[i]])
 
     @cached_property
     def phrases(self) -> Strings:
@@ -94,11 +93,8 @@ class Encoder:
 
         The outer end of a feature's first and last bin is not kept, and is its inner.
         """
-        ranges, features = np.zeros((2, self.offsets[-1])), self.features
-        if isinstance(features, MatrixBins):
-            ranges[:, self.is_bin] = features.inner_ranges()
-        elif parts := [f.inner_ranges for f in features if isinstance(f, Bins)]:
-            ranges[:, self.is_bin] = np.hstack(parts)
+        ranges, bins = np.zeros((2, self.offsets[-1])), self.features.bins
+        ranges[:, self.is_bin] = bins.lows, bins.highs
         return ranges
 
     def pair_columns(self, first: Ints, second: Ints) -> Table:
@@ -123,18 +119,23 @@ class Encoder:
         """
         levels = np.arange(len(seen))
         for j in np.unique(self.feature_of[~seen]):
-            feature = self.features[j]
-            if isinstance(feature, Bins):
-                bins = levels[self.offsets[j] :][: len(feature.cuts) + 1]
-                if len(filled := bins[seen[bins]]):
-                    bins[:] = np.clip(bins, filled[0], filled[-1])
+            bins = levels[self.offsets[j] :][: self.n_bins[j]]
+            if len(filled := bins[seen[bins]]):
+                bins[:] = np.clip(bins, filled[0], filled[-1])
         return levels
 
     def level_map(self, new: "Encoder") -> Ints:
         """Return each level's number in an encoder that extends or pools this one."""
-        pairs = zip(self.features, new.features, strict=True)
-        local = [level for old, now in pairs for level in level_map(old, now)]
-        return np.array(local, np.intp) + new.offsets[self.feature_of]
+        # A bin keeps its place within its feature, and missing stays last.
+        shifts = new.offsets[:-1] - self.offsets[:-1]
+        levels = np.arange(self.offsets[-1]) + shifts[self.feature_of]
+        gaps = self.has_missing
+        levels[self.offsets[1:][gaps] - 1] = new.offsets[1:][gaps] - 1
+        for j, old in self.features.categories.items():
+            values = old.values + old.rare[:1]
+            local = [new.features.categories[j].level_of[value] for value in values]
+            levels[self.offsets[j] :][: len(local)] = new.offsets[j] + np.array(local)
+        return levels
 
     def bind(self, table: Input) -> Callable[[slice], Block]:
         """Check the table's column types, and return a function from rows to levels."""
@@ -156,7 +157,7 @@ class Encoder:
     def unknown_values(self, table: Input) -> dict[int, list[Any]]:
         """Return, by categorical feature, the table's values that fit did not see."""
         found = {}
-        for j, _ in self.categories():
+        for j in self.features.categories:
             if table.is_sparse:
                 values = np.unique(next(table.numbers(np.array([j]))))
             else:
@@ -200,8 +201,8 @@ class Encoder:
         return lambda rows: levels.take(index[rows])
 
     def _encode_column(self, j: int, values: Values) -> Ints:
-        feature = self.features[j]
-        if isinstance(feature, Bins) or (feature.are_floats and values.dtype != object):
+        feature = self.features.categories.get(j)
+        if feature is None or (feature.are_floats and values.dtype != object):
             columns, lookup = (
                 np.full(len(values), j, np.int32),
                 self._lookup_for(values.dtype),
@@ -248,19 +249,19 @@ class Encoder:
 
     def export(self) -> State:
         """Return plain state. A feature that many columns share is stored once."""
-        distinct = {
-            feature: i for i, feature in enumerate(dict.fromkeys(self.features))
-        }
+        distinct, places = self.features.distinct
         return {
             "names": self.given_names,
             "features": [feature.export() for feature in distinct],
-            "columns": np.array([distinct[feature] for feature in self.features]),
+            "columns": np.array(places),  # by feature, its place in that list
         }
 
     @classmethod
     def restore(cls, state: State) -> "Encoder":
-        distinct = [restore_feature(plain) for plain in state["features"]]
-        return cls([distinct[i] for i in state["columns"].tolist()], state["names"])
+        """Undo `export`."""
+        stored = [restore_feature(plain) for plain in state["features"]]
+        features = Features.of([stored[i] for i in state["columns"].tolist()])
+        return cls(features, state["names"])
 
 
 def _of_another_type(feature: Categories, kind: str, values: Values) -> list[Any]:

@@ -45,6 +45,9 @@ class Bins:
     training value, where it has only one. ``whole`` says that all training values
     were whole numbers. ``neighbours`` is (2, bins - 1): the training values on either
     side of each cut. Those three serve only the labels.
+
+    An encoder holds its bins in `FlatBins`, and makes this view of one feature's part
+    for those who name, draw or store it.
     """
 
     kind: str
@@ -54,24 +57,9 @@ class Bins:
     whole: bool = False
     neighbours: Floats | None = None
 
-    @cached_property
+    @property
     def n_levels(self) -> int:
         return len(self.cuts) + 1 + self.has_missing
-
-    @cached_property
-    def keys(self) -> tuple[Floats, Ints]:
-        """Rising upper ends, and the level of each."""
-        return np.append(self.cuts, np.inf), np.arange(len(self.cuts) + 1)
-
-    @cached_property
-    def inner_ranges(self) -> Floats:
-        """(2, bins): this feature's part of `Encoder.bin_ranges`."""
-        if self.values is not None:
-            return np.array([self.values, self.values])
-        if not len(self.cuts):
-            return np.zeros((2, 1))
-        below, above = [self.cuts] * 2 if self.neighbours is None else self.neighbours
-        return np.array([np.append(below[0], above), np.append(below, above[-1])])
 
     def export(self) -> State:
         return {
@@ -281,16 +269,6 @@ def restore_feature(state: State) -> Feature:
 def is_blank(feature: Feature) -> bool:
     """Whether training has shown no value of the column, so no type either."""
     return isinstance(feature, Categories) and not (feature.values or feature.rare)
-
-
-def level_map(old: Feature, new: Feature) -> list[int]:
-    """Return where each level went when a feature was extended or pooled."""
-    levels: list[int] = []
-    if isinstance(old, Bins):
-        levels = list(range(len(old.cuts) + 1))
-    elif isinstance(new, Categories):
-        levels = [new.level_of[value] for value in old.values + old.rare[:1]]
-    return levels + [new.n_levels - 1] * old.has_missing
 
 
 def describe(value: Any, kind: str) -> str:

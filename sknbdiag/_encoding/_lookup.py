@@ -1,15 +1,14 @@
 """Numbers to levels, by compiled search in flat arrays."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base._compile import kernel
 from .._base._typing import Bools, Floats, Ints, Values
-from ._features import Feature
+from ._flat_bins import Features
 from ._input import columns_at_once, small_integer_width
-from ._matrix_bins import MatrixBins
+from ._number_counts import starts_of
 
 #: Marks a value that `Lookup.small` does not hold, until it is searched for.
 _PENDING = -2
@@ -37,19 +36,25 @@ class Lookup(NamedTuple):
     small: Ints
 
 
-def build_lookup(
-    features: Sequence[Feature], offsets: Ints, binned: Bools, has_missing: Bools
-) -> Lookup:
-    if isinstance(features, MatrixBins):
-        starts, sizes, flat = features.starts, features.sizes, features.upper_ends
-        levels = np.arange(len(flat)) + np.repeat(offsets[:-1] - starts[:-1], sizes)
-    else:
-        keys, local = zip(*[feature.keys for feature in features], strict=True)
-        sizes = np.fromiter(map(len, keys), np.int64, len(keys))
-        levels = np.concatenate(local)
-        levels = np.where(levels < 0, -1, levels + np.repeat(offsets[:-1], sizes))
-        starts, flat = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(keys)
+def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Lookup:
+    """Return the lookup of features whose levels begin at (features + 1,) offsets."""
+    bins, listed = features.bins, [f.keys for f in features.categories.values()]
+    binned, sizes = np.zeros(len(features), bool), np.empty(len(features), np.int64)
+    binned[bins.positions], sizes[bins.positions] = True, bins.sizes
+    sizes[~binned] = [len(keys) for keys, _ in listed]
+    starts = starts_of(sizes)
+
+    # A feature's bins are in the order of their levels.
+    flat = bins.ends
+    levels = np.arange(starts[-1]) + np.repeat(offsets[:-1] - starts[:-1], sizes)
+    if listed:  # its categories may not be, so they bring their own
+        keys, local = map(np.concatenate, zip(*listed, strict=True))
+        flat, is_edge = np.empty(starts[-1]), binned.repeat(sizes)
+        flat[is_edge], flat[~is_edge] = bins.ends, keys
+        first = offsets[:-1][~binned].repeat(sizes[~binned])
+        levels[~is_edge] = np.where(local < 0, -1, local + first)
     levels = levels.astype(np.int32)
+
     numbers = np.arange(small_integer_width(len(features)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
     small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))

@@ -11,27 +11,32 @@ from .._base._compile import kernel
 from .._base._parallel import slices
 from .._base._typing import Bools, Floats, Ints, Values
 from ._input import BLOCK_CELLS, dense_rows
+from ._number_counts import NumberCounts, count_in_order, starts_of
+from ._target import unlabelled
 
 #: Under this many rows for each bin, sorting is as fast.
 LEAST_ROWS_PER_BIN = 1000
+#: The columns to pass at once, whose buckets are held for all the rows.
+COLUMNS_AT_ONCE = 32
 #: After the buckets comes one for NaN.
 _BUCKETS = 2047
 
 
-def near_quantiles(matrix: Values, n_bins: int) -> dict[int, tuple[Floats, Floats]]:
-    """Return, by column, some sorted values and their weights. A gap shows as NaN.
+def near_quantiles(matrix: Values, chosen: Bools, n_bins: int) -> NumberCounts | None:
+    """Return the deciding values of the ``chosen`` columns, if this suits any of them.
 
     A column is left out if it may hold only whole numbers, or a value that fills a bin.
     """
+    # The buckets divide the range of a sample. What lies outside is in the end ones.
     sample = np.sort(matrix[:: len(matrix) // 128].astype(float), axis=0)
     with np.errstate(all="ignore"):
         low = sample[0]
         scale = _BUCKETS / (np.fmax.reduce(sample) - low)
         n_distinct = (sample[1:] > sample[:-1]).sum(axis=0)
     is_fit = (np.floor(sample) < sample).any(axis=0) & (n_distinct > 64)
-    is_fit &= (scale > 0) & (scale < np.inf)
+    is_fit &= chosen & (scale > 0) & (scale < np.inf)
     if not len(columns := np.flatnonzero(is_fit)):
-        return {}
+        return None
     ranges = columns, low[columns], scale[columns]
     blocks = slices(len(matrix), BLOCK_CELLS // matrix.shape[1])
     counts = np.zeros((len(columns), _BUCKETS + 1), np.int32)
@@ -56,9 +61,16 @@ def near_quantiles(matrix: Values, n_bins: int) -> dict[int, tuple[Floats, Float
         weights[:-1] += np.bincount(
             places[:-1].clip(max=sizes[k] - 1), passed, sizes[k]
         )
-        weights[-1] = counts[k, -1]
-        found[int(columns[k])] = values, weights
-    return found
+        weights[-1] = counts[k, -1]  # the NaN stands for all the gaps
+        # Bins are named by whether all values are whole, so a fraction must show.
+        if (np.floor(values) < values).any():
+            found[columns[k]] = values, weights
+    if not found:
+        return None
+    starts = starts_of([len(values) for values, _ in found.values()])
+    values, weights = map(np.concatenate, zip(*found.values(), strict=True))
+    order, entries = np.arange(len(values)), unlabelled(len(values), weights)
+    return count_in_order(np.array(list(found)), starts, values, order, entries)
 
 
 def _wanted(counts: Ints, n_bins: int) -> Bools:

@@ -35,7 +35,7 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
     ``categorical`` is by column: those that the user declared to be categories.
     """
     found = []
-    for j, feature in encoder.categories():
+    for j, feature in encoder.features.categories.items():
         kind, n_categories = suspect_kind(feature, n_rows), len(feature.values)
         if kind == "numbers" and categorical[j]:  # codes, then
             kind = "identifier" if n_categories > _NEARLY_ALL * n_rows else None

@@ -56,7 +56,7 @@ class Target:
         """Return the (classes,) total weight of each class."""
         return np.bincount(self.index, self.weights, len(self.classes)).astype(float)
 
-    def take(self, rows: Ints) -> "Target":
+    def take(self, rows: Ints | slice) -> "Target":
         weights = None if self.weights is None else self.weights[rows]
         return Target(self.classes, self.index[rows], weights)
 

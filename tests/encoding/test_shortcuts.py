@@ -1,5 +1,7 @@
 """The fast ways to bin and to encode give what the plain ways give."""
 
+from collections import defaultdict
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -12,12 +14,14 @@ from scipy import sparse
 
 from sknbdiag import Discretizer, NaiveBayes, WeightedGNB
 from sknbdiag._encoding._binning import quantile_cuts
-from sknbdiag._encoding._matrix_bins import MatrixBins
 from sknbdiag._encoding._near_quantiles import near_quantiles
+from sknbdiag._encoding._number_counts import count_dense, count_sparse
+from sknbdiag._encoding._target import Target
 from sknbdiag._encoding._value_counts import (
     SKETCH_POINTS,
     ValueCounts,
     merge_value_counts,
+    split,
 )
 
 
@@ -85,7 +89,6 @@ def test_a_matrix_gets_the_bins_of_its_columns(kind, n_rows, is_weighted, layout
     weights = (np.arange(n_rows) + 1) % 4 if is_weighted else None
     at_once = kind().fit(layout(X), y, sample_weight=weights)._encoder
     one_by_one = kind().fit(dict(enumerate(X.T)), y, sample_weight=weights)._encoder
-    assert isinstance(at_once.features, MatrixBins)
     for ours, theirs in zip(at_once.features, one_by_one.features, strict=True):
         np.testing.assert_equal(ours.export(), theirs.export())
     assert_array_equal(at_once.bin_ranges, one_by_one.bin_ranges)
@@ -93,11 +96,48 @@ def test_a_matrix_gets_the_bins_of_its_columns(kind, n_rows, is_weighted, layout
 
 def test_a_long_column_is_cut_from_few_of_its_values():
     X = awkward_matrix(12_000)
-    found = near_quantiles(X, 10)
+    found = split(near_quantiles(X, np.arange(13) != 2, 10))
     assert {0, 5, 9} <= set(found)
-    for values, weights in found.values():
-        assert len(values) < len(X) / 4
-        assert weights.sum() == len(X)
+    assert 2 not in found
+    for j, counts in found.items():
+        assert len(counts.values) < len(X) / 4
+        assert counts.weights.sum() == np.count_nonzero(X[:, j] == X[:, j])
+
+
+def test_whole_quantiles_do_not_hide_a_columns_fractions():
+    column = np.arange(12_000.0)
+    column[0] = 0.5
+    labels = Discretizer().fit(column[:, None]).levels_[0]
+    assert labels[0] == "(-inf, 1199.5]"
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_flat_counts_equal_a_tally(n_classes, is_weighted, is_sparse):
+    X, y, columns = awkward_matrix(90), np.arange(90) % n_classes, np.arange(1, 13)
+    weights = np.arange(90) % 4 / 2 if is_weighted else np.ones(90)
+    target = Target(np.arange(n_classes), y, weights if is_weighted else None)
+    if is_sparse:
+        found = split(count_sparse(sparse.csc_array(X), columns, target))
+    else:
+        found = split(count_dense(X, columns, target))
+    assert list(found) == columns.tolist()
+    for j, counts in found.items():
+        tally = defaultdict(lambda: [0] * n_classes)
+        for value, c, weight in zip(X[:, j], y, weights, strict=True):
+            if weight:
+                tally[value if value == value else None][c] += weight
+        assert counts.has_missing == (tally.pop(None, None) is not None)
+        assert counts.values.tolist() == sorted(tally)
+        assert counts.weights.tolist() == [tally[value] for value in sorted(tally)]
+
+
+def test_fractions_are_binned_as_their_floats():
+    tops = np.random.default_rng(0).integers(200, size=300).tolist()
+    exact = Discretizer().fit({"x": [Fraction(top, 8) for top in tops]})
+    floats = Discretizer().fit({"x": [top / 8 for top in tops]})
+    assert_array_equal(exact.bin_edges_[0], floats.bin_edges_[0])
 
 
 @pytest.mark.parametrize("n_bins", [5, 100])

@@ -1,0 +1,214 @@
+"""The bins of all a table's features in flat arrays, and how they are learned.
+
+An object for each column would cost a wide table far more than its numbers do.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base._typing import Bools, Floats, Ints
+from ._binning import Strategy, cuts_before, mark_quantiles, quantile_cuts
+from ._features import Bins, Categories, Feature
+from ._number_counts import NumberCounts, starts_of
+from ._value_counts import ORDERED_KINDS
+
+
+class FlatBins(NamedTuple):
+    """The bins of the features at ``positions``, one feature after another."""
+
+    #: (bins,): each bin's cut, or infinity for a feature's last.
+    ends: Floats
+    #: (bins,): each one's least and greatest training value, or else its cuts. The
+    #: outer end of a feature's first and last bin is not kept, and is its inner.
+    lows: Floats
+    highs: Floats
+    #: These and the rest are (features,).
+    positions: Ints
+    sizes: Ints
+    #: A place in `ORDERED_KINDS`.
+    kinds: Ints
+    has_missing: Bools
+    #: Whether `Bins` has ``values``, is ``whole``, and has ``neighbours``.
+    is_exact: Bools
+    whole: Bools
+    has_neighbours: Bools
+
+    @classmethod
+    def of(cls, given: dict[int, Bins]) -> "FlatBins":
+        """Hold bins that were stored, or that the user gave, by position."""
+        each = given.values()
+        arrays = {bins: _by_bin(bins) for bins in set(each)}  # many may be the same
+        ends, lows, highs = np.hstack(
+            [np.empty((3, 0)), *map(arrays.__getitem__, each)]
+        )
+        return cls(
+            ends,
+            lows,
+            highs,
+            positions=np.array(list(given), int),
+            sizes=np.array([len(bins.cuts) + 1 for bins in each], int),
+            kinds=np.array([ORDERED_KINDS.index(bins.kind) for bins in each], int),
+            has_missing=np.array([bins.has_missing for bins in each], bool),
+            is_exact=np.array([bins.values is not None for bins in each], bool),
+            whole=np.array([bins.whole for bins in each], bool),
+            has_neighbours=np.array([b.neighbours is not None for b in each], bool),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["FlatBins"]) -> "FlatBins":
+        """Put parts together, with their features in order."""
+        bins = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        if (np.diff(bins.positions) > 0).all():
+            return bins
+        order = np.argsort(bins.positions)
+        sizes = bins.sizes[order]
+        # A feature's bins all move by as much as its first does.
+        shifts = starts_of(bins.sizes)[order] - starts_of(sizes)[:-1]
+        moved = np.arange(len(bins.ends)) + shifts.repeat(sizes)
+        fields: list[Any] = [by_bin[moved] for by_bin in bins[:3]]
+        fields += [by_feature[order] for by_feature in bins[3:]]
+        return cls(*fields)
+
+
+def _by_bin(bins: Bins) -> Floats:
+    """Return one feature's (3, bins) ``ends``, ``lows`` and ``highs``."""
+    ends, lows, highs = arrays = np.zeros((3, len(bins.cuts) + 1))
+    ends[:-1], ends[-1] = bins.cuts, np.inf
+    if bins.values is not None:
+        lows[:] = highs[:] = bins.values
+    elif len(bins.cuts):
+        beside = [bins.cuts] * 2 if bins.neighbours is None else bins.neighbours
+        highs[:-1], lows[1:] = beside
+        lows[0], highs[-1] = highs[0], lows[-1]
+    return arrays
+
+
+class Features(Sequence[Feature]):
+    """A table's features: ``bins``, and at the other positions ``categories``.
+
+    A binned feature is made an object only when it is asked for.
+    """
+
+    def __init__(
+        self, bins: Sequence[FlatBins], categories: dict[int, Categories]
+    ) -> None:
+        self.bins = FlatBins.join(bins)
+        self.categories = dict(sorted(categories.items()))
+        self._starts = starts_of(self.bins.sizes)
+
+    @classmethod
+    def of(cls, features: Sequence[Feature]) -> "Features":
+        bins = {j: f for j, f in enumerate(features) if isinstance(f, Bins)}
+        others = {j: f for j, f in enumerate(features) if isinstance(f, Categories)}
+        return cls([FlatBins.of(bins)], others)
+
+    def __len__(self) -> int:
+        return len(self.bins.positions) + len(self.categories)
+
+    def __getitem__(self, j: Any) -> Any:
+        if (j := range(len(self))[j]) in self.categories:
+            return self.categories[j]
+        bins = self.bins
+        i = bins.positions.searchsorted(j)
+        start, stop = self._starts[i : i + 2].tolist()
+        lows, highs = bins.lows[start:stop], bins.highs[start:stop]
+        return Bins(
+            ORDERED_KINDS[bins.kinds[i]],
+            bins.ends[start : stop - 1],
+            bool(bins.has_missing[i]),
+            lows if bins.is_exact[i] else None,
+            bool(bins.whole[i]),
+            np.array([highs[:-1], lows[1:]]) if bins.has_neighbours[i] else None,
+        )
+
+    @cached_property
+    def distinct(self) -> tuple[list[Feature], list[int]]:
+        """The features that differ, and by feature its place among those.
+
+        Wide tables repeat a few, such as 0 or 1, thousands of times.
+        """
+        found: list[Feature] = []
+        places, place_of = [], dict[Any, int]()
+        for j, feature in enumerate(self):
+            key: Any = j
+            if isinstance(feature, Categories):
+                key = feature  # equal ones were made one object
+            elif feature.values is not None:
+                arrays = feature.cuts.tobytes(), feature.values.tobytes()
+                key = feature.kind, feature.has_missing, arrays
+            if key not in place_of:
+                place_of[key] = len(found)
+                found.append(feature)
+            places.append(place_of[key])
+        return found, places
+
+
+def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBins:
+    """Cut columns, each of which has a value. One of few values gets a bin for each."""
+    kind, columns, starts, values, _, has_missing = counts = counts.as_floats()
+    is_exact = np.diff(starts) <= n_bins
+    firsts, floors = _place_cuts(counts, is_exact, n_bins, strategy)
+    borders = firsts.searchsorted(starts)
+    first, last = borders[:-1], borders[1:] - 1
+
+    # A bin stops where the next begins. The very last wraps round to the last value.
+    ends = np.roll(floors, -1)
+    lows, highs = values[firsts], values[np.roll(firsts, -1) - 1]
+    ends[last] = np.inf
+    if len(empty := np.flatnonzero(firsts[1:] == firsts[:-1])):
+        # Cuts with no value between them must still get names of their own.
+        at = np.union1d(empty, empty + 1)
+        hair = 1e-13 * np.abs(floors[at]) * (np.abs(floors[at]) < 1e308)
+        highs[at - 1], lows[at] = floors[at] - hair, floors[at] + hair
+    lows[first], highs[last] = highs[first], lows[last]
+    uncut = first[(first == last) & ~is_exact]
+    lows[uncut] = highs[uncut] = 0  # with no cut, there is no inner end
+
+    whole = ~is_exact
+    if whole.any():
+        whole &= np.logical_and.reduceat(values == np.floor(values), starts[:-1])
+    return FlatBins(
+        ends,
+        lows,
+        highs,
+        positions=columns,
+        sizes=np.diff(borders),
+        kinds=np.full(len(columns), ORDERED_KINDS.index(kind)),
+        has_missing=has_missing,
+        is_exact=is_exact,
+        whole=whole,
+        has_neighbours=~is_exact,
+    )
+
+
+def _place_cuts(
+    counts: NumberCounts, is_exact: Bools, n_bins: int, strategy: Strategy
+) -> tuple[Ints, Floats]:
+    """Return, by bin, the position of its first value and the cut below it.
+
+    An empty bin has the position of the next. The cut below a column's first bin
+    means nothing.
+    """
+    _, _, starts, values, weights, _ = counts
+    opens = is_exact.repeat(np.diff(starts))  # by value: whether a bin begins with it
+    opens[starts[:-1]] = True
+    left = np.flatnonzero(~is_exact).tolist()
+    if left and strategy is quantile_cuts:  # its kernel takes all the columns at once
+        mark_quantiles(starts, weights.ravel(), n_bins, opens)
+        left = []
+    firsts = np.flatnonzero(opens)
+    parts = [(firsts, cuts_before(values, firsts))]
+    if not left:
+        return parts[0]
+    for i in left:
+        span = slice(starts[i], starts[i + 1])
+        cuts = strategy(values[span], weights[span], n_bins)
+        # Leaving out the end values keeps one of them on each side of every cut.
+        above = values[span][1:-1].searchsorted(cuts, "right")
+        parts.append((above + (span.start + 1), cuts))
+    firsts, floors = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(firsts, kind="stable")
+    return firsts[order], floors[order]
