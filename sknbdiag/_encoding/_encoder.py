@@ -1,7 +1,9 @@
 """The fitted encoding of a table."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,17 @@ import numpy as np
 from .._base._persistence import State
 from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
 from ._blocks import Block
-from ._column import NUMBER_TYPES, Column, objects
+from ._column import NUMBER_TYPES, Column, is_missing, objects
 from ._features import Bins, Categories, is_blank, restore_feature
-from ._few_rows import FewRows
 from ._flat_bins import Features
-from ._input import Input, default_names, dense_rows, sparse_rows
+from ._input import FEW_ROWS, Input, default_names, dense_rows, read_cells, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
 from ._number_counts import starts_of
 from ._spellings import naming, number_in
 from ._value_counts import ORDERED_KINDS
 
 _TIMES = ("date", "duration")
+_PLAIN_VALUES = frozenset([str, int, float, bool, type(None)])
 
 
 class Encoder:
@@ -77,9 +79,9 @@ class Encoder:
         named = zip(self.features, self.names, strict=True)
         return objects([phrase for f, name in named for phrase in f.phrases(name)])
 
-    @cached_property
-    def few_rows(self) -> FewRows:
-        return FewRows(self.features, self.offsets, self.given_names)
+    @property
+    def few_rows(self) -> Any:
+        return SimpleNamespace(encode=self.encode_few)
 
     @cached_property
     def is_bin(self) -> Bools:
@@ -154,6 +156,45 @@ class Encoder:
 
         return column_block
 
+    def encode_few(self, X: Any) -> Block | None:
+        """Return the levels of a short pandas frame, without reading it as a table.
+
+        The cells come without their columns' types. If that leaves a level in doubt,
+        or there may be an error or a warning to give, return None and leave it to
+        `bind`.
+        """
+        if self.times or (cells := read_cells(X, self.given_names)) is None:
+            return None
+        values = cells.ravel().tolist()
+        if not _PLAIN_VALUES.issuperset(map(type, values)):
+            return None
+
+        # Categories are found by value, and leave a gap that the search passes over.
+        found, n_features = {}, cells.shape[1]
+        features, listed = self._for_few_rows
+        for top in range(0, len(values), n_features):
+            for j, first, level_of in listed:
+                if (value := values[e := top + j]) in level_of:
+                    found[e], values[e] = first + level_of[value], math.nan
+                elif not is_missing(value):
+                    return None
+        if str in map(type, values) or not self._narrow_edges.isdisjoint(values):
+            return None
+        levels = encode_entries(features, np.array(values, float), *self._lookup)
+        for e, level in found.items():
+            levels[e] = level
+        return Block.from_dense(levels.reshape(cells.shape))
+
+    @cached_property
+    def _for_few_rows(self) -> tuple[Ints, list[tuple[int, int, dict[Any, int]]]]:
+        """Each cell's feature; and each categorical one's position, offset and levels.
+
+        These are made once, as one row's time is counted in microseconds.
+        """
+        features = np.tile(np.arange(len(self.features), dtype=np.int32), FEW_ROWS)
+        categories = self.features.categories.items()
+        return features, [(j, int(self.offsets[j]), f.level_of) for j, f in categories]
+
     def unknown_values(self, table: Input) -> dict[int, list[Any]]:
         """Return, by categorical feature, the table's values that fit did not see."""
         found = {}
@@ -174,6 +215,12 @@ class Encoder:
         if dtype not in self._narrow_lookups:
             self._narrow_lookups[dtype] = narrowed(self._lookup, dtype)
         return self._narrow_lookups[dtype]
+
+    @cached_property
+    def _narrow_edges(self) -> frozenset[float]:
+        """The numbers whose bin depends on the precision of their column."""
+        keys = np.array([self._lookup_for(np.dtype(t)).keys for t in ("f4", "f2")])
+        return frozenset(keys[keys != self._lookup.keys].tolist())
 
     def _dense_block(self, matrix: Values, rows: slice) -> Block:
         levels = encode_rows(dense_rows(matrix, rows), *self._lookup_for(matrix.dtype))

@@ -18,6 +18,8 @@ from ._column import Column, read_array, read_column, read_series, unmasked
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
 BLOCK_CELLS = 2**17
+#: The largest frame that is quicker to read cell by cell than column by column.
+FEW_ROWS, _FEW_COLUMNS = 16, 1000
 
 
 def default_names(n_features: int) -> list[str]:
@@ -135,6 +137,19 @@ def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
     columns = [read_series(series, series.name) for series in frame.iter_columns()]
     names = frame.columns
     return Input(frame.shape, _string_names(names), None, columns, whole_numbers(names))
+
+
+def read_cells(X: Any, names: list[str] | None) -> Values | None:
+    """Return a short pandas frame of these columns as objects, and else None.
+
+    Reading a column costs tens of microseconds however short it is, which would be
+    nearly all the time of scoring one row. The columns' types are lost this way.
+    """
+    if not nw.dependencies.is_pandas_dataframe(X):
+        return None
+    n_rows, n_columns = X.shape
+    is_small = 0 < n_rows <= FEW_ROWS and n_columns <= _FEW_COLUMNS
+    return X.to_numpy(object) if is_small and X.columns.tolist() == names else None
 
 
 def named(table: Input, feature_names: Any) -> Input:

@@ -170,11 +170,19 @@ def test_one_row_scores_as_it_does_among_many(missing):
     model.fit(frame(["a", "b", None]), rng.integers(3, size=60))
     X = frame(["a", "b", "new", None])
     rows = [X[r : r + 1] for r in range(len(X))]
-    n_quick = sum(model._encoder.few_rows.encode(row) is not None for row in rows)
+    n_quick = sum(model._encoder.encode_few(row) is not None for row in rows)
     assert 5 < n_quick < 55
     assert_array_equal(
         np.vstack(list(map(model.predict_proba, rows))), model.predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_one_row_on_an_edge_is_in_the_lower_bin_in_any_precision(dtype):
+    X = pd.DataFrame({"x": [0.05, 0.1, 0.2, 0.3, 0.4]})
+    model = NaiveBayes(binning={"x": [0.1, 0.3]}).fit(X, [0, 0, 1, 1, 2])
+    rows = [X[r : r + 1].astype(dtype) for r in range(len(X))]
+    assert [model.predict(row).item() for row in rows[:4]] == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("n_classes", [1, 3])
