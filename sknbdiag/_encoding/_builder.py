@@ -250,7 +250,8 @@ class EncoderBuilder:
             j: feature.pooled(weights[encoder.offsets[j] :], least)
             for j, feature in features.categories.items()
         }
-        return Encoder(Features([features.bins], categories), encoder.given_names)
+        pooled = Features([features.bins], categories)
+        return Encoder(pooled, encoder.given_names, encoder.column_of)
 
     def _least_weight(self, total_weight: float) -> float:
         """Return ``min_frequency``, which may be a share, as a weight."""

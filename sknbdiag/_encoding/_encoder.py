@@ -31,12 +31,23 @@ class Encoder:
     first ``n_bins[j]`` are bins, and its last is missing if ``has_missing[j]``.
     ``times`` lists the dates and durations. Prefer those arrays to a loop over
     ``features``, which on a wide table is slow.
+
+    It reads column ``column_of[j]`` of the table's ``n_columns``. Each column has one
+    feature or more, and those are neighbours. ``given_names`` is by column, and all
+    else by feature or by level.
     """
 
-    def __init__(self, features: Features, given_names: list[str] | None) -> None:
+    def __init__(
+        self,
+        features: Features,
+        given_names: list[str] | None,
+        column_of: Ints | None = None,
+    ) -> None:
         self.features, self.given_names = features, given_names
-        #: The columns of ``X``, and by feature the one that it reads.
-        self.n_columns, self.column_of = len(features), np.arange(len(features))
+        self.column_of = np.arange(len(features)) if column_of is None else column_of
+        self.n_columns = int(self.column_of[-1]) + 1
+        self._shares_columns = self.n_columns < len(features)
+
         bins, categories = features.bins, features.categories
         self.n_bins, sizes = np.zeros((2, len(features)), int)
         self.has_missing = np.zeros(len(features), bool)
@@ -59,7 +70,9 @@ class Encoder:
 
     @cached_property
     def names(self) -> Strings:
-        return objects(self.given_names or default_names(len(self.features)))
+        """By feature, the name of its column."""
+        names = objects(self.given_names or default_names(self.n_columns))
+        return names[self.column_of]
 
     @cached_property
     def feature_of(self) -> Ints:
@@ -143,12 +156,22 @@ class Encoder:
         """Check the table's column types, and return a function from rows to levels."""
         if table.columns is None:
             for j in self.times + self._unlisted:
-                self._check_kind(
-                    j, Column("number", next(table.numbers(np.array([j]))))
-                )
+                self._check_kind(j, Column("number", self._numbers(table, j)))
             encode = self._sparse_block if table.is_sparse else self._dense_block
-            return lambda rows: encode(table.matrix, rows)
-        readers = [self._reader(j, column) for j, column in enumerate(table.columns)]
+            if not self._shares_columns:
+                return lambda rows: encode(table.matrix, rows)
+
+            def repeated_block(rows: slice) -> Block:
+                """Give each feature a column of its own, as the kernels expect."""
+                part = table.matrix[rows][:, self.column_of]
+                if table.is_sparse:
+                    part.sort_indices()
+                return encode(part, slice(0, part.shape[0]))
+
+            return repeated_block
+
+        columns = map(table.column, self.column_of.tolist())
+        readers = [self._reader(j, column) for j, column in enumerate(columns)]
 
         def column_block(rows: slice) -> Block:
             levels = np.stack([read(rows) for read in readers])
@@ -165,6 +188,8 @@ class Encoder:
         """
         if self.times or (cells := read_cells(X, self.given_names)) is None:
             return None
+        if self._shares_columns:
+            cells = cells[:, self.column_of]
         values = cells.ravel().tolist()
         if not _PLAIN_VALUES.issuperset(map(type, values)):
             return None
@@ -200,13 +225,17 @@ class Encoder:
         found = {}
         for j in self.features.categories:
             if table.is_sparse:
-                values = np.unique(next(table.numbers(np.array([j]))))
+                values = np.unique(self._numbers(table, j))
             else:
-                values = table.column(j).used_values()
+                values = table.column(self.column_of[j]).used_values()
             values = values[values == values]
             if new := values[self._encode_column(j, values) < 0].tolist():
                 found[j] = new
         return found
+
+    def _numbers(self, table: Input, j: int) -> Values:
+        """Return the column of a dense or sparse matrix that feature ``j`` reads."""
+        return next(table.numbers(self.column_of[[j]]))
 
     def _lookup_for(self, dtype: np.dtype[Any]) -> Lookup:
         """Return the lookup for values of a type: 0.1 is not above 0.1 in any."""
@@ -301,14 +330,14 @@ class Encoder:
             "names": self.given_names,
             "features": [feature.export() for feature in distinct],
             "columns": np.array(places),  # by feature, its place in that list
-        }
+        } | ({"column_of": self.column_of} if self._shares_columns else {})
 
     @classmethod
     def restore(cls, state: State) -> "Encoder":
         """Undo `export`."""
         stored = [restore_feature(plain) for plain in state["features"]]
         features = Features.of([stored[i] for i in state["columns"].tolist()])
-        return cls(features, state["names"])
+        return cls(features, state["names"], state.get("column_of"))
 
 
 def _of_another_type(feature: Categories, kind: str, values: Values) -> list[Any]:

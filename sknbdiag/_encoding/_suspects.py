@@ -37,7 +37,7 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
     found = []
     for j, feature in encoder.features.categories.items():
         kind, n_categories = suspect_kind(feature, n_rows), len(feature.values)
-        if kind == "numbers" and categorical[j]:  # codes, then
+        if kind == "numbers" and categorical[encoder.column_of[j]]:  # codes, then
             kind = "identifier" if n_categories > _NEARLY_ALL * n_rows else None
         if kind == "numbers":
             words = [value for value in _some_values(feature) if not _is_number(value)]
