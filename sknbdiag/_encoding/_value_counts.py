@@ -77,8 +77,10 @@ def count_column(column: Column, target: Target, categorical: bool) -> ValueCoun
             weights_by_class(index[rows] + np.intp(1), size, target.take(rows))
             for rows in runs
         )
-        counts = reduce(np.add, parts)
-        found = _collapse(column.kind, column.values, counts[1:], bool(counts[0].any()))
+        gaps, weights = np.split(reduce(np.add, parts), [1])
+        used = weights.any(axis=1)
+        values, weights = column.values[used], weights[used]
+        found = _collapse(column.kind, values, weights, bool(gaps.any()))
         return found._replace(order=column.order)
 
     def part(rows: slice) -> ValueCounts:
@@ -100,12 +102,6 @@ def merge_value_counts(
         )
     kind = first.kind if first.kind == second.kind else "text"
     parts = [first.values, second.values]
-    if parts[0].dtype == parts[1].dtype == float and len(parts[0]) > SKETCH_POINTS / 2:
-        values = np.empty(len(parts[0]) + len(parts[1]))
-        weights = np.empty((len(values), first.weights.shape[1]))
-        n = _merge(*first[1:3], *second[1:3], values, weights)
-        merged = ValueCounts(kind, values[:n], weights[:n], has_missing, first.order)
-        return sketched(merged, categorical)
     if parts[0].dtype != parts[1].dtype:
         parts = [part.astype(object) for part in parts]
     weights = np.concatenate([first.weights, second.weights])
@@ -113,37 +109,10 @@ def merge_value_counts(
     return sketched(merged._replace(order=first.order), categorical)
 
 
-@kernel
-def _merge(
-    left: Floats,
-    left_weights: Floats,
-    right: Floats,
-    right_weights: Floats,
-    values: Floats,
-    weights: Floats,
-) -> int:
-    """Write the union of two rising arrays, with added weights; return its length."""
-    i = j = size = 0
-    while i < len(left) or j < len(right):
-        a, b = min(i, len(left) - 1), min(j, len(right) - 1)
-        # Arithmetic in place of branches, which the processor could not predict.
-        from_left = (i == a) & ((j > b) | (left[a] <= right[b]))
-        from_right = (j == b) & ((i > a) | (right[b] <= left[a]))
-        values[size] = left[a] if from_left else right[b]
-        for c in range(weights.shape[1]):
-            weights[size, c] = (
-                from_left * left_weights[a, c] + from_right * right_weights[b, c]
-            )
-        i, j, size = i + from_left, j + from_right, size + 1
-    return size
-
-
 def _collapse(
     kind: str, values: Values, weights: Floats, has_missing: bool
 ) -> ValueCounts:
-    """Sort the values, add up repeats, and drop those of no weight."""
-    used = weights.any(axis=1)
-    values, weights = values[used], weights[used]
+    """Sort the values, and add up the (values, classes) weights of repeats."""
     if not len(values):
         return ValueCounts(kind, values, weights, has_missing)
     if values.dtype == object:
@@ -151,10 +120,13 @@ def _collapse(
         keys = list(map(sort_key, values))
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     else:
+        # On two sorted batches, the stable sort is a merge in linear time.
         order = np.argsort(values, kind="stable")
     values = values[order]
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    weights = np.add.reduceat(weights[order], starts)
+    weights = weights.take(order, axis=0)
+    if len(starts) < len(values):
+        weights = np.add.reduceat(weights, starts)
     return ValueCounts(kind, values[starts], weights, has_missing)
 
 
