@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -91,10 +90,6 @@ class Encoder:
         """Each level with its feature, such as ``age in (30, 37]``."""
         named = zip(self.features, self.names, strict=True)
         return objects([phrase for f, name in named for phrase in f.phrases(name)])
-
-    @property
-    def few_rows(self) -> Any:
-        return SimpleNamespace(encode=self.encode_few)
 
     @cached_property
     def is_bin(self) -> Bools:

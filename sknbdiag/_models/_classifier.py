@@ -101,7 +101,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
 
     def _predict(self, X: Any, finish: Callable[[Floats], Values]) -> Values:
         """Apply ``finish`` to the log scores, a block of rows at a time."""
-        if self.__sklearn_is_fitted__() and (block := self._encoder.few_rows.encode(X)):
+        if self.__sklearn_is_fitted__() and (block := self._encoder.encode_few(X)):
             self._unknown_policy()
             return finish(self._additive().log_scores(block))
         table = self._read_new(X)
