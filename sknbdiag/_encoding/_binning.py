@@ -21,12 +21,12 @@ _SLACK = 4 * np.finfo(float).eps
 
 
 def cuts_before(values: Floats, positions: Ints) -> Floats:
-    """Return the cut between ``values[p - 1]`` and ``values[p]`` for each position."""
-    return cuts_between(values[positions - 1], values[positions])
+    """Return the cut between ``values[p - 1]`` and ``values[p]`` for each position.
 
-
-def cuts_between(low: Floats, high: Floats) -> Floats:
-    """Return cuts halfway between values: never below ``low``, and below ``high``."""
+    It is halfway: never below the lower value, and always below the higher.
+    """
+    low, high = values[positions - 1], values[positions]
+    # Each is divided before they are added, which could overflow.
     with np.errstate(invalid="ignore", over="ignore"):
         slack = _SLACK * np.maximum(np.abs(low), np.abs(high))
         middle = low / 2 + high / 2 + np.minimum(slack, high / 4 - low / 4)
