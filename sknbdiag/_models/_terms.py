@@ -154,17 +154,18 @@ def explanation(
     groups: Iterable[RowTerms], levels: Ints, encoder: Encoder, classes: Values
 ) -> Table:
     """Return `explain`'s table, of the rows whose (rows, features) levels are given."""
-    parts = []
+    parts, phrases, feature_of = [], encoder.phrases, encoder.feature_of
     for group in groups:
         rows, positions, own, values = group.entries(levels)
         # Words are slow to make, and most terms recur across rows and classes.
         distinct, index = _distinct_rows(own)
         words, names = [], []
-        for padded in distinct:
-            term = padded[padded >= 0]
+        for padded in distinct.tolist():
+            term = [level for level in padded if level >= 0]
             wording = group.wording or " and ".join(["{}"] * len(term))
-            words.append(wording.format(*encoder.phrases[term]))
-            names.append(joined_names(encoder.feature_of[term].tolist(), encoder.names))
+            words.append(wording.format(*(phrases[level] for level in term)))
+            features = (feature_of[level] for level in term)
+            names.append(joined_names(features, encoder.names))
         parts.append(
             {
                 "row": rows,
