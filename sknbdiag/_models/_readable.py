@@ -13,7 +13,7 @@ from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
-from ._classifier import BaseClassifier
+from ._classifier import BaseClassifier, column_names
 from ._terms import SEPARATOR, joined_names
 
 
@@ -124,46 +124,46 @@ def term_of(model: Any, features: tuple[Any, ...]) -> Term:
         )
     if len(features) == 1 and isinstance(features[0], list | tuple):
         features = tuple(features[0])
-    readings = [r for r in _readings(features, encoder) if 0 < len(r) == len(set(r))]
-    if not readings:
-        raise ValueError(f"Expected one to three different features. Got {features!r}.")
-    if len(first := readings[0]) == 1:
-        return _as_read(additive.single(first[0]), first, encoder)
-    held, names = {term.features: term for term in additive.interactions}, encoder.names
-    found = [reading for reading in readings if tuple(sorted(reading)) in held]
-    if not found:
-        near = [joined_names(t, names) for t in held if {*t} & {*first}]
-        raise ValueError(
-            f"The model holds no interaction of {names[[*first]].tolist()}. "
-            + (f"Those features are in: {'; '.join(near[:8])}." if near else "")
-        )
+    readings, names = _columns_meant(features, encoder), encoder.names
+    held = {term.features: term for term in additive.interactions}
+    found: dict[tuple[int, ...], tuple[int, ...]] = {}
+    for columns in readings:
+        # Of the features that read one column, the first to have the term is taken.
+        owned = (np.flatnonzero(encoder.column_of == c).tolist() for c in columns)
+        for run in product(*owned):
+            if len(run) == 1 or tuple(sorted(run)) in held:
+                found.setdefault(columns, run)
     if len(found) > 1:
-        choices = " or ".join(repr(tuple(names[[*reading]])) for reading in found)
+        choices = " or ".join(repr(tuple(names[[*run]])) for run in found.values())
         raise ValueError(
-            f"{list(features)} could mean {choices}. Pass those names one by one."
+            f"{features[0]!r} could mean {choices}. Pass those names one by one."
         )
-    return _as_read(held[tuple(sorted(found[0]))], found[0], encoder)
+    if found:
+        (run,) = found.values()
+        term = held[tuple(sorted(run))] if run[1:] else additive.single(run[0])
+        return _as_read(term, run, encoder)
+    wanted, given = readings[0], column_names(encoder)
+    if not wanted or len(set(wanted)) < len(wanted):
+        raise ValueError(f"Expected one to three different features. Got {features!r}.")
+    near = [t for t in held if {*encoder.column_of[[*t]].tolist()} & {*wanted}]
+    words = "; ".join(joined_names(t, names) for t in near[:8])
+    raise ValueError(
+        f"The model holds no interaction of {[given[c] for c in wanted]}. "
+        + (f"Those features are in: {words}." if near else "")
+    )
 
 
-def _readings(features: tuple[Any, ...], encoder: Encoder) -> list[tuple[int, ...]]:
-    """Return the positions of each run of features that a user's words may mean."""
-    position_of = {name: j for j, name in enumerate(encoder.names.tolist())}
+def _columns_meant(
+    features: tuple[Any, ...], encoder: Encoder
+) -> list[tuple[int, ...]]:
+    """Return each run of columns that a user may mean. Only joined names give many."""
     if len(features) == 1 and isinstance(text := features[0], str):
-        if text in position_of:
-            return [(position_of[text],)]
-        if splits := list(_splits(text.split(SEPARATOR), position_of, 3)):
+        position_of = {name: c for c, name in enumerate(column_names(encoder))}
+        splits = list(_splits(text.split(SEPARATOR), position_of, 3))
+        if splits and text not in position_of:
             return splits
-
-    def meant(name: Any) -> list[int]:
-        if isinstance(name, str) and name in position_of:
-            return [position_of[name]]
-        # A column stands for any of the features that read it.
-        column = column_position(
-            name, encoder.n_columns, encoder.given_names, "features"
-        )
-        return np.flatnonzero(encoder.column_of == column).tolist()
-
-    return list(product(*map(meant, features)))
+    known = encoder.n_columns, encoder.given_names
+    return [tuple(column_position(name, *known, "features") for name in features)]
 
 
 def _splits(
