@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import sknbdiag
-from sknbdiag._findings._candidates import CANDIDATES
+from sknbdiag._validation._candidates import CLASSIFIERS as REGISTERED
 
 PUBLIC = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
 #: A model is tested from the moment that it is in the registry.
-ESTIMATORS = list(dict.fromkeys(PUBLIC + [type(c.estimator) for c in CANDIDATES]))
+ESTIMATORS = list(dict.fromkeys([*PUBLIC, *REGISTERED.values()]))
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 COUNTING = [cls for cls in CLASSIFIERS if hasattr(cls, "partial_fit")]
 

@@ -18,7 +18,7 @@ TRANSFORMERS = [e for e in INSTANCES if not is_classifier(e)]
 def expected_failures(estimator):
     if getattr(estimator, "output", None) != "errors":
         return {}
-    reason = "fit_transform gives leave-one-out values, and transform does not"
+    reason = "fit_transform gives out-of-fold values, and transform does not"
     names = "check_transformer_general", "check_transformer_data_not_an_array"
     return dict.fromkeys(names, reason)
 

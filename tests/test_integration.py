@@ -95,9 +95,9 @@ def test_routed_sample_weight_reaches_every_step(messy):
             return_estimator=True,
             scoring=make_scorer(accuracy_score).set_score_request(sample_weight=True),
         )["estimator"]
-    repeated = train.repeat(weights[train])
+    steps = "dependencydiagnostics", "symmetricgnb"
     expected = make_pipeline(DependencyDiagnostics(), SymmetricGNB()).fit(
-        X.iloc[repeated], y[repeated]
+        X.iloc[train], y[train], **{f"{s}__sample_weight": weights[train] for s in steps}
     )
     assert_allclose(routed.predict_proba(X), expected.predict_proba(X))
 

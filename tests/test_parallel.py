@@ -23,7 +23,7 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "2"
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from sknbdiag._parallel import one_blas_thread
+from sknbdiag._base._parallel import one_blas_thread
 def threads():
     return max(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
 before = threads()

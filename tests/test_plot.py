@@ -197,10 +197,11 @@ def test_cancellation_shows_the_rows_errors(diagnostics, table, ax):
     (drawn,) = points(plot.cancellation(diagnostics, ax=ax))
     assert_allclose(drawn, np.column_stack([absolute, np.abs(signed)]))
     x, y = ax.lines[1].get_xydata()[1]
-    assert y / x == pytest.approx(np.abs(signed).sum() / absolute.sum())
+    # The line is of every dealing of the folds, and the dots are of the first.
+    assert y / x == pytest.approx(np.abs(signed).sum() / absolute.sum(), rel=0.02)
 
 
-def test_corrected_scores_are_the_left_out_log_odds(diagnostics, table, ax):
+def test_corrected_scores_are_the_out_of_fold_log_odds(diagnostics, table, ax):
     no, yes, fix_no, fix_yes = clone(diagnostics).fit_transform(*table)[:, :4].T
     scores = np.column_stack([yes - no, yes + fix_yes - no - fix_no])
     flipped = (scores[:, 0] > 0) != (scores[:, 1] > 0)

@@ -8,7 +8,9 @@ import copy
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Integral, Real
@@ -35,8 +37,24 @@ def check_parameter(owner: str, name: str, value: Any, rule: Rule) -> None:
         )
 
 
+# Unlike the filters of `warnings`, this is each thread's own.
+_IS_QUIET = ContextVar("is_quiet", default=False)
+
+
+@contextmanager
+def without_repeated_warnings() -> Iterator[None]:
+    """Silence `warn_user`, for a fit on rows of which it has spoken already."""
+    token = _IS_QUIET.set(True)
+    try:
+        yield
+    finally:
+        _IS_QUIET.reset(token)
+
+
 def warn_user(message: str) -> None:
     """Give a ``UserWarning`` that points at the caller's line, not at ours."""
+    if _IS_QUIET.get():
+        return
     frame, depth = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("sknbdiag."):
         frame, depth = frame.f_back, depth + 1

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
-from .._findings._metrics import METRICS
-from .._findings._naive_models import NAIVE_TYPES
+from .._validation._metrics import METRICS
+from .._validation._naive_models import NAIVE_TYPES
 from .._version import __version__
 
 STDOUT = "-"

@@ -15,14 +15,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._base._advice import rewording
 from .._base._files import write_atomically
-from .._base._parameters import warn_user
+from .._base._parameters import warn_user, without_repeated_warnings
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
     details_of,
     findings_of,
 )
 from .._encoding._target import read_labels
-from .._findings._refits import without_repeated_warnings
 from .._findings._verdict import printable
 from .._models._classifier import BaseClassifier
 from .._models._naive import NaiveBayes

@@ -8,14 +8,14 @@ from typing import Any
 
 from .._base._typing import Table
 from .._findings._causes import CAUSES
-from .._findings._metrics import LOG_LOSS
 from .._findings._records import Findings
-from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, printable, standard_scores
 from .._report._explanation import interactions_that_matter
 from .._report._markup import listing
 from .._report._next_steps import next_steps
 from .._report._sentences import what_was_analysed
+from .._validation._metrics import LOG_LOSS
+from .._validation._scorers import metric_named
 
 _WIDTH, _MOST_LINES = 88, 5
 
@@ -118,12 +118,12 @@ def _ladder(findings: Findings, verdict: Verdict) -> str:
 
 
 def _groups(findings: Findings) -> str:
-    groups = _records(findings.causes.redundancies)
+    groups, members = findings.causes.redundancies, findings.causes.members
     lines = [
-        f"{listing(group['features'].split(', '), 10)}: counted {group['copies']:.1f} "
-        f"times, which costs {group['gain']:.3f} in log loss. Mostly through "
-        f"{group['values']}."
-        for group in (groups[g] for g in findings.costly_groups)
+        f"{listing(findings.names(members[g]), 10)}: counted {groups['copies'][g]:.1f} "
+        f"times, which costs {groups['gain'][g]:.3f} in log loss. Mostly through "
+        f"{groups['values'][g]}."
+        for g in findings.costly_groups
     ]
     return _items("Features that repeat one another:", lines)
 

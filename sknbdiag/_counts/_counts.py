@@ -36,6 +36,34 @@ class Counts:
             cells=cells,
         )
 
+    def __sub__(self, part: "Counts") -> "Counts":
+        """Take away the counts of some of the same rows, in the same layout."""
+
+        def less(whole: Floats, part: Floats) -> Floats:
+            # Fractional weights leave a trace of rounding where nothing should be left,
+            # and a level with any count at all is taken to have been seen.
+            rest = whole - part
+            return np.where(rest > 1e-11 * whole, rest, 0.0)
+
+        cells = None
+        if self.cells is not None and part.cells is not None:
+            cells = less(self.cells, part.cells)
+        return replace(
+            self,
+            classes=less(self.classes, part.classes),
+            singles=less(self.singles, part.singles),
+            cells=cells,
+        )
+
+    def scaled(self, factors: Floats) -> "Counts":
+        """Multiply each class's counts by its one of the (classes,) factors."""
+        return replace(
+            self,
+            classes=self.classes * factors,
+            singles=self.singles * factors[:, None],
+            cells=None if self.cells is None else self.cells * factors[:, None],
+        )
+
     def regrouped(
         self, level_map: Ints, offsets: Ints, layout: Layout | None = None
     ) -> "Counts":

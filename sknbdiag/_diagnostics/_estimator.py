@@ -12,39 +12,42 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base._parameters import GIB, NONE, check_parameter, either, integer
 from .._base._persistence import State
-from .._base._typing import Floats, Ints, Strings, Table
-from .._counts._copies import find_observations
+from .._base._typing import Ints, Strings, Table
 from .._counts._sampling import Sample
-from .._encoding._blocks import assemble_codes, assemble_rows
+from .._encoding._blocks import assemble_codes
 from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input, named, read_input
-from .._encoding._target import read_groups, refuse_non_classes
-from .._findings._analysis import analyse
-from .._findings._candidates import Candidate, learned_interactions, resolve_candidates
+from .._encoding._target import are_too_light, read_groups, refuse_non_classes
 from .._findings._causes import Causes
 from .._findings._cautions import OF_TRAINING_ROWS
 from .._findings._dependence import features_table, schemata_table
 from .._findings._leading_terms import leading_terms
-from .._findings._leave_one_out import sample_size
 from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
-from .._findings._parameters import DiagnosticsParameters
+from .._findings._pair_gains import sample_size
 from .._findings._records import Findings, RowScores, Subject
-from .._findings._refits import Data
-from .._findings._row_errors import SUMMARIES, RowErrors
-from .._findings._scorers import choose_metric
-from .._findings._scoring import CountedModels, gnb_scorer, score_new_rows
-from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict
 from .._fitting._table_estimator import TableEstimator
 from .._fitting._training import EncodedCounts, InMemory, TrainingSet
 from .._models._classifier import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
-from .._models._left_out import left_out_parts
 from .._models._readable import WithTermTables
 from .._models._statistics import CountStatistics, PairStatistics
 from .._report._page import Details, fragment, page
+from .._validation._candidates import (
+    export_contestant,
+    resolve_candidates,
+    restore_contestant,
+)
+from .._validation._comparison import ScoredRows
+from .._validation._contestants import Contestant
+from .._validation._row_errors import SUMMARIES
+from .._validation._scorers import choose_metric
+from .._validation._splits import Data
+from ._analysis import analyse, learned_interactions
+from ._parameters import DiagnosticsParameters
+from ._transforming import cross_fitted_columns, error_columns
 from ._verdict import give_verdict
 
 
@@ -153,7 +156,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     _parameters_type = DiagnosticsParameters
     _rebuilt = (
         *TableEstimator._rebuilt,
-        *("_gnb", "_findings", "_merger", "_candidates", "_names_were_passed"),
+        *("_gnb", "_findings", "_merger", "_contestants", "_names_were_passed"),
         *(
             "classes_",
             "verdict_",
@@ -265,35 +268,39 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             parameters.random_state,
         )
         counted.warn_of_coverage(type(self).__name__, budget)
-        data, encoder, subject = Data(rows), counted.encoder, Subject(training.n_rows)
+        subject, source = Subject(training.n_rows), None
         if isinstance(training, InMemory):
-            data = Data(rows, training.groups, training.source)
-            subject = Subject(
-                training.n_rows, training.target_name, data.groups is not None
-            )
-        candidates = resolve_candidates(
+            has_groups, source = training.groups is not None, training.source
+            subject = Subject(training.n_rows, training.target_name, has_groups)
+        if (scale := _frequency_scale(rows, counted.counts.classes.sum())) != 1:
+            factors = np.full(len(training.classes), scale)
+            counted = counted._replace(counts=counted.counts.scaled(factors))
+        data = Data.of(rows, training.groups, source, scale)
+        contestants = resolve_candidates(
             parameters.candidates,
             parameters.estimator,
             parameters.passed_on,
-            encoder,
+            counted,
             rows.table,
         )
-        findings, scored, log_scores, candidates, ladder, gnb, merges = analyse(
-            parameters, counted, data, candidates, subject
+        folds = parameters.folds(data, counted, training.n_rows)
+        findings, log_scores, contestants, ladder, gnb, merges = analyse(
+            parameters, folds, contestants, subject
         )
-        if candidates:
-            totals = gnb.statistics.counts.classes
+        if contestants:
             verdict = give_verdict(
                 parameters.scoring,
                 findings,
-                candidates,
-                totals,
+                contestants,
+                counted.counts.classes,
                 log_scores,
-                scored,
+                folds.scored,
                 ladder,
             )
             findings = replace(findings, verdict=verdict)
-        self._set_results(parameters, encoder, findings, gnb, merges, candidates)
+        self._set_results(
+            parameters, counted.encoder, findings, gnb, merges, contestants
+        )
         self._names_were_passed = (
             isinstance(training, InMemory) and training.names_were_passed
         )
@@ -313,10 +320,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         findings: Findings,
         gnb: GNBScorer,
         merges: Ints,
-        candidates: list[Candidate],
+        contestants: list[Contestant],
     ) -> None:
         self._merger = Merger(gnb.statistics, encoder, merges)
-        self._gnb, self._findings, self._candidates = gnb, findings, candidates
+        self._gnb, self._findings, self._contestants = gnb, findings, contestants
         self._set_encoder(parameters, encoder)
         self.classes_, self.verdict_ = findings.classes, findings.verdict
         self.pairs_, self.features_ = findings.pairs, findings.features
@@ -342,8 +349,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             integer codes that training has seen, sparse when ``X`` is.
         """
         table = self._read_fitted(X)
-        encode = self._encoder.bind(table)
         if self._fitted_parameters.output == "merged":
+            encode = self._encoder.bind(table)
             zeros = self._merger(self._encoder.zero_levels[None])[0]
             return assemble_codes(
                 table,
@@ -351,11 +358,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 zeros,
                 self.n_jobs,
             )
-        return assemble_rows(
-            lambda rows: RowErrors.of_new_rows(self._gnb, encode(rows)).columns(),
-            table.blocks(self._gnb.block_width() * len(self.classes_)),
-            self.n_jobs,
-        )
+        return error_columns(self._gnb, self._encoder, table, self.n_jobs)
 
     def fit_transform(
         self,
@@ -368,25 +371,19 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     ) -> Any:
         """Fit, and transform the training rows without leaking their labels.
 
-        With ``output="errors"``, each row gets the values that a fit without it
-        would give, so the result differs from ``fit(X, y).transform(X)``.
+        With ``output="errors"``, each row gets its values from a fold that did not
+        train on it, so the result differs from ``fit(X, y).transform(X)``.
         """
         training = self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         if self._fitted_parameters.output == "merged":
             return self.transform(X)
-        table, target, gnb = training.table, training.target, self._gnb
-        # One row's worth of the counts, which light weights were scaled up in.
-        scale = gnb.statistics.counts.classes.sum() / target.total_weight
-        removed = np.minimum(target.weight() * round(scale, 9), 1)
-        encode, pairs = self._encoder.bind(table), PairStatistics(gnb.statistics)
-
-        def columns(run: slice) -> Floats:
-            parts = left_out_parts(pairs, encode(run), target.labels(run), removed[run])
-            return np.vstack(
-                [RowErrors.of_left_out(gnb, rows).columns() for _, rows in parts]
-            )
-
-        return assemble_rows(columns, table.blocks(table.shape[1]), self.n_jobs)
+        parameters = self._fitted_parameters
+        rows = Sample.whole(training.table, training.target)
+        scale = _frequency_scale(rows, training.target.total_weight)
+        data = Data.of(rows, training.groups, training.source, scale)
+        counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)
+        folds = parameters.folds(data, counted, training.n_rows)
+        return cross_fitted_columns(parameters, folds, self._gnb)
 
     def get_feature_names_out(self, input_features: Any = None) -> Strings:
         """Return the names of `transform`'s columns. A joined one is ``"a & b"``."""
@@ -452,27 +449,30 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         table = self._read_fitted(X)
         target = self._read_target(table, y, sample_weight, self.classes_)
         table = replace(table, given_names=self._encoder.given_names)  # checked already
-        data = Data(Sample.whole(table, target), read_groups(groups, table.shape[0]), X)
+        data = Data.of(
+            Sample.whole(table, target), read_groups(groups, table.shape[0]), X
+        )
         used = np.flatnonzero(target.weight())
         rows = ScoredRows(
             data.rows.take(used),
-            find_observations(table, target).unit[used],
+            data.observations.unit[used],
             len(used),
             None if data.groups is None else data.groups[used],
         )
-        parameters, candidates = self._fitted_parameters, self._candidates
-        statistics, findings = self._gnb.statistics, self._findings
-        models = CountedModels.of(self._encoder, statistics, parameters, candidates)
-        fitted = {c.name: c.estimator for c in candidates if not c.is_counted}
-        log_scores = score_new_rows(models, fitted, data, used)
+        pairs, findings = PairStatistics(self._gnb.statistics), self._findings
+        log_scores = {
+            contestant.name: scores
+            for contestant in self._contestants
+            for scores in contestant.new_scores(self._encoder, pairs, data, used)
+        }
         cautions = {
             k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
         }
         return give_verdict(
-            parameters.scoring,
+            self._fitted_parameters.scoring,
             replace(findings, cautions=cautions),
-            candidates,
-            statistics.counts.classes,
+            self._contestants,
+            pairs.statistics.counts.classes,
             log_scores,
             rows,
         )
@@ -498,7 +498,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         own = self._require_verdict()
         verdict, models = (
             verdict or own,
-            {c.name: c.estimator for c in self._candidates},
+            {c.name: c.estimator for c in self._contestants},
         )
         if not isinstance(verdict, Verdict) or verdict.recommended not in models:
             raise ValueError(
@@ -558,7 +558,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "scheme": findings.scheme,
                 "verdict": findings.verdict and findings.verdict.export(),
             },
-            "candidates": [candidate.export() for candidate in self._candidates],
+            "candidates": list(map(export_contestant, self._contestants)),
             "names_were_passed": self._names_were_passed,
         }
 
@@ -566,7 +566,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         counted, stored = EncodedCounts.restore(state), state["findings"]
         encoder, values = counted.encoder, parameters.passed_on
         statistics = CountStatistics(counted, state["classes"], parameters)
-        candidates = [Candidate.restore(c, values) for c in state["candidates"]]
+        contestants = [restore_contestant(c, values) for c in state["candidates"]]
         verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
         naive, signed, absolute = stored["row_scores"]
         findings = Findings(
@@ -578,9 +578,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             mean_score_error=stored["mean_score_error"],
             row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
             cautions=verdict.cautions if verdict else {},
-            descriptions={c.name: c.description for c in candidates},
-            code={c.name: c.code for c in candidates},
-            interactions=learned_interactions(candidates),
+            descriptions={c.name: c.description for c in contestants},
+            code={c.name: c.code for c in contestants},
+            interactions=learned_interactions(contestants),
             scheme=stored["scheme"],
             perfect_score=choose_metric(
                 parameters.scoring, state["classes"], counted.counts.classes
@@ -588,11 +588,21 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             causes=Causes.restore(stored["causes"]),
             verdict=verdict,
         )
-        gnb = gnb_scorer(parameters, PairStatistics(statistics))
+        gnb = parameters.gnb_scorer(PairStatistics(statistics))
         self._names_were_passed = state["names_were_passed"]
         self._set_results(
-            parameters, encoder, findings, gnb, stored["merges"], candidates
+            parameters, encoder, findings, gnb, stored["merges"], contestants
         )
+
+
+def _frequency_scale(rows: Sample, total: float) -> float:
+    """Return what makes weights average 1 if they are far too light, and otherwise 1.
+
+    Left as they are, they would let the smoothing decide. ``total`` is their sum over
+    all the training rows.
+    """
+    n_rows = rows.expansion[rows.target.index[rows.target.weight() > 0]].sum()
+    return float(n_rows / total) if are_too_light(total, n_rows) else 1.0
 
 
 def findings_of(diagnostics: Any) -> Findings:
@@ -615,13 +625,10 @@ def details_of(diagnostics: DependencyDiagnostics) -> Details:
     if findings.verdict is None:
         return Details(cells, [])
     chosen = next(
-        c for c in diagnostics._candidates if c.name == findings.verdict.recommended
+        c for c in diagnostics._contestants if c.name == findings.verdict.recommended
     )
-    model, encoder = chosen.estimator, diagnostics._encoder
-    if chosen.is_counted:  # the diagnostics hold its counts already
-        counted = EncodedCounts(encoder, diagnostics._gnb.statistics.counts)
-        model = clone(model)
-        model._set_counts(model._checked_parameters(), findings.classes, counted, None)
+    counted = EncodedCounts(diagnostics._encoder, diagnostics._gnb.statistics.counts)
+    model = chosen.fitted(counted, findings.classes)
     if not isinstance(model, BaseClassifier):
         return Details(cells, [])
     tables = model._additive() if isinstance(model, WithTermTables) else None

@@ -8,19 +8,19 @@ from dataclasses import replace
 from typing import Any
 
 from .._base._typing import Floats
-from .._findings._candidates import Candidate
 from .._findings._causes import Ladder
 from .._findings._records import Findings
-from .._findings._scorers import choose_metric
-from .._findings._validation import ScoredRows
 from .._findings._verdict import Verdict, judge, printable
 from .._report._sentences import Scope, verdict_sentences
+from .._validation._comparison import ScoredRows
+from .._validation._contestants import ByOrder, Contestant, Counted, Peer
+from .._validation._scorers import choose_metric
 
 
 def give_verdict(
     scoring: Any,
     findings: Findings,
-    candidates: Sequence[Candidate],
+    candidates: Sequence[Contestant],
     class_counts: Floats,
     log_scores: Mapping[str, Floats],
     rows: ScoredRows,
@@ -37,8 +37,7 @@ def give_verdict(
         rows,
         choose_metric(scoring, findings.classes, class_counts),
         class_counts,
-        instability={c.name: c.instability for c in scored},
-        only_shown=[c.name for c in scored if c.only_shown],
+        only_shown=[c.name for c in scored if isinstance(c, Peer)],
         dependent=bool((findings.pairs["q_value"] < 0.05).any()),
         all_paired=bool(
             (
@@ -49,10 +48,10 @@ def give_verdict(
         repairable=ladder is not None and ladder.goes_far,
     )
     scope = Scope(
-        tried=[c.name for c in scored[1:] if not c.only_shown],
+        tried=[c.name for c in scored[1:] if not isinstance(c, Peer)],
         skipped=[c.name for c in candidates if c.name not in log_scores],
-        only_pairs=all(c.is_counted or c.only_shown for c in scored[1:]),
-        complete=any(c.chooses_order for c in scored),
+        only_pairs=all(isinstance(c, Counted | Peer) for c in scored[1:]),
+        complete=any(isinstance(c, ByOrder) for c in scored),
     )
     sentences = verdict_sentences(judgement, findings, scope, ladder)
     return replace(

@@ -1,10 +1,10 @@
 """Why the examined model fails: a ladder of ever richer repairs, on the same rows.
 
 Each step is scored out of sample, so the steps' gains add up to the whole gap. A cause
-is one record of `CAUSES`, and the log scores that `climb` gives under its name.
+is one record of `CAUSES`, and the log scores that `climb` gets under its name.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -12,20 +12,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._base._persistence import State
-from .._base._typing import Floats, Ints, Table
-from .._models._scorer import Scorer
+from .._base._typing import Floats, Ints, Strings, Table
+from .._encoding._encoder import Encoder
 from .._numerics._softmax import softmax
-from .._weighted._cell_tables import TermLayout
-from .._weighted._codes import tail_cuts
-from ._candidates import BY_NAME, Candidate
-from ._cautions import Inspection
-from ._code import calibration_code, model_code
-from ._comparison import Comparison, Lead
-from ._evidence import out_of_sample_evidence, studied_features
-from ._metrics import LOG_LOSS, Metric
+from .._validation._comparison import Comparison, Lead, ScoredRows
+from .._validation._evidence import Evidence
+from .._validation._metrics import LOG_LOSS, Metric
+from .._validation._reweighting import Reweighted
 from ._redundancies import Redundancy, find_redundancies, redundancies_table
-from ._reweighting import reweigh
-from ._validation import ScoredRows
 
 
 class Cause(NamedTuple):
@@ -71,7 +65,7 @@ class Ladder(NamedTuple):
     in_loss: Comparison
     redundancies: list[Redundancy]
     scale: float
-    misshapen: list[str]
+    misshapen: list[int]
 
     @property
     def steps(self) -> list[str]:
@@ -86,7 +80,7 @@ class Ladder(NamedTuple):
 
 def gain(comparison: Comparison, step: str, over: str = START) -> Lead:
     """Return a step's lead over an earlier one, with its cross-validated error."""
-    return comparison.cross_validated(step, over, Scorer.instability)
+    return comparison.cross_validated(step, over)
 
 
 def _no_steps() -> Table:
@@ -99,17 +93,25 @@ def _no_steps() -> Table:
 class Causes:
     """``causes_`` and ``redundancies_``, which are empty where there is no ladder.
 
-    ``reliability`` holds two (2, points) arrays of predicted and observed shares: of
-    the examined model, and of the step of lowest log loss.
+    ``members`` is the positions of each group's features. ``reliability`` holds two
+    (2, points) arrays of predicted and observed shares: of the examined model, and of
+    the step of lowest log loss.
     """
 
     steps: Table = field(default_factory=_no_steps)
-    redundancies: Table = field(default_factory=lambda: redundancies_table([]))
+    redundancies: Table = field(
+        default_factory=lambda: redundancies_table([], np.empty(0, object))
+    )
+    members: list[list[int]] = field(default_factory=list)
     reliability: list[Floats] = field(default_factory=list)
 
     @classmethod
     def of(
-        cls, ladder: Ladder, log_scores: Mapping[str, Floats], fixes: Mapping[str, str]
+        cls,
+        ladder: Ladder,
+        log_scores: Mapping[str, Floats],
+        fixes: Mapping[str, str],
+        features: Strings,
     ) -> Self:
         main, names = ladder.in_metric, ladder.steps
         gains = [gain(main, step, over) for over, step in pairwise([START, *names])]
@@ -125,12 +127,14 @@ class Causes:
         }
         surest = names[steps["log_loss"].argmin()]
         curves = [_reliability(log_scores[name], main.rows) for name in (START, surest)]
-        return cls(steps, redundancies_table(ladder.redundancies), curves)
+        groups = redundancies_table(ladder.redundancies, features)
+        return cls(steps, groups, [g.features for g in ladder.redundancies], curves)
 
     def export(self) -> State:
         return {
             "steps": self.steps,
             "redundancies": self.redundancies,
+            "members": self.members,
             "reliability": self.reliability,
         }
 
@@ -138,60 +142,39 @@ class Causes:
     def restore(cls, state: State | None) -> Self:
         if state is None:
             return cls()
-        return cls(state["steps"], state["redundancies"], state["reliability"])
+        return cls(
+            state["steps"],
+            state["redundancies"],
+            state["members"],
+            state["reliability"],
+        )
 
 
 def climb(
-    table: Inspection,
-    candidates: Sequence[Candidate],
-    naive: Scorer,
     log_scores: Mapping[str, Floats],
-    by_order: Mapping[int, Floats],
     metric: Metric,
-) -> tuple[Ladder, Causes]:
-    """Score every step. The first candidate is the examined model.
+    rows: ScoredRows,
+    encoder: Encoder,
+    features: Ints,
+    evidence: Evidence,
+    calibrated: Reweighted,
+    reweighted: Reweighted,
+) -> Ladder:
+    """Compare the steps' (rows, classes) ``log_scores``, and find what is behind them.
 
-    ``log_scores`` is by candidate, and ``by_order`` is `WeightedGNB`'s if it is one.
-    ``naive`` is this package's naive Bayes, on all the rows.
+    ``evidence`` is of the studied ``features``, and the last two are the first steps.
     """
-    examined, validation, encoder = candidates[0], table.validation, table.encoder
-    rows, class_counts = validation.scored, table.statistics.counts.classes
-    features = studied_features(encoder, table.statistics, len(rows.unit))
-    evidence = out_of_sample_evidence(
-        table, examined, naive, features, log_scores[examined.name]
-    )
-    # Like every candidate, a repair keeps the prior that the user asked for.
-    shift = naive.prior_shift(class_counts)
-    calibrated, reweighted = reweigh(evidence, validation, class_counts)
-    scores = {
-        START: log_scores[examined.name],
-        "calibration": calibrated.log_scores + shift,
-        "redundancy": reweighted.log_scores + shift,
-    }
-    scores |= {
-        name: by_order[cause.max_order]
-        for name, cause in CAUSES.items()
-        if name not in scores and cause.max_order in by_order
-    }
-    in_loss = Comparison(LOG_LOSS, scores, rows)
+    in_loss = Comparison(LOG_LOSS, log_scores, rows)
     misshapen = np.empty(0, int)
-    if "shape" in scores and gain(in_loss, "shape", "redundancy").bounds()[0] > 0:
+    if "shape" in log_scores and gain(in_loss, "shape", "redundancy").bounds()[0] > 0:
         misshapen = _misshapen_features(reweighted.log_scores, rows, features)
-    ladder = Ladder(
-        in_loss if metric is LOG_LOSS else Comparison(metric, scores, rows),
+    return Ladder(
+        in_loss if metric is LOG_LOSS else Comparison(metric, log_scores, rows),
         in_loss,
-        find_redundancies(evidence.scored, reweighted, rows, encoder, features),
+        find_redundancies(evidence, reweighted, rows, encoder, features),
         float(calibrated.weights.mean()),
-        encoder.names[misshapen].tolist(),
+        misshapen.tolist(),
     )
-    fixes = {"calibration": calibration_code(examined.estimator, len(class_counts))}
-    weighted = BY_NAME["WeightedGNB"].configured(table.parameters.passed_on).estimator
-    fixes |= {
-        name: model_code(weighted, max_order=cause.max_order)
-        for name, cause in CAUSES.items()
-        if cause.max_order
-    }
-    return ladder, Causes.of(ladder, scores, fixes)
 
 
 def _reliability(log_scores: Floats, rows: ScoredRows) -> Floats:
@@ -217,22 +200,33 @@ def _reliability(log_scores: Floats, rows: ScoredRows) -> Floats:
 
 
 def _misshapen_features(log_scores: Floats, rows: ScoredRows, features: Ints) -> Ints:
-    """Return the features along which these scores' errors run alike, worst first."""
+    """Return the features along which these scores' errors run alike, worst first.
+
+    Within each bin of a feature, the errors' sum is squared, less what each row adds by
+    agreeing with itself, and set against its variance. That gives a z-score.
+    """
     sample, proba = rows.sample, softmax(log_scores)
-    weights = sample.expanded_weights()[:, None] / sample.expanded_weights().mean()
+    weights = sample.expanded_weights()[:, None]
+    weights *= rows.observations.sum() / weights.sum()
     errors = (np.eye(proba.shape[1])[sample.target.index] - proba) * weights
-    values = np.hstack([errors, errors**2, proba * (1 - proba) * weights**2])
-    scores = []
-    for column in sample.table.numbers(features):
-        distinct, index, counts = np.unique(
-            column, return_inverse=True, return_counts=True
+    per_observation = 1 / rows.observations[:, None]
+    variances = proba * (1 - proba) * weights**2 * per_observation
+    values = np.stack([errors, errors**2 * per_observation, variances], axis=1)
+    if proba.shape[1] == 2:  # one class's errors are the other's, negated
+        values = values[..., 1:]
+    # Finer toward both ends, where a bell curve and deciles miss the most.
+    shares = (1 - np.cos(np.linspace(0, np.pi, _SHAPE_BINS + 1)[1:])) / 2
+    z_scores = np.zeros(len(features))
+    for at, column in enumerate(sample.table.numbers(features)):
+        cuts = np.unique(column)
+        if len(cuts) > _SHAPE_BINS:
+            cuts = np.nanquantile(column.astype(float), shares, method="lower")
+        sums = np.zeros((_SHAPE_BINS + 1, *values.shape[1:]))
+        np.add.at(sums, np.searchsorted(cuts, column), values)
+        total, own, variance = sums.swapaxes(0, 1)
+        freedom = np.square(variance / (variance + 1)).sum()
+        z_scores[at] = ((total**2 - own) / (variance + 1)).sum() / np.sqrt(
+            2 * freedom + 1
         )
-        if len(distinct) > _SHAPE_BINS:
-            ranks = np.arange(len(distinct), dtype=float)
-            index = np.searchsorted(
-                tail_cuts(ranks, counts[:, None].astype(float), _SHAPE_BINS), index
-            )
-        layout = TermLayout(np.array([_SHAPE_BINS]), np.array([[0, -1, -1]]))
-        scores.append(layout.z_scores(index[None].astype(np.int32), values)[0])
-    order = np.argsort(scores)[::-1]
-    return features[order[np.array(scores)[order] > max(_SHAPE_Z, max(scores) / 3)]]
+    order = np.argsort(-z_scores, kind="stable")
+    return features[order[z_scores[order] > max(_SHAPE_Z, z_scores.max() / 3)]]

@@ -15,16 +15,14 @@ from scipy import special
 
 from .._base._advice import advice
 from .._base._typing import Floats, Ints, Values
-from .._counts._copies import Observations
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
 from .._encoding._suspects import suspect_kind
 from .._models._statistics import CountStatistics
 from .._numerics._measures import entropy_terms
-from ._parameters import DiagnosticsParameters
-from ._refits import Data
-from ._validation import Validation
+from .._validation._folds import Folds
+from .._validation._splits import Data
 
 #: The most columns that a caution looks at one by one.
 _MOST_COLUMNS = 64
@@ -37,20 +35,26 @@ _KEY_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Inspection:
-    """What the cautions may look at."""
+    """What the cautions may look at: the counts of all the rows, and their folds."""
 
-    parameters: DiagnosticsParameters
-    encoder: Encoder
     statistics: CountStatistics
-    data: Data
-    observations: Observations
-    validation: Validation
+    folds: Folds
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.folds.counted.encoder
+
+    @property
+    def data(self) -> Data:
+        return self.folds.data
 
     @cached_property
     def sample(self) -> Sample:
         """The scored rows, with each set of equal rows once, in the table's order."""
-        positions = self.validation.positions
-        first = np.unique(self.observations.distinct[positions], return_index=True)[1]
+        positions = self.folds.drawn[0]
+        first = np.unique(
+            self.data.observations.distinct[positions], return_index=True
+        )[1]
         return self.data.rows.take(np.sort(positions[first]))
 
     @cached_property
@@ -86,7 +90,7 @@ class Inspection:
         """The columns that hold an "identifier", free "text" or "numbers" as text."""
         rows, found = self.data.rows, {}
         used = rows.target.weight() > 0
-        n_rows = np.count_nonzero(np.bincount(self.observations.distinct, used))
+        n_rows = np.count_nonzero(np.bincount(self.data.observations.distinct, used))
         n_rows *= rows.expansion[rows.target.index].mean()
         for j in np.flatnonzero(np.diff(self.encoder.offsets) >= 12).tolist():
             if kind := suspect_kind(self.encoder.features[j], n_rows):
@@ -149,7 +153,7 @@ class Inspection:
 def leak(table: Inspection) -> str | None:
     """A column that removes 98% of guessing's errors, or whose gaps tell a class."""
     statistics, target = table.statistics, table.data.rows.target
-    unit = table.observations.mean_unit(target.weight())
+    unit = table.data.observations.mean_unit(target.weight())
     singles, classes = (
         statistics.counts.singles / unit,
         statistics.counts.classes / unit,
@@ -231,7 +235,7 @@ def repeats(table: Inspection) -> str | None:
 
 
 def _copies(table: Inspection) -> str | None:
-    observations, target = table.observations, table.data.rows.target
+    observations, target = table.data.observations, table.data.rows.target
     weights = target.weight()
     n_observations = (weights / observations.unit).sum()
     whole = target.weights is not None and bool((weights == np.floor(weights)).all())
@@ -264,7 +268,7 @@ def _copies(table: Inspection) -> str | None:
 
 def _subjects(table: Inspection) -> str | None:
     if table.data.groups is not None:
-        if not table.validation.splits_groups:
+        if not table.folds.splits_groups:
             return None
         return (
             "cv puts rows of one group on both sides of a split, where they vouch for "
@@ -297,13 +301,13 @@ def _kappas(first: Ints, second: Ints) -> Floats:
 def order(table: Inspection) -> str | None:
     """The classes' shares drift along the rows, or neighbouring rows are alike."""
     rows, groups = table.data.rows, table.data.groups
-    if table.validation.in_time_order:
+    if table.folds.in_time_order:
         return None
     used = np.flatnonzero(rows.target.weight())
     if groups is not None:  # a group's rows may well stand together
         used = used[np.sort(np.unique(groups[used], return_index=True)[1])]
     # Nor do equal rows in a run, which are a weight written out.
-    used = used[np.diff(table.observations.distinct[used], prepend=-1) != 0]
+    used = used[np.diff(table.data.observations.distinct[used], prepend=-1) != 0]
     if len(used) < 100:
         return None
     found = [_drift(rows, used), _alike_neighbours(table, used)]
@@ -371,13 +375,10 @@ def unpaired(table: Inspection) -> str | None:
     )
     if not len(short):
         return None
-    budget = table.parameters.pair_budget(
-        statistics.n_classes, len(table.observations.unit)
-    )
     remedy = advice(
         "raise max_memory, pool rare values with min_frequency, or drop columns."
     )
-    if budget.is_full(layout):
+    if table.folds.budget and table.folds.budget.is_full(layout):
         remedy = advice(
             "pass subsample=None, which lifts the limit on time, or drop columns."
         )

@@ -14,8 +14,7 @@ from .._numerics._measures import (
     ratio,
     relative_error,
 )
-from ._leave_one_out import LeftOutResults
-from ._row_errors import compared_classes
+from .._validation._row_errors import compared_classes
 
 
 def features_table(statistics: CountStatistics, encoder: Encoder, unit: float) -> Table:
@@ -60,16 +59,17 @@ def _chance_information(statistics: CountStatistics, unit: float) -> Floats:
 
 
 def pairs_table(
-    pairs: PairStatistics, encoder: Encoder, left_out: LeftOutResults, unit: float
+    pairs: PairStatistics, encoder: Encoder, gains: Floats, unit: float
 ) -> tuple[Table, Ints]:
     """Return the table of pairs, most harmful first, and each line's pair index.
 
-    ``unit`` is the weight in the counts that is worth one independent row.
+    ``gains`` is the means of `pair_gains`. ``unit`` is the weight in the counts that is
+    worth one independent row.
     """
     statistics, (strength, ratios) = pairs.statistics, pairs.measures
     layout = statistics.layout
-    loss, d2, largest = np.zeros((3, len(left_out.gain)))
-    signed, absolute = left_out.score_errors.copy()
+    gain, signed, absolute = gains.copy()
+    loss, d2, largest = np.zeros(gains.shape)
     for run, a, b, cells in pairs.chunks():
         at, usable = layout.pair_at(a, b), statistics.usable[a] & statistics.usable[b]
         joint, naive = _likelihoods(cells)
@@ -89,7 +89,7 @@ def pairs_table(
     table = {
         "feature_a": names[layout.pairs[0]],
         "feature_b": names[layout.pairs[1]],
-        "gain": left_out.gain,
+        "gain": gain,
         "cmi": pairs.conditional_information,
         "information_loss": loss,
         "d2": d2,
@@ -99,7 +99,7 @@ def pairs_table(
         "p_value": p_values,
         "q_value": stats.false_discovery_control(p_values),
     }
-    order = np.argsort(-left_out.gain.round(DECIMALS), kind="stable")
+    order = np.argsort(-gain.round(DECIMALS), kind="stable")
     return {name: column[order] for name, column in table.items()}, order
 
 

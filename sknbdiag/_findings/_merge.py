@@ -8,15 +8,14 @@ from .._encoding._encoder import Encoder
 from .._models._statistics import CountStatistics, PairStatistics
 from .._numerics._measures import LAPLACE, single_probability
 from .._numerics._softmax import log_softmax
-from ._candidates import NAIVE
-from ._leave_one_out import LeftOutResults
 
 
 def choose_merges(
     pairs: PairStatistics,
     table: Table,
     order: Ints,
-    left_out: LeftOutResults,
+    scores: Floats,
+    slots: Ints,
     sample: Sample,
     removed: Floats,
 ) -> Ints:
@@ -24,6 +23,7 @@ def choose_merges(
 
     Significant pairs are tried by falling gain. One is kept if its product column
     lowers the leave-one-out log loss of naive Bayes with the pairs kept so far.
+    ``scores`` and ``slots`` are as `left_out` returns them.
     """
     statistics, layout = pairs.statistics, pairs.statistics.layout
     y, weights = sample.target.labels(), sample.expanded_weights()
@@ -31,8 +31,7 @@ def choose_merges(
     def fit_of(scores: Floats) -> float:
         return float(np.dot(weights, log_softmax(scores)[np.arange(len(y)), y]))
 
-    scores, merges = left_out.log_scores[NAIVE], []
-    best = fit_of(scores)
+    best, merges = fit_of(scores), []
     free = np.ones(len(layout.features), dtype=bool)
     # A feature whose rare levels share a slot has no table to make a product from.
     free[layout.position_of[layout.level_of < 0]] = False
@@ -40,7 +39,7 @@ def choose_merges(
         i, j = layout.pairs[0][pair], layout.pairs[1][pair]
         if not (free[i] and free[j]):
             continue
-        a, b = left_out.slots[:, i], left_out.slots[:, j]
+        a, b = slots[:, i], slots[:, j]
         rows = np.flatnonzero((a >= 0) & (b >= 0))
         cells = pairs.cells(a[rows], b[rows])
         for counts in cells[:4]:

@@ -1,20 +1,25 @@
 """What an analysis found, as the report, the plots and the command read it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._base._typing import Bools, Floats, Ints, Table, Values
+from .._numerics._measures import cancellation
+from .._validation._comparison import ScoredRows
 from ._causes import Causes
 from ._verdict import Verdict
 
 #: A pair or a group whose gain in log loss is under this is not worth a mention.
 _LEAST_GAIN = 5e-4
+#: How many training rows' scores are kept for the plots.
+_PLOTTED_ROWS = 2000
 
 
 class RowScores(NamedTuple):
-    """S_NB, ΔS_total and |ΔS_total| of some left-out training rows, each (rows,).
+    """S_NB, ΔS_total and |ΔS_total| of some training rows out of fold, each (rows,).
 
     ``cancelled`` is the share of the error that cancels, over the whole sample.
     """
@@ -23,6 +28,15 @@ class RowScores(NamedTuple):
     signed: Floats
     absolute: Floats
     cancelled: float
+
+    @classmethod
+    def of(cls, totals: Floats, rows: ScoredRows, positions: Ints) -> Self:
+        """Keep some of the scored rows' (rows, 3) ``totals``, each position's once."""
+        errors = np.abs(totals[:, 1:]).T * rows.sample.expanded_weights()
+        first = np.unique(positions, return_index=True)[1]
+        kept = totals[first[:: -(-len(first) // _PLOTTED_ROWS)]]
+        naive, signed, absolute = kept.T.copy()
+        return cls(naive, signed, absolute, float(cancellation(*errors.sum(axis=1))))
 
     @property
     def corrected(self) -> Floats:
@@ -50,8 +64,8 @@ class Findings:
     """The results of a fit. Each table is the public attribute of the same name.
 
     ``descriptions`` says what each model of the verdict is, and ``code`` how to build
-    it. ``scheme`` says how the rows were left out. ``interactions`` is the lines of
-    ``terms_`` that join features, if `WeightedGNB` was a candidate.
+    it. ``scheme`` says how the rows were split. ``interactions`` is the importance of
+    each of `WeightedGNB`'s, by its features, if that was a candidate.
     """
 
     subject: Subject
@@ -64,12 +78,16 @@ class Findings:
     cautions: dict[str, str]
     descriptions: dict[str, str]
     code: dict[str, str]
-    interactions: Table | None
+    interactions: dict[tuple[int, ...], float]
     scheme: str
     #: The best that the verdict's metric can be.
     perfect_score: float
     causes: Causes = field(default_factory=Causes)
     verdict: Verdict | None = None
+
+    def names(self, features: Iterable[int]) -> list[str]:
+        """Return the names of the features at these positions."""
+        return self.features["feature"][list(features)].tolist()
 
     @property
     def costly_groups(self) -> Ints:

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import linalg, special
 from scipy.cluster import hierarchy
 
-from .._base._typing import Floats, Floats32, Ints, Table
+from .._base._typing import Floats, Floats32, Ints, Strings, Table
 from .._encoding._encoder import Encoder
 from .._encoding._features import Categories
 from .._numerics._softmax import softmax
-from ._evidence import Evidence
-from ._metrics import log_likelihoods
-from ._reweighting import Reweighted
-from ._validation import ScoredRows
+from .._validation._comparison import ScoredRows
+from .._validation._evidence import Evidence
+from .._validation._metrics import log_likelihoods
+from .._validation._reweighting import Reweighted
 
 #: The least mean correlation between two sets of features that are joined.
 _LEAST_CORRELATION = 0.4
@@ -36,19 +36,20 @@ _LEAST_LETTERS = 6
 class Redundancy(NamedTuple):
     """A line of ``redundancies_``.
 
-    ``shared_value`` is a category that several have, if it holds most of that.
+    ``features`` is rising positions. ``shared_value`` is a category that several
+    have, if it holds most of the repetition.
     """
 
-    features: list[str]
+    features: list[int]
     copies: float
     gain: float
     values: str
     shared_value: str | None
 
 
-def redundancies_table(groups: list[Redundancy]) -> Table:
+def redundancies_table(groups: list[Redundancy], names: Strings) -> Table:
     return {
-        "features": np.array([", ".join(g.features) for g in groups], object),
+        "features": np.array([", ".join(names[g.features]) for g in groups], object),
         "size": np.array([len(g.features) for g in groups], int),
         "copies": np.array([g.copies for g in groups], float),
         "gain": np.array([g.gain for g in groups], float),
@@ -64,7 +65,7 @@ def find_redundancies(
     features: Ints,
 ) -> list[Redundancy]:
     """Return the groups among the studied ``features``, the costliest first."""
-    weights = rows.sample.expanded_weights()
+    labels, weights = rows.sample.target.labels(), rows.sample.expanded_weights()
     shares = (weights / weights.sum()).astype(np.float32)
     informative, deviations = _deviations(evidence.parts[: len(features)], rows, shares)
     if len(informative) < 2:
@@ -80,7 +81,7 @@ def find_redundancies(
     cluster = hierarchy.fcluster(tree, 1 - _LEAST_CORRELATION, "distance")
     least_z = -special.ndtri(_FALSE_ALARMS / len(distances))
 
-    gains, found = _shares_of_gain(evidence, reweighted, shares), []
+    gains, found = _shares_of_gain(evidence, reweighted, labels, shares), []
     table, encode = rows.sample.table, encoder.bind(rows.sample.table)
     studied = features[informative]
     levels = np.vstack([encode(run).dense(studied) for run in table.blocks()])
@@ -95,7 +96,7 @@ def find_redundancies(
         block = covariance[np.ix_(members, members)]
         found.append(
             Redundancy(
-                encoder.names[studied[members]].tolist(),
+                studied[members].tolist(),
                 float(block.sum() / block.trace()),
                 float(gains[informative[members]].sum()),
                 *_leading_values(encoder, levels[:, members].T, products),
@@ -114,23 +115,26 @@ def _deviations(
     labels, n_classes = rows.sample.target.labels(), parts.shape[1]
     axes = linalg.helmert(n_classes).astype(np.float32)
     values = axes @ parts
-    values -= (values @ shares)[..., None]
-    # Evidence that is any good varies together with the label.
-    one_hot = (labels == np.arange(n_classes)[:, None]).astype(np.float32)
-    class_shares = one_hot @ shares
-    pulls = np.einsum(
-        "far,ar->fr", values, axes @ (one_hot - class_shares[:, None]) * shares
-    )
-    informative = np.flatnonzero(
-        pulls.sum(axis=1) > _LEAST_Z * np.sqrt(np.square(pulls).sum(axis=1)) + 1e-7
-    )
-    values = values[informative]
-    means = values @ (one_hot * shares).T / np.maximum(class_shares, 1e-30)
-    return informative, values - means.take(labels, axis=2)
+    pulls = np.empty((len(parts), len(labels)), np.float32)
+    # Each fold's fit shifts all of a feature's evidence a little, and shifts all the
+    # features alike. So means are taken within a fold, or they would seem to be related.
+    for span in rows.spans:
+        own, weights = values[..., span], shares[span]
+        one_hot = (labels[span] == np.arange(n_classes)[:, None]).astype(np.float32)
+        in_class = one_hot @ weights
+        own -= (own @ weights / weights.sum())[..., None]
+        # Evidence that is any good varies together with the label.
+        label = axes @ (one_hot - in_class[:, None] / weights.sum())
+        pulls[:, span] = np.einsum("far,ar->fr", own, label * weights)
+        means = own @ (one_hot * weights).T / np.maximum(in_class, 1e-30)
+        own -= means.take(labels[span], axis=2)
+    errors = np.sqrt(np.square(pulls) @ (1 / rows.observations))
+    informative = np.flatnonzero(pulls.sum(axis=1) > _LEAST_Z * errors + 1e-7)
+    return informative, values[informative]
 
 
 def _shares_of_gain(
-    evidence: Evidence, reweighted: Reweighted, shares: Floats32
+    evidence: Evidence, reweighted: Reweighted, labels: Ints, shares: Floats32
 ) -> Floats:
     """Split the log loss that reweighting recovers among the parts of the evidence.
 
@@ -140,7 +144,7 @@ def _shares_of_gain(
     start = np.ascontiguousarray((evidence.parts.sum(axis=0) + evidence.log_prior).T)
     step = reweighted.log_scores - start
     step -= step.mean(axis=1, keepdims=True)
-    own = np.arange(len(start)), evidence.rows.target.labels()
+    own = np.arange(len(start)), labels
     slope = np.zeros(start.shape)
     if start.shape[1] > 2:
         slope -= np.mean(
@@ -161,7 +165,7 @@ def _leading_values(
     encoder: Encoder, levels: Ints, products: Floats32
 ) -> tuple[str, str | None]:
     """Return `Redundancy.values` and ``shared_value``, from (members, rows) arrays."""
-    by_level = np.bincount(levels.ravel() + 1, products.ravel())[1:]
+    by_level = np.bincount(levels.ravel() + 1, products.ravel())[1:] / products.sum()
     # Several columns' categories of one name are one fact.
     named: dict[str, list[tuple[str, float]]] = defaultdict(list)
     leading = np.argsort(-by_level.round(6), kind="stable")[
@@ -176,7 +180,7 @@ def _leading_values(
             and len(label := feature.labels()[at]) >= _LEAST_LETTERS
         ):
             key = label
-        named[key].append((phrase, by_level[level] / products.sum()))
+        named[key].append((phrase, by_level[level]))
     shares = {key: sum(share for _, share in lines) for key, lines in named.items()}
     ranked = sorted(shares, key=lambda key: -shares[key])[:_MOST_VALUES]
     enough = np.searchsorted(np.cumsum([shares[key] for key in ranked]), _NAMED_SHARE)

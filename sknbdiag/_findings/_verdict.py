@@ -9,9 +9,8 @@ import numpy as np
 from .._base._persistence import PickledByName, State
 from .._base._typing import Floats
 from .._numerics._measures import Z
-from ._comparison import Comparison, Lead
-from ._metrics import ACCURACY, LOG_LOSS, Metric
-from ._validation import ScoredRows
+from .._validation._comparison import Comparison, Lead, ScoredRows
+from .._validation._metrics import ACCURACY, LOG_LOSS, Metric
 
 #: The model that ignores the features and predicts the class shares. No candidate can
 #: have an empty name.
@@ -143,7 +142,6 @@ def judge(
     rows: ScoredRows,
     metric: Metric,
     class_counts: Floats,
-    instability: Mapping[str, float],
     only_shown: Collection[str],
     dependent: bool,
     all_paired: bool,
@@ -151,9 +149,9 @@ def judge(
 ) -> Judgement:
     """Weigh out-of-sample ``log_scores``: the examined model's, then simplest first.
 
-    Each is (rows, classes). ``instability`` is by model, and ``dependent`` says whether
-    any pair of features is. ``repairable`` says that a step of the ladder, which need
-    not be a candidate, is clearly far better than the examined model.
+    Each is (rows, classes). ``dependent`` says whether any pair of features is.
+    ``repairable`` says that a step of the ladder, which need not be a candidate, is
+    clearly far better than the examined model.
     """
     names, target = list(log_scores), rows.sample.target
     examined, weighed = names[0], [name for name in names if name not in only_shown]
@@ -164,13 +162,11 @@ def judge(
     }
     main, by_loss = by_metric[metric], by_metric[LOG_LOSS]
     best, surest = main.best_of(weighed), by_loss.best_of(weighed)
-    sizes = np.sort(np.bincount(target.labels(), target.weight() / rows.unit, 2)).round(
-        6
-    )
+    sizes = np.sort(np.bincount(target.labels(), rows.observations, 2)).round(6)
     enough = bool(sizes[-2] >= _LEAST_OBSERVATIONS)
     beats_baseline = main.clearly_leads(best, _BASELINE, Z)
     z = Z if dependent else _Z_UNEXPLAINED
-    leads = {n: main.cross_validated(n, examined, instability[n]) for n in names}
+    leads = {n: main.cross_validated(n, examined) for n in names}
     ahead = [name for name in weighed if main.is_clear(leads[name], z)]
 
     adequate = None
@@ -197,7 +193,7 @@ def judge(
         n_rows=rows.n_rows,
     )
     poor = verdict.log_losses[surest] < 0.9 * verdict.log_losses[examined]
-    in_loss = by_loss.cross_validated(surest, examined, instability[surest])
+    in_loss = by_loss.cross_validated(surest, examined)
     poor = poor and adequate is not False and by_loss.is_clear(in_loss, z)
     shown = [name for name in only_shown if main.is_clear(leads[name], Z)]
     return Judgement(

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._findings._causes import CAUSES
 from .._findings._leading_terms import LeadingTerm
-from .._findings._metrics import LOG_LOSS
 from .._findings._records import Findings
-from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict
+from .._validation._metrics import LOG_LOSS
+from .._validation._scorers import metric_named
 from ._explanation import interactions_that_matter, subject_of
 from ._markup import heading, headings, listing, name_cell, note, table, tag
 from ._next_steps import next_steps
@@ -100,7 +100,7 @@ def _groups(findings: Findings) -> list[Element]:
         tag(
             "tr",
             name_cell(
-                listing(groups["features"][g].split(", "), 12),
+                listing(findings.names(findings.causes.members[g]), 12),
                 tag("small", f"Mostly through {groups['values'][g]}"),
             ),
             tag("td", f"{groups['copies'][g]:.1f}×"),

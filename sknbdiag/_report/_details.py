@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from .._base._typing import Table
-from .._findings._metrics import Metric
 from .._findings._records import Findings
-from .._findings._scorers import metric_named
 from .._findings._verdict import Verdict, standard_scores
+from .._validation._metrics import Metric
+from .._validation._scorers import metric_named
 from ._markup import headings, name_cell, note, table, tag
 from ._svg import Scale, interval
 

@@ -1,10 +1,10 @@
 """The ladder in plain words, the main cause first."""
 
 from .._findings._causes import START, Ladder, gain
-from .._findings._comparison import Comparison
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
 from .._numerics._measures import Z
+from .._validation._comparison import Comparison
 from ._markup import heading, listing
 
 #: The ladder in three stretches, each by its last step. Overconfidence is mostly a
@@ -92,8 +92,8 @@ def _explain(
     shares = {k: gains[k] / total for k in sorted(gains, key=lambda k: -gains[k])}
     main, *others = shares
     reasons = {
-        "weights": _weights(ladder, subject),
-        "shape": _shape(ladder, next(iter(findings.descriptions))),
+        "weights": _weights(ladder, findings, subject),
+        "shape": _shape(ladder, findings),
         "interactions": _interactions(findings),
     }
     label = comparison.metric.label
@@ -120,7 +120,7 @@ def _explain(
     ]
 
 
-def _weights(ladder: Ladder, subject: str) -> str:
+def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
     loss, name = ladder.in_loss, heading(subject)
     recovered = loss.scores["redundancy"] - loss.scores[START]
     costly = [g for g in ladder.redundancies if g.gain > 0]
@@ -132,7 +132,7 @@ def _weights(ladder: Ladder, subject: str) -> str:
         others = "Other groups repeat" if more > 1 else "Another group repeats"
         return (
             f"{name} counts the same evidence about {times.removesuffix('.0')} times, "
-            f"through {listing(group.features, 3, 'columns')}{value}."
+            f"through {listing(findings.names(group.features), 3, 'columns')}{value}."
             + " That makes it overconfident." * overconfident
             + f" {others} evidence too." * (more > 0)
         )
@@ -156,9 +156,10 @@ def _weights(ladder: Ladder, subject: str) -> str:
     return f"{name}'s scores are off-centre: they favour some classes too much."
 
 
-def _shape(ladder: Ladder, examined: str) -> str:
+def _shape(ladder: Ladder, findings: Findings) -> str:
+    examined = next(iter(findings.descriptions))
     where = (
-        listing(ladder.misshapen, 4, "columns")
+        listing(findings.names(ladder.misshapen), 4, "columns")
         if ladder.misshapen
         else "single features"
     )
@@ -185,12 +186,12 @@ def interactions_that_matter(findings: Findings) -> list[list[str]]:
 
 def _joined_features(findings: Findings) -> list[list[str]]:
     """Return `WeightedGNB`'s leading interactions, or else the most harmful pairs."""
-    terms, pairs = findings.interactions, findings.pairs
-    if terms is not None and len(terms["order"]):
-        leading = terms["features"][terms["importance"] > terms["importance"][0] / 2]
-        return [names.split(", ") for names in leading]
+    if terms := findings.interactions:
+        ranked = sorted(terms, key=lambda features: -terms[features])
+        return [findings.names(t) for t in ranked if terms[t] > terms[ranked[0]] / 2]
     # Two features of one group are repeats, which weights have mended.
-    groups = [set(g.split(", ")) for g in findings.causes.redundancies["features"]]
+    groups = [set(findings.names(group)) for group in findings.causes.members]
+    pairs = findings.pairs
     found = (
         [pairs["feature_a"][p], pairs["feature_b"][p]]
         for p in findings.harmful_pairs[:50]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element
 
-from .._findings._metrics import METRICS
+from .._validation._metrics import METRICS
 from ._markup import heading, tag
 
 #: By the heading of the column.

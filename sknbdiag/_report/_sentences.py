@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from .._base._advice import advice
 from .._findings._causes import Ladder
-from .._findings._metrics import Metric
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
+from .._validation._metrics import Metric
 from ._explanation import cause_sentences, subject_of
 from ._markup import heading, listing
 

@@ -26,11 +26,11 @@ from .._counts._sampling import (
     draw_members,
     mixed_quotas,
 )
+from .._diagnostics._parameters import DiagnosticsParameters
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
-from .._findings._parameters import DiagnosticsParameters
 from .._fitting._training import EncodedCounts, Summand, TrainingSet
 from .._weighted._tuning import WeightedParameters
 from ._partitions import labelled_partitions, shared, tree_reduce

@@ -20,11 +20,10 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._files import write_atomically
 from .._base._parameters import is_sequence
 from .._base._persistence import FORMAT_VERSION
-from .._findings._candidates import BY_NAME
+from .._validation._candidates import CLASSIFIERS
 from .._version import __version__
 
 _FORMAT = "sknbdiag model"
-_CLASSES = {name: type(candidate.estimator) for name, candidate in BY_NAME.items()}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -56,9 +55,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ['yes']
     """
     name = type(model).__name__
-    if _CLASSES.get(name) is not type(model):
+    if CLASSIFIERS.get(name) is not type(model):
         raise TypeError(
-            f"save takes one of sknbdiag's classifiers: {', '.join(_CLASSES)}. Got "
+            f"save takes one of sknbdiag's classifiers: {', '.join(CLASSIFIERS)}. Got "
             f"{name}. Of a pipeline, save the last step, or pickle the whole."
         )
     check_is_fitted(model)
@@ -115,7 +114,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{name} is damaged or was edited: its checksum does not match."
         )
     try:
-        model = _CLASSES[content["model"]]()
+        model = CLASSIFIERS[content["model"]]()
         model.__setstate__(
             {
                 "format_version": version,

@@ -6,8 +6,8 @@ from matplotlib.ticker import PercentFormatter
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._findings._causes import CAUSES
-from .._findings._scorers import metric_named
 from .._report._markup import heading
+from .._validation._scorers import metric_named
 from ._drawing import GREEN, GREY, LITERAL, RED, axes
 
 

@@ -261,3 +261,15 @@ def test_held_out_rows_are_given_no_cause():
     diagnostics = DependencyDiagnostics().fit(X[:700], y[:700])
     assert "x0 with x1" in str(diagnostics.verdict_)
     assert "x0" not in str(diagnostics.evaluate(X[700:], y[700:]))
+
+
+def test_names_with_commas_stay_whole():
+    X, y = copied_codes(1000)
+    names = ["Income, net", "Debt, net", *(f"x{j}" for j in range(2, 15))]
+    fitted = short_ladder(scoring="neg_log_loss").fit(X, y, feature_names=names)
+    for diagnostics in fitted, pickle.loads(pickle.dumps(fitted)):
+        assert diagnostics.to_html().count("Income, net, Debt, net and x2") == 2
+    X, y = PLANTED["XOR"].table(0, 1000)
+    diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"])
+    diagnostics.fit(X, y, feature_names=names[: X.shape[1]])
+    assert "Income, net with Debt, net" in str(diagnostics.verdict_)

@@ -12,7 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, fbeta_score, log_loss, make_scorer
-from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import (
     BernoulliNB,
     CategoricalNB,
@@ -29,7 +29,8 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.verdict._simulations import independent, parity
 from sknbdiag import DependencyDiagnostics, NaiveBayes
 from sknbdiag._encoding._input import read_input
-from sknbdiag._findings._naive_models import read_naive_model
+from sknbdiag._validation._naive_models import NaiveModel
+from tests.diagnostics.test_folds import default_folds
 from tests.family import dependent_table
 
 MODELS = [
@@ -52,15 +53,19 @@ def counts(n_rows=60):
     return np.minimum(rng.poisson(rng.uniform(0.2, 2.5, (3, 9))[y]), 4), y
 
 
-@pytest.mark.parametrize("cv", [None, KFold(4)], ids=["one_out", "folds"])
+@pytest.mark.parametrize("cv", [None, KFold(4)], ids=["default", "given"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_the_examined_models_scores_equal_its_refits(model, cv):
     X, y = counts()
     diagnostics = DependencyDiagnostics(estimator=model, candidates=["TAN"], cv=cv)
     verdict, name = diagnostics.fit(X, y).verdict_, type(model).__name__
-    proba = cross_val_predict(
-        model, X, y, cv=cv or LeaveOneOut(), method="predict_proba"
+    splits = (
+        cv.split(X) if cv else [(part == 0, part > 0) for part in default_folds(X, y)]
     )
+    parts = [
+        (clone(model).fit(X[a], y[a]).predict_proba(X[b]), y[b]) for a, b in splits
+    ]
+    proba, y = map(np.concatenate, zip(*parts, strict=True))
     assert next(iter(verdict.scores)) == name
     assert verdict.intervals[name] == (0, 0)
     assert verdict.errors[name] == pytest.approx(np.mean(proba.argmax(axis=1) != y))
@@ -70,10 +75,10 @@ def test_the_examined_models_scores_equal_its_refits(model, cv):
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_the_features_evidence_sums_to_the_models_score(model):
     X, y = counts()
-    fitted, none = clone(model).fit(X, y), np.zeros((len(y), 3))
-    reader = read_naive_model(fitted)
-    evidence = reader.evidence(read_input(X), none, np.arange(9))
-    proba = special.softmax(reader.log_prior(none) + evidence.sum(axis=1), axis=1)
+    fitted = clone(model).fit(X, y)
+    reader = NaiveModel.of_fitted(fitted, fitted.classes_)
+    evidence = reader.evidence(read_input(X), np.arange(9))
+    proba = special.softmax(reader.log_prior + evidence.sum(axis=1), axis=1)
     assert_allclose(proba, fitted.predict_proba(X), atol=1e-10)
 
 

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.metrics import mutual_info_score
+from sklearn.metrics import log_loss, mutual_info_score
+from sklearn.model_selection import KFold, LeaveOneOut
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
 from sknbdiag.theory import make_stephens
@@ -112,3 +113,30 @@ def test_row_errors(fitted, symmetric):
         flipped = naive[r].argmax() != (naive[r] + sums).argmax()
         expected = [*sums, signed, absolute, cancelled, flipped]
         assert_allclose(table.iloc[r, len(sums) :], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("cv", [None, KFold(4)], ids=["one out", "folds"])
+def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv):
+    X, y = dependent_table(3, 48, 3, gaps=0.05)
+    X[0, 1] = 99  # a level that only this row has
+    options = {"categorical_features": "all", "missing": "ignore", "cv": cv}
+    pairs = pd.DataFrame(DependencyDiagnostics(**options).fit(X, y).pairs_)
+    twins = [
+        (Twin(X[train], y[train]), X[r])
+        for train, test in (cv or LeaveOneOut()).split(X)
+        for r in test
+    ]
+    naive = np.array([[twin.naive(row, c) for c in range(3)] for twin, row in twins])
+    for pair in pairs.itertuples():
+        i, j = int(pair.feature_a[1]), int(pair.feature_b[1])
+        errors = [
+            [twin.score_error(c, i, row[i], j, row[j]) for c in range(3)]
+            if row[i] in twin.levels[i] and row[j] in twin.levels[j]
+            else [0, 0, 0]
+            for twin, row in twins
+        ]
+        joined = naive * np.exp(errors)
+        losses = [
+            log_loss(y, p / p.sum(axis=1, keepdims=True)) for p in (naive, joined)
+        ]
+        assert pair.gain == pytest.approx(losses[0] - losses[1])

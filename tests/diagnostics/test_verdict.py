@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 import sknbdiag
 from benchmarks.verdict._simulations import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
-from sknbdiag._findings._metrics import METRICS
+from sknbdiag._validation._metrics import METRICS
 from tests.family import dependent_table
 
 

@@ -1,20 +1,57 @@
 """Models compared on the same rows, with paired intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .._base._typing import Floats
+from .._base._typing import Floats, Ints
+from .._counts._sampling import Sample
 from .._numerics._measures import Z
 from ._metrics import ACCURACY, Metric
-from ._validation import ScoredRows
 
 #: A lead under this share of the examined model's loss is not worth another model.
 _NEGLIGIBLE = 0.01
 #: Resamples of the rows, for a metric with no influence function.
 _RESAMPLES = 200
+#: What multiplies a cross-validated standard error. Each row also trains the models
+#: that score the other folds, so leads vary more than independent rows would make them.
+#: Set by the simulated coverage in the verdict's benchmark.
+_WIDENING = 1.2
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """The rows that models are compared on. Arrays are by row of ``sample``.
+
+    A training row is here once for each fold that tests it, and ``n_rows`` counts it
+    once. ``unit`` is the weight of one independent observation. Rows of one number in
+    ``clusters`` may be alike, and an interval allows for that. A score is the mean
+    over the ``spans`` of rows, as in ``cross_val_score``. ``overlap`` is the share of
+    the training rows that are scored: 0 for held-out rows.
+    """
+
+    sample: Sample
+    unit: Floats
+    n_rows: int
+    clusters: Ints | None = None
+    spans: Sequence[slice] = (slice(None),)
+    overlap: float = 0.0
+
+    @cached_property
+    def observations(self) -> Floats:
+        """How many independent observations each row is. Its expansion adds none."""
+        return self.sample.target.weight() / self.unit
+
+    def variance(self, pulls: Floats) -> float:
+        """Return the variance of a sum, from each row's share of its deviation."""
+        variance = (pulls**2 / self.observations).sum()
+        if self.clusters is not None:
+            variance = max(variance, (np.bincount(self.clusters, pulls) ** 2).sum())
+        return float(variance)
 
 
 class Lead(NamedTuple):
@@ -61,18 +98,18 @@ class Comparison:
         error = np.sqrt(variance) * self._allowance_for_few_clusters()
         return Lead(self.scores[name] - self.scores[over], float(error))
 
-    def cross_validated(self, name: str, over: str, instability: float) -> Lead:
+    def cross_validated(self, name: str, over: str) -> Lead:
         """Return a lead whose error allows for the rows' having trained the models.
 
-        That is `Scorer.instability`, and a row or two's worth of the metric besides:
+        That is `_WIDENING`, and a row or two's worth of the metric besides:
         models that agree on every left-out row need not agree on new ones.
         """
         (size, error), rows = self.lead(name, over), self.rows
         if name == over or not rows.overlap:
             return Lead(size, error)
-        n = (rows.sample.target.weight() / rows.unit).sum()
+        n = rows.observations.sum()
         one_row = self.metric.tolerance / ACCURACY.tolerance / n
-        extra = (instability**2 - 1) * error**2 + 2 * one_row**2
+        extra = (_WIDENING**2 - 1) * error**2 + 2 * one_row**2
         return Lead(size, float(np.sqrt(error**2 + rows.overlap * extra)))
 
     def is_clear(self, lead: Lead, z: float) -> bool:
@@ -94,16 +131,16 @@ class Comparison:
         return next(name for name in names if not self.clearly_leads(best, name, 1))
 
     def _score(self, scores: Floats) -> tuple[float, Floats | None]:
-        y, weights, parts = self._y, self._weights, self.rows.parts
-        if parts is None:
-            return self.metric.formula(scores, y, weights)
-        total, influence = 0.0, np.zeros(len(y))
-        for rows in (parts == part for part in np.unique(parts)):
-            share = weights[rows].sum() / weights.sum()
+        y, weights, total = self._y, self._weights, self._weights.sum()
+        found, sizes, influence = [], [], np.zeros(len(y))
+        for rows in self.rows.spans:
             score, of_part = self.metric.formula(scores[rows], y[rows], weights[rows])
-            total += share * score
-            influence[rows] = 0 if of_part is None else share * of_part
-        return float(total), None if of_part is None else influence
+            found.append(score)
+            sizes.append(weights[rows].sum())
+            if of_part is not None:
+                influence[rows] = of_part * sizes[-1] / total
+        mean = float(np.average(found, weights=sizes))
+        return mean, None if of_part is None else influence
 
     def _allowance_for_few_clusters(self) -> float:
         """Return what widens a normal interval to Student's, on so many clusters."""
@@ -116,7 +153,7 @@ class Comparison:
         """Return a model's score on each resample, which is the same for all models."""
         if name not in self._resampled:
             rng, clusters = np.random.default_rng(0), self.rows.clusters
-            observations = self.rows.sample.target.weight() / self.rows.unit
+            observations = self.rows.observations
             found = np.full(_RESAMPLES, np.nan)
             for i in range(_RESAMPLES):
                 if clusters is None:

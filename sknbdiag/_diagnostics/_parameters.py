@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .._base._parameters import (
     NONE,
@@ -19,14 +20,19 @@ from .._base._parameters import (
     options,
 )
 from .._counts._budget import Budget
-from .._models._gnb import SymmetricGNB
+from .._findings._pair_gains import most_paired_features, sample_size
+from .._fitting._training import EncodedCounts
+from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricGNB, SymmetricScorer
 from .._models._parameters import PairParameters
-from ._candidates import BY_NAME, normalized_candidates
-from ._leave_one_out import most_paired_features
-from ._metrics import METRICS
-from ._naive_models import NAIVE_TYPES
+from .._models._registry import COUNT_BASED
+from .._models._statistics import PairStatistics
+from .._validation._candidates import normalized_candidates
+from .._validation._folds import Folds
+from .._validation._metrics import METRICS
+from .._validation._naive_models import NAIVE_TYPES
+from .._validation._splits import Data
 
-#: Bytes a cell for each class, and besides, with every candidate's tables at once.
+#: Bytes a cell for each class, and besides, with the whole's tables and a fold's.
 _PAIR_BYTES = (128, 96)
 
 
@@ -94,14 +100,31 @@ class DiagnosticsParameters(PairParameters):
         most = most_paired_features(self.subsample, n_rows)
         return Budget(self.max_memory, n_classes, *_PAIR_BYTES, most)
 
+    def gnb_scorer(self, pairs: PairStatistics) -> GNBScorer:
+        """Return the model whose pairs give the per-row figures."""
+        kind = SymmetricScorer if self.symmetric else AsymmetricScorer
+        return kind(pairs.statistics, pairs)
+
+    def folds(self, data: Data, counted: EncodedCounts, n_rows: int) -> Folds:
+        """Return the folds of some rows, given the counts of all ``n_rows``."""
+        assert counted.counts.layout is not None
+        return Folds(
+            data,
+            counted,
+            self,
+            self.pair_budget(len(counted.counts.classes), n_rows),
+            self.cv,
+            sample_size(self.subsample, counted.counts.layout),
+            check_random_state(self.random_state).randint(2**31),
+        )
+
     def need_all_rows(self) -> str | None:
         """Name what cannot work from counts and a sample, if anything."""
         for name in "estimator", "cv":
             if getattr(self, name) is not None:
                 return name
-        counted = [name for name, candidate in BY_NAME.items() if candidate.is_counted]
+        counted = [kind.__name__ for kind in COUNT_BASED]
         for entry in self.candidates:
-            name = entry if isinstance(entry, str) else entry[0]
             if entry not in counted:
-                return f"The candidate {name}"
+                return f"The candidate {entry if isinstance(entry, str) else entry[0]}"
         return None

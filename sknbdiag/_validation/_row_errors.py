@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base._typing import Floats, Ints
-from .._encoding._blocks import Block
+from .._encoding._blocks import Block, assemble_rows
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input
 from .._models._gnb import GNBScorer
-from .._models._left_out import LeftOutRows
 from .._numerics._measures import cancellation
 from .._numerics._softmax import log_softmax
 
@@ -33,16 +34,18 @@ class RowErrors(NamedTuple):
     terms: Floats
 
     @classmethod
-    def of_new_rows(cls, scorer: GNBScorer, block: Block) -> "RowErrors":
+    def of(cls, scorer: GNBScorer, block: Block) -> "RowErrors":
         return cls(scorer.naive_scores(block), scorer.correction_terms(block))
 
     @classmethod
-    def of_left_out(cls, scorer: GNBScorer, rows: LeftOutRows) -> "RowErrors":
-        naive = scorer.left_out_naive_scores(rows)
-        return cls(naive, scorer.left_out_correction_terms(rows))
-
-    def corrected(self) -> Floats:
-        return self.naive + self.terms.sum(axis=1)
+    def totals_of(cls, scorer: GNBScorer, encoder: Encoder, table: Input) -> Floats:
+        """Return a table's `totals`, as (rows, 3)."""
+        encode, statistics = encoder.bind(table), scorer.statistics
+        return assemble_rows(
+            lambda rows: np.column_stack(cls.of(scorer, encode(rows)).totals()),
+            table.blocks(scorer.block_width() * statistics.n_classes),
+            statistics.parameters.n_jobs,
+        )
 
     def totals(self) -> tuple[Floats, Floats, Floats]:
         """Return S_NB (equation 2.4), ΔS_total (3.14) and |ΔS_total| (section 8.1)."""

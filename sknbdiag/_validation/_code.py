@@ -9,17 +9,22 @@ from .._base._parameters import defaults_of
 from .._models._naive import NaiveBayes
 
 
+def changed_parameters(model: Any) -> dict[str, Any]:
+    """Return, as plain values, the parameters that bear on a fit and were changed."""
+    return {
+        name: value
+        for name, default in defaults_of(model.__class__).items()
+        if name != "n_jobs" and (value := _plain(getattr(model, name))) != default
+    }
+
+
 def model_code(model: Any, **shown: Any) -> str:
     """Write a model's call, with its changed parameters and any ``shown`` ones.
 
     Its ``repr`` would cut long values short, and write arrays as calls to numpy.
     """
-    changed = {
-        name: value
-        for name, default in defaults_of(model.__class__).items()
-        if name != "n_jobs" and (value := _plain(getattr(model, name))) != default
-    }
-    arguments = ", ".join(f"{k}={v!r}" for k, v in (shown | changed | shown).items())
+    values = shown | changed_parameters(model) | shown
+    arguments = ", ".join(f"{name}={value!r}" for name, value in values.items())
     return f"{type(model).__name__}({arguments})"
 
 

@@ -1,0 +1,178 @@
+"""The ways in which a model turns a fold into log scores: one class for each."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from .._base._parameters import without_repeated_warnings
+from .._base._typing import Floats, Ints
+from .._encoding._blocks import assemble_rows
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input
+from .._fitting._training import EncodedCounts
+from .._models._scorer import Scorer
+from .._models._statistics import PairStatistics
+from .._weighted._orders import scores_by_order
+from ._code import model_code
+from ._folds import Fold
+from ._naive_models import NAIVE_TYPES, NaiveModel
+from ._refits import log_scores_of, refit
+from ._splits import Data
+
+#: The parameters that `PairStatistics` reads.
+_OF_PAIRS = ("alpha", "smoothing", "significance_test")
+
+
+@dataclass(frozen=True)
+class Contestant(ABC):
+    """A classifier under its name in the verdict, and what it is in plain words."""
+
+    #: Names the class in a pickle.
+    kind: ClassVar[str]
+
+    name: str
+    estimator: Any
+    description: str
+
+    @abstractmethod
+    def log_scores(self, fold: Fold) -> list[Floats]:
+        """Return (fold's rows, classes) log scores for each variant, simplest first.
+
+        Most models have one variant, and one that cannot be fitted here has none.
+        """
+
+    @abstractmethod
+    def finished(self, variant: int, data: Data) -> Self:
+        """Return the contestant at one variant, and ready for `new_scores`."""
+
+    @abstractmethod
+    def new_scores(
+        self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
+    ) -> list[Floats]:
+        """Score rows that are new, given the counts of all the training rows."""
+
+    @abstractmethod
+    def naive_model(self, fold: Fold) -> NaiveModel:
+        """Return the fold's fit, taken apart. Only a naive Bayes is asked for it."""
+
+    @abstractmethod
+    def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
+        """Return a `finished` contestant's classifier, fitted on all the rows."""
+
+    @property
+    def code(self) -> str:
+        """The call that builds it, or "" for a model that might not be importable."""
+        return model_code(self.estimator)
+
+
+class Counted(Contestant):
+    """A count-based model that bins as the diagnostics do, and reads their counts."""
+
+    kind = "counted"
+
+    def log_scores(self, fold: Fold) -> list[Floats]:
+        return self._scores(fold.counted.encoder, fold.pairs, fold.table)
+
+    def finished(self, variant: int, data: Data) -> Self:
+        return self
+
+    def new_scores(
+        self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
+    ) -> list[Floats]:
+        return self._scores(encoder, pairs, data.rows.table.take(positions))
+
+    def naive_model(self, fold: Fold) -> NaiveModel:
+        scorer = self._scorer(fold.pairs)
+        assert scorer is not None
+        return NaiveModel.of_counts(fold.counted.encoder, scorer)
+
+    def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
+        model = clone(self.estimator)
+        model._set_counts(model._checked_parameters(), classes, counted, None)
+        return model
+
+    def _scorer(self, pairs: PairStatistics) -> Scorer | None:
+        shared, own = pairs.statistics, self.estimator._checked_parameters()
+        kind = self.estimator._scorer_for(own)
+        if kind.needs_all_pairs and not shared.layout.tabled.all():
+            return None
+        statistics = shared.under(own)
+        ours, theirs = vars(own), vars(shared.parameters)
+        if any(ours.get(name, theirs[name]) != theirs[name] for name in _OF_PAIRS):
+            pairs = PairStatistics(statistics)
+        return kind(statistics, pairs)
+
+    def _scores(
+        self, encoder: Encoder, pairs: PairStatistics, table: Input
+    ) -> list[Floats]:
+        if (scorer := self._scorer(pairs)) is None:
+            return []
+        encode, n_jobs = encoder.bind(table), pairs.statistics.parameters.n_jobs
+        blocks = table.blocks(scorer.block_width())
+        return [assemble_rows(lambda r: scorer.log_scores(encode(r)), blocks, n_jobs)]
+
+
+class Refitted(Contestant):
+    """Any classifier, fitted anew on each fold's training rows."""
+
+    kind = "refitted"
+
+    def log_scores(self, fold: Fold) -> list[Floats]:
+        return [log_scores_of(self._refit(fold), fold.folds.data, fold.positions)]
+
+    def finished(self, variant: int, data: Data) -> Self:
+        return replace(self, estimator=refit(self.name, self.estimator, data))
+
+    def new_scores(
+        self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
+    ) -> list[Floats]:
+        return [log_scores_of(self.estimator, data, positions)]
+
+    def naive_model(self, fold: Fold) -> NaiveModel:
+        classes = fold.folds.data.rows.target.classes
+        return NaiveModel.of_fitted(self._refit(fold), classes)
+
+    def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
+        return self.estimator
+
+    @property
+    def code(self) -> str:
+        return super().code if type(self.estimator) in NAIVE_TYPES else ""
+
+    def _refit(self, fold: Fold) -> Any:
+        return refit(self.name, self.estimator, fold.folds.data, fold.split)
+
+
+class Peer(Refitted):
+    """A naive Bayes of scikit-learn's that is shown for comparison alone.
+
+    It can neither convict the examined model nor be recommended.
+    """
+
+    kind = "peer"
+
+
+class ByOrder(Refitted):
+    """`WeightedGNB`, whose variants are its three orders, from one fit a fold."""
+
+    kind = "by_order"
+
+    def log_scores(self, fold: Fold) -> list[Floats]:
+        (table, target, _), groups = fold.folds.data.rows, fold.folds.data.groups
+        weights = fold.split.training_weights(target.weight())
+        if not weights.any():
+            return [np.zeros((len(fold.positions), len(target.classes)))] * 3
+        training = replace(target, weights=weights)
+        with without_repeated_warnings():
+            return scores_by_order(self.estimator, table, training, groups, fold.table)
+
+    def finished(self, variant: int, data: Data) -> Self:
+        model = clone(self.estimator).set_params(max_order=variant + 1)
+        return replace(self, estimator=refit(self.name, model, data))
+
+    @property
+    def code(self) -> str:
+        return model_code(self.estimator, max_order=self.estimator.max_order)

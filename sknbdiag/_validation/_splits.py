@@ -1,0 +1,185 @@
+"""Which rows each fold tests, and which it trains on."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from .._base._parameters import is_integer
+from .._base._typing import Floats, Ints
+from .._counts._copies import Observations, find_observations
+from .._counts._groups import group_folds
+from .._counts._sampling import Sample
+
+N_FOLDS = 5
+#: A small table is dealt again until this many observations have been scored, or this
+#: many times. One dealing of a few hundred rows moves a lead by about half its standard
+#: error, so the verdict would turn on the seed.
+_ENOUGH_SCORED, _MOST_REPEATS = 2000, 5
+#: Observations are dealt one by one up to this many in all, and past it in lots.
+_MOST_LOTS = 2**22
+
+
+class Data(NamedTuple):
+    """Labelled rows, with what ties some of them together.
+
+    ``groups`` is each row's group, as a number from 0. ``source`` is the table as the
+    user passed it, for the estimators of other packages.
+    """
+
+    rows: Sample
+    observations: Observations
+    groups: Ints | None
+    source: Any
+
+    @classmethod
+    def of(
+        cls, rows: Sample, groups: Ints | None, source: Any, scale: float = 1.0
+    ) -> Self:
+        """Find the rows' copies, once their weights are multiplied by ``scale``."""
+        if scale != 1:
+            target = replace(rows.target, weights=rows.target.weight() * scale)
+            rows = rows._replace(target=target)
+        return cls(rows, find_observations(rows.table, rows.target), groups, source)
+
+    def by_content(self) -> Ints:
+        """Return the rows that have weight, in an order that the table's cannot change.
+
+        Equal rows are neighbours.
+        """
+        weights = self.rows.target.weight()
+        groups = [] if self.groups is None else [self.groups]
+        order = np.lexsort([weights, *groups, self.observations.distinct])
+        return order[weights[order] > 0]
+
+
+class Split(NamedTuple):
+    """The positions of the rows to ``train`` on, and of those to ``test``.
+
+    A row that stands for many observations can be in both. Its ``test_weights`` is then
+    the part of its weight that is tested, and only the rest trains.
+    """
+
+    train: Ints
+    test: Ints
+    test_weights: Floats
+
+    def training_weights(self, weights: Floats) -> Floats:
+        """Return the weight in training of each row, given its whole weight."""
+        kept = np.bincount(self.train, minlength=len(weights)) * weights
+        rest = kept[self.test] - self.test_weights
+        kept[self.test] = np.where(rest > 1e-11 * kept[self.test], rest, 0)
+        return kept
+
+
+def dealt_splits(data: Data, seed: int) -> list[Split]:
+    """Return `N_FOLDS` stratified splits, or that many for each repeat.
+
+    What is dealt is observations, not rows. So the copies of one stay together, a row
+    of a table of counts is shared among the folds, and a whole weight is dealt as that
+    many equal rows would be.
+    """
+    order, target = data.by_content(), data.rows.target
+    weights = target.weight(order)
+    # A *run* is a set of equal rows, which `order` puts side by side.
+    is_first = np.diff(data.observations.distinct[order], prepend=-1) != 0
+    run, labels = np.cumsum(is_first) - 1, target.labels(order[is_first])
+    n_observations = np.bincount(run, weights / data.observations.unit[order])
+    in_class = np.bincount(labels, n_observations)
+    lot = np.maximum(in_class * np.count_nonzero(in_class) / _MOST_LOTS, 1)
+    n_lots = np.maximum(np.round(n_observations / lot[labels]), 1).astype(int)
+
+    # Each run is a line of whole lengths, which is cut where its lots change fold.
+    lengths = weights
+    if (weights != np.floor(weights)).any() or weights.sum() >= 2**53:
+        # Such a weight is no number of rows. Only a run's single row can be cut.
+        lengths = np.where(np.bincount(run) == 1, n_lots, 1.0)[run]
+    run_lengths = np.bincount(run, lengths)
+
+    n_repeats = min(-(-_ENOUGH_SCORED // n_lots.sum()), _MOST_REPEATS)
+    # Two streams, as how many rows hold a run's weight must not change its lots' folds.
+    of_lots, of_rows = (np.random.default_rng([seed, stream]) for stream in (0, 1))
+    splits = []
+    for _ in range(n_repeats):
+        along = np.lexsort([of_rows.random(len(run)), run])
+        ends = np.cumsum(lengths[along])
+        starts = ends - lengths[along]
+        low = run_starts = starts[is_first]
+        for dealt in _deal(n_lots, labels, of_lots):
+            high = run_starts + np.round(run_lengths * (dealt / n_lots))
+            overlap = np.minimum(ends, high[run]) - np.maximum(starts, low[run])
+            tested = along[overlap > 0]
+            per_length = weights[tested] / lengths[tested]
+            splits.append(
+                Split(order, order[tested], overlap[overlap > 0] * per_length)
+            )
+            low = high
+    return splits
+
+
+def _deal(n_lots: Ints, labels: Ints, rng: np.random.Generator) -> Iterator[Ints]:
+    """Yield, fold by fold, how many of each run's lots are in the folds so far.
+
+    Lots are shuffled, sorted by class and dealt like cards. A class goes on from the
+    fold where the last one stopped, so that the classes with few rows are spread out.
+    """
+    runs = rng.permutation(np.repeat(np.arange(len(n_lots)), n_lots))
+    runs = runs[np.argsort(labels[runs], kind="stable")]
+    dealt = np.zeros(len(n_lots), int)
+    for fold in range(N_FOLDS):
+        dealt = dealt + np.bincount(runs[fold::N_FOLDS], minlength=len(n_lots))
+        yield dealt
+
+
+def given_splits(data: Data, cv: Any) -> list[Split]:
+    """Return the splits of ``cv`` or, if that is None or a number, of whole groups."""
+    weights, observations = data.rows.target.weight(), data.observations
+    if data.groups is not None and (cv is None or is_integer(cv)):
+        pairs = _split_groups(data, cv or N_FOLDS)
+    else:
+        pairs = _ask_splitter(data, cv)
+    splits = []
+    for number, (train, test) in enumerate(pairs):
+        if observations.has_copies:  # a copy of a test row would give its answer
+            distinct = observations.distinct
+            is_tested = np.isin(distinct[train], distinct[test])
+            train = train[~(is_tested & observations.is_single[train])]
+        test = test[weights[test] > 0]
+        if len(test) and not weights[train].any():
+            raise ValueError(
+                f"Split {number} of cv leaves no row with weight to train on."
+            )
+        splits.append(Split(train, test, weights[test]))
+    if not any(len(split.test) for split in splits):
+        raise ValueError("cv gave no row with any weight to test on.")
+    return splits
+
+
+def _split_groups(data: Data, n_folds: int) -> list[tuple[Ints, Ints]]:
+    assert data.groups is not None
+    target, order = data.rows.target, data.by_content()
+    fold = group_folds(data.groups, target.labels(), target.weight(), n_folds)[order]
+    if len(folds := np.unique(fold)) < 2:
+        raise ValueError("Only one group has any weight, so none can be left out.")
+    return [(order[fold != f], order[fold == f]) for f in folds]
+
+
+def _ask_splitter(data: Data, cv: Any) -> list[tuple[Ints, Ints]]:
+    labels = data.rows.target.labels()
+    rows, splitter = np.arange(len(labels)), check_cv(cv, labels, classifier=True)
+    with warnings.catch_warnings():
+        # Groups also serve the intervals, so a splitter that ignores them is no slip.
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        given = list(splitter.split(rows[:, None], labels, data.groups))
+    try:
+        pairs = [(rows[np.asarray(a)], rows[np.asarray(b)]) for a, b in given]
+    except IndexError as error:
+        raise ValueError(f"cv must give positions of rows of X: {error}") from None
+    if not pairs or not all(len(train) and len(test) for train, test in pairs):
+        raise ValueError("cv must give splits, each with rows to train and to test on.")
+    if any(np.isin(test, train).any() for train, test in pairs):
+        raise ValueError("cv gives a split that tests on some of its training rows.")
+    return pairs
