@@ -97,7 +97,9 @@ def test_routed_sample_weight_reaches_every_step(messy):
         )["estimator"]
     steps = "dependencydiagnostics", "symmetricgnb"
     expected = make_pipeline(DependencyDiagnostics(), SymmetricGNB()).fit(
-        X.iloc[train], y[train], **{f"{s}__sample_weight": weights[train] for s in steps}
+        X.iloc[train],
+        y[train],
+        **{f"{s}__sample_weight": weights[train] for s in steps},
     )
     assert_allclose(routed.predict_proba(X), expected.predict_proba(X))
 

@@ -17,7 +17,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB, export
-from sknbdiag._base import _persistence
+from sknbdiag._base import _migrations, _persistence
+from sknbdiag._diagnostics._estimator import findings_of
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures import make_second_release
@@ -132,6 +133,18 @@ def test_the_second_releases_pickles_and_json_files_open_whole(tmp_path):
             found = make_second_release.results(again, saved["X"], saved["y"])
             for name, values in expected.items():
                 assert_allclose(found[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
+
+
+def test_a_released_groups_names_are_read_whole():
+    folder = FIXTURES / "release-ba72e6a"
+    saved = pickle.loads(gzip.decompress((folder / "pickles.pkl.gz").read_bytes()))
+    diagnostics, _ = saved["models"][11]
+    assert diagnostics.redundancies_["features"].tolist() == ["size, a, b"]
+    findings = findings_of(diagnostics)
+    assert findings.names(*findings.causes.members) == ["size", "a, b"]
+    names = ["a", "a, b", "b", "b, c", "c"]
+    assert _migrations._members("a, b, c", 3, names) == [0, 2, 4]
+    assert _migrations._members("a, b, b, c", 2, names) == [1, 3]
 
 
 def test_released_diagnostics_have_no_causes_and_no_cautions(released):

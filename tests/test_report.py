@@ -231,6 +231,11 @@ def test_names_values_and_labels_stay_text(table, page, tmp_path):
     assert (tmp_path / "report.html").read_bytes() == html.encode("utf-8")
     marked_up = parse(html)
     assert {e.tag for e in marked_up.iter()} == {e.tag for e in page.iter()}
+    # The folds follow the values, so only a table of the same ones has the same page.
+    plain = DependencyDiagnostics().fit(X.set_axis(table[0].columns, axis=1), y)
+    assert [e.tag for e in marked_up.iter()] == [
+        e.tag for e in parse(plain.to_html()).iter()
+    ]
     for ending in "a", "1.0", "yes":
         assert MARKUP + ending in text(marked_up)
     assert having(marked_up, "mathjax_ignore") == having(marked_up, "sknbdiag-report")

@@ -98,10 +98,12 @@ def _weighted_model_from_version_1(fitted: State) -> State:
 
 
 def _from_version_2(owner: type, state: State) -> State:
-    """Store `WeightedGNB`'s terms by their features' positions."""
+    """Store terms and groups by their features' positions, and candidates by kind."""
     fitted = state["fitted"]
     if fitted is not None and "max_order" in state["attributes"]:
         fitted = fitted | {"terms": _terms_from_version_2(fitted)}
+    if fitted is not None and "findings" in fitted:
+        fitted = fitted | _diagnostics_from_version_2(fitted)
     return state | {"fitted": fitted}
 
 
@@ -111,8 +113,7 @@ def _terms_from_version_2(fitted: State) -> State:
     A name may hold a comma, so the words are not split. They are compared with those
     of the terms that the model has.
     """
-    terms, encoder = fitted["terms"], fitted["encoder"]
-    names = encoder["names"] or [f"x{j}" for j in range(len(encoder["columns"]))]
+    terms, names = fitted["terms"], _names(fitted["encoder"])
     sizes: dict[tuple[int, ...], float] = {(j,): 0.0 for j in range(len(names))}
     for term in fitted["model"]["interactions"]:
         # Its importance, or without the counts that version 1 lacked, nearly that.
@@ -134,6 +135,44 @@ def _terms_from_version_2(fitted: State) -> State:
         "weight": terms["weight"],
         "importance": terms["importance"],
     }
+
+
+def _diagnostics_from_version_2(fitted: State) -> State:
+    """Turn the candidates' flags into kinds, and find the groups' members."""
+    candidates = []
+    for old in fitted["candidates"]:
+        kind = "counted" if old["estimator"] is None else "by_order"
+        if old["is_given"]:
+            kind = "peer" if old["only_shown"] else "refitted"
+        candidates.append(
+            {"name": old["name"], "kind": kind, "estimator": old["estimator"]}
+        )
+    if (causes := fitted["findings"]["causes"]) is not None:
+        groups, names = causes["redundancies"], _names(fitted["encoder"])
+        lines = zip(groups["features"], groups["size"].tolist(), strict=True)
+        causes = causes | {"members": [_members(*line, names) for line in lines]}
+    return {
+        "candidates": candidates,
+        "findings": fitted["findings"] | {"causes": causes},
+    }
+
+
+def _members(words: str, size: int, names: list[str]) -> list[int]:
+    """Return the ``size`` rising positions whose names, joined by commas, are these."""
+    words += ", "
+    # Each way to read the words so far: by its length and number of names, those names.
+    readings: dict[tuple[int, int], list[int]] = {(0, 0): []}
+    for j, name in enumerate(names):
+        if f"{name}, " in words:
+            for (read, _), members in list(readings.items()):
+                if words.startswith(f"{name}, ", read):
+                    key = read + len(name) + 2, len(members) + 1
+                    readings.setdefault(key, [*members, j])
+    return readings[len(words), size]
+
+
+def _names(encoder: State) -> list[str]:
+    return encoder["names"] or [f"x{j}" for j in range(len(encoder["columns"]))]
 
 
 #: For each old version, a function from a class and its state to the next's state.

@@ -117,7 +117,8 @@ def _deviations(
     values = axes @ parts
     pulls = np.empty((len(parts), len(labels)), np.float32)
     # Each fold's fit shifts all of a feature's evidence a little, and shifts all the
-    # features alike. So means are taken within a fold, or they would seem to be related.
+    # features alike. So means are taken within a fold, or they would seem to be
+    # related.
     for span in rows.spans:
         own, weights = values[..., span], shares[span]
         one_hot = (labels[span] == np.arange(n_classes)[:, None]).astype(np.float32)
