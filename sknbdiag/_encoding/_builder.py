@@ -51,11 +51,11 @@ class EncoderBuilder:
     def __init__(
         self,
         parameters: EncodingParameters,
-        n_features: int,
+        n_columns: int,
         given_names: list[str] | None,
         quantile: Strategy = quantile_cuts,
     ) -> None:
-        self.n_features, self.given_names = n_features, given_names
+        self.n_columns, self.given_names = n_columns, given_names
         self.n_bins, self.n_jobs = int(parameters.n_bins), parameters.n_jobs
         self.keeps_missing = parameters.missing == "category"
         self.min_frequency = parameters.min_frequency
@@ -78,8 +78,8 @@ class EncoderBuilder:
 
     def count_values(self, table: Input, target: Target) -> list[ValueCounts]:
         """Return each column's value counts, which can be merged with other rows'."""
-        _, counts = self._count(table, target, np.zeros(self.n_features, bool))
-        return [counts[j] for j in range(self.n_features)]
+        _, counts = self._count(table, target, np.zeros(self.n_columns, bool))
+        return [counts[j] for j in range(self.n_columns)]
 
     def build(
         self, counts: Sequence[ValueCounts], n_rows: int, total_weight: float
@@ -96,7 +96,7 @@ class EncoderBuilder:
         """
         target = target if self.needs_classes else target.without_classes()
         n_rows, matrix = table.shape[0], table.matrix
-        parts, left = [], np.ones(self.n_features, bool)
+        parts, left = [], np.ones(self.n_columns, bool)
         for counts in self._count_unsorted(table, target, to_cut):
             parts.append(self._cut(counts, to_cut))
             left[counts.columns] = False
@@ -135,7 +135,7 @@ class EncoderBuilder:
             return
         is_long = LEAST_ROWS_PER_BIN * self.n_bins <= table.shape[0] <= EXACT_ROWS
         if is_long and self.strategy is quantile_cuts:
-            for run in slices(self.n_features, COLUMNS_AT_ONCE):
+            for run in slices(self.n_columns, COLUMNS_AT_ONCE):
                 near = near_quantiles(table.matrix[:, run], to_cut[run], self.n_bins)
                 if near is not None:
                     yield near._replace(columns=near.columns + run.start)
@@ -208,7 +208,10 @@ class EncoderBuilder:
         return cuts
 
     def extended(self, encoder: Encoder, counts: Sequence[ValueCounts]) -> Encoder:
-        """Add a later batch's categories and gaps. Bins stay as they are."""
+        """Add a later batch's categories and gaps, to an encoder that `learn` gave.
+
+        Bins stay as they are.
+        """
         old = encoder.features
         # A column that has been empty so far is learned from this batch.
         blank = {j: counts[j] for j, f in old.categories.items() if is_blank(f)}
@@ -262,28 +265,28 @@ class EncoderBuilder:
         return self.given_names[j] if self.given_names else f"x{j}"
 
     def _position(self, column: Any, parameter: str) -> int:
-        return column_position(column, self.n_features, self.given_names, parameter)
+        return column_position(column, self.n_columns, self.given_names, parameter)
 
     def _mask(self, chosen: Any) -> Bools:
         if isinstance(chosen, str):
-            return np.full(self.n_features, chosen == "all")
+            return np.full(self.n_columns, chosen == "all")
         chosen = list(chosen)
         if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
-            if len(chosen) != self.n_features:
+            if len(chosen) != self.n_columns:
                 raise ValueError(
                     f"categorical_features is a mask of {len(chosen)} values, but X "
-                    f"has {self.n_features} columns."
+                    f"has {self.n_columns} columns."
                 )
             return np.array(chosen)
-        mask = np.zeros(self.n_features, dtype=bool)
+        mask = np.zeros(self.n_columns, dtype=bool)
         mask[[self._position(c, "categorical_features") for c in chosen]] = True
         return mask
 
     def _edges(self, binning: Any) -> dict[int, tuple[str, Floats]]:
         if not isinstance(binning, Mapping):
-            if len(binning) != self.n_features:
+            if len(binning) != self.n_columns:
                 raise ValueError(
-                    f"binning has {len(binning)} entries, but X has {self.n_features} "
+                    f"binning has {len(binning)} entries, but X has {self.n_columns} "
                     "columns. Give edges or None for each, or a dict by column."
                 )
             binning = dict(enumerate(binning))
@@ -310,17 +313,17 @@ def _runs(columns: Ints, sizes: Ints) -> list[Ints]:
 
 
 def column_position(
-    column: Any, n_features: int, given_names: list[str] | None, parameter: str
+    column: Any, n_columns: int, given_names: list[str] | None, parameter: str
 ) -> int:
     """Return the position of a column that ``parameter`` gives by name or index."""
-    if is_integer(column) and -n_features <= column < n_features:
-        return int(column) % n_features
+    if is_integer(column) and -n_columns <= column < n_columns:
+        return int(column) % n_columns
     if not isinstance(column, str):
         raise ValueError(
             f"{parameter} holds {column!r}; expected a column's name, or an index "
-            f"below {n_features}."
+            f"below {n_columns}."
         )
-    if column in (names := given_names or default_names(n_features)):
+    if column in (names := given_names or default_names(n_columns)):
         return names.index(column)
     hint = "X has no column names: use indices."
     if given_names:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import zlib
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Complex, Real
@@ -11,7 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base._typing import Floats, Ints, Values
+from .._base._typing import Bools, Floats, Ints, Values
 
 #: Whole numbers from here up are not all distinct as floats.
 HUGE = 2**53
@@ -53,6 +53,10 @@ class Column:
             for v in self.values.tolist()
         ]
         return np.array([*numbers, np.nan])[self.index]
+
+    def gaps(self) -> Bools:
+        """Mark the rows whose value is missing."""
+        return self.values != self.values if self.index is None else self.index < 0
 
     def used_values(self) -> Values:
         """Return the distinct values that some row has."""
@@ -170,9 +174,7 @@ def read_series(series: Any, name: str) -> Column:
     column = _from_distinct(distinct, index, name)
     if dtype not in (nw.Categorical, nw.Enum):
         return column
-    order = [_plain(value) for value in dtype.categories] if dtype == nw.Enum else None
-    kind = "label" if column.kind == "number" else column.kind
-    return Column(kind, column.values, column.index, order)
+    return _as_categorical(column, dtype.categories if dtype == nw.Enum else None)
 
 
 def _read_dictionary(native: Any, name: str) -> Column:
@@ -190,7 +192,12 @@ def _read_dictionary(native: Any, name: str) -> Column:
         return read_array(objects([*distinct, None])[index], name)
     index = np.array([*map(positions.__getitem__, distinct), -1])[index]
     column = _from_distinct(list(positions), index, name)
-    order = [_plain(value) for value in positions] if native.type.ordered else None
+    return _as_categorical(column, positions if native.type.ordered else None)
+
+
+def _as_categorical(column: Column, ordered: Iterable[Any] | None) -> Column:
+    """Make numbers labels, as the column's type says, and keep any declared order."""
+    order = None if ordered is None else list(map(_plain, ordered))
     kind = "label" if column.kind == "number" else column.kind
     return Column(kind, column.values, column.index, order)
 

@@ -48,15 +48,12 @@ class Encoder:
         self._shares_columns = self.n_columns < len(features)
 
         bins, categories = features.bins, features.categories
-        self.n_bins, sizes = np.zeros((2, len(features)), int)
-        self.has_missing = np.zeros(len(features), bool)
-        self.n_bins[bins.positions] = bins.sizes
-        self.has_missing[bins.positions] = bins.has_missing
-        self.has_missing[list(categories)] = [
-            f.has_missing for f in categories.values()
-        ]
-        sizes[bins.positions] = bins.sizes + bins.has_missing
-        sizes[list(categories)] = [f.n_levels for f in categories.values()]
+        self.n_bins, binned = features.n_bins, features.n_bins > 0
+        self.has_missing = np.empty(len(features), bool)
+        self.has_missing[binned] = bins.has_missing
+        self.has_missing[~binned] = [f.has_missing for f in categories.values()]
+        sizes = self.n_bins + self.has_missing
+        sizes[~binned] = [f.n_levels for f in categories.values()]
         self.offsets = starts_of(sizes)
         self.times = sorted(
             bins.positions[bins.kinds != ORDERED_KINDS.index("number")].tolist()

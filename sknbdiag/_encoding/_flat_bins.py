@@ -89,7 +89,8 @@ def _by_bin(bins: Bins) -> Floats:
 class Features(Sequence[Feature]):
     """A table's features: ``bins``, and at the other positions ``categories``.
 
-    A binned feature is made an object only when it is asked for.
+    A binned feature is made an object only when it is asked for. ``n_bins`` is
+    by feature, and 0 for categories.
     """
 
     def __init__(
@@ -97,23 +98,26 @@ class Features(Sequence[Feature]):
     ) -> None:
         self.bins = FlatBins.join(bins)
         self.categories = dict(sorted(categories.items()))
-        self._starts = starts_of(self.bins.sizes)
+        self.n_bins = np.zeros(len(self.bins.positions) + len(categories), np.int64)
+        self.n_bins[self.bins.positions] = self.bins.sizes
+        self._starts = starts_of(self.n_bins)
 
     @classmethod
     def of(cls, features: Sequence[Feature]) -> "Features":
+        """Hold features that are given one by one."""
         bins = {j: f for j, f in enumerate(features) if isinstance(f, Bins)}
         others = {j: f for j, f in enumerate(features) if isinstance(f, Categories)}
         return cls([FlatBins.of(bins)], others)
 
     def __len__(self) -> int:
-        return len(self.bins.positions) + len(self.categories)
+        return len(self.n_bins)
 
     def __getitem__(self, j: Any) -> Any:
         if (j := range(len(self))[j]) in self.categories:
             return self.categories[j]
         bins = self.bins
         i = bins.positions.searchsorted(j)
-        start, stop = self._starts[i : i + 2].tolist()
+        start, stop = self._starts[j : j + 2].tolist()
         lows, highs = bins.lows[start:stop], bins.highs[start:stop]
         return Bins(
             ORDERED_KINDS[bins.kinds[i]],
@@ -148,11 +152,12 @@ class Features(Sequence[Feature]):
 
 def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBins:
     """Cut columns, each of which has a value. One of few values gets a bin for each."""
-    kind, columns, starts, values, _, has_missing = counts = counts.as_floats()
+    counts = counts.as_floats()
+    kind, columns, starts, values, _, has_missing = counts
     is_exact = np.diff(starts) <= n_bins
     firsts, floors = _place_cuts(counts, is_exact, n_bins, strategy)
     borders = firsts.searchsorted(starts)
-    first, last = borders[:-1], borders[1:] - 1
+    first, last = borders[:-1], borders[1:] - 1  # by column, its outer bins
 
     # A bin stops where the next begins. The very last wraps round to the last value.
     ends = np.roll(floors, -1)
@@ -163,6 +168,7 @@ def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBin
         at = np.union1d(empty, empty + 1)
         hair = 1e-13 * np.abs(floors[at]) * (np.abs(floors[at]) < 1e308)
         highs[at - 1], lows[at] = floors[at] - hair, floors[at] + hair
+    # The extreme values are not kept: new rows may well lie beyond them.
     lows[first], highs[last] = highs[first], lows[last]
     uncut = first[(first == last) & ~is_exact]
     lows[uncut] = highs[uncut] = 0  # with no cut, there is no inner end

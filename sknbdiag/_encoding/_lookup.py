@@ -39,8 +39,7 @@ class Lookup(NamedTuple):
 def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Lookup:
     """Return the lookup of features whose levels begin at (features + 1,) offsets."""
     bins, listed = features.bins, [f.keys for f in features.categories.values()]
-    binned, sizes = np.zeros(len(features), bool), np.empty(len(features), np.int64)
-    binned[bins.positions], sizes[bins.positions] = True, bins.sizes
+    binned, sizes = features.n_bins > 0, features.n_bins.copy()
     sizes[~binned] = [len(keys) for keys, _ in listed]
     starts = starts_of(sizes)
 
@@ -55,6 +54,7 @@ def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Looku
         levels[~is_edge] = np.where(local < 0, -1, local + first)
     levels = levels.astype(np.int32)
 
+    # Flags, codes and counts are small whole numbers, which so need no search.
     numbers = np.arange(small_integer_width(len(features)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
     small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))

@@ -116,8 +116,7 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
         column = read_array(values, "groups")
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but groups has {len(column)} values.")
-    gaps = column.values != column.values if column.index is None else column.index < 0
-    if gaps.any():
+    if (gaps := column.gaps()).any():
         raise ValueError(
             f"groups has {gaps.sum()} missing values, the first at row {gaps.argmax()}"
             ". Give each such row a group of its own, or drop it."
@@ -226,8 +225,7 @@ def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
         raise ValueError(
             f"Unknown label type: {name} holds {column.kind}s, not classes."
         )
-    gaps = column.values != column.values if column.index is None else column.index < 0
-    if gaps.any():
+    if (gaps := column.gaps()).any():
         raise ValueError(
             f"{name} has {gaps.sum()} missing labels (NaN, None or null), the first at "
             f"row {gaps.argmax()}. Every row needs a class: drop those rows."
