@@ -54,7 +54,7 @@ def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Looku
         levels[~is_edge] = np.where(local < 0, -1, local + first)
     levels = levels.astype(np.int32)
 
-    # Flags, codes and counts are small whole numbers, which so need no search.
+    # Flags, codes and counts are small whole numbers: search for those once, here.
     numbers = np.arange(small_integer_width(len(features)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
     small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))

@@ -51,6 +51,7 @@ def near_quantiles(matrix: Values, chosen: Bools, n_bins: int) -> NumberCounts |
         _gather(
             dense_rows(matrix, rows), columns, buckets[rows], wanted, ends, gathered
         )
+    del buckets  # the largest array here, which need not be held beside what follows
 
     found = {}
     for k in np.flatnonzero(sizes):
