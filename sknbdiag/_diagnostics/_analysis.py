@@ -130,8 +130,7 @@ def _run_folds(
             examined = contestants[0]
             (own,) = scores[examined.name][-1]
             pieces.append(Evidence.of(examined, fold, studied, own))
-        gnb, encoder = parameters.gnb_scorer(fold.pairs), fold.counted.encoder
-        row_scores.append(RowErrors.totals_of(gnb, encoder, fold.table))
+        row_scores.append(RowErrors.totals_of(parameters.gnb_scorer(fold.pairs), fold))
         if not folds.are_dealt:
             gains = _gains_in(fold) + (0 if gains is None else gains)
     # A contestant that missed any fold is left with no variant.

@@ -188,7 +188,7 @@ def leak(table: Inspection) -> str | None:
     found -= set(table.subjects) if found else set()
 
     gaps = unobserved.copy()  # (classes, features)
-    has_level = np.array([feature.has_missing for feature in table.encoder.features])
+    has_level = table.encoder.has_missing
     gaps[:, has_level] += singles[:, table.encoder.offsets[1:][has_level] - 1]
     filled = classes[:, None] - gaps
     only = filled.argmax(axis=0)

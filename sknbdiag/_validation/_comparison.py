@@ -31,7 +31,8 @@ class ScoredRows:
     once. ``unit`` is the weight of one independent observation. Rows of one number in
     ``clusters`` may be alike, and an interval allows for that. A score is the mean
     over the ``spans`` of rows, as in ``cross_val_score``. ``overlap`` is the share of
-    the training rows that are scored: 0 for held-out rows.
+    the training rows that are scored: 0 for held-out rows. ``n_repeats`` is how often a
+    row is scored, on average.
     """
 
     sample: Sample
@@ -40,6 +41,7 @@ class ScoredRows:
     clusters: Ints | None = None
     spans: Sequence[slice] = (slice(None),)
     overlap: float = 0.0
+    n_repeats: float = 1.0
 
     @cached_property
     def observations(self) -> Floats:
@@ -109,7 +111,9 @@ class Comparison:
             return Lead(size, error)
         n = rows.observations.sum()
         one_row = self.metric.tolerance / ACCURACY.tolerance / n
-        extra = (_WIDENING**2 - 1) * error**2 + 2 * one_row**2
+        # What the rows' training adds is mostly the luck of one dealing, which repeats
+        # average away.
+        extra = (_WIDENING**2 - 1) * error**2 / rows.n_repeats + 2 * one_row**2
         return Lead(size, float(np.sqrt(error**2 + rows.overlap * extra)))
 
     def is_clear(self, lead: Lead, z: float) -> bool:

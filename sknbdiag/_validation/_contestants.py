@@ -1,7 +1,9 @@
 """The ways in which a model turns a fold into log scores: one class for each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,10 +11,11 @@ from sklearn.base import clone
 
 from .._base._parameters import without_repeated_warnings
 from .._base._typing import Floats, Ints
-from .._encoding._blocks import assemble_rows
+from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
 from .._fitting._training import EncodedCounts
+from .._models._parameters import ModelParameters
 from .._models._scorer import Scorer
 from .._models._statistics import PairStatistics
 from .._weighted._orders import scores_by_order
@@ -74,7 +77,7 @@ class Counted(Contestant):
     kind = "counted"
 
     def log_scores(self, fold: Fold) -> list[Floats]:
-        return self._scores(fold.counted.encoder, fold.pairs, fold.table)
+        return self._scores(fold.pairs, fold.table, fold.encode)
 
     def finished(self, variant: int, data: Data) -> Self:
         return self
@@ -82,7 +85,8 @@ class Counted(Contestant):
     def new_scores(
         self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
     ) -> list[Floats]:
-        return self._scores(encoder, pairs, data.rows.table.take(positions))
+        table = data.rows.table.take(positions)
+        return self._scores(pairs, table, encoder.bind(table))
 
     def naive_model(self, fold: Fold) -> NaiveModel:
         scorer = self._scorer(fold.pairs)
@@ -91,11 +95,15 @@ class Counted(Contestant):
 
     def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
         model = clone(self.estimator)
-        model._set_counts(model._checked_parameters(), classes, counted, None)
+        model._set_counts(self._parameters, classes, counted, None)
         return model
 
+    @cached_property
+    def _parameters(self) -> ModelParameters:
+        return self.estimator._checked_parameters()
+
     def _scorer(self, pairs: PairStatistics) -> Scorer | None:
-        shared, own = pairs.statistics, self.estimator._checked_parameters()
+        shared, own = pairs.statistics, self._parameters
         kind = self.estimator._scorer_for(own)
         if kind.needs_all_pairs and not shared.layout.tabled.all():
             return None
@@ -106,11 +114,11 @@ class Counted(Contestant):
         return kind(statistics, pairs)
 
     def _scores(
-        self, encoder: Encoder, pairs: PairStatistics, table: Input
+        self, pairs: PairStatistics, table: Input, encode: Callable[[slice], Block]
     ) -> list[Floats]:
         if (scorer := self._scorer(pairs)) is None:
             return []
-        encode, n_jobs = encoder.bind(table), pairs.statistics.parameters.n_jobs
+        n_jobs = pairs.statistics.parameters.n_jobs
         blocks = table.blocks(scorer.block_width())
         return [assemble_rows(lambda r: scorer.log_scores(encode(r)), blocks, n_jobs)]
 

@@ -1,19 +1,20 @@
 """The folds that every model is judged on: the rows to score, and the counts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .._base._parameters import without_repeated_warnings
+from .._base._parameters import is_integer, without_repeated_warnings
 from .._base._typing import Floats, Ints
 from .._counts._budget import Budget
 from .._counts._counting import Batch, count_pairs, count_singles
 from .._counts._sampling import Sample, class_quotas, draw_members, mixed_quotas
 from .._encoding._binning import quantile_cuts
+from .._encoding._blocks import Block
 from .._encoding._input import Input
 from .._encoding._target import Target
 from .._fitting._training import EncodedCounts, InMemory
@@ -53,7 +54,10 @@ class Folds:
     @cached_property
     def splits(self) -> list[Split]:
         if self.are_dealt:
-            return dealt_splits(self.data, self.seed)
+            cells = self.counted.counts.cells
+            return dealt_splits(
+                self.data, self.seed, 0 if cells is None else cells.size
+            )
         return given_splits(self.data, self.cv)
 
     @property
@@ -83,7 +87,7 @@ class Folds:
         if self.are_dealt:
             times = f", dealt {self.n_repeats} times" * (self.n_repeats > 1)
             return f"{N_FOLDS} folds{times}"
-        if self.data.groups is not None and isinstance(self.cv, int | None):
+        if self.data.groups is not None and (self.cv is None or is_integer(self.cv)):
             return f"{n_splits} folds of whole groups"
         noun = "split" + "s" * (n_splits > 1)
         return f"{n_splits} {noun}" + " in time order" * self.in_time_order
@@ -95,7 +99,7 @@ class Folds:
         is_tested = np.zeros(len(rows.target.index), bool)
         for split in self.splits:
             is_tested[split.test] = True
-        order = self.data.by_content()
+        order = self.data.by_content
         order = order[is_tested[order]]
         labels = rows.target.labels(order)
         # Places in that order are drawn, so that the table's own cannot matter.
@@ -159,6 +163,7 @@ class Folds:
             clusters,
             spans,
             overlap,
+            float(np.average(times, weights=weights)),
         )
 
     def sample(self, positions: Ints, weights: Floats) -> Sample:
@@ -209,7 +214,7 @@ class Folds:
         if groups is not None and len(np.unique(groups[weights > 0])) < 2:
             groups = None
         outer = replace(self, budget=None)
-        data = self.data._replace(rows=rows, groups=groups)
+        data = replace(self.data, rows=rows, groups=groups)
         return replace(outer, data=data, counted=outer.counts_for(split), cv=None)
 
 
@@ -235,6 +240,14 @@ class Fold:
     def counted(self) -> EncodedCounts:
         """The counts of the training rows."""
         return self.folds.counts_for(self.split)
+
+    @cached_property
+    def encode(self) -> Callable[[slice], Block]:
+        """Gives the levels of a run of the rows to score, by the fold's own encoder."""
+        encode = self.counted.encoder.bind(self.table)
+        # Most folds are one block, which every model then asks for in turn.
+        last = lru_cache(1)(lambda start, stop: encode(slice(start, stop)))
+        return lambda rows: last(rows.start, rows.stop)
 
     @cached_property
     def pairs(self) -> PairStatistics:

@@ -6,11 +6,10 @@ import numpy as np
 
 from .._base._typing import Floats, Ints
 from .._encoding._blocks import Block, assemble_rows
-from .._encoding._encoder import Encoder
-from .._encoding._input import Input
 from .._models._gnb import GNBScorer
 from .._numerics._measures import cancellation
 from .._numerics._softmax import log_softmax
+from ._folds import Fold
 
 SUMMARIES = ("score_error", "abs_score_error", "cancellation", "flipped")
 
@@ -38,9 +37,9 @@ class RowErrors(NamedTuple):
         return cls(scorer.naive_scores(block), scorer.correction_terms(block))
 
     @classmethod
-    def totals_of(cls, scorer: GNBScorer, encoder: Encoder, table: Input) -> Floats:
-        """Return a table's `totals`, as (rows, 3)."""
-        encode, statistics = encoder.bind(table), scorer.statistics
+    def totals_of(cls, scorer: GNBScorer, fold: Fold) -> Floats:
+        """Return the `totals` of a fold's rows, as (rows, 3)."""
+        table, encode, statistics = fold.table, fold.encode, scorer.statistics
         return assemble_rows(
             lambda rows: np.column_stack(cls.of(scorer, encode(rows)).totals()),
             table.blocks(scorer.block_width() * statistics.n_classes),

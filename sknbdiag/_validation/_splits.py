@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,11 +20,15 @@ N_FOLDS = 5
 #: many times. One dealing of a few hundred rows moves a lead by about half its standard
 #: error, so the verdict would turn on the seed.
 _ENOUGH_SCORED, _MOST_REPEATS = 2000, 5
+#: Building the pair tables is most of a wide table's time, however few its rows. So
+#: repeats also end when they come to this many counts a fold.
+_REPEATED_COUNTS = 2**21
 #: Observations are dealt one by one up to this many in all, and past it in lots.
 _MOST_LOTS = 2**22
 
 
-class Data(NamedTuple):
+@dataclass(frozen=True)
+class Data:
     """Labelled rows, with what ties some of them together.
 
     ``groups`` is each row's group, as a number from 0. ``source`` is the table as the
@@ -45,8 +50,9 @@ class Data(NamedTuple):
             rows = rows._replace(target=target)
         return cls(rows, find_observations(rows.table, rows.target), groups, source)
 
+    @cached_property
     def by_content(self) -> Ints:
-        """Return the rows that have weight, in an order that the table's cannot change.
+        """The rows that have weight, in an order that the table's cannot change.
 
         Equal rows are neighbours.
         """
@@ -75,14 +81,14 @@ class Split(NamedTuple):
         return kept
 
 
-def dealt_splits(data: Data, seed: int) -> list[Split]:
+def dealt_splits(data: Data, seed: int, n_counts: int = 0) -> list[Split]:
     """Return `N_FOLDS` stratified splits, or that many for each repeat.
 
     What is dealt is observations, not rows. So the copies of one stay together, a row
     of a table of counts is shared among the folds, and a whole weight is dealt as that
-    many equal rows would be.
+    many equal rows would be. ``n_counts`` is the size of a fold's pair tables.
     """
-    order, target = data.by_content(), data.rows.target
+    order, target = data.by_content, data.rows.target
     weights = target.weight(order)
     # A *run* is a set of equal rows, which `order` puts side by side.
     is_first = np.diff(data.observations.distinct[order], prepend=-1) != 0
@@ -99,12 +105,14 @@ def dealt_splits(data: Data, seed: int) -> list[Split]:
         lengths = np.where(np.bincount(run) == 1, n_lots, 1.0)[run]
     run_lengths = np.bincount(run, lengths)
 
-    n_repeats = min(-(-_ENOUGH_SCORED // n_lots.sum()), _MOST_REPEATS)
+    affordable = max(_REPEATED_COUNTS // max(n_counts, 1), 1)
+    n_repeats = min(-(-_ENOUGH_SCORED // n_lots.sum()), _MOST_REPEATS, affordable)
     # Two streams, as how many rows hold a run's weight must not change its lots' folds.
     of_lots, of_rows = (np.random.default_rng([seed, stream]) for stream in (0, 1))
     splits = []
     for _ in range(n_repeats):
-        along = np.lexsort([of_rows.random(len(run)), run])
+        # Each run's rows in a random order: the fraction sorts them within it.
+        along = np.argsort(run + of_rows.random(len(run)) / 2, kind="stable")
         ends = np.cumsum(lengths[along])
         starts = ends - lengths[along]
         low = run_starts = starts[is_first]
@@ -160,7 +168,7 @@ def given_splits(data: Data, cv: Any) -> list[Split]:
 
 def _split_groups(data: Data, n_folds: int) -> list[tuple[Ints, Ints]]:
     assert data.groups is not None
-    target, order = data.rows.target, data.by_content()
+    target, order = data.rows.target, data.by_content
     fold = group_folds(data.groups, target.labels(), target.weight(), n_folds)[order]
     if len(folds := np.unique(fold)) < 2:
         raise ValueError("Only one group has any weight, so none can be left out.")
