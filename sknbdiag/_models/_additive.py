@@ -166,9 +166,12 @@ class AdditiveModel:
         )
         return total / np.maximum(weight, 1e-300)
 
+    def joint_importances(self) -> dict[tuple[int, ...], float]:
+        """Return each interaction's `Term.importance`, by its features."""
+        return {term.features: term.importance for term in self.interactions}
+
     def importances(self) -> Importances:
-        joint = {term.features: term.importance for term in self.interactions}
-        return Importances(self.single_importances(), joint)
+        return Importances(self.single_importances(), self.joint_importances())
 
     def block_width(self) -> int:
         """Return how many values `log_scores` holds for each row."""

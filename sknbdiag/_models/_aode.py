@@ -8,7 +8,6 @@ from .._encoding._blocks import Block
 from .._numerics._measures import smoothed
 from ._counting_classifier import CountingClassifier
 from ._factors import Factors
-from ._left_out import LeftOutRows
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 
@@ -23,15 +22,14 @@ class AODEScorer(Scorer):
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
         layout = statistics.layout
-        s, t, self.parent_s, self.parent_t = self.pseudo_counts(statistics.paired_k)
+        s, t, parent_s, parent_t = self.pseudo_counts(statistics.paired_k)
         self.factors = Factors(pairs, s, t)
         self.weights = self.parent_weights()
-        #: (paired features,): the weight of the rows that have a level in each.
-        self.n = statistics.observed.sum(axis=0)[layout.features]
         self.shift = self.prior_shift(statistics.counts.classes)
-        at = layout.position_of
+        # A parent's P(c, a) is among the rows that have a level in its feature.
+        n, at = statistics.observed.sum(axis=0)[layout.features], layout.position_of
         n_a = statistics.counts.singles[:, layout.level_of]
-        joint = smoothed(n_a, self.n[at], self.parent_s[at], self.parent_t[at])
+        joint = smoothed(n_a, n[at], parent_s[at], parent_t[at])
         #: (classes, slots + 1): ln P(c, a), and 0 for slot -1.
         self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
 
@@ -45,25 +43,14 @@ class AODEScorer(Scorer):
         return np.ones(len(self.statistics.paired_k))
 
     def block_width(self) -> int:
-        return self.statistics.n_classes * max(len(self.n), 1)
+        return self.statistics.n_classes * max(len(self.weights), 1)
 
     def log_scores(self, block: Block) -> Floats:
         slots = self.statistics.slots(block)
         scores = _mix(self.factors.totals(slots), self.parents, slots, self.weights)
         scores += self.shift
+        # A row with no parent has no evidence at all.
         return np.where(np.isfinite(scores), scores, self.log_prior)
-
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        # A row leaves the denominator of every class's P(c, a), and one numerator.
-        own_n_a = rows.singles[1][:, self.statistics.layout.features]
-        total = np.maximum(self.n - rows.removed[:, None], 0) + self.parent_t
-        totals = self.factors.left_out_totals(rows)
-        own = np.log((own_n_a + self.parent_s) / (self.n + self.parent_t))
-        totals[rows.own] += own - self.parents[rows.y[:, None], rows.slots]
-        totals += np.log((self.n + self.parent_t) / total)[:, None]
-        scores = _mix(totals, self.parents, rows.slots, self.weights)
-        scores += self.prior_shift(rows.class_counts)
-        return np.where(np.isfinite(scores), scores, self.prior(rows.class_counts))
 
 
 class WAODEScorer(AODEScorer):

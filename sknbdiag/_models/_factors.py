@@ -6,10 +6,9 @@ child value ``b``, with pseudo-counts ``s`` and ``t`` that depend on the child.
 
 import numpy as np
 
-from .._base._compile import kernel, reordering_kernel
+from .._base._compile import reordering_kernel
 from .._base._typing import Bools, Floats, Ints
 from .._numerics._measures import smoothed
-from ._left_out import LeftOutRows
 from ._statistics import PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
@@ -36,8 +35,7 @@ class Factors:
         self, pairs: PairStatistics, s: Floats, t: Floats, weights: Floats | None = None
     ) -> None:
         statistics = pairs.statistics
-        self.statistics, self.s, self.t, self.weights = statistics, s, t, weights
-        layout = statistics.layout
+        self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
         #: (slots,): whether it is its feature's commonest.
@@ -73,24 +71,11 @@ class Factors:
 
     def totals(self, slots: Ints) -> Floats:
         """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
-        row_start = self.statistics.layout.row_start
+        row_start = self.layout.row_start
         at_once = 1 if self.table.nbytes <= _CACHE else 256
         return _pair_sums(
             slots, row_start, self.table, self.usual, self.gives, self.gets, at_once
         )
-
-    def left_out_totals(self, rows: LeftOutRows) -> Floats:
-        """Return `totals`, with each row's own class counted without that row."""
-        whole, span = rows.within or (rows, slice(None))
-        if self not in whole.factor_totals:
-            whole.factor_totals[self] = self.totals(whole.slots)
-        totals = whole.factor_totals[self][span].copy()
-        cells, counts = rows.cells
-        weights = np.empty(0) if self.weights is None else self.weights
-        totals[rows.own] = _own_totals(
-            cells, counts.n_a, counts.n_b, counts.n_ab, self.s, self.t, weights
-        )
-        return totals
 
 
 @reordering_kernel
@@ -159,47 +144,4 @@ def _pair_sums(
                         total += table[cell, c, 0]
                         own[row, c, k] += table[cell, c, 1]
                     out[first + row, c, np.uintp(positions[row, i])] = total
-    return out
-
-
-@kernel
-def _own_totals(
-    cells: Ints,
-    n_a: Floats,
-    n_b: Floats,
-    n_ab: Floats,
-    s: Floats,
-    t: Floats,
-    weights: Floats,
-) -> Floats:
-    """Return the own class's (rows, paired features) totals, from left-out counts.
-
-    ``cells`` and the counts are (rows, feature pairs). Empty ``weights`` mean none.
-    """
-    width = len(s)
-    out = np.empty((len(cells), width))
-    # Factors are multiplied, and a logarithm is taken only before they underflow.
-    products = np.empty(width)
-    for r in range(len(cells)):
-        for i in range(width):
-            products[i], out[r, i] = 1.0, 0.0
-        p = np.uintp(0)
-        for i in range(width):
-            product, total = products[i], out[r, i]
-            for j in range(np.uintp(i + 1), np.uintp(width)):
-                if cells[r, p] >= 0:
-                    forward = smoothed(n_ab[r, p], n_a[r, p], s[j], t[j])
-                    backward = smoothed(n_ab[r, p], n_b[r, p], s[i], t[i])
-                    if len(weights):
-                        total += weights[p] * backward
-                        out[r, j] += weights[p] * forward
-                    else:
-                        product *= forward
-                        products[j] *= backward
-                        if product < 1e-150 or products[j] < 1e-150:
-                            total += np.log(product)
-                            out[r, j] += np.log(products[j])
-                            product = products[j] = 1.0
-                p += np.uintp(1)
-            out[r, i] = total if len(weights) else total + np.log(product)
     return out

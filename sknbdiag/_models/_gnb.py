@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from .._base._parameters import GIB, checked_by, options
 from .._base._typing import Bools, Floats, Floats32, Ints, Table
 from .._encoding._blocks import Block
+from .._numerics._measures import SMOOTHINGS, single_probability
 from ._counting_classifier import CountingClassifier
 from ._kernels import sum_dense
-from ._left_out import LeftOutRows, Removal
-from ._matching import match_keys, match_ranked, qualifies, rank_keys, tie_breaks
+from ._matching import best_first, match_ranked, qualifies
 from ._parameters import ModelParameters, PairParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
@@ -38,8 +38,6 @@ class GNBScorer(Scorer):
     """The naive score, plus δ_s of the pairs that each row's values choose."""
 
     pair_bytes = (48, 48)
-    # One row can change which pairs qualify. Chosen as TAN's was.
-    instability = 2.0
     #: Whether one matching serves all the classes.
     symmetric: ClassVar[bool]
 
@@ -51,22 +49,16 @@ class GNBScorer(Scorer):
             groups = [slice(0, statistics.n_classes)]
         self.rankings = [self._rank(pairs.measures, classes) for classes in groups]
 
-    def single_smoothing(self) -> str:
-        return (
-            "paper"
-            if self.statistics.pair_parameters.smoothing == "paper"
-            else "laplace"
-        )
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+        code = SMOOTHINGS.index(self.statistics.pair_parameters.smoothing)
+        return single_probability(n_c, n_a, k, self.statistics.alpha, code)
 
     def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
         strength, ratios = measures
         strength, ratios = strength[classes].max(axis=0), ratios[classes]
         cells = np.flatnonzero(qualifies(strength, self.threshold))
         ratios = ratios.take(cells, axis=1)
-        keys = rank_keys(
-            strength[cells], tie_breaks(ratios).max(axis=0), self.threshold
-        )
-        order = np.argsort(~keys, kind="stable")
+        order = best_first(strength[cells], ratios)
         first, second = (
             s[order].astype("i4") for s in self.statistics.layout.slots_of(cells)
         )
@@ -90,41 +82,8 @@ class GNBScorer(Scorer):
         matches = self._matches(self.statistics.slots(block))
         return np.dstack([r.corrections.take(taken, axis=0) for r, taken in matches])
 
-    def left_out_correction_terms(self, rows: LeftOutRows) -> Floats:
-        """Return `correction_terms` as a fit without each row would choose them."""
-        cells, _ = rows.cells
-        strength, own_ratios = rows.measures
-        ties = rows.ties
-        if self.symmetric:
-            other_strength, other_ties = rows.pairs.largest_in_other_classes
-            at = rows.y[:, None].astype(int) * other_strength.shape[1] + cells
-            # Cell -1 lands on the neutral last cell of the class before.
-            strength = np.maximum(strength, other_strength.take(at))
-            ties = np.maximum(ties, other_ties.take(at))
-        taken = match_keys(
-            rank_keys(strength, ties, self.threshold), rows.slots.shape[1]
-        )
-        if self.symmetric:
-            chosen = np.where(taken < 0, -1, np.take_along_axis(cells, taken, axis=1))
-            terms = np.log(rows.pairs.measures[1].T[chosen])
-        else:
-            terms = self.correction_terms(rows.block)
-        own = np.log(np.take_along_axis(own_ratios, taken, axis=1)) * (taken >= 0)
-        terms[rows.own[0], :, rows.y] = own
-        return terms
-
     def log_scores(self, block: Block) -> Floats:
         return self.naive_scores(block) + self.corrections(block)
-
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        corrections = self.left_out_correction_terms(rows).sum(axis=1)
-        return self.left_out_naive_scores(rows) + corrections
-
-    def after(self, removal: Removal) -> Self:
-        other, own = self.naive_after(removal), 0 if self.symmetric else removal.label
-        other.rankings = self.rankings.copy()
-        other.rankings[own] = self._rank(removal.measures, self.rankings[own].classes)
-        return other
 
     @cached_property
     def _pair_owners(self) -> list[Ints]:
@@ -158,9 +117,6 @@ class SharedScorer(SymmetricScorer):
         cells = self.statistics.layout.row_start[ranking.first] + ranking.second
         ranking.corrections[:-1] *= qualifies(measures[0].T[cells], self.threshold)
         return ranking
-
-    def left_out_correction_terms(self, rows: LeftOutRows) -> Floats:
-        raise NotImplementedError("The verdict scores a shared matching by refits.")
 
     @cached_property
     def _corrects(self) -> Bools:

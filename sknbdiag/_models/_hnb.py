@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from .._base._typing import Bools, Floats, Ints
+from .._base._typing import Bools, Floats
 from .._encoding._blocks import Block
 from .._numerics._measures import smoothed
 from ._counting_classifier import CountingClassifier
 from ._factors import Factors
-from ._left_out import LeftOutRows
 from ._parameters import ModelParameters
 from ._readable import WithContributions
 from ._scorer import Scorer
@@ -32,12 +31,9 @@ class HNBScorer(Scorer):
         self.weights += self.weights.T
 
     def prior(self, class_counts: Floats) -> Floats:
-        alpha, n = self.statistics.alpha, class_counts.sum(axis=-1, keepdims=True)
+        alpha, n = self.statistics.alpha, class_counts.sum()
         prior = smoothed(class_counts, n, alpha / self.statistics.n_classes, alpha)
         return np.log(prior) + self.prior_shift(class_counts)
-
-    def single_smoothing(self) -> str:
-        return "spread"
 
     def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
         return smoothed(n_a, n_c, self.statistics.alpha / k, self.statistics.alpha)
@@ -45,12 +41,15 @@ class HNBScorer(Scorer):
     def block_width(self) -> int:
         return self.statistics.n_classes * max(len(self.weights), 1)
 
-    def _mixed(self, totals: Floats, slots: Ints) -> tuple[Floats, Bools]:
+    def _mixed(self, block: Block) -> tuple[Floats, Bools]:
         """Return ln of each mixture, and a mask of the children that have a parent.
 
-        ``totals`` is (rows, classes, paired features), and is overwritten by the first
-        result. ``slots`` and the mask are (rows, paired features).
+        They are (rows, classes, paired features) and (rows, paired features).
         """
+        slots = self.statistics.slots(block)
+        totals = self.factors.totals(slots)
+        # Parents' weights are normalized over those that the row has. Most rows have
+        # them all, so only the rows with gaps need a product.
         weight = np.tile(self.weights.sum(axis=0), (len(slots), 1))
         gaps = np.flatnonzero((slots < 0).any(axis=1))
         held = slots[gaps] >= 0
@@ -61,29 +60,17 @@ class HNBScorer(Scorer):
         totals[rows, :, orphans] = 1
         return np.log(totals, out=totals), has_parent
 
-    def _orphans(self, block: Block, has_parent: Bools) -> Block:
-        """Return the rows with only the values that take their naive factor."""
-        levels = block.dense(self.statistics.layout.features)
-        return Block.from_dense(np.where(has_parent, np.int32(-1), levels))
-
     def log_scores(self, block: Block) -> Floats:
-        slots = self.statistics.slots(block)
-        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
-        return mixed.sum(axis=2) + self.naive_scores(self._orphans(block, has_parent))
-
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        mixed, has_parent = self._mixed(self.factors.left_out_totals(rows), rows.slots)
-        naive = (
-            self.naive_scores(self._orphans(rows.block, has_parent)) - self.log_prior
-        )
-        own = self.own_singles(rows)[:, self.statistics.layout.features]
-        naive[rows.own] = (own * ~has_parent).sum(axis=1)
-        return mixed.sum(axis=2) + naive + self.prior(rows.class_counts)
+        mixed, has_parent = self._mixed(block)
+        # A child with no parent takes its naive factor.
+        levels = block.dense(self.statistics.layout.features)
+        orphans = Block.from_dense(np.where(has_parent, np.int32(-1), levels))
+        return mixed.sum(axis=2) + self.naive_scores(orphans)
 
     def joint_terms(self, block: Block) -> list[RowTerms]:
         """Return, as each child's own term, its mixture less its naive factor."""
-        slots, features = self.statistics.slots(block), self.statistics.layout.features
-        mixed, has_parent = self._mixed(self.factors.totals(slots), slots)
+        mixed, has_parent = self._mixed(block)
+        features = self.statistics.layout.features
         values = self.singles.take(block.dense(features), axis=0)
         np.subtract(mixed.swapaxes(1, 2), values, out=values)
         terms = RowTerms.computed(

@@ -1,11 +1,7 @@
 """Naive Bayes on categories and bins."""
 
-from typing import Self
-
-from .._base._typing import Floats
 from .._encoding._blocks import Block
 from ._counting_classifier import CountingClassifier
-from ._left_out import LeftOutRows, Removal
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
@@ -14,12 +10,6 @@ from ._terms import RowTerms
 
 class NaiveScorer(Scorer):
     """The naive score, with nothing added."""
-
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        return self.left_out_naive_scores(rows)
-
-    def after(self, removal: Removal) -> Self:
-        return self.naive_after(removal)
 
     def joint_terms(self, block: Block) -> list[RowTerms]:
         return []

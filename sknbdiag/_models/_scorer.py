@@ -1,20 +1,18 @@
 """What a count-based model supplies, and the naive score that each one builds on."""
 
-import copy
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._base._typing import Floats
 from .._encoding._blocks import Block
-from .._numerics._measures import SHRINK, SMOOTHINGS, pair_ratio, single_probability
+from .._numerics._measures import SHRINK, pair_ratio, smoothed
 from ._additive import AdditiveModel, SingleCells, Term, normal_margins
 from ._kernels import sum_levels
-from ._left_out import LeftOutRows, Removal
 from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
-from ._terms import Importances, RowTerms
+from ._terms import RowTerms
 
 
 class Scorer(AdditiveModel):
@@ -35,9 +33,6 @@ class Scorer(AdditiveModel):
     needs_all_pairs: ClassVar[bool] = False
     #: How `explain` words what the score holds beyond naive Bayes's.
     remainder: ClassVar[str] = "the rest of the score"
-    #: What widens a cross-validated interval. Rows are scored by fits on each other,
-    #: which for a smooth model doubles the variance that independent rows would give.
-    instability: ClassVar[float] = 1.45
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         self.statistics, counts = statistics, statistics.counts
@@ -46,9 +41,10 @@ class Scorer(AdditiveModel):
         self.scored = statistics.source >= 0
         feature_of = statistics.feature_of
         n_c, k = statistics.observed[:, feature_of], statistics.k[feature_of]
-        self.singles = statistics.level_table(
-            np.log(self.likelihood(n_c, counts.singles, k))
-        )
+        own = np.log(self.likelihood(n_c, counts.singles, k))
+        # Each level takes the line of its source, and no evidence a last line of 0.
+        table = np.vstack([own.T, np.zeros(len(own))])
+        self.singles = table.take(statistics.source, axis=0)
 
     @property
     def log_prior(self) -> Floats:
@@ -75,45 +71,19 @@ class Scorer(AdditiveModel):
         rest = self.log_scores(block) - self.naive_scores(block)
         return [RowTerms.unowned("remainder", rest, self.remainder)]
 
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        """Return the log scores that a fit without each row would give that row."""
-        raise NotImplementedError
-
-    def after(self, removal: Removal) -> Self | None:
-        """Return a model whose `log_scores` of those rows are their `left_out_scores`.
-
-        It is only a shortcut, so a model may have none.
-        """
-        return None
-
-    def naive_after(self, removal: Removal) -> Self:
-        """Return a copy whose `naive_scores` are those of the rows when left out."""
-        other, statistics, c = copy.copy(self), removal.statistics, removal.label
-        counts, feature_of = statistics.counts, statistics.feature_of
-        n_c, n_a = statistics.observed[c, feature_of], counts.singles[c]
-        own = self.likelihood(
-            removal.less(n_c), removal.less(n_a), statistics.k[feature_of]
-        )
-        is_own = np.arange(statistics.n_classes) == c
-        singles = np.where(is_own, np.log(own)[:, None], self.singles[:-1])
-        other.statistics, other.singles = statistics, statistics.level_table(singles.T)
-        other.intercept = self.prior(counts.classes - removal.removed * is_own)
-        return other
-
-    def importances(self) -> Importances:
-        """Return those of the naive terms, and of any strongest pairs."""
+    def single_importances(self) -> Floats:
+        """Average over all the rows, so that one with no evidence counts as no move."""
         statistics = self.statistics
         moves = np.ptp(self.singles[:-1], axis=1) * statistics.totals[:-1]
-        singles = (
-            statistics.by_feature(moves[None])[0] / statistics.counts.classes.sum()
-        )
-        return Importances(singles, self.strongest_pairs() if self.pair_bytes else {})
+        return statistics.by_feature(moves[None])[0] / statistics.counts.classes.sum()
 
-    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
+    def joint_importances(self) -> dict[tuple[int, ...], float]:
         """Return the importance of each feature's pair whose δ_s moves scores most.
 
         Which pairs enter a score, and how, depends on the row. These stand for them.
         """
+        if self.pair_bytes is None:
+            return {}
         statistics, layout = self.statistics, self.statistics.layout
         moves = np.zeros(len(layout.pairs[0]))
         for _, a, b, cells in PairStatistics(statistics).chunks():
@@ -137,21 +107,17 @@ class Scorer(AdditiveModel):
         return 2 * len(self.offsets)
 
     def prior(self, class_counts: Floats) -> Floats:
-        """Return ln P(c), with classes on the last axis."""
+        """Return the (classes,) ln P(c)."""
         return np.log(self.class_prior.probabilities(class_counts))
 
     def prior_shift(self, class_counts: Floats) -> Floats:
         """Return the log of the given prior over the estimated one."""
-        return Scorer.prior(self, class_counts) - np.log(estimated_prior(class_counts))
-
-    def single_smoothing(self) -> str:
-        """Name the formula of `likelihood`. Models that share one share work."""
-        return "laplace"
+        given = self.class_prior.probabilities(class_counts)
+        return np.log(given) - np.log(estimated_prior(class_counts))
 
     def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
-        """Return P(a|c), from counts that broadcast."""
-        code = SMOOTHINGS.index(self.single_smoothing())
-        return single_probability(n_c, n_a, k, self.statistics.alpha, code)
+        """Return P(a|c) in a feature of ``k`` levels, from counts that broadcast."""
+        return smoothed(n_a, n_c, self.statistics.alpha, self.statistics.alpha * k)
 
     def single(self, *arguments: Any) -> Any:
         """Return a feature's term, or of three arrays of counts, their `likelihood`."""
@@ -162,20 +128,3 @@ class Scorer(AdditiveModel):
     def naive_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""
         return sum_levels(block, self.singles) + self.log_prior
-
-    def own_singles(self, rows: LeftOutRows) -> Floats:
-        """Return the own class's left-out ln P(a|c), as (rows, features)."""
-        if (smoothing := self.single_smoothing()) not in rows.log_singles:
-            singles = self.likelihood(*rows.singles, self.statistics.k)
-            rows.log_singles[smoothing] = np.log(singles) * (rows.levels >= 0)
-        return rows.log_singles[smoothing]
-
-    def left_out_naive_scores(self, rows: LeftOutRows) -> Floats:
-        """Return `naive_scores` as a fit without each row would give them."""
-        if (
-            key := (self.single_smoothing(), type(self).prior)
-        ) not in rows.naive_scores:
-            scores = sum_levels(rows.block, self.singles)
-            scores[rows.own] = self.own_singles(rows).sum(axis=1)
-            rows.naive_scores[key] = scores + self.prior(rows.class_counts)
-        return rows.naive_scores[key].copy()

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base._compile import kernel
 from .._base._parallel import slices
-from .._base._typing import Bools, Floats, Floats32, Ints, Values
+from .._base._typing import Floats, Floats32, Ints, Values
 from .._encoding._blocks import Block
 from .._fitting._training import EncodedCounts
 from .._numerics._measures import (
@@ -21,7 +21,6 @@ from .._numerics._measures import (
     pair_ratio,
     ratio,
 )
-from ._matching import tie_breaks
 from ._parameters import ModelParameters, PairParameters
 
 #: Information is compared to this many decimals, so that ties are ties.
@@ -68,13 +67,6 @@ class CountStatistics:
         other.parameters = parameters
         return other
 
-    def ignoring(self, levels: Bools) -> "CountStatistics":
-        """Return the same tables, with the (levels + 1,) marked ones as no evidence."""
-        other, ignored = copy.copy(self), levels[self.source]
-        other.source = np.where(ignored, np.int32(-1), self.source)
-        other.slot_of = np.where(ignored, -1, self.slot_of)
-        return other
-
     @property
     def alpha(self) -> float:
         return float(self.parameters.alpha)
@@ -89,11 +81,6 @@ class CountStatistics:
         """Sum (n, levels) values over each feature's levels, as (n, features)."""
         size = len(self.counts.offsets) - 1
         return np.array([np.bincount(self.feature_of, v, size) for v in values], float)
-
-    def level_table(self, values: Floats) -> Floats:
-        """Turn (classes, levels) values into a table for `sum_levels`."""
-        table = np.vstack([values.T, np.zeros(len(values))])
-        return table.take(self.source, axis=0)
 
     def slots(self, block: Block) -> Ints:
         """Return the (rows, paired features) slots; -1 is in no pair."""
@@ -111,7 +98,7 @@ class CountStatistics:
 class CellCounts(NamedTuple):
     """Counts of value pairs, as the measures take them.
 
-    The first four are (classes or rows, value pairs), and count only the rows that
+    The first four are (classes, value pairs), and count only the rows that
     have a level in both features. ``k_a`` and ``k_b`` are (value pairs,): the numbers
     of levels of those features.
     """
@@ -152,7 +139,7 @@ class PairStatistics:
         return by_slot, np.add.reduceat(by_slot, layout.slot_offsets[:-1], axis=1)
 
     def cells(self, a: Ints, b: Ints) -> CellCounts:
-        """Return the (classes, len(a)) counts of slots ``a < b``."""
+        """Return the (classes, ...) counts of slots ``a < b``, which broadcast."""
         statistics, layout = self.statistics, self.statistics.layout
         i, j, width = layout.position_of[a], layout.position_of[b], len(layout.features)
         by_slot, by_feature = (m.reshape(len(m), -1) for m in self.margins)
@@ -205,23 +192,6 @@ class PairStatistics:
             significance, ratios[:, run] = self.measure(cells)
             strength[:, run] = np.abs(significance) * (usable[a] & usable[b])
         return strength, ratios
-
-    @cached_property
-    def largest_in_other_classes(self) -> tuple[Floats32, Floats32]:
-        """The other classes' largest abs(ε) and tie-break, shaped like `measures`."""
-        strength, ratios = self.measures
-        return _largest_other(strength), _largest_other(tie_breaks(ratios))
-
-
-def _largest_other(values: Floats32) -> Floats32:
-    """Return, for each row of non-negative values, the maximum of all other rows."""
-    others = np.zeros_like(values)
-    for order in range(len(values)), range(len(values))[::-1]:
-        running = np.zeros_like(values[0])
-        for c in order:
-            np.maximum(others[c], running, out=others[c])
-            np.maximum(running, values[c], out=running)
-    return others
 
 
 @kernel

@@ -6,22 +6,15 @@ from math import prod
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base._compile import formula, kernel
 from .._base._typing import Bools, Floats, Ints, Table
-from .._counts._layout import pair_index
 from .._encoding._blocks import Block
 from ._additive import AdditiveModel, Interactions, Term, normal_margins
 from ._counting_classifier import CountingClassifier
-from ._kernels import sum_dense
-from ._left_out import LeftOutRows
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
-from ._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
+from ._statistics import CellCounts, CountStatistics, PairStatistics
 from ._terms import RowTerms
-
-# What a count of 0, 1, 2, ... adds to N ln N when it grows by one.
-_STEPS = np.diff(np.arange(2**14) * np.log(np.arange(2**14).clip(1)))
 
 
 class TANScorer(Scorer):
@@ -33,27 +26,23 @@ class TANScorer(Scorer):
 
     pair_bytes = (24, 16)
     needs_all_pairs = True
-    # One row can change the tree. Chosen by the verdict benchmark's simulations.
-    instability = 2.5
 
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
-        layout = statistics.layout
-        self.members = statistics.paired_k > 1
+        layout, weights = statistics.layout, pairs.conditional_information
+        # A feature of one level is no evidence, so it can be no parent.
+        members = statistics.paired_k > 1
         information = statistics.class_information[layout.features]
-        self.root = int(
-            np.argmax(np.append(np.where(self.members, information, -1), -1))
-        )
-        weights = pairs.conditional_information[None]
-        parents = spanning_trees(weights, self.members, self.root)[0]
-        children = np.flatnonzero(parents >= 0)
-        ends = np.stack([parents[children], children])
-        self.information = weights[0, layout.pair_of(*np.sort(ends, axis=0))]
+        parent_of = spanning_tree(weights, members, information)
+        children = np.flatnonzero(parent_of >= 0)
+        ends = np.stack([parent_of[children], children])
+        self.information = weights[layout.pair_of(*np.sort(ends, axis=0))]
         self.parents, self.children = layout.features[ends]
         self._edges = [
             self._edge(pairs, parent, child)
             for parent, child in layout.features[ends].T.tolist()
         ]
+        # From the bare edges, so that predicting never works out `interactions`.
         self.stacked = Interactions.of(self._edges, self.offsets, statistics.n_classes)
 
     def _levels(self, feature: int) -> slice:
@@ -93,8 +82,9 @@ class TANScorer(Scorer):
             terms.append(edge._replace(counts=cells.n_ab.sum(axis=0), margins=margins))
         return terms
 
-    def strongest_pairs(self) -> dict[tuple[int, ...], float]:
-        return {term.features: term.importance for term in self.interactions}
+    def joint_importances(self) -> dict[tuple[int, ...], float]:
+        # The edges are fixed tables, so no other pairs need stand for them.
+        return AdditiveModel.joint_importances(self)
 
     @cached_property
     def _child_and_parent(self) -> Ints:
@@ -107,107 +97,30 @@ class TANScorer(Scorer):
         (edges,) = AdditiveModel.joint_terms(self, block)
         return [edges._replace(owners=self._child_and_parent, wording="{} given {}")]
 
-    def left_out_scores(self, rows: LeftOutRows) -> Floats:
-        """Each row gets its own tree: one chosen with the row would flatter TAN."""
-        statistics, slots = self.statistics, rows.slots
-        parents = spanning_trees(left_out_information(rows), self.members, self.root)
-        parent = np.take_along_axis(slots, parents, axis=1).astype(int)
-        layout, (by_slot, _) = statistics.layout, rows.pairs.margins
-        used = (parents >= 0) & (parent >= 0) & (slots >= 0)
-        if not used.any():
-            return self.left_out_naive_scores(rows)
-        # Counts are (classes, rows, features). An unused edge reads any cell.
-        cell = layout.row_start[np.minimum(parent, slots)] + np.maximum(parent, slots)
-        n_ab = statistics.cell_counts.take(cell * used, axis=1)
-        margin = parent * slots.shape[1] + np.arange(slots.shape[1])
-        n_parent = by_slot.reshape(len(by_slot), -1).take(margin, axis=1)
-        for counts in n_parent, n_ab:
-            own = counts[rows.own[::-1]] - rows.removed[:, None]
-            counts[rows.own[::-1]] = np.maximum(own, 0)
-        factors = np.log(self.likelihood(n_parent, n_ab, statistics.paired_k))
-        # Each of those replaces its child's naive factor.
-        naive = sum_dense(
-            np.where(used, rows.levels[:, layout.features], -1), self.singles
-        )
-        naive[rows.own] = (self.own_singles(rows)[:, layout.features] * used).sum(
-            axis=1
-        )
-        corrections = np.einsum("crf,rf->rc", factors, used.astype(float)) - naive
-        return self.left_out_naive_scores(rows) + corrections
 
+def spanning_tree(weights: Floats, members: Bools, merits: Floats) -> Ints:
+    """Return each feature's parent, or -1, in the maximum spanning tree of ``members``.
 
-def left_out_information(rows: LeftOutRows) -> Floats:
-    """Return I(X_i;X_j|C) by row and pair, without that row; up to a factor a row."""
-    information, (_, counts) = rows.pairs.conditional_information, rows.cells
-    n = rows.statistics.counts.classes.sum()
-    return _without_rows(information, n, rows.removed, *counts[:4], _STEPS)
-
-
-@formula
-def _step(count: float, removed: float, steps: Floats) -> float:
-    """Return what N ln N gains from ``count`` to ``count + removed``."""
-    if removed == 1 and count < len(steps) and int(count) == count:
-        return steps[int(count)]
-    whole = count + removed
-    return whole * np.log(max(whole, 1e-300)) - count * np.log(max(count, 1e-300))
-
-
-@kernel
-def _without_rows(
-    information: Floats,
-    n: float,
-    removed: Floats,
-    n_c: Floats,
-    n_a: Floats,
-    n_b: Floats,
-    n_ab: Floats,
-    steps: Floats,
-) -> Floats:
-    """Return (rows, pairs) information without each row, as whole numbers that tie.
-
-    ``information`` is (pairs,), and the counts are (rows, pairs) and left out already.
-    """
-    # n I(X_i;X_j|C) sums N ln N over cells and classes, less that over both margins.
-    out = np.empty((len(n_c), n_c.shape[1]))
-    for r in range(len(out)):
-        unit = removed[r]
-        for p in range(out.shape[1]):
-            lost = _step(n_ab[r, p], unit, steps) + _step(n_c[r, p], unit, steps)
-            lost -= _step(n_a[r, p], unit, steps) + _step(n_b[r, p], unit, steps)
-            out[r, p] = np.rint((information[p] - lost / n) * 10.0**DECIMALS)
-    return out
-
-
-@kernel
-def spanning_trees(weights: Floats, members: Bools, root: int) -> Ints:
-    """Return each feature's parent, or -1, for each row of ``weights`` by pair.
-
-    ``weights`` is (rows, feature pairs) and the result (rows, paired features). This
-    is Prim's algorithm over the features that ``members`` flags. Of equal weights the
-    earlier pair wins, which makes the tree unique.
+    ``weights`` is by feature pair, and the other arrays by feature. The root is the
+    member of most merit. This is Prim's algorithm.
     """
     width = len(members)
-    parents = np.empty((len(weights), width), np.int64)
-    outside, via = np.empty(width, np.int64), np.empty(width, np.int64)
-    best = np.empty(width)
-    for r in range(len(weights)):
-        left, newest = 0, root
-        for j in range(width):
-            outside[left], best[j], via[j], parents[r, j] = j, -np.inf, 0, -1
-            left += members[j] and j != root
-        while left:
-            at, top, top_via = 0, -np.inf, 0
-            for o in range(left):
-                j = outside[o]
-                low, high = min(newest, j), max(newest, j)
-                pair = pair_index(low, high, width)
-                weight = weights[r, np.uintp(pair)]
-                if weight > best[j] or (weight == best[j] and pair < via[j]):
-                    best[j], via[j], parents[r, j] = weight, pair, newest
-                if best[j] > top or (best[j] == top and via[j] < top_via):
-                    at, top, top_via = o, best[j], via[j]
-            newest, left = outside[at], left - 1
-            outside[at] = outside[left]
+    parents = np.full(width, -1)
+    if not members.any():
+        return parents
+    # Ranks never tie: of equal weights the earlier pair wins. So the tree is unique.
+    ranks = np.empty(len(weights))
+    ranks[np.argsort(-weights, kind="stable")] = np.arange(len(weights))
+    costs = np.zeros((width, width))
+    costs[np.triu_indices(width, 1)] = ranks
+    costs += costs.T
+    outside, cheapest = members.copy(), np.full(width, np.inf)
+    newest = np.where(members, merits, -np.inf).argmax()
+    for _ in range(members.sum() - 1):
+        outside[newest], cheapest[newest] = False, np.inf
+        closer = outside & (costs[newest] < cheapest)
+        cheapest[closer], parents[closer] = costs[newest, closer], newest
+        newest = cheapest.argmin()
     return parents
 
 

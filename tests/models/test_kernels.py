@@ -11,8 +11,8 @@ from scipy.sparse import csgraph
 from sknbdiag import AODE, HNB
 from sknbdiag._models import _factors
 from sknbdiag._models._kernels import sum_dense
-from sknbdiag._models._matching import match_keys, match_ranked
-from sknbdiag._models._tan import spanning_trees
+from sknbdiag._models._matching import match_ranked
+from sknbdiag._models._tan import spanning_tree
 from sknbdiag._numerics._softmax import softmax
 from tests.family import dependent_table
 from tests.models.twins import Twin
@@ -42,19 +42,9 @@ def test_match_ranked():
         assert ranks[ranks >= 0].tolist() == greedy(held)
 
 
-def test_match_keys_with_many_ties():
-    keys = np.random.default_rng(0).integers(4, size=(300, 36))
-    pairs = list(combinations(range(9), 2))
-    for row, taken in zip(keys, match_keys(keys.astype(np.uint64), 9), strict=True):
-        order = [p for p in np.argsort(-row, kind="stable") if row[p]]
-        assert sorted(taken[taken >= 0]) == sorted(greedy((p, pairs[p]) for p in order))
-
-
-def test_spanning_trees_break_ties_to_the_earlier_pair():
-    weights = np.random.default_rng(0).integers(3, size=(50, 28)).astype(float)
-    for row, parents in zip(
-        weights, spanning_trees(weights, np.ones(8, bool), 5), strict=True
-    ):
+def test_the_spanning_tree_breaks_ties_to_the_earlier_pair():
+    for row in np.random.default_rng(0).integers(3, size=(50, 28)).astype(float):
+        parents = spanning_tree(row, np.ones(8, bool), merits=np.eye(8)[5])
         ranks = np.zeros((8, 8))
         ranks[np.triu_indices(8, 1)] = np.argsort(np.argsort(-row, kind="stable")) + 1
         tree = csgraph.minimum_spanning_tree(ranks)
