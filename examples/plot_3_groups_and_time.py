@@ -37,7 +37,7 @@ by_customer = DependencyDiagnostics().fit(X, y, groups=customer).verdict_
 print(*by_customer.sentences, sep="\n")
 
 errors = {
-    "Leaving out a row": by_row.errors,
+    "Folds of rows": by_row.errors,
     "Leaving out a customer": by_customer.errors,
 }
 ax = pd.DataFrame(errors).plot.barh(xlabel="Error rate", figsize=(8, 4.5))

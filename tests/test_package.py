@@ -168,3 +168,8 @@ print(sknbdiag.__file__, sknbdiag.Discretizer().fit_transform([["b"], ["a"]]).to
     printed = run_python(code, tmp_path, **variables)
     assert printed.strip() == f"{copy / '__init__.py'} [[1], [0]]"
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_the_findings_know_nothing_of_weighted_gnb():
+    for file in (PACKAGE / "_findings").glob("*.py"):
+        assert not [name for name in imports(file) if name[1] == "_weighted"], file

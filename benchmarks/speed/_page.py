@@ -30,7 +30,7 @@ _LIMITS = """\
   columns add 1 to 4 bytes a cell, and its numeric columns are copied if they are
   nullable or chunked. A frame of 16 or more numeric columns of one type, and of at most
   16 million cells, is copied into one matrix.
-- The verdict scores every row under each candidate with that row left out, so on dense
+- The verdict builds every candidate's tables once for each fold, so on dense
   tables the diagnostics cost several times as much as AODE. Pass fewer `candidates` to
   save time.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair

@@ -54,25 +54,48 @@ from ._verdict import give_verdict
 class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParameters]):
     """Is naive Bayes good enough, why not, and what repairs it.
 
-    Every count-based candidate's out-of-sample score, and every pair's harm, follow by
-    subtracting one row at a time from the table's counts. With ``cv`` or ``groups``
-    they come from folds instead.
+    Every candidate is scored on the same folds, and compared with naive Bayes row by
+    row. The parameters from ``categorical_features`` to ``significance_test`` are also
+    those of the candidates that are given by name, and of `recommend`'s result.
 
     Parameters
     ----------
-    categorical_features, n_bins, binning, missing, min_frequency
-        The encoding; see `Discretizer`.
-    alpha, class_prior, class_weight, min_epsilon, smoothing, significance_test
-        The models' settings; see `SymmetricGNB`.
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Strings, categoricals and booleans are always categories. Names, indices or
+        a mask add numeric columns to them. Other columns are binned.
+    n_bins : int, default=10
+        The most bins of a column. At the default, `WeightedGNB` keeps its finer ones.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : float, default=1.0
+        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None follows the training rows.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior in every model. "balanced" divides by the classes'
+        shares. A class that a dict leaves out has weight 1.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
         Bytes for pair tables. Levels that do not fit stay naive, with a warning.
     subsample : int or None, default=10_000
-        The most rows to leave out in turn. Rare classes are sampled more densely,
-        and very wide tables more thinly. None takes every row.
+        The most rows that are scored; the models still train on all the others. Rare
+        classes are sampled more densely, and very wide tables more thinly. None scores
+        every row.
     random_state : int, RandomState or None, default=0
-        Seeds that sample.
+        Seeds the default folds and that sample.
+    min_epsilon : float, default=2.0
+        The GNBs and the per-row figures join a value pair when its abs(ε), equation
+        9.1, exceeds this.
+    smoothing : {"shrink", "laplace", "paper"}, default="shrink"
+        How they and ``pairs_`` estimate a value pair. "shrink" pulls it toward
+        independence, and "laplace" toward uniform. "paper" adds a half to every count.
+    significance_test : {"normal", "exact"}, default="normal"
+        ε itself, or the binomial p-value as a z, which suits small samples.
     symmetric : bool, default=True
         Whether per-row figures use the pairs of `SymmetricGNB` or `AsymmetricGNB`.
     output : {"errors", "merged"}, default="errors"
@@ -84,7 +107,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         the rows.
     candidates : "all", list or None, default=None
         The models that the verdict weighs. None is those that come from counts, and
-        "all" adds `WeightedGNB`, which costs 16 fits, and shows ``GaussianNB`` or
+        "all" adds `WeightedGNB`, which takes most of the time, and shows ``GaussianNB`` or
         ``MultinomialNB`` where the table suits them. A list holds this package's
         classes or their names, or any classifiers with ``predict_proba``, bare or as
         ``(name, classifier)``. An empty list skips the verdict.
@@ -94,7 +117,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         its parameters. None is `NaiveBayes` with the parameters above.
     cv : int, splitter, iterable or None, default=None
         As in ``cross_val_score``; only rows in a test fold are scored. None is
-        leave-one-out or, given ``groups``, five folds of whole groups.
+        five stratified folds, repeated on small tables, in which copies of a row stay
+        together. Given ``groups``, it is five folds of whole groups.
 
     Attributes
     ----------
@@ -241,10 +265,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 3 counts as three equal rows. Weights and equal rows that only
-            copy an observation are left out together.
+            copy an observation stay in one fold.
         groups : array-like of shape (n_samples,), default=None
             Each row's subject, such as a customer. The verdict is then about new
-            subjects: a group's rows are left out together, and count as one in the
+            subjects: a group's rows stay in one fold, and count as one in the
             intervals.
         feature_names : array-like of shape (n_features,), default=None
             Names for the columns of an array or a sparse matrix, such as a

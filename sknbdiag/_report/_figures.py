@@ -66,8 +66,8 @@ def _scores(rows: RowScores, compared: str) -> Element:
         scatter(rows.naive, rows.corrected, rows.flipped, labels, diagonal=True),
         f"A dot is a training row's log-odds of {compared}. Correcting for its "
         f"dependent pairs takes {rows.flipped.sum():,} of the {len(rows.naive):,} "
-        "rows shown to the other class (red). Each row is left out of the counts "
-        "that score it.",
+        "rows shown to the other class (red). Each row's fold is left out of the "
+        "counts that score it.",
     )
 
 

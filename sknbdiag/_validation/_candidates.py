@@ -12,7 +12,6 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from .._base._parameters import EncodingParameters, defaults_of
 from .._base._persistence import State
 from .._encoding._encoder import Encoder
-from .._encoding._features import Bins
 from .._encoding._input import Input
 from .._fitting._training import EncodedCounts
 from .._models._naive import NaiveBayes
@@ -140,7 +139,7 @@ def _peers(encoder: Encoder, table: Input) -> list[Any]:
     """Return the naive Bayes of scikit-learn that people would run on such a table."""
     if table.is_sparse:
         return [MultinomialNB()] if (table.matrix.data >= 0).all() else []
-    if not all(isinstance(f, Bins) and f.kind == "number" for f in encoder.features):
+    if encoder.features.categories or encoder.times:
         return []
     X = as_matrix(table, "GaussianNB")
     if not np.isfinite(X).all():

@@ -68,7 +68,7 @@ def corrected_scores(
     The axes are S_NB and S_NB + ΔS_total, for up to 2,000 training rows. They are
     the log-odds of ``classes_[1]`` or, with more classes, of the row's best class
     against its second under naive Bayes. Rows whose score changes sign are red.
-    Each row is left out of the counts that score it.
+    Each row's fold is left out of the counts that score it.
 
     Parameters
     ----------
