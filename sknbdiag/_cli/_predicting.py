@@ -12,7 +12,7 @@ from .._base._parallel import slices
 from .._base._parameters import warn_user
 from .._encoding._column import is_missing
 from .._encoding._features import Categories
-from .._models._classifier import column_names, encoder_of
+from .._models._classifier import encoder_of
 from ..export import load
 from ..io._messages import listing, quote
 from ..io._options import Options
@@ -27,7 +27,7 @@ def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[st
     """Return the CSV text and its rows. ``options`` is for the reader."""
     model = load(model_path).set_params(n_jobs=-1)
     encoder = encoder_of(model)
-    names = column_names(encoder)
+    names = encoder.column_names
     wanted = set(names)
     # A code such as 10001 must not become a number because this file has no 02139.
     typed = {

@@ -2,18 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .._base._compile import formula
 from .._base._typing import Bools, Floats, Ints
-
-
-@formula
-def pair_index(i: Any, j: Any, width: int) -> Any:
-    """Return the place of ``i < j`` among the pairs (0, 1), (0, 2), ..., (1, 2), ..."""
-    return (i * (2 * width - i - 1) >> 1) + j - i - 1
 
 
 class Layout:
@@ -68,7 +60,7 @@ class Layout:
 
     def pair_of(self, i: Ints, j: Ints) -> Ints:
         """Return the index in `pairs` of positions ``i < j``."""
-        return pair_index(i, j, len(self.features))
+        return i * (2 * len(self.features) - i - 1) // 2 + j - i - 1
 
     def pair_at(self, a: Ints, b: Ints) -> Ints:
         """Return the index in `pairs` of the features of slots ``a < b``."""

@@ -107,10 +107,11 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         the rows.
     candidates : "all", list or None, default=None
         The models that the verdict weighs. None is those that come from counts, and
-        "all" adds `WeightedGNB`, which takes most of the time, and shows ``GaussianNB`` or
-        ``MultinomialNB`` where the table suits them. A list holds this package's
-        classes or their names, or any classifiers with ``predict_proba``, bare or as
-        ``(name, classifier)``. An empty list skips the verdict.
+        "all" adds `WeightedGNB`, which takes most of the time, and shows
+        ``GaussianNB`` or ``MultinomialNB`` where the table suits them. A list holds
+        this package's classes or their names, or any classifiers with
+        ``predict_proba``, bare or as ``(name, classifier)``. An empty list skips the
+        verdict.
     estimator : naive Bayes or None, default=None
         The model under examination: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
         ``MultinomialNB``, ``ComplementNB``, ``BernoulliNB`` or ``CategoricalNB``, with

@@ -65,10 +65,14 @@ class Encoder:
         self._unlisted = [j for j, f in categories.items() if not f.are_floats]
 
     @cached_property
+    def column_names(self) -> list[str]:
+        """The names of the columns of ``X``, which ``column_of`` indexes."""
+        return self.given_names or default_names(self.n_columns)
+
+    @cached_property
     def names(self) -> Strings:
         """By feature, the name of its column."""
-        names = objects(self.given_names or default_names(self.n_columns))
-        return names[self.column_of]
+        return objects(self.column_names)[self.column_of]
 
     @cached_property
     def feature_of(self) -> Ints:

@@ -83,7 +83,7 @@ def _change(
     own, less, feature = y[row], removed[row], statistics.feature_of[levels]
     n_c = np.maximum(statistics.observed[own, feature] - less, 0)
     n_a = np.maximum(statistics.counts.singles[own, levels] - less, 0)
-    now = np.log(naive.single(n_c, n_a, statistics.k[feature]))
+    now = np.log(naive.likelihood(n_c, n_a, statistics.k[feature]))
     alone = _is_alone(statistics.totals[levels], less)
     moves = np.where(alone, 0, now - naive.singles[levels, own])
     change = np.zeros((len(y), statistics.n_classes))

@@ -134,7 +134,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         self._fitted_parameters, self._encoder = parameters, encoder
         self.n_features_in_ = encoder.n_columns
         if encoder.given_names is not None:
-            self.feature_names_in_ = encoder.names.copy()
+            self.feature_names_in_ = np.array(encoder.column_names, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
@@ -157,7 +157,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         """Resolve the argument of ``get_feature_names_out``."""
         check_is_fitted(self)
         if input_features is None:
-            return self._encoder.names.copy()
+            return np.array(self._encoder.column_names, object)
         names = np.asarray(input_features, dtype=object)
         if self._encoder.given_names not in (None, names.tolist()):
             raise ValueError("input_features is not equal to feature_names_in_")

@@ -15,7 +15,7 @@ from .._base._persistence import State
 from .._base._typing import Floats, Table, Values
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
-from .._encoding._input import Input, default_names
+from .._encoding._input import Input
 from .._fitting._table_estimator import Parameters, TableEstimator
 from .._numerics._softmax import log_softmax, softmax
 from ._additive import AdditiveModel
@@ -213,11 +213,6 @@ def encoder_of(model: Any) -> Encoder:
         )
     check_is_fitted(model)
     return model._encoder
-
-
-def column_names(encoder: Encoder) -> list[str]:
-    """Return the names of the columns of ``X``, which `Encoder.column_of` indexes."""
-    return encoder.given_names or default_names(encoder.n_columns)
 
 
 def importances_of(model: Any) -> tuple[Importances, Encoder]:

@@ -13,7 +13,7 @@ from .._encoding._builder import column_position
 from .._encoding._encoder import Encoder
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
-from ._classifier import BaseClassifier, column_names
+from ._classifier import BaseClassifier
 from ._terms import SEPARATOR, joined_names
 
 
@@ -142,7 +142,7 @@ def term_of(model: Any, features: tuple[Any, ...]) -> Term:
         (run,) = found.values()
         term = held[tuple(sorted(run))] if run[1:] else additive.single(run[0])
         return _as_read(term, run, encoder)
-    wanted, given = readings[0], column_names(encoder)
+    wanted, given = readings[0], encoder.column_names
     if not wanted or len(set(wanted)) < len(wanted):
         raise ValueError(f"Expected one to three different features. Got {features!r}.")
     near = [t for t in held if {*encoder.column_of[[*t]].tolist()} & {*wanted}]
@@ -158,7 +158,7 @@ def _columns_meant(
 ) -> list[tuple[int, ...]]:
     """Return each run of columns that a user may mean. Only joined names give many."""
     if len(features) == 1 and isinstance(text := features[0], str):
-        position_of = {name: c for c, name in enumerate(column_names(encoder))}
+        position_of = {name: c for c, name in enumerate(encoder.column_names)}
         splits = list(_splits(text.split(SEPARATOR), position_of, 3))
         if splits and text not in position_of:
             return splits

@@ -1,7 +1,7 @@
 """What a count-based model supplies, and the naive score that each one builds on."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -118,12 +118,6 @@ class Scorer(AdditiveModel):
     def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
         """Return P(a|c) in a feature of ``k`` levels, from counts that broadcast."""
         return smoothed(n_a, n_c, self.statistics.alpha, self.statistics.alpha * k)
-
-    def single(self, *arguments: Any) -> Any:
-        """Return a feature's term, or of three arrays of counts, their `likelihood`."""
-        if len(arguments) == 1:
-            return super().single(*arguments)
-        return self.likelihood(*arguments)
 
     def naive_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._base._advice import install_advice
 from .._base._parameters import check_parameter, options
-from .._models._classifier import column_names
 from .._models._readable import additive_form
 
 
@@ -109,7 +108,7 @@ def to_sql(
         )
     for part in parts:
         _check_names([part], dialect)
-    names, read = column_names(encoder), np.unique(encoder.column_of[features])
+    names, read = encoder.column_names, np.unique(encoder.column_of[features])
     _check_names([names[column] for column in read], dialect)
     _check_names([*keep, *outputs], dialect)
     return statement(additive, terms, encoder, outputs, parts, keep, dialect)

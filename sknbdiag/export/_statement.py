@@ -16,7 +16,6 @@ from .._encoding._column import HUGE
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, Categories, Feature
 from .._models._additive import AdditiveModel, Term
-from .._models._classifier import column_names
 
 #: A node of the tree. sqlglot has renamed their base class between versions.
 Node = Any
@@ -44,7 +43,7 @@ def statement(
         kept = [exp.column(f"k{i}") for i in range(len(keep))]
         return _subquery([*kept, *_aliased(columns)], inner, alias, dialect)
 
-    given = column_names(encoder)
+    given = encoder.column_names
     reads = {j: given[encoder.column_of[j]] for j in features}
     levels = {f"k{i}": column(name) for i, name in enumerate(keep)} | {
         f"l{j}": _level(column(reads[j]), encoder.features[j], dialect)
