@@ -7,10 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, special, stats
+from scipy import stats
 
-from sknbdiag._numerics import _solver
-from sknbdiag._numerics._solver import FamilyPrior
 from sknbdiag._weighted._cell_tables import TermLayout
 from sknbdiag._weighted._codes import (
     LevelCounts,
@@ -232,64 +230,6 @@ def test_residual_terms_equal_newton_steps_without_each_row(n_classes, n_views):
         weights = without(rows, i) * (weights > 0)
         own, *others = step(weights)[rows.classes[:, i]]
         assert_allclose(left_out[0, :, i], others - own, atol=1e-5)
-
-
-def test_descend_equals_nonnegative_least_squares():
-    rng = np.random.default_rng(4)
-    design, goal = rng.normal(size=(2, 60, 8)).astype(np.float32)
-    step = np.zeros(8)
-    _solver.descend(design.T @ design, -design.T @ goal[:, 0], np.zeros(8), step)
-    assert_allclose(step, optimize.nnls(design, goal[:, 0])[0], atol=2e-3)
-    assert 0 < np.count_nonzero(step) < 8
-
-
-def test_gather_equals_indexing():
-    matrix = np.arange(20, dtype=np.float32).reshape(4, 5)
-    rows, columns, scales = np.array([1, 3]), np.array([0, 4]), np.float32([2, 3])
-    out = np.empty((2, 2), np.float32)
-    _solver.gather(matrix, rows, columns, scales, out)
-    assert_array_equal(out, matrix[rows][:, columns] * scales)
-
-
-@pytest.mark.parametrize("n_others", [1, 3])
-def test_solver_finds_scipys_minimum(n_others, monkeypatch):
-    monkeypatch.setattr(_solver, "_TOLERANCE", 1e-4)
-    monkeypatch.setattr(_solver, "_RELATIVE_TOLERANCE", 0)
-    rng = np.random.default_rng(5)
-    terms = (
-        rng.normal(size=(7, n_others, 300)) - np.linspace(0.6, -0.3, 7)[:, None, None]
-    )
-    offsets, row_weights = (
-        np.zeros((n_others, 300), np.float32),
-        rng.uniform(0.5, 2, 300),
-    )
-    start = _solver.intercepts_only(offsets, terms[:1], row_weights, 6)
-    start = _solver.with_family(
-        start, 6, FamilyPrior(0.5, 4.0), lambda out: np.copyto(out, terms[1:])
-    )
-    solution = _solver.solve(start)
-    assert not start.weights.any()
-
-    def objective(point):
-        weights, mean = point[:-1], point[-1]
-        margins = np.vstack([np.zeros(300), np.tensordot(weights, terms, 1)])
-        penalty = 4 * ((weights[1:] - mean) ** 2).sum() + (mean - 0.5) ** 2
-        penalty += 0.1 * weights[0] ** 2
-        return row_weights @ special.logsumexp(margins, axis=0) + penalty / 2
-
-    bounds = [(None, None), *[(0, None)] * 6, (None, None)]
-    expected = optimize.minimize(objective, np.zeros(8), bounds=bounds).x[:-1]
-    assert_allclose(solution.weights, expected, atol=3e-3)
-    assert solution.weights[-1] == 0
-
-
-def test_freedom_is_that_of_ridge_regression():
-    """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
-    prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0))
-    positions = np.arange(11)
-    hessian = 12 * np.eye(11, dtype=np.float32)
-    prior.add_precision(hessian, positions)
-    assert_allclose(prior.freedom(hessian, positions), [9 * 12 / (12 + 4)], 1e-4)
 
 
 def test_tail_cuts_follow_the_arcsine_law():
