@@ -34,6 +34,8 @@ _LEAST_MEAN_WEIGHT = 1.1
 _HONEST_DISAGREEMENT = 1 / 3
 #: A common divisor of this many different weights is no accident.
 _LEAST_DIFFERENT_WEIGHTS = 10
+#: A factor of the SplitMix64 generator, whose bits are well spread.
+_ODD = np.uint64(0xBF58476D1CE4E5B9)
 
 
 class Observations(NamedTuple):
@@ -94,33 +96,42 @@ def find_observations(table: Input, target: Target) -> Observations:
 def row_hashes(table: Input) -> Bits:
     """Hash each row's values to 64 bits, the same in a dense and a sparse table."""
     n_rows, n_features = table.shape
+    # A row's hash is the sum of its values' hashes, each by its own column's factor.
     odd = np.random.default_rng(0).integers(2**63, size=n_features, dtype=np.uint64)
     odd = 2 * odd + np.uint64(1)
     hashes = np.zeros(n_rows, np.uint64)
     if table.columns is not None:
         for j, column in enumerate(table.columns):
-            hashes += hash_numbers(column.as_numbers(), odd[j])
+            hashes += _hash_numbers(column.as_numbers(), odd[j])
         return hashes
     for rows in table.blocks():
         block = table.matrix[rows]
         if table.is_sparse:
-            running = np.cumsum(hash_numbers(block.data, odd[block.indices]))
+            running = np.cumsum(_hash_numbers(block.data, odd[block.indices]))
             running = np.concatenate([np.zeros(1, np.uint64), running])
             hashes[rows] = np.diff(running[block.indptr])
         else:
-            hashes[rows] = hash_numbers(block, odd).sum(axis=1)
+            hashes[rows] = _hash_numbers(block, odd).sum(axis=1)
     return hashes
 
 
-def hash_numbers(values: Values, odd: Bits | np.uint64) -> Bits:
-    """Scramble numbers' bits by odd factors that broadcast. Zero stays zero."""
+def _hash_numbers(values: Values, odd: Bits | np.uint64) -> Bits:
+    """Hash numbers by odd factors that broadcast. Zero stays zero, as if unstored."""
     numbers = values.astype(float) + 0.0  # adding zero turns -0 into 0
     numbers[numbers != numbers] = np.nan  # of which there are many bit patterns
-    bits = numbers.view(np.uint64)
-    for factor in odd, np.uint64(0xBF58476D1CE4E5B9):
+    return scramble(numbers.view(np.uint64), odd)
+
+
+def scramble(bits: Bits, odd: Bits | np.uint64 = _ODD) -> Bits:
+    """Mix 64-bit words in place, one to one, so that their sums do not collide.
+
+    A product carries each bit only upward, so shifts bring the high bits down again.
+    """
+    for factor in odd, _ODD:
         bits ^= bits >> np.uint64(32)
         bits *= factor
-    return bits ^ (bits >> np.uint64(29))
+    bits ^= bits >> np.uint64(29)
+    return bits
 
 
 class _Merged(NamedTuple):

@@ -254,34 +254,6 @@ def with_row_weights(solution: Solution, row_weights: Floats32) -> Solution:
     return solve(replace(solution, problem=problem, scored=scored))
 
 
-def weights_without_folds(solution: Solution, fold: Ints) -> Floats:
-    """Return the (folds, weights) that a solve without each fold's rows would give.
-
-    A fold moves the minimum little, so one Newton step serves. Its slope and exact
-    Hessian are the whole's less the fold's, so all the folds together cost one pass.
-    """
-    problem, prior, weights = solution.problem, solution.prior, solution.weights
-    n_folds, size = fold.max() + 1, len(weights)
-    slopes, hessians = np.zeros((n_folds, size)), np.zeros((n_folds, size, size))
-    for f in range(n_folds):
-        rows = np.flatnonzero(fold == f)
-        terms = problem.terms[:size].take(rows, axis=2)
-        roots = np.sqrt(problem.row_weights[rows])
-        probabilities = solution.scored.probabilities.take(rows, axis=1)
-        slopes[f] = np.einsum("tcr,cr->tr", terms, probabilities) @ roots**2
-        hessians[f] = class_covariance(terms, probabilities, roots)
-    slopes = slopes.sum(axis=0) - slopes + prior.times_precision(weights - prior.means)
-    hessians = hessians.sum(axis=0) - hessians
-    lowest, steps = -weights, np.zeros((n_folds, size))
-    lowest[: prior.n_intercepts] = -np.inf
-    for hessian, slope, step in zip(
-        hessians.astype(np.float32), slopes, steps, strict=True
-    ):
-        prior.add_precision(hessian, np.arange(size))
-        descend(hessian, slope.astype(np.float32), lowest, step)
-    return weights + steps
-
-
 def class_covariance(
     terms: Floats32, probabilities: Floats32, roots: Floats32
 ) -> Floats32:

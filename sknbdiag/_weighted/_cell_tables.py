@@ -108,11 +108,6 @@ class TermLayout:
         _blur(self.sizes, n_bins, blur_weights, self.terms, self.starts, table.ravel())
         return table.astype(np.float32)
 
-    @property
-    def arrays(self) -> tuple[Ints, Ints, Ints]:
-        """What the kernels take."""
-        return self.sizes, self.terms, self.starts
-
 
 @kernel
 def find_lines(codes: Ints, sizes: Ints, term: Ints, start: int, out: Ints) -> None:

@@ -7,15 +7,12 @@ each feature: runs of neighbouring bins, or the commoner categories.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from .._base._typing import Bools, Floats, Ints, Values
+from .._base._typing import Bools, Floats, Floats32, Ints, Values
 from .._encoding._binning import Cuts, best_cuts, cuts_before, first_maxima
-from .._encoding._encoder import Encoder
-from ._cell_tables import TermLayout, recode
-from ._tuning import MostCodes
+from ._cell_tables import TermLayout
 
 
 def tail_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
@@ -52,10 +49,6 @@ class LevelCounts:
     n_bins: Ints
     counts: Floats
 
-    @classmethod
-    def of(cls, encoder: Encoder, counts: Floats) -> Self:
-        return cls(encoder.offsets, encoder.n_bins, counts)
-
     @cached_property
     def sizes(self) -> Ints:
         """Each feature's number of levels."""
@@ -85,6 +78,11 @@ class LevelCounts:
     def varied(self) -> Ints:
         """The features of which training showed two levels or more."""
         return np.flatnonzero(self.by_feature(self.totals > 0) > 1)
+
+    @property
+    def graded(self) -> Ints:
+        """The features with over two ordered bins, which can have a trend or a step."""
+        return np.flatnonzero(self.n_bins > 2)
 
     def by_feature(self, values: Values) -> Floats:
         """Sum a value of each level over each feature."""
@@ -148,52 +146,57 @@ class Resolution:
     merged: LevelCounts
     codes: Ints
 
-    @classmethod
-    def of(cls, selection: Selection, code_of: Ints, row_levels: Ints) -> Self:
-        merged = selection.levels.merged(code_of)
-        return cls(selection, code_of, merged, recode(code_of, row_levels))
-
     def layout(self, terms: Ints) -> TermLayout:
         """Return the layout of a table for the (terms, order) features."""
         padded = np.full((len(terms), 3), -1)
         padded[:, : terms.shape[1]] = terms
         return TermLayout(self.merged.sizes, padded)
 
-    def singles(self, features: Ints, counts: Floats) -> tuple[TermLayout, Floats]:
-        """Return the layout of rising features, and their (lines, m) counts.
+    def singles(
+        self, features: Ints, counts: Floats, blur: float, power: int = 2
+    ) -> tuple[TermLayout, Floats32]:
+        """Return the layout of rising features, and their blurred (lines, m) counts.
 
-        ``counts`` is (selected levels, m).
+        ``counts`` is (the encoder's levels, m).
         """
-        layout = self.layout(features[:, None])
-        merged = replace(self.selection.levels, counts=counts).merged(self.code_of)
+        selection, layout = self.selection, self.layout(features[:, None])
+        by_level = replace(selection.levels, counts=counts[selection.encoder_levels])
+        merged = by_level.merged(self.code_of)
         void_lines = layout.starts[:-1] - np.arange(len(layout))
-        counts = merged.counts[merged.mask(features)]
-        return layout, np.insert(counts, void_lines, 0, axis=0)
+        table = np.insert(merged.counts[merged.mask(features)], void_lines, 0, axis=0)
+        return layout, self.blurred(layout, table, blur, power)
 
-    def blur_weights(self, width: float, power: int) -> Floats:
+    def blurred(
+        self, layout: TermLayout, table: Floats, blur: float, power: int = 2
+    ) -> Floats32:
+        """Return a (lines, m) table with each cell spread over neighbouring bins."""
+        return layout.blurred(table, self.merged.n_bins, self.blur_weights(blur, power))
+
+    def blur_weights(self, blur: float, power: int) -> Floats:
         """Return, as (features, distances), the share of a count that spreads so far.
 
-        It is exp(-x ** power / power), where x is the distance in units of ``width``
-        times the feature's bins. Negligible shares are 0, which ends the blur's loop.
+        It is exp(-x ** power / power), where x is the distance in units of ``blur``
+        times the feature's bins.
         """
         n_bins = np.maximum(self.merged.n_bins, 1)
-        distance = np.arange(n_bins.max()) / (width * n_bins[:, None])
+        distance = np.arange(n_bins.max()) / (blur * n_bins[:, None])
         weights = np.exp(-np.minimum(distance**power / power, 30))
-        return weights * (weights > 2e-3)
+        return weights * (weights > 2e-3)  # a share of 0 ends the blur's loop
 
 
-def even_codes(levels: LevelCounts, most: MostCodes) -> Ints:
-    """Return each level's code, with bins in runs of about equal weight."""
+def even_codes(levels: LevelCounts, n_runs: int, n_categories: float = np.inf) -> Ints:
+    """Return each level's code, with bins in up to ``n_runs`` of about equal weight."""
     feature_of, weight = levels.feature_of, levels.totals * levels.is_bin
     capped = weight
     for _ in range(6):  # a heavy bin counts as one run, and the rest share the others
-        capped = np.minimum(weight, (levels.by_feature(capped) / most.bins)[feature_of])
+        capped = np.minimum(weight, (levels.by_feature(capped) / n_runs)[feature_of])
     capped = capped / np.maximum(levels.by_feature(capped), 1e-300)[feature_of]
+    # A bin joins the run in which its middle lies, within its own feature.
     running = np.cumsum(capped)
     middle = running - capped / 2 - (running - capped)[levels.offsets[feature_of]]
-    run = np.minimum(np.floor(middle * most.bins + 1e-7), most.bins - 1)
-    opens = (np.diff(run, prepend=-1) != 0) | (levels.n_bins <= most.bins)[feature_of]
-    return _codes(levels, opens, most.categories)
+    run = np.minimum(np.floor(middle * n_runs + 1e-7), n_runs - 1)
+    opens = (np.diff(run, prepend=-1) != 0) | (levels.n_bins <= n_runs)[feature_of]
+    return numbered_codes(levels, opens, n_categories)
 
 
 def class_cut_steps(levels: LevelCounts, n_steps: int) -> Floats:
@@ -205,6 +208,7 @@ def class_cut_steps(levels: LevelCounts, n_steps: int) -> Floats:
     steps = np.where(levels.is_bin & (levels.position > 0), np.inf, 0)
     n_classes, feature_of = levels.counts.shape[1], levels.feature_of
     running = np.vstack([np.zeros(n_classes), np.cumsum(levels.counts, axis=0)])
+    # The nats that the best of a feature's cuts gains on noise.
     chance = np.log(np.maximum(levels.n_bins, 1)) + n_classes / 2
 
     def merit(cuts: Cuts) -> Floats:
@@ -234,12 +238,7 @@ def class_cut_steps(levels: LevelCounts, n_steps: int) -> Floats:
     return steps
 
 
-def class_codes(levels: LevelCounts, steps: Floats, most: MostCodes) -> Ints:
-    """Return each level's code, with bins parted by the first `class_cut_steps`."""
-    return _codes(levels, steps < most.bins, most.categories)
-
-
-def _codes(levels: LevelCounts, opens: Bools, n_categories: int) -> Ints:
+def numbered_codes(levels: LevelCounts, opens: Bools, n_categories: float) -> Ints:
     """Number the runs of bins that ``opens`` begins, then the commonest categories.
 
     The other categories share a code. Those that tie stay together, whatever they are
@@ -251,6 +250,6 @@ def _codes(levels: LevelCounts, opens: Bools, n_categories: int) -> Ints:
     for j in np.flatnonzero(levels.sizes - levels.n_bins > n_categories):
         span = slice(*levels.offsets[j : j + 2])
         totals = levels.totals[span].astype(np.float32)
-        common = totals > np.sort(totals)[-n_categories]
+        common = totals > np.sort(totals)[-int(n_categories)]
         codes[span] = np.where(common, np.cumsum(common) - 1, common.sum())
     return codes

@@ -15,7 +15,11 @@ from .._encoding._features import Bins, is_blank
 from .._models._additive import Term
 from .._numerics._thinning import draw_by_importance
 from ._training_rows import FittedRows
-from ._tuning import Tuning, WeightedParameters
+from ._tuning import WeightedParameters
+
+#: The rows on which a model is made monotone, and the turns that each term gets. Fewer
+#: cost only closeness to the free model: the constraints hold after every turn.
+_MONOTONE_ROWS, _MONOTONE_SWEEPS = 20_000, 25
 
 
 class Constraints(NamedTuple):
@@ -94,9 +98,7 @@ def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
     return signs
 
 
-def make_monotone(
-    terms: Sequence[Term], signs: Ints, fitted: FittedRows, tuning: Tuning
-) -> list[Term]:
+def make_monotone(terms: Sequence[Term], signs: Ints, fitted: FittedRows) -> list[Term]:
     """Return terms that are each monotone, and whose sum predicts most like the old.
 
     ``terms`` has single features and interactions. They take turns: each makes a
@@ -104,9 +106,9 @@ def make_monotone(
     So a main effect passes to an interaction the slope that the latter needs.
     """
     selection, rows = fitted.selection, fitted.rows
-    drawn, chances = draw_by_importance(fitted.doubt, tuning.monotone_rows)
+    drawn, chances = draw_by_importance(fitted.doubt, _MONOTONE_ROWS)
     weights = rows.expanded_weights[drawn] / chances
-    goal = fitted.by_class[drawn, 1].clip(1e-6, 1 - 1e-6)
+    goal = (rows.labels[drawn] - fitted.errors[drawn, 0]).clip(1e-6, 1 - 1e-6)
     odds, n_bins = special.logit(goal), selection.whole.n_bins
     own = rows.levels[:, drawn]
     own = np.where(own < 0, -1, own - selection.levels.offsets[:-1, None])
@@ -129,7 +131,7 @@ def make_monotone(
         }
         for term in terms
     ]
-    for _ in range(tuning.monotone_sweeps):
+    for _ in range(_MONOTONE_SWEEPS):
         # Interactions go first, so that single features can give way to them.
         for t in sorted(range(len(terms)), key=lambda t: -tables[t].ndim):
             table, p = tables[t], special.expit(odds)

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from .._base._typing import Bools, Floats
+from .._base._typing import Floats
 from .._numerics._solver import (
+    FamilyPrior,
     Solution,
     intercepts_only,
     solve,
@@ -15,19 +16,18 @@ from .._numerics._solver import (
 from ._tuning import Tuning
 
 
-def discounted_weights(solution: Solution, searched: Bools, tuning: Tuning) -> Floats:
+def discounted_weights(solution: Solution, tuning: Tuning) -> Floats:
     """Return the weights, with each family scaled to do best on new rows.
 
     By Stein's lemma, new rows lose more than the training rows by an amount in
     proportion to each family's scale and effective number of parameters. That is an L1
-    penalty on the scales, and more for the families that were ``searched`` for.
+    penalty on the scales.
     """
     problem, prior, noise = solution.problem, solution.prior, solution.noise
     families, n_intercepts = prior.families, prior.n_intercepts
     clean, noisy = tuning.clean_optimism, tuning.noisy_optimism
     rate = clean + (noisy - clean) * noise
-    for_search = np.where(searched, tuning.search_optimism, 1)
-    optimism = rate * (solution.freedom + 1) * for_search
+    optimism = rate * (solution.freedom + 1)  # the deviations, and their common mean
     l1_penalty = np.append(np.zeros(n_intercepts), optimism)
 
     # A small problem of the same kind, whose terms are the families' totals.
@@ -35,9 +35,10 @@ def discounted_weights(solution: Solution, searched: Bools, tuning: Tuning) -> F
     scales = intercepts_only(
         problem.offsets, intercepts, problem.row_weights, len(families)
     )
+    # A family of one weight has no deviations, so any large ridge serves it.
+    near_one = FamilyPrior(1.0, 1e3)
     for family in families:
         total = problem.combine(solution.weights[family.span], family.span.start)
-        near_one = tuning.shared_prior._replace(mean=1.0)
         scales = with_family(scales, 1, near_one, partial(np.copyto, src=total))
     start = np.append(solution.weights[:n_intercepts], np.ones(len(families)))
     scales = solve(started_from(scales, start), l1_penalty=l1_penalty)

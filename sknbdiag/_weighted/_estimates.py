@@ -1,9 +1,9 @@
 """The kinds of term: how each one's table is estimated, and how a row is left out.
 
-To add a kind, write a class that follows `TermSet`, and propose it in `_stages`.
+To add a kind, write a class that follows `TermSet`, and propose it in `_weighing`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -16,9 +16,9 @@ from .._encoding._input import Input
 from .._models._kernels import sum_levels
 from .._numerics._measures import smoothed
 from ._cell_tables import TermLayout, find_lines
-from ._codes import LevelCounts, Resolution
-from ._leaving_out import complete_views
-from ._training_rows import TrainingRows
+from ._codes import Resolution
+from ._counted import Counted, complete_views
+from ._training_rows import FittedRows, TrainingRows
 
 #: Values that a step works on at once, to stay in the processor's cache.
 _CHUNK = 2**15
@@ -57,7 +57,7 @@ class TermSet(Protocol):
     def __len__(self) -> int:
         """Return the number of terms."""
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         """Write the terms' values, each row left out of whatever they were made from.
 
         ``out`` is (terms, classes - 1, rows): the value for each of a row's other
@@ -74,7 +74,7 @@ def _weighted(
     """Centre the (classes, lines) ``values`` over the classes, and weigh them."""
     table = (values - values.mean(axis=0)) * weights.repeat(layout.lengths)
     table = np.ascontiguousarray(table.T, np.float32)
-    if layout.terms[0, 1] >= 0:
+    if layout.order > 1:
         return WeightedInteractions(resolution, layout, weights, table)
     # Single features cost nothing at prediction once they are spread by level.
     selection = resolution.selection
@@ -98,7 +98,7 @@ def lift(observed: Values, naive: Values, pseudo_count: float) -> Values:
 
 @dataclass(frozen=True)
 class CountedSingles:
-    """Terms of one feature: ``scale`` times the log `lift` over the classes' shares.
+    """Terms of one feature: the log `lift` over the classes' shares.
 
     ``counts`` is (lines, views × classes) and blurred, and ``class_counts`` is (views,
     classes).
@@ -109,7 +109,6 @@ class CountedSingles:
     counts: Floats32
     class_counts: Floats32
     pseudo_count: float
-    scale: float
 
     @property
     def order(self) -> int:
@@ -124,11 +123,11 @@ class CountedSingles:
         whole = self.counts.T[: self.class_counts.shape[1]]
         observed = whole.compress(used.repeat(self.layout.lengths), axis=1)
         lifts = lift(observed, self._naive_by_line(layout), self.pseudo_count)
-        values = self.scale * np.log(lifts)
-        return _weighted(self.resolution, layout, weights[used], values)
+        return _weighted(self.resolution, layout, weights[used], np.log(lifts))
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         pseudo_count = np.float32(self.pseudo_count)
+        sizes, terms, starts = self.layout.sizes, self.layout.terms, self.layout.starts
 
         def fill(part: slice) -> None:
             codes = np.ascontiguousarray(self.resolution.codes[:, part])
@@ -137,13 +136,10 @@ class CountedSingles:
             class_counts = _without_rows(self.class_counts.take(classes), removed)
             factors = self._naive_by_row(codes, classes, removed, class_counts)
             counts = classes, removed, self.counts, factors, pseudo_count
-            sizes, terms, starts = self.layout.arrays
             _left_out_lifts(codes, sizes, terms, starts, *counts, out, part.start)
 
-        thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), n_jobs)
-        np.log(out, out=out)
-        if self.scale != 1:
-            out *= self.scale
+        thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), None)
+        np.log(out, out=out)  # numpy's is vectorized, and a kernel's is not
 
     def _naive_by_line(self, layout: TermLayout) -> Floats32:
         """Return what each line is expected to hold, up to a factor; classes first."""
@@ -180,6 +176,7 @@ class CountedPairs(CountedSingles):
         singles, counts = self.margins
         class_counts = self.class_counts[0, :, None]
         likelihoods = self._likelihoods(counts.T[: len(class_counts)], class_counts)
+        # Each line's term, its cell, and then its two features' lines in `singles`.
         term = np.repeat(np.arange(len(layout)), layout.lengths)
         cell = np.maximum(np.arange(len(term)) - layout.starts[term] - 1, 0)
         first, second = np.divmod(cell, layout.shapes[:, 1][term])
@@ -277,15 +274,10 @@ class SharedSingles:
     order = 1
 
     @classmethod
-    def of(
-        cls,
-        features: Ints,
-        whole: LevelCounts,
-        code_of: Ints,
-        class_counts: Floats,
-        pseudo_count: float,
-    ) -> Self:
+    def of(cls, features: Ints, code_of: Ints, counted: Counted) -> Self:
         """Give each level the counts, by view and class, of all that share its code."""
+        whole = replace(counted.levels, counts=counted.view_counts)
+        class_counts, pseudo_count = counted.view_totals, counted.pseudo_count
         merged, levels = whole.merged(code_of), np.flatnonzero(whole.mask(features))
         lines = code_of + merged.offsets[whole.feature_of]
         counts = merged.counts.T.take(lines[levels], axis=1)
@@ -295,7 +287,7 @@ class SharedSingles:
     def __len__(self) -> int:
         return 1
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         out[0] = rows.wide_terms[0]
 
     def weighted(self, weights: Floats) -> WeightedTerms:
@@ -338,29 +330,6 @@ class SharedSingles:
         return table
 
 
-class Residuals(NamedTuple):
-    """Each row's label less its left-out probabilities, and their variances p(1 - p).
-
-    Both are (rows, classes), but two classes mirror each other, so only the second has
-    a column. ``wrong`` is (rows,): the probability of all the other classes.
-    """
-
-    rows: TrainingRows
-    errors: Floats
-    variances: Floats
-    wrong: Floats32
-
-    @classmethod
-    def of(cls, rows: TrainingRows, probabilities: Floats32) -> Self:
-        """Take the (classes - 1, rows) probabilities of each row's other classes."""
-        wrong = probabilities.sum(axis=0)
-        errors = np.empty((len(rows), rows.n_classes))
-        errors[np.arange(len(rows)), rows.classes] = np.vstack([wrong, -probabilities])
-        errors = errors[:, 1:] if rows.n_classes == 2 else errors
-        size = np.abs(errors)
-        return cls(rows, errors, size * np.maximum(1 - size, 0), wrong)
-
-
 @dataclass(frozen=True)
 class ResidualTerms:
     """Terms that are a Newton step in each cell: Σ errors / (Σ variances + α).
@@ -380,23 +349,19 @@ class ResidualTerms:
         cls,
         resolution: Resolution,
         terms: Ints,
-        residuals: Residuals,
+        fitted: FittedRows,
         pseudo_count: float,
         blur: float = 0.0,
     ) -> Self:
         """Sum the residuals in the cells of the (terms, order) features."""
-        layout = resolution.layout(terms)
-        values = np.hstack([residuals.errors, residuals.variances])
-        rows, weighted = (
-            residuals.rows,
-            values * residuals.rows.expanded_weights[:, None],
-        )
+        layout, rows = resolution.layout(terms), fitted.rows
+        values = np.hstack([fitted.errors, fitted.variances])
+        weighted = values * rows.expanded_weights[:, None]
         sums: Values = layout.zeros(rows.n_views * values.shape[1])
         layout.add(resolution.codes, rows.view * values.shape[1], weighted, sums)
         sums = complete_views(sums, rows.n_views)
         if blur:
-            blur_weights = resolution.blur_weights(blur, 2)
-            sums = layout.blurred(sums, resolution.merged.n_bins, blur_weights)
+            sums = resolution.blurred(layout, sums, blur)
         return cls(resolution, layout, values, sums.astype(np.float32), pseudo_count)
 
     @property
@@ -416,15 +381,14 @@ class ResidualTerms:
         values = np.vstack([-steps, steps]) if len(steps) == 1 else steps
         return _weighted(self.resolution, self.layout[used], weights[used], values)
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         m = self.values.shape[1] // 2
         classes = rows.classes if m > 1 else np.zeros((1, len(rows)), np.uint32)
+        # Each row's errors and then its variances, with its own class first in both.
         columns = np.vstack([classes, classes + np.uint32(m)])
         own = self.values[np.arange(len(rows)), columns] * rows.removed * rows.expansion
-        own, columns = (
-            own.astype(np.float32),
-            columns + (2 * m * rows.view).astype(np.uint32),
-        )
+        own = own.astype(np.float32)
+        columns += (2 * m * rows.view).astype(np.uint32)
         # With two classes a step is +1 for the second and -1 for the first.
         other_less_own = (2 - 4 * rows.labels).astype(np.float32)
 
@@ -435,4 +399,4 @@ class ResidualTerms:
             steps = rest[:, :m] / (np.maximum(rest[:, m:], 0) + self.pseudo_count)
             out[run] = steps[:, 1:] - steps[:, :1] if m > 1 else steps * other_less_own
 
-        thread_each(fill, slices(len(self), _CHUNK // own.size), n_jobs)
+        thread_each(fill, slices(len(self), _CHUNK // own.size), None)

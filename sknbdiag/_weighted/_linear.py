@@ -5,95 +5,62 @@ give each class its own slopes, fitted together. They are still sums over featur
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from .._base._parallel import in_parts
 from .._base._typing import Bools, Floats, Floats32, Ints
-from ._codes import Selection
-from ._estimates import Residuals, WeightedSingles, WeightedTerms
-from ._training_rows import TrainingRows
-from ._tuning import Tuning
+from ._codes import LevelCounts, Selection
+from ._estimates import WeightedSingles, WeightedTerms
+from ._training_rows import FittedRows, TrainingRows
+
+#: The commonest categories, of all features, get a flag: solving costs their cube.
+_MOST_FLAGS = 200
+#: A number is clipped at this z-score, so that no outlier decides its slope.
+_MOST_Z = 3.0
+
+#: The regression's columns: a feature's span of levels, and the value at each level.
+Columns = list[tuple[slice, Floats]]
 
 
-@dataclass(frozen=True)
-class Design:
-    """The columns of the regression.
+def design_columns(levels: LevelCounts, ranges: Floats) -> Columns:
+    """Give a number its rank and its value, and each common category a flag.
 
-    Column ``k`` belongs to selected feature ``owners[k]``, and has the value
-    ``values[starts[k] + level]`` at each of that feature's selected levels.
+    ``ranges`` is `Encoder.bin_ranges`, for these levels. The rank serves a skewed
+    number, and the value a difference between two measurements.
     """
+    columns, flags = [], _flagged_levels(levels)
+    for j, n_bins in enumerate(levels.n_bins.tolist()):
+        span = slice(*levels.offsets[j : j + 2])
+        shares = levels.totals[span] / levels.totals[span].sum()
+        if n_bins > 1:
+            ranks = np.cumsum(shares) - shares / 2
+            columns.append((span, _standardized(ranks[:n_bins], shares)))
+        if n_bins > 2:
+            middles = _middles(ranges[:, span][:, :n_bins])
+            columns.append((span, _standardized(middles, shares)))
+        # Ordered by their counts, so that their names cannot change the rounding.
+        flagged = np.flatnonzero(flags[span])
+        for flag in flagged[np.lexsort(levels.counts[span][flagged].T)].tolist():
+            columns.append((span, np.eye(1, len(shares), flag)[0] - shares[flag]))
+    return columns
 
-    selection: Selection
-    rows: TrainingRows
-    owners: Ints
-    starts: Ints
-    values: Floats
 
-    @classmethod
-    def of(
-        cls, selection: Selection, rows: TrainingRows, ranges: Floats, tuning: Tuning
-    ) -> Self:
-        """Give a number its rank and its value, and each common category a flag.
+def design_matrix(columns: Columns, rows: TrainingRows) -> Floats32:
+    """Return (columns + 1, rows), with 0 for no evidence. The last line is all ones."""
+    matrix = np.empty((len(columns) + 1, len(rows)), np.float32)
+    matrix[-1], feature_of = 1, rows.selection.levels.feature_of
 
-        ``ranges`` is `Encoder.bin_ranges`, for the selected levels.
-        """
-        levels, columns = selection.levels, []
-        flags = _flagged_levels(selection, tuning)
-        for j, n_bins in enumerate(levels.n_bins.tolist()):
-            span = slice(*levels.offsets[j : j + 2])
-            shares = levels.totals[span] / levels.totals[span].sum()
-            if n_bins > 1:
-                ranks = np.cumsum(shares) - shares / 2
-                columns.append((j, _standardized(ranks[:n_bins], shares, tuning)))
-            if n_bins > 2:
-                middles = _middles(ranges[:, span][:, :n_bins])
-                columns.append((j, _standardized(middles, shares, tuning)))
-            # Ordered by their counts, so that their names cannot change the rounding.
-            flagged = np.flatnonzero(flags[span])
-            for flag in flagged[np.lexsort(levels.counts[span][flagged].T)].tolist():
-                centred = np.eye(1, len(shares), flag)[0] - shares[flag]
-                columns.append((j, tuning.flag_scale * centred))
-        owners = np.array([j for j, _ in columns], int)
-        sizes = levels.sizes[owners]
-        starts = np.cumsum(sizes) - sizes - levels.offsets[owners]
-        values = np.concatenate([[], *(by_level for _, by_level in columns)])
-        return cls(selection, rows, owners, starts, values)
+    def fill(run: slice) -> None:
+        by_level = np.zeros(len(feature_of) + 1, np.float32)
+        for line, (span, values) in zip(matrix[run], columns[run], strict=True):
+            by_level[span] = values
+            by_level.take(rows.levels[feature_of[span.start]], out=line, mode="wrap")
 
-    def __len__(self) -> int:
-        return len(self.owners)
-
-    @cached_property
-    def matrix(self) -> Floats32:
-        """(columns + 1, rows), with 0 for no evidence. The last line is all ones."""
-        matrix = np.empty((len(self) + 1, len(self.rows)), np.float32)
-        matrix[-1], levels = 1, self.selection.levels
-
-        def fill(run: slice) -> None:
-            by_level = np.zeros(len(levels.counts) + 1, np.float32)
-            for line, j, start in zip(
-                matrix[run], self.owners[run], self.starts[run], strict=True
-            ):
-                low, high = levels.offsets[j : j + 2]
-                by_level[low:high] = self.values[start + low : start + high]
-                by_level.take(self.rows.levels[j], out=line, mode="wrap")
-
-        in_parts(fill, len(self), len(self.rows))
-        return matrix
-
-    def by_level(self, slopes: Floats) -> Floats:
-        """Return the (selected levels, m) values of (columns + 1, m) slopes."""
-        sizes = self.selection.levels.sizes[self.owners]
-        column = np.repeat(np.arange(len(self)), sizes)
-        level = np.arange(len(column)) - self.starts[column]
-        shape = len(self.selection.encoder_levels), len(self)
-        table = sparse.csr_array((self.values, (level, column)), shape) @ slopes[:-1]
-        # The constant goes to the first feature, from which centring takes it again.
-        table[: self.selection.levels.sizes[0]] += slopes[-1]
-        return table
+    in_parts(fill, len(columns), len(rows))
+    return matrix
 
 
 def _middles(ranges: Floats) -> Floats:
@@ -102,25 +69,22 @@ def _middles(ranges: Floats) -> Floats:
     return (ranges.clip(finite.min(), finite.max()) / 2).sum(axis=0)
 
 
-def _flagged_levels(selection: Selection, tuning: Tuning) -> Bools:
-    """Return which selected levels are categories common enough for a column."""
-    levels = selection.levels
+def _flagged_levels(levels: LevelCounts) -> Bools:
+    """Return which levels are categories common enough for a column."""
     totals = (levels.totals * ~levels.is_bin).astype(np.float32)
     # Those that tie stay together, whatever they are called.
-    padded = np.append(totals, np.zeros(tuning.most_flags + 1))
-    least = np.sort(padded)[-tuning.most_flags - 1]
+    padded = np.append(totals, np.zeros(_MOST_FLAGS + 1))
+    least = np.sort(padded)[-_MOST_FLAGS - 1]
     return totals > max(least, 2)
 
 
-def _standardized(scale: Floats, shares: Floats, tuning: Tuning) -> Floats:
+def _standardized(scale: Floats, shares: Floats) -> Floats:
     """Return, by level, the bins' ``scale`` as z-scores, and 0 for the others."""
     weights = shares[: len(scale)] / max(shares[: len(scale)].sum(), 1e-300)
     scale = scale / (np.abs(scale).max() or 1)
     for _ in range(2):  # an outlier must not set the spread
         scale = scale - weights @ scale
-        scale = (scale / (np.sqrt(weights @ scale**2) or 1)).clip(
-            -tuning.most_z, tuning.most_z
-        )
+        scale = (scale / (np.sqrt(weights @ scale**2) or 1)).clip(-_MOST_Z, _MOST_Z)
     return np.append(scale, np.zeros(len(shares) - len(scale))).round(6)
 
 
@@ -128,25 +92,30 @@ def _standardized(scale: Floats, shares: Floats, tuning: Tuning) -> Floats:
 class LinearTerms:
     """A ridge regression of the residuals for each of several ridges.
 
-    ``slopes`` is (ridges, columns + 1, m), for the m columns of `Residuals.errors`.
+    ``slopes`` is (ridges, columns + 1, m), for the m columns of `FittedRows.errors`.
     ``steps`` is (ridges, rows, m): each row's value as a fit without it gives.
     """
 
-    design: Design
+    selection: Selection
+    columns: Columns
     slopes: Floats
     steps: Floats32
     order = 1
 
     @classmethod
     def of(
-        cls, design: Design, residuals: Residuals, ridges: tuple[float, ...]
-    ) -> Self:
-        rows, X = design.rows, design.matrix
+        cls, fitted: FittedRows, ranges: Floats, ridges: tuple[float, ...]
+    ) -> Self | None:
+        """Return None if no feature gives a column; see `design_columns`."""
+        rows = fitted.rows
+        if not (columns := design_columns(rows.selection.levels, ranges)):
+            return None
+        X = design_matrix(columns, rows)
         # One curvature for all classes lets them share the factorization.
-        curvature = residuals.variances.mean(axis=1)
+        curvature = fitted.variances.mean(axis=1)
         weights = rows.expanded_weights
         roots = np.sqrt(weights * curvature).astype(np.float32)
-        errors = (residuals.errors * weights[:, None]).astype(np.float32)
+        errors = (fitted.errors * weights[:, None]).astype(np.float32)
 
         def moments(part: Ints | slice) -> Floats:
             """Return X'WX beside X'r, for some rows."""
@@ -173,7 +142,7 @@ class LinearTerms:
                 fold = np.flatnonzero(rows.view == view)
                 without = solved(whole - moments(fold))[2]
                 steps[:, fold] = X[:, fold].T @ without.astype(np.float32)
-            return cls(design, slopes, steps)
+            return cls(rows.selection, columns, slopes, steps)
 
         # Taking a row out of a least-squares fit follows from its leverage.
         def leverages(run: slice) -> Floats32:
@@ -183,13 +152,13 @@ class LinearTerms:
         reach = np.hstack(in_parts(leverages, len(rows), 2 * len(X)))
         reach *= rows.removed * rows.expansion
         kept = np.maximum(1 - reach * curvature, 1e-3)[..., None]
-        steps = (steps - reach[..., None] * residuals.errors) / kept
-        return cls(design, slopes, steps.astype(np.float32))
+        steps = (steps - reach[..., None] * fitted.errors) / kept
+        return cls(rows.selection, columns, slopes, steps.astype(np.float32))
 
     def __len__(self) -> int:
         return len(self.slopes)
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         if rows.n_classes == 2:
             out[:, 0] = self.steps[..., 0] * (1 - 2 * rows.labels)
             return
@@ -197,8 +166,12 @@ class LinearTerms:
         out[:] = by_class[:, 1:] - by_class[:, :1]
 
     def weighted(self, weights: Floats) -> WeightedTerms:
-        selection = self.design.selection
-        table = self.design.by_level(np.tensordot(weights, self.slopes, 1))
+        selection, slopes = self.selection, np.tensordot(weights, self.slopes, 1)
+        table = np.zeros((len(selection.encoder_levels), slopes.shape[1]))
+        for (span, by_level), slope in zip(self.columns, slopes[:-1], strict=True):
+            table[span] += by_level[:, None] * slope
+        # The constant goes to the first feature, from which centring takes it again.
+        table[: selection.levels.sizes[0]] += slopes[-1]
         table = np.hstack([-table, table]) / 2 if table.shape[1] == 1 else table
         values = np.zeros((len(selection.whole.counts), table.shape[1]))
         values[selection.encoder_levels] = table - table.mean(axis=1, keepdims=True)

@@ -19,11 +19,10 @@ def merge_interactions(
     weights: Sequence[Floats],
     n_bins: Ints,
     budget: float,
-    most: float,
 ) -> list[Term]:
     """``weights`` is the cells' curvature, and ``n_bins`` is by feature.
 
-    All merges together may cost ``budget`` nats, and no one over ``most``.
+    All merges together may cost ``budget`` nats.
     """
     costs = {}
     for t, (term, weight) in enumerate(zip(terms, weights, strict=True)):
@@ -34,7 +33,7 @@ def merge_interactions(
                     values.reshape(size, -1, values.shape[-1]).copy(),
                     weight.swapaxes(0, axis)[:size].reshape(size, -1).copy(),
                 )
-    limit = _dearest_merge(list(costs.values()), budget, most)
+    limit = _dearest_merge(list(costs.values()), budget)
     merged, weights = list(terms), list(weights)
     for (t, axis), cost in costs.items():
         if cost.min() > limit:
@@ -71,7 +70,6 @@ def merge_singles(
     levels: LevelCounts,
     features: Ints,
     budget: float,
-    most: float,
 ) -> Floats:
     """Return (levels, classes) ``singles`` with the bins of some features merged."""
     features = features[levels.n_bins[features] > 1]
@@ -90,7 +88,7 @@ def merge_singles(
         )
         for start, stop in spans
     }
-    limit, opens = _dearest_merge(list(costs.values()), budget, most), weight >= 0
+    limit, opens = _dearest_merge(list(costs.values()), budget), weight >= 0
     for start, cost in costs.items():
         opens[start + 1 : start + 1 + len(cost)] = cost > limit
     kept = np.flatnonzero(opens)
@@ -99,12 +97,12 @@ def merge_singles(
     return means[(np.cumsum(opens) - 1)[cell]]
 
 
-def _dearest_merge(costs: list[Floats], budget: float, most: float) -> float:
+def _dearest_merge(costs: list[Floats], budget: float) -> float:
     """Return the highest cost of a merge that is made."""
     rising = np.sort(np.concatenate([np.zeros(0), *costs]))
-    made = rising[(np.cumsum(rising) <= budget) & (rising <= most)]
+    made = rising[np.cumsum(rising) <= budget]
     # Halfway to the next, so that rounding cannot change which are made.
-    return float((made.max(initial=0) + np.append(rising, 2 * most)[len(made)]) / 2)
+    return float((made.max(initial=0) + np.append(rising, np.inf)[len(made)]) / 2)
 
 
 @kernel

@@ -13,6 +13,7 @@ from scipy import sparse
 from .._base._typing import Floats, Floats32, Ints
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
+from ._bounds import MOST_FEATURES
 from ._codes import LevelCounts
 from ._estimates import WeightedSingles, WeightedTerms
 from ._training_rows import TrainingRows
@@ -57,6 +58,7 @@ class MultinomialTerms:
         tuning: Tuning,
     ) -> Self:
         """Take (levels, views × classes) counts, and their (views, classes) totals."""
+        # A level stands for the middle of its bin.
         values = (encoder.bin_ranges / 2).sum(axis=0)
         position = np.full(len(encoder.features), -1)
         position[words] = np.arange(len(words))
@@ -81,7 +83,7 @@ class MultinomialTerms:
     def __len__(self) -> int:
         return len(self.rates)
 
-    def left_out(self, rows: TrainingRows, out: Floats32, n_jobs: int | None) -> None:
+    def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         out[:] = rows.wide_terms[-len(self) :]
 
     def weighted(self, weights: Floats) -> WeightedTerms:
@@ -103,6 +105,7 @@ class MultinomialTerms:
         encode = encoder.bind(table)
         for run in table.blocks():
             block = encode(run)
+            # The stored entries that count a word, and the row that each is in.
             held = np.flatnonzero(np.append(self.word_of, -1)[block.levels] >= 0)
             row, levels = (
                 block.indptr.searchsorted(held, "right") - 1,
@@ -116,6 +119,7 @@ class MultinomialTerms:
                 length = np.bincount(row, amount, len(block))
                 sums = np.empty((rows.n_classes, len(block)))
                 for turn, classes in enumerate(rows.classes[:, run]):
+                    # Only the own class, which is first, loses the row's words.
                     removed = rows.removed[run] * (turn == 0)
                     count = (
                         counts[view[row], classes[row], words] - removed[row] * amount
@@ -131,10 +135,8 @@ class MultinomialTerms:
         return out
 
 
-def find_words(encoder: Encoder, levels: LevelCounts, tuning: Tuning) -> Ints:
+def find_words(encoder: Encoder, levels: LevelCounts) -> Ints:
     """Return the features that start at 0, if they are many and are mostly 0."""
-    if len(levels.varied) <= tuning.most_features:
-        return np.empty(0, int)
     first, (_, highs) = levels.offsets[:-1], encoder.bin_ranges
     is_word = (levels.n_bins > 1) & (highs[first] == 0)
     is_word &= levels.by_feature(~np.isfinite(highs)) == 0
@@ -144,5 +146,5 @@ def find_words(encoder: Encoder, levels: LevelCounts, tuning: Tuning) -> Ints:
         levels.totals[first[words]],
         levels.by_feature(levels.totals)[words],
     )
-    is_text = len(words) > tuning.most_features and zeros.sum() > weights.sum() / 2
+    is_text = len(words) > MOST_FEATURES and zeros.sum() > weights.sum() / 2
     return words if is_text else words[:0]

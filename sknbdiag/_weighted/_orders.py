@@ -14,7 +14,7 @@ from .._models._additive import AdditiveModel
 from ._codes import tail_cuts
 from ._estimator import WeightedGNB
 from ._stages import fits_by_order
-from ._tuning import TUNING, WeightedParameters
+from ._tuning import WeightedParameters
 
 
 def scores_by_order(
@@ -31,11 +31,11 @@ def scores_by_order(
     encode = training.encoder.bind(test)
 
     def scores(fitted: AdditiveModel) -> Floats:
-        blocks = test.blocks(max(len(target.classes), len(fitted.interactions)))
+        blocks = test.blocks(fitted.block_width())
         return assemble_rows(
             lambda rows: fitted.log_scores(encode(rows)), blocks, parameters.n_jobs
         )
 
     with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-        fits = fits_by_order(parameters, replace(training, groups=groups), TUNING)
+        fits = fits_by_order(parameters, replace(training, groups=groups))
         return [scores(fitted) for fitted, _ in fits][::-1]

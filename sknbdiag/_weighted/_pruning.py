@@ -6,7 +6,7 @@ the labels (Piironen and Vehtari, 2017). So choosing cannot overfit them.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -15,97 +15,88 @@ from .._base._typing import Floats, Floats32, Ints
 from .._models._additive import Term, by_features
 from .._numerics._solver import class_covariance
 from .._numerics._thinning import draw_by_importance
+from ._bounds import FEWEST_ROWS
 from ._cell_tables import TermLayout
 from ._codes import Resolution
 from ._estimates import WeightedInteractions
 from ._purifying import sweep, with_empty_cells
+from ._tidying import Draft, TermWeights
 from ._training_rows import FittedRows
 from ._tuning import Tuning, WeightedParameters
 
+#: The rows times other classes on which interactions are chosen. It costs that times
+#: their square, and a choice that is a little off costs little.
+_MOST_ENTRIES = 8000
 
-class Estimates(NamedTuple):
-    """Weighted interactions, with their ``positions`` among the solver's terms.
-
-    The pairs that purifying a triple gives have no positions.
-    """
-
-    weighted: WeightedInteractions
-    positions: Ints | None
-
-
-class Pruned(NamedTuple):
-    """The kept ``terms``, and their ``weights`` by features.
-
-    ``singles`` is (selected levels, classes): the main effects of all interactions.
-    """
-
-    terms: list[Term]
-    weights: dict[tuple[int, ...], float]
-    singles: Floats
+#: Weighted interactions, and their positions among the solver's terms. The pairs that
+#: purifying a triple gives have none.
+Placed = tuple[WeightedInteractions, Ints | None]
 
 
 def prune(
-    estimates: Sequence[Estimates],
+    estimates: Sequence[Placed],
     left_out: Floats32,
     fitted: FittedRows,
     parameters: WeightedParameters,
     tuning: Tuning,
-) -> Pruned:
-    """Obey ``max_interactions``. ``left_out`` is the solver's terms."""
-    rows, most, memory = fitted.rows, parameters.max_interactions, parameters.max_memory
-    singles = np.zeros((len(fitted.selection.encoder_levels), rows.n_classes))
+) -> Draft:
+    """Obey ``max_interactions``. ``left_out`` is the solver's terms.
+
+    The result's single features are the main effects of all the interactions.
+    """
+    rows, most = fitted.rows, parameters.max_interactions
+    intercept = np.zeros(rows.n_classes)
+    singles = np.zeros(fitted.selection.whole.counts.shape)
     if not estimates:
-        return Pruned([], {}, singles)
-    pure = _purify(estimates, fitted, singles)
-    joined = np.vstack([part.weighted.layout.terms for part, _ in pure])
+        return Draft(intercept, singles, [], {})
+    estimates, tables = _purify(estimates, fitted, singles)
+    # Estimates of the same features are kept or dropped together, so number the sets.
+    layouts = [part.layout for part, _ in estimates]
+    joined = np.vstack([layout.terms for layout in layouts])
     keys = np.ravel_multi_index(tuple(joined.T + 1), (len(rows.levels) + 1,) * 3)
-    _, first, set_of = np.unique(keys, return_index=True, return_inverse=True)
-    sets_of = np.split(
-        set_of, np.cumsum([len(p.weighted.layout) for p, _ in pure])[:-1]
-    )
-    factors = np.ones(len(first))
+    set_of = np.unique(keys, return_inverse=True)[1]
+    sets_of = np.split(set_of, np.cumsum([len(layout) for layout in layouts])[:-1])
+    factors = np.ones(set_of.max() + 1)
     if most is not None:
-        entries = min(
-            tuning.pruning_entries, tuning.pruning_memory * memory / len(keys) / 16
-        )
-        size = max(entries / (rows.n_classes - 1), tuning.fewest_rows)
-        covariance = _covariance(pure, sets_of, left_out, fitted, size, tuning)
+        # A tenth of the memory, at 16 bytes for an estimate's value on an entry.
+        entries = min(_MOST_ENTRIES, parameters.max_memory / 10 / (16 * len(keys)))
+        size = max(entries / (rows.n_classes - 1), FEWEST_ROWS)
+        covariance = _covariance(estimates, tables, sets_of, left_out, fitted, size)
         factors = choose(covariance, most, fitted.loss, tuning)
 
-    terms, weights = [], dict[tuple[int, ...], float]()
-    for (part, table), sets in zip(pure, sets_of, strict=True):
-        resolution, layout, own_weights, _ = part.weighted
+    terms, weights = [], TermWeights()
+    for (part, _), table, sets in zip(estimates, tables, sets_of, strict=True):
         for t in np.flatnonzero(factors[sets]).tolist():
-            term = _term(resolution, layout, t, table, factors[sets[t]])
-            weight = own_weights[t] * factors[sets[t]]
+            term = _term(part.resolution, part.layout, t, table, factors[sets[t]])
+            weight = part.weights[t] * factors[sets[t]]
             weights[term.features] = weights.get(term.features, 0) + weight
             terms.append(term)
-    return Pruned(list(by_features(terms).values()), weights, singles)
+    return Draft(intercept, singles, list(by_features(terms).values()), weights)
 
 
 def _purify(
-    estimates: Sequence[Estimates], fitted: FittedRows, singles: Floats
-) -> list[tuple[Estimates, Floats]]:
-    """Return the estimates with their pure tables, and add the rest to ``singles``."""
-    rows, waiting, pure = fitted.rows, list(estimates), []
-    for part in waiting:  # which grows by the triples' pairs
-        resolution, layout, _, table = part.weighted
-        are_pairs = layout.terms[0, 2] < 0
+    estimates: Sequence[Placed], fitted: FittedRows, singles: Floats
+) -> tuple[list[Placed], list[Floats]]:
+    """Return the estimates and their pure tables, and add the rest to ``singles``."""
+    rows, waiting, tables = fitted.rows, list(estimates), []
+    for (resolution, layout, _, table), _ in waiting:  # grows by the triples' pairs
         # Dropping a pair costs least if it is pure where the model is unsure. Kept
         # pairs are purified again under the counts; triples cannot wholly be.
-        by_row = fitted.doubt if are_pairs else rows.expanded_weights
+        by_row = fitted.doubt if layout.order == 2 else rows.expanded_weights
         weights = layout.zeros(1)
         layout.add(resolution.codes, np.zeros(len(rows), int), by_row, weights)
         n_cells = (layout.lengths - 1).repeat(layout.lengths)
         weights = with_empty_cells(weights[:, 0], n_cells, by_row.sum())
-        lower, taken = sweep(layout, weights, own := table.astype(float), 3)
-        pure.append((part, own))
-        if are_pairs:
-            singles += _by_level(resolution, lower, taken)
+        tables.append(table.astype(float))
+        lower, taken = sweep(layout, weights, tables[-1], 3)
+        if layout.order == 2:
+            singles[rows.selection.encoder_levels] += _by_level(
+                resolution, lower, taken
+            )
         else:
             pairs = resolution, lower, np.zeros(len(lower)), taken.astype(np.float32)
-            waiting.append(Estimates(WeightedInteractions(*pairs), None))
-    return pure
+            waiting.append((WeightedInteractions(*pairs), None))
+    return waiting, tables
 
 
 def _by_level(resolution: Resolution, layout: TermLayout, table: Floats) -> Floats:
@@ -119,23 +110,23 @@ def _by_level(resolution: Resolution, layout: TermLayout, table: Floats) -> Floa
 
 
 def _covariance(
-    pure: Sequence[tuple[Estimates, Floats]],
+    estimates: Sequence[Placed],
+    tables: Sequence[Floats],
     sets_of: Sequence[Ints],
     left_out: Floats32,
     fitted: FittedRows,
     size: float,
-    tuning: Tuning,
 ) -> Floats:
     """Return the loss's Hessian in each set of features' factor, from ``size`` rows.
 
-    ``sets_of`` numbers the estimates' sets of features, part by part.
+    ``tables`` is the estimates' pure tables, and ``sets_of`` their sets of features.
     """
     rows, n_sets = fitted.rows, max(sets.max() for sets in sets_of) + 1
     drawn, chances = draw_by_importance(fitted.doubt, size)
     classes = np.ascontiguousarray(rows.classes[:, drawn])
     values = np.zeros((n_sets, (rows.n_classes - 1) * len(drawn)), np.float32)
-    for (((resolution, layout, weights, table), positions), own), sets in zip(
-        pure, sets_of, strict=True
+    for ((resolution, layout, weights, table), positions), own, sets in zip(
+        estimates, tables, sets_of, strict=True
     ):
         # Left out, a pure estimate is the whole one left out, less what it gave up.
         change = own if positions is None else own - table
@@ -144,6 +135,7 @@ def _covariance(
         part = read[:, 1:] - read[:, :1]
         for t, position in enumerate([] if positions is None else positions):
             part[t] += np.float32(weights[t]) * left_out[position].take(drawn, axis=1)
+        # A sparse product, since several of these estimates may belong to one set.
         places = np.ones(len(sets), np.float32), (sets, np.arange(len(sets)))
         values += sparse.csr_array(places, (n_sets, len(sets))) @ part.reshape(
             len(sets), -1
@@ -156,7 +148,7 @@ def _covariance(
     # to differ the more, the fewer such rows there are.
     unsure = (probabilities * (1 - probabilities)).sum(axis=0, dtype=float) * roots**2
     n_unsure = unsure.sum() ** 2 / (unsure**2 / np.maximum(held, 1)).sum()
-    ridge = tuning.pruning_ridge + tuning.sparse_ridge * n_sets / n_unsure
+    ridge = n_sets / n_unsure
     return hessian + np.diag(ridge * hessian.diagonal() + 1e-9)
 
 

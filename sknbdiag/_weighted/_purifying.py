@@ -35,7 +35,7 @@ def sweep(
     ``weights`` is (lines,). Return what was taken out: for each term, and each of its
     axes in turn, a term without that axis.
     """
-    order = int((layout.terms[0] >= 0).sum())
+    order = layout.order
     lower = np.full((len(layout), order, 3), -1)
     for axis in range(order):
         lower[:, axis, : order - 1] = np.delete(layout.terms[:, :order], axis, axis=1)

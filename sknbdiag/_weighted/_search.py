@@ -1,20 +1,22 @@
-"""Which features get terms of their own, and which are joined."""
+"""Which features are joined: the most dependent, and those the residuals point to."""
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from .._base._typing import Floats, Ints
-from .._numerics import _measures
-from .._numerics._measures import best as best
-from .._numerics._solver import Solution
+from .._numerics._measures import best
 from .._numerics._thinning import draw_by_importance
-from ._codes import LevelCounts, Resolution
-from ._estimates import Residuals
-from ._training_rows import TrainingRows
-from ._tuning import Tuning
+from ._codes import Resolution
+from ._training_rows import FittedRows, TrainingRows
+
+#: The rows on which pairs are ranked: strong dependence shows on few.
+_RANKING_ROWS = 2000
+#: The most triples that are screened, which is all of them for up to 32 features.
+_MOST_TRIPLES = 5000
+#: No candidate is screened on fewer rows, or a real one would be missed too often.
+_LEAST_SCREENING_ROWS = 1000
 
 
 def subsets(features: Ints, order: int) -> Ints:
@@ -25,24 +27,14 @@ def subsets(features: Ints, order: int) -> Ints:
     return np.sort(features)[np.argwhere(rising)]
 
 
-def leading_features(
-    levels: LevelCounts, shares: Floats, among: Ints, most: int
-) -> Ints:
-    """Return the features that clearly inform on the class, then the most varied.
-
-    To choose by information that chance explains would leak the labels.
-    """
-    return _measures.leading_features(levels.counts, levels.offsets, among, most)
-
-
 def dependent_pairs(
-    resolution: Resolution, pairs: Ints, rows: TrainingRows, tuning: Tuning
+    resolution: Resolution, pairs: Ints, rows: TrainingRows, most: int
 ) -> Ints:
     """Return those (pairs, 2) features of highest chi-square, which ignores labels."""
-    features, most = np.unique(pairs), tuning.most_pairs
+    features = np.unique(pairs)
     pairs = np.searchsorted(features, pairs)
     if len(pairs) > most:
-        drawn, chances = draw_by_importance(rows.weights, tuning.pair_ranking_rows)
+        drawn, chances = draw_by_importance(rows.weights, _RANKING_ROWS)
         roots = np.sqrt(rows.weights[drawn] / chances)
         codes = resolution.codes[features][:, drawn]
         sizes = resolution.merged.sizes[features]
@@ -59,16 +51,17 @@ def dependent_pairs(
     return features[pairs]
 
 
-def candidate_triples(ranked: Ints, pairs: Ints, most: int) -> Ints:
+def candidate_triples(ranked: Ints, pairs: Ints) -> Ints:
     """Return all triples of the ``ranked`` features, or the likelier of too many.
 
     Those are the triples of the first features, and the first of the ``pairs`` each
     with any third.
     """
-    if math.comb(len(ranked), 3) <= most:
+    if math.comb(len(ranked), 3) <= _MOST_TRIPLES:
         return subsets(ranked, 3)
-    first = subsets(ranked[: int(math.cbrt(2 * most))], 3)
-    pairs = pairs[: (most - len(first)) // len(ranked)]
+    # n features have under n³ / 6 triples, so these take a third of the room.
+    first = subsets(ranked[: int(math.cbrt(2 * _MOST_TRIPLES))], 3)
+    pairs = pairs[: (_MOST_TRIPLES - len(first)) // len(ranked)]
     grown = np.column_stack([pairs.repeat(len(ranked), 0), np.tile(ranked, len(pairs))])
     triples = np.vstack([first, np.sort(grown)])
     triples = triples[(np.diff(triples) > 0).all(axis=1)]
@@ -76,58 +69,36 @@ def candidate_triples(ranked: Ints, pairs: Ints, most: int) -> Ints:
     return triples[np.unique(keys, return_index=True)[1]]
 
 
-class Search(NamedTuple):
-    """The (terms, order) ``candidates`` that are still to be screened.
-
-    ``nats`` is the log of how many there were to choose from, which raises the bar.
-    """
-
-    candidates: Ints
-    nats: float
-
-
 def screen(
-    search: Search,
-    resolution: Resolution,
-    residuals: Residuals,
-    solution: Solution,
-    most: int,
-    tuning: Tuning,
-) -> tuple[Ints, int, Search]:
-    """Rank the candidates, the best first, by how alike their cells' residuals are.
+    terms: Ints, resolution: Resolution, fitted: FittedRows, n_weights: int, most: int
+) -> tuple[Ints, Floats]:
+    """Rank (terms, order) features, the best first, by how alike their residuals are.
 
-    Return the ranking, how many of its first pass, and the search for the next round.
+    Return the ranking, and the z-scores of its first ``most``.
     """
-    terms, n_rows = search.candidates, len(residuals.rows)
     if not len(terms) or not most:
-        return terms, 0, search
-    # The first screening costs about one pass of the solver over its terms.
-    size = max(tuning.least_screening_rows, len(solution.weights) * n_rows / len(terms))
-    scores = z_scores(resolution, terms, residuals, size)
+        return terms, np.zeros(0)
+    # The first screening costs about one pass of the solver over its `n_weights` terms.
+    n_rows = len(fitted.rows)
+    size = max(_LEAST_SCREENING_ROWS, n_weights * n_rows / len(terms))
+    scores = _z_scores(resolution, terms, fitted, size)
     order = best(scores, len(terms))
     if size < n_rows:  # look again at the leaders, on all the rows
         top = order[: 4 * most]
-        scores[top] = z_scores(resolution, terms[top], residuals, np.inf)
+        scores[top] = _z_scores(resolution, terms[top], fitted, np.inf)
         order[: len(top)] = top[best(scores[top], len(top))]
-    least = tuning.least_z + tuning.z_per_nat * search.nats * solution.noise
-    n_taken = int((scores[order[:most]] > least).sum())
-    # A term that was taken stays a candidate, since the next round sees it otherwise.
-    n_kept = max(len(terms) // tuning.rescreened_one_in, 10 * most)
-    ranking = terms[order]
-    return ranking, n_taken, search._replace(candidates=ranking[:n_kept])
+    return terms[order], scores[order[:most]]
 
 
-def z_scores(
-    resolution: Resolution, terms: Ints, residuals: Residuals, size: float
+def _z_scores(
+    resolution: Resolution, terms: Ints, fitted: FittedRows, size: float
 ) -> Floats:
     """Return each term's z-score, from about ``size`` of the hardest rows."""
-    rows = residuals.rows
-    importance = rows.expanded_weights * residuals.wrong
+    rows = fitted.rows
+    importance = rows.expanded_weights * fitted.wrong
     drawn, chances = draw_by_importance(importance, size, 0.01)
-    errors, weights = residuals.errors[drawn], rows.expanded_weights[drawn] / chances
-    values = (
-        np.hstack([errors, errors**2, residuals.variances[drawn]]) * weights[:, None]
-    )
+    errors, weights = fitted.errors[drawn], rows.expanded_weights[drawn] / chances
+    values = np.hstack([errors, errors**2, fitted.variances[drawn]]) * weights[:, None]
     # A row that was sure to be drawn is as many observations as it holds; another, one.
     one_row = np.where(chances < 1, weights, rows.unit[drawn] * rows.expansion[drawn])
     values[:, errors.shape[1] :] *= one_row[:, None]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,21 +10,27 @@ from scipy import sparse
 
 from .._base._parallel import slices, thread_map
 from .._base._typing import Bits, Floats, Floats32, Ints, Values
+from .._counts._copies import row_hashes, scramble
+from .._encoding._input import Input
 from .._models._additive import Interactions, Term
 from ._cell_tables import recode
-from ._codes import LevelCounts, Selection
+from ._codes import Resolution, Selection, class_cut_steps, even_codes, numbered_codes
+
+#: Each cut by class costs a search, so more runs than this are cut evenly.
+_MOST_CLASS_RUNS = 8
 
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """Sampled rows, as the (selected features, rows) ``levels``.
+    """Sampled rows, as the (features, rows) ``levels`` of a ``selection``.
 
     ``wide_terms`` is (terms, classes - 1, rows): the left-out values of the terms that
     also read the other features, of which a narrow table has none. The rest are
     (rows,): class positions, weights, how many rows of the table each stands for, and
-    ``unit`` and ``view`` as in `Discounted`.
+    ``unit`` and ``view`` as in `Counted`.
     """
 
+    selection: Selection
     levels: Ints
     wide_terms: Floats32
     labels: Ints
@@ -32,11 +38,15 @@ class TrainingRows:
     expansion: Floats
     unit: Floats32
     view: Ints
-    n_classes: int
     n_views: int
+    _resolutions: dict[bytes, Resolution] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.selection.whole.counts.shape[1])
 
     @cached_property
     def expanded_weights(self) -> Floats:
@@ -59,28 +69,71 @@ class TrainingRows:
         turns = np.arange(self.n_classes)[:, None]
         return ((self.labels + turns) % self.n_classes).astype(np.uint32)
 
+    def cut_evenly(self, n_runs: int, n_categories: float = np.inf) -> Resolution:
+        """Return the rows with each number in runs of bins of about equal weight."""
+        return self._resolution(even_codes(self.selection.levels, n_runs, n_categories))
+
+    def cut_by_class(self, n_runs: int, n_categories: int) -> Resolution:
+        """Return the rows with numbers cut where the class changes, if in few runs."""
+        if n_runs > _MOST_CLASS_RUNS:
+            return self.cut_evenly(n_runs, n_categories)
+        opens = self._cut_steps < n_runs
+        return self._resolution(
+            numbered_codes(self.selection.levels, opens, n_categories)
+        )
+
+    @cached_property
+    def _cut_steps(self) -> Floats:
+        return class_cut_steps(self.selection.levels, _MOST_CLASS_RUNS - 1)
+
+    def _resolution(self, code_of: Ints) -> Resolution:
+        # Features with few levels get the same codes at every size, so recode once.
+        if (key := code_of.tobytes()) not in self._resolutions:
+            merged = self.selection.levels.merged(code_of)
+            codes = recode(code_of, self.levels)
+            self._resolutions[key] = Resolution(self.selection, code_of, merged, codes)
+        return self._resolutions[key]
+
 
 @dataclass(frozen=True)
 class FittedRows:
     """The rows, with what the weighted terms make of each when it is left out.
 
     ``probabilities`` is (classes - 1, rows), of the other classes. ``loss`` is the log
-    loss in nats, summed over the table. ``selection`` has the features of the rows.
+    loss in nats, summed over the table.
     """
 
     rows: TrainingRows
-    selection: Selection
     probabilities: Floats32
     loss: float
 
+    @property
+    def selection(self) -> Selection:
+        return self.rows.selection
+
     @cached_property
-    def by_class(self) -> Floats:
-        """The (rows, classes) probabilities."""
-        others = self.probabilities.astype(float)
-        own = np.maximum(1 - others.sum(axis=0), 0)
-        found = np.empty((len(self.rows), self.rows.n_classes))
-        found[np.arange(len(self.rows)), self.rows.classes] = np.vstack([own, others])
-        return found
+    def wrong(self) -> Floats32:
+        """By row: the probability of all the other classes."""
+        return self.probabilities.sum(axis=0)
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(rows, m): each row's label less its probabilities.
+
+        There is a column for each class. But two classes mirror each other, so then
+        only the second has one.
+        """
+        rows = self.rows
+        errors = np.empty((len(rows), rows.n_classes))
+        in_rotation = np.vstack([self.wrong, -self.probabilities])
+        errors[np.arange(len(rows)), rows.classes] = in_rotation
+        return errors[:, 1:] if rows.n_classes == 2 else errors
+
+    @cached_property
+    def variances(self) -> Floats:
+        """(rows, m): p(1 - p), which an error's size gives as well as p does."""
+        size = np.abs(self.errors)
+        return size * np.maximum(1 - size, 0)
 
     @cached_property
     def curvature(self) -> Floats:
@@ -89,8 +142,8 @@ class FittedRows:
         A row that the model is sure of still gets a tenth of the mean, since for a
         large change the loss grows faster than its curvature says.
         """
-        weights, p = self.rows.expanded_weights, self.by_class
-        variance = np.einsum("rc,rc->r", p, 1 - p) / (self.rows.n_classes - 1)
+        weights, n_classes = self.rows.expanded_weights, self.rows.n_classes
+        variance = self.variances.mean(axis=1) * n_classes / (n_classes - 1)
         return weights * (variance + 0.1 * np.average(variance, weights=weights) + 1e-9)
 
     @cached_property
@@ -135,21 +188,21 @@ class FittedRows:
 
 def _line_sums(lines: Ints, values: Floats, n_lines: int) -> Floats:
     """Add each row's (rows, m) ``values`` to its (rows, any) ``lines``, but for -1."""
+    # As a sparse product, which is much faster than np.add.at. Line -1 is its first.
     starts = np.arange(len(lines) + 1, dtype=np.int32) * lines.shape[1]
     entries = np.ones(lines.size), lines.ravel() + 1, starts
     return (sparse.csc_array(entries, (n_lines + 1, len(lines))) @ values)[1:]
 
 
-def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
+def distinct_rows(rows: TrainingRows) -> TrainingRows:
     """Merge equal rows, adding up their weights.
 
     The result's order depends neither on that of the rows nor on what the categories
     are called, so that neither can change a fit by rounding.
     """
-    differing = [tag for tag in (rows.unit, rows.view) if np.ptp(tag)]
-    tags = np.vstack([rows.labels, *rows.wide_terms, *differing])
-    first, weights = _merge(levels, rows.levels, tags, rows.weights)
+    first, weights = _merge(rows)
     return TrainingRows(
+        rows.selection,
         rows.levels.take(first, axis=1),
         rows.wide_terms[..., first],
         rows.labels[first],
@@ -157,67 +210,57 @@ def distinct_rows(rows: TrainingRows, levels: LevelCounts) -> TrainingRows:
         rows.expansion[first],
         rows.unit[first],
         rows.view[first],
-        rows.n_classes,
         rows.n_views,
     )
 
 
-def _merge(
-    levels: LevelCounts, rows: Ints, tags: Values, weights: Floats
-) -> tuple[Ints, Floats]:
+def _merge(rows: TrainingRows) -> tuple[Ints, Floats]:
     """Return the position and the summed weight of one of each set of equal rows.
 
-    ``rows`` is (features, rows) levels, and ``tags`` is (m, rows) of whatever else
-    tells rows apart. Rows are compared, and ordered, by a 64-bit hash: the sum of a
-    random *mark* for each of their levels.
+    Rows are compared, and ordered, by a 64-bit hash: the sum of a random *mark* for
+    each of their levels, and a *tag* for whatever else tells them apart.
     """
-    tagged = _hash_columns(tags)
-    marks = _mix(np.arange(len(levels.counts) + 1, dtype=np.uint64))
+    levels = rows.selection.levels
+    # Equal units come to exactly 1, whatever rounding the weights' scale gave them.
+    units = rows.unit / rows.unit.max()
+    tags = _hashes(rows.labels, units, rows.view, *rows.wide_terms)
+    marks = _hashes(np.arange(len(levels.counts) + 1))
     _, first, index = np.unique(
-        _hash_rows(marks, rows, tagged), return_index=True, return_inverse=True
+        _marked(marks, rows.levels, tags), return_index=True, return_inverse=True
     )
-    weights = np.bincount(index, weights).astype(float)
+    weights = np.bincount(index, rows.weights).astype(float)
     named = np.flatnonzero(levels.n_bins[levels.feature_of] == 0)
     if not len(named):
         return first, weights
     # A category's number depends on its name. So mark it by its counts instead and,
     # where two have the same counts, by the rows that it occurs in.
-    rows = rows.take(first, axis=1)
-    tagged = _mix(tagged[first]) + _hash_columns(weights[None])
-    described = np.vstack([levels.feature_of, levels.counts.T])
-    marks[named] = _hash_columns(described[:, named])
+    distinct, tags = rows.levels.take(first, axis=1), scramble(tags[first])
+    tags += _hashes(weights)
+    marks[named] = _hashes(levels.feature_of[named], levels.counts[named].T)
+    hashes = _marked(marks, distinct, tags)
     for _ in range(2):
-        hashes = _hash_rows(marks, rows, tagged)
         if len(np.unique(marks[named])) == len(named):
             break
-        for feature in rows[levels.n_bins == 0]:
+        for feature in distinct[levels.n_bins == 0]:
             np.add.at(marks, feature, hashes)
-        marks = _mix(marks)
-    else:
-        hashes = _hash_rows(marks, rows, tagged)
+        hashes = _marked(scramble(marks), distinct, tags)
     order = np.argsort(hashes)
     return first[order], weights[order]
 
 
-def _hash_rows(marks: Bits, rows: Ints, tagged: Bits) -> Bits:
-    """Hash each row of (features, rows) levels, on top of its ``tagged`` hash."""
-    total = tagged.copy()
-    for feature in rows:
+def _hashes(*lines: Values) -> Bits:
+    """Hash each column of (n,) or (m, n) numbers.
+
+    They are taken at single precision, so that the order of a sum cannot show.
+    """
+    matrix = np.vstack(lines, dtype=np.float32, casting="unsafe").T
+    # The offset keeps a column of zeros from leaving no trace in a sum of hashes.
+    return scramble(row_hashes(Input(matrix.shape, None, matrix)) + np.uint64(1))
+
+
+def _marked(marks: Bits, levels: Ints, tags: Bits) -> Bits:
+    """Hash each row of (features, rows) levels, on top of its tag."""
+    total = scramble(tags.copy())  # or a tag and a mark could trade places
+    for feature in levels:
         total += marks.take(feature)
-    return _mix(total)
-
-
-def _hash_columns(values: Values) -> Bits:
-    """Hash each column of (m, n) numbers, at single precision."""
-    total = np.zeros(values.shape[1], np.uint64)
-    for bits in values.astype(np.float32).view(np.uint32):
-        total = _mix(total + bits)
-    return total
-
-
-def _mix(values: Bits) -> Bits:
-    """Scramble 64-bit integers, as the SplitMix64 generator does."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))
+    return scramble(total)

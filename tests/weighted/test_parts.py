@@ -2,7 +2,6 @@
 
 import itertools
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,23 +11,20 @@ from scipy import stats
 from sknbdiag._weighted._cell_tables import TermLayout
 from sknbdiag._weighted._codes import (
     LevelCounts,
-    Resolution,
     Selection,
     class_cut_steps,
     even_codes,
     tail_cuts,
 )
+from sknbdiag._weighted._counted import complete_views
 from sknbdiag._weighted._estimates import (
     CountedPairs,
     CountedSingles,
-    Residuals,
     ResidualTerms,
     WeightedSingles,
 )
-from sknbdiag._weighted._leaving_out import complete_views
 from sknbdiag._weighted._search import candidate_triples, dependent_pairs
-from sknbdiag._weighted._training_rows import TrainingRows
-from sknbdiag._weighted._tuning import TUNING, MostCodes
+from sknbdiag._weighted._training_rows import FittedRows, TrainingRows
 
 MARGIN_PSEUDO = 5.0
 SIZES = np.array([4, 3, 5])
@@ -61,6 +57,7 @@ def sample(seed, n_classes, n_rows=40, n_views=1):
     np.add.at(counts, (levels, labels[None].repeat(3, 0)), weights[None].repeat(3, 0))
     described = LevelCounts(offsets, N_BINS, counts[:-1])
     rows = TrainingRows(
+        Selection(described, np.arange(3)),
         levels,
         np.empty((0, n_rows)),
         labels,
@@ -68,14 +65,9 @@ def sample(seed, n_classes, n_rows=40, n_views=1):
         expansion=np.ones(n_rows),
         unit=np.minimum(weights, 1).astype(np.float32),
         view=rng.integers(1, n_views, n_rows) if n_views > 1 else np.zeros(n_rows, int),
-        n_classes=n_classes,
         n_views=n_views,
     )
-    return (
-        rng,
-        rows,
-        Resolution.of(Selection(described, np.arange(3)), described.position, levels),
-    )
+    return rng, rows, rows.cut_evenly(max(SIZES))
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -183,13 +175,13 @@ def test_counted_terms_equal_recounts_without_each_row(terms, n_classes, n_views
 
     totals = np.bincount(rows.columns[0], rows.weights, n_views * n_classes)
     totals = complete_views(totals[None], n_views).reshape(n_views, -1)
-    common = resolution, *blurred_counts(layout), totals.astype(np.float32), 0.5, 1.0
+    common = resolution, *blurred_counts(layout), totals.astype(np.float32), 0.5
     counted = CountedSingles(*common)
     if len(terms[0]) == 2:
         margins = blurred_counts(resolution.layout(np.arange(3)[:, None]))
         counted = CountedPairs(*common, margins, MARGIN_PSEUDO)
     left_out = np.empty((len(terms), n_classes - 1, len(rows)), np.float32)
-    counted.left_out(rows, left_out, None)
+    counted.left_out(rows, left_out)
     weighted = counted.weighted(np.full(len(terms), 2.0))
     for (t, term), i in itertools.product(enumerate(terms), range(len(rows))):
         line = layout.starts[t] + line_of(resolution.codes[:, i], np.array(term))
@@ -211,10 +203,10 @@ def test_counted_terms_equal_recounts_without_each_row(terms, n_classes, n_views
 def test_residual_terms_equal_newton_steps_without_each_row(n_classes, n_views):
     rng, rows, resolution = sample(3, n_classes, 120, n_views)
     proba = rng.dirichlet(np.ones(n_classes), len(rows))
-    residuals = Residuals.of(rows, proba[np.arange(len(rows)), rows.classes[1:]])
-    terms = ResidualTerms.of(resolution, np.array([[0, 1]]), residuals, 0.5)
+    fitted = FittedRows(rows, proba[np.arange(len(rows)), rows.classes[1:]], 0.0)
+    terms = ResidualTerms.of(resolution, np.array([[0, 1]]), fitted, 0.5)
     left_out = np.empty((1, n_classes - 1, len(rows)), np.float32)
-    terms.left_out(rows, left_out, None)
+    terms.left_out(rows, left_out)
     table, errors = (
         terms.weighted(np.ones(1)).table,
         np.eye(n_classes)[rows.labels] - proba,
@@ -250,7 +242,7 @@ def test_a_heavy_value_gets_one_bin_of_its_own(n_bins):
 def test_even_codes_of_bins_and_of_categories():
     totals = [1.0] * 8 + [90, 1, 1, 1, 1, 1, 1] + [9, 2, 2, 7, 2]
     levels = LevelCounts(np.array([0, 8, 15, 20]), np.array([8, 7, 0]), np.c_[totals])
-    bins, heavy, categories = np.split(even_codes(levels, MostCodes(4, 4)), [8, 15])
+    bins, heavy, categories = np.split(even_codes(levels, 4, 4), [8, 15])
     assert bins.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
     assert heavy.tolist() == [0, 1, 1, 2, 2, 3, 3]
     assert categories.tolist() == [0, 2, 2, 1, 2]
@@ -265,13 +257,12 @@ def test_class_cuts_take_the_real_changes_and_then_halve():
 def test_dependent_pairs_are_those_of_highest_chi_square():
     _, rows, resolution = sample(7, 2, 300)
     resolution.codes[1, :150] = resolution.codes[2, :150] % 3
-    tuning = replace(TUNING, most_pairs=1)
     pairs = np.array([[0, 1], [0, 2], [1, 2]])
-    assert dependent_pairs(resolution, pairs, rows, tuning).tolist() == [[1, 2]]
+    assert dependent_pairs(resolution, pairs, rows, 1).tolist() == [[1, 2]]
 
 
 def test_triples_of_a_wide_table_grow_from_the_best_pairs():
-    triples = candidate_triples(np.arange(200), np.array([[150, 170], [3, 90]]), 5000)
+    triples = candidate_triples(np.arange(200), np.array([[150, 170], [3, 90]]))
     found = set(map(tuple, triples.tolist()))
     assert len(found) == len(triples) <= 5000
     assert {(0, 1, 2), (150, 170, 199), (3, 40, 90)} <= found

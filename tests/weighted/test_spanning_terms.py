@@ -14,10 +14,10 @@ from sklearn.naive_bayes import MultinomialNB
 
 from sknbdiag import Discretizer, WeightedGNB
 from sknbdiag._encoding._input import read_input
-from sknbdiag._weighted._estimates import Residuals
-from sknbdiag._weighted._linear import Design, LinearTerms
+from sknbdiag._weighted._codes import LevelCounts, Selection
+from sknbdiag._weighted._linear import LinearTerms, design_matrix
 from sknbdiag._weighted._multinomial import MultinomialTerms
-from sknbdiag._weighted._training_rows import TrainingRows
+from sknbdiag._weighted._training_rows import FittedRows, TrainingRows
 from sknbdiag._weighted._tuning import TUNING
 from tests.weighted.test_parts import sample
 
@@ -25,18 +25,18 @@ from tests.weighted.test_parts import sample
 @pytest.mark.parametrize("n_views", [1, 4])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_linear_terms_equal_ridge_refits(n_classes, n_views):
-    rng, rows, resolution = sample(0, n_classes, n_views=n_views)
+    rng, rows, _ = sample(0, n_classes, n_views=n_views)
     ranges = np.tile(np.arange(12.0) ** 2, (2, 1))
-    design = Design.of(resolution.selection, rows, ranges, TUNING)
     others = rng.dirichlet([5] * n_classes, len(rows)).T[1:].astype(np.float32)
-    residuals = Residuals.of(rows, others)
-    terms = LinearTerms.of(design, residuals, (2.0,))
+    fitted = FittedRows(rows, others, 0.0)
+    terms = LinearTerms.of(fitted, ranges, (2.0,))
 
-    X, curvature = design.matrix.T.astype(float), residuals.variances.mean(axis=1)
+    X = design_matrix(terms.columns, rows).T.astype(float)
+    curvature = fitted.variances.mean(axis=1)
 
     def refit(weights):
         ridge = Ridge(2.0, fit_intercept=False)
-        ridge.fit(X, residuals.errors / curvature[:, None], weights * curvature)
+        ridge.fit(X, fitted.errors / curvature[:, None], weights * curvature)
         return ridge.predict(X).reshape(len(X), -1)
 
     for r in range(len(rows)):
@@ -80,7 +80,8 @@ def test_multinomial_terms_equal_refits_of_multinomial_nb(layout):
         encoder, np.arange(12), counts, np.full((1, 3), 10), tuning
     )
     ones, views = np.ones(30), np.zeros(30, int)
-    rows = TrainingRows(levels.T, None, y, ones, ones, ones, views, 3, 1)
+    every = Selection(LevelCounts(encoder.offsets, encoder.n_bins, counts), range(12))
+    rows = TrainingRows(every, levels.T, None, y, ones, ones, ones, views, 1)
     left_out = terms.read_left_out(encoder, table, rows)[0] / terms.scale
 
     amounts = X / X[X > 0].mean()

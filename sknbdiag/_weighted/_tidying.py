@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base._typing import Floats, Ints, Strings, Table
+from .._base._typing import Floats, Ints
 from .._models._additive import AdditiveModel, SingleCells, Term
-from .._models._terms import Importances
 from .._numerics._measures import Z
+from ._bounds import MOST_FEATURES
 from ._codes import LevelCounts
 from ._constraints import make_monotone
 from ._merging import cells_of_singles, merge_interactions, merge_singles
@@ -24,6 +24,12 @@ from ._tuning import Tuning
 #: What each bin of a constrained feature adds to the last, so that rounding can never
 #: turn a level stretch the wrong way.
 _LEAST_STEP = 1e-7
+#: Added to a cell's curvature in its interval, which keeps an empty one finite. Set by
+#: the coverage that ``python -m benchmarks terms`` simulates.
+_INTERVAL_PSEUDO_COUNT = 0.25
+
+#: Each term's weight, by the positions of its features.
+TermWeights = dict[tuple[int, ...], float]
 
 
 class Draft(NamedTuple):
@@ -32,37 +38,40 @@ class Draft(NamedTuple):
     intercept: Floats
     singles: Floats
     interactions: list[Term]
+    weights: TermWeights
 
 
 def tidy(draft: Draft, fitted: FittedRows, signs: Ints, tuning: Tuning) -> Draft:
     """Merge, constrain and purify. ``signs`` is `Constraints.signs`."""
     levels, features = fitted.selection.whole, fitted.selection.features
-    limits = tuning.merging_share * fitted.loss, tuning.dearest_merge
+    budget = tuning.merging_share * fitted.loss
     curvature, terms = fitted.curvature[:, None], draft.interactions
+    # A little curvature in every cell gives the empty ones a mean when they merge.
     least = curvature.sum() / fitted.rows.expanded_weights.sum() / 100
     by_cell = [sums[..., 0] + least for sums in fitted.cell_sums(terms, curvature)]
-    terms = merge_interactions(terms, by_cell, levels.n_bins, *limits)
+    terms = merge_interactions(terms, by_cell, levels.n_bins, budget)
     by_level = fitted.level_sums(curvature)[:, 0] + least / 100
 
     singles = draft.singles.copy()
     if signs.any():
+        # Constrained features merge first, since nothing may move them afterwards.
         singles = merge_singles(
-            singles, by_level, levels, np.flatnonzero(signs), *limits
+            singles, by_level, levels, np.flatnonzero(signs), budget
         )
-        singles, terms = _constrained(singles, terms, fitted, signs, tuning)
+        singles, terms = _constrained(singles, terms, fitted, signs)
     terms = _purified(terms, singles, fitted, signs)
     singles = merge_singles(
-        singles, by_level, levels, features[signs[features] == 0], *limits
+        singles, by_level, levels, features[signs[features] == 0], budget
     )
     if signs.any():
         cell = cells_of_singles(singles, levels, terms)
         rank = (cell - cell[levels.offsets[levels.feature_of]]) * levels.is_bin
         singles[:, 1] += _LEAST_STEP * rank * signs[levels.feature_of]
-    return Draft(draft.intercept, singles, terms)
+    return draft._replace(singles=singles, interactions=terms)
 
 
 def _constrained(
-    singles: Floats, terms: list[Term], fitted: FittedRows, signs: Ints, tuning: Tuning
+    singles: Floats, terms: list[Term], fitted: FittedRows, signs: Ints
 ) -> tuple[Floats, list[Term]]:
     levels, alone = fitted.selection.whole, []
     # A constrained feature's own term needs every cut that its interactions have.
@@ -75,7 +84,7 @@ def _constrained(
         alone.append(Term((j,), (own,), singles[span][first]))
     bound = [term for term in terms if signs[[*term.features]].any()]
     free = [term for term in terms if not signs[[*term.features]].any()]
-    made = make_monotone([*alone, *bound], signs, fitted, tuning)
+    made = make_monotone([*alone, *bound], signs, fitted)
     for (j,), (codes,), values, *_ in made[: len(alone)]:
         singles[levels.offsets[j] : levels.offsets[j + 1]] = values[codes]
     return singles, free + made[len(alone) :]
@@ -126,7 +135,6 @@ def finish(
     fitted: FittedRows | None,
     log_prior: Floats,
     scale: float,
-    tuning: Tuning,
 ) -> AdditiveModel:
     """Centre each term on the training rows, and give its cells counts and intervals.
 
@@ -142,10 +150,12 @@ def finish(
     singles[np.abs(singles) < 1e-14] = 0  # as in a feature whose bins are all merged
     intercept, terms = draft.intercept + means.sum(axis=0), []
 
+    # An interval needs a cell's sums of weight, of m errors and of their m variances.
     m = 1 if n_classes == 2 else n_classes
     by_level = np.zeros((len(levels.totals), 1 + 2 * m))
     if fitted is not None:
-        by_row = _row_statistics(fitted)
+        columns = np.ones(len(fitted.rows)), fitted.errors, fitted.variances
+        by_row = np.column_stack(columns) * fitted.rows.expanded_weights[:, None]
         # Features that share one weight are not in the rows: they get the mean.
         by_level[:, 1 + m :] = np.outer(levels.totals, by_row[:, 1 + m :].sum(axis=0))
         by_level /= by_row[:, 0].sum()
@@ -161,7 +171,7 @@ def finish(
                 counts.sum(), 1e-300
             )
             intercept = intercept + mean
-            margins = _interaction_margins(sums, tuning)
+            margins = _interaction_margins(sums)
             terms.append(Term(*term[:2], term.values - mean, counts * scale, margins))
     by_level[:, 0] = levels.totals
     model = AdditiveModel(
@@ -170,24 +180,16 @@ def finish(
         singles,
         np.append(levels.mask(levels.varied), False),
         terms,
-        cells=_single_cells(singles[:-1], by_level, levels, scale, tuning),
+        cells=_single_cells(singles[:-1], by_level, levels, scale),
     )
-    return replace(model, fallbacks=_fallbacks(model, log_prior, tuning))
+    return replace(model, fallbacks=_fallbacks(model, log_prior))
 
 
-def _row_statistics(fitted: FittedRows) -> Floats:
-    """Return (rows, 1 + 2 m): each row's weight, its errors and their variances."""
-    rows, p = fitted.rows, fitted.by_class
-    errors = np.eye(rows.n_classes)[rows.labels] - p
-    shown = slice(int(rows.n_classes == 2), None)
-    columns = np.ones(len(p)), errors[:, shown], (p * (1 - p))[:, shown]
-    return np.column_stack(columns) * rows.expanded_weights[:, None]
-
-
-def _steps_and_variances(sums: Floats, tuning: Tuning) -> tuple[Floats, Floats]:
+def _steps_and_variances(sums: Floats) -> tuple[Floats, Floats]:
     """Return what an unsmoothed fit would add to each cell, and that fit's variance."""
-    errors, curvature = np.split(sums[..., 1:], 2, axis=-1)
-    variances = 1 / (curvature + tuning.interval_pseudo_count)
+    m = sums.shape[-1] // 2
+    errors, curvature = sums[..., 1 : 1 + m], sums[..., 1 + m :]
+    variances = 1 / (curvature + _INTERVAL_PSEUDO_COUNT)
     return errors * variances, variances
 
 
@@ -201,8 +203,8 @@ def _margins(steps: Floats, variances: Floats) -> Floats:
     return np.stack([reach - steps.clip(max=0), reach + steps.clip(0)], -2).astype("f4")
 
 
-def _interaction_margins(sums: Floats, tuning: Tuning) -> Floats:
-    steps, variances = _steps_and_variances(sums, tuning)
+def _interaction_margins(sums: Floats) -> Floats:
+    steps, variances = _steps_and_variances(sums)
     counts = sums[..., :1] + 1e-9
     for axis in range(sums.ndim - 1):  # purifying takes a mean off along each
         shares = counts / counts.sum(axis=axis, keepdims=True)
@@ -213,7 +215,7 @@ def _interaction_margins(sums: Floats, tuning: Tuning) -> Floats:
 
 
 def _single_cells(
-    singles: Floats, by_level: Floats, levels: LevelCounts, scale: float, tuning: Tuning
+    singles: Floats, by_level: Floats, levels: LevelCounts, scale: float
 ) -> SingleCells:
     """Do for all single features at once as `_interaction_margins` does."""
     cell = cells_of_singles(singles, levels)
@@ -223,7 +225,7 @@ def _single_cells(
     def by_feature(values: Floats) -> Floats:
         return np.array([np.bincount(owner, v)[owner] for v in values.T], float).T
 
-    steps, variances = _steps_and_variances(sums, tuning)
+    steps, variances = _steps_and_variances(sums)
     shares = sums[:, :1] / np.maximum(by_feature(sums[:, :1]), 1e-300)
     steps = steps - by_feature(shares * steps)
     variances = variances * (1 - 2 * shares) + by_feature(shares**2 * variances)
@@ -231,36 +233,13 @@ def _single_cells(
     return SingleCells(codes, sums[cell, 0] * scale, _margins(steps, variances)[cell])
 
 
-def _fallbacks(model: AdditiveModel, log_prior: Floats, tuning: Tuning) -> Floats:
+def _fallbacks(model: AdditiveModel, log_prior: Floats) -> Floats:
     """Share the way from the intercept to the prior among the features.
 
     The intercept is the mean log-odds, which on unequal classes is further out than
     the prior's. So a row gets the prior exactly when no feature gives evidence.
     """
-    shares = importances(model).by_feature()
-    shares[np.argsort(-shares, kind="stable")[tuning.most_features :]] = 0
+    shares = model.importances().by_feature()
+    # Only the leading features, so that a sparse row need not be made dense to score.
+    shares[np.argsort(-shares, kind="stable")[MOST_FEATURES:]] = 0
     return np.outer(shares / shares.sum(), log_prior - model.intercept)
-
-
-def importances(model: AdditiveModel) -> Importances:
-    joined = {term.features: term.importance for term in model.interactions}
-    return Importances(model.single_importances(), joined)
-
-
-def terms_table(
-    model: AdditiveModel,
-    weights: dict[tuple[int, ...], float],
-    names: Strings,
-) -> Table:
-    """Return ``terms_``, for the varied features and the interactions."""
-    singles, joined = importances(model)
-    varied = np.unique(model.feature_of[model.scored[:-1]]).tolist()
-    lines = {(j,): singles[j] for j in varied} | joined
-    table = {
-        "features": np.array([", ".join(names[j] for j in t) for t in lines], object),
-        "order": np.array(list(map(len, lines)), int),
-        "weight": np.array([weights.get(features, 0.0) for features in lines], float),
-        "importance": np.array(list(lines.values()), float),
-    }
-    order = np.argsort(-table["importance"].astype(np.float32), kind="stable")
-    return {key: column[order] for key, column in table.items()}
