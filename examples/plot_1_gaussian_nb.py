@@ -22,9 +22,9 @@ from sknbdiag import DependencyDiagnostics, plot
 X, y = load_breast_cancer(return_X_y=True, as_frame=True)
 X, X_test, y, y_test = train_test_split(X, y, random_state=0)
 
-diagnostics = DependencyDiagnostics(
-    estimator=GaussianNB(), candidates="all", scoring="neg_log_loss"
-).fit(X, y)
+diagnostics = DependencyDiagnostics(estimator=GaussianNB(), scoring="neg_log_loss").fit(
+    X, y
+)
 print(*diagnostics.verdict_.sentences, sep="\n")
 
 # %%

@@ -38,7 +38,7 @@ print(*reviews[:3], sep="\n")
 # verdict and its tables.
 vectorizer = CountVectorizer()
 counts = vectorizer.fit_transform(reviews)
-diagnostics = DependencyDiagnostics(estimator=MultinomialNB(), candidates="all").fit(
+diagnostics = DependencyDiagnostics(estimator=MultinomialNB()).fit(
     counts, liked, feature_names=vectorizer.get_feature_names_out()
 )
 print(*diagnostics.verdict_.sentences, sep="\n")

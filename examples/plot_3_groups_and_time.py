@@ -32,13 +32,13 @@ by_row = DependencyDiagnostics().fit(X, y).verdict_
 print(*by_row.cautions.values(), sep="\n")
 
 # %%
-# The caution asks for ``groups``. With them, a customer's rows are left out together.
+# The caution asks for ``groups``. With them, a customer's rows stay in one fold.
 by_customer = DependencyDiagnostics().fit(X, y, groups=customer).verdict_
 print(*by_customer.sentences, sep="\n")
 
 errors = {
     "Folds of rows": by_row.errors,
-    "Leaving out a customer": by_customer.errors,
+    "Folds of customers": by_customer.errors,
 }
 ax = pd.DataFrame(errors).plot.barh(xlabel="Error rate", figsize=(8, 4.5))
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)

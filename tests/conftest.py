@@ -45,3 +45,9 @@ def load(data_dir):
 def telco(load):
     X, y = load("telco-churn")
     return X.drop(columns="customerID"), y
+
+
+@pytest.fixture
+def one_dealing(monkeypatch):
+    """Spare a test of something else the repeats of a small table's folds."""
+    monkeypatch.setattr("sknbdiag._validation._splits._MOST_REPEATS", 1)

@@ -11,6 +11,8 @@ PUBLIC = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
 ESTIMATORS = list(dict.fromkeys([*PUBLIC, *REGISTERED.values()]))
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 COUNTING = [cls for cls in CLASSIFIERS if hasattr(cls, "partial_fit")]
+#: The candidates of the quick verdict, for tests that have no need of WeightedGNB.
+QUICK = [cls.__name__ for cls in COUNTING]
 
 
 def output(estimator, X):

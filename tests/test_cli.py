@@ -16,6 +16,8 @@ from sknbdiag._cli import main
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
 
 @pytest.fixture
 def frame():
@@ -62,7 +64,9 @@ def test_demo_as_a_module():
         *(cls.__name__ for cls in CLASSIFIERS),
     }
     assert "569 rows" in done.stdout
-    assert re.search("(?s)calibration.*redundancy.*triples.*mean radius", done.stdout)
+    assert re.search("(?s)calibration.*redundancy.*triples", done.stdout)
+    assert "Caution" not in done.stdout
+    assert len(done.stdout.splitlines()) <= 36
 
 
 def test_chess_shows_the_published_errors(run, data_dir):
@@ -250,3 +254,17 @@ def test_attributes_that_keel_does_not_list_are_left_out(run, tmp_path):
     _, out, err = run("k.dat --json")
     assert [line["feature"] for line in json.loads(out)["features"]] == ["x"]
     assert "Left out 'id'" in err
+
+
+@pytest.mark.parametrize(
+    ("labels", "flag", "scored"),
+    [("ab", "", "b"), ("ab", "--positive a", "a"), ("37", "--positive 3", 3)],
+)
+def test_the_positive_class(run, tmp_path, labels, flag, scored):
+    rows = "".join(f"{r % 5},{labels[r % 5 == 0]}\n" for r in range(100))
+    (tmp_path / "p.csv").write_text(f"x,y\n{rows}")
+    line = "p.csv --target y --scoring average_precision"
+    status, out, _ = run(f"{line} {flag} --json")
+    assert (status, json.loads(out)["verdict"]["pos_label"]) == (0, scored)
+    assert f"average precision for class {scored!r}" in run(f"{line} {flag}")[1]
+    assert "--positive is 'c'" in run(f"{line} --positive c")[2]

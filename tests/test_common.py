@@ -7,6 +7,9 @@ from sklearn.utils import estimator_checks as checks
 import sknbdiag
 from tests.family import ESTIMATORS
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
+
 INSTANCES = [cls() for cls in ESTIMATORS] + [
     sknbdiag.Discretizer(binning="mdl"),
     sknbdiag.DependencyDiagnostics(output="merged"),

@@ -18,6 +18,9 @@ from sklearn.metrics import average_precision_score
 from sknbdiag import DependencyDiagnostics, Discretizer, WeightedGNB
 from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, dependent_table, output
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
+
 SUPERVISED = [cls for cls in ESTIMATORS if cls is not Discretizer]
 every = pytest.mark.parametrize("cls", ESTIMATORS)
 supervised = pytest.mark.parametrize("cls", SUPERVISED)
@@ -425,7 +428,7 @@ def test_every_parameter_is_checked(cls):
     for name in cls().get_params():
         for value in "nonsense", -0.5:
             with pytest.raises(
-                ValueError, match=f"'{name}' parameter.*must be.*{value}"
+                ValueError, match=f"('{name}' parameter.*must be|{name} is).*{value}"
             ):
                 cls(**{name: value}).fit(ROWS, Y)
 

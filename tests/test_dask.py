@@ -17,11 +17,15 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
 
 import sknbdiag
 from sknbdiag import AODE, DependencyDiagnostics, NaiveBayes, SymmetricGNB
 from sknbdiag.dask import fit, predict_proba
 from tests.family import COUNTING, dependent_table
+
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
 
 CUTS = [0, 150, 150, 300, 420, 500, 600]  # the second partition is empty
 
@@ -149,6 +153,23 @@ def test_sampled_diagnostics_keep_a_rare_class_and_its_share():
     assert model.verdict_.errors["NaiveBayes"] == pytest.approx(0.005)
 
 
+def test_the_default_verdict_weighs_weighted_gnb_on_a_sample(monkeypatch):
+    monkeypatch.setattr("sknbdiag._diagnostics._parameters._ROWS_TO_REFIT", 4000)
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(40_000, 4))
+    chance = np.where(X[:, :3].sum(axis=1) % 2, 0.1, 0.01)
+    y = rng.random(40_000) < chance
+    model = DependencyDiagnostics(subsample=3000)
+    verdict = fit(model, da.from_array(X, chunks=(9000, 4)), y).verdict_
+    assert (verdict.adequate, verdict.recommended) == (False, "WeightedGNB")
+    # The sample is a quarter positive, and the table a twentieth.
+    for name, proba in (
+        ("WeightedGNB", chance),
+        ("NaiveBayes", np.full(40_000, y.mean())),
+    ):
+        assert verdict.log_losses[name] == pytest.approx(log_loss(y, proba), rel=0.03)
+
+
 def test_learned_edges_are_near_the_quantiles():
     X = np.random.default_rng(0).lognormal(size=(200_000, 1))
     y = X[:, 0] > np.quantile(X, 0.3)
@@ -169,7 +190,7 @@ def test_mistakes_are_named(frame):
         ((NaiveBayes(), lazy[lazy["size"] > 99], "label"), "0 sample"),
         ((sknbdiag.Discretizer(), lazy, "label"), "a classifier of sknbdiag"),
         (
-            (DependencyDiagnostics(candidates=["WeightedGNB"]), lazy, "label"),
+            (DependencyDiagnostics(candidates=[NaiveBayes()]), lazy, "label"),
             "in memory",
         ),
     ]:

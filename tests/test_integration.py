@@ -16,6 +16,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sknbdiag import DependencyDiagnostics, Discretizer, NaiveBayes, SymmetricGNB
 from tests.family import CLASSIFIERS, ESTIMATORS, dependent_table, output
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
 
 @pytest.fixture(scope="module")
 def messy():

@@ -165,7 +165,7 @@ def test_candidates_are_the_verdicts(table, scoring, offset, factor):
     explained = {text(term) for term in page.iter("dt")}
     for kind in "nb-candidates", "nb-pairs", "nb-features":
         headings = having(page, kind)[0].find("thead/tr")[1:]
-        assert {text(th) for th in headings} <= explained
+        assert {text(th).split(" for class ")[0] for th in headings} <= explained
     assert set(verdict.scores) <= explained
 
 

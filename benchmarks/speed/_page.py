@@ -30,9 +30,9 @@ _LIMITS = """\
   columns add 1 to 4 bytes a cell, and its numeric columns are copied if they are
   nullable or chunked. A frame of 16 or more numeric columns of one type, and of at most
   16 million cells, is copied into one matrix.
-- The verdict builds every candidate's tables once for each fold, so on dense
-  tables the diagnostics cost several times as much as AODE. Pass fewer `candidates` to
-  save time.
+- The verdict builds every candidate's tables once for each fold, and fits
+  `WeightedGNB` as often, so the diagnostics cost many times as much as AODE. Pass fewer
+  `candidates` to save time.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair
   counting and those models are several times faster when most values are their
   column's commonest, as on connect-4, than on the evenly filled bins of the long table.

@@ -2,7 +2,9 @@
 
 import argparse
 import warnings
+from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
@@ -20,35 +22,32 @@ def main(argv: list[str]) -> None:
         "python -m benchmarks verdict", description=__doc__
     )
     parser.add_argument("--datasets", nargs="+", choices=everything, metavar="NAME")
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--draws", type=int, default=100, help="of each simulation")
     arguments = parser.parse_args(argv)
     names = arguments.datasets or everything
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", UserWarning)  # the cautions say the same
         _measure.times("Wine")  # compiles
-        timed = [name for name in names if name not in _datasets.MODERN] or names
+        timed = [name for name in names if name in _datasets.MODERN[1::2]] or names
         times = pd.DataFrame(map(_measure.times, tqdm(timed, "Timing")))
-        # What is not timed runs on every core.
-        run = Parallel(n_jobs=-1)
-        errors = pd.concat(
-            run(
-                delayed(_measure.errors)(n, arguments.splits)
-                for n in tqdm(names, "Splits")
-            )
-        )
+        results = pd.concat(_each(_measure.results, names, arguments.splits).values())
+        small = results["dataset"][results["rows"] < _page.FEW_ROWS].unique()
+        seeds = _each(_measure.by_seed, list(small))
         inspected = [*names, *_datasets.LARGE] if names == everything else names
-        cautions = {
-            name: _measure.cautions(name) for name in tqdm(inspected, "Cautions")
-        }
-        adequacy = _simulations.adequacy(arguments.draws)
-        cases = list(product(_simulations.COVERAGE_PROBLEMS, (300, 1000)))
-        covered = run(
-            delayed(_simulations.coverage)(*case, 2 * arguments.draws)
-            for case in tqdm(cases, "Coverage")
+        cautions = _each(_measure.cautions, inspected)
+        simulations = _each(
+            _simulations.verdicts, list(_simulations.PROBLEMS), arguments.draws
         )
+        cases = list(product(_simulations.COVERAGE_PROBLEMS, (300, 1000, 3000)))
+        coverage = _each(_simulations.coverage, cases, arguments.draws)
     RESULTS.mkdir(exist_ok=True)
-    errors.to_csv(RESULTS / "verdict.csv", index=False)
-    whole = names == everything and arguments.splits >= 5 and arguments.draws >= 100
-    coverage = dict(zip(cases, covered, strict=True))
-    print(_page.write(errors, times, cautions, adequacy, coverage, publish=whole))
+    results.to_csv(RESULTS / "verdict.csv", index=False)
+    whole = names == everything and arguments.splits >= 3 and arguments.draws >= 100
+    print(_page.write(results, times, seeds, cautions, simulations, coverage, whole))
+
+
+def _each(measure: Callable[..., Any], cases: list[Any], *rest: Any) -> dict[Any, Any]:
+    """Measure every case, on all the cores: for what is not timed."""
+    calls = (delayed(measure)(case, *rest) for case in tqdm(cases, measure.__name__))
+    return dict(zip(cases, Parallel(n_jobs=-1, batch_size=1)(calls), strict=True))

@@ -5,17 +5,34 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .._pages import DOCS, RESULTS, environment, markdown_table
-from ._measure import MOST_ROWS
+from ..accuracy._sets import TUNING
+from ._measure import ALWAYS, MOST_ROWS, N_SEEDS
+from ._simulations import NEW_ROWS
+
+#: The training rows under which a set is small, and under which its seed is varied.
+_SMALL_ROWS, FEW_ROWS = 2000, 400
 
 _TEXT = """\
 # How far the verdict can be trusted
 
 Written by `python -m benchmarks verdict`, on {machine}.
 
-Each of {n_sets} sets, classic and modern, is split {n_splits} times,
-70/30, with at most {most_rows:,} rows in a part.
-`DependencyDiagnostics(scoring="accuracy", candidates="all")` sees the training part
-alone. Each candidate, fitted on that part, is then scored on the rest.
+Each of {n_sets} sets, classic and modern, is split {n_splits} times, 70/30, with at
+most {most_rows:,} rows in a part. `DependencyDiagnostics()`, with no options, sees the
+training part alone. Each candidate, fitted on that part, is then scored on the rest.
+
+## The recommendation
+
+The recommended model's results on the test part, less those of always taking
+`WeightedGNB()`, which is the best of the family overall. Each is a mean over the sets.
+A small set has under {small_rows:,} training rows. The verdict's rule was set on the
+[tuning sets](accuracy.md#each-set) and on simulations, and not on the others.
+
+{regrets}
+
+The verdict said "good enough" on {n_adequate} of the {n_verdicts}
+splits{where_adequate}. On **{n_wrong}** of those a candidate was a point or more better
+on the test part, and clearly so by a sign test at 5%.
 
 ## Predicted against realized gain
 
@@ -31,36 +48,35 @@ their 20 sets.
 
 ![Predicted against realized gain](figures/verdict-gain.png)
 
-## The recommendation
+## The seed
 
-Mean points of test error above the best candidate. The second column picks the best
-anew on every test part, so it includes the luck of small test sets, which no rule can
-foresee: the last line shows how much that is.
-
-{regrets}
-
-The recommendation is the simplest model within one standard error of the best. Where
-the rows cannot tell the models apart, it gives up some accuracy for a simpler model.
+Each of the {n_seeded} sets with under {few_rows} training rows is diagnosed whole,
+under {n_seeds} values of `random_state`. All recommend the same model on {same_model}
+sets, and give the same `adequate` on {same_answer}. On {n_opposed}, one seed says
+`True` and another `False`.
 
 ## Time
 
-On one thread, summed over {n_timed} sets' first splits, the default verdict took
-{verdict:.1f} s, pair tables included, and 10-fold cross-validation of the same
-candidates {folds:.1f} s: **{ratio:.1f} times** as long. By set, the ratio runs from
-{least:.1f} ({slowest}) to {most:.1f}.
+On one thread, summed over the first splits of the {n_timed} modern sets that nothing
+was tuned on, the default verdict took {verdict:.1f} s, with its causes and its table of
+pairs. `cross_val_score` of the same candidates, in five folds, took {folds:.1f} s:
+**{ratio:.1f} times** as long. By set, the ratio runs from {least:.1f} ({slowest}) to
+{most:.1f}.
 
 ## Simulations
 
-The independent problems have 2,000 rows, drawn so that naive Bayes is the true model.
-In parity, the class is the exclusive or of two bits.
+Of {n_draws} draws each. The independent problems have 3,000 rows. On their categories
+and on the bits, `NaiveBayes` is the true model. On normal features it is not quite, as
+ten bins lose a little. In parity, the class is the exclusive or of two bits.
 
 {simulations}
 
 ## Coverage of the intervals
 
-The share of draws in which a candidate's 95% interval holds its lead over naive Bayes
-on 20,000 new rows, both being fitted on that draw. There are {n_draws} draws of each
-problem and size. The intervals' widening was set on other draws of problems like these.
+The share of {n_draws} draws in which a candidate's 95% interval holds its lead over
+naive Bayes on {new_rows} times as many new rows, both being fitted on that draw. One
+cell is uncertain by about four points, so go by the means. The intervals' widening was
+set on other draws of these problems.
 
 {coverage}
 
@@ -74,14 +90,16 @@ others none.
 
 
 def write(
-    errors: pd.DataFrame,
+    results: pd.DataFrame,
     times: pd.DataFrame,
+    seeds: dict[str, list[tuple[bool | None, str]]],
     cautions: dict[str, dict[str, str]],
-    simulations: dict[str, list[bool | None]],
+    simulations: dict[str, list[tuple[bool | None, str]]],
     coverage: dict[tuple[str, int], dict[str, float]],
     publish: bool,
 ) -> str:
     """Return the page, and write it: under docs/ for a whole run, else as a result."""
+    errors = results.dropna(subset="predicted")
     means = errors.pivot_table(
         ["predicted", "realized"], "dataset", "model", sort=False
     )
@@ -102,32 +120,31 @@ def write(
     ]
     together = (f"**{a.stack().corr(b.stack()):.2f}**" for a, b in compared)
     correlations.append(["All together", *together])
-    regrets = _regrets(errors, means["realized"])
     ratios = times["cross_validation"] / times["verdict"]
+    verdicts = results[results["recommended"]]
+    adequate = verdicts["dataset"][verdicts["adequate"]].unique()
+    answers = [{adequate for adequate, _ in found} for found in seeds.values()]
     page = _TEXT.format(
         machine=environment(),
         n_sets=len(means),
         n_splits=errors["split"].nunique(),
+        most_rows=MOST_ROWS,
+        small_rows=_SMALL_ROWS,
+        regrets=_regret_table(results),
+        n_verdicts=len(verdicts),
+        n_adequate=verdicts["adequate"].sum(),
+        where_adequate=f" (of {', '.join(adequate)})" * bool(len(adequate)),
+        n_wrong=verdicts["wrongly_adequate"].sum(),
         correlations=markdown_table(
             ["Model", "Verdict, one split", "Verdict, averaged", "Mean abs(ΔS_total)"],
             correlations,
         ),
-        regrets=markdown_table(
-            ["Choice", "Best for the set", "Best for the split"],
-            [
-                [rule, *(f"{v:.2f}" for v in by_set.mean())]
-                for rule, by_set in regrets.items()
-            ],
-        ),
-        most_rows=MOST_ROWS,
-        n_draws=2 * len(next(iter(simulations.values()))),
-        coverage=_coverage_table(coverage),
-        n_inspected=len(cautions),
-        cautions="\n".join(
-            f"- **{name}**, `{kind}`: {sentence}"
-            for name, found in cautions.items()
-            for kind, sentence in found.items()
-        ),
+        n_seeded=len(seeds),
+        few_rows=FEW_ROWS,
+        n_seeds=N_SEEDS,
+        same_model=sum(len({m for _, m in found}) == 1 for found in seeds.values()),
+        same_answer=sum(len(found) == 1 for found in answers),
+        n_opposed=sum({True, False} <= found for found in answers),
         n_timed=len(times),
         verdict=times["verdict"].sum(),
         folds=times["cross_validation"].sum(),
@@ -135,12 +152,15 @@ def write(
         least=ratios.min(),
         slowest=times["dataset"][ratios.idxmin()],
         most=ratios.max(),
-        simulations=markdown_table(
-            ["Problem", "Adequate", "Cannot tell", "Not adequate"],
-            [
-                [name, *map(found.count, (True, None, False))]
-                for name, found in simulations.items()
-            ],
+        n_draws=len(next(iter(simulations.values()))),
+        simulations=_simulation_table(simulations),
+        new_rows=NEW_ROWS,
+        coverage=_coverage_table(coverage),
+        n_inspected=len(cautions),
+        cautions="\n".join(
+            f"- **{name}**, `{kind}`: {sentence}"
+            for name, found in cautions.items()
+            for kind, sentence in found.items()
         ),
     )
     folder = DOCS if publish else RESULTS
@@ -157,40 +177,66 @@ def _gains(errors: pd.DataFrame) -> pd.DataFrame:
     return 1 - errors.drop(columns="NaiveBayes").div(naive, axis=0)
 
 
+def _simulation_table(simulations: dict[str, list[tuple[bool | None, str]]]) -> str:
+    lines = []
+    for name, found in simulations.items():
+        answers, models = zip(*found, strict=True)
+        counts = map(answers.count, (True, None, False))
+        lines.append([name, *counts, models.count("NaiveBayes")])
+    titles = "Adequate", "Cannot tell", "Not adequate", "NaiveBayes recommended"
+    return markdown_table(["Problem", *titles], lines)
+
+
 def _coverage_table(coverage: dict[tuple[str, int], dict[str, float]]) -> str:
-    shares = pd.DataFrame(list(coverage.values())).map("{:.0%}".format, "ignore")
-    lines = [
-        [problem, f"{n_rows:,}", *line]
-        for (problem, n_rows), line in zip(
-            coverage, shares.fillna("–").to_numpy(), strict=True
-        )
-    ]
+    shares = pd.DataFrame(list(coverage.values()))
+    shares["Mean"] = shares.mean(axis=1)
+    shares.loc["Mean"] = shares.mean()
+    names = [[problem, f"{n_rows:,}"] for problem, n_rows in coverage] + [["Mean", ""]]
+    cells = shares.map("{:.0%}".format, "ignore").fillna("–").to_numpy()
+    lines = [[*name, *line] for name, line in zip(names, cells, strict=True)]
     return markdown_table(["Problem", "Rows", *shares], lines)
 
 
-def _regrets(errors: pd.DataFrame, means: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Return, for each way to choose, the points lost on each set."""
-    errors = errors.reset_index(drop=True)
-    by_split = errors.groupby(["dataset", "split"], sort=False)
-    lost = 100 * pd.DataFrame(
+def _regrets(results: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
+    """Return by set what a choice loses to `ALWAYS`, in error and in log loss."""
+    columns = ["realized", "log_loss"]
+    ours, always = (
+        results[lines].groupby("dataset")[columns].mean()
+        for lines in (chosen, results["model"] == ALWAYS)
+    )
+    return pd.DataFrame(
         {
-            "set": errors["realized"] - errors["dataset"].map(means.min(axis=1)),
-            "split": errors["realized"] - by_split["realized"].transform("min"),
+            "points": 100 * (ours["realized"] - always["realized"]),
+            "share": ours["log_loss"] / always["log_loss"] - 1,
         }
     )
-    overall = means.mean().idxmin()
-    choices = {
-        "Recommended": errors["recommended"],
-        "Recommended among the default candidates": errors["by_default"],
-        "Always NaiveBayes": errors["model"] == "NaiveBayes",
-        f"Always {overall}, the best overall": errors["model"] == overall,
-        "The best for the set, known in advance": errors["model"]
-        == errors["dataset"].map(means.idxmin(axis=1)),
+
+
+def _regret_table(results: pd.DataFrame) -> str:
+    lost = _regrets(results, results["recommended"])
+    naive = _regrets(results, results["model"] == "NaiveBayes")["points"]
+    is_small = results.groupby("dataset")["rows"].max() < _SMALL_ROWS
+    is_tuned = lost.index.isin(TUNING)
+    groups = {
+        "Small, not tuned on": is_small & ~is_tuned,
+        "Large, not tuned on": ~is_small & ~is_tuned,
+        "Small, tuned on": is_small & is_tuned,
+        "Large, tuned on": ~is_small & is_tuned,
+        "All": is_small | ~is_small,
     }
-    return {
-        rule: lost[chosen].groupby(errors["dataset"], sort=False).mean().round(9) + 0.0
-        for rule, chosen in choices.items()
-    }
+    lines = [
+        [
+            title,
+            sets.sum(),
+            f"{lost['points'][sets].mean():+.2f}",
+            f"{lost['share'][sets].mean():+.1%}",
+            f"{naive[sets].mean():+.2f}",
+        ]
+        for title, sets in groups.items()
+        if sets.any()
+    ]
+    titles = "Number", "Error, points", "Log loss", "Always NaiveBayes, points"
+    return markdown_table(["Sets", *titles], lines)
 
 
 def _figure(

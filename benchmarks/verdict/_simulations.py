@@ -11,8 +11,8 @@ from sknbdiag._base._typing import Floats, Ints
 
 #: From a generator, and optionally ``n_rows``, to features and labels.
 Problem = Callable[..., tuple[Ints | Floats, Ints]]
-#: The rows that stand in for all new ones.
-_NEW_ROWS = 20_000
+#: This many new rows for each training row stand in for all new ones.
+NEW_ROWS = 20
 
 
 def independent(
@@ -21,7 +21,7 @@ def independent(
     levels: int,
     classes: int,
     signal: float,
-    n_rows: int = 2000,
+    n_rows: int = 3000,
 ) -> tuple[Ints | Floats, Ints]:
     """Draw features independent given the class; normal ones with ``levels=0``."""
     y = rng.integers(classes, size=n_rows)
@@ -52,6 +52,14 @@ def parity(rng: np.random.Generator, n_rows: int) -> tuple[Ints, Ints]:
     return X, X[:, 0] ^ X[:, 1]
 
 
+def bits(
+    rng: np.random.Generator, n_rows: int, n_bits: int, agreement: float
+) -> tuple[Ints, Ints]:
+    """Draw bits that are all equally good, so that many rows are near ties."""
+    y = rng.integers(2, size=n_rows)
+    return y[:, None] ^ (rng.random((n_rows, n_bits)) > agreement), y
+
+
 def _independent(features: int, levels: int, classes: int, signal: float) -> Problem:
     return partial(
         independent, features=features, levels=levels, classes=classes, signal=signal
@@ -64,6 +72,12 @@ PROBLEMS: dict[str, Problem] = {
     "Independent: 8 features of 5 levels, 4 classes": _independent(8, 5, 4, 0.5),
     "Independent: 8 normal features": _independent(8, 0, 2, 0.5),
     "Independent: 10 weak normal features": _independent(10, 0, 2, 0.15),
+    "Two equally good bits, 300 rows": partial(
+        bits, n_rows=300, n_bits=2, agreement=0.8
+    ),
+    "Three bits of noise, 1,000 rows": partial(
+        bits, n_rows=1000, n_bits=3, agreement=0.5
+    ),
     "Parity, 2,000 rows": partial(parity, n_rows=2000),
     "Parity, 30 rows": partial(parity, n_rows=30),
 }
@@ -75,28 +89,28 @@ COVERAGE_PROBLEMS: dict[str, Problem] = {
 }
 
 
-def adequacy(n_draws: int) -> dict[str, list[bool | None]]:
-    """Return ``verdict_.adequate`` for each draw of each problem."""
-    diagnostics: Any = DependencyDiagnostics(scoring="accuracy")
-    return {
-        name: [
-            diagnostics.fit(
-                *problem(np.random.default_rng([seed, i]))
-            ).verdict_.adequate
-            for seed in range(n_draws)
-        ]
-        for i, (name, problem) in enumerate(PROBLEMS.items())
-    }
+def verdicts(problem: str, n_draws: int) -> list[tuple[bool | None, str]]:
+    """Return ``adequate`` and ``recommended`` for each draw of a problem."""
+    number, found = list(PROBLEMS).index(problem), []
+    for seed in range(n_draws):
+        X, y = PROBLEMS[problem](np.random.default_rng([seed, number]))
+        verdict: Any = DependencyDiagnostics().fit(X, y).verdict_
+        found.append((verdict.adequate, verdict.recommended))
+    return found
 
 
 def coverage(
-    problem: str, n_rows: int, n_draws: int, candidates: Any = "all"
+    case: tuple[str, int], n_draws: int, candidates: Any = "all"
 ) -> dict[str, float]:
-    """Return how often each candidate's interval holds its lead on new rows."""
+    """Return how often each candidate's interval holds its lead on new rows.
+
+    ``case`` is the problem's name, and the number of training rows.
+    """
+    problem, n_rows = case
     covered: dict[str, list[bool]] = {}
     for seed in range(n_draws):
         rng = np.random.default_rng([seed, n_rows])
-        X, y = COVERAGE_PROBLEMS[problem](rng, n_rows=n_rows + _NEW_ROWS)
+        X, y = COVERAGE_PROBLEMS[problem](rng, n_rows=n_rows * (1 + NEW_ROWS))
         diagnostics: Any = DependencyDiagnostics(
             scoring="accuracy", candidates=candidates
         )
@@ -104,7 +118,7 @@ def coverage(
             X[:n_rows], y[:n_rows]
         ).verdict_.intervals.items()
         scores = diagnostics.evaluate(X[n_rows:], y[n_rows:]).scores
-        for name, (low, high) in intervals:
+        for name, (low, high) in (pair for pair in intervals if pair[0] in scores):
             lead = scores[name] - scores["NaiveBayes"]
             covered.setdefault(name, []).append(low <= lead <= high)
     return {name: float(np.mean(hits)) for name, hits in covered.items()}

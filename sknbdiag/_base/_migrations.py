@@ -104,6 +104,8 @@ def _from_version_2(owner: type, state: State) -> State:
         fitted = fitted | {"terms": _terms_from_version_2(fitted)}
     if fitted is not None and "findings" in fitted:
         fitted = fitted | _diagnostics_from_version_2(fitted)
+    if "candidates" in state["attributes"] and "output" in state["attributes"]:
+        state = state | {"attributes": {"pos_label": None} | state["attributes"]}
     return state | {"fitted": fitted}
 
 
@@ -151,10 +153,12 @@ def _diagnostics_from_version_2(fitted: State) -> State:
         groups, names = causes["redundancies"], _names(fitted["encoder"])
         lines = zip(groups["features"], groups["size"].tolist(), strict=True)
         causes = causes | {"members": [_members(*line, names) for line in lines]}
-    return {
-        "candidates": candidates,
-        "findings": fitted["findings"] | {"causes": causes},
-    }
+    findings = fitted["findings"] | {"causes": causes}
+    findings |= dict.fromkeys(["perfect_score", "class_results"])
+    if findings["verdict"] is not None:
+        findings["verdict"] = findings["verdict"] | {"pos_label": None}
+    settings = fitted["settings"] | {"pos_label": None}
+    return {"candidates": candidates, "findings": findings, "settings": settings}
 
 
 def _members(words: str, size: int, names: list[str]) -> list[int]:

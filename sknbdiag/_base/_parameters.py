@@ -28,6 +28,10 @@ class Rule(NamedTuple):
     words: str
 
 
+class LimitError(ValueError):
+    """Sound input that is past what one model can take, though others may."""
+
+
 def check_parameter(owner: str, name: str, value: Any, rule: Rule) -> None:
     """Raise ``ValueError`` unless the argument ``name`` of ``owner`` obeys a rule."""
     if not rule.test(value):

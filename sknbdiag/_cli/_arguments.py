@@ -13,7 +13,7 @@ from .._version import __version__
 STDOUT = "-"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 _OF_THE_VERDICT = (
-    *("demo", "target", "scoring", "categorical", "drop", "estimator"),
+    *("demo", "target", "scoring", "positive", "categorical", "drop", "estimator"),
     *("groups", "time", "html", "json", "save"),
 )
 
@@ -49,6 +49,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         choices=METRICS,
         metavar="NAME",
         help=f"{', '.join(METRICS)}; default: accuracy, or log loss if lopsided",
+    )
+    add(
+        "--positive",
+        metavar="LABEL",
+        help="the class that average_precision and f1 score; default: 1, or the rarer",
     )
     for flag, meaning in [
         ("--categorical", "numeric columns that hold category codes, or 'all'"),

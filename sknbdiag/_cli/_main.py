@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base._advice import rewording
@@ -103,15 +104,14 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
             c for c in _named(columns, arguments.categorical) if c in features
         ]
     y = table[target]
-    read_labels(
-        y, f"The target {target!r}"
-    )  # so that a fault is named as the user would
+    # Read here first, so that a fault is named as the user would name it.
+    classes, _ = read_labels(y, f"The target {target!r}")
     examined = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
     groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
         categorical_features=categorical or "from_dtype",
         scoring=arguments.scoring,
-        candidates="all",
+        pos_label=_label_named(arguments.positive, classes.tolist()),
         estimator=None if examined is NaiveBayes else examined(),
         cv=None if arguments.time is None else TimeSeriesSplit(),
         n_jobs=-1,
@@ -131,7 +131,8 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
             page(findings, details_of(diagnostics), arguments.html)
     if arguments.json not in (None, STDOUT):
         write_atomically(arguments.json, f"{as_json(findings, target)}\n".encode())
-    yield as_json(findings, target) if arguments.json == STDOUT else as_text(findings)
+    is_json = arguments.json == STDOUT
+    yield as_json(findings, target) if is_json else as_text(findings, arguments.demo)
     if arguments.save:
         _save(diagnostics.recommend(), X, y, groups, arguments.save)
         if arguments.json != STDOUT:
@@ -142,8 +143,9 @@ def _save(model: Any, X: Any, y: Any, groups: Any, path: str) -> None:
     if not isinstance(model, BaseClassifier):
         raise ValueError(
             f"Nothing was saved: the recommended {type(model).__name__} is "
-            "scikit-learn's, and --save writes only this package's models. Run "
-            "without --estimator."
+            "scikit-learn's, and --save writes only this package's models."
+            + " Run without --estimator."
+            * (type(model) in ESTIMATORS.values())
         )
     options = {"groups": groups} if has_fit_parameter(model, "groups") else {}
     with progress("Fitting the recommended model"), without_repeated_warnings():
@@ -185,8 +187,10 @@ def _demo() -> tuple[str, Any, str, list[str]]:
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer()
-    table = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
-    table["diagnosis"] = data.target_names[data.target]
+    # The file's order follows the years of its cases, which the demo is not about.
+    X, y = shuffle(data.data, data.target, random_state=0)
+    table = dict(zip(data.feature_names.tolist(), X.T, strict=True))
+    table["diagnosis"] = data.target_names[y]
     return "Breast cancer Wisconsin", table, "diagnosis", []
 
 
@@ -220,6 +224,21 @@ def _in_time_order(frame: Any, name: str) -> Any:
             f"--time needs a time in every row; {name!r} lacks {times.isna().sum()}."
         )
     return frame.sort_values(name, kind="stable")
+
+
+def _label_named(given: str | None, classes: list[Any]) -> Any:
+    """Return the class that a flag's text means: "1" may be 1, 1.0 or "1"."""
+    if given is None or given in classes:
+        return given
+    for label in classes:
+        spellings = [str(label).casefold()]
+        if not isinstance(label, str):
+            spellings.append(f"{label:g}")
+        if given.casefold() in spellings:
+            return label
+    raise ValueError(
+        f"--positive is {given!r}, which is not among the classes {listing(classes)}."
+    )
 
 
 def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:

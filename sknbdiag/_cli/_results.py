@@ -9,18 +9,18 @@ from typing import Any
 from .._base._typing import Table
 from .._findings._causes import CAUSES
 from .._findings._records import Findings
-from .._findings._verdict import Verdict, printable, standard_scores
+from .._findings._verdict import Verdict, metric_of, printable, standard_scores
 from .._report._explanation import interactions_that_matter
 from .._report._markup import listing
 from .._report._next_steps import next_steps
 from .._report._sentences import what_was_analysed
 from .._validation._metrics import LOG_LOSS
-from .._validation._scorers import metric_named
 
 _WIDTH, _MOST_LINES = 88, 5
 
 
-def as_text(findings: Findings) -> str:
+def as_text(findings: Findings, is_brief: bool = False) -> str:
+    """Write the results; ``is_brief`` leaves out the lists that the verdict sums up."""
     verdict = findings.verdict
     assert verdict is not None
     method = f"Cross-validated on {verdict.n_rows:,} rows"
@@ -32,8 +32,7 @@ def as_text(findings: Findings) -> str:
         _wrap(what_was_analysed(findings)),
         *map(_wrap, [conclusion, *cautions, grounds]),
         _ladder(findings, verdict),
-        _groups(findings),
-        _interactions(findings),
+        *([] if is_brief else [_groups(findings), _interactions(findings)]),
         f"{_wrap(method)}\n{_models(verdict)}",
         _code(findings, verdict),
     ]
@@ -73,7 +72,7 @@ def _finite(value: Any) -> Any:
 
 
 def _models(verdict: Verdict) -> str:
-    metric = metric_named(verdict.scoring)
+    metric = metric_of(verdict)
     columns = standard_scores(verdict) | {metric: verdict.scores}
     rows = [["model", *(shown.label for shown in columns), "lead (95%)", ""]]
     for name, interval in verdict.intervals.items():
@@ -91,7 +90,7 @@ def _models(verdict: Verdict) -> str:
 
 
 def _ladder(findings: Findings, verdict: Verdict) -> str:
-    metric, examined = metric_named(verdict.scoring), next(iter(verdict.scores))
+    metric, examined = metric_of(verdict), next(iter(verdict.scores))
     if not (steps := _records(findings.causes.steps)):
         return ""
     start = (

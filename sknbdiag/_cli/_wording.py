@@ -15,10 +15,6 @@ PHRASES = [
         "Drop it, or set min_frequency to pool its rare values.",
         "Leave it out with --drop.",
     ),
-    (
-        "raise max_memory, pool rare values with min_frequency, or drop columns.",
-        "leave other columns out with --drop.",
-    ),
     ("drop it and run again.", "drop it with --drop and run again."),
     (
         "Turn it into word counts with CountVectorizer, and pass those with "
@@ -26,10 +22,8 @@ PHRASES = [
         "Turn it into a column for each word's count, and pass --estimator "
         "MultinomialNB.",
     ),
-    (
-        "pass subsample=None, which lifts the limit on time, or drop columns.",
-        "leave other columns out with --drop.",
-    ),
+    ("pass {}, or drop other columns.", "leave other columns out with --drop."),
+    ("oversampling, with class_weight to balance the classes.", "oversampling."),
     (
         "To balance classes, use class_weight; for repeats of one subject, pass "
         "groups.",

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin, clone
+from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,11 +26,10 @@ from .._findings._dependence import features_table, schemata_table
 from .._findings._leading_terms import leading_terms
 from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
-from .._findings._pair_gains import sample_size
 from .._findings._records import Findings, RowScores, Subject
-from .._findings._verdict import Verdict
+from .._findings._verdict import GUESS, Verdict
 from .._fitting._table_estimator import TableEstimator
-from .._fitting._training import EncodedCounts, InMemory, TrainingSet
+from .._fitting._training import EncodedCounts, InMemory, Passed, TrainingSet
 from .._models._classifier import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
 from .._models._readable import WithTermTables
@@ -43,9 +43,8 @@ from .._validation._candidates import (
 from .._validation._comparison import ScoredRows
 from .._validation._contestants import Contestant
 from .._validation._row_errors import SUMMARIES
-from .._validation._scorers import choose_metric
 from .._validation._splits import Data
-from ._analysis import analyse, learned_interactions
+from ._analysis import analyse, described
 from ._parameters import DiagnosticsParameters
 from ._transforming import cross_fitted_columns, error_columns
 from ._verdict import give_verdict
@@ -102,15 +101,19 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         What `transform` gives.
     scoring : str, scorer or None, default=None
         "accuracy", "balanced_accuracy", "f1", "matthews_corrcoef", "neg_log_loss",
-        "neg_brier_score", "roc_auc", "average_precision", or a scorer from
-        ``make_scorer``. None is accuracy, or log loss when one class has over 90% of
-        the rows.
-    candidates : "all", list or None, default=None
-        The models that the verdict weighs. None is those that come from counts, and
-        "all" adds `WeightedGNB`, which takes most of the time, and shows
-        ``GaussianNB`` or ``MultinomialNB`` where the table suits them. A list holds
-        this package's classes or their names, or any classifiers with
-        ``predict_proba``, bare or as ``(name, classifier)``. An empty list skips the
+        "neg_brier_score", "roc_auc" or "average_precision"; or, more slowly, any other
+        name or scorer that ``cross_val_score`` takes. None is accuracy, or log loss
+        when one class has over 90% of the rows.
+    pos_label : label or None, default=None
+        The class that "average_precision", "f1", "precision", "recall" and "jaccard"
+        score. Of two classes, None is 1 or True if that is a label, and otherwise the
+        rarer. With more, None takes the mean over the classes.
+    candidates : "all", list or None, default="all"
+        The models that the verdict weighs. "all" or None is all of this package's, and
+        shows ``GaussianNB`` or ``MultinomialNB`` too where the table suits them. A list
+        holds this package's classes or their names, or any classifiers with
+        ``predict_proba``, bare or as ``(name, classifier)``. It is quicker without
+        `WeightedGNB`, but then says nothing of that model. An empty list skips the
         verdict.
     estimator : naive Bayes or None, default=None
         The model under examination: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
@@ -125,8 +128,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     ----------
     verdict_ : Verdict or None
         ``adequate``, ``recommended``, ``cautions``, ``scoring``, ``scores``,
-        ``errors``, ``log_losses``, ``intervals`` and ``baseline``. Print it for plain
-        words.
+        ``errors``, ``log_losses``, ``intervals``, ``baseline`` and ``pos_label``. Print
+        it for plain words.
     causes_ : dict of ndarray
         A line per step of a ladder of repairs, each scored out of sample. ``cause`` is
         "calibration", "redundancy" and, if `WeightedGNB` is a candidate, "shape",
@@ -167,8 +170,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     --------
     >>> import numpy as np
     >>> from sknbdiag import DependencyDiagnostics
-    >>> X = np.random.default_rng(0).integers(2, size=(400, 4))
-    >>> diagnostics = DependencyDiagnostics().fit(X, X[:, 1] ^ X[:, 3])
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.integers(2, size=(2000, 4))
+    >>> y = X[:, 1] ^ X[:, 3] ^ (rng.random(2000) < 0.1)
+    >>> diagnostics = DependencyDiagnostics().fit(X, y)
     >>> diagnostics.verdict_.adequate, diagnostics.recommend()
     (False, SymmetricGNB())
     >>> diagnostics.pairs_["feature_a"][0], diagnostics.pairs_["feature_b"][0]
@@ -215,7 +220,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         symmetric: bool = True,
         output: str = "errors",
         scoring: Any = None,
-        candidates: Any = None,
+        pos_label: Any = None,
+        candidates: Any = "all",
         estimator: Any = None,
         cv: Any = None,
     ) -> None:
@@ -237,6 +243,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.symmetric = symmetric
         self.output = output
         self.scoring = scoring
+        self.pos_label = pos_label
         self.candidates = candidates
         self.estimator = estimator
         self.cv = cv
@@ -289,18 +296,18 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         budget = parameters.pair_budget(len(training.classes), training.n_rows)
         counted, rows = training.count_and_sample(
             budget,
-            lambda layout: sample_size(parameters.subsample, layout),
+            parameters.rows_to_hold,
             parameters.random_state,
         )
         counted.warn_of_coverage(type(self).__name__, budget)
-        subject, source = Subject(training.n_rows), None
+        subject = Subject(training.n_rows)
         if isinstance(training, InMemory):
-            has_groups, source = training.groups is not None, training.source
+            has_groups = training.groups is not None
             subject = Subject(training.n_rows, training.target_name, has_groups)
         if (scale := _frequency_scale(rows, counted.counts.classes.sum())) != 1:
             factors = np.full(len(training.classes), scale)
             counted = counted._replace(counts=counted.counts.scaled(factors))
-        data = Data.of(rows, training.groups, source, scale)
+        data = Data.of(rows, training.groups, training.passed, scale)
         contestants = resolve_candidates(
             parameters.candidates,
             parameters.estimator,
@@ -309,20 +316,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             rows.table,
         )
         folds = parameters.folds(data, counted, training.n_rows)
-        findings, log_scores, contestants, ladder, gnb, merges = analyse(
+        findings, contestants, gnb, merges = analyse(
             parameters, folds, contestants, subject
         )
-        if contestants:
-            verdict = give_verdict(
-                parameters.scoring,
-                findings,
-                contestants,
-                counted.counts.classes,
-                log_scores,
-                folds.scored,
-                ladder,
-            )
-            findings = replace(findings, verdict=verdict)
         self._set_results(
             parameters, counted.encoder, findings, gnb, merges, contestants
         )
@@ -405,7 +401,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         parameters = self._fitted_parameters
         rows = Sample.whole(training.table, training.target)
         scale = _frequency_scale(rows, training.target.total_weight)
-        data = Data.of(rows, training.groups, training.source, scale)
+        data = Data.of(rows, training.groups, training.passed, scale)
         counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)
         folds = parameters.folds(data, counted, training.n_rows)
         return cross_fitted_columns(parameters, folds, self._gnb)
@@ -475,30 +471,35 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         target = self._read_target(table, y, sample_weight, self.classes_)
         table = replace(table, given_names=self._encoder.given_names)  # checked already
         data = Data.of(
-            Sample.whole(table, target), read_groups(groups, table.shape[0]), X
+            Sample.whole(table, target),
+            read_groups(groups, table.shape[0]),
+            Passed(X, y, groups),
         )
         used = np.flatnonzero(target.weight())
+        clusters = None if data.groups is None else data.groups[used]
         rows = ScoredRows(
-            data.rows.take(used),
-            data.observations.unit[used],
-            len(used),
-            None if data.groups is None else data.groups[used],
+            data.rows.take(used), used, data.observations.unit[used], clusters
         )
         pairs, findings = PairStatistics(self._gnb.statistics), self._findings
-        log_scores = {
-            contestant.name: scores
+        responses = {
+            contestant.name: found
             for contestant in self._contestants
-            for scores in contestant.new_scores(self._encoder, pairs, data, used)
+            for found in contestant.new_responses(self._encoder, pairs, data, used)
         }
         cautions = {
             k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
         }
+        parameters, class_counts = (
+            self._fitted_parameters,
+            pairs.statistics.counts.classes,
+        )
         return give_verdict(
-            self._fitted_parameters.scoring,
+            parameters,
+            parameters.metric(class_counts, self.classes_, data),
             replace(findings, cautions=cautions),
             self._contestants,
-            pairs.statistics.counts.classes,
-            log_scores,
+            class_counts,
+            responses,
             rows,
         )
 
@@ -509,7 +510,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         keeps its own defaults: ``n_bins=11`` reaches `WeightedGNB`, but ``n_bins=10``
         leaves it its 256. ``subsample`` is never passed on. The verdict scored the
         candidates with the same parameters. `WeightedGNB` has the lowest ``max_order``
-        that is not clearly worse than the others.
+        that the rows show to be as good as the highest.
 
         Parameters
         ----------
@@ -523,7 +524,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         own = self._require_verdict()
         verdict, models = (
             verdict or own,
-            {c.name: c.estimator for c in self._contestants},
+            {GUESS: DummyClassifier()}
+            | {c.name: c.estimator for c in self._contestants},
         )
         if not isinstance(verdict, Verdict) or verdict.recommended not in models:
             raise ValueError(
@@ -581,6 +583,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "cancelled": findings.row_scores.cancelled,
                 "row_scores": np.array(findings.row_scores[:3]),
                 "scheme": findings.scheme,
+                "perfect_score": findings.perfect_score,
+                "class_results": findings.class_results,
                 "verdict": findings.verdict and findings.verdict.export(),
             },
             "candidates": list(map(export_contestant, self._contestants)),
@@ -594,6 +598,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         contestants = [restore_contestant(c, values) for c in state["candidates"]]
         verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
         naive, signed, absolute = stored["row_scores"]
+        if (perfect := stored["perfect_score"]) is None:  # before format 3
+            perfect = parameters.metric(
+                counted.counts.classes, state["classes"], None
+            ).perfect
         findings = Findings(
             subject=Subject(stored["n_rows"], stored["target"], stored["has_groups"]),
             classes=state["classes"],
@@ -603,13 +611,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             mean_score_error=stored["mean_score_error"],
             row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
             cautions=verdict.cautions if verdict else {},
-            descriptions={c.name: c.description for c in contestants},
-            code={c.name: c.code for c in contestants},
-            interactions=learned_interactions(contestants),
             scheme=stored["scheme"],
-            perfect_score=choose_metric(
-                parameters.scoring, state["classes"], counted.counts.classes
-            ).perfect,
+            perfect_score=perfect,
+            class_results=stored["class_results"],
+            **described(contestants),
             causes=Causes.restore(stored["causes"]),
             verdict=verdict,
         )
@@ -647,11 +652,10 @@ def details_of(diagnostics: DependencyDiagnostics) -> Details:
     for line in findings.harmful_pairs[:1]:
         pair = findings.pairs["feature_a"][line], findings.pairs["feature_b"][line]
         cells = pair_cells_of(diagnostics, pair)
-    if findings.verdict is None:
+    name = findings.verdict and findings.verdict.recommended
+    chosen = next((c for c in diagnostics._contestants if c.name == name), None)
+    if chosen is None:
         return Details(cells, [])
-    chosen = next(
-        c for c in diagnostics._contestants if c.name == findings.verdict.recommended
-    )
     counted = EncodedCounts(diagnostics._encoder, diagnostics._gnb.statistics.counts)
     model = chosen.fitted(counted, findings.classes)
     if not isinstance(model, BaseClassifier):

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from inspect import isfunction
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
 from sklearn.utils import check_random_state
 
 from .._base._parameters import (
@@ -19,21 +21,34 @@ from .._base._parameters import (
     is_sequence,
     options,
 )
+from .._base._typing import Floats, Values
 from .._counts._budget import Budget
+from .._counts._layout import Layout
 from .._findings._pair_gains import most_paired_features, sample_size
 from .._fitting._training import EncodedCounts
 from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricGNB, SymmetricScorer
 from .._models._parameters import PairParameters
-from .._models._registry import COUNT_BASED
 from .._models._statistics import PairStatistics
 from .._validation._candidates import normalized_candidates
 from .._validation._folds import Folds
-from .._validation._metrics import METRICS
+from .._validation._metrics import METRICS, Metric
 from .._validation._naive_models import NAIVE_TYPES
+from .._validation._refits import rows_of_x
+from .._validation._scorers import choose_metric
 from .._validation._splits import Data
+from .._weighted._estimator import WeightedGNB
 
 #: Bytes a cell for each class, and besides, with the whole's tables and a fold's.
 _PAIR_BYTES = (128, 96)
+#: The most rows that `WeightedGNB` is fitted on, of a table that is not in memory.
+_ROWS_TO_REFIT = 100_000
+
+
+def _is_scorer(value: Any) -> bool:
+    """Whether it is called with a model, unlike a bare metric such as ``f1_score``."""
+    module = getattr(value, "__module__", "") or ""
+    is_metric = module.startswith("sklearn.metrics") and isfunction(value)
+    return callable(value) and not is_metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +65,11 @@ class DiagnosticsParameters(PairParameters):
         NONE,
         options(*METRICS),
         Rule(
-            lambda v: callable(v) and hasattr(v, "set_score_request"),
-            "a scorer from make_scorer",
+            lambda v: v in get_scorer_names() if isinstance(v, str) else _is_scorer(v),
+            "any other scorer or name of one that cross_val_score takes",
         ),
     )
+    pos_label: Any = checked_by(NONE, Rule(np.isscalar, "a class label"))
     candidates: list[Any] = checked_by(
         NONE, options("all"), Rule(is_sequence, "a list of classifiers or their names")
     )
@@ -96,9 +112,31 @@ class DiagnosticsParameters(PairParameters):
             and not (isinstance(value, str | Real | None) and value == defaults[name])
         }
 
+    @property
+    def shifts_prior(self) -> bool:
+        """Whether the models are told to depart from the classes' shares."""
+        return self.class_prior is not None or self.class_weight is not None
+
     def pair_budget(self, n_classes: int, n_rows: int) -> Budget:
         most = most_paired_features(self.subsample, n_rows)
         return Budget(self.max_memory, n_classes, *_PAIR_BYTES, most)
+
+    def rows_to_hold(self, layout: Layout) -> float:
+        """Return how many rows are needed in memory: to be scored, or for refits."""
+        to_score = sample_size(self.subsample, layout)
+        if WeightedGNB.__name__ not in self.candidates:
+            return to_score
+        room = self.max_memory // (16 * len(layout.offsets))
+        return max(to_score, min(_ROWS_TO_REFIT, room))
+
+    def metric(
+        self, class_counts: Floats, classes: Values, data: Data | None
+    ) -> Metric:
+        """Return the metric, for scoring rows of ``data`` if there is any."""
+        reader = None if data is None else partial(rows_of_x, data)
+        return choose_metric(
+            self.scoring, self.pos_label, classes, class_counts, reader
+        )
 
     def gnb_scorer(self, pairs: PairStatistics) -> GNBScorer:
         """Return the model whose pairs give the per-row figures."""
@@ -123,8 +161,9 @@ class DiagnosticsParameters(PairParameters):
         for name in "estimator", "cv":
             if getattr(self, name) is not None:
                 return name
-        counted = [kind.__name__ for kind in COUNT_BASED]
+        if callable(self.scoring) and not hasattr(self.scoring, "set_score_request"):
+            return "A scorer that is not from make_scorer"
         for entry in self.candidates:
-            if entry not in counted:
-                return f"The candidate {entry if isinstance(entry, str) else entry[0]}"
+            if not isinstance(entry, str):
+                return f"The candidate {entry[0] or type(entry[1]).__name__}"
         return None

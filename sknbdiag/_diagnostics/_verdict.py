@@ -5,53 +5,57 @@ Pickles of a bare verdict from release 0.1.0 look for `Verdict` in this module.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._base._typing import Floats
 from .._findings._causes import Ladder
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, judge, printable
 from .._report._sentences import Scope, verdict_sentences
+from .._validation._candidates import CLASSIFIERS
 from .._validation._comparison import ScoredRows
-from .._validation._contestants import ByOrder, Contestant, Counted, Peer
-from .._validation._scorers import choose_metric
+from .._validation._contestants import ByOrder, Contestant, Peer
+from .._validation._metrics import Metric
+from .._validation._responses import Responses
+from ._parameters import DiagnosticsParameters
 
 
 def give_verdict(
-    scoring: Any,
+    parameters: DiagnosticsParameters,
+    metric: Metric,
     findings: Findings,
-    candidates: Sequence[Contestant],
+    contestants: Sequence[Contestant],
     class_counts: Floats,
-    log_scores: Mapping[str, Floats],
+    responses: Mapping[str, Responses],
     rows: ScoredRows,
     ladder: Ladder | None = None,
+    refusals: Sequence[str] = (),
 ) -> Verdict:
-    """Judge the candidates' (rows, classes) ``log_scores``, and word the result.
+    """Judge the contestants' ``responses`` on some rows, and word the result.
 
-    Held-out rows have no ``ladder``, so their verdict names no causes.
+    Held-out rows have no ``ladder``, so their verdict names no causes. ``refusals`` is
+    the messages of the models that could not be fitted.
     """
-    scored = [c for c in candidates if c.name in log_scores]
-    coverage = findings.pair_coverage
+    scored = [c for c in contestants if c.name in responses]
+    peers = [c.name for c in scored if isinstance(c, Peer)]
+    favourite = next((c.name for c in scored if isinstance(c, ByOrder)), None)
     judgement = judge(
-        {c.name: log_scores[c.name] for c in scored},
+        {c.name: responses[c.name] for c in scored},
         rows,
-        choose_metric(scoring, findings.classes, class_counts),
+        metric,
         class_counts,
-        only_shown=[c.name for c in scored if isinstance(c, Peer)],
+        ladder,
+        peers=peers,
+        favourite=favourite,
         dependent=bool((findings.pairs["q_value"] < 0.05).any()),
-        all_paired=bool(
-            (
-                coverage["paired_levels"]
-                >= coverage["levels"] * (coverage["levels"] > 1)
-            ).all()
-        ),
-        repairable=ladder is not None and ladder.goes_far,
+        shifts_prior=parameters.shifts_prior,
     )
+    names = [c.name for c in contestants]
     scope = Scope(
-        tried=[c.name for c in scored[1:] if not isinstance(c, Peer)],
-        skipped=[c.name for c in candidates if c.name not in log_scores],
-        only_pairs=all(isinstance(c, Counted | Peer) for c in scored[1:]),
-        complete=any(isinstance(c, ByOrder) for c in scored),
+        tried=[c.name for c in scored[1:] if c.name not in peers],
+        skipped=[name for name in names if name not in responses],
+        refusals=refusals,
+        is_complete=set(CLASSIFIERS) <= set(names),
+        has_favourite=favourite is not None,
     )
     sentences = verdict_sentences(judgement, findings, scope, ladder)
     return replace(

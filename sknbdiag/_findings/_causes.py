@@ -14,19 +14,21 @@ import numpy as np
 from .._base._persistence import State
 from .._base._typing import Floats, Ints, Strings, Table
 from .._encoding._encoder import Encoder
-from .._numerics._softmax import softmax
 from .._validation._comparison import Comparison, Lead, ScoredRows
 from .._validation._evidence import Evidence
 from .._validation._metrics import LOG_LOSS, Metric
+from .._validation._responses import Responses
 from .._validation._reweighting import Reweighted
 from ._redundancies import Redundancy, find_redundancies, redundancies_table
+from ._shapes import misshapen_features
 
 
 class Cause(NamedTuple):
-    """A step's words, and the ``max_order`` of its `WeightedGNB`, or 0 for none."""
+    """A step's words, and the ``max_order`` of the nearest `WeightedGNB`."""
 
-    #: The step, as an order.
+    #: The step, as an order and as the subject of a sentence.
     repair: str
+    doing: str
     #: What a gain at this step means.
     meaning: str
     max_order: int
@@ -35,30 +37,45 @@ class Cause(NamedTuple):
 #: By name, in the ladder's order.
 CAUSES = {
     "calibration": Cause(
-        "Rescale the scores", "the scores are too extreme, or off-centre", 0
+        "Rescale the scores",
+        "rescaling the scores",
+        "the scores are too extreme, or off-centre",
+        1,
     ),
     "redundancy": Cause(
-        "Weight each feature", "some evidence counts several times, or too little", 1
+        "Weight each feature",
+        "weighting each feature",
+        "some evidence counts several times, or too little",
+        1,
     ),
     "shape": Cause(
-        "Refit each feature's effect", "the model misses a feature's own effect", 1
+        "Refit each feature's effect",
+        "refitting each feature's effect",
+        "the model misses a feature's own effect",
+        1,
     ),
-    "pairs": Cause("Join pairs of features", "two features act together", 2),
-    "triples": Cause("Join triples", "three features act together", 3),
+    "pairs": Cause(
+        "Join pairs of features",
+        "joining pairs of features",
+        "two features act together",
+        2,
+    ),
+    "triples": Cause(
+        "Join triples", "joining triples", "three features act together", 3
+    ),
 }
 #: The examined model, before the first step.
 START = ""
 #: The runs of rows, equal in weight, that a reliability curve has a point for.
 _CURVE_POINTS = 10
-#: The bins in which a feature's missed effect is sought, and the z-score that names it.
-_SHAPE_BINS, _SHAPE_Z = 24, 5.0
 
 
 class Ladder(NamedTuple):
     """The steps as compared in the chosen metric and in log loss, from `START` on.
 
     ``scale`` is the calibration step's weight on the evidence. ``misshapen`` is the
-    features whose own effect is still missed once each has a weight.
+    features whose own effect is still missed once each has a weight, and
+    ``too_coarse`` is those of them in which it is missed within the bins.
     """
 
     in_metric: Comparison
@@ -66,6 +83,7 @@ class Ladder(NamedTuple):
     redundancies: list[Redundancy]
     scale: float
     misshapen: list[int]
+    too_coarse: list[int]
 
     @property
     def steps(self) -> list[str]:
@@ -109,7 +127,7 @@ class Causes:
     def of(
         cls,
         ladder: Ladder,
-        log_scores: Mapping[str, Floats],
+        responses: Mapping[str, Responses],
         fixes: Mapping[str, str],
         features: Strings,
     ) -> Self:
@@ -126,7 +144,9 @@ class Causes:
             "fix": np.array([fixes[name] for name in names], object),
         }
         surest = names[steps["log_loss"].argmin()]
-        curves = [_reliability(log_scores[name], main.rows) for name in (START, surest)]
+        curves = [
+            _reliability(responses[name].proba, main.rows) for name in (START, surest)
+        ]
         groups = redundancies_table(ladder.redundancies, features)
         return cls(steps, groups, [g.features for g in ladder.redundancies], curves)
 
@@ -151,7 +171,7 @@ class Causes:
 
 
 def climb(
-    log_scores: Mapping[str, Floats],
+    responses: Mapping[str, Responses],
     metric: Metric,
     rows: ScoredRows,
     encoder: Encoder,
@@ -160,29 +180,29 @@ def climb(
     calibrated: Reweighted,
     reweighted: Reweighted,
 ) -> Ladder:
-    """Compare the steps' (rows, classes) ``log_scores``, and find what is behind them.
+    """Compare the steps' ``responses``, and find what is behind them.
 
     ``evidence`` is of the studied ``features``, and the last two are the first steps.
     """
-    in_loss = Comparison(LOG_LOSS, log_scores, rows)
-    misshapen = np.empty(0, int)
-    if "shape" in log_scores and gain(in_loss, "shape", "redundancy").bounds()[0] > 0:
-        misshapen = _misshapen_features(reweighted.log_scores, rows, features)
+    in_loss = Comparison(LOG_LOSS, responses, rows)
+    misshapen, too_coarse = list[int](), list[int]()
+    if "shape" in responses and gain(in_loss, "shape", "redundancy").bounds()[0] > 0:
+        misshapen, too_coarse = misshapen_features(
+            reweighted.log_scores, rows, encoder, features
+        )
     return Ladder(
-        in_loss if metric is LOG_LOSS else Comparison(metric, log_scores, rows),
+        in_loss if metric is LOG_LOSS else Comparison(metric, responses, rows),
         in_loss,
         find_redundancies(evidence, reweighted, rows, encoder, features),
         float(calibrated.weights.mean()),
-        misshapen.tolist(),
+        misshapen,
+        too_coarse,
     )
 
 
-def _reliability(log_scores: Floats, rows: ScoredRows) -> Floats:
+def _reliability(proba: Floats, rows: ScoredRows) -> Floats:
     """Of the second of two classes; with more, of each row's likeliest class."""
-    proba, weights = (
-        softmax(np.ascontiguousarray(log_scores)),
-        rows.sample.expanded_weights(),
-    )
+    weights = rows.sample.expanded_weights()
     called = proba.argmax(axis=1) if proba.shape[1] > 2 else np.ones(len(proba), int)
     predicted, right = (
         proba[np.arange(len(proba)), called],
@@ -197,36 +217,3 @@ def _reliability(log_scores: Floats, rows: ScoredRows) -> Floats:
     run = np.searchsorted(predicted[order[at]], predicted)
     total, *sums = (np.bincount(run, weights * v) for v in (1, predicted, right))
     return np.array(sums)[:, total > 0] / total[total > 0]
-
-
-def _misshapen_features(log_scores: Floats, rows: ScoredRows, features: Ints) -> Ints:
-    """Return the features along which these scores' errors run alike, worst first.
-
-    Within each bin of a feature, the errors' sum is squared, less what each row adds by
-    agreeing with itself, and set against its variance. That gives a z-score.
-    """
-    sample, proba = rows.sample, softmax(log_scores)
-    weights = sample.expanded_weights()[:, None]
-    weights *= rows.observations.sum() / weights.sum()
-    errors = (np.eye(proba.shape[1])[sample.target.index] - proba) * weights
-    per_observation = 1 / rows.observations[:, None]
-    variances = proba * (1 - proba) * weights**2 * per_observation
-    values = np.stack([errors, errors**2 * per_observation, variances], axis=1)
-    if proba.shape[1] == 2:  # one class's errors are the other's, negated
-        values = values[..., 1:]
-    # Finer toward both ends, where a bell curve and deciles miss the most.
-    shares = (1 - np.cos(np.linspace(0, np.pi, _SHAPE_BINS + 1)[1:])) / 2
-    z_scores = np.zeros(len(features))
-    for at, column in enumerate(sample.table.numbers(features)):
-        cuts = np.unique(column)
-        if len(cuts) > _SHAPE_BINS:
-            cuts = np.nanquantile(column.astype(float), shares, method="lower")
-        sums = np.zeros((_SHAPE_BINS + 1, *values.shape[1:]))
-        np.add.at(sums, np.searchsorted(cuts, column), values)
-        total, own, variance = sums.swapaxes(0, 1)
-        freedom = np.square(variance / (variance + 1)).sum()
-        z_scores[at] = ((total**2 - own) / (variance + 1)).sum() / np.sqrt(
-            2 * freedom + 1
-        )
-    order = np.argsort(-z_scores, kind="stable")
-    return features[order[z_scores[order] > max(_SHAPE_Z, z_scores.max() / 3)]]

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from .._base._advice import advice
+from .._base._parameters import GIB
 from .._base._typing import Floats, Ints, Values
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
@@ -23,6 +24,7 @@ from .._models._statistics import CountStatistics
 from .._numerics._measures import entropy_terms
 from .._validation._folds import Folds
 from .._validation._splits import Data
+from ._interpolation import share_on_lines
 
 #: The most columns that a caution looks at one by one.
 _MOST_COLUMNS = 64
@@ -103,7 +105,7 @@ class Inspection:
                     np.ptp(values.astype(float)) < 3 * n_rows if len(values) else False
                 )
                 serial = dense or (np.diff(order) > 0).all()
-                if len(values) >= 50 and serial and (np.diff(values) > 0).all():
+                if len(values) >= 50 and serial and (values[1:] > values[:-1]).all():
                     found[j] = "identifier"
         return found
 
@@ -176,7 +178,7 @@ def leak(table: Inspection) -> str | None:
     for j, (order, values) in table.sorted_columns.items():
         changes = np.diff(labels[order]) != 0
         ordered = isinstance(table.encoder.features[j], Bins) and j not in found
-        if ordered and minority >= 20 and not changes[np.diff(values) == 0].any():
+        if ordered and minority >= 20 and not changes[values[1:] == values[:-1]].any():
             unplaced = np.delete(labels, order)
             errors = (
                 changes.sum() + len(unplaced) - np.bincount(unplaced, minlength=1).max()
@@ -194,7 +196,10 @@ def leak(table: Inspection) -> str | None:
     only = filled.argmax(axis=0)
     most, others = filled.max(axis=0), classes.sum() - classes[only]
     # Filled in most rows of one class, and in none of many other rows.
-    telling = (most >= 0.995 * filled.sum(axis=0)) & (most >= 0.5 * classes[only])
+    is_pure = (most >= 0.995 * filled.sum(axis=0)) & (most >= 0.5 * classes[only])
+    # Or nearly so: to take its being filled for that class removes 90% of the errors.
+    wrong = classes[only] - most + filled.sum(axis=0) - most
+    telling = is_pure | (wrong <= 0.1 * np.minimum(classes[only], others))
     found |= set(np.flatnonzero(telling & (most >= 20) & (others >= 20)).tolist())
     if not found:
         return None
@@ -230,7 +235,7 @@ def text(table: Inspection) -> str | None:
 
 
 def repeats(table: Inspection) -> str | None:
-    sentences = [_copies(table), _subjects(table)]
+    sentences = [_copies(table), _interpolated(table), _subjects(table)]
     return " ".join(filter(None, sentences)) or None
 
 
@@ -263,6 +268,42 @@ def _copies(table: Inspection) -> str | None:
             "survey or class weights, the intervals are too narrow: divide them by "
             "their mean."
         )
+    return None
+
+
+def _interpolated(table: Inspection) -> str | None:
+    """A fifth of some class's rows lie on lines between its others."""
+    rows, order, features = (
+        table.data.rows,
+        table.data.by_content,
+        table.encoder.features,
+    )
+    # Interpolating gives many fractions. Any other column was spared, or rounded.
+    columns = [
+        j
+        for j in table.features.tolist()
+        if isinstance(f := features[j], Bins)
+        and f.kind == "number"
+        and f.values is None
+        and not f.whole
+    ][:32]
+    if len(columns) < 2:
+        return None
+    order = order[np.diff(table.data.observations.distinct[order], prepend=-1) != 0]
+    labels = rows.target.labels(order)
+    # Oversampling fills the classes up to the largest.
+    for c in np.argsort(-np.bincount(labels), kind="stable")[:10]:
+        members = rows.table.take(order[labels == c][:20_000])
+        values = np.column_stack(list(members.numbers(np.array(columns)))).astype(float)
+        values = values[np.isfinite(values).all(axis=1)]
+        if len(values) >= 30 and share_on_lines(values) >= 0.2:
+            return (
+                f"Many rows of class {rows.target.classes[c]} lie on lines between "
+                "others, as those from SMOTE do. They vouch for each other, so every "
+                "score here is too good for new rows. Run again on the rows as they "
+                "were before "
+                + advice("oversampling, with class_weight to balance the classes.")
+            )
     return None
 
 
@@ -301,6 +342,11 @@ def _kappas(first: Ints, second: Ints) -> Floats:
 def order(table: Inspection) -> str | None:
     """The classes' shares drift along the rows, or neighbouring rows are alike."""
     rows, groups = table.data.rows, table.data.groups
+    if _tests_unseen_classes(table.folds):
+        return (
+            "cv tests on classes that it does not train on, so the scores mean little. "
+            "The rows may be sorted by class: shuffle them, or leave cv at None."
+        )
     if table.folds.in_time_order:
         return None
     used = np.flatnonzero(rows.target.weight())
@@ -320,6 +366,15 @@ def order(table: Inspection) -> str | None:
         f"{advice('cv=TimeSeriesSplit()')}; if it is by subject, "
         f"{advice('groups')}."
     )
+
+
+def _tests_unseen_classes(folds: Folds) -> bool:
+    """Whether a fifth of the rows that ``cv`` tests are of a class new to their fit."""
+    if folds.cv is None:
+        return False
+    y = folds.data.rows.target.index
+    is_new = [~np.isin(y[split.test], y[split.train]) for split in folds.splits]
+    return bool(np.concatenate(is_new).mean() > 0.2)
 
 
 def _drift(rows: Sample, used: Ints) -> str | None:
@@ -369,22 +424,27 @@ def _alike_neighbours(table: Inspection, used: Ints) -> str | None:
 
 
 def unpaired(table: Inspection) -> str | None:
+    """Some levels were left unpaired, and a few times the memory would hold them.
+
+    Past that there is no remedy worth giving, and the verdict says what was tried.
+    """
     layout, statistics = table.statistics.layout, table.statistics
     short = np.flatnonzero(
         statistics.by_feature(~layout.tabled[None])[0] * (statistics.k > 1)
     )
     if not len(short):
         return None
-    remedy = advice(
-        "raise max_memory, pool rare values with min_frequency, or drop columns."
-    )
-    if table.folds.budget and table.folds.budget.is_full(layout):
-        remedy = advice(
-            "pass subsample=None, which lifts the limit on time, or drop columns."
-        )
+    budget = table.folds.budget
+    assert budget is not None
+    needed = budget.cost(np.diff(table.encoder.offsets))
+    if needed > 8 * max(budget.memory, GIB):
+        return None
+    limits = [f"max_memory={-(-needed // 1e8) / 10:g}e9"] * (needed > budget.memory)
+    limits += ["subsample=None"] * (len(statistics.k) > budget.max_features)
     return (
         f"Not every pair was tried: {table.named(short)} stayed unpaired, in whole or "
-        f"in part, so a dependence among them would be missed. To pair them, " + remedy
+        "in part, so a dependence among them could be missed. To pair them, "
+        + advice("pass {}, or drop other columns.").format(" and ".join(limits))
     )
 
 

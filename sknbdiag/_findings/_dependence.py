@@ -69,12 +69,15 @@ def pairs_table(
     statistics, (strength, ratios) = pairs.statistics, pairs.measures
     layout = statistics.layout
     gain, signed, absolute = gains.copy()
-    loss, d2, largest = np.zeros(gains.shape)
+    loss, d2, largest, pearson = np.zeros((4, len(gain)))
     for run, a, b, cells in pairs.chunks():
         at, usable = layout.pair_at(a, b), statistics.usable[a] & statistics.usable[b]
         joint, naive = _likelihoods(cells)
         prior = ratio(cells.n_c, cells.n_c.sum(axis=0))
         np.add.at(loss, at, information_loss_terms(joint, naive, prior))
+        np.add.at(
+            pearson, at, (cells.n_c * ratio((joint - naive) ** 2, naive)).sum(axis=0)
+        )
         first, second = compared_classes((prior * naive).T)
         errors, each = relative_error(joint, naive), np.arange(len(a))
         np.add.at(d2, at, np.abs(errors[first, each] - errors[second, each]))
@@ -84,7 +87,7 @@ def pairs_table(
             theirs, ours = np.log(ratios[:, run])
             np.add.at(signed, at, share * np.abs(ours - theirs))
             np.add.at(absolute, at, share * (np.abs(ours) + np.abs(theirs)))
-    p_values = _g_test(pairs, unit)
+    p_values = np.maximum(_g_test(pairs, unit), _pearson_test(pairs, pearson, unit))
     names = encoder.names[layout.features]
     table = {
         "feature_a": names[layout.pairs[0]],
@@ -110,7 +113,12 @@ def _likelihoods(cells: CellCounts) -> tuple[Floats, Floats]:
 
 
 def _g_test(pairs: PairStatistics, unit: float) -> Floats:
-    """Return each pair's p-value for independence within every class."""
+    """Return each pair's p-value for independence within every class.
+
+    It is too small where most cells expect a row or two, and too large where a few rare
+    values leave most cells empty. `_pearson_test` errs the other way, so the larger of
+    the two holds its level.
+    """
     i, j = pairs.statistics.layout.pairs
     by_slot, by_feature = pairs.margins
     starts = pairs.statistics.layout.slot_offsets[:-1]
@@ -120,6 +128,42 @@ def _g_test(pairs: PairStatistics, unit: float) -> Floats:
     n_rows = by_feature[:, i, j].sum(axis=0) / unit
     statistic = 2 * n_rows * pairs.conditional_information
     return np.where(freedom > 0, special.chdtrc(np.maximum(freedom, 1), statistic), 1.0)
+
+
+def _pearson_test(pairs: PairStatistics, chi_square: Floats, unit: float) -> Floats:
+    """Return the p-values of the pairs' Pearson statistics, summed over the classes.
+
+    Given a table's margins, the statistic's exact mean and variance under independence
+    are known. A gamma distribution of those gives the
+    tail.
+    """
+    i, j = pairs.statistics.layout.pairs
+    starts = pairs.statistics.layout.slot_offsets[:-1]
+    mean, variance = np.zeros((2, len(i)))
+    for by_slot in pairs.margins[0]:  # one class at a time, which bounds the memory
+        # In observations, of which a value that occurs at all has at least one.
+        counts = np.where(by_slot > 0, np.maximum(by_slot / unit, 1), 0)
+        inverses = (counts > 0) / np.maximum(counts, 1)
+        # Each is (paired features, paired features): of the first, beside the second.
+        n, k, inverse = (
+            np.add.reduceat(v, starts, dtype=float)
+            for v in (counts, counts > 0, inverses)
+        )
+        n = np.maximum(n, n.T)
+        # Under four rows the formulas have no value, and a table shows nothing.
+        free, n = np.maximum(k - 1, 0) * (n > 3.5), np.maximum(n, 4)
+        even = free * (n - k) / (n - 1)
+        uneven = np.maximum(n * inverse - k**2, 0) / (n - 2) * (free > 0)
+        both, n = even - uneven, n[i, j]
+        mean += free[i, j] * free[j, i] * n / (n - 1)
+        variance += 2 * n / (n - 3) * both[i, j] * both[j, i]
+        variance += n**2 / (n - 1) * uneven[i, j] * uneven[j, i]
+    is_tested = (mean > 0) & (variance > 1e-9)
+    scale = np.where(is_tested, ratio(variance, mean), 1)
+    tail = special.gammaincc(
+        np.where(is_tested, mean, 1) / scale, chi_square / unit / scale
+    )
+    return np.where(is_tested, tail, 1.0)
 
 
 def schemata_table(

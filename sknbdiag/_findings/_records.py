@@ -30,10 +30,10 @@ class RowScores(NamedTuple):
     cancelled: float
 
     @classmethod
-    def of(cls, totals: Floats, rows: ScoredRows, positions: Ints) -> Self:
+    def of(cls, totals: Floats, rows: ScoredRows) -> Self:
         """Keep some of the scored rows' (rows, 3) ``totals``, each position's once."""
         errors = np.abs(totals[:, 1:]).T * rows.sample.expanded_weights()
-        first = np.unique(positions, return_index=True)[1]
+        first = np.unique(rows.positions, return_index=True)[1]
         kept = totals[first[:: -(-len(first) // _PLOTTED_ROWS)]]
         naive, signed, absolute = kept.T.copy()
         return cls(naive, signed, absolute, float(cancellation(*errors.sum(axis=1))))
@@ -84,6 +84,8 @@ class Findings:
     perfect_score: float
     causes: Causes = field(default_factory=Causes)
     verdict: Verdict | None = None
+    #: As `class_results` gives it, for the examined and the recommended model.
+    class_results: Table | None = None
 
     def names(self, features: Iterable[int]) -> list[str]:
         """Return the names of the features at these positions."""

@@ -15,10 +15,9 @@ from scipy.cluster import hierarchy
 from .._base._typing import Floats, Floats32, Ints, Strings, Table
 from .._encoding._encoder import Encoder
 from .._encoding._features import Categories
-from .._numerics._softmax import softmax
+from .._numerics._softmax import log_softmax, softmax
 from .._validation._comparison import ScoredRows
 from .._validation._evidence import Evidence
-from .._validation._metrics import log_likelihoods
 from .._validation._reweighting import Reweighted
 
 #: The least mean correlation between two sets of features that are joined.
@@ -31,6 +30,8 @@ _LEAST_Z = 2.0
 _NAMED_SHARE, _MOST_VALUES = 0.5, 4
 #: A shorter category, such as "Yes" or "False", says nothing without its column.
 _LEAST_LETTERS = 6
+#: Where the log loss of a row is clipped.
+_LOG_EPSILON = np.log(np.finfo(float).eps)
 
 
 class Redundancy(NamedTuple):
@@ -153,7 +154,9 @@ def _shares_of_gain(
         )
         slope[own] += 1
     # Along the line itself the mean slope is known exactly. Two classes have no other.
-    before, after = (log_likelihoods(s, own[1]) for s in (start, start + step))
+    before, after = (
+        np.maximum(log_softmax(s)[own], _LOG_EPSILON) for s in (start, start + step)
+    )
     missed = after - before - (slope * step).sum(axis=1)
     slope += step * (missed / np.maximum(np.square(step).sum(axis=1), 1e-12))[:, None]
     by_row = np.einsum(

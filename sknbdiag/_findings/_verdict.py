@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,10 +11,14 @@ from .._base._typing import Floats
 from .._numerics._measures import Z
 from .._validation._comparison import Comparison, Lead, ScoredRows
 from .._validation._metrics import ACCURACY, LOG_LOSS, Metric
+from .._validation._responses import Responses
+from .._validation._scorers import metric_named
+from ._causes import Ladder
+from ._choice import choose
 
 #: The model that ignores the features and predicts the class shares. No candidate can
-#: have an empty name.
-_BASELINE = ""
+#: have an empty name. A verdict that has to recommend it shows it as scikit-learn's.
+_BASELINE, GUESS = "", "DummyClassifier"
 #: Standard errors of a lead that convicts naive Bayes where no pair is significantly
 #: dependent, so that the lead has no cause in sight. Otherwise it is a 95% interval's.
 _Z_UNEXPLAINED = 2.4
@@ -24,6 +28,12 @@ _Z_ONE_SIDED = 1.645
 _LARGEST_UNSEEN_SHARE = 0.03
 #: A verdict needs two classes of at least this many observations.
 _LEAST_OBSERVATIONS = 10
+#: In an adequate verdict no lead is estimated at over this share of the metric's
+#: tolerance, which is one point of error.
+_LIKELY_SHARE = 1 / 3
+#: Probabilities are poor if another model's log loss is lower by this share, and by
+#: these nats. Ten bins cost up to about that on features that are truly independent.
+_POOR_SHARE, _POOR_NATS = 0.05, 0.005
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,10 +43,11 @@ class Verdict(metaclass=PickledByName):
     Attributes
     ----------
     adequate : bool or None
-        Whether the examined naive Bayes is good enough. None when the data cannot
-        tell, or when only some of the features could be paired.
+        Whether the examined naive Bayes is good enough in the metric, beside the
+        candidates that were tried. None when the data cannot tell.
     recommended : str
-        The simplest candidate that is not clearly worse than the best.
+        The simplest candidate that is as good as any, in the metric and in log loss. If
+        all do worse than the class shares, it is "DummyClassifier".
     scoring : str
         The metric, higher being better.
     scores, errors, log_losses : dict
@@ -54,6 +65,8 @@ class Verdict(metaclass=PickledByName):
     cautions : dict
         Reasons to doubt the verdict, each a sentence with the columns and the remedy,
         by kind: "leak", "identifier", "text", "repeats", "order" or "unpaired".
+    pos_label : label or None
+        The class that the metric scores, if it is a metric of one class.
     """
 
     adequate: bool | None
@@ -67,6 +80,7 @@ class Verdict(metaclass=PickledByName):
     n_rows: int
     sentences: list[str] = field(default_factory=list)
     cautions: dict[str, str] = field(default_factory=dict)
+    pos_label: Any = None
 
     def __str__(self) -> str:
         return printable(" ".join(self.sentences))
@@ -90,10 +104,13 @@ class Verdict(metaclass=PickledByName):
             "n_rows": self.n_rows,
             "sentences": self.sentences,
             "cautions": self.cautions,
+            "pos_label": self.pos_label,
         }
 
     def __setstate__(self, state: State) -> None:
-        vars(self).update({"cautions": {}} | state)  # release 0.1.0 had none
+        vars(self).update(
+            {"cautions": {}, "pos_label": None} | state
+        )  # new since 0.1.0
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -104,6 +121,16 @@ class Verdict(metaclass=PickledByName):
 def printable(text: str) -> str:
     """Put text on one line, without the control characters that a name may hold."""
     return "".join(c if c.isprintable() else " " for c in text)
+
+
+def metric_of(verdict: Verdict) -> Metric:
+    """Return the record that words a verdict's scores."""
+    return metric_named(verdict.scoring, verdict.pos_label)
+
+
+def are_poor(log_loss: float, repaired: float) -> bool:
+    """Whether probabilities are poor, given their log loss before and after repair."""
+    return log_loss - repaired > max(_POOR_SHARE * log_loss, _POOR_NATS)
 
 
 def standard_scores(verdict: Verdict) -> dict[Metric, dict[str, float]]:
@@ -118,102 +145,175 @@ def standard_scores(verdict: Verdict) -> dict[Metric, dict[str, float]]:
 
 
 class Judgement(NamedTuple):
-    """A verdict with no sentences yet, and the facts that those need.
-
-    ``better_probabilities`` names a model whose log loss is clearly the lower, where
-    the metric itself does not convict naive Bayes. ``better_naive`` names one that is
-    only shown, and clearly beats the examined model.
-    """
+    """A verdict with no sentences yet, and the facts that those need."""
 
     verdict: Verdict
     metric: Metric
-    best: str
+    #: The candidate to set against the examined model; itself, if none scores higher.
+    rival: str
     enough_rows: bool
     second_class_size: float
     beats_baseline: bool
-    all_paired: bool
+    #: Whether weighting the features, which is no candidate, is clearly far better.
     repairable: bool
-    better_probabilities: str | None
-    better_naive: str | None
+    #: Whether a candidate, or a step of the ladder, has a clearly lower log loss.
+    has_poor_probabilities: bool
+    #: The recommended model or else the rival, if its log loss is above the shares'.
+    misleading: str | None
+    #: The best of the models that are only shown, if it beats all the others or clearly
+    #: beats the examined one.
+    better_peer: str | None
 
 
 def judge(
-    log_scores: Mapping[str, Floats],
+    responses: Mapping[str, Responses],
     rows: ScoredRows,
     metric: Metric,
     class_counts: Floats,
-    only_shown: Collection[str],
+    ladder: Ladder | None,
+    *,
+    peers: Collection[str],
+    favourite: str | None,
     dependent: bool,
-    all_paired: bool,
-    repairable: bool,
+    shifts_prior: bool,
 ) -> Judgement:
-    """Weigh out-of-sample ``log_scores``: the examined model's, then simplest first.
+    """Weigh out-of-sample ``responses``: the examined model's, then simplest first.
 
-    Each is (rows, classes). ``dependent`` says whether any pair of features is.
-    ``repairable`` says that a step of the ladder, which need not be a candidate, is
-    clearly far better than the examined model.
+    ``class_counts`` is what a guess may know: (classes,), or (rows, classes) by fold.
+
+    The ``peers`` are only shown, and the ``favourite`` is as for `choose`.
+    ``dependent`` says whether any pair of features is. ``shifts_prior`` says that the
+    models were told to depart from the class shares, so that losing to those is no
+    fault.
     """
-    names, target = list(log_scores), rows.sample.target
-    examined, weighed = names[0], [name for name in names if name not in only_shown]
-    shares = np.log((class_counts + 0.5) / (class_counts + 0.5).sum())
-    log_scores = {**log_scores, _BASELINE: np.tile(shares, (len(rows.unit), 1))}
+    names, target = list(responses), rows.sample.target
+    examined, weighed = names[0], [name for name in names if name not in peers]
+    shares = (class_counts + 0.5) / (class_counts + 0.5).sum(axis=-1, keepdims=True)
+    guess = Responses.of(np.log(shares) + np.zeros((len(rows.unit), 1)))
     by_metric = {
-        m: Comparison(m, log_scores, rows) for m in {metric, ACCURACY, LOG_LOSS}
+        m: Comparison(m, {**responses, _BASELINE: guess}, rows)
+        for m in {metric, ACCURACY, LOG_LOSS}
     }
-    main, by_loss = by_metric[metric], by_metric[LOG_LOSS]
-    best, surest = main.best_of(weighed), by_loss.best_of(weighed)
+    main, loss = by_metric[metric], by_metric[LOG_LOSS]
     sizes = np.sort(np.bincount(target.labels(), rows.observations, 2)).round(6)
     enough = bool(sizes[-2] >= _LEAST_OBSERVATIONS)
+    best, surest = main.best_of(weighed), loss.best_of(weighed)
     beats_baseline = main.clearly_leads(best, _BASELINE, Z)
-    z = Z if dependent else _Z_UNEXPLAINED
-    leads = {n: main.cross_validated(n, examined) for n in names}
-    ahead = [name for name in weighed if main.is_clear(leads[name], z)]
+    repairable = ladder is not None and ladder.goes_far
 
+    z = Z if dependent else _Z_UNEXPLAINED
+    leads = {name: main.cross_validated(name, examined) for name in names}
+    ahead = [name for name in weighed if main.is_clear(leads[name], z)]
+    # That nothing has learned anything is no praise.
+    learned = beats_baseline or loss.clearly_leads(surest, _BASELINE, Z)
     adequate = None
     if enough and ahead:
-        adequate, best = False, main.best_of(ahead)
-    elif enough and _rules_out(main, [leads[n] for n in weighed[1:]], sizes.sum()):
-        adequate = True
-    keeps_examined = adequate or not enough or (adequate is None and not all_paired)
-    # That nothing has learned anything is no praise. Nor is winning a partial contest.
-    learned = beats_baseline or by_loss.clearly_leads(surest, _BASELINE, Z)
-    if adequate and (repairable or not (learned and all_paired)):
-        adequate, keeps_examined = None, learned or not all_paired
+        adequate = False
+    elif enough and learned and not repairable:
+        adequate = _rules_out(main, [leads[name] for name in weighed[1:]]) or None
+
+    losers = [] if shifts_prior else _lose_to_the_shares(main, loss, weighed, enough)
+    eligible = [name for name in weighed if name not in losers]
+    if not eligible:  # a model that ranks or decides well is still worth more
+        eligible = [name for name in weighed if main.clearly_leads(name, _BASELINE, Z)]
+    others = [name for name in eligible if name != examined]
+    recommended = choose(main, loss, others, favourite) if others else _BASELINE
+    if examined in eligible and (
+        not others or not enough or _stays(loss, recommended, adequate)
+    ):
+        recommended = examined
+
+    shown = {name: name for name in names}
+    if recommended == _BASELINE:
+        shown[GUESS], leads[_BASELINE] = _BASELINE, main.lead(_BASELINE, examined)
     verdict = Verdict(
         adequate=adequate,
-        recommended=examined if keeps_examined else main.simplest_of(ahead or weighed),
+        recommended=recommended or GUESS,
         scoring=metric.name,
-        scores={name: main.scores[name] for name in names},
+        scores={name: main.scores[key] for name, key in shown.items()},
         errors={
-            name: ACCURACY.loss(by_metric[ACCURACY].scores[name]) for name in names
+            n: ACCURACY.loss(by_metric[ACCURACY].scores[k]) for n, k in shown.items()
         },
-        log_losses={name: LOG_LOSS.loss(by_loss.scores[name]) for name in names},
-        intervals={name: lead.bounds() for name, lead in leads.items()},
+        log_losses={n: LOG_LOSS.loss(loss.scores[k]) for n, k in shown.items()},
+        intervals={name: leads[key].bounds() for name, key in shown.items()},
         baseline=main.scores[_BASELINE],
         n_rows=rows.n_rows,
+        pos_label=metric.pos_label,
     )
-    poor = verdict.log_losses[surest] < 0.9 * verdict.log_losses[examined]
-    in_loss = by_loss.cross_validated(surest, examined)
-    poor = poor and adequate is not False and by_loss.is_clear(in_loss, z)
-    shown = [name for name in only_shown if main.is_clear(leads[name], Z)]
+    is_poor = _is_clearly_surer(loss, surest, z)
+    if ladder is not None:
+        step = ladder.in_loss.best_of(ladder.steps)
+        is_poor |= _is_clearly_surer(ladder.in_loss, step, z)
+    better = [
+        p
+        for p in peers
+        if main.is_clear(leads[p], Z) or main.scores[p] > main.scores[best]
+    ]
+    rival = recommended if recommended in ahead else main.best_of(ahead or weighed)
+    misleading = [
+        name
+        for name in [recommended, *[rival] * (rival in ahead)]
+        if name in losers and loss.scores[name] < loss.scores[_BASELINE]
+    ]
     return Judgement(
         verdict,
         metric,
-        best,
+        rival,
         enough,
         float(sizes[-2]),
         beats_baseline,
-        all_paired,
         repairable,
-        surest if poor else None,
-        main.best_of(shown) if shown else None,
+        is_poor,
+        misleading[0] if misleading else None,
+        main.best_of(better) if better else None,
     )
 
 
-def _rules_out(main: Comparison, leads: list[Lead], n: float) -> bool:
-    """Whether ``n`` observations rule out that any of the leads is large."""
+def _rules_out(main: Comparison, leads: list[Lead]) -> bool:
+    """Whether the rows rule out that any of the leads is large."""
     # Two models that agree on all n rows may still differ on 3/n of new ones, so no
     # smaller lead can be ruled out.
-    if not leads or 3 / n > _LARGEST_UNSEEN_SHARE:
+    if not leads or 3 / main.rows.observations.sum().round(6) > _LARGEST_UNSEEN_SHARE:
         return False
-    return all(lead.bounds(_Z_ONE_SIDED)[1] <= main.tolerated() for lead in leads)
+    return all(
+        lead.bounds(_Z_ONE_SIDED)[1] <= main.tolerated()
+        and lead.size <= _LIKELY_SHARE * main.tolerated()
+        for lead in leads
+    )
+
+
+def _lose_to_the_shares(
+    main: Comparison, loss: Comparison, names: list[str], enough_rows: bool
+) -> list[str]:
+    """Return the models that do worse than a guess, in the metric or in log loss."""
+    # The shares may be those of the scored rows themselves, which is worth about this.
+    head_start = (len(loss.rows.sample.expansion) - 1) / loss.rows.observations.sum()
+    # A handful of rows shows nothing short of a rout.
+    in_metric, in_loss = (1, 0) if enough_rows else (Z, Z)
+    return [
+        name
+        for name in names
+        if main.clearly_leads(_BASELINE, name, in_metric)
+        or loss.lead(_BASELINE, name).bounds(in_loss)[0] > head_start
+    ]
+
+
+def _stays(loss: Comparison, challenger: str, adequate: bool | None) -> bool:
+    """Whether the examined model stays, given the best of the others.
+
+    One that is good enough in the metric stays unless its probabilities are likely to
+    be poor. Where the metric cannot tell, it stays only if they are likely not to be.
+    """
+    if adequate is False:
+        return False
+    own, lead = -loss.scores[loss.examined], loss.lead(challenger, loss.examined)
+    low, high = lead.bounds(1)
+    if adequate:
+        return not (low > 0 and are_poor(own, own - lead.size))
+    return not are_poor(own, own - high)
+
+
+def _is_clearly_surer(loss: Comparison, name: str, z: float) -> bool:
+    """Whether a model shows the examined one's probabilities to be poor."""
+    is_real = loss.cross_validated(name, loss.examined).bounds(z)[0] > 0
+    return is_real and are_poor(-loss.scores[loss.examined], -loss.scores[name])

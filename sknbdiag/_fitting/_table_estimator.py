@@ -24,7 +24,7 @@ from .._encoding._target import (
     read_target,
     read_weights,
 )
-from ._training import InMemory, TrainingSet
+from ._training import InMemory, Passed, TrainingSet
 
 Parameters = TypeVar("Parameters", bound=EncodingParameters)
 Training = TypeVar("Training", bound=TrainingSet)
@@ -110,7 +110,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             return replace(
                 training,
                 groups=numbers,
-                source=X,
+                passed=Passed(X, y, groups),
                 target_name=name if isinstance(name, str) and name else None,
                 names_were_passed=feature_names is not None,
             )

@@ -25,6 +25,14 @@ from .._encoding._target import Target
 Summand = TypeVar("Summand", Counts, Floats)
 
 
+class Passed(NamedTuple):
+    """The arguments of ``fit`` as the user passed them, or None on Dask."""
+
+    X: Any = None
+    y: Any = None
+    groups: Any = None
+
+
 class EncodedCounts(NamedTuple):
     """Counts, with the encoder that numbers their levels."""
 
@@ -92,6 +100,7 @@ class TrainingSet(ABC):
     n_rows: int
     #: Each row's group, as a number from 0.
     groups: Ints | None = field(default=None, kw_only=True)
+    passed: Passed = field(default=Passed(), kw_only=True)
 
     @property
     @abstractmethod
@@ -136,8 +145,6 @@ class InMemory(TrainingSet):
     table: Input
     target: Target
     builder: EncoderBuilder
-    #: The table as the user passed it, for the estimators of other packages.
-    source: Any = field(default=None, kw_only=True)
     #: The name of ``y``, if it is a series that has one.
     target_name: str | None = field(default=None, kw_only=True)
     #: Whether the columns' names came apart from the table, as ``feature_names``.

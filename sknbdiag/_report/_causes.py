@@ -7,15 +7,14 @@ import numpy as np
 from .._findings._causes import CAUSES
 from .._findings._leading_terms import LeadingTerm
 from .._findings._records import Findings
-from .._findings._verdict import Verdict
+from .._findings._verdict import Verdict, metric_of
 from .._validation._metrics import LOG_LOSS
-from .._validation._scorers import metric_named
 from ._explanation import interactions_that_matter, subject_of
 from ._markup import heading, headings, listing, name_cell, note, table, tag
 from ._next_steps import next_steps
 from ._svg import ladder_bar, reliability
 
-_MOST_LINES = 5
+_MOST_LINES, _MOST_CLASSES = 5, 12
 
 
 def sections(
@@ -24,7 +23,11 @@ def sections(
     parts = []
     if len(findings.causes.steps["cause"]):
         parts += _ladder(findings, verdict) + _groups(findings)
-    parts += _interactions(findings) + _terms(terms, findings, verdict)
+    parts += (
+        _classes(findings, verdict)
+        + _interactions(findings)
+        + _terms(terms, findings, verdict)
+    )
     parts += _reliability(findings, verdict)
     if lines := next_steps(findings, verdict):
         parts += [tag("h2", "What to run next"), tag("pre", tag("code", lines))]
@@ -32,7 +35,7 @@ def sections(
 
 
 def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
-    steps, metric = findings.causes.steps, metric_named(verdict.scoring)
+    steps, metric = findings.causes.steps, metric_of(verdict)
     examined = next(iter(verdict.scores))
     scores = np.append(verdict.scores[examined], steps["score"])
     log_losses = np.append(verdict.log_losses[examined], steps["log_loss"])
@@ -118,6 +121,49 @@ def _groups(findings: Findings) -> list[Element]:
             f"times.{more}"
         ),
         table(headings("group", "copies", "gain in log loss"), rows, "nb-groups"),
+    ]
+
+
+def _classes(findings: Findings, verdict: Verdict) -> list[Element]:
+    if (results := findings.class_results) is None:
+        return []
+    examined, classes = next(iter(verdict.scores)), findings.classes
+    models = [subject_of(examined)]
+    models += [verdict.recommended] * (verdict.recommended != examined)
+    lines, summary = np.arange(len(classes)), ""
+    if len(lines) > _MOST_CLASSES:
+        summary = f" These are the {_MOST_CLASSES} of {len(lines):,} that "
+        summary += f"{subject_of(examined)} finds least often."
+        lines = np.argsort(results["recall"][:, 0], kind="stable")[:_MOST_CLASSES]
+
+    def cell(c: int, model: int) -> Element:
+        recall, share = results["recall"][c, model], results["share"][c, model]
+        if np.isnan(recall):
+            return tag("td", "–")
+        other = classes[results["mistaken_for"][c, model]]
+        mistake = [tag("small", f"{share:.1%} taken for {other}")] * bool(share)
+        return tag("td", f"{recall:.1%}", *mistake)
+
+    rows = (
+        tag(
+            "tr",
+            name_cell(str(classes[c])),
+            tag("td", f"{results['count'][c]:,.0f}"),
+            *(cell(c, model) for model in range(len(models))),
+        )
+        for c in lines.tolist()
+    )
+    return [
+        tag("h2", "How each class fares"),
+        note(
+            "A class's recall is the share of its rows that get it. Under that is the "
+            "class that they get most often instead." + summary
+        ),
+        table(
+            headings("class", "rows", *(f"recall, {m}" for m in models)),
+            rows,
+            "nb-classes",
+        ),
     ]
 
 

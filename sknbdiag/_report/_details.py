@@ -6,9 +6,8 @@ import numpy as np
 
 from .._base._typing import Table
 from .._findings._records import Findings
-from .._findings._verdict import Verdict, standard_scores
+from .._findings._verdict import Verdict, metric_of, standard_scores
 from .._validation._metrics import Metric
-from .._validation._scorers import metric_named
 from ._markup import headings, name_cell, note, table, tag
 from ._svg import Scale, interval
 
@@ -17,7 +16,7 @@ _MOST_LINES = 10
 
 def candidates(verdict: Verdict, scheme: str) -> list[Element]:
     metric, (examined, naive) = (
-        metric_named(verdict.scoring),
+        metric_of(verdict),
         next(iter(verdict.scores.items())),
     )
     others = {m: s for m, s in standard_scores(verdict).items() if m is not metric}

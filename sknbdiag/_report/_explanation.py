@@ -1,35 +1,36 @@
-"""The ladder in plain words, the main cause first."""
+"""The ladder in plain words, the main cause first. Every figure is one of its own."""
 
-from .._findings._causes import START, Ladder, gain
+from collections.abc import Mapping
+
+from .._findings._causes import CAUSES, START, Ladder, gain
 from .._findings._records import Findings
 from .._findings._verdict import Judgement
-from .._numerics._measures import Z
+from .._models._naive import NaiveBayes
+from .._models._registry import COUNT_BASED
 from .._validation._comparison import Comparison
 from ._markup import heading, listing
 
-#: The ladder in three stretches, each by its last step. Overconfidence is mostly a
-#: symptom of double counting, so those two are one.
-_STRETCHES = {"weights": "redundancy", "shape": "shape", "interactions": "triples"}
-_REPAIRS = {
-    "weights": "weighting the features",
-    "shape": "refitting each feature's effect",
-    "interactions": "joining features",
+#: The explanation that each step calls for. Overconfidence is mostly a symptom of
+#: double counting, so those two share one.
+_KINDS = {
+    "calibration": "weights",
+    "redundancy": "weights",
+    "shape": "shape",
+    "pairs": "interactions",
+    "triples": "interactions",
 }
-#: What each model assumes of one feature.
+#: What each of scikit-learn's models assumes of one feature.
 _FORMS = {
-    "NaiveBayes": "Its bins miss",
     "GaussianNB": "One bell curve for each class misses",
     "MultinomialNB": "Evidence in proportion to the count misses",
     "ComplementNB": "Evidence in proportion to the count misses",
     "BernoulliNB": "A cut into present and absent misses",
-    "CategoricalNB": "Counting each value apart misses",
 }
 #: A share of the gap that is "almost nothing", and one that is worth explaining.
-_LITTLE, _NOTABLE = 0.05, 0.2
-#: Probabilities are poor if repairs remove this share of the log loss, and these nats.
-_POOR_SHARE, _POOR_NATS = 0.1, 0.01
+_LITTLE, _NOTABLE = 0.05, 0.15
 #: Scores that must be scaled by under this are overconfident.
 _OVERCONFIDENT = 0.8
+_JOINING = [kind.__name__ for kind in COUNT_BASED if kind is not NaiveBayes]
 
 
 def subject_of(examined: str) -> str:
@@ -37,87 +38,81 @@ def subject_of(examined: str) -> str:
     return "naive Bayes" if examined == "NaiveBayes" else examined
 
 
-def are_poor(log_loss: float, repaired: float) -> bool:
-    """Whether probabilities are poor, given their log loss before and after repair."""
-    return log_loss - repaired > max(_POOR_SHARE * log_loss, _POOR_NATS)
-
-
 def cause_sentences(
     judgement: Judgement, findings: Findings, ladder: Ladder, subject: str
 ) -> list[str]:
     """Explain the gap in the chosen metric if there is one, or else in log loss."""
-    verdict, loss = judgement.verdict, ladder.in_loss
+    verdict = judgement.verdict
+    in_metric = ladder.in_metric, verdict.scores
+    in_loss = ladder.in_loss, {name: -v for name, v in verdict.log_losses.items()}
+    gaps = [in_loss] * judgement.has_poor_probabilities
     if verdict.adequate is False or judgement.repairable:
-        for comparison in ladder.in_metric, loss:
-            scores = verdict.scores
-            if comparison is not ladder.in_metric:
-                scores = {name: -value for name, value in verdict.log_losses.items()}
-            if gains := _gains(comparison.scores, scores[judgement.best]):
-                return _explain(gains, comparison, findings, ladder, subject)
-        return []
-    best = loss.best_of(ladder.steps)
-    before, after = -loss.scores[START], -loss.scores[best]
-    if not (are_poor(before, after) and loss.is_clear(gain(loss, best), Z)):
-        return []
-    return [
-        f"{heading(subject)}'s probabilities are poor: repairs take its log loss from "
-        f"{before:.3f} to {after:.3f}.",
-        *_explain(_gains(loss.scores, -after), loss, findings, ladder, subject),
-    ]
+        gaps = [in_metric, in_loss]
+    for comparison, candidates in gaps:
+        if shares := _shares(comparison.scores, candidates):
+            return _explain(shares, comparison, findings, ladder, subject)
+    return []
 
 
-def _gains(scores: dict[str, float], best_candidate: float) -> dict[str, float]:
-    """Return what each stretch adds to the best score so far, if any adds anything.
+def _shares(
+    steps: Mapping[str, float], candidates: Mapping[str, float]
+) -> dict[str, float]:
+    """Return each step's share of the gap: what it adds to the best score so far.
 
-    A candidate that passes the top of a short ladder does so by joining features.
+    A short ladder has no step for pairs. What the candidates that join them add, to it
+    and to this package's naive Bayes, then stands in for one.
     """
-    names, reached, gains = list(scores), scores[START], {}
-    for stretch, last in _STRETCHES.items():
-        if last in scores:
-            top = max(scores[name] for name in names[: names.index(last) + 1])
-            gains[stretch], reached = top - reached, top
-    if best_candidate > reached:
-        gains["interactions"] = gains.get("interactions", 0) + best_candidate - reached
-    return gains if sum(gains.values()) > 0 else {}
+    reached, gains = steps[START], {}
+    for step in list(steps)[1:]:
+        gains[step], reached = max(steps[step] - reached, 0), max(reached, steps[step])
+    if "pairs" not in steps:
+        reached = max(reached, candidates[NaiveBayes.__name__])
+        joined = max(candidates.get(name, reached) for name in _JOINING)
+        gains["pairs"] = max(joined - reached, 0)
+    total = sum(gains.values())
+    return {step: size / total for step, size in gains.items()} if total > 0 else {}
+
+
+def _of_interactions(shares: Mapping[str, float]) -> float:
+    return sum(s for step, s in shares.items() if _KINDS[step] == "interactions")
 
 
 def _explain(
-    gains: dict[str, float],
+    shares: dict[str, float],
     comparison: Comparison,
     findings: Findings,
     ladder: Ladder,
     subject: str,
 ) -> list[str]:
-    total = sum(gains.values())
-    shares = {k: gains[k] / total for k in sorted(gains, key=lambda k: -gains[k])}
-    main, *others = shares
+    notable = [step for step in shares if shares[step] >= _NOTABLE]
     reasons = {
         "weights": _weights(ladder, findings, subject),
         "shape": _shape(ladder, findings),
         "interactions": _interactions(findings),
     }
-    label = comparison.metric.label
-    if not others:  # a short ladder, whose top is the whole gap that is known
-        start, end = (
-            comparison.metric.write(comparison.scores[s])
-            for s in (START, comparison.best_of(ladder.steps))
+    kinds = dict.fromkeys(_KINDS[s] for s in sorted(notable, key=lambda s: -shares[s]))
+    sentences = [reasons[kind] for kind in kinds]
+
+    metric, steps, parts = comparison.metric, list(comparison.scores), list[str]()
+    for step in (step for step in notable if step in steps):
+        before = steps[steps.index(step) - 1]
+        start, end = (metric.write(comparison.scores[s]) for s in (before, step))
+        verb = "" if parts else f" takes its {metric.label}"
+        parts.append(f"{CAUSES[step].doing}{verb} from {start} to {end}")
+    if parts:
+        # It may be a small share of a large gap, and still a real gain.
+        no_use = (
+            "pairs" in steps
+            and _of_interactions(shares) < _LITTLE
+            and not any(
+                gain(in_one, step, before).bounds()[0] > 0
+                for in_one in (comparison, ladder.in_loss)
+                for before, step in [("shape", "pairs"), ("pairs", "triples")]
+            )
         )
-        return [
-            reasons[main],
-            f"{heading(_REPAIRS[main])} takes its {label} from {start} to {end}.",
-        ]
-    share = "all" if shares[main] > 0.995 else f"{shares[main]:.0%}"
-    parts = [f"{_REPAIRS[k]} {shares[k]:.0%}" for k in others if shares[k] >= _LITTLE]
-    summary = listing(
-        [f"{heading(_REPAIRS[main])} recovers {share} of the gap in {label}", *parts]
-    )
-    if shares.get("interactions", 1) < _LITTLE:
-        summary += "; interactions add almost nothing"
-    return [
-        reasons[main],
-        summary + ".",
-        *(reasons[k] for k in others if shares[k] >= _NOTABLE),
-    ]
+        rest = "; joining features adds almost nothing" * no_use
+        sentences.append(f"{heading(listing(parts))}{rest}.")
+    return sentences
 
 
 def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
@@ -157,13 +152,14 @@ def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
 
 
 def _shape(ladder: Ladder, findings: Findings) -> str:
-    examined = next(iter(findings.descriptions))
-    where = (
-        listing(findings.names(ladder.misshapen), 4, "columns")
-        if ladder.misshapen
-        else "single features"
-    )
-    return f"{_FORMS[examined]} the effect of {where}."
+    examined, features = next(iter(findings.descriptions)), ladder.misshapen
+    # Counts can go wrong without any bins: by chance in rare values, or because a
+    # feature's effect is another once the other features are allowed for.
+    form = _FORMS.get(examined, "Plain counts misjudge")
+    if examined == "NaiveBayes" and ladder.too_coarse:
+        form, features = "Its bins miss", ladder.too_coarse
+    where = listing(findings.names(features), 4, "columns") if features else ""
+    return f"{form} the effect of {where or 'single features'}."
 
 
 def _interactions(findings: Findings) -> str:
@@ -179,8 +175,7 @@ def interactions_that_matter(findings: Findings) -> list[list[str]]:
         return []
     scores = dict(zip(steps["cause"], steps["score"], strict=True))
     scores = {START: next(iter(verdict.scores.values()))} | scores
-    gains = _gains(scores, verdict.scores[verdict.recommended])
-    matter = gains.get("interactions", 0) > _LITTLE * sum(gains.values())
+    matter = _of_interactions(_shares(scores, verdict.scores)) >= _LITTLE
     return _joined_features(findings) if matter else []
 
 

@@ -1,10 +1,21 @@
 """The lines of Python that act on a verdict."""
 
-from sklearn import naive_bayes
+import re
 
 from .._findings._records import Findings
-from .._findings._verdict import Verdict
-from ._explanation import are_poor
+from .._findings._verdict import GUESS, Verdict, are_poor
+from .._validation._candidates import CLASSIFIERS
+from .._validation._naive_models import NAIVE_TYPES
+
+#: Where each class that the code may call comes from.
+_MODULES = {
+    **{kind.__name__: "sklearn.naive_bayes" for kind in NAIVE_TYPES},
+    **dict.fromkeys(CLASSIFIERS, "sknbdiag"),
+    GUESS: "sklearn.dummy",
+    "CalibratedClassifierCV": "sklearn.calibration",
+    "StratifiedGroupKFold": "sklearn.model_selection",
+    "TimeSeriesSplit": "sklearn.model_selection",
+}
 
 
 def next_steps(findings: Findings, verdict: Verdict) -> str:
@@ -14,18 +25,18 @@ def next_steps(findings: Findings, verdict: Verdict) -> str:
     code, subject = findings.code[verdict.recommended], findings.subject
     if not code:
         return "model = diagnostics.recommend().fit(X, y)"
-    name = code.partition("(")[0]
-    takes_groups = subject.has_groups and name == "WeightedGNB"
-    module = "sklearn.naive_bayes" if hasattr(naive_bayes, name) else "sknbdiag"
-    imports = [f"from {module} import {name}"]
+    takes_groups = subject.has_groups and code.startswith("WeightedGNB")
     lines = [f"model = {code}.fit(X, y{', groups=groups' * takes_groups})"]
-    steps = findings.causes.steps
-    keeps_examined = verdict.recommended == next(iter(verdict.scores))
+    steps, examined = findings.causes.steps, next(iter(verdict.scores))
     if (
-        keeps_examined
+        verdict.recommended == examined
         and len(steps["cause"])
-        and are_poor(verdict.log_losses[verdict.recommended], steps["log_loss"][0])
+        and are_poor(verdict.log_losses[examined], steps["log_loss"][0])
+        and steps["fix"][0].startswith("CalibratedClassifierCV")
     ):
-        imports.insert(0, "from sklearn.calibration import CalibratedClassifierCV")
         lines += ["# For better probabilities:", f"model = {steps['fix'][0]}.fit(X, y)"]
-    return "\n".join([*imports, *subject.reading, *lines])
+    called = dict.fromkeys(re.findall(r"(\w+)\(", " ".join(lines)))
+    imports = [
+        f"from {_MODULES[name]} import {name}" for name in called if name in _MODULES
+    ]
+    return "\n".join([*sorted(imports), *subject.reading, *lines])

@@ -59,7 +59,11 @@ def _report(findings: Findings, details: Details) -> Element:
         ],
     }
     parts = chain(main, *folded.values())
-    columns = {th.text for part in parts for th in part.iterfind(".//thead//th")}
+    columns = {
+        (th.text or "").partition(" for class ")[0]
+        for part in parts
+        for th in part.iterfind(".//thead//th")
+    }
     folded["What the columns and models are"] = glossary(columns, models)
     return tag(
         "div",

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from .._base._advice import advice
 from .._findings._causes import Ladder
 from .._findings._records import Findings
-from .._findings._verdict import Judgement
-from .._validation._metrics import Metric
+from .._findings._verdict import GUESS, Judgement
+from .._validation._metrics import LOG_LOSS, Metric
 from ._explanation import cause_sentences, subject_of
 from ._markup import heading, listing
 
@@ -18,92 +18,119 @@ class Scope(NamedTuple):
     tried: list[str]
     #: The candidates that need every pair, where only some could be counted.
     skipped: list[str]
-    #: Whether no model that was tried joins over two features.
-    only_pairs: bool
-    #: Whether the package's most accurate model was among them.
-    complete: bool
+    #: Why any others could not be fitted.
+    refusals: Sequence[str]
+    #: Whether all the package's classifiers were candidates, and whether the most
+    #: accurate one was.
+    is_complete: bool
+    has_favourite: bool
 
 
 def verdict_sentences(
     judgement: Judgement, findings: Findings, scope: Scope, ladder: Ladder | None
 ) -> list[str]:
-    """Return the conclusion, the cautions, the causes, the grounds and the scope."""
+    """Return the conclusion, the cautions, the grounds, the causes and the scope."""
     examined = next(iter(judgement.verdict.scores))
     subject = subject_of(examined)
-    sentences = [_conclusion(judgement, subject, scope), *findings.cautions.values()]
+    conclusion = _conclusion(judgement, examined, subject, scope)
+    sentences = [conclusion, *findings.cautions.values()]
     if not judgement.enough_rows:
         size = round(judgement.second_class_size, 1)
         return [*sentences, f"The second largest class has only {size:g} rows."]
-    grounds, causes = _grounds(judgement, examined, subject), []
+    sentences += _grounds(judgement, examined, subject)
     # Beside a leak, any other cause is noise.
     if ladder is not None and "leak" not in findings.cautions:
-        causes = cause_sentences(judgement, findings, ladder, subject)
-    if not causes and (better := judgement.better_probabilities) is not None:
-        losses = judgement.verdict.log_losses
-        causes = [
-            f"Its probabilities could be better: its log loss is "
-            f"{losses[examined]:.3f}, against {losses[better]:.3f} for {better}."
-        ]
-    fails = judgement.verdict.adequate is False
-    sentences += causes + grounds if fails else grounds + causes
-    return sentences + _scope(judgement, scope)
+        sentences += cause_sentences(judgement, findings, ladder, subject)
+    return sentences + _scope(findings, scope)
 
 
-def _conclusion(judgement: Judgement, subject: str, scope: Scope) -> str:
-    adequate, recommended = judgement.verdict.adequate, judgement.verdict.recommended
-    if adequate:
-        among = ", as far as pairs of features can show" * scope.only_pairs
-        return f"{heading(subject)} is good enough here{among}."
-    if adequate is False:
-        return f"{heading(subject)} is not good enough here: use {recommended}."
-    if judgement.enough_rows and judgement.repairable:
-        return f"No candidate clearly beats {subject}, but weighting its features does."
-    if judgement.enough_rows and not judgement.all_paired:
+def _conclusion(judgement: Judgement, examined: str, subject: str, scope: Scope) -> str:
+    verdict, name = judgement.verdict, heading(subject)
+    recommended, is_whole = verdict.recommended, scope.is_complete and not scope.skipped
+    if recommended == GUESS and GUESS not in scope.tried:
         return (
-            f"Nothing that was tried clearly beats {subject}, but not every pair of "
-            "features could be tried."
+            f"No model that was tried, {subject} included, does better than guessing "
+            "the class shares."
         )
-    if judgement.enough_rows and not judgement.beats_baseline:
-        return f"These rows cannot tell whether {subject} is good enough."
-    if judgement.enough_rows and judgement.verdict.intervals[judgement.best][0] > 0:
-        return (
-            f"{judgement.best} is ahead of {subject}, but by too little to rely on: it "
-            "is the best of several, and may have been lucky."
-        )
-    guess = f"; {recommended} is the better guess"
-    guess *= recommended != next(iter(judgement.verdict.scores))
-    return f"There is too little data to tell whether {subject} is good enough{guess}."
+    keeps = recommended == examined
+    use = (
+        f"use {recommended}"
+        if scope.is_complete
+        else f"of the models tried, use {recommended}"
+    )
+    if verdict.adequate is False:
+        return f"{name} is not good enough here" + ("." if keeps else f": {use}.")
+    # In a metric of the probabilities themselves, they have been judged already.
+    aspect = judgement.metric.judges
+    is_poor = judgement.has_poor_probabilities and aspect != "probabilities"
+    but = ", but its probabilities are poor" + ("." if keeps else f": {use}.")
+    if verdict.adequate:
+        tried = listing(scope.tried) if len(scope.tried) < 3 else "the models tried"
+        verb = "is" if keeps and not is_poor else "are"
+        good = f"{verb} good enough here" if is_whole else f"{verb} as good as {tried}"
+        if not is_whole and verb == "are":
+            good = f"are as good as those of {tried}"
+        if is_poor:
+            return f"{name}'s {aspect} {good}{but}"
+        if keeps:
+            return f"{name} {good}."
+        return f"{name}'s {aspect} {good}, but {recommended} is likely to do better."
+    guess = "." if keeps else f"; {recommended} is the better guess."
+    if judgement.enough_rows:
+        if judgement.repairable:
+            repair = "weighting its features"
+            return f"No candidate clearly beats {subject}, but {repair} does."
+        if is_poor:
+            whether = f"whether {subject}'s {aspect} are good enough"
+            return f"These rows cannot tell {whether}{but}"
+        if not judgement.beats_baseline:
+            return f"These rows cannot tell whether {subject} is good enough{guess}"
+        if verdict.intervals[judgement.rival][0] > 0:
+            return (
+                f"{judgement.rival} is ahead of {subject}, but by too little to rely on"
+                + guess
+            )
+    return f"There is too little data to tell whether {subject} is good enough{guess}"
 
 
 def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
-    verdict, metric, best = judgement.verdict, judgement.metric, judgement.best
+    verdict, metric, rival = judgement.verdict, judgement.metric, judgement.rival
     score = {name: metric.write(value) for name, value in verdict.scores.items()}
     baseline, recommended = metric.write(verdict.baseline), verdict.recommended
     start = f"{heading(subject)}'s {metric.label} is {score[examined]}"
-    sentences = [
-        f"{start}, and no other candidate does better."
-        if best == examined
-        else f"{start}, against {score[best]} for the best candidate, {best} "
-        f"({_lead(metric, verdict.intervals[best])}, at 95% confidence)."
-    ]
-    if recommended not in (examined, best):
+    if rival != examined:
+        lead = _lead(metric, verdict.intervals[rival])
+        start += f", against {score[rival]} for {rival} ({lead}, at 95% confidence)"
+    elif judgement.better_peer is None and recommended != GUESS and len(score) > 1:
+        start += ", and no other candidate does better"
+    sentences = [f"{start}."]
+    if recommended not in (examined, rival, GUESS):
+        sentences.append(f"{recommended} has {score[recommended]}.")
+    tells_loss = verdict.adequate is not False or recommended != rival
+    if recommended != examined and tells_loss and metric is not LOG_LOSS:
+        losses = verdict.log_losses
         sentences.append(
-            f"{recommended}, at {score[recommended]}, is simpler and not clearly worse."
+            f"In log loss, {recommended} has {losses[recommended]:.3f} and {subject} "
+            f"{losses[examined]:.3f}."
         )
-    if (peer := judgement.better_naive) is not None:
+    if (peer := judgement.better_peer) is not None:
         sentences.append(
-            f"scikit-learn's {peer} does better, at {score[peer]}. If that is the "
-            "naive Bayes that you run, judge it with "
-            + advice("estimator={}().").format(peer)
+            f"scikit-learn's {peer} has {score[peer]}. If that is the naive Bayes that "
+            "you run, judge it with " + advice("estimator={}().").format(peer)
         )
     if not judgement.beats_baseline:
         sentences.append(
-            "No model clearly beats the majority class, which ignores the features "
-            f"({metric.label} {baseline})."
+            f"No candidate clearly beats guessing {metric.guess}, which ignores the "
+            f"features ({metric.label} {baseline})."
         )
     elif verdict.scores[examined] < verdict.baseline:
         sentences.append(
             f"{heading(subject)} does worse than guessing {metric.guess} ({baseline})."
+        )
+    if (model := judgement.misleading) is not None:
+        sentences.append(
+            f"Do not rely on {model}'s probabilities: in log loss they are worse "
+            "than the class shares."
         )
     return sentences
 
@@ -115,24 +142,29 @@ def _lead(metric: Metric, bounds: tuple[float, float]) -> str:
     return f"anywhere from {worse} worse to {better} better"
 
 
-def _scope(judgement: Judgement, scope: Scope) -> list[str]:
-    sentences = []
+def _scope(findings: Findings, scope: Scope) -> list[str]:
+    """Say what was not tried."""
+    sentences, coverage = [], findings.pair_coverage
+    varied = coverage["levels"] > 1
+    levels, paired = coverage["levels"][varied], coverage["paired_levels"][varied]
+    if (paired < levels).any():
+        sentence = (
+            f"The count-based models paired {paired.sum():,} of the {levels.sum():,} "
+            f"values, in {(paired > 0).sum():,} of the {len(levels):,} features"
+        )
+        sentences.append(sentence + ", chosen for what they tell of the class.")
     if scope.skipped:
-        sentences.append(
-            f"{listing(scope.skipped)} need every pair, so they were not tried."
+        needs = (
+            "needs every pair, so it was"
+            if len(scope.skipped) == 1
+            else "need every pair, so they were"
         )
-    if not scope.complete:
-        tried = (
-            listing(scope.tried) + (" was" if len(scope.tried) == 1 else " were")
-            if scope.tried
-            else ""
-        )
-        if scope.only_pairs and len(scope.tried) > 2:
-            tried = "models that join pairs of features were"
+        sentences.append(f"{listing(scope.skipped)} {needs} not tried.")
+    sentences += [f"One model was not tried. {refusal}" for refusal in scope.refusals]
+    if not scope.has_favourite and not scope.refusals:
         sentences.append(
-            f"{f'Only {tried}' if tried else 'No other model was'} tried; "
-            'candidates="all" adds WeightedGNB, which also weighs features and joins '
-            "three."
+            "WeightedGNB, which is the best on most tables, was not tried: the "
+            'default, candidates="all", adds it.'
         )
     return sentences
 

@@ -10,6 +10,7 @@
 | `_naive_models`, `_evidence` | A naive Bayes's score, taken apart by feature |
 | `_reweighting` | The two repairs that put weights on that evidence |
 | `_row_errors` | Each row's naive score and its pairs' corrections |
+| `_responses` | What a model says of some rows, in the forms that metrics read |
 | `_metrics`, `_scorers`, `_comparison` | Scores, and paired intervals |
 | `_code` | A model as Python source |
 """

@@ -36,8 +36,7 @@ def normalized_candidates(candidates: Any) -> list[Any]:
     Any candidates at all include NaiveBayes. "all" stays as a last entry, since the
     peers that it shows depend on the table.
     """
-    if candidates is None:
-        return [kind.__name__ for kind in COUNT_BASED]
+    candidates = "all" if candidates is None else candidates
     entries: list[Any] = (
         [candidates] if isinstance(candidates, str) else list(candidates)
     )

@@ -4,9 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from .._base._parameters import defaults_of
 from .._models._naive import NaiveBayes
+from ._folds import Folds
+from ._splits import N_FOLDS
+
+_ROWS_FOR_ISOTONIC = 1000
+_HAS_TEMPERATURE = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
 
 
 def changed_parameters(model: Any) -> dict[str, Any]:
@@ -28,16 +34,31 @@ def model_code(model: Any, **shown: Any) -> str:
     return f"{type(model).__name__}({arguments})"
 
 
-def calibration_code(model: Any, n_classes: int) -> str:
-    """Write the call that calibrates a naive Bayes.
+def calibration_code(model: Any, folds: Folds, moves_decisions: bool) -> str:
+    """Write the call that calibrates a naive Bayes, on splits like these folds'.
 
-    The default, a sigmoid, is the ladder's own step only on the log-odds of two
-    classes. scikit-learn's naive Bayes models would give it probabilities.
+    The ladder's own step scales the log scores and shifts them. Of scikit-learn's
+    methods, a sigmoid is just that only on the log-odds of two classes, which its own
+    naive Bayes models do not give. A temperature scales but cannot shift, so it serves
+    unless the step ``moves_decisions``. Isotonic regression needs many rows.
     """
-    method = (
-        "" if type(model) is NaiveBayes and n_classes == 2 else ", method='isotonic'"
-    )
-    return f"CalibratedClassifierCV({model_code(model)}{method})"
+    arguments, groups = [model_code(model)], folds.data.groups
+    is_ours, counts = type(model) is NaiveBayes, folds.counted.counts.classes
+    if not is_ours and folds.scored.observations.sum() >= _ROWS_FOR_ISOTONIC:
+        arguments.append("method='isotonic'")
+    elif (
+        not (is_ours and len(counts) == 2) and _HAS_TEMPERATURE and not moves_decisions
+    ):
+        arguments.append("method='temperature'")
+    if folds.in_time_order:
+        arguments.append("cv=TimeSeriesSplit()")
+    elif groups is not None:
+        # Calibrated on subjects that it knows, a model would be as sure of new ones.
+        n_folds = min(int(groups.max()) + 1, N_FOLDS)
+        arguments.append(
+            f"cv=list(StratifiedGroupKFold({n_folds}).split(X, y, groups))"
+        )
+    return f"CalibratedClassifierCV({', '.join(arguments)})"
 
 
 def _plain(value: Any) -> Any:

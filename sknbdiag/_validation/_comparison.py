@@ -1,6 +1,7 @@
 """Models compared on the same rows, with paired intervals."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from scipy import special
 from .._base._typing import Floats, Ints
 from .._counts._sampling import Sample
 from .._numerics._measures import Z
-from ._metrics import ACCURACY, Metric
+from ._metrics import ACCURACY, Metric, Scored
+from ._responses import Responses
 
 #: A lead under this share of the examined model's loss is not worth another model.
 _NEGLIGIBLE = 0.01
@@ -27,21 +29,28 @@ _WIDENING = 1.2
 class ScoredRows:
     """The rows that models are compared on. Arrays are by row of ``sample``.
 
-    A training row is here once for each fold that tests it, and ``n_rows`` counts it
-    once. ``unit`` is the weight of one independent observation. Rows of one number in
-    ``clusters`` may be alike, and an interval allows for that. A score is the mean
-    over the ``spans`` of rows, as in ``cross_val_score``. ``overlap`` is the share of
-    the training rows that are scored: 0 for held-out rows. ``n_repeats`` is how often a
-    row is scored, on average.
+    A row of the user's table is here once for each fold that tests it.
     """
 
     sample: Sample
+    #: Where each is in the user's table.
+    positions: Ints
+    #: The weight of one independent observation.
     unit: Floats
-    n_rows: int
+    #: Rows of one number may be alike, and an interval allows for that.
     clusters: Ints | None = None
+    #: Runs of rows that are scored apart, and then averaged by their weight.
     spans: Sequence[slice] = (slice(None),)
+    #: The folds of the user's ``cv``. ``cross_val_score`` takes their plain mean.
+    given_spans: Sequence[slice] = ()
+    #: The share of the training rows that are scored: 0 for held-out rows.
     overlap: float = 0.0
+    #: How often a row is scored, on average.
     n_repeats: float = 1.0
+
+    @property
+    def n_rows(self) -> int:
+        return len(np.unique(self.positions))
 
     @cached_property
     def observations(self) -> Floats:
@@ -67,15 +76,15 @@ class Lead(NamedTuple):
 
 
 class Comparison:
-    """One metric of each model, from its (rows, classes) log scores.
+    """One metric of each model, from its responses on the same rows.
 
     The first model is the one under examination.
     """
 
     def __init__(
-        self, metric: Metric, log_scores: Mapping[str, Floats], rows: ScoredRows
+        self, metric: Metric, responses: Mapping[str, Responses], rows: ScoredRows
     ) -> None:
-        self.metric, self.rows, self._log_scores = metric, rows, log_scores
+        self.metric, self.rows, self._responses = metric, rows, responses
         self._y, self._weights = (
             rows.sample.target.labels(),
             rows.sample.expanded_weights(),
@@ -83,11 +92,18 @@ class Comparison:
         self._influence: dict[str, Floats | None] = {}
         self._resampled: dict[str, Floats] = {}
         self.scores: dict[str, float] = {}
-        for name, scores in log_scores.items():
-            self.scores[name], self._influence[name] = self._score(scores)
-        self.examined = next(iter(log_scores))
+        for name in responses:
+            self.scores[name], self._influence[name] = self._score(name)
+        # A fold may lack a class that the metric needs. The scores above then stand.
+        with suppress(ValueError):
+            by_fold = [[self._on(n, s)[0] for s in rows.given_spans] for n in responses]
+            if rows.given_spans and np.isfinite(by_fold).all():
+                self.scores = dict(
+                    zip(responses, np.mean(by_fold, 1).tolist(), strict=True)
+                )
+        self.examined = next(iter(responses))
 
-    def best_of(self, names: list[str]) -> str:
+    def best_of(self, names: Sequence[str]) -> str:
         """Return the model of highest score; of equal ones, the first."""
         return max(names, key=lambda name: round(self.scores[name], 12))
 
@@ -104,7 +120,7 @@ class Comparison:
         """Return a lead whose error allows for the rows' having trained the models.
 
         That is `_WIDENING`, and a row or two's worth of the metric besides:
-        models that agree on every left-out row need not agree on new ones.
+        models that agree on every scored row need not agree on new ones.
         """
         (size, error), rows = self.lead(name, over), self.rows
         if name == over or not rows.overlap:
@@ -129,16 +145,22 @@ class Comparison:
     def clearly_leads(self, name: str, over: str, z: float) -> bool:
         return self.is_clear(self.lead(name, over), z)
 
-    def simplest_of(self, names: list[str]) -> str:
-        """Return the first model that is within a standard error of the best."""
-        best = self.best_of(names)
-        return next(name for name in names if not self.clearly_leads(best, name, 1))
+    def _on(self, name: str, rows: slice | Ints, times: Floats | float = 1.0) -> Scored:
+        """Score a model on some of the rows, each counted so many ``times``."""
+        arguments = [
+            self._responses[name][rows],
+            self._y[rows],
+            self._weights[rows] * times,
+        ]
+        if self.metric.reads_rows:
+            arguments.append(self.rows.positions[rows])
+        return self.metric.formula(*arguments)
 
-    def _score(self, scores: Floats) -> tuple[float, Floats | None]:
+    def _score(self, name: str) -> Scored:
         y, weights, total = self._y, self._weights, self._weights.sum()
         found, sizes, influence = [], [], np.zeros(len(y))
         for rows in self.rows.spans:
-            score, of_part = self.metric.formula(scores[rows], y[rows], weights[rows])
+            score, of_part = self._on(name, rows)
             found.append(score)
             sizes.append(weights[rows].sum())
             if of_part is not None:
@@ -165,10 +187,8 @@ class Comparison:
                 else:
                     times = rng.poisson(1.0, clusters.max() + 1)[clusters]
                 kept = np.flatnonzero(times)
-                y, weights = self._y[kept], (self._weights * times)[kept]
                 # A scorer may be undefined without one of the classes.
-                if len(np.unique(y)) == len(np.unique(self._y)):
-                    scores = self._log_scores[name][kept]
-                    found[i] = self.metric.formula(scores, y, weights)[0]
+                if len(np.unique(self._y[kept])) == len(np.unique(self._y)):
+                    found[i] = self._on(name, kept, times[kept])[0]
             self._resampled[name] = found
         return self._resampled[name]

@@ -1,4 +1,4 @@
-"""The ways in which a model turns a fold into log scores: one class for each."""
+"""The ways in which a model turns a fold into responses: one class for each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._base._parameters import without_repeated_warnings
-from .._base._typing import Floats, Ints
+from .._base._typing import Ints
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
@@ -22,7 +22,8 @@ from .._weighted._orders import scores_by_order
 from ._code import model_code
 from ._folds import Fold
 from ._naive_models import NAIVE_TYPES, NaiveModel
-from ._refits import log_scores_of, refit
+from ._refits import refit, responses_of, weights_to_fit
+from ._responses import Responses
 from ._splits import Data
 
 #: The parameters that `PairStatistics` reads.
@@ -41,21 +42,21 @@ class Contestant(ABC):
     description: str
 
     @abstractmethod
-    def log_scores(self, fold: Fold) -> list[Floats]:
-        """Return (fold's rows, classes) log scores for each variant, simplest first.
+    def responses(self, fold: Fold) -> list[Responses]:
+        """Return each variant's responses on the fold's rows, the simplest first.
 
         Most models have one variant, and one that cannot be fitted here has none.
         """
 
     @abstractmethod
     def finished(self, variant: int, data: Data) -> Self:
-        """Return the contestant at one variant, and ready for `new_scores`."""
+        """Return the contestant at one variant, and ready for `new_responses`."""
 
     @abstractmethod
-    def new_scores(
+    def new_responses(
         self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
-    ) -> list[Floats]:
-        """Score rows that are new, given the counts of all the training rows."""
+    ) -> list[Responses]:
+        """Respond on rows that are new, given the counts of all the training rows."""
 
     @abstractmethod
     def naive_model(self, fold: Fold) -> NaiveModel:
@@ -76,17 +77,17 @@ class Counted(Contestant):
 
     kind = "counted"
 
-    def log_scores(self, fold: Fold) -> list[Floats]:
-        return self._scores(fold.pairs, fold.table, fold.encode)
+    def responses(self, fold: Fold) -> list[Responses]:
+        return self._responses(fold.pairs, fold.table, fold.encode)
 
     def finished(self, variant: int, data: Data) -> Self:
         return self
 
-    def new_scores(
+    def new_responses(
         self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
-    ) -> list[Floats]:
+    ) -> list[Responses]:
         table = data.rows.table.take(positions)
-        return self._scores(pairs, table, encoder.bind(table))
+        return self._responses(pairs, table, encoder.bind(table))
 
     def naive_model(self, fold: Fold) -> NaiveModel:
         scorer = self._scorer(fold.pairs)
@@ -113,14 +114,15 @@ class Counted(Contestant):
             pairs = PairStatistics(statistics)
         return kind(statistics, pairs)
 
-    def _scores(
+    def _responses(
         self, pairs: PairStatistics, table: Input, encode: Callable[[slice], Block]
-    ) -> list[Floats]:
+    ) -> list[Responses]:
         if (scorer := self._scorer(pairs)) is None:
             return []
         n_jobs = pairs.statistics.parameters.n_jobs
         blocks = table.blocks(scorer.block_width())
-        return [assemble_rows(lambda r: scorer.log_scores(encode(r)), blocks, n_jobs)]
+        scores = assemble_rows(lambda r: scorer.log_scores(encode(r)), blocks, n_jobs)
+        return [Responses.of(scores)]
 
 
 class Refitted(Contestant):
@@ -128,16 +130,16 @@ class Refitted(Contestant):
 
     kind = "refitted"
 
-    def log_scores(self, fold: Fold) -> list[Floats]:
-        return [log_scores_of(self._refit(fold), fold.folds.data, fold.positions)]
+    def responses(self, fold: Fold) -> list[Responses]:
+        return [responses_of(self._refit(fold), fold.folds.data, fold.positions)]
 
     def finished(self, variant: int, data: Data) -> Self:
         return replace(self, estimator=refit(self.name, self.estimator, data))
 
-    def new_scores(
+    def new_responses(
         self, encoder: Encoder, pairs: PairStatistics, data: Data, positions: Ints
-    ) -> list[Floats]:
-        return [log_scores_of(self.estimator, data, positions)]
+    ) -> list[Responses]:
+        return [responses_of(self.estimator, data, positions)]
 
     def naive_model(self, fold: Fold) -> NaiveModel:
         classes = fold.folds.data.rows.target.classes
@@ -168,18 +170,26 @@ class ByOrder(Refitted):
 
     kind = "by_order"
 
-    def log_scores(self, fold: Fold) -> list[Floats]:
-        (table, target, _), groups = fold.folds.data.rows, fold.folds.data.groups
-        weights = fold.split.training_weights(target.weight())
-        if not weights.any():
-            return [np.zeros((len(fold.positions), len(target.classes)))] * 3
-        training = replace(target, weights=weights)
+    def responses(self, fold: Fold) -> list[Responses]:
+        data, model = fold.folds.data, self.estimator
+        table, target, _ = data.rows
+        training = replace(target, weights=weights_to_fit(data, fold.split))
+        if not training.total_weight:  # the table has one observation
+            return [
+                Responses.of(np.zeros((len(fold.weights), len(target.classes))))
+            ] * 3
         with without_repeated_warnings():
-            return scores_by_order(self.estimator, table, training, groups, fold.table)
+            scores = scores_by_order(model, table, training, data.groups, fold.table)
+        return list(map(Responses.of, scores))
+
+    def at_order(self, max_order: int) -> Refitted:
+        """Return the model at one order, to be fitted at that order and no higher."""
+        model = clone(self.estimator).set_params(max_order=max_order)
+        return Refitted(self.name, model, self.description)
 
     def finished(self, variant: int, data: Data) -> Self:
-        model = clone(self.estimator).set_params(max_order=variant + 1)
-        return replace(self, estimator=refit(self.name, model, data))
+        fitted = self.at_order(variant + 1).finished(0, data)
+        return replace(self, estimator=fitted.estimator)
 
     @property
     def code(self) -> str:

@@ -10,6 +10,7 @@ from .._counts._counts import Counts
 from .._numerics._measures import leading_features
 from ._contestants import Contestant
 from ._folds import Fold
+from ._responses import Responses
 
 #: The most features that are studied one by one, and the most values that they may
 #: take over all rows and classes. The others' evidence is kept as one sum.
@@ -43,10 +44,11 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(
-        cls, examined: Contestant, fold: Fold, features: Ints, log_scores: Floats
+        cls, examined: Contestant, fold: Fold, features: Ints, responses: Responses
     ) -> Self:
-        """Take apart the (rows, classes) ``log_scores`` that it gave in a fold."""
+        """Take apart the log scores that it gave in a fold."""
         model, table = examined.naive_model(fold), fold.table
+        log_scores = responses.log_scores
         n_rows, n_classes = log_scores.shape
         has_rest = len(features) < len(fold.folds.counted.encoder.features)
         parts = np.zeros((len(features) + has_rest, n_classes, n_rows), np.float32)

@@ -147,10 +147,11 @@ class Folds:
         # scored apart, if it has two observations of every class for that.
         sizes = np.zeros((len(self.splits), len(sample.expansion)))
         np.add.at(sizes, (self.fold_of, sample.target.index), weights / unit)
-        spans = [slice(None)]
-        if (sizes[:, sizes.any(axis=0)] > 1.5).all():
-            ends = np.bincount(self.fold_of).cumsum().tolist()
-            spans = [slice(*span) for span in pairwise([0, *ends])]
+        are_whole = (sizes[:, sizes.any(axis=0)] > 1.5).all()
+        ends = np.bincount(self.fold_of).cumsum().tolist()
+        spans = [slice(*span) for span in pairwise([0, *ends])]
+        # The mean of single rows' F1, as under LeaveOneOut, is no F1 at all.
+        follows_cv = self.cv is not None and np.diff([0, *ends]).min() > 1
         # A row that is tested three times is still one observation.
         whole = self.data.rows.target.weight(positions)
         times = np.bincount(positions, weights)[positions] / whole
@@ -158,10 +159,11 @@ class Folds:
         overlap = float(1 / sample.expansion[sample.target.index].min())
         return ScoredRows(
             sample,
+            positions,
             unit * times,
-            len(self.drawn[0]),
             clusters,
-            spans,
+            spans if are_whole else [slice(None)],
+            spans if follows_cv else [],
             overlap,
             float(np.average(times, weights=weights)),
         )

@@ -1,14 +1,15 @@
 """The metrics that a verdict can be given in. Each is one record of `METRICS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._base._typing import Floats, Ints, Values
 from .._numerics._measures import ratio
-from .._numerics._softmax import log_softmax
+from ._responses import Responses
 
 #: A score, and its (rows,) derivative by each row's weight: that row's *influence*.
 #: Without an influence, intervals come from resampling the rows.
@@ -24,7 +25,7 @@ class Metric:
 
     #: What ``scoring`` takes.
     name: str
-    #: From (rows, classes) log scores, and (rows,) class positions and weights.
+    #: From a model's `Responses`, and (rows,) class positions and weights.
     formula: Callable[..., Scored]
     #: The score of a perfect model.
     perfect: float
@@ -36,18 +37,17 @@ class Metric:
     label: str
     meaning: str
     in_percent: bool = False
+    #: What it judges of a model: its "decisions", "rankings" or "probabilities".
+    judges: str = "decisions"
     #: What a model that ignores the features amounts to, in this metric.
     guess: str = "the class shares"
-    #: Whether the formula takes ``positive``: which of two classes is the one to find.
+    #: Whether the formula takes ``positive``: the position of the class to find, or
+    #: None for the mean over the classes. ``pos_label`` is that class, once it is
+    #: known.
     has_positive_class: bool = False
-
-    def for_classes(self, classes: Values) -> "Metric":
-        """Settle the positive class: the label 1 as in scikit-learn, else the last."""
-        if not self.has_positive_class:
-            return self
-        labels = classes.tolist()
-        positive = labels.index(1) if 1 in labels else len(labels) - 1
-        return replace(self, formula=partial(self.formula, positive=positive))
+    pos_label: Any = None
+    #: Whether the formula also takes the rows' positions in the user's table.
+    reads_rows: bool = False
 
     def loss(self, score: float) -> float:
         """Return how far a score is from perfect."""
@@ -75,52 +75,54 @@ def _mean(values: Values, weights: Floats) -> Scored:
     return mean, (values - mean) / total
 
 
-def _accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
-    return _mean(scores.argmax(axis=1) == y, weights)
+def _accuracy(responses: Responses, y: Ints, weights: Floats) -> Scored:
+    return _mean(responses.predicted == y, weights)
 
 
-def log_likelihoods(scores: Floats, y: Ints) -> Floats:
-    """Return ln P(own class), clipped at machine precision as in scikit-learn."""
-    # With the classes first, every step runs along the rows, and vectorizes.
-    against = np.subtract(scores.T, scores[np.arange(len(y)), y], order="C")
-    np.exp(against.clip(-50, 50, out=against), out=against)
-    return np.maximum(-np.log(against.sum(axis=0)), np.log(np.finfo(float).eps))
+def _neg_log_loss(responses: Responses, y: Ints, weights: Floats) -> Scored:
+    """As scikit-learn's scorer has it, which shows in single precision.
+
+    That reads only the second of two classes, and clips at the type's own precision.
+    """
+    proba, least = responses.proba, np.finfo(responses.proba.dtype).eps
+    own = proba[np.arange(len(y)), y]
+    if proba.shape[1] == 2:
+        own = np.where(y, own, 1 - proba[:, 1])
+    return _mean(np.log(np.maximum(own, least), dtype=float), weights)
 
 
-def _neg_log_loss(scores: Floats, y: Ints, weights: Floats) -> Scored:
-    return _mean(log_likelihoods(scores, y), weights)
-
-
-def _neg_brier_score(scores: Floats, y: Ints, weights: Floats) -> Scored:
+def _neg_brier_score(responses: Responses, y: Ints, weights: Floats) -> Scored:
     """Summed over the classes, and halved for two, as in scikit-learn."""
-    errors = np.exp(log_softmax(scores))
+    errors = responses.proba.astype(float)
     errors[np.arange(len(y)), y] -= 1
     squares = np.square(errors).sum(axis=1)
-    return _mean(-squares / 2 if scores.shape[1] == 2 else -squares, weights)
+    return _mean(-squares / 2 if errors.shape[1] == 2 else -squares, weights)
 
 
-def _confusion(scores: Floats, y: Ints, weights: Floats) -> tuple[Ints, Floats]:
+def _confusion(responses: Responses, y: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """Return the predictions, and the (3, classes) true, predicted and right weight."""
-    predicted, n_classes = scores.argmax(axis=1), scores.shape[1]
+    predicted, n_classes = responses.predicted, responses.proba.shape[1]
     counted = (y, weights), (predicted, weights), (y, weights * (predicted == y))
     return predicted, np.array(
         [np.bincount(c, w, n_classes) for c, w in counted], float
     )
 
 
-def _balanced_accuracy(scores: Floats, y: Ints, weights: Floats) -> Scored:
-    predicted, (true, _, right) = _confusion(scores, y, weights)
+def _balanced_accuracy(responses: Responses, y: Ints, weights: Floats) -> Scored:
+    predicted, (true, _, right) = _confusion(responses, y, weights)
     recall, n_classes = ratio(right, true), np.count_nonzero(true)
     influence = ((predicted == y) - recall[y]) / true[y] / n_classes
     return float(recall.sum() / n_classes), influence
 
 
-def _f1(scores: Floats, y: Ints, weights: Floats, positive: int = 1) -> Scored:
-    """Of the positive class of two; with more, the mean over those that occur."""
-    predicted, (true, called, right) = _confusion(scores, y, weights)
+def _f1(
+    responses: Responses, y: Ints, weights: Floats, positive: int | None = None
+) -> Scored:
+    """Of the positive class or, with none, the mean over the classes that occur."""
+    predicted, (true, called, right) = _confusion(responses, y, weights)
     shares = (true + called > 0) / np.count_nonzero(true + called)
-    if len(true) == 2:
-        shares = np.eye(2)[positive]
+    if positive is not None:
+        shares = np.eye(len(true))[positive]
     f1, slope = (
         ratio(2 * right, true + called),
         ratio(shares, np.maximum(true + called, 1e-300)),
@@ -129,10 +131,10 @@ def _f1(scores: Floats, y: Ints, weights: Floats, positive: int = 1) -> Scored:
     return float(shares @ f1), influence
 
 
-def _matthews(scores: Floats, y: Ints, weights: Floats) -> Scored:
+def _matthews(responses: Responses, y: Ints, weights: Floats) -> Scored:
     """The correlation of one-hot labels and predictions; 0 if either is constant."""
     total = weights.sum()
-    predicted, (true, called, right) = _confusion(scores, y, weights / total)
+    predicted, (true, called, right) = _confusion(responses, y, weights / total)
     of_true, of_called = 1 - true @ true, 1 - called @ called
     if min(of_true, of_called) < 1e-14:
         return 0.0, np.zeros(len(y))
@@ -161,23 +163,23 @@ def _average_precision(hits: Floats, misses: Floats) -> tuple[float, Floats, Flo
 
 def _ranking(
     measure: Callable[[Floats, Floats], tuple[float, Floats, Floats]],
-    scores: Floats,
+    responses: Responses,
     y: Ints,
     weights: Floats,
+    positive: int | None = None,
 ) -> Scored:
-    """Rank the second of two classes; with more, average each against the rest.
+    """Rank a class against the rest: the positive, the second of two, or each.
 
     ``measure`` takes the weights of hits and of misses at each rising score, and
     returns its value and the influence of a hit and of a miss at each.
     """
-    present = np.unique(y)
-    if len(present) < 2:
+    present = np.unique(y).tolist()
+    if len(present) < 2 or positive not in (None, *present):
         return np.nan, np.zeros(len(y))
+    ranked = present[1:] if responses.proba.shape[1] == 2 else present
     values, influence = [], np.zeros(len(y))
-    for c in present[1:] if scores.shape[1] == 2 else present:
-        odds = scores[:, c] - np.logaddexp.reduce(np.delete(scores, c, axis=1), axis=1)
-        # Rounded, so that rows whose scores are equal on paper tie.
-        _, rank = np.unique(odds.round(10), return_inverse=True)
+    for c in ranked if positive is None else [positive]:
+        _, rank = np.unique(responses.ranking(c), return_inverse=True)
         hit = y == c
         hits, misses = (
             np.bincount(rank, weights * hit).astype(float),
@@ -209,6 +211,7 @@ LOG_LOSS = Metric(
     label="log loss",
     meaning="How poor the predicted probabilities are. Being sure and wrong costs the "
     "most. Lower is better, and 0 is perfect.",
+    judges="probabilities",
 )
 METRICS = {
     metric.name: metric
@@ -224,6 +227,7 @@ METRICS = {
             label="ROC AUC",
             meaning="How often a row of a class is ranked above a row from outside it. "
             "0.5 is guessing, and 1 is perfect.",
+            judges="rankings",
         ),
         Metric(
             "average_precision",
@@ -234,6 +238,8 @@ METRICS = {
             label="average precision",
             meaning="How many of the rows ranked highest for a class do belong to it. "
             "Guessing gives the class's share, and 1 is perfect.",
+            judges="rankings",
+            has_positive_class=True,
         ),
         Metric(
             "balanced_accuracy",
@@ -280,6 +286,7 @@ METRICS = {
             label="Brier score",
             meaning="The mean squared error of the predicted probabilities. Lower is "
             "better, and 0 is perfect.",
+            judges="probabilities",
         ),
     )
 }

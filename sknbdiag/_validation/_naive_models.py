@@ -67,25 +67,31 @@ class NaiveModel(NamedTuple):
         return cls(log_prior, evidence)
 
 
-def naive_log_scores(fitted: Any, X: Any) -> Floats:
-    """Return the (rows, its classes) joint log scores of one of scikit-learn's."""
-    if type(fitted) is naive_bayes.CategoricalNB:  # its own fails on an unseen code
-        by_feature = (_evidence(fitted, X, np.array([j])) for j in range(X.shape[1]))
-        return fitted.class_log_prior_ + sum(values[:, 0] for values in by_feature)
-    return np.asarray(fitted.predict_joint_log_proba(X), float)
+def categorical_log_scores(fitted: Any, X: Any) -> Floats:
+    """Return a ``CategoricalNB``'s (rows, its classes) joint log scores."""
+    by_feature = (_evidence(fitted, X, np.array([j])) for j in range(X.shape[1]))
+    return sum(values[:, 0] for values in by_feature) + fitted.class_log_prior_
 
 
 def _evidence(fitted: Any, X: Any, features: Ints) -> Floats:
     x = X[:, features].toarray() if sparse.issparse(X) else X[:, features]
-    return _FORMULAS[type(fitted)](fitted, x.astype(float)[..., None], features)
+    return _FORMULAS[type(fitted)](fitted, x[..., None], features)
 
 
 # Each formula takes the model, (rows, features, 1) values and those features' columns.
+# The values keep their type, as 0.1 in single precision is over a threshold of 0.1 in
+# double.
 
 
 def _gaussian(model: Any, x: Floats, j: Ints) -> Floats:
     variance = np.maximum(model.var_.T[j].astype(float), 1e-100)
-    return -(np.log(2 * np.pi * variance) + (x - model.theta_.T[j]) ** 2 / variance) / 2
+    return (
+        -(
+            np.log(2 * np.pi * variance)
+            + (x - model.theta_.T[j].astype(float)) ** 2 / variance
+        )
+        / 2
+    )
 
 
 def _multinomial(model: Any, x: Floats, j: Ints) -> Floats:

@@ -1,5 +1,7 @@
 """Fitting and scoring any classifier on some of the user's rows."""
 
+from collections.abc import Mapping
+from inspect import Parameter, signature
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,6 +10,7 @@ import sklearn
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -15,7 +18,9 @@ from .._base._parameters import without_repeated_warnings
 from .._base._typing import Floats, Ints
 from .._encoding._target import class_positions
 from .._models._classifier import BaseClassifier
-from ._naive_models import NAIVE_TYPES, as_matrix, naive_log_scores
+from .._numerics._softmax import softmax
+from ._naive_models import NAIVE_TYPES, as_matrix, categorical_log_scores
+from ._responses import Responses
 from ._splits import Data, Split
 
 #: How far below a row's best score is a class that a model rules out, or never saw.
@@ -23,13 +28,22 @@ from ._splits import Data, Split
 _IMPOSSIBLE = 700.0
 
 
+def weights_to_fit(data: Data, split: Split | None) -> Floats:
+    """Return each row's weight in a fit on a split's training rows, or on all."""
+    _, target, expansion = data.rows
+    weights = target.weight()
+    if split is not None:
+        weights = split.training_weights(weights)
+    if np.ptp(expansion):  # a sample from Dask, which is too rich in the rare classes
+        weights *= expansion[target.index] / expansion[target.index].mean()
+    return weights
+
+
 def refit(name: str, model: Any, data: Data, split: Split | None = None) -> Any:
     """Fit a clone on a split's training rows, or on all the rows."""
     table, target, _ = data.rows
-    labels, weights = target.classes[target.index], target.weight()
-    rows: Ints = np.arange(len(weights))
-    if split is not None:
-        rows, weights = split.train, split.training_weights(weights)
+    labels, weights = target.classes[target.index], weights_to_fit(data, split)
+    rows: Ints = np.arange(len(weights)) if split is None else split.train
     if isinstance(model, BaseClassifier) and weights.any():
         groups = {"groups": data.groups} if has_fit_parameter(model, "groups") else {}
         with without_repeated_warnings():
@@ -51,50 +65,75 @@ def refit(name: str, model: Any, data: Data, split: Split | None = None) -> Any:
 
 
 def _weight_parameter(name: str, model: Any) -> str:
-    if isinstance(model, Pipeline):
-        step, last = model.steps[-1]
+    """Return the keyword under which a model's ``fit`` takes the rows' weights."""
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    kinds = [entry.kind for entry in signature(model.fit).parameters.values()]
+    if Parameter.VAR_KEYWORD in kinds:  # it passes them on, as a search does
         if sklearn.get_config()["enable_metadata_routing"]:
             return "sample_weight"
-        return f"{step}__{_weight_parameter(name, last)}"
-    if not has_fit_parameter(model, "sample_weight"):
-        raise ValueError(
-            f"The candidate {name} takes no sample_weight, so it cannot be compared on "
-            "weighted rows. Take it out of candidates."
-        )
-    return "sample_weight"
+        if isinstance(model, Pipeline):
+            step, last = model.steps[-1]
+            return f"{step}__{_weight_parameter(name, last)}"
+        if hasattr(model, "estimator"):
+            return _weight_parameter(name, model.estimator)
+    raise ValueError(
+        f"The candidate {name} takes no sample_weight, so it cannot be compared on "
+        "weighted rows. Take it out of candidates."
+    )
 
 
-def log_scores_of(fitted: Any, data: Data, positions: Ints) -> Floats:
-    """Return a fitted model's (positions, classes) log scores."""
+def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
+    """Return what a fitted model says of some rows."""
     classes, X = data.rows.target.classes, _table_for(fitted, data, positions)
     if isinstance(fitted, BaseClassifier):
-        return fitted.predict_joint_log_proba(X)
+        return Responses.of(fitted.predict_joint_log_proba(X))
+    # A fold may have lacked some of the classes.
+    columns = class_positions(np.asarray(fitted.classes_), classes)
     with np.errstate(divide="ignore", invalid="ignore"):
-        # A naive Bayes's probabilities round to 0 and 1, and would no longer rank.
-        if type(fitted) in NAIVE_TYPES:
-            known = naive_log_scores(fitted, X)
+        if type(fitted) is CategoricalNB:  # whose own methods fail on an unseen code
+            known = categorical_log_scores(fitted, X)
+            own = softmax(known)
+            predicted = columns[known.argmax(axis=1)]
         else:
-            known = np.log(np.asarray(fitted.predict_proba(X), float))
+            own = np.asarray(fitted.predict_proba(X))
+            labels, index = np.unique(np.ravel(fitted.predict(X)), return_inverse=True)
+            predicted = class_positions(labels, classes)[index]
+            # A naive Bayes's probabilities round to 0, and its evidence would be lost.
+            is_naive = type(fitted) in NAIVE_TYPES
+            known = fitted.predict_joint_log_proba(X) if is_naive else np.log(own)
     scores = np.full((len(positions), len(classes)), -np.inf)
-    scores[:, class_positions(np.asarray(fitted.classes_), classes)] = known
+    scores[:, columns] = known
     is_possible = np.isfinite(scores)
     lowest = np.where(is_possible, scores, 0).min(axis=1, keepdims=True)
-    return np.where(is_possible, scores, lowest - _IMPOSSIBLE)
+    scores = np.where(is_possible, scores, lowest - _IMPOSSIBLE)
+    proba = np.zeros(scores.shape, np.result_type(own, np.float32))
+    proba[:, columns] = np.nan_to_num(own, nan=1 / len(columns))
+    decision = None
+    if hasattr(fitted, "decision_function") and len(columns) == len(classes):
+        decision = np.asarray(fitted.decision_function(X))
+    return Responses(scores, proba, predicted, decision)
 
 
 def _table_for(model: Any, data: Data, positions: Ints) -> Any:
     """Return some rows in the form that a model takes."""
-    table, source = data.rows.table, data.source
     if isinstance(model, DummyClassifier):
         return positions[:, None]
     if isinstance(model, BaseClassifier):
-        return table.take(positions)
-    if type(model) in NAIVE_TYPES or isinstance(source, dict | None):
-        return as_matrix(table.take(positions), type(model).__name__)
-    frame = nw.from_native(source, eager_only=True, pass_through=True)
+        return data.rows.table.take(positions)
+    if type(model) in NAIVE_TYPES or isinstance(data.passed.X, Mapping):
+        return as_matrix(data.rows.table.take(positions), type(model).__name__)
+    return rows_of_x(data, positions)
+
+
+def rows_of_x(data: Data, positions: Ints) -> Any:
+    """Return some rows of the user's table, in the type that it came in."""
+    X = data.passed.X
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return frame[positions].to_native()
-    if isinstance(source, list | tuple):
-        return [source[row] for row in positions]
-    matrix = source.tocsr() if sparse.issparse(source) else np.asarray(source)
-    return matrix[positions]
+    if isinstance(X, Mapping):
+        return {name: np.asarray(column)[positions] for name, column in X.items()}
+    if isinstance(X, list | tuple):
+        return [X[row] for row in positions]
+    return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[positions]

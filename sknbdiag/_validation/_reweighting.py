@@ -63,7 +63,7 @@ def reweigh(
         else:
             inner = folds.within(number)
             pieces = [
-                Evidence.of(examined, fold, features, examined.log_scores(fold)[0])
+                Evidence.of(examined, fold, features, examined.responses(fold)[0])
                 for fold in inner
             ]
             own = Evidence.joined(pieces)

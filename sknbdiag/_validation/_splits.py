@@ -1,7 +1,6 @@
 """Which rows each fold tests, and which it trains on."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,6 +13,7 @@ from .._base._typing import Floats, Ints
 from .._counts._copies import Observations, find_observations
 from .._counts._groups import group_folds
 from .._counts._sampling import Sample
+from .._fitting._training import Passed
 
 N_FOLDS = 5
 #: A small table is dealt again until this many observations have been scored, or this
@@ -22,7 +22,7 @@ N_FOLDS = 5
 _ENOUGH_SCORED, _MOST_REPEATS = 2000, 5
 #: Building the pair tables is most of a wide table's time, however few its rows. So
 #: repeats also end when they come to this many counts a fold.
-_REPEATED_COUNTS = 2**21
+_REPEATED_COUNTS = 2**20
 #: Observations are dealt one by one up to this many in all, and past it in lots.
 _MOST_LOTS = 2**22
 
@@ -31,24 +31,24 @@ _MOST_LOTS = 2**22
 class Data:
     """Labelled rows, with what ties some of them together.
 
-    ``groups`` is each row's group, as a number from 0. ``source`` is the table as the
-    user passed it, for the estimators of other packages.
+    ``groups`` is each row's group, as a number from 0. ``passed`` is the arguments as
+    the user passed them, for the estimators, splitters and scorers of other packages.
     """
 
     rows: Sample
     observations: Observations
     groups: Ints | None
-    source: Any
+    passed: Passed
 
     @classmethod
     def of(
-        cls, rows: Sample, groups: Ints | None, source: Any, scale: float = 1.0
+        cls, rows: Sample, groups: Ints | None, passed: Passed, scale: float = 1.0
     ) -> Self:
         """Find the rows' copies, once their weights are multiplied by ``scale``."""
         if scale != 1:
             target = replace(rows.target, weights=rows.target.weight() * scale)
             rows = rows._replace(target=target)
-        return cls(rows, find_observations(rows.table, rows.target), groups, source)
+        return cls(rows, find_observations(rows.table, rows.target), groups, passed)
 
     @cached_property
     def by_content(self) -> Ints:
@@ -176,12 +176,18 @@ def _split_groups(data: Data, n_folds: int) -> list[tuple[Ints, Ints]]:
 
 
 def _ask_splitter(data: Data, cv: Any) -> list[tuple[Ints, Ints]]:
-    labels = data.rows.target.labels()
+    (X, y, groups), labels = data.passed, data.rows.target.labels()
     rows, splitter = np.arange(len(labels)), check_cv(cv, labels, classifier=True)
-    with warnings.catch_warnings():
-        # Groups also serve the intervals, so a splitter that ignores them is no slip.
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        given = list(splitter.split(rows[:, None], labels, data.groups))
+    if isinstance(X, Mapping):  # whose length is that of its columns
+        X = rows[:, None]
+    # Groups also serve the intervals, so a splitter that has no use for them is no
+    # slip. scikit-learn's would warn of it.
+    is_sklearns = type(splitter).split.__module__.startswith("sklearn.")
+    if is_sklearns and not splitter.get_metadata_routing().consumes(
+        "split", ["groups"]
+    ):
+        groups = None
+    given = list(splitter.split(X, y, groups))
     try:
         pairs = [(rows[np.asarray(a)], rows[np.asarray(b)]) for a, b in given]
     except IndexError as error:

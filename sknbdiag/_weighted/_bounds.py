@@ -7,6 +7,7 @@ proportion, and matters only on a table that reaches it.
 import math
 
 from .._base._advice import advice
+from .._base._parameters import LimitError
 from ._tuning import WeightedParameters
 
 #: The features with weights of their own. Any others share one.
@@ -37,7 +38,7 @@ def most_rows(parameters: WeightedParameters, n_features: int, n_classes: int) -
     fewest = max(FEWEST_ROWS, n_classes)
     # A fit on the fewest rows may always take 128 MiB.
     if fewest * row_bytes > max(parameters.max_memory, 2**27):
-        raise ValueError(
+        raise LimitError(
             f"WeightedGNB needs {fewest * row_bytes / 2**20:,.0f} MiB for the "
             f"{n_classes} classes of "
             + advice(

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from .._base._parallel import slices, thread_map
+from .._base._parameters import LimitError
 from .._base._typing import Floats, Floats32, Ints
 from .._counts._copies import find_observations
 from .._counts._counting import Batch, count_singles
@@ -83,7 +84,7 @@ def count_levels(
     size = most_rows(parameters, min(len(encoder.features), MOST_FEATURES), n_classes)
     rows = training.sample(size, equal_quotas, parameters.random_state)
     if (total := rows.expanded_weights().sum()) > _MOST_TOTAL_WEIGHT:
-        raise ValueError(
+        raise LimitError(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{_MOST_TOTAL_WEIGHT:g}. Scale the weights to average 1."
         )

@@ -29,9 +29,9 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     Parameters
     ----------
     estimator : estimator
-        Any classifier of this package, or `DependencyDiagnostics`. Refits need all the
-        rows, so the diagnostics refuse ``estimator``, ``cv`` and candidates that are
-        not count-based.
+        Any classifier of this package, or `DependencyDiagnostics`. The diagnostics fit
+        `WeightedGNB` on a sample of up to 100,000 rows, and refuse ``estimator``,
+        ``cv`` and candidates of your own.
     X : dask.dataframe.DataFrame or dask.array.Array
         The table.
     y : Dask series or array, or str

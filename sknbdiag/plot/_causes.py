@@ -6,8 +6,8 @@ from matplotlib.ticker import PercentFormatter
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._findings._causes import CAUSES
+from .._findings._verdict import metric_of
 from .._report._markup import heading
-from .._validation._scorers import metric_named
 from ._drawing import GREEN, GREY, LITERAL, RED, axes
 
 
@@ -20,7 +20,7 @@ def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axe
     Parameters
     ----------
     diagnostics : DependencyDiagnostics
-        Fitted, with candidates. ``candidates="all"`` gives all five steps.
+        Fitted, with candidates. The last three steps need `WeightedGNB` among them.
     ax : matplotlib Axes, default=None
         Where to draw. None makes a new figure.
 
@@ -49,7 +49,7 @@ def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axe
             "that were saved by release 0.1.0 must be fitted again."
         )
     metric, (examined, start) = (
-        metric_named(verdict.scoring),
+        metric_of(verdict),
         next(iter(verdict.scores.items())),
     )
     scores = np.append(start, steps["score"])

@@ -23,6 +23,7 @@ from sknbdiag._counts._layout import Layout
 from sknbdiag._encoding._blocks import Block
 from sknbdiag._encoding._input import Input
 from sknbdiag._encoding._target import Target
+from tests.family import QUICK
 
 
 @pytest.mark.parametrize("weighting", ["none", "whole", "fractional"])
@@ -92,11 +93,13 @@ def test_other_pair_models_refuse_with_the_column_and_the_remedy(cls, crowded):
 @pytest.mark.parametrize("output", ["errors", "merged"])
 @pytest.mark.parametrize(("memory", "adequate"), [(100_000, False), (1, None)])
 def test_diagnostics_weigh_the_models_that_fit(crowded, output, memory, adequate):
-    diagnostics = DependencyDiagnostics(max_memory=memory, output=output)
+    diagnostics = DependencyDiagnostics(
+        max_memory=memory, output=output, candidates=QUICK
+    )
     with pytest.warns(UserWarning, match="stay naive"):
         assert np.isfinite(diagnostics.fit_transform(*crowded)).all()
     assert diagnostics.verdict_.adequate is adequate
-    assert list(diagnostics.verdict_.scores) == [
+    assert [name for name in diagnostics.verdict_.scores if name in QUICK] == [
         "NaiveBayes",
         "SymmetricGNB",
         "AsymmetricGNB",

@@ -9,16 +9,19 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, expected_mutual_information
 from sklearn.model_selection import (
     KFold,
+    StratifiedGroupKFold,
     StratifiedKFold,
     TimeSeriesSplit,
     cross_val_predict,
 )
 from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.utils import shuffle
 
 import sknbdiag.dask
 from benchmarks.causes._planted import COPIES, INDEPENDENT, PLANTED, finds_the_copies
@@ -26,7 +29,13 @@ from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 
 NAMES = {
     model.__name__: model
-    for model in (CalibratedClassifierCV, GaussianNB, NaiveBayes, WeightedGNB)
+    for model in (
+        CalibratedClassifierCV,
+        GaussianNB,
+        NaiveBayes,
+        StratifiedGroupKFold,
+        WeightedGNB,
+    )
 }
 
 
@@ -273,3 +282,28 @@ def test_names_with_commas_stay_whole():
     diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"])
     diagnostics.fit(X, y, feature_names=names[: X.shape[1]])
     assert "Income, net with Debt, net" in str(diagnostics.verdict_)
+
+
+def test_the_calibration_fix_follows_the_groups():
+    rng = np.random.default_rng(1)
+    subject, labels = np.arange(4800) // 12, rng.integers(2, size=400)
+    X = (rng.normal(size=(400, 10)) + 0.25 * labels[:, None])[subject]
+    X, y = X + 0.02 * rng.normal(size=X.shape), labels[subject]
+    known = rng.permutation(1200)
+    table = {"X": X[known], "y": y[known], "groups": subject[known]}
+    steps = short_ladder(scoring="neg_log_loss").fit(**table).causes_
+    model = eval(steps["fix"][0], NAMES | table).fit(table["X"], table["y"])
+    loss = log_loss(y[1200:], model.predict_proba(X[1200:]))
+    by_row = CalibratedClassifierCV(NaiveBayes()).fit(table["X"], table["y"])
+    assert log_loss(y[1200:], by_row.predict_proba(X[1200:])) > loss + 0.1
+    assert loss == pytest.approx(steps["log_loss"][0], abs=0.06)
+
+
+def test_the_calibration_fix_suits_a_small_table():
+    pytest.importorskip("sklearn", "1.8")
+    X, y = shuffle(*load_breast_cancer(return_X_y=True), random_state=0)
+    steps = short_ladder(estimator=GaussianNB()).fit(X, y).causes_
+    proba = cross_val_predict(
+        eval(steps["fix"][0], NAMES), X, y, method="predict_proba"
+    )
+    assert log_loss(y, proba) == pytest.approx(steps["log_loss"][0], abs=0.03)

@@ -5,7 +5,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.verdict._simulations import independent
+from sklearn.model_selection import KFold
+
 from sknbdiag import DependencyDiagnostics
+
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 N = 2000
@@ -92,3 +97,63 @@ def test_ordinary_tables_get_none(load, rng, name):
     X, y = load(name)
     order = rng.permutation(len(y))
     assert cautions_of(X.iloc[order], y[order]) == {}
+
+
+@pytest.mark.parametrize(("filled", "is_leak"), [((477, 9), True), ((400, 200), False)])
+def test_a_column_that_is_filled_for_nearly_one_class(filled, is_leak):
+    rng = np.random.default_rng(0)
+    y, boat = rng.permutation(np.arange(1300) < 500), np.full(1300, None, object)
+    rows = np.r_[np.flatnonzero(y)[: filled[0]], np.flatnonzero(~y)[: filled[1]]]
+    boat[rows] = rng.choice(list("ABCDEF"), len(rows))
+    diagnostics = DependencyDiagnostics(candidates=["NaiveBayes"])
+    cautions = diagnostics.fit(
+        {"age": rng.normal(y * 0.5), "boat": boat}, y
+    ).verdict_.cautions
+    assert ("'boat'" in cautions.get("leak", "")) == is_leak
+
+
+def oversampled(X, n_rare, n_new):
+    """Add rows between each of the first ``n_rare`` and its nearest, as SMOTE does."""
+    rng, rare = np.random.default_rng(0), X[:n_rare]
+    nearest = np.argsort(np.square(rare[:, None] - rare).sum(axis=2), axis=1)[:, 1:6]
+    first = rng.integers(n_rare, size=n_new)
+    second = nearest[first, rng.integers(5, size=n_new)]
+    new = X[first] + rng.random((n_new, 1)) * (X[second] - X[first])
+    y = np.r_[np.arange(len(X)) < n_rare, np.ones(n_new, bool)]
+    order = rng.permutation(len(y))
+    return np.vstack([X, new])[order], y[order]
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_rare", "n_new", "stored"),
+    [(8, 40, 520, "f8"), (2, 40, 520, "f8"), (50, 220, 160, "f8"), (6, 60, 480, "f4")],
+)
+def test_interpolated_rows(n_columns, n_rare, n_new, stored):
+    X = np.random.default_rng(0).lognormal(size=(600, n_columns)) * 3.0 ** (
+        np.arange(n_columns) % 4
+    )
+    diagnostics = DependencyDiagnostics(candidates=["NaiveBayes"])
+    X, y = oversampled(X, n_rare, n_new)
+    assert "SMOTE" in diagnostics.fit(X.astype(stored), y).verdict_.cautions["repeats"]
+
+
+@pytest.mark.parametrize("kind", ["grid", "in step", "flag", "mostly zero"])
+def test_rows_that_line_up_for_other_reasons(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    X = {
+        "grid": X.round(1),
+        "in step": X[:, :1] * [1, 1.8, -3] + 32,
+        "flag": np.c_[X[:, :2], X[:, 2] > 1],
+        "mostly zero": np.where(rng.random((3000, 6)) < 0.3, rng.random((3000, 6)), 0),
+    }[kind]
+    diagnostics = DependencyDiagnostics(candidates=["NaiveBayes"])
+    assert not diagnostics.fit(X, rng.integers(2, size=3000)).verdict_.cautions
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_cv_that_tests_on_classes_it_did_not_train_on(shuffle):
+    y, cv = np.arange(3).repeat(60), KFold(3, shuffle=shuffle, random_state=0 if shuffle else None)
+    X = np.random.default_rng(0).normal(size=(180, 2)) + y[:, None]
+    verdict = DependencyDiagnostics(cv=cv, candidates=["TAN"]).fit(X, y).verdict_
+    assert ("order" in verdict.cautions) != shuffle

@@ -213,7 +213,9 @@ def test_a_scorers_bootstrap_agrees_with_the_influence_function():
 def test_a_scorer_sees_the_users_labels(scorer):
     X, y = dependent_table(1, 500, n_classes=2)
     y = np.array(["no", "yes"])[y]
-    diagnostics = DependencyDiagnostics(scoring=scorer).fit(X[:300], y[:300])
+    diagnostics = DependencyDiagnostics(scoring=scorer, candidates=["TAN"], cv=3).fit(
+        X[:300], y[:300]
+    )
     loaded = pickle.loads(pickle.dumps(diagnostics))
     expected = scorer(NaiveBayes().fit(X[:300], y[:300]), X[300:], y[300:])
     assert loaded.evaluate(X[300:], y[300:]).scores["NaiveBayes"] == pytest.approx(

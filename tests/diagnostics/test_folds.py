@@ -22,7 +22,7 @@ from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
 from sknbdiag._models._statistics import PairStatistics
 from sknbdiag._validation._splits import Data, dealt_splits
-from tests.family import COUNTING, dependent_table
+from tests.family import COUNTING, QUICK, dependent_table
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
 
@@ -65,7 +65,11 @@ def assert_verdict_equals_refits(verdict, model, X, y, weights):
 @pytest.mark.parametrize("cls", COUNTING)
 def test_subtracting_a_fold_equals_a_refit(cls, seed, options):
     X, y, weights = small_table(seed)
-    verdict = DependencyDiagnostics(**CODES, **options).fit(X, y, weights).verdict_
+    verdict = (
+        DependencyDiagnostics(**CODES, **options, candidates=[cls])
+        .fit(X, y, weights)
+        .verdict_
+    )
     model = cls(**CODES)
     model.set_params(**{k: v for k, v in options.items() if k in model.get_params()})
     assert_verdict_equals_refits(verdict, model, X, y, weights)
@@ -189,7 +193,8 @@ def test_naive_bayes_is_not_convicted_on_near_ties(signal):
         rng = np.random.default_rng(seed)
         y = rng.random(300) < 0.5
         X = y[:, None] ^ (rng.random((300, 2)) > signal)
-        convictions += DependencyDiagnostics().fit(X, y).verdict_.adequate is False
+        verdict = DependencyDiagnostics(candidates=QUICK).fit(X, y).verdict_
+        convictions += verdict.adequate is False
     assert convictions <= 1
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from benchmarks.verdict._simulations import independent
 from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 from sknbdiag.io import read_table
+from tests.family import QUICK
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_a_column_filled_only_for_those_who_left_is_a_leak(telco):
     assert not [name for name in X if name != "reason" and name in str(verdict)]
 
 
-def test_partly_paired_features_are_never_adequate():
+def test_partly_paired_features_are_owned_up_to():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(2000, 1500), dtype=np.int8)
     y = X[:, -1] ^ X[:, -2]
@@ -130,17 +131,19 @@ def test_partly_paired_features_are_never_adequate():
     with pytest.warns(UserWarning, match="subsample=None") as caught:
         verdict = DependencyDiagnostics(candidates=["SymmetricGNB"]).fit(X, y).verdict_
     assert "max_memory" not in str(caught[0].message)
-    assert (verdict.adequate, verdict.recommended) == (None, "NaiveBayes")
+    assert "is good enough here" not in verdict.sentences[0]
     assert "subsample=None" in verdict.cautions["unpaired"]
 
 
-def test_three_way_parity_is_found_by_all_and_out_of_the_defaults_scope():
+def test_three_way_parity_is_found_by_default_and_out_of_the_quick_verdicts_scope():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(3000, 4))
     y = X[:, :3].sum(axis=1) % 2
     X[:, 3] = y ^ (rng.random(3000) < 0.29)
-    assert 'candidates="all"' in str(DependencyDiagnostics().fit(X, y).verdict_)
-    diagnostics = DependencyDiagnostics(candidates="all").fit(X, y)
+    assert 'candidates="all"' in str(
+        DependencyDiagnostics(candidates=QUICK).fit(X, y).verdict_
+    )
+    diagnostics = DependencyDiagnostics().fit(X, y)
     assert diagnostics.verdict_.adequate is False
     assert diagnostics.verdict_.errors["WeightedGNB"] == 0
     assert diagnostics.recommend().get_params() == WeightedGNB().get_params()

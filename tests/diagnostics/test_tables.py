@@ -36,7 +36,7 @@ def test_errors_that_reinforce_rank_above_errors_that_cancel():
     assert pairs["cancellation"][0] < 0.01 < 0.7 < pairs["cancellation"][1]
 
 
-def test_pair_tests_are_scipys(fitted):
+def test_pair_tests_are_no_bolder_than_scipys(fitted):
     diagnostics, X, y = fitted
     pairs, twin = pd.DataFrame(diagnostics.pairs_), Twin(X, y)
     assert pairs["gain"].is_monotonic_decreasing
@@ -47,7 +47,15 @@ def test_pair_tests_are_scipys(fitted):
             for c in twin.classes
         ]
         statistic, freedom = sum(t.statistic for t in tests), sum(t.dof for t in tests)
-        assert pair.p_value == pytest.approx(stats.chi2.sf(statistic, freedom))
+        pearson = sum(
+            stats.chi2_contingency(
+                pd.crosstab(X[y == c, i], X[y == c, j]), False
+            ).statistic
+            for c in twin.classes
+        )
+        of_g, of_pearson = stats.chi2.sf([statistic, pearson], freedom)
+        assert pair.p_value >= of_g * (1 - 1e-9)
+        assert pair.p_value == pytest.approx(max(of_g, of_pearson), rel=0.1, abs=1e-3)
         assert pair.cmi == pytest.approx(twin.conditional_information(i, j))
         cells = [
             (c, i, a, j, b)
@@ -140,3 +148,38 @@ def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv):
             log_loss(y, p / p.sum(axis=1, keepdims=True)) for p in (naive, joined)
         ]
         assert pair.gain == pytest.approx(losses[0] - losses[1])
+
+
+@pytest.mark.parametrize("kind", ["numbers", "rare words", "many categories"])
+def test_p_values_hold_their_level_on_sparse_tables(kind):
+    rng = np.random.default_rng(0)
+    X = {
+        "numbers": rng.normal(size=(300, 40)),
+        "rare words": rng.random((1000, 150)) < rng.uniform(0.002, 0.05, 150),
+        "many categories": np.minimum(rng.zipf(1.5, (400, 40)), 30).astype(str) + "a",
+    }[kind]
+    pairs = DependencyDiagnostics(candidates=[]).fit(X, np.arange(len(X)) % 2).pairs_
+    assert (pairs["p_value"] < 0.05).mean() < 0.065
+    assert (pairs["q_value"] < 0.05).sum() <= 1
+
+
+def test_a_sparse_tables_p_value_is_near_a_permutation_tests():
+    rng = np.random.default_rng(3)
+    y, first = np.arange(300) % 2, rng.integers(10, size=300)
+    second = np.where(rng.random(300) < 0.12, first, rng.integers(10, size=300))
+
+    def pearson(second):
+        tables = (
+            stats.contingency.crosstab(first[y == c], second[y == c]).count
+            for c in (0, 1)
+        )
+        return sum(stats.chi2_contingency(table).statistic for table in tables)
+
+    shuffled = [
+        pearson(rng.permuted(second.reshape(-1, 2), axis=0).ravel())
+        for _ in range(2000)
+    ]
+    diagnostics = DependencyDiagnostics(candidates=[]).fit(np.c_[first, second], y)
+    expected = np.mean(np.array(shuffled) >= pearson(second))
+    assert 0.01 < expected < 0.5
+    assert diagnostics.pairs_["p_value"][0] == pytest.approx(expected, rel=0.25)

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 import sknbdiag
 from benchmarks.verdict._simulations import coverage, independent
 from sknbdiag import DependencyDiagnostics
-from tests.family import dependent_table
+from tests.family import QUICK, dependent_table
 
 
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc"])
@@ -34,13 +34,13 @@ def test_scores_are_those_of_cross_val_score(cv, scoring):
     X, y = dependent_table(0, 360, n_classes=2)
     X = X + np.random.default_rng(0).normal(0, 0.3, X.shape)  # each fold has its bins
     groups = np.arange(360) % 30 if isinstance(cv, GroupKFold) else None
-    diagnostics = DependencyDiagnostics(cv=cv, scoring=scoring, n_bins=4)
+    diagnostics = DependencyDiagnostics(
+        cv=cv, scoring=scoring, n_bins=4, candidates=QUICK
+    )
     for name, score in diagnostics.fit(X, y, groups=groups).verdict_.scores.items():
         model = getattr(sknbdiag, name)(n_bins=4)
         real = cross_val_score(model, X, y, cv=cv, scoring=scoring, groups=groups)
-        # In a ranking, rounding parts some scores that the verdict takes as tied.
-        tolerance = 5e-4 if scoring == "roc_auc" else 1e-9
-        assert score == pytest.approx(real.mean(), abs=tolerance), name
+        assert score == pytest.approx(real.mean(), abs=1e-9), name
 
 
 def test_only_rows_in_a_test_fold_are_scored():
@@ -105,6 +105,6 @@ def test_recommend_refuses_what_is_not_a_verdict():
 
 
 def test_intervals_cover_the_lead_on_new_rows():
-    covered = coverage("8 independent normal features", 300, 60, candidates=None)
+    covered = coverage(("8 independent normal features", 1000), 40, candidates=QUICK)
     assert len(covered) == 6
     assert min(covered.values()) >= 0.9

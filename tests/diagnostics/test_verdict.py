@@ -12,11 +12,13 @@ import sknbdiag
 from benchmarks.verdict._simulations import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
 from sknbdiag._validation._metrics import METRICS
-from tests.family import dependent_table
+from sknbdiag._validation._responses import Responses
+from sknbdiag._validation._scorers import choose_metric
+from tests.family import QUICK, dependent_table
 
 
-def verdict_of(X, y, **parameters):
-    return DependencyDiagnostics(**parameters).fit(X, y).verdict_
+def verdict_of(X, y, candidates=QUICK, **parameters):
+    return DependencyDiagnostics(candidates=candidates, **parameters).fit(X, y).verdict_
 
 
 class Echo(ClassifierMixin, BaseEstimator):
@@ -54,7 +56,8 @@ def test_metrics_and_their_influences(scoring, n_classes):
     scores = rng.integers(3, size=(40, n_classes)) * 1.0  # with many ties
     y, weights = rng.integers(n_classes, size=40), rng.uniform(0.5, 2, 40)
     proba = special.softmax(scores, axis=1)
-    value, influence = METRICS[scoring].formula(scores, y, weights)
+    metric = choose_metric(scoring, None, np.arange(n_classes), np.ones(n_classes))
+    value, influence = metric.formula(Responses.of(scores), y, weights)
     assert value == pytest.approx(peer_score(scoring, y, proba, weights))
     nudged = [
         peer_score(scoring, y, proba, weights + step) for step in 1e-6 * np.eye(40)[:10]
@@ -74,6 +77,7 @@ def test_independent_features_are_adequate():
 
 
 @pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.usefixtures("one_dealing")
 @pytest.mark.parametrize("n_rows", [4, 12, 30, 100, 2000])
 def test_parity_is_never_adequate(scoring, n_rows):
     for seed in range(5):
@@ -106,7 +110,7 @@ def test_it_says_when_nothing_beats_the_majority_class():
     rng = np.random.default_rng(0)
     verdict = verdict_of(rng.integers(3, size=(2000, 5)), rng.random(2000) < 0.3)
     assert verdict.adequate is None
-    assert "No model clearly beats the majority class" in str(verdict)
+    assert "No candidate clearly beats guessing the majority class" in str(verdict)
     assert verdict.baseline == pytest.approx(0.7, abs=0.03)
 
 

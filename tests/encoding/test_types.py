@@ -14,6 +14,9 @@ import sknbdiag.dask
 from sknbdiag import DependencyDiagnostics, Discretizer, NaiveBayes
 from tests.family import COUNTING, ESTIMATORS, output
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
+
 Y = np.arange(60) % 2
 
 

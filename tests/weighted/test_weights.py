@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sknbdiag import DependencyDiagnostics, WeightedGNB
 from tests.diagnostics.test_real_tables import WEIGHINGS
 
+pytestmark = pytest.mark.usefixtures("one_dealing")
+
 
 @pytest.mark.filterwarnings("ignore:sample_weight")
 @pytest.mark.parametrize(
