@@ -43,3 +43,66 @@ def test_the_citation_and_the_changelog_have_this_version():
     version = sknbdiag.__version__
     assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
     assert f"\n## {version}\n" in (ROOT / "docs" / "changelog.md").read_text("utf-8")
+
+
+def figures(pattern, page):
+    """Return the numbers that a pattern's groups find, in text of any wrapping."""
+    text = " ".join((ROOT / page).read_text("utf-8").replace("**", "").split())
+    found = re.search(pattern.replace("#", f"([+-]?{NUMBER})"), text)
+    assert found, (pattern, page)
+    return [float(number) for number in found.groups()]
+
+
+@pytest.mark.parametrize(
+    ("in_readme", "page", "on_page"),
+    [
+        (
+            r"On # modern sets.*? is #% above early-stopped LightGBM's, which takes #",
+            "accuracy",
+            r"stopped early \| # \| \S+ \| #% \| \d+ \| \S+ \| #×",
+        ),
+        (
+            r"and #% above CatBoost's, which takes # times as long \(on # of",
+            "accuracy",
+            r"CatBoost \| (?=\d+ \| \S+ \| #% \| \d+ \| \S+ \| #×)#",
+        ),
+        (
+            r"Its error is # points above LightGBM's",
+            "accuracy",
+            r"stopped early \| \d+ \| \S+ \| \S+ \| \d+ \| #",
+        ),
+        (
+            r"# points of error and #% of log loss on small sets",
+            "verdict-benchmark",
+            r"Small, not tuned on \| \d+ \| # \| #%",
+        ),
+        (
+            r"# points and #% on large ones",
+            "verdict-benchmark",
+            r"Large, not tuned on \| \d+ \| # \| #%",
+        ),
+        (r"at r = #", "verdict-benchmark", r"All together \| #"),
+        (r"splits of # sets", "verdict-benchmark", r"Each of # sets"),
+        (
+            r"runs # times as fast as scikit-learn's `CategoricalNB`",
+            "performance",
+            r"\| NaiveBayes \| [^|]+ \| [^|]+ \| CategoricalNB \| [^|]+ \| #×",
+        ),
+        (
+            r"and # times as fast as `GaussianNB`",
+            "performance",
+            r"100,000 × 30 floats \| [^|]+ \| GaussianNB \| [^|]+ \| #×",
+        ),
+        (
+            r"The first verdict after installing takes # seconds",
+            "performance",
+            r"\| DependencyDiagnostics \| # s",
+        ),
+    ],
+)
+def test_the_readmes_figures_are_the_benchmark_pages(in_readme, page, on_page):
+    quoted, measured = (
+        figures(in_readme, "README.md"),
+        figures(on_page, f"docs/{page}.md"),
+    )
+    assert quoted == pytest.approx(measured, rel=0.05, abs=0.005)

@@ -295,9 +295,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         refuse_non_classes(training.classes, training.class_sizes, target)
         budget = parameters.pair_budget(len(training.classes), training.n_rows)
         counted, rows = training.count_and_sample(
-            budget,
-            parameters.rows_to_hold,
-            parameters.random_state,
+            budget, parameters.rows_to_hold, parameters.random_state
         )
         counted.warn_of_coverage(type(self).__name__, budget)
         subject = Subject(training.n_rows)

@@ -189,7 +189,7 @@ def judge(
     names, target = list(responses), rows.sample.target
     examined, weighed = names[0], [name for name in names if name not in peers]
     shares = (class_counts + 0.5) / (class_counts + 0.5).sum(axis=-1, keepdims=True)
-    guess = Responses.of(np.log(shares) + np.zeros((len(rows.unit), 1)))
+    guess = Responses(np.log(shares) + np.zeros((len(rows.unit), 1)))
     by_metric = {
         m: Comparison(m, {**responses, _BASELINE: guess}, rows)
         for m in {metric, ACCURACY, LOG_LOSS}

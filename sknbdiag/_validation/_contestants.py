@@ -122,7 +122,7 @@ class Counted(Contestant):
         n_jobs = pairs.statistics.parameters.n_jobs
         blocks = table.blocks(scorer.block_width())
         scores = assemble_rows(lambda r: scorer.log_scores(encode(r)), blocks, n_jobs)
-        return [Responses.of(scores)]
+        return [Responses(scores)]
 
 
 class Refitted(Contestant):
@@ -175,12 +175,10 @@ class ByOrder(Refitted):
         table, target, _ = data.rows
         training = replace(target, weights=weights_to_fit(data, fold.split))
         if not training.total_weight:  # the table has one observation
-            return [
-                Responses.of(np.zeros((len(fold.weights), len(target.classes))))
-            ] * 3
+            return [Responses(np.zeros((len(fold.weights), len(target.classes))))] * 3
         with without_repeated_warnings():
             scores = scores_by_order(model, table, training, data.groups, fold.table)
-        return list(map(Responses.of, scores))
+        return list(map(Responses, scores))
 
     def at_order(self, max_order: int) -> Refitted:
         """Return the model at one order, to be fitted at that order and no higher."""

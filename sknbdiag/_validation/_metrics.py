@@ -101,7 +101,7 @@ def _neg_brier_score(responses: Responses, y: Ints, weights: Floats) -> Scored:
 
 def _confusion(responses: Responses, y: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """Return the predictions, and the (3, classes) true, predicted and right weight."""
-    predicted, n_classes = responses.predicted, responses.proba.shape[1]
+    predicted, n_classes = responses.predicted, responses.n_classes
     counted = (y, weights), (predicted, weights), (y, weights * (predicted == y))
     return predicted, np.array(
         [np.bincount(c, w, n_classes) for c, w in counted], float
@@ -176,7 +176,7 @@ def _ranking(
     present = np.unique(y).tolist()
     if len(present) < 2 or positive not in (None, *present):
         return np.nan, np.zeros(len(y))
-    ranked = present[1:] if responses.proba.shape[1] == 2 else present
+    ranked = present[1:] if responses.n_classes == 2 else present
     values, influence = [], np.zeros(len(y))
     for c in ranked if positive is None else [positive]:
         _, rank = np.unique(responses.ranking(c), return_inverse=True)

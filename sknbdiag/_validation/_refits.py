@@ -20,7 +20,7 @@ from .._encoding._target import class_positions
 from .._models._classifier import BaseClassifier
 from .._numerics._softmax import softmax
 from ._naive_models import NAIVE_TYPES, as_matrix, categorical_log_scores
-from ._responses import Responses
+from ._responses import OwnResponses, Responses
 from ._splits import Data, Split
 
 #: How far below a row's best score is a class that a model rules out, or never saw.
@@ -87,7 +87,7 @@ def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
     """Return what a fitted model says of some rows."""
     classes, X = data.rows.target.classes, _table_for(fitted, data, positions)
     if isinstance(fitted, BaseClassifier):
-        return Responses.of(fitted.predict_joint_log_proba(X))
+        return Responses(fitted.predict_joint_log_proba(X))
     # A fold may have lacked some of the classes.
     columns = class_positions(np.asarray(fitted.classes_), classes)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -112,7 +112,7 @@ def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
     decision = None
     if hasattr(fitted, "decision_function") and len(columns) == len(classes):
         decision = np.asarray(fitted.decision_function(X))
-    return Responses(scores, proba, predicted, decision)
+    return OwnResponses(scores, proba, predicted, decision)
 
 
 def _table_for(model: Any, data: Data, positions: Ints) -> Any:

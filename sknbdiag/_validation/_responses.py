@@ -1,8 +1,8 @@
 """What a classifier says of some rows, in each of the forms that a metric may read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,44 +10,38 @@ from .._base._typing import Floats, Ints
 from .._numerics._softmax import log_softmax, softmax
 
 
-@dataclass(frozen=True)
 class Responses:
-    """The (rows, classes) ``log_scores`` and ``proba``, and the ``predicted`` classes.
+    """(rows, classes) ``log_scores``, and what this package's models derive from them.
 
-    ``decision`` is what ``decision_function`` gives, or None if there is none. In this
-    package's models all follow from the first. In another they need not: it may predict
-    at a threshold of its own, or round its probabilities to single precision.
+    The rest is derived when it is read, mostly for one fold's rows at a time. With many
+    classes, to hold it all for every model would treble the verdict's memory.
     """
 
-    log_scores: Floats
-    proba: Floats
-    predicted: Ints
-    decision: Floats | None
+    def __init__(self, log_scores: Floats) -> None:
+        self.log_scores = np.ascontiguousarray(log_scores)
 
-    @classmethod
-    def of(cls, log_scores: Floats) -> Self:
-        """Derive them as this package's classifiers do."""
-        scores = np.ascontiguousarray(log_scores)
-        is_binary = scores.shape[1] == 2
-        decision = scores[:, 1] - scores[:, 0] if is_binary else log_softmax(scores)
-        return cls(scores, softmax(scores), scores.argmax(axis=1), decision)
+    @cached_property
+    def proba(self) -> Floats:
+        return softmax(self.log_scores)
 
-    @classmethod
-    def joined(cls, pieces: Sequence[Self]) -> Self:
-        """Put the folds' rows end to end."""
-        decisions = [p.decision for p in pieces if p.decision is not None]
-        return cls(
-            np.vstack([piece.log_scores for piece in pieces]),
-            np.vstack([piece.proba for piece in pieces]),
-            np.concatenate([piece.predicted for piece in pieces]),
-            np.concatenate(decisions) if len(decisions) == len(pieces) else None,
+    @cached_property
+    def predicted(self) -> Ints:
+        return self.log_scores.argmax(axis=1)
+
+    @cached_property
+    def decision(self) -> Floats | None:
+        """What ``decision_function`` gives; None for a model that has none."""
+        scores = self.log_scores
+        return (
+            scores[:, 1] - scores[:, 0] if self.n_classes == 2 else log_softmax(scores)
         )
+
+    @property
+    def n_classes(self) -> int:
+        return self.log_scores.shape[1]
 
     def __getitem__(self, rows: Any) -> "Responses":
-        decision = None if self.decision is None else self.decision[rows]
-        return Responses(
-            self.log_scores[rows], self.proba[rows], self.predicted[rows], decision
-        )
+        return Responses(self.log_scores[rows])
 
     def ranking(self, c: int) -> Floats:
         """Return what scikit-learn ranks the rows by, for class ``c``."""
@@ -56,3 +50,40 @@ class Responses:
         if self.decision.ndim == 1:
             return self.decision if c else -self.decision
         return self.decision[:, c]
+
+
+class OwnResponses(Responses):
+    """Those of another package's model, which need not follow from its log scores.
+
+    It may predict at a threshold of its own, or round to single precision.
+    """
+
+    def __init__(
+        self,
+        log_scores: Floats,
+        proba: Floats,
+        predicted: Ints,
+        decision: Floats | None,
+    ) -> None:
+        super().__init__(log_scores)
+        self.proba, self.predicted, self.decision = proba, predicted, decision
+
+    def __getitem__(self, rows: Any) -> Responses:
+        decision = None if self.decision is None else self.decision[rows]
+        return OwnResponses(
+            self.log_scores[rows], self.proba[rows], self.predicted[rows], decision
+        )
+
+
+def joined(pieces: Sequence[Responses]) -> Responses:
+    """Put the folds' rows end to end."""
+    log_scores = np.vstack([piece.log_scores for piece in pieces])
+    if not any(isinstance(piece, OwnResponses) for piece in pieces):
+        return Responses(log_scores)
+    decisions = [piece.decision for piece in pieces if piece.decision is not None]
+    return OwnResponses(
+        log_scores,
+        np.vstack([piece.proba for piece in pieces]),
+        np.concatenate([piece.predicted for piece in pieces]),
+        np.concatenate(decisions) if len(decisions) == len(pieces) else None,
+    )

@@ -67,7 +67,7 @@ def choose_metric(
     shares = (class_counts + 0.5) / (class_counts + 0.5).sum()
     y = np.arange(len(classes)).repeat(np.ceil(200 * shares).astype(int))
     perfect, guess = (
-        formula(Responses.of(scores), y, np.ones(len(y)), np.zeros(len(y), int))[0]
+        formula(Responses(scores), y, np.ones(len(y)), np.zeros(len(y), int))[0]
         for scores in (
             40 * np.eye(len(classes))[y],
             np.tile(np.log(shares), (len(y), 1)),

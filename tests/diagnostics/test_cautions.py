@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-from benchmarks.verdict._simulations import independent
 from sklearn.model_selection import KFold
 
+from benchmarks.verdict._simulations import independent
 from sknbdiag import DependencyDiagnostics
 
 pytestmark = pytest.mark.usefixtures("one_dealing")
@@ -153,7 +152,10 @@ def test_rows_that_line_up_for_other_reasons(kind):
 
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_a_cv_that_tests_on_classes_it_did_not_train_on(shuffle):
-    y, cv = np.arange(3).repeat(60), KFold(3, shuffle=shuffle, random_state=0 if shuffle else None)
+    y, cv = (
+        np.arange(3).repeat(60),
+        KFold(3, shuffle=shuffle, random_state=0 if shuffle else None),
+    )
     X = np.random.default_rng(0).normal(size=(180, 2)) + y[:, None]
     verdict = DependencyDiagnostics(cv=cv, candidates=["TAN"]).fit(X, y).verdict_
     assert ("order" in verdict.cautions) != shuffle

@@ -57,7 +57,7 @@ def test_metrics_and_their_influences(scoring, n_classes):
     y, weights = rng.integers(n_classes, size=40), rng.uniform(0.5, 2, 40)
     proba = special.softmax(scores, axis=1)
     metric = choose_metric(scoring, None, np.arange(n_classes), np.ones(n_classes))
-    value, influence = metric.formula(Responses.of(scores), y, weights)
+    value, influence = metric.formula(Responses(scores), y, weights)
     assert value == pytest.approx(peer_score(scoring, y, proba, weights))
     nudged = [
         peer_score(scoring, y, proba, weights + step) for step in 1e-6 * np.eye(40)[:10]

@@ -1,0 +1,78 @@
+"""The ladder of repairs: each step's responses on the folds, and its code."""
+
+from collections.abc import Mapping, Sequence
+
+from .._base._typing import Ints
+from .._findings._causes import CAUSES, START, Causes, Ladder, climb
+from .._validation._candidates import configured
+from .._validation._code import calibration_code, model_code
+from .._validation._contestants import ByOrder, Contestant
+from .._validation._evidence import Evidence
+from .._validation._folds import Folds
+from .._validation._metrics import Metric
+from .._validation._responses import Responses
+from .._validation._reweighting import reweigh
+from .._weighted._estimator import WeightedGNB
+from ._contest import Contest
+from ._parameters import DiagnosticsParameters
+
+#: Calibration that changes more than this share of the predictions is not only a scale.
+_MOVED_SHARE = 0.05
+
+
+def find_causes(
+    parameters: DiagnosticsParameters,
+    folds: Folds,
+    contestants: Sequence[Contestant],
+    contest: Contest,
+    studied: Ints,
+    metric: Metric,
+) -> tuple[Ladder, Causes]:
+    """Score every step of the ladder, and write the code of each."""
+    examined, variants = contestants[0], contest.variants
+    evidence = Evidence.joined(contest.evidence)
+    calibrated, reweighted = reweigh(evidence, folds, examined, studied)
+    scores = {
+        START: variants[examined.name][0],
+        "calibration": Responses(calibrated.log_scores),
+        "redundancy": Responses(reweighted.log_scores),
+    }
+    orders = next((variants[c.name] for c in contestants if isinstance(c, ByOrder)), [])
+    for name, cause in CAUSES.items():
+        if orders and name not in scores:
+            scores[name] = orders[cause.max_order - 1]
+    fixes = _fixes(parameters, folds, examined, scores)
+    ladder = climb(
+        scores,
+        metric,
+        folds.scored,
+        folds.counted.encoder,
+        studied,
+        evidence,
+        calibrated,
+        reweighted,
+    )
+    return ladder, Causes.of(ladder, scores, fixes, folds.counted.encoder.names)
+
+
+def _fixes(
+    parameters: DiagnosticsParameters,
+    folds: Folds,
+    examined: Contestant,
+    steps: Mapping[str, Responses],
+) -> dict[str, str]:
+    """Write, for each step, the code of the estimator that comes nearest to it."""
+    weighted = configured(WeightedGNB, parameters.passed_on)
+    reminder = "  # fit with groups=groups" * (folds.data.groups is not None)
+    fixes = {
+        name: model_code(weighted, max_order=cause.max_order) + reminder
+        for name, cause in CAUSES.items()
+    }
+    # CalibratedClassifierCV would part a row from its copies, and undo a chosen prior.
+    if not (folds.data.observations.has_copies or parameters.shifts_prior):
+        moved = steps["calibration"].predicted != steps[START].predicted
+        moves_decisions = bool(moved.mean() > _MOVED_SHARE)
+        fixes["calibration"] = calibration_code(
+            examined.estimator, folds, moves_decisions
+        )
+    return fixes
