@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from .._pages import DOCS, RESULTS, environment, markdown_table
 from ..accuracy._sets import TUNING
+from ..accuracy._summary import CUSHION
 from ._measure import ALWAYS, MOST_ROWS, N_SEEDS
 from ._simulations import NEW_ROWS
 
@@ -26,7 +27,10 @@ training part alone. Each candidate, fitted on that part, is then scored on the 
 The recommended model's results on the test part, less those of always taking
 `WeightedGNB()`, which is the best of the family overall. Each is a mean over the sets.
 A small set has under {small_rows:,} training rows. The verdict's rule was set on the
-[tuning sets](accuracy.md#each-set) and on simulations, and not on the others.
+[tuning sets](accuracy.md#each-set) and on simulations. The others bore on one choice:
+that an adequate naive Bayes gives way once its log loss looks poor. As on the
+accuracy page, {cushion} is added to both log losses, since their ratio means nothing
+near 0.
 
 {regrets}
 
@@ -129,6 +133,7 @@ def write(
         n_sets=len(means),
         n_splits=errors["split"].nunique(),
         most_rows=MOST_ROWS,
+        cushion=CUSHION,
         small_rows=_SMALL_ROWS,
         regrets=_regret_table(results),
         n_verdicts=len(verdicts),
@@ -207,7 +212,7 @@ def _regrets(results: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "points": 100 * (ours["realized"] - always["realized"]),
-            "share": ours["log_loss"] / always["log_loss"] - 1,
+            "share": (ours["log_loss"] + CUSHION) / (always["log_loss"] + CUSHION) - 1,
         }
     )
 

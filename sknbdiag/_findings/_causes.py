@@ -95,6 +95,13 @@ class Ladder(NamedTuple):
         lead = gain(self.in_metric, "redundancy")
         return lead.bounds()[0] > 0 and lead.size > self.in_metric.tolerated()
 
+    @property
+    def misses_much(self) -> bool:
+        """Whether a later step clearly removes a quarter of the reweighted log loss."""
+        loss = self.in_loss
+        lead = gain(loss, loss.best_of(self.steps), "redundancy")
+        return lead.bounds()[0] > 0 and lead.size > -loss.scores["redundancy"] / 4
+
 
 def gain(comparison: Comparison, step: str, over: str = START) -> Lead:
     """Return a step's lead over an earlier one, with its cross-validated error."""

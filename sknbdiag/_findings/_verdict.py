@@ -210,7 +210,9 @@ def judge(
     if enough and ahead:
         adequate = False
     elif enough and learned and not repairable:
-        adequate = _rules_out(main, [leads[name] for name in weighed[1:]]) or None
+        is_suspect = ladder is not None and ladder.misses_much
+        rivals = [leads[name] for name in weighed[1:]]
+        adequate = _rules_out(main, rivals, is_suspect) or None
 
     losers = [] if shifts_prior else _lose_to_the_shares(main, loss, weighed, enough)
     eligible = [name for name in weighed if name not in losers]
@@ -269,16 +271,20 @@ def judge(
     )
 
 
-def _rules_out(main: Comparison, leads: list[Lead]) -> bool:
-    """Whether the rows rule out that any of the leads is large."""
+def _rules_out(main: Comparison, leads: list[Lead], is_suspect: bool) -> bool:
+    """Whether the rows rule out that any of the leads is large.
+
+    ``is_suspect`` says that a richer model tells the classes apart far better. A tie in
+    the metric is then likely to be luck, and must be shown more closely.
+    """
     # Two models that agree on all n rows may still differ on 3/n of new ones, so no
     # smaller lead can be ruled out.
     if not leads or 3 / main.rows.observations.sum().round(6) > _LARGEST_UNSEEN_SHARE:
         return False
+    likely = _LIKELY_SHARE * main.tolerated()
+    most = likely if is_suspect else main.tolerated()
     return all(
-        lead.bounds(_Z_ONE_SIDED)[1] <= main.tolerated()
-        and lead.size <= _LIKELY_SHARE * main.tolerated()
-        for lead in leads
+        lead.size <= likely and lead.bounds(_Z_ONE_SIDED)[1] <= most for lead in leads
     )
 
 
@@ -301,16 +307,13 @@ def _lose_to_the_shares(
 def _stays(loss: Comparison, challenger: str, adequate: bool | None) -> bool:
     """Whether the examined model stays, given the best of the others.
 
-    One that is good enough in the metric stays unless its probabilities are likely to
-    be poor. Where the metric cannot tell, it stays only if they are likely not to be.
+    Its probabilities must not be poor: by the estimate if it is good enough in the
+    metric, and by a standard error more where the metric cannot tell.
     """
     if adequate is False:
         return False
     own, lead = -loss.scores[loss.examined], loss.lead(challenger, loss.examined)
-    low, high = lead.bounds(1)
-    if adequate:
-        return not (low > 0 and are_poor(own, own - lead.size))
-    return not are_poor(own, own - high)
+    return not are_poor(own, own - lead.bounds(0 if adequate else 1)[1])
 
 
 def _is_clearly_surer(loss: Comparison, name: str, z: float) -> bool:

@@ -21,7 +21,7 @@ def test_gains_and_regrets_of_a_worked_example():
     means = results.pivot_table("realized", "dataset", "model")
     assert _gains(means)[ALWAYS].item() == pytest.approx(0.2)
     lost = _regrets(results, results["recommended"]).iloc[0]
-    assert lost.tolist() == pytest.approx([5, 1.1 / 0.8 - 1])
+    assert lost.tolist() == pytest.approx([5, 0.56 / 0.41 - 1])
 
 
 def test_a_wrong_good_enough_is_caught():

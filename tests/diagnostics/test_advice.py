@@ -230,3 +230,14 @@ def test_infinite_values_get_a_verdict():
     X, y = independent(np.random.default_rng(0), 3, 0, 2, 2.0, n_rows=2000)
     verdict = DependencyDiagnostics().fit(np.where(X > 3, np.inf, X), y).verdict_
     assert verdict.errors["NaiveBayes"] < 0.1
+
+
+def test_a_tie_in_error_is_suspect_beside_a_far_better_model():
+    """A scale tips by weight times distance. Naive Bayes can never call a balance."""
+    X = np.indices((5, 5, 5, 5)).reshape(4, -1).T + 1
+    y = np.sign(X[:, 0] * X[:, 1] - X[:, 2] * X[:, 3])
+    for seed in range(3):
+        rows = np.random.default_rng(seed).permutation(625)[:440]
+        assert (
+            DependencyDiagnostics().fit(X[rows], y[rows]).verdict_.adequate is not True
+        )
