@@ -95,7 +95,8 @@ def _explain(
 
     metric, steps, parts = comparison.metric, list(comparison.scores), list[str]()
     for step in (step for step in notable if step in steps):
-        before = steps[steps.index(step) - 1]
+        # From the best score so far, as its share is: a step that harmed is skipped.
+        before = max(steps[: steps.index(step)], key=comparison.scores.__getitem__)
         start, end = (metric.write(comparison.scores[s]) for s in (before, step))
         verb = "" if parts else f" takes its {metric.label}"
         parts.append(f"{CAUSES[step].doing}{verb} from {start} to {end}")

@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -159,11 +158,15 @@ def test_every_figure_in_the_words_is_in_the_tables(name, request):
     )
     diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"]).fit(X, y)
     verdict, steps = diagnostics.verdict_, diagnostics.causes_
-    errors = [f"{e:.1%}" for e in (verdict.errors["NaiveBayes"], *(1 - steps["score"]))]
+    errors = np.r_[verdict.errors["NaiveBayes"], 1 - steps["score"]]
+    best_before = np.minimum.accumulate(errors)[:-1]
+    in_table = [
+        (f"{start:.1%}", f"{end:.1%}")
+        for start, end in zip(best_before, errors[1:], strict=True)
+    ]
     moves = re.findall(r"from ([\d.]+%) to ([\d.]+%)", str(verdict))
-    assert set(moves) <= set(pairwise(errors))
-    largest = steps["gain"].argmax()
-    assert (errors[largest], errors[largest + 1]) in moves
+    assert set(moves) <= set(in_table)
+    assert in_table[steps["gain"].argmax()] in moves
     assert f"against {verdict.errors['WeightedGNB']:.1%} for WeightedGNB" in str(
         verdict
     )
