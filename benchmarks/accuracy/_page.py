@@ -204,7 +204,9 @@ def _protocol(machines: list[str]) -> Iterator[str]:
         "trees, and is then refitted on all. Its time includes both fits.",
         "CatBoost, t-boost, EBM": "Their defaults, but the Explainable Boosting "
         "Machine (EBM) has 2 bags and not 14. For their cost, they ran on one split "
-        "of the smaller modern sets, and a run of over 150 s was stopped.",
+        "of the smaller modern sets, and a run of over 150 s was stopped. They are "
+        "timed in a run of their own, so their ratios of time hold only to within a "
+        "half or so.",
         "Random forest": "Unbinned numbers with gaps, and ordinal category codes.",
         "Logistic regression": "One-hot categories, and standardized numbers with "
         "means and indicators for gaps.",
