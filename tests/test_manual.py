@@ -17,13 +17,11 @@ def test_the_readme_quotes_its_example(capsys):
     text = (ROOT / "README.md").read_text("utf-8")
     exec(re.search(r"(?s)```python\n(.*?)```", text)[1], {})
     plt.close("all")
-    printed = capsys.readouterr().out.strip().split(". ")
-    quoted = " ".join(re.findall(r"(?m)^> (.*)", text)).split(". ")
-    # WeightedGNB's shares of the gap may differ by a row or two between processors.
-    assert printed[:3] == quoted[:3]
-    found, shown = (
-        list(map(float, re.findall(NUMBER, s[-1]))) for s in (printed, quoted)
-    )
+    printed = capsys.readouterr().out.strip()
+    quoted = " ".join(re.findall(r"(?m)^> (.*)", text))
+    assert re.sub(NUMBER, "#", printed) == re.sub(NUMBER, "#", quoted)
+    # WeightedGNB's errors may differ by a row or two between processors.
+    found, shown = (list(map(float, re.findall(NUMBER, s))) for s in (printed, quoted))
     assert found == pytest.approx(shown, abs=0.6)
 
 
@@ -62,9 +60,9 @@ def figures(pattern, page):
             r"stopped early \| # \| \S+ \| #% \| \d+ \| \S+ \| #×",
         ),
         (
-            r"and #% above CatBoost's, which takes # times as long \(on # of",
+            r"and #% above CatBoost's \(on # of",
             "accuracy",
-            r"CatBoost \| (?=\d+ \| \S+ \| #% \| \d+ \| \S+ \| #×)#",
+            r"CatBoost \| (?=\d+ \| \S+ \| #%)#",
         ),
         (
             r"Its error is # points above LightGBM's",
