@@ -29,8 +29,9 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
-    n_bins : int, default=10
-        The most bins of a column. With no more distinct values, each is a level.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         Equal frequency, equal width, or Fayyad and Irani's supervised cuts. A dict
         by column name or index, or a list with an entry per column, gives the edges
@@ -77,7 +78,7 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
         self,
         *,
         categorical_features: Any = "from_dtype",
-        n_bins: int = 10,
+        n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
         min_frequency: float | None = None,

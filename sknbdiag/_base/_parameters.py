@@ -114,7 +114,7 @@ class EncodingParameters:
         options("from_dtype", "all"),
         Rule(is_sequence, "column names, indices or a mask"),
     )
-    n_bins: int = checked_by(integer(2))
+    n_bins: Any = checked_by(options("auto"), integer(2))
     binning: Any = checked_by(
         options("quantile", "uniform", "mdl"),
         Rule(lambda v: isinstance(v, Mapping) or is_sequence(v), "edges by column"),

@@ -56,7 +56,9 @@ class EncoderBuilder:
         quantile: Strategy = quantile_cuts,
     ) -> None:
         self.n_columns, self.given_names = n_columns, given_names
-        self.n_bins, self.n_jobs = int(parameters.n_bins), parameters.n_jobs
+        usual = 10 if quantile is quantile_cuts else 256
+        self.n_bins = usual if parameters.n_bins == "auto" else int(parameters.n_bins)
+        self.n_jobs = parameters.n_jobs
         self.keeps_missing = parameters.missing == "category"
         self.min_frequency = parameters.min_frequency
         self.categorical = self._mask(parameters.categorical_features)

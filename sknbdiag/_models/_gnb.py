@@ -145,10 +145,10 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
         self,
         *,
         categorical_features: Any = "from_dtype",
-        n_bins: int = 10,
+        n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
-        alpha: float = 1.0,
+        alpha: float | str = "auto",
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
@@ -222,14 +222,16 @@ class SymmetricGNB(BaseGNB):
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
-    n_bins : int, default=10
-        The most bins of a column.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or no evidence.
-    alpha : float, default=1.0
-        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
+        the rows are shared. A number is Laplace's, the same for every class.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
@@ -303,14 +305,16 @@ class AsymmetricGNB(BaseGNB):
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
-    n_bins : int, default=10
-        The most bins of a column.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or no evidence.
-    alpha : float, default=1.0
-        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
+        the rows are shared. A number is Laplace's, the same for every class.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
@@ -373,10 +377,10 @@ class AsymmetricGNB(BaseGNB):
         self,
         *,
         categorical_features: Any = "from_dtype",
-        n_bins: int = 10,
+        n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
-        alpha: float = 1.0,
+        alpha: float | str = "auto",
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,

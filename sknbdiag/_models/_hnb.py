@@ -91,14 +91,16 @@ class HNB(CountingClassifier, WithContributions[ModelParameters]):
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
-    n_bins : int, default=10
-        The most bins of a column.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or no evidence.
-    alpha : float, default=1.0
-        Additive smoothing: it multiplies every pseudo-count of the likelihoods.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
+        the rows are shared. A number is Laplace's, the same for every class.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None

@@ -21,7 +21,7 @@ from .._numerics._measures import SMOOTHINGS
 class ModelParameters(EncodingParameters):
     """The parameters of every classifier."""
 
-    alpha: float = checked_by(POSITIVE)
+    alpha: Any = checked_by(options("auto"), POSITIVE)
     class_prior: Any = checked_by(
         NONE, options("uniform"), Rule(is_sequence, "a value per class")
     )

@@ -69,7 +69,7 @@ class CountStatistics:
 
     @property
     def alpha(self) -> float:
-        return float(self.parameters.alpha)
+        return 1.0 if self.parameters.alpha == "auto" else float(self.parameters.alpha)
 
     @property
     def pair_parameters(self) -> PairParameters:

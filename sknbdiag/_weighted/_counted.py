@@ -62,7 +62,8 @@ class Counted:
 
     @property
     def pseudo_count(self) -> float:
-        alpha = np.clip(self.parameters.alpha, *_ALPHA_RANGE)
+        alpha = self.parameters.alpha
+        alpha = 1.0 if alpha == "auto" else np.clip(alpha, *_ALPHA_RANGE)
         return self.tuning.pseudo_count * float(alpha)
 
     def count_cells(self, features: Ints, code_of: Ints, layout: TermLayout) -> Floats:

@@ -45,16 +45,17 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
-    n_bins : int, default=256
-        The most bins of a column. Terms merge and smooth them as they need.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column, which terms merge and smooth as they need. "auto" is
+        256, and a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`. Here
         "quantile" makes the bins finer toward both ends of a column.
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or no evidence.
-    alpha : float, default=1.0
-        Additive smoothing: it multiplies the pseudo-counts of every cell. Values
-        under 0.001 act as 0.001.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing: it multiplies the pseudo-counts of every cell. "auto" is 1,
+        and values under 0.001 act as 0.001.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None
@@ -127,10 +128,10 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         categorical_features: Any = "from_dtype",
-        n_bins: int = 256,
+        n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
-        alpha: float = 1.0,
+        alpha: float | str = "auto",
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
