@@ -1,5 +1,6 @@
 """The estimators' encoding as a transformer."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,14 @@ from ._encoding._blocks import assemble_codes
 from ._encoding._encoder import Encoder
 from ._encoding._features import Bins
 from ._encoding._input import Input
-from ._encoding._target import Target, check_total_weight, read_weights, unlabelled
+from ._encoding._target import (
+    Target,
+    check_total_weight,
+    read_target,
+    read_weights,
+    refuse_non_classes,
+    unlabelled,
+)
 from ._fitting._table_estimator import TableEstimator
 from ._fitting._training import TrainingSet
 
@@ -108,7 +116,8 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
         X : table of shape (n_samples, n_features)
             An array, list, sparse matrix, data frame or dict of columns.
         y : array-like of shape (n_samples,), default=None
-            Class labels, which only ``binning="mdl"`` uses.
+            Class labels, which ``binning="mdl"`` needs, and by which ``n_bins="auto"``
+            finds codes. Otherwise a ``y`` that holds no classes is ignored.
         sample_weight : array-like of shape (n_samples,), default=None
             Frequencies of the rows.
 
@@ -126,6 +135,12 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
             return super()._read_target(table, y, sample_weight)
         target = unlabelled(table.shape[0], read_weights(sample_weight, table.shape[0]))
         check_total_weight(target.total_weight, target.n_rows)
+        if self.n_bins == "auto" and np.ndim(y) == 1:
+            with suppress(ValueError):  # as in front of a regressor
+                labelled = read_target(y, table.shape[0], target.weights)
+                sizes = np.bincount(labelled.index)
+                refuse_non_classes(labelled.classes, sizes, "y")
+                return labelled
         return target
 
     def _learn(self, parameters: EncodingParameters, training: TrainingSet) -> None:

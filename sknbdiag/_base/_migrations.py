@@ -179,8 +179,42 @@ def _names(encoder: State) -> list[str]:
     return encoder["names"] or [f"x{j}" for j in range(len(encoder["columns"]))]
 
 
+def _from_version_3(owner: type, state: State) -> State:
+    """Count the rows so far, and bring each encoder up to date."""
+    if (fitted := state["fitted"]) is None or "encoder" not in fitted:
+        return state
+    fitted = fitted | {"encoder": _encoder_from_version_3(fitted["encoder"])}
+    if "unpooled" in fitted:
+        fitted["n_rows"] = round(float(fitted["counts"]["classes"].sum()))
+    if unpooled := fitted.get("unpooled"):
+        encoder = _encoder_from_version_3(unpooled["encoder"])
+        fitted["unpooled"] = unpooled | {"encoder": encoder}
+    return state | {"fitted": fitted}
+
+
+def _encoder_from_version_3(encoder: State) -> State:
+    """Replace the training values beside each cut by the edge that they gave its label.
+
+    Whether times had a zone was not recorded, so either kind is taken.
+    """
+    features = [dict(feature) for feature in encoder["features"]]
+    for feature in features:
+        if "rare" in feature:
+            feature["has_pool"] = bool(feature["rare"])
+        elif (neighbours := feature.pop("neighbours", None)) is not None:
+            edges = zip(feature["cuts"].tolist(), *neighbours.tolist(), strict=True)
+            feature["shown"] = np.array([_shown(*edge) for edge in edges], float)
+    return encoder | {"features": features, "zones": []}
+
+
+def _shown(cut: float, low: float, high: float) -> float:
+    rounded = (float(f"{cut:.{digits}g}") for digits in range(6, 18))
+    return next(edge for edge in rounded if low <= edge < high or edge == cut)
+
+
 #: For each old version, a function from a class and its state to the next's state.
 MIGRATIONS: dict[int, Callable[[type, State], State]] = {
     1: _from_version_1,
     2: _from_version_2,
+    3: _from_version_3,
 }

@@ -144,6 +144,10 @@ class EncodingParameters:
         """Undo `export`. A user's subclass may have stored parameters of its own."""
         return cls(**{entry.name: values[entry.name] for entry in fields(cls)})
 
+    def ordered_columns(self) -> list[Any]:
+        """Return the names or indices of the columns that must keep their order."""
+        return []
+
     def export(self) -> dict[str, Any]:
         """Return the values by their public names, which no release changes."""
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}

@@ -19,7 +19,7 @@ from .._version import __version__
 from ._migrations import MIGRATIONS
 from ._migrations import State as State
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def pack(attributes: State, fitted: State | None) -> State:

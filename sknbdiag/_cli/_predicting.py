@@ -28,23 +28,24 @@ def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[st
     model = load(model_path).set_params(n_jobs=-1)
     encoder = encoder_of(model)
     names = encoder.column_names
-    wanted = set(names)
+    identifiers = encoder.names[encoder.left_out].tolist()
+    wanted = set(names) - set(identifiers)
     # A code such as 10001 must not become a number because this file has no 02139.
     typed = {
         names[column]
         for column, feature in zip(encoder.column_of, encoder.features, strict=True)
         if not (isinstance(feature, Categories) and feature.kind == "text")
-    }
+    } & wanted
     frame, _ = read_file(
         path, None, Options(**options, is_text=lambda n: n not in typed)
     )
-    if lacking := [name for name in names if name not in frame]:
+    if lacking := [name for name in names if name in wanted - set(frame)]:
         nearest = difflib.get_close_matches(lacking[0], set(frame) - set(names), n=1)
         raise ValueError(
             f"The model needs {listing(lacking)}, which the file lacks."
             + "".join(f" It has {quote(name)}." for name in nearest)
         )
-    X = features_of(frame, names)
+    X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
     if encoder.given_names is None:
         X = X.set_axis(range(len(names)), axis=1)
     if model.handle_unknown == "ignore":

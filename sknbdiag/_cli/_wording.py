@@ -11,9 +11,10 @@ PHRASES = [
         "To bin it, mend it in the file; if these are codes, name it in --categorical.",
     ),
     ("count them with CountVectorizer.", "count them in Python with CountVectorizer."),
+    ("name it in categorical_features.", "name it in --categorical."),
     (
-        "Drop it, or set min_frequency to pool its rare values.",
-        "Leave it out with --drop.",
+        "Make them alike, as with pandas' dt.tz_localize.",
+        "Write both with their offsets, or both without.",
     ),
     ("drop it and run again.", "drop it with --drop and run again."),
     (

@@ -69,9 +69,10 @@ class Counts:
     ) -> "Counts":
         """Renumber or pool the levels. Pairs follow, given a ``layout`` for them.
 
-        That layout may only table the levels that `still_tabled` allows.
+        That layout may only table the levels that `still_tabled` allows. The levels of
+        a whole feature may be dropped, by mapping them to -1.
         """
-        singles = _add_at(self.singles, level_map, offsets[-1])
+        singles = _add_at(self.singles, level_map + 1, offsets[-1] + 1)[:, 1:].copy()
         if layout is None or self.layout is None or self.cells is None:
             return Counts(offsets, self.classes, singles)
         old = self.layout
@@ -97,7 +98,7 @@ class Counts:
         paired = np.diff(self.offsets) == 0
         paired[self.layout.features] = True
         tabled = np.repeat(paired, np.diff(offsets))
-        tabled[level_map[~self.layout.tabled]] = False
+        tabled[level_map[~self.layout.tabled & (level_map >= 0)]] = False
         return tabled
 
     def export(self) -> State:

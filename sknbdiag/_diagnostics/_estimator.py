@@ -16,7 +16,7 @@ from .._base._persistence import State
 from .._base._typing import Ints, Strings, Table
 from .._counts._sampling import Sample
 from .._encoding._blocks import assemble_codes
-from .._encoding._builder import column_position
+from .._encoding._column_choices import column_position
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input, named, read_input
 from .._encoding._target import are_too_light, read_groups, refuse_non_classes

@@ -15,6 +15,12 @@ from .._numerics._measures import entropy_terms
 
 Strategy = Callable[[Floats, Floats, int], Floats]
 
+#: Under ``n_bins="auto"``, the shares of a column that are cut off at each end, where
+#: that leaves at least so many rows beyond the cut.
+TAILS, TAIL_ROWS = (0.03, 0.01, 0.003, 0.001), 10
+#: Microseconds in the round spans of time, up to a day.
+_TIME_UNITS = np.array([1, 1e3, 1e6, 6e7, 3.6e9, 8.64e10])
+
 # Cuts stand a few rounding errors high, so that a value which is exactly on one
 # stays in the lower bin when the whole column is rescaled.
 _SLACK = 4 * np.finfo(float).eps
@@ -35,19 +41,51 @@ def cuts_before(values: Floats, positions: Ints) -> Floats:
     return np.where(middle < high, middle, low)
 
 
+def rounded_within(numbers: Floats, room: Floats, kind: str) -> Floats:
+    """Round each number to the coarsest unit that is no more than its ``room``.
+
+    So it moves by at most half of that. Units are powers of ten, or for times whole
+    days, hours, minutes and so on. A number that has no room stays as it is.
+    """
+    with np.errstate(all="ignore"):
+        if kind == "number":
+            # The factor keeps a room of 0.1 from counting as 0.0999...
+            power = np.floor(np.log10(room * (1 + 1e-9)))
+            # Dividing by an exact power of ten gives the float of the short decimal.
+            up, down = 10 ** np.maximum(-power, 0), 10 ** np.maximum(power, 0)
+        else:
+            place = _TIME_UNITS.searchsorted(room, "right") - 1
+            up, down = np.ones(len(room)), _TIME_UNITS[np.maximum(place, 0)]
+        rounded = np.rint(numbers * up / down) * down / up + 0.0
+        return np.where(np.abs(rounded - numbers) < room, rounded, numbers)
+
+
+def short_cuts(cuts: Floats, low: Floats, high: Floats, kind: str) -> Floats:
+    """Round cuts to short numbers, in the middle half between ``low`` and ``high``."""
+    with np.errstate(all="ignore"):
+        short = rounded_within(cuts, high / 2 - low / 2, kind)
+        # To a float32 or float16 column, a short decimal may be the upper value itself.
+        is_safe = (short.astype("f4") != high) & (short.astype("f2") != high)
+    return np.where(is_safe & (low <= short) & (short < high), short, cuts)
+
+
 def quantile_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Equal-frequency bins. A value heavier than a bin's share gets its own."""
     opens = np.full(len(values), len(values) <= n_bins)
-    mark_quantiles(np.array([0, len(values)]), weights.sum(axis=1), n_bins, opens)
+    starts = np.array([0, len(values)])
+    mark_quantiles(starts, weights.sum(axis=1), n_bins, np.inf, opens)
     return cuts_before(values, np.flatnonzero(opens)[1:])
 
 
 @kernel
-def mark_quantiles(starts: Ints, weights: Floats, n_bins: int, opens: Bools) -> None:
+def mark_quantiles(
+    starts: Ints, weights: Floats, n_bins: int, least_tail: float, opens: Bools
+) -> None:
     """Set ``opens`` at the first value of each of `quantile_cuts`' bins.
 
     Column ``j`` has the ``weights`` from ``starts[j]`` up to ``starts[j + 1]``. One of
-    at most ``n_bins`` values is skipped.
+    at most ``n_bins`` values is skipped. Each of the `TAILS` that weighs at least
+    ``least_tail`` is cut off besides.
     """
     for j in range(len(starts) - 1):
         weight, marks = weights[starts[j] : starts[j + 1]], opens[starts[j] :]
@@ -107,6 +145,20 @@ def mark_quantiles(starts: Ints, weights: Floats, n_bins: int, opens: Bools) -> 
                 short = wanted - (running[above - 1] - base)
                 nearest = above - (short <= running[above] - base - wanted)
                 marks[min(max(nearest, start + 1), stop - 1)] = True
+
+        total, least = running[n], least_tail * (1 - 1e-9)
+        for tail in TAILS:
+            if total * tail < least:
+                break
+            for wanted in (total * tail, total - total * tail):
+                at = 1  # moves to the nearest border between two values
+                for stride in (256, 16, 1):
+                    while (
+                        at + stride < n
+                        and running[at + stride - 1] + running[at + stride] < 2 * wanted
+                    ):
+                        at += stride
+                marks[at] |= least <= running[at] <= total - least
 
 
 def uniform_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
@@ -207,3 +259,30 @@ STRATEGIES: dict[str, Strategy] = {
     "uniform": uniform_cuts,
     "mdl": mdl_cuts,
 }
+
+
+class Binning(NamedTuple):
+    """How a table's columns are cut.
+
+    ``is_auto`` is ``n_bins="auto"``, which rounds the cuts and gives equal-frequency
+    bins their tails. ``row_weight`` is the weight that counts as one row there.
+    """
+
+    strategy: Strategy
+    n_bins: int
+    is_auto: bool
+    row_weight: float = 1.0
+
+    @property
+    def has_tails(self) -> bool:
+        return self.is_auto and self.strategy is quantile_cuts
+
+    @property
+    def least_tail(self) -> float:
+        return TAIL_ROWS * self.row_weight if self.has_tails else np.inf
+
+    def quantiles(self, total: float) -> Floats:
+        """Return the rising shares that the cuts aim at, in a column of this weight."""
+        tails = np.array([tail for tail in TAILS if tail * total >= self.least_tail])
+        even = np.arange(1, self.n_bins) / self.n_bins
+        return np.sort(np.concatenate([tails, even, 1 - tails]))

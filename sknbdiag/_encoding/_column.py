@@ -3,7 +3,7 @@
 import datetime as dt
 import zlib
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Complex, Real
 from typing import Any
@@ -34,12 +34,15 @@ class Column:
         Each row's position in ``values``, -1 where missing.
     order : list or None
         The categories of an ordered categorical, lowest first.
+    has_zone : bool
+        Whether dates came with a time zone. They are then held in UTC.
     """
 
     kind: str
     values: Values
     index: Ints | None = None
     order: list[Any] | None = None
+    has_zone: bool = False
 
     def __len__(self) -> int:
         return len(self.values if self.index is None else self.index)
@@ -66,8 +69,8 @@ class Column:
 
     def take(self, rows: Ints) -> "Column":
         if self.index is None:
-            return Column(self.kind, self.values[rows])
-        return Column(self.kind, self.values, self.index[rows], self.order)
+            return replace(self, values=self.values[rows])
+        return replace(self, index=self.index[rows])
 
 
 def _checksum(value: Any) -> float:
@@ -86,6 +89,11 @@ def is_missing(value: Any) -> bool:
 def objects(values: Sequence[Any]) -> Values:
     """Return a flat object array, even of tuples."""
     return np.fromiter(values, dtype=object, count=len(values))
+
+
+def measured_from(origin: int, values: Values) -> Floats:
+    """Subtract in Python's exact integers, and only then convert to floats."""
+    return np.array([value - origin for value in values.tolist()], float)
 
 
 def read_array(values: Values, name: str) -> Column:
@@ -199,7 +207,7 @@ def _as_categorical(column: Column, ordered: Iterable[Any] | None) -> Column:
     """Make numbers labels, as the column's type says, and keep any declared order."""
     order = None if ordered is None else list(map(_plain, ordered))
     kind = "label" if column.kind == "number" else column.kind
-    return Column(kind, column.values, column.index, order)
+    return replace(column, kind=kind, order=order)
 
 
 def _factorize(series: Any) -> tuple[Ints, list[Any]]:
@@ -229,7 +237,13 @@ def _from_distinct(distinct: list[Any], index: Ints, name: str) -> Column:
     if any(issubclass(t, Complex) and not issubclass(t, Real) for t in types):
         raise ValueError(f"Complex data not supported: column {name!r} is complex.")
     if all_are(dt.date, np.datetime64):
-        return Column("date", _each_microseconds(values), index)
+        zones = {getattr(value, "tzinfo", None) is not None for value in values}
+        if len(zones) > 1:
+            raise ValueError(
+                f"Column {name!r} has times with a time zone and times with none, "
+                "which cannot be compared. Give them all a zone."
+            )
+        return Column("date", _each_microseconds(values), index, has_zone=zones.pop())
     if all_are(dt.timedelta, np.timedelta64):
         return Column("duration", _each_microseconds(values), index)
     if all_are(dt.time):

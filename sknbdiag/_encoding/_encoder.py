@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base._advice import advice
 from .._base._persistence import State
 from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
 from ._blocks import Block
-from ._column import NUMBER_TYPES, Column, is_missing, objects
+from ._column import NUMBER_TYPES, Column, is_missing, measured_from, objects
 from ._features import Bins, Categories, is_blank, restore_feature
 from ._flat_bins import Features
 from ._input import FEW_ROWS, Input, default_names, dense_rows, read_cells, sparse_rows
@@ -21,6 +22,8 @@ from ._value_counts import ORDERED_KINDS
 
 _TIMES = ("date", "duration")
 _PLAIN_VALUES = frozenset([str, int, float, bool, type(None)])
+#: Stands for the levels of a feature that is left out, whatever it holds.
+_ANY_VALUE: dict[Any, int] = {}
 
 
 class Encoder:
@@ -32,8 +35,8 @@ class Encoder:
     ``features``, which on a wide table is slow.
 
     It reads column ``column_of[j]`` of the table's ``n_columns``. Each column has one
-    feature or more, and those are neighbours. ``given_names`` is by column, and all
-    else by feature or by level.
+    feature or more, and those are neighbours. ``given_names`` and ``zones``, which is
+    `Input.zones`, are by column, and all else is by feature or by level.
     """
 
     def __init__(
@@ -41,8 +44,9 @@ class Encoder:
         features: Features,
         given_names: list[str] | None,
         column_of: Ints | None = None,
+        zones: dict[int, bool] | None = None,
     ) -> None:
-        self.features, self.given_names = features, given_names
+        self.features, self.given_names, self.zones = features, given_names, zones or {}
         self.column_of = np.arange(len(features)) if column_of is None else column_of
         self.n_columns = int(self.column_of[-1]) + 1
         self._shares_columns = self.n_columns < len(features)
@@ -63,6 +67,20 @@ class Encoder:
         self._narrow_lookups: dict[np.dtype[Any], Lookup] = {}
         # The lookup works in floats, so these features are encoded in Python.
         self._unlisted = [j for j, f in categories.items() if not f.are_floats]
+        far = np.flatnonzero(bins.origins)
+        self._origins = dict(
+            zip(bins.positions[far].tolist(), bins.origins[far], strict=True)
+        )
+        self._unlisted += self._origins
+
+    def with_features(self, features: Features) -> "Encoder":
+        """Return an encoder of the same columns, with other levels."""
+        return Encoder(features, self.given_names, self.column_of, self.zones)
+
+    @property
+    def left_out(self) -> list[int]:
+        """The features that were left out as identifiers."""
+        return [j for j, f in self.features.categories.items() if f.is_left_out]
 
     @cached_property
     def column_names(self) -> list[str]:
@@ -103,6 +121,7 @@ class Encoder:
         """(2, levels): each bin's least and greatest training value, and 0 elsewhere.
 
         The outer end of a feature's first and last bin is not kept, and is its inner.
+        They are not stored either, so this is for use within a fit.
         """
         ranges, bins = np.zeros((2, self.offsets[-1])), self.features.bins
         ranges[:, self.is_bin] = bins.lows, bins.highs
@@ -136,16 +155,32 @@ class Encoder:
         return levels
 
     def level_map(self, new: "Encoder") -> Ints:
-        """Return each level's number in an encoder that extends or pools this one."""
+        """Return each level's number in an encoder that follows from this one.
+
+        That may have more categories, pooled ones, or bins that were opened and merged.
+        The levels of a feature that it leaves out get -1.
+        """
         # A bin keeps its place within its feature, and missing stays last.
         shifts = new.offsets[:-1] - self.offsets[:-1]
         levels = np.arange(self.offsets[-1]) + shifts[self.feature_of]
         gaps = self.has_missing
         levels[self.offsets[1:][gaps] - 1] = new.offsets[1:][gaps] - 1
         for j, old in self.features.categories.items():
-            values = old.values + old.rare[:1]
-            local = [new.features.categories[j].level_of[value] for value in values]
-            levels[self.offsets[j] :][: len(local)] = new.offsets[j] + np.array(local)
+            own, feature = levels[self.offsets[j] :], new.features.categories.get(j)
+            if feature is not None and feature.is_left_out:
+                own[: old.n_levels] = -1
+            elif feature is not None:
+                pool = len(feature.values)
+                local = [feature.level_of.get(value, pool) for value in old.values]
+                local += [pool] * old.has_pool
+                own[: len(local)] = new.offsets[j] + np.array(local)
+        if not np.array_equal(self.features.bins.ends, new.features.bins.ends):
+            # An old bin lies whole in a new one, which any of its values finds.
+            bins = self.features.bins
+            tops = np.minimum(bins.ends, bins.spans[:, 1].repeat(bins.sizes))
+            inside = np.where(bins.is_exact.repeat(bins.sizes), bins.lows, tops)
+            features = bins.positions.repeat(bins.sizes).astype(np.int32)
+            levels[self.is_bin] = encode_entries(features, inside, *new._lookup)
         return levels
 
     def bind(self, table: Input) -> Callable[[slice], Block]:
@@ -166,6 +201,9 @@ class Encoder:
 
             return repeated_block
 
+        if self.zones:
+            name = self.column_names.__getitem__
+            check_zones(self.zones, table.zones(), name, "in fit", "now")
         columns = map(table.column, self.column_of.tolist())
         readers = [self._reader(j, column) for j, column in enumerate(columns)]
 
@@ -182,7 +220,11 @@ class Encoder:
         or there may be an error or a warning to give, return None and leave it to
         `bind`.
         """
-        if self.times or (cells := read_cells(X, self.given_names)) is None:
+        if (
+            self.times
+            or self._origins
+            or (cells := read_cells(X, self.given_names)) is None
+        ):
             return None
         if self._shares_columns:
             cells = cells[:, self.column_of]
@@ -197,6 +239,8 @@ class Encoder:
             for j, first, level_of in listed:
                 if (value := values[e := top + j]) in level_of:
                     found[e], values[e] = first + level_of[value], math.nan
+                elif level_of is _ANY_VALUE:
+                    values[e] = math.nan
                 elif not is_missing(value):
                     return None
         if str in map(type, values) or not self._narrow_edges.isdisjoint(values):
@@ -214,12 +258,17 @@ class Encoder:
         """
         features = np.tile(np.arange(len(self.features), dtype=np.int32), FEW_ROWS)
         categories = self.features.categories.items()
-        return features, [(j, int(self.offsets[j]), f.level_of) for j, f in categories]
+        return features, [
+            (j, int(self.offsets[j]), _ANY_VALUE if f.is_left_out else f.level_of)
+            for j, f in categories
+        ]
 
     def unknown_values(self, table: Input) -> dict[int, list[Any]]:
         """Return, by categorical feature, the table's values that fit did not see."""
         found = {}
-        for j in self.features.categories:
+        for j, feature in self.features.categories.items():
+            if feature.is_left_out:
+                continue
             if table.is_sparse:
                 values = np.unique(self._numbers(table, j))
             else:
@@ -274,6 +323,10 @@ class Encoder:
 
     def _encode_column(self, j: int, values: Values) -> Ints:
         feature = self.features.categories.get(j)
+        if feature is not None and feature.is_left_out:
+            return np.full(len(values), -1, np.int32)
+        if j in self._origins:
+            values = measured_from(self._origins[j], values)
         if feature is None or (feature.are_floats and values.dtype != object):
             columns, lookup = (
                 np.full(len(values), j, np.int32),
@@ -285,6 +338,7 @@ class Encoder:
             distinct, index = np.unique(values, return_inverse=True)  # type: ignore[assignment]
         with naming(self.names[j]):
             local = np.array(feature.find(distinct.tolist()), int)[index]
+        local[local < 0] = feature.unseen_level
         levels = np.where(local < 0, -1, local + self.offsets[j])
         return np.where(values != values, self._lookup.missing[j], levels).astype("i4")
 
@@ -298,7 +352,7 @@ class Encoder:
         elif isinstance(feature, Bins) and used.dtype == object:
             # Every distinct value, as the unused ones are converted too.
             odd = [v for v in column.values if not isinstance(v, NUMBER_TYPES)]
-        elif isinstance(feature, Categories):
+        elif isinstance(feature, Categories) and feature.level_of:
             odd = _of_another_type(feature, column.kind, used)
         else:
             return
@@ -322,18 +376,38 @@ class Encoder:
     def export(self) -> State:
         """Return plain state. A feature that many columns share is stored once."""
         distinct, places = self.features.distinct
-        return {
+        state = {
             "names": self.given_names,
             "features": [feature.export() for feature in distinct],
             "columns": np.array(places),  # by feature, its place in that list
-        } | ({"column_of": self.column_of} if self._shares_columns else {})
+            "zones": [list(entry) for entry in self.zones.items()],
+        }
+        return state | ({"column_of": self.column_of} if self._shares_columns else {})
 
     @classmethod
     def restore(cls, state: State) -> "Encoder":
         """Undo `export`."""
         stored = [restore_feature(plain) for plain in state["features"]]
         features = Features.of([stored[i] for i in state["columns"].tolist()])
-        return cls(features, state["names"], state.get("column_of"))
+        zones = dict(state["zones"])
+        return cls(features, state["names"], state.get("column_of"), zones)
+
+
+def check_zones(
+    first: dict[int, bool],
+    second: dict[int, bool],
+    name: Callable[[int], str],
+    *places: str,
+) -> None:
+    """Refuse a column whose times have a zone in only one of two `Input.zones`."""
+    for j in first.keys() & second.keys():
+        if first[j] != second[j]:
+            zoned, plain = places if first[j] else places[::-1]
+            raise ValueError(
+                f"Column {name(j)!r} has times with a time zone {zoned}, and with "
+                f"none {plain}, so they may be hours apart. "
+                + advice("Make them alike, as with pandas' dt.tz_localize.")
+            )
 
 
 def _of_another_type(feature: Categories, kind: str, values: Values) -> list[Any]:

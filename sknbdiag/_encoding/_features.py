@@ -11,18 +11,19 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base._persistence import State
 from .._base._typing import Floats, Ints, Values
-from ._column import HUGE
+from ._column import HUGE, objects
 from ._spellings import Spellings, in_other_precision
 from ._value_counts import sort_key
 
 MISSING, INFREQUENT = "(missing)", "(infrequent)"
+UNBOUNDED = (-math.inf, math.inf)
 _CALENDAR_NAMES = [
     [name.casefold() for name in names]
     for names in (
@@ -42,9 +43,13 @@ class Bins:
     """A numeric, date or duration column, cut into intervals closed on the right.
 
     ``cuts`` is the (bins - 1,) rising inner edges. ``values`` holds each bin's one
-    training value, where it has only one. ``whole`` says that all training values
-    were whole numbers. ``neighbours`` is (2, bins - 1): the training values on either
-    side of each cut. Those three serve only the labels.
+    training value, where the bins are named by those. ``whole`` says that all training
+    values were whole numbers. ``neighbours`` is (2, bins - 1): numbers on either side
+    of each cut, between which its label must lie. Those three serve only the labels.
+
+    ``span`` is a round number below all training values, and one above. Later batches
+    may open bins past a finite one. All are measured from ``origin``, which is 0
+    unless the column's whole numbers are too large for floats to tell apart.
 
     An encoder holds its bins in `FlatBins`, and makes this view of one feature's part
     for those who name, draw or store it.
@@ -56,22 +61,31 @@ class Bins:
     values: Floats | None = None
     whole: bool = False
     neighbours: Floats | None = None
+    span: tuple[float, float] = UNBOUNDED
+    origin: int = 0
 
     @property
     def n_levels(self) -> int:
         return len(self.cuts) + 1 + self.has_missing
 
     def export(self) -> State:
-        return {
+        state = {
             "kind": self.kind,
             "cuts": self.cuts,
             "has_missing": self.has_missing,
             "values": self.values,
             "whole": self.whole,
-        } | ({} if self.neighbours is None else {"neighbours": self.neighbours})
+        }
+        if self.neighbours is not None:  # training values, so only their use is kept
+            state["shown"] = np.array(self._short_edges(), float)
+        if self.span != UNBOUNDED:
+            state["span"] = list(self.span)
+        return state | ({"origin": self.origin} if self.origin else {})
 
     def edges(self) -> Values:
         """Return the cuts in the column's own type."""
+        if self.origin:
+            return objects([self.origin + math.floor(cut) for cut in self.cuts])
         if self.kind == "number":
             return self.cuts.copy()
         unit = "datetime64[us]" if self.kind == "date" else "timedelta64[us]"
@@ -110,10 +124,15 @@ class Bins:
         return _with_missing(phrases, name, self.has_missing)
 
     def _edge_labels(self) -> list[str]:
+        if self.origin:
+            return list(map(str, self.edges()))
         if self.kind != "number":
             return [describe(cut, self.kind) for cut in self.cuts.tolist()]
         if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
             return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
+        return self._short_edges()
+
+    def _short_edges(self) -> list[str]:
         # Without its neighbours, only a cut's exact value is sure to be true.
         low, high = [self.cuts] * 2 if self.neighbours is None else self.neighbours
         return list(map(_short_edge, self.cuts.tolist(), low.tolist(), high.tolist()))
@@ -122,27 +141,38 @@ class Bins:
 def _short_edge(cut: float, low: float, high: float) -> str:
     """Write a cut in as few digits, from six, as keep it between its neighbours."""
     for digits in range(6, 17):
-        if low <= float(label := f"{cut:.{digits}g}") < high or float(label) == cut:
+        number = float(label := f"{cut:.{digits}g}")
+        if low <= number < high or number in (cut, low):
             return label
     return repr(cut)
 
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A column of labels. Those in ``rare`` share one level.
+    """A column of labels, each of whose ``values`` has a level.
 
-    ``order`` is that of an ordered categorical. It serves only to show the levels.
+    With ``has_pool``, all other values share one more. A stored model may instead list
+    that level's members in ``rare``, and then no others join them. A column that
+    ``is_left_out`` has no level at all. ``order`` is that of an ordered categorical,
+    and serves only to show the levels.
     """
 
     kind: str
     values: list[Any]
     has_missing: bool
-    rare: list[Any] = field(default_factory=list)
     order: list[Any] | None = None
+    has_pool: bool = False
+    rare: list[Any] = field(default_factory=list)
+    is_left_out: bool = False
 
     @cached_property
     def n_levels(self) -> int:
-        return len(self.values) + bool(self.rare) + self.has_missing
+        return len(self.values) + self.has_pool + self.has_missing
+
+    @property
+    def unseen_level(self) -> int:
+        """The level of a value that is not listed: the pool, or -1 for no evidence."""
+        return len(self.values) if self.has_pool and not self.rare else -1
 
     @cached_property
     def level_of(self) -> dict[Any, int]:
@@ -182,11 +212,13 @@ class Categories:
         """The rising numeric categories, then an end mark; and their levels."""
         numbers = sorted(self.level_of_any) if self.are_floats else []
         levels = [self.level_of_any[value] for value in numbers]
-        return np.array([*numbers, np.inf], float), np.array([*levels, -1])
+        return np.array([*numbers, np.inf], float), np.array(
+            [*levels, self.unseen_level]
+        )
 
     def labels(self) -> list[str]:
         labels = [describe(value, self.kind) for value in self.values]
-        special = [INFREQUENT] * bool(self.rare) + [MISSING] * self.has_missing
+        special = [INFREQUENT] * self.has_pool + [MISSING] * self.has_missing
         if len({*labels, *special}) < self.n_levels:  # as with the text "(missing)"
             uses = Counter(labels + special)
             pairs = zip(self.values, labels, strict=True)
@@ -218,19 +250,25 @@ class Categories:
 
     def phrases(self, name: str) -> list[str]:
         phrases = [f"{name} = {label}" for label in self.labels()]
-        if self.rare:
+        if self.has_pool:
             phrases[len(self.values)] = f"{name} is infrequent"
         return _with_missing(phrases, name, self.has_missing)
 
     def export(self) -> State:
-        return {
+        state = {
             "kind": self.kind,
             "values": self.values,
             "has_missing": self.has_missing,
+            "has_pool": self.has_pool,
             "rare": self.rare,
-        } | ({} if self.order is None else {"order": self.order})
+        }
+        if self.order is not None:  # it may declare values that have no level
+            state["order"] = [value for value in self.order if value in self.level_of]
+        return state | ({"is_left_out": True} if self.is_left_out else {})
 
     def extended(self, values: list[Any]) -> "Categories":
+        if self.is_left_out:
+            return self
         new = [
             v for v, level in zip(values, self.find(values), strict=True) if level < 0
         ]
@@ -241,9 +279,11 @@ class Categories:
         common = (weights[: len(self.values)] >= least).tolist()
         if all(common):
             return self
-        pairs = list(zip(self.values, common, strict=True))
-        rare = sorted(self.rare + [v for v, kept in pairs if not kept], key=sort_key)
-        return replace(self, values=[v for v, kept in pairs if kept], rare=rare)
+        values = list(compress(self.values, common))
+        return replace(self, values=values, has_pool=True, rare=[])
+
+    def left_out(self) -> "Categories":
+        return Categories(self.kind, [], has_missing=False, is_left_out=True)
 
 
 Feature: TypeAlias = Bins | Categories
@@ -259,16 +299,24 @@ def restore_feature(state: State) -> Feature:
             has_missing,
             state["values"],
             state["whole"],
-            state.get("neighbours"),
+            np.array([state["shown"]] * 2) if "shown" in state else None,
+            tuple(state.get("span", UNBOUNDED)),
+            state.get("origin", 0),
         )
     return Categories(
-        kind, state["values"], has_missing, state["rare"], state.get("order")
+        kind,
+        state["values"],
+        has_missing,
+        state.get("order"),
+        state["has_pool"],
+        state["rare"],
+        state.get("is_left_out", False),
     )
 
 
 def is_blank(feature: Feature) -> bool:
-    """Whether training has shown no value of the column, so no type either."""
-    return isinstance(feature, Categories) and not (feature.values or feature.rare)
+    """Whether the feature knows no value of its column, and so takes any type."""
+    return isinstance(feature, Categories) and not (feature.values or feature.has_pool)
 
 
 def describe(value: Any, kind: str) -> str:

@@ -3,17 +3,29 @@
 An object for each column would cost a wide table far more than its numbers do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base._typing import Bools, Floats, Ints
-from ._binning import Strategy, cuts_before, mark_quantiles, quantile_cuts
-from ._features import Bins, Categories, Feature
+from .._base._typing import Bools, Floats, Ints, Values
+from ._binning import (
+    Binning,
+    cuts_before,
+    mark_quantiles,
+    quantile_cuts,
+    rounded_within,
+    short_cuts,
+    uniform_cuts,
+)
+from ._column import objects
+from ._features import UNBOUNDED, Bins, Categories, Feature
 from ._number_counts import NumberCounts, starts_of
 from ._value_counts import ORDERED_KINDS
+
+#: Up to this many values are taken to be a scale's, and not any one row's.
+FEW_VALUES = 10
 
 
 class FlatBins(NamedTuple):
@@ -35,6 +47,9 @@ class FlatBins(NamedTuple):
     is_exact: Bools
     whole: Bools
     has_neighbours: Bools
+    #: `Bins.span`, as (features, 2), and `Bins.origin`.
+    spans: Floats
+    origins: Values
 
     @classmethod
     def of(cls, given: dict[int, Bins]) -> "FlatBins":
@@ -55,11 +70,15 @@ class FlatBins(NamedTuple):
             is_exact=np.array([bins.values is not None for bins in each], bool),
             whole=np.array([bins.whole for bins in each], bool),
             has_neighbours=np.array([b.neighbours is not None for b in each], bool),
+            spans=np.array([bins.span for bins in each], float).reshape(-1, 2),
+            origins=objects([bins.origin for bins in each]),
         )
 
     @classmethod
     def join(cls, parts: Sequence["FlatBins"]) -> "FlatBins":
         """Put parts together, with their features in order."""
+        if len(parts) == 1 and (np.diff(parts[0].positions) > 0).all():
+            return parts[0]
         bins = cls(*map(np.concatenate, zip(*parts, strict=True)))
         if (np.diff(bins.positions) > 0).all():
             return bins
@@ -71,6 +90,20 @@ class FlatBins(NamedTuple):
         fields: list[Any] = [by_bin[moved] for by_bin in bins[:3]]
         fields += [by_feature[order] for by_feature in bins[3:]]
         return cls(*fields)
+
+    def without(self, positions: Sequence[int]) -> "FlatBins":
+        """Drop the features at these positions."""
+        kept = ~np.isin(self.positions, positions)
+        fields: list[Any] = [by_bin[kept.repeat(self.sizes)] for by_bin in self[:3]]
+        fields += [by_feature[kept] for by_feature in self[3:]]
+        return FlatBins(*fields)
+
+    def measured_from(self, origins: dict[int, int]) -> "FlatBins":
+        """Record the origins, by position, that some features were measured from."""
+        by_feature = objects([origins.get(j, 0) for j in self.positions.tolist()])
+        return self._replace(
+            origins=by_feature, is_exact=self.is_exact & (by_feature == 0)
+        )
 
 
 def _by_bin(bins: Bins) -> Floats:
@@ -109,6 +142,13 @@ class Features(Sequence[Feature]):
         others = {j: f for j, f in enumerate(features) if isinstance(f, Categories)}
         return cls([FlatBins.of(bins)], others)
 
+    def leaving_out(self, positions: Collection[int]) -> "Features":
+        """Return the same features, with no levels in these categorical ones."""
+        if not positions:
+            return self
+        gone = {j: self.categories[j].left_out() for j in positions}
+        return Features([self.bins], self.categories | gone)
+
     def __len__(self) -> int:
         return len(self.n_bins)
 
@@ -126,6 +166,8 @@ class Features(Sequence[Feature]):
             lows if bins.is_exact[i] else None,
             bool(bins.whole[i]),
             np.array([highs[:-1], lows[1:]]) if bins.has_neighbours[i] else None,
+            tuple(bins.spans[i].tolist()),
+            bins.origins[i],
         )
 
     @cached_property
@@ -150,12 +192,18 @@ class Features(Sequence[Feature]):
         return found, places
 
 
-def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBins:
+def learn_bins(counts: NumberCounts, binning: Binning) -> FlatBins:
     """Cut columns, each of which has a value. One of few values gets a bin for each."""
     counts = counts.as_floats()
     kind, columns, starts, values, _, has_missing = counts
-    is_exact = np.diff(starts) <= n_bins
-    firsts, floors = _place_cuts(counts, is_exact, n_bins, strategy)
+    n_values = np.diff(starts)
+    has_bin_each = n_values <= binning.n_bins
+    is_exact = has_bin_each & _are_on_scales(starts, values, has_bin_each)
+    firsts, floors = _place_cuts(counts, has_bin_each, binning)
+    # Bins of equal width would no longer be so.
+    are_short = binning.is_auto and binning.strategy is not uniform_cuts
+    if are_short:
+        floors = short_cuts(floors, values[firsts - 1], values[firsts], kind)
     borders = firsts.searchsorted(starts)
     first, last = borders[:-1], borders[1:] - 1  # by column, its outer bins
 
@@ -173,9 +221,12 @@ def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBin
     uncut = first[(first == last) & ~is_exact]
     lows[uncut] = highs[uncut] = 0  # with no cut, there is no inner end
 
-    whole = ~is_exact
+    whole = ~is_exact | (n_values > FEW_VALUES)
     if whole.any():
         whole &= np.logical_and.reduceat(values == np.floor(values), starts[:-1])
+    spans = np.tile(UNBOUNDED, (len(columns), 1))
+    if binning.has_tails and len(wide := np.flatnonzero(~is_exact)):
+        spans[wide] = span_of(values[starts[wide]], values[starts[wide + 1] - 1], kind)
     return FlatBins(
         ends,
         lows,
@@ -186,12 +237,44 @@ def learn_bins(counts: NumberCounts, n_bins: int, strategy: Strategy) -> FlatBin
         has_missing=has_missing,
         is_exact=is_exact,
         whole=whole,
-        has_neighbours=~is_exact,
+        has_neighbours=~is_exact & (not are_short),
+        spans=spans,
+        origins=np.zeros(len(columns), object),
     )
 
 
+def span_of(least: Floats, greatest: Floats, kind: str) -> Floats:
+    """Return (columns, 2) round numbers, a little outside of each column's extremes.
+
+    They stand for the extremes, which would be some row's own values.
+    """
+    with np.errstate(all="ignore"):
+        room = greatest / 50 - least / 50
+        below = rounded_within(least - room, room, kind)
+        above = rounded_within(greatest + room, room, kind)
+    below = np.where(below < least, below, -np.inf)
+    return np.column_stack([below, np.where(above >= greatest, above, np.inf)])
+
+
+def _are_on_scales(starts: Ints, values: Floats, chosen: Bools) -> Bools:
+    """Mark the ``chosen`` columns whose values may be stored, to name their bins.
+
+    Those are a few values, or the steps of a scale such as ages. Others, as in a small
+    table of measurements, each belong to somebody.
+    """
+    n_values = np.diff(starts)
+    found = n_values <= FEW_VALUES
+    if (chosen & ~found).any():
+        with np.errstate(all="ignore"):
+            steps = np.append(np.diff(values), np.inf)
+            steps[starts[1:] - 1] = np.inf  # from one column to the next
+            step = np.minimum.reduceat(steps, starts[:-1])
+            found |= values[starts[1:] - 1] - values[starts[:-1]] < 4 * n_values * step
+    return found
+
+
 def _place_cuts(
-    counts: NumberCounts, is_exact: Bools, n_bins: int, strategy: Strategy
+    counts: NumberCounts, has_bin_each: Bools, binning: Binning
 ) -> tuple[Ints, Floats]:
     """Return, by bin, the position of its first value and the cut below it.
 
@@ -199,11 +282,12 @@ def _place_cuts(
     means nothing.
     """
     _, _, starts, values, weights, _ = counts
-    opens = is_exact.repeat(np.diff(starts))  # by value: whether a bin begins with it
+    strategy, n_bins = binning.strategy, binning.n_bins
+    opens = has_bin_each.repeat(np.diff(starts))  # by value: whether a bin begins there
     opens[starts[:-1]] = True
-    left = np.flatnonzero(~is_exact).tolist()
+    left = np.flatnonzero(~has_bin_each).tolist()
     if left and strategy is quantile_cuts:  # its kernel takes all the columns at once
-        mark_quantiles(starts, weights.ravel(), n_bins, opens)
+        mark_quantiles(starts, weights.ravel(), n_bins, binning.least_tail, opens)
         left = []
     firsts = np.flatnonzero(opens)
     parts = [(firsts, cuts_before(values, firsts))]

@@ -53,9 +53,32 @@ class Input:
     def matrix_kind(self) -> str:
         return "label" if self.matrix.dtype.kind == "b" else "number"
 
+    def zones(self) -> dict[int, bool]:
+        """Return, for each column that holds a date, whether it has a time zone."""
+        return {
+            j: column.has_zone
+            for j, column in enumerate(self.columns or [])
+            if column.kind == "date" and not column.gaps().all()
+        }
+
     def column(self, j: int) -> Column:
         """Return a column of a table that is not sparse."""
         return self.columns[j] if self.columns else Column("number", self.matrix[:, j])
+
+    def each_column(self) -> Iterator[Column]:
+        """Yield every column. A sparse table's are filled in, one at a time."""
+        if self.is_sparse:
+            return (Column("number", v) for v in self.numbers(np.arange(self.shape[1])))
+        return map(self.column, range(self.shape[1]))
+
+    def select(self, columns: Ints) -> "Input":
+        """Return a table of some rising columns, without their names."""
+        if len(columns) == self.shape[1]:
+            return self
+        shape = (self.shape[0], len(columns))
+        if self.columns is None:
+            return Input(shape, matrix=self.matrix[:, columns])
+        return Input(shape, columns=[self.columns[j] for j in columns])
 
     def numbers(self, features: Ints) -> Iterator[Values]:
         """Yield these columns, each as `Column.as_numbers` gives it."""

@@ -21,7 +21,7 @@ class Lookup(NamedTuple):
 
     A key is a bin's upper end, or a numeric category. A number gets the level of the
     first key that is not below it: always in a binned feature, and otherwise only if
-    the two are equal.
+    the two are equal. If they are not, it gets the level of the feature's last key.
     """
 
     #: (features + 1,): where each feature's keys begin.
@@ -57,7 +57,8 @@ def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Looku
     # Flags, codes and counts are small whole numbers: search for those once, here.
     numbers = np.arange(small_integer_width(len(features)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
-    small = np.where(binned[:, None] | (flat[at] == numbers), levels[at], np.int32(-1))
+    is_known = binned[:, None] | (flat[at] == numbers)
+    small = levels[np.where(is_known, at, starts[1:, None] - 1)]
     missing = np.where(has_missing, offsets[1:] - 1, -1).astype(np.int32)
     return Lookup(starts, flat, levels, binned, missing, small)
 
@@ -108,8 +109,9 @@ def encode_entries(
             half = length >> 1
             at += half * (keys[np.uintp(at + half - 1)] < value)
             length -= half
-        known = binned[j] or keys[at] == value
-        out[e] = missing[j] if value != value else levels[at] if known else -1
+        if not (binned[j] or keys[at] == value):
+            at = starts[columns[e] + 1] - 1
+        out[e] = missing[j] if value != value else levels[at]
     return out
 
 
@@ -159,7 +161,7 @@ def encode_rows(
             first, length = starts[j], starts[j + 1] - starts[j]
             for r in range(n):
                 column[r], at[r] = tile[r, j], first
-            if length <= 16:  # counting a few keys is faster, since it vectorizes
+            if length <= 20:  # counting a few keys is faster, since it vectorizes
                 for position in range(first, first + length - 1):
                     key = keys[position]
                     for r in range(n):
@@ -173,7 +175,8 @@ def encode_rows(
             is_binned, gap, shift = binned[j], missing[j], levels[first] - first
             for r in range(n if is_binned else 0):
                 found[r, j] = at[r] + shift if column[r] == column[r] else gap
+            unseen = levels[starts[j + 1] - 1]
             for r in range(0 if is_binned else n):
-                level = levels[at[r]] if keys[at[r]] == column[r] else -1
+                level = levels[at[r]] if keys[at[r]] == column[r] else unseen
                 found[r, j] = level if column[r] == column[r] else gap
     return out

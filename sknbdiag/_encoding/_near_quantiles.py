@@ -10,6 +10,7 @@ import numpy as np
 from .._base._compile import kernel
 from .._base._parallel import slices
 from .._base._typing import Bools, Floats, Ints, Values
+from ._binning import Binning
 from ._input import BLOCK_CELLS, dense_rows
 from ._number_counts import NumberCounts, count_in_order, starts_of
 from ._target import unlabelled
@@ -22,7 +23,9 @@ COLUMNS_AT_ONCE = 32
 _BUCKETS = 2047
 
 
-def near_quantiles(matrix: Values, chosen: Bools, n_bins: int) -> NumberCounts | None:
+def near_quantiles(
+    matrix: Values, chosen: Bools, binning: Binning
+) -> NumberCounts | None:
     """Return the deciding values of the ``chosen`` columns, if this suits any of them.
 
     A column is left out if it may hold only whole numbers, or a value that fills a bin.
@@ -44,7 +47,7 @@ def near_quantiles(matrix: Values, chosen: Bools, n_bins: int) -> NumberCounts |
     for rows in blocks:
         _count_buckets(dense_rows(matrix, rows), *ranges, buckets[rows], counts)
 
-    wanted = np.array([_wanted(own[:-1], n_bins) for own in counts])
+    wanted = np.array([_wanted(own[:-1], binning) for own in counts])
     sizes = (counts * wanted).sum(axis=1)
     ends, gathered = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
     for rows in blocks:
@@ -74,13 +77,14 @@ def near_quantiles(matrix: Values, chosen: Bools, n_bins: int) -> NumberCounts |
     return count_in_order(np.array(list(found)), starts, values, order, entries)
 
 
-def _wanted(counts: Ints, n_bins: int) -> Bools:
+def _wanted(counts: Ints, binning: Binning) -> Bools:
     """Mark the quantiles' buckets and their filled neighbours; none if crowded."""
     wanted, filled = np.zeros(len(counts) + 1, bool), np.flatnonzero(counts)
     running = np.cumsum(counts[filled])
-    if 4 * n_bins * int(counts.max()) < running[-1]:
-        at = running.searchsorted(running[-1] * np.arange(1, n_bins) / n_bins)
-        wanted[filled[at + np.array([[-1], [0], [1]])]] = True
+    if 4 * binning.n_bins * int(counts.max()) < running[-1]:
+        at = running.searchsorted(running[-1] * binning.quantiles(running[-1]))
+        wanted[filled.take(at + np.array([[-1], [0], [1]]), mode="clip")] = True
+        wanted[filled[[0, -1]]] |= binning.has_tails  # for the column's span
     return wanted
 
 

@@ -1,21 +1,28 @@
-"""A warning about columns that were probably not meant to be categories."""
+"""Columns that were probably not meant to be categories, and the warning about them."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._base._advice import advice
 from .._base._parameters import warn_user
-from .._base._typing import Bools
-from ._encoder import Encoder
-from ._features import Categories, Feature
+from ._column_choices import ColumnChoices
+from ._features import Categories
 
 #: Fewer categories than this do no harm, whatever they look like.
 _MANY = 12
+#: In fewer rows than this, even a few real categories may each occur only once.
+LEAST_IDENTIFIERS = 25
 _NEARLY_ALL = 0.9
 
 
-def suspect_kind(feature: Feature, n_rows: float) -> str | None:
+def is_identifier(n_values: int, n_rows: float) -> bool:
+    """Whether so many values, in the rows that have any, are nearly one for each."""
+    return n_values >= LEAST_IDENTIFIERS and n_values > _NEARLY_ALL * n_rows
+
+
+def suspect_kind(feature: Categories, n_rows: float) -> str | None:
     """Say what categories really are: "numbers" as text, "text" or an "identifier"."""
-    if not isinstance(feature, Categories) or len(feature.level_of) < _MANY:
+    if len(feature.values) < _MANY:
         return None
     if feature.kind == "text":
         values = _some_values(feature)
@@ -23,28 +30,29 @@ def suspect_kind(feature: Feature, n_rows: float) -> str | None:
             return "numbers"
         # Longer than a name or an address, and seldom the same twice.
         n_words = sorted(len(str(value).split()) for value in values)[len(values) // 2]
-        if n_words >= 4 and len(feature.level_of) > max(n_rows / 4, 2 * _MANY):
+        if n_words >= 4 and len(feature.values) > max(n_rows / 4, 2 * _MANY):
             return "text"
-    many = len(feature.values) > max(_NEARLY_ALL * n_rows, 2 * _MANY)
-    return "identifier" if many else None
+    return "identifier" if is_identifier(len(feature.values), n_rows) else None
 
 
-def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
-    """Warn once of numbers that came as text, of free text, and of identifiers.
-
-    ``categorical`` is by column: those that the user declared to be categories.
-    """
+def warn_of_suspects(
+    features: Mapping[int, Categories],
+    left_out: Collection[int],
+    choices: ColumnChoices,
+    n_rows: int,
+) -> None:
+    """Warn once of numbers that came as text, of free text, and of what is left out."""
     found = []
-    for j, feature in encoder.features.categories.items():
-        kind, n_categories = suspect_kind(feature, n_rows), len(feature.values)
-        if kind == "numbers" and categorical[encoder.column_of[j]]:  # codes, then
-            kind = "identifier" if n_categories > _NEARLY_ALL * n_rows else None
-        if kind == "numbers":
+    for j, feature in features.items():
+        if choices.named[j]:
+            continue
+        kind, column = suspect_kind(feature, n_rows), f"Column {choices.name(j)!r}"
+        fate = "it is left out" if j in left_out else "each is a category"
+        if kind == "numbers" and not choices.categorical[j]:
             words = [value for value in _some_values(feature) if not _is_number(value)]
             example = f" (but for {words[0]!r})" if words else ""
             found.append(
-                f"Column {encoder.names[j]!r} holds numbers as text{example}, so each "
-                "is a category. "
+                f"{column} holds numbers as text{example}, so {fate}. "
                 + advice(
                     "To bin it, convert it, as with pd.to_numeric(column, errors="
                     "'coerce'); if these are codes, name it in categorical_features."
@@ -52,15 +60,14 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
             )
         elif kind == "text":
             found.append(
-                f"Column {encoder.names[j]!r} holds free text, so each text is one "
-                "category. To use its words, "
+                f"{column} holds free text, so {fate}. To use its words, "
                 + advice("count them with CountVectorizer.")
             )
-        elif kind == "identifier":
+        elif j in left_out:
             found.append(
-                f"Column {encoder.names[j]!r} looks like an identifier, with "
-                f"{n_categories} categories in {n_rows} rows. "
-                + advice("Drop it, or set min_frequency to pool its rare values.")
+                f"{column} looks like an identifier, with {len(feature.values)} "
+                f"values in {n_rows} rows, so it is left out. To keep it, "
+                + advice("name it in categorical_features.")
             )
     if found:
         more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)
@@ -68,8 +75,7 @@ def warn_of_suspects(encoder: Encoder, categorical: Bools, n_rows: int) -> None:
 
 
 def _some_values(feature: Categories) -> list[Any]:
-    values = feature.values + feature.rare
-    return values[:: len(values) // 1000 + 1]
+    return feature.values[:: len(feature.values) // 1000 + 1]
 
 
 def _is_number(value: Any) -> bool:

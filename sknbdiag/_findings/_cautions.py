@@ -18,7 +18,7 @@ from .._base._parameters import GIB
 from .._base._typing import Floats, Ints, Values
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
-from .._encoding._features import Bins
+from .._encoding._features import Bins, Categories
 from .._encoding._suspects import suspect_kind
 from .._models._statistics import CountStatistics
 from .._numerics._measures import entropy_terms
@@ -94,8 +94,13 @@ class Inspection:
         used = rows.target.weight() > 0
         n_rows = np.count_nonzero(np.bincount(self.data.observations.distinct, used))
         n_rows *= rows.expansion[rows.target.index].mean()
-        for j in np.flatnonzero(np.diff(self.encoder.offsets) >= 12).tolist():
-            if kind := suspect_kind(self.encoder.features[j], n_rows):
+        for j, feature in self.encoder.features.categories.items():
+            if feature.is_left_out:  # it does no harm, unless it had words to read
+                column = rows.table.column(j)
+                texts = Categories(column.kind, column.values.tolist(), False)
+                if suspect_kind(texts, n_rows) == "text":
+                    found[j] = "text"
+            elif kind := suspect_kind(feature, n_rows):
                 found[j] = kind
         for j, (order, values) in self.sorted_columns.items():
             feature = self.encoder.features[j]
@@ -225,8 +230,8 @@ def text(table: Inspection) -> str | None:
     if not found:
         return None
     return (
-        f"The free text in {table.named(found)} is not read: each text counts as one "
-        "category, so the verdict misses what its words say. "
+        f"The free text in {table.named(found)} is not read, "
+        "so the verdict misses what its words say. "
         + advice(
             "Turn it into word counts with CountVectorizer, and pass those with "
             "estimator=MultinomialNB() and feature_names."

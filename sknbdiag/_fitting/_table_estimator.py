@@ -105,11 +105,10 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             table = named(read_input(X), feature_names)
             target = self._read_target(table, y, sample_weight)
             numbers = read_groups(groups, table.shape[0])
-            training = InMemory.read(table, target, parameters, quantile)
+            training = InMemory.read(table, target, parameters, quantile, numbers)
             name = getattr(y, "name", None)
             return replace(
                 training,
-                groups=numbers,
                 passed=Passed(X, y, groups),
                 target_name=name if isinstance(name, str) and name else None,
                 names_were_passed=feature_names is not None,

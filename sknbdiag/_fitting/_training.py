@@ -17,10 +17,12 @@ from .._counts._counts import Counts
 from .._counts._layout import Layout
 from .._counts._sampling import QuotaRule, Sample
 from .._encoding._binning import Strategy
-from .._encoding._builder import EncoderBuilder
+from .._encoding._builder import Columns, EncoderBuilder
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
 from .._encoding._target import Target
+from .._encoding._value_counts import count_column
+from ._recurring import find_codes, find_copied_identifiers
 
 Summand = TypeVar("Summand", Counts, Floats)
 
@@ -53,6 +55,18 @@ class EncodedCounts(NamedTuple):
             singles, eligible = counts.singles + more, self.counts.still_tabled(*moves)
             tabled = choose_levels(singles, encoder.offsets, budget, eligible)
             counts = self.counts.regrouped(*moves, Layout(encoder.offsets, tabled))
+        return EncodedCounts(encoder, counts)
+
+    def leaving_out(self, features: list[int]) -> "EncodedCounts":
+        """Drop all the levels of some categorical features."""
+        if not features:
+            return self
+        old, layout = self.encoder, self.counts.layout
+        encoder = old.with_features(old.features.leaving_out(features))
+        level_map = old.level_map(encoder)
+        if layout is not None:
+            layout = Layout(encoder.offsets, layout.tabled[level_map >= 0])
+        counts = self.counts.regrouped(level_map, encoder.offsets, layout)
         return EncodedCounts(encoder, counts)
 
     def pair_coverage(self) -> Table:
@@ -89,6 +103,37 @@ class EncodedCounts(NamedTuple):
     def restore(cls, state: State) -> Self:
         encoder = Encoder.restore(state["encoder"])
         return cls(encoder, Counts.restore(state["counts"], encoder.offsets))
+
+
+class Progress(NamedTuple):
+    """A model's counts, and what a later batch needs besides.
+
+    A category that is rare so far may not stay so, and nor may a column that has had a
+    new value in every row. So ``unpooled`` keeps the counts of all the categories, if
+    they differ from the model's. ``n_rows`` is the rows so far.
+    """
+
+    counted: EncodedCounts
+    unpooled: EncodedCounts | None
+    n_rows: int
+
+    def export(self) -> State:
+        """Return plain state, with no value of a column that is now left out."""
+        unpooled, encoder = self.unpooled, self.counted.encoder
+        if not any(
+            feature.has_pool for feature in encoder.features.categories.values()
+        ):
+            unpooled = None
+        return {
+            "counts": self.counted.counts.export(),
+            "unpooled": unpooled and unpooled.leaving_out(encoder.left_out).export(),
+            "n_rows": self.n_rows,
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        unpooled = state["unpooled"] and EncodedCounts.restore(state["unpooled"])
+        return cls(EncodedCounts.restore(state), unpooled, state["n_rows"])
 
 
 @dataclass(frozen=True)
@@ -133,9 +178,9 @@ class TrainingSet(ABC):
     def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
         """Return the sum of what ``count`` gives for batches that hold all the rows."""
 
-    def to_pool(self) -> EncoderBuilder | None:
-        """Return what can pool the rare categories, if that is still to be done."""
-        return None
+    def settled(self, counted: EncodedCounts, budget: Budget | None) -> "Progress":
+        """Return the counts that a model predicts with, given those of `count`."""
+        return Progress(counted, None, self.n_rows)
 
 
 @dataclass(frozen=True)
@@ -157,13 +202,24 @@ class InMemory(TrainingSet):
         target: Target,
         parameters: EncodingParameters,
         quantile: Strategy,
-        pool: bool = True,
+        groups: Ints | None = None,
     ) -> Self:
-        """Learn the bins and categories, as `EncoderBuilder` does."""
+        """Learn the bins and categories."""
         n_rows, n_features = table.shape
         builder = EncoderBuilder(parameters, n_features, table.given_names, quantile)
-        encoder = builder.learn(table, target, pool)
-        return cls(encoder, target.classes, n_rows, table, target, builder)
+        columns = count_columns(builder, table, target, groups)
+        may_go = {
+            j: counts
+            for j, counts in columns.counts.items()
+            if builder.choices.may_leave_out(j, counts.kind)
+        }
+        copied = find_copied_identifiers(table, target, may_go)
+        encoder = builder.finish(
+            columns, table.zones(), target.n_rows, target.total_weight, copied
+        )
+        return cls(
+            encoder, target.classes, n_rows, table, target, builder, groups=groups
+        )
 
     @property
     def class_sizes(self) -> Ints:
@@ -198,45 +254,13 @@ class InMemory(TrainingSet):
         return count(self.batch())
 
 
-@dataclass(frozen=True)
-class NextBatch(InMemory):
-    """The rows passed to ``partial_fit``, on top of the ``earlier`` batches' counts.
-
-    A category that is rare so far may not stay so. Its counts are therefore kept
-    apart, and the model pools a copy of them.
-    """
-
-    earlier: EncodedCounts | None = None
-
-    @classmethod
-    def after(
-        cls,
-        earlier: EncodedCounts | None,
-        table: Input,
-        target: Target,
-        parameters: EncodingParameters,
-        quantile: Strategy,
-    ) -> Self:
-        """Extend the earlier encoder with this batch's categories, if there is one."""
-        if earlier is None:
-            first = cls.read(table, target, parameters, quantile, pool=False)
-            first.builder.warn_of_few_rows(first.encoder, target.n_rows)
-            return first
-        old, (n_rows, n_features) = earlier.encoder, table.shape
-        old.bind(table)  # refuses a column whose type changed
-        builder = EncoderBuilder(parameters, n_features, old.given_names, quantile)
-        encoder = builder.extended(old, builder.count_values(table, target))
-        return cls(encoder, target.classes, n_rows, table, target, builder, earlier)
-
-    def count(self, budget: Budget | None) -> EncodedCounts:
-        if self.earlier is None:
-            return super().count(budget)
-        batch = self.batch()
-        counts = count_singles(batch, self.encoder.offsets)
-        past = self.earlier.regrouped(self.encoder, budget, counts.singles).counts
-        if past.layout is not None:
-            counts = count_pairs(batch, counts, past.layout)
-        return EncodedCounts(self.encoder, past + counts)
-
-    def to_pool(self) -> EncoderBuilder | None:
-        return None if self.builder.min_frequency is None else self.builder
+def count_columns(
+    builder: EncoderBuilder, table: Input, target: Target, groups: Ints | None
+) -> Columns:
+    """Count and cut the columns; then count as categories those that hold codes."""
+    columns = builder.count(table, target)
+    if not (codes := find_codes(table, target, groups, builder.whole_numbers(columns))):
+        return columns
+    each = zip(codes, table.select(np.array(codes)).each_column(), strict=True)
+    rows = target.without_classes()
+    return columns.with_categories({j: count_column(c, rows, True) for j, c in each})

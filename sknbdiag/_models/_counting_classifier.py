@@ -13,8 +13,9 @@ from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input
 from .._encoding._target import read_labels
+from .._fitting._batches import NextBatch
 from .._fitting._table_estimator import fit_estimator
-from .._fitting._training import EncodedCounts, NextBatch, TrainingSet
+from .._fitting._training import Progress, TrainingSet
 from ._classifier import BaseClassifier
 from ._parameters import ModelParameters
 from ._scorer import Scorer
@@ -32,7 +33,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
     _rebuilt = (
         *BaseClassifier._rebuilt,
         "_scorer",
-        "_unpooled",
+        "_progress",
         "class_count_",
         "class_log_prior_",
         "pair_coverage_",
@@ -72,13 +73,9 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
             budget = Budget(parameters.max_memory, n_classes, *kind.pair_bytes)
             if kind.needs_all_pairs:
                 _refuse_past_budget(owner, training.encoder, budget)
-        counted, unpooled = training.count(budget), None
-        if builder := training.to_pool():
-            unpooled, (encoder, counts) = counted, counted
-            weights, total = counts.singles.sum(axis=0), counts.classes.sum()
-            counted = counted.regrouped(builder.pooled(encoder, weights, total), budget)
-        counted.warn_of_coverage(owner, budget)
-        self._set_counts(parameters, training.classes, counted, unpooled)
+        progress = training.settled(training.count(budget), budget)
+        progress.counted.warn_of_coverage(owner, budget)
+        self._set_counts(parameters, training.classes, progress)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
@@ -86,8 +83,10 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         """Add a batch of rows to the counts.
 
         On categorical columns, any batching gives the model that `fit` gives, and
-        later batches may bring new categories. Bin edges come from the first batch
-        unless ``binning`` gives them. A call that fails changes nothing.
+        later batches may bring new categories. With the default ``n_bins`` and
+        ``binning``, values past the range so far open new bins, and light neighbours
+        merge. Otherwise the edges are the first batch's, or those in ``binning``. A
+        call that fails changes nothing.
 
         Parameters
         ----------
@@ -109,8 +108,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
             first = self._fitted_parameters
             kept = {name: getattr(first, name) for name in _COUNTED_BY}
             parameters = replace(parameters, **kept)
-            counts = self._scorer.statistics.counts
-            earlier = self._unpooled or EncodedCounts(self._encoder, counts)
+            earlier = self._progress
 
         def read(parameters: ModelParameters, quantile: Strategy) -> NextBatch:
             table = self._read_fitted(X) if earlier else read_input(X)
@@ -140,15 +138,15 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self,
         parameters: ModelParameters,
         classes: Values,
-        counted: EncodedCounts,
-        unpooled: EncodedCounts | None,
+        progress: Progress,
     ) -> None:
-        """Become the model of these counts. ``unpooled`` serves later batches."""
+        """Become the model of these counts."""
+        counted = progress.counted
         statistics = CountStatistics(counted, classes, parameters)
         self._scorer = self._scorer_for(parameters)(
             statistics, PairStatistics(statistics)
         )
-        self._unpooled, self.classes_ = unpooled, classes
+        self._progress, self.classes_ = progress, classes
         self._set_encoder(parameters, counted.encoder)
         self.class_count_ = counted.counts.classes.copy()
         self.class_log_prior_ = self._scorer.log_prior.copy()
@@ -162,15 +160,10 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         return self._scorer
 
     def _export(self) -> State:
-        return super()._export() | {
-            "counts": self._scorer.statistics.counts.export(),
-            "unpooled": self._unpooled and self._unpooled.export(),
-        }
+        return super()._export() | self._progress.export()
 
     def _restore(self, parameters: ModelParameters, state: State) -> None:
-        counted = EncodedCounts.restore(state)
-        unpooled = state["unpooled"] and EncodedCounts.restore(state["unpooled"])
-        self._set_counts(parameters, state["classes"], counted, unpooled)
+        self._set_counts(parameters, state["classes"], Progress.restore(state))
 
 
 def _refuse_past_budget(owner: str, encoder: Encoder, budget: Budget) -> None:

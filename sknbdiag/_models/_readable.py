@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base._parallel import thread_each
 from .._base._typing import Floats, Ints, Table
-from .._encoding._builder import column_position
+from .._encoding._column_choices import column_position
 from .._encoding._encoder import Encoder
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values

@@ -14,7 +14,7 @@ from .._base._typing import Ints
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
-from .._fitting._training import EncodedCounts
+from .._fitting._training import EncodedCounts, Progress
 from .._models._parameters import ModelParameters
 from .._models._scorer import Scorer
 from .._models._statistics import PairStatistics
@@ -95,8 +95,8 @@ class Counted(Contestant):
         return NaiveModel.of_counts(fold.counted.encoder, scorer)
 
     def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
-        model = clone(self.estimator)
-        model._set_counts(self._parameters, classes, counted, None)
+        model, n_rows = clone(self.estimator), round(counted.counts.classes.sum())
+        model._set_counts(self._parameters, classes, Progress(counted, None, n_rows))
         return model
 
     @cached_property

@@ -191,7 +191,9 @@ class Folds:
         if not self.are_dealt or (reads_labels and not is_sample):
             kept = replace(target, weights=split.training_weights(target.weight()))
             with without_repeated_warnings():
-                training = InMemory.read(table, kept, self.parameters, quantile_cuts)
+                training = InMemory.read(
+                    table, kept, self.parameters, quantile_cuts, self.data.groups
+                )
             return training.count(self.budget)
         tested = table.take(split.test)
         labelled = Target(target.classes, target.index[split.test], split.test_weights)

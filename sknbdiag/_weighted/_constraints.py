@@ -9,7 +9,7 @@ from scipy import special
 from .._base._compile import kernel
 from .._base._parameters import is_number, is_sequence
 from .._base._typing import Bools, Floats, Ints
-from .._encoding._builder import column_position
+from .._encoding._column_choices import column_position
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, is_blank
 from .._models._additive import Term
@@ -37,7 +37,7 @@ class Constraints(NamedTuple):
     def of(
         cls, parameters: WeightedParameters, encoder: Encoder, n_classes: int
     ) -> Self:
-        signs = _read_signs(parameters.monotonic_cst, encoder, n_classes)
+        signs = _read_signs(parameters.signs, encoder, n_classes)
         given, order = parameters.interaction_cst, parameters.max_order
         order = 1 if parameters.max_interactions == 0 else order
         if given is None or isinstance(given, str):
@@ -69,10 +69,6 @@ def _position(column: Any, encoder: Encoder, parameter: str) -> int:
 
 def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
     signs = np.zeros(len(encoder.features), int)
-    if given is None:
-        return signs
-    if hasattr(given, "to_dict") and not all(map(is_number, given.keys())):
-        given = given.to_dict()  # a series by name
     if not isinstance(given, Mapping):
         if len(given) != len(signs):
             raise ValueError(

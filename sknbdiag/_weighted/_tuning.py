@@ -1,6 +1,6 @@
 """WeightedGNB's parameters, and the constants that were chosen by benchmark."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from .._base._parameters import (
     checked_by,
     integer,
     is_integer,
+    is_number,
     is_sequence,
     options,
 )
@@ -40,6 +41,18 @@ class WeightedParameters(ModelParameters):
     )
     subsample: int | None = checked_by(NONE, integer(1))
     random_state: Any = checked_by(SEED)
+
+    @property
+    def signs(self) -> Mapping[Any, Any] | Sequence[Any]:
+        """``monotonic_cst`` as a dict by column, or a list with an entry for each."""
+        given: Any = {} if self.monotonic_cst is None else self.monotonic_cst
+        is_by_name = hasattr(given, "to_dict") and not all(map(is_number, given.keys()))
+        return given.to_dict() if is_by_name else given
+
+    def ordered_columns(self) -> list[Any]:
+        signs = self.signs
+        pairs = signs.items() if isinstance(signs, Mapping) else enumerate(signs)
+        return [column for column, sign in pairs if is_number(sign) and sign]
 
 
 class MostCodes(NamedTuple):

@@ -1,6 +1,6 @@
 """The first pass: what the partitions must agree on before they count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -11,6 +11,8 @@ from .._base._typing import Ints, Values
 from .._counts._sampling import class_members
 from .._encoding._binning import Strategy
 from .._encoding._builder import EncoderBuilder
+from .._encoding._encoder import check_zones
+from .._encoding._hidden_codes import count_whole_numbers
 from .._encoding._input import read_input
 from .._encoding._spellings import naming
 from .._encoding._target import class_positions, read_target, read_weights
@@ -20,6 +22,7 @@ from .._encoding._value_counts import (
     merge_value_counts,
     sketched,
 )
+from .._fitting._recurring import as_rows
 from .._fitting._table_estimator import check_names
 
 
@@ -33,6 +36,10 @@ class Summary:
     #: By partition number: its rows of each class that have any weight.
     sizes: dict[int, Ints]
     weight: float
+    #: `Input.zones`.
+    zones: dict[int, bool]
+    #: By position, the exact counts by class of the columns that may hold codes.
+    whole_numbers: dict[int, ValueCounts]
 
 
 def summarize(
@@ -45,12 +52,31 @@ def summarize(
     target = read_target(y, table.shape[0], read_weights(w, table.shape[0]))
     builder = EncoderBuilder(parameters, table.shape[1], table.given_names, quantile)
     columns = list(
-        map(sketched, builder.count_values(table, target), builder.categorical)
+        map(sketched, builder.count_values(table, target), builder.choices.categorical)
     )
     sizes = np.array([len(rows) for rows in class_members(target)])
-    return Summary(
-        builder, columns, target.classes, {number: sizes}, target.weight().sum()
+    chosen = np.flatnonzero(
+        builder.choices.may_be_codes & list(map(_are_whole, columns))
     )
+    each = zip(chosen.tolist(), table.select(chosen).each_column(), strict=True)
+    whole = {j: count_whole_numbers(column, as_rows(target)) for j, column in each}
+    return Summary(
+        builder,
+        columns,
+        target.classes,
+        {number: sizes},
+        target.total_weight,
+        table.zones(),
+        _unsketched(whole),
+    )
+
+
+def _are_whole(counts: ValueCounts) -> bool:
+    if not len(values := counts.values):
+        return True
+    if counts.kind != "number":
+        return False
+    return bool((np.floor(numbers := values.astype(float)) == numbers).all())
 
 
 def merge_summaries(*summaries: Summary | None) -> Summary | None:
@@ -59,17 +85,39 @@ def merge_summaries(*summaries: Summary | None) -> Summary | None:
 
 
 def _merge(first: Summary, second: Summary) -> Summary:
-    builder = first.builder
-    check_names("The first partition", builder.given_names, second.builder.given_names)
+    choices = first.builder.choices
+    check_names(
+        "The first partition", choices.given_names, second.builder.choices.given_names
+    )
+    check_zones(
+        first.zones, second.zones, choices.name, "in one partition", "in another"
+    )
     classes = np.union1d(first.classes, second.classes)
     first, second = (_with_classes(summary, classes) for summary in (first, second))
     columns = []
     for j, pair in enumerate(zip(first.columns, second.columns, strict=True)):
-        _check_kinds(builder.name(j), pair)
-        with naming(builder.name(j)):
-            columns.append(merge_value_counts(*pair, builder.categorical[j]))
-    sizes = first.sizes | second.sizes
-    return Summary(builder, columns, classes, sizes, first.weight + second.weight)
+        _check_kinds(choices.name(j), pair)
+        with naming(choices.name(j)):
+            columns.append(merge_value_counts(*pair, choices.categorical[j]))
+    whole = {
+        j: merge_value_counts(counts, second.whole_numbers[j], categorical=True)
+        for j, counts in first.whole_numbers.items()
+        if j in second.whole_numbers
+    }
+    return Summary(
+        first.builder,
+        columns,
+        classes,
+        first.sizes | second.sizes,
+        first.weight + second.weight,
+        first.zones | second.zones,
+        _unsketched(whole),
+    )
+
+
+def _unsketched(columns: dict[int, ValueCounts]) -> dict[int, ValueCounts]:
+    """Keep the columns whose values are few enough for the summary to hold them all."""
+    return {j: c for j, c in columns.items() if len(c.values) <= 2 * SKETCH_POINTS}
 
 
 def _with_classes(summary: Summary, classes: Values) -> Summary:
@@ -79,7 +127,13 @@ def _with_classes(summary: Summary, classes: Values) -> Summary:
     if summary.builder.needs_classes:
         columns = [c._replace(weights=c.weights @ spread) for c in columns]
     sizes = {number: size @ spread for number, size in summary.sizes.items()}
-    return Summary(summary.builder, columns, classes, sizes, summary.weight)
+    whole = {
+        j: counts._replace(weights=counts.weights @ spread)
+        for j, counts in summary.whole_numbers.items()
+    }
+    return replace(
+        summary, columns=columns, classes=classes, sizes=sizes, whole_numbers=whole
+    )
 
 
 def _check_kinds(name: str, columns: tuple[ValueCounts, ValueCounts]) -> None:

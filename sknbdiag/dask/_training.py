@@ -29,8 +29,10 @@ from .._counts._sampling import (
 from .._diagnostics._parameters import DiagnosticsParameters
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
+from .._encoding._hidden_codes import are_codes
 from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
+from .._fitting._recurring import MOST_ROWS, find_codes
 from .._fitting._training import EncodedCounts, Summand, TrainingSet
 from .._weighted._tuning import WeightedParameters
 from ._partitions import labelled_partitions, shared, tree_reduce
@@ -38,7 +40,7 @@ from ._summary import merge_summaries, summarize
 
 
 @dataclass(frozen=True)
-class Partitioned(TrainingSet):
+class _Parts:
     """Rows in delayed (X, y, weights) ``parts``, none of them empty.
 
     ``sizes`` is (parts, classes): the rows that have any weight.
@@ -46,11 +48,48 @@ class Partitioned(TrainingSet):
 
     parts: list[tuple[Any, Any, Any]]
     sizes: Ints
+    classes: Values
+
+    def sample_beside(
+        self, tasks: list[Delayed], size: float, rule: QuotaRule, random_state: Any
+    ) -> tuple[list[Any], Sample]:
+        """Draw a sample in the same pass as some tasks, whose results come first."""
+        totals = self.sizes.sum(axis=0)
+        quotas = class_quotas(totals, size, rule)
+        results, drawn = dask.compute(tasks, self._drawing(quotas, random_state))
+        return results, _join_sample(
+            drawn, self.classes, totals / np.maximum(quotas, 1)
+        )
+
+    def _drawing(self, quotas: Ints, random_state: Any) -> list[Delayed]:
+        """Return tasks that together draw ``quotas[c]`` rows of each class.
+
+        A draw from all of a class's rows settles how many each partition gives.
+        """
+        state, shares = check_random_state(random_state), np.zeros_like(self.sizes)
+        rng = np.random.default_rng(state.randint(2**31))
+        for c, quota in enumerate(quotas):
+            ends = self.sizes[:, c].cumsum()
+            chosen = rng.choice(ends[-1], quota, replace=False)
+            owners = np.searchsorted(ends, chosen, side="right")
+            shares[:, c] = np.bincount(owners, minlength=len(ends))
+        return [
+            dask.delayed(_take)(self.classes, share, state.randint(2**31), *part)
+            for share, part in zip(shares, self.parts, strict=True)
+            if share.any()
+        ]
+
+
+@dataclass(frozen=True)
+class Partitioned(TrainingSet):
+    """The rows of a Dask collection, after the first pass."""
+
+    rows: _Parts
     numbers: list[int] | None
 
     @property
     def class_sizes(self) -> Ints:
-        return self.sizes.sum(axis=0)
+        return self.rows.sizes.sum(axis=0)
 
     @property
     def column_numbers(self) -> list[int] | None:
@@ -87,16 +126,21 @@ class Partitioned(TrainingSet):
         n_rows = int(sizes.sum())
         rescaled = isinstance(parameters, DiagnosticsParameters | WeightedParameters)
         check_total_weight(summary.weight, n_rows, rescaled)
-        encoder = summary.builder.build(summary.columns, n_rows, summary.weight)
-        filled = [parts[number] for number in summary.sizes]
-        return cls(
-            encoder,
-            summary.classes,
-            n_rows,
-            filled,
-            sizes,
-            whole_numbers(getattr(X, "columns", [])),
-        )
+        builder, numbers = summary.builder, whole_numbers(getattr(X, "columns", []))
+        columns = builder.cut(summary.columns, n_rows, summary.weight)
+        rows = _Parts([parts[i] for i in summary.sizes], sizes, summary.classes)
+        whole = builder.whole_numbers(columns)
+        counted = summary.whole_numbers
+        if any(
+            are_codes(counted[j].weights, len(whole)) for j in whole if j in counted
+        ):
+            # Only whole rows can show whether copies are the cause, so a sample
+            # decides.
+            table, target, _ = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
+            codes = set(find_codes(table, target, None, whole)) & set(counted)
+            columns = columns.with_categories({j: summary.columns[j] for j in codes})
+        encoder = builder.finish(columns, summary.zones, n_rows, summary.weight)
+        return cls(encoder, summary.classes, n_rows, rows, numbers)
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         layout = None if budget is None else self._layout(budget)
@@ -106,27 +150,16 @@ class Partitioned(TrainingSet):
         self, budget: Budget, size: Callable[[Layout], float], random_state: Any
     ) -> tuple[EncodedCounts, Sample]:
         layout = self._layout(budget)
-        (counts,), sample = self._sample_beside(
+        (counts,), sample = self.rows.sample_beside(
             [self._counting(layout)], size(layout), mixed_quotas, random_state
         )
         return EncodedCounts(self.encoder, counts), sample
 
     def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
-        return self._sample_beside([], size, rule, random_state)[1]
+        return self.rows.sample_beside([], size, rule, random_state)[1]
 
     def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
         return self._summing(count).compute()
-
-    def _sample_beside(
-        self, tasks: list[Delayed], size: float, rule: QuotaRule, random_state: Any
-    ) -> tuple[list[Any], Sample]:
-        """Draw a sample in the same pass as some tasks, whose results come first."""
-        totals = self.sizes.sum(axis=0)
-        quotas = class_quotas(totals, size, rule)
-        results, drawn = dask.compute(tasks, self._drawing(quotas, random_state))
-        return results, _join_sample(
-            drawn, self.classes, totals / np.maximum(quotas, 1)
-        )
 
     def _layout(self, budget: Budget) -> Layout:
         """Table every level or, at the cost of a pass, the best that fit."""
@@ -141,25 +174,9 @@ class Partitioned(TrainingSet):
 
     def _summing(self, count: Callable[[Batch], Any]) -> Delayed:
         common = shared((self.encoder, self.classes, count))
-        return tree_reduce(_add, [dask.delayed(_visit)(common, *p) for p in self.parts])
-
-    def _drawing(self, quotas: Ints, random_state: Any) -> list[Delayed]:
-        """Return tasks that together draw ``quotas[c]`` rows of each class.
-
-        A draw from all of a class's rows settles how many each partition gives.
-        """
-        state, shares = check_random_state(random_state), np.zeros_like(self.sizes)
-        rng = np.random.default_rng(state.randint(2**31))
-        for c, quota in enumerate(quotas):
-            ends = self.sizes[:, c].cumsum()
-            chosen = rng.choice(ends[-1], quota, replace=False)
-            owners = np.searchsorted(ends, chosen, side="right")
-            shares[:, c] = np.bincount(owners, minlength=len(ends))
-        return [
-            dask.delayed(_take)(self.classes, share, state.randint(2**31), *part)
-            for share, part in zip(shares, self.parts, strict=True)
-            if share.any()
-        ]
+        return tree_reduce(
+            _add, [dask.delayed(_visit)(common, *p) for p in self.rows.parts]
+        )
 
 
 def _target(classes: Values, X: Any, y: Any, w: Any) -> Target:

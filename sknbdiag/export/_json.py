@@ -62,6 +62,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     check_is_fitted(model)
     state = model.__getstate__()
+    if state["fitted"].get("unpooled"):  # it would name the values that were pooled
+        state["fitted"]["unpooled"] = None
     content = {
         "format": _FORMAT,
         "format_version": state["format_version"],

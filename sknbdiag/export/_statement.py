@@ -124,13 +124,16 @@ def _level(column: Node, feature: Feature, dialect: str) -> Node:
     if isinstance(feature, Categories) and feature.kind not in ("date", "duration"):
         value, branches = _categories(column, feature, dialect)
     else:
+        if isinstance(feature, Bins) and feature.origin:  # exact, before any cast
+            origin = exp.Paren(this=_whole(feature.origin))
+            column = exp.Paren(this=exp.Sub(this=column, expression=origin))
         value = _number(column, feature.kind, dialect)
         if isinstance(feature, Categories):
             branches = [(_real(v), _whole(at)) for v, at in feature.level_of.items()]
     if isinstance(feature, Bins):
         found = _search(value, feature.cuts.tolist(), 0)
     else:
-        found = _case(branches, _whole(-1), value.copy())
+        found = _case(branches, _whole(feature.unseen_level), value.copy())
     missing = _whole(feature.n_levels - 1 if feature.has_missing else -1)
     return _case([(exp.Is(this=value, expression=exp.Null()), missing)], found)
 

@@ -178,6 +178,7 @@ def _curve(held: Term, encoder: Encoder, names: list[str], unit: str, ax: Any) -
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     name = shorten([encoder.names[held.features[0]]], 60)[0]
+    name += f" less {feature.origin}" * bool(feature.origin)
     ax.set_xlabel(name + " (seconds)" * (feature.kind == "duration"), **LITERAL)
     ax.set_ylabel(unit, **LITERAL)
     return ax

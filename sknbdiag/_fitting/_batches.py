@@ -1,0 +1,107 @@
+"""The rows of ``partial_fit``, whose levels extend those of the earlier batches."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from .._base._parameters import EncodingParameters
+from .._base._typing import Floats
+from .._counts._budget import Budget
+from .._counts._counting import count_pairs, count_singles
+from .._encoding._binning import Strategy
+from .._encoding._builder import EncoderBuilder
+from .._encoding._features import Categories
+from .._encoding._input import Input
+from .._encoding._suspects import warn_of_suspects
+from .._encoding._target import Target
+from ._training import EncodedCounts, InMemory, Progress, count_columns
+
+#: A stream's column is left out for good once it is an identifier with so many values.
+_SURE_IDENTIFIER = 2000
+
+
+@dataclass(frozen=True)
+class NextBatch(InMemory):
+    """The rows passed to ``partial_fit``, on top of the ``earlier`` batches."""
+
+    earlier: Progress | None = None
+
+    @classmethod
+    def after(
+        cls,
+        earlier: Progress | None,
+        table: Input,
+        target: Target,
+        parameters: EncodingParameters,
+        quantile: Strategy,
+    ) -> Self:
+        """Extend the earlier encoder, if there is one, with this batch's levels."""
+        n_rows, n_features = table.shape
+        names = earlier.counted.encoder.given_names if earlier else table.given_names
+        builder = EncoderBuilder(parameters, n_features, names, quantile)
+        if earlier is None:
+            features = builder.features(count_columns(builder, table, target, None))
+            encoder = builder.encoder(features, table.zones())
+            builder.warn_of_few_rows(encoder, target.n_rows)
+        else:
+            old, counts = earlier.unpooled or earlier.counted
+            old.bind(table)  # refuses a column whose type changed
+            encoder = builder.extended(old, counts.singles.sum(axis=0), table, target)
+        batch = cls(encoder, target.classes, n_rows, table, target, builder, earlier)
+        return batch._without_sure_identifiers()
+
+    def _without_sure_identifiers(self) -> Self:
+        """Leave them out before they are counted, which their pairs would not allow."""
+        features = self.encoder.features
+        if all(len(f.values) < _SURE_IDENTIFIER for f in features.categories.values()):
+            return self
+        found = self._identifiers(self.count(None))
+        sure = [j for j in found if len(features[j].values) >= _SURE_IDENTIFIER]
+        self._warn({j: features[j] for j in sure}, sure)
+        encoder = self.encoder.with_features(features.leaving_out(sure))
+        return replace(self, encoder=encoder)
+
+    @property
+    def _n_rows_so_far(self) -> int:
+        return self.target.n_rows + (self.earlier.n_rows if self.earlier else 0)
+
+    def count(self, budget: Budget | None) -> EncodedCounts:
+        if self.earlier is None:
+            return super().count(budget)
+        batch, before = self.batch(), self.earlier.unpooled or self.earlier.counted
+        counts = count_singles(batch, self.encoder.offsets)
+        past = before.regrouped(self.encoder, budget, counts.singles).counts
+        if past.layout is not None:
+            counts = count_pairs(batch, counts, past.layout)
+        return EncodedCounts(self.encoder, past + counts)
+
+    def settled(self, counted: EncodedCounts, budget: Budget | None) -> Progress:
+        """Leave out identifiers and pool rare categories, in a copy of the counts."""
+        features, left_out = self.encoder.features, self._identifiers(counted)
+        shown = left_out if self.earlier else features.categories
+        self._warn({j: features[j] for j in shown}, left_out)
+        if not left_out and self.builder.min_frequency is None:
+            return Progress(counted, None, self._n_rows_so_far)
+        weights, total = _category_weights(counted), counted.counts.classes.sum()
+        reduced = self.builder.reduced(features, weights, total, left_out)
+        model = counted.regrouped(self.encoder.with_features(reduced), budget)
+        return Progress(model, counted, self._n_rows_so_far)
+
+    def _identifiers(self, counted: EncodedCounts) -> list[int]:
+        rows_per_weight = self._n_rows_so_far / counted.counts.classes.sum()
+        weights = _category_weights(counted)
+        return self.builder.identifiers(self.encoder.features, weights, rows_per_weight)
+
+    def _warn(self, features: dict[int, Categories], left_out: list[int]) -> None:
+        """Warn of some features, but not of those that were left out already."""
+        told = self.earlier.counted.encoder.left_out if self.earlier else []
+        new = {j: feature for j, feature in features.items() if j not in told}
+        warn_of_suspects(new, left_out, self.builder.choices, self._n_rows_so_far)
+
+
+def _category_weights(counted: EncodedCounts) -> dict[int, Floats]:
+    """Return each categorical feature's (levels but missing, classes) counts."""
+    encoder, by_level = counted.encoder, counted.counts.singles.T
+    stops = encoder.offsets[1:] - encoder.has_missing
+    return {
+        j: by_level[encoder.offsets[j] : stops[j]] for j in encoder.features.categories
+    }
