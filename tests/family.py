@@ -36,3 +36,11 @@ def dependent_table(seed, n_rows=200, n_features=5, n_classes=3, n_levels=3, gap
         X[follows, j] = ((source + y * rng.integers(3)) % k)[follows]
     X[rng.random(X.shape) < gaps] = np.nan
     return X, y
+
+
+def streamed(model, X, y, size):
+    """Pass the rows to partial_fit, so many at a time."""
+    for start in range(0, len(y), size):
+        rows = slice(start, start + size)
+        model.partial_fit(X[rows], y[rows], classes=np.unique(y))
+    return model

@@ -268,3 +268,20 @@ def test_the_positive_class(run, tmp_path, labels, flag, scored):
     assert (status, json.loads(out)["verdict"]["pos_label"]) == (0, scored)
     assert f"average precision for class {scored!r}" in run(f"{line} {flag}")[1]
     assert "--positive is 'c'" in run(f"{line} --positive c")[2]
+
+
+def test_an_identifier_is_not_saved_and_goes_along_to_the_predictions(
+    run, frame, tmp_path
+):
+    frame.insert(0, "email", [f"p{i}@example.com" for i in range(400)])
+    frame.to_csv("t.csv", index=False)
+    status, out, err = run("t.csv --target label --save m.json --html r.html")
+    assert (status, err.count("left out")) == (0, 1)
+    written = [(tmp_path / name).read_text("utf-8") for name in ("m.json", "r.html")]
+    assert "example.com" not in " ".join([out, err, *written])
+    frame.drop(columns="email").to_csv("bare.csv", index=False)
+    for name in "t", "bare":
+        assert run(f"{name}.csv --model m.json --output {name}.out.csv")[::2] == (0, "")
+    found = pd.read_csv("t.out.csv")
+    assert found.pop("email").tolist() == frame["email"].tolist()
+    pd.testing.assert_frame_equal(found, pd.read_csv("bare.out.csv"))

@@ -63,7 +63,11 @@ def rounded_within(numbers: Floats, room: Floats, kind: str) -> Floats:
 def short_cuts(cuts: Floats, low: Floats, high: Floats, kind: str) -> Floats:
     """Round cuts to short numbers, in the middle half between ``low`` and ``high``."""
     with np.errstate(all="ignore"):
-        short = rounded_within(cuts, high / 2 - low / 2, kind)
+        room = high / 2 - low / 2
+        # A midpoint that takes only one more digit, such as 2.45, stays where it is.
+        finer = rounded_within(cuts, room / 10, kind)
+        is_short = np.abs(finer - cuts) < 1e-6 * room
+        short = np.where(is_short, finer, rounded_within(cuts, room, kind))
         # To a float32 or float16 column, a short decimal may be the upper value itself.
         is_safe = (short.astype("f4") != high) & (short.astype("f2") != high)
     return np.where(is_safe & (low <= short) & (short < high), short, cuts)

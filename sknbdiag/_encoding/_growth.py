@@ -19,6 +19,8 @@ from ._value_counts import ValueCounts, merge_value_counts, stack
 
 #: A few more than the 18 of a whole table's fit, as these cannot be placed as well.
 _MOST_BINS = 24
+#: Neighbours merge if together they cover no more than this of one such bin.
+_LEAST_COVER = 0.7
 
 
 def grown_bins(
@@ -76,13 +78,15 @@ def _merged(cuts: Floats, weights: Floats, binning: Binning) -> Floats:
     A bin is measured by how many of a whole table's bins it would cover, so that those
     in the tails may stay small.
     """
-    total = weights.sum()
-    aims = np.concatenate([[0], binning.quantiles(total), [1]])
-    shares = np.append(0, np.cumsum(weights)) / total
+    aims = np.concatenate([[0], binning.quantiles(weights.sum()), [1]])
+    # A heavy bin cannot be split, so it counts as one, and the others share the rest.
+    for _ in range(8):
+        weights = np.minimum(weights, weights.sum() / binning.n_bins)
+    shares = np.append(0, np.cumsum(weights)) / weights.sum()
     borders = np.interp(shares, aims, np.arange(len(aims)))
     while len(cuts):
         joined = borders[2:] - borders[:-2]  # by cut: its two bins as one
-        if joined[at := joined.argmin()] > 1.05 and len(cuts) < _MOST_BINS:
+        if joined[at := joined.argmin()] > _LEAST_COVER and len(cuts) < _MOST_BINS:
             break
         cuts, borders = np.delete(cuts, at), np.delete(borders, at + 1)
     return cuts

@@ -39,34 +39,47 @@ def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
 
 def are_codes(counts: Floats, n_columns: int) -> bool:
     """Judge one of ``n_columns`` by its rows, counted as (rising values, classes)."""
+    if len(counts) <= FEW_VALUES or counts.sum() < 1.5 * len(counts):
+        return False
+    most_telling = np.argsort(_agreements(counts)[0])[-_SET_ASIDE:]
+    counts = np.delete(counts, most_telling, axis=0)
+    same, near, variance = _agreements(counts)
+
+    # Each sum is over pairs of rows, and a pair weighs the product of their says.
     sizes = counts.sum(axis=1)
-    if len(sizes) <= FEW_VALUES or sizes.sum() < 1.5 * len(sizes):
+    say = _say(sizes)
+    own, both = say**2, say[1:] * say[:-1]
+    same_pairs = sizes * np.maximum(sizes - 1, 0) * own
+    near_pairs = sizes[1:] * sizes[:-1] * both
+    if variance <= 0 or not same_pairs.any():
         return False
-    # A row's surprise is its class, as a vector of 0s and a 1, less the classes'
-    # shares. Two rows agree by the dot product of their surprises, which by chance
-    # averages 0.
-    shares = counts.sum(axis=0) / sizes.sum()
-    purity = shares @ shares
-    variance = purity - 2 * (shares**3).sum() + purity**2
-    surprises = counts - sizes[:, None] * shares
-    say = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))  # of each of a value's rows
+    within, between = same.sum() / same_pairs.sum(), near.sum() / near_pairs.sum()
+    noise = 2 * (same_pairs @ own) / same_pairs.sum() ** 2  # each pair counted twice
+    noise += near_pairs @ both / near_pairs.sum() ** 2
 
-    # The mean agreement of two rows with the same value...
-    with_itself = counts @ (1 - 2 * shares + purity)
-    sums = (np.einsum("vc,vc->v", surprises, surprises) - with_itself) * say**2
-    pairs = sizes * np.maximum(sizes - 1, 0) * say**2
-    kept = np.argpartition(sums, -_SET_ASIDE)[:-_SET_ASIDE]
-    if variance <= 0 or not (n_pairs := pairs[kept].sum()):
-        return False
-    same = sums[kept].sum() / n_pairs
-    noise = 2 * (pairs * say**2)[kept].sum() / n_pairs**2
-
-    # ...and of two with neighbouring values.
-    both = say[1:] * say[:-1]
-    pairs = sizes[1:] * sizes[:-1] * both
-    near = np.einsum("vc,vc->v", surprises[1:], surprises[:-1]) @ both / pairs.sum()
-    noise += pairs @ both / pairs.sum() ** 2
-
-    z = (same - max(near, 0)) / np.sqrt(variance * noise)
+    z = (within - max(between, 0)) / np.sqrt(variance * noise)
     least_z = max(_LEAST_Z, -special.ndtri(_CHANCE / n_columns))
-    return bool(near < _NEIGHBOURS_SHARE * same and z > least_z)
+    return bool(between < _NEIGHBOURS_SHARE * within and z > least_z)
+
+
+def _say(sizes: Floats) -> Floats:
+    """Return, by value, the weight of each of its rows."""
+    return 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))
+
+
+def _agreements(counts: Floats) -> tuple[Floats, Floats, float]:
+    """Sum the agreements of the rows within each value, and with the next value's.
+
+    A row's surprise is its class, as 0s and a 1, less the classes' shares. Two rows
+    agree by the dot product of their surprises. By chance that has the mean 0, and the
+    variance that is returned last.
+    """
+    sizes, shares = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
+    purity, say = shares @ shares, _say(sizes)
+    surprises = (counts - sizes[:, None] * shares) * say[:, None]
+    with_itself = counts @ (1 - 2 * shares + purity) * say**2
+    return (
+        (surprises**2).sum(axis=1) - with_itself,
+        (surprises[1:] * surprises[:-1]).sum(axis=1),
+        float(purity - 2 * (shares**3).sum() + purity**2),
+    )

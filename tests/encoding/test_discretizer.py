@@ -96,7 +96,7 @@ def test_a_long_column_is_sketched_but_keeps_rare_values():
     rng = np.random.default_rng(0)
     X = np.column_stack([np.sort(rng.normal(size=600_000)), np.full(600_000, 0.5)])
     X[400_001, 1] = 7.5
-    found = Discretizer().fit_transform(X)
+    found = Discretizer(n_bins=10).fit_transform(X)
     assert_allclose(np.bincount(found[:, 0]), 60_000, rtol=0.005)
     assert np.flatnonzero(found[:, 1]).tolist() == [400_001]
 

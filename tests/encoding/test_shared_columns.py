@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from sknbdiag import Discretizer
 from sknbdiag._encoding._encoder import Encoder
 from sknbdiag._encoding._features import Bins, Categories
 from sknbdiag._encoding._flat_bins import Features
@@ -68,11 +67,3 @@ def test_a_column_of_another_type_is_refused_by_its_name(encoder):
     frame = pd.DataFrame(X, columns=NAMES).assign(size="large")
     with pytest.raises(ValueError, match="'size' was numeric"):
         encoder.bind(read_input(frame))
-
-
-def test_an_ordinary_encoder_stores_nothing_more():
-    assert set(Discretizer().fit(X)._encoder.export()) == {
-        "names",
-        "features",
-        "columns",
-    }

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sknbdiag import Discretizer, NaiveBayes, WeightedGNB
-from sknbdiag._encoding._binning import quantile_cuts
+from sknbdiag._encoding._binning import Binning, quantile_cuts
 from sknbdiag._encoding._near_quantiles import near_quantiles
 from sknbdiag._encoding._number_counts import count_dense, count_sparse
 from sknbdiag._encoding._target import Target
@@ -96,7 +96,9 @@ def test_a_matrix_gets_the_bins_of_its_columns(kind, n_rows, is_weighted, layout
 
 def test_a_long_column_is_cut_from_few_of_its_values():
     X = awkward_matrix(12_000)
-    found = split(near_quantiles(X, np.arange(13) != 2, 10))
+    found = split(
+        near_quantiles(X, np.arange(13) != 2, Binning(quantile_cuts, 10, True))
+    )
     assert {0, 5, 9} <= set(found)
     assert 2 not in found
     for j, counts in found.items():
@@ -107,7 +109,7 @@ def test_a_long_column_is_cut_from_few_of_its_values():
 def test_whole_quantiles_do_not_hide_a_columns_fractions():
     column = np.arange(12_000.0)
     column[0] = 0.5
-    labels = Discretizer().fit(column[:, None]).levels_[0]
+    labels = Discretizer(n_bins=10).fit(column[:, None]).levels_[0]
     assert labels[0] == "(-inf, 1199.5]"
 
 

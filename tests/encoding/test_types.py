@@ -185,8 +185,13 @@ def test_cut_intervals_are_shown_in_order_and_keep_their_codes():
 def test_a_first_batch_too_small_for_bins_gets_a_warning(cls):
     X = np.random.default_rng(0).normal(size=(4, 1))
     with pytest.warns(UserWarning, match="only 4 rows.*'x0'.*binning"):
-        cls().partial_fit(X, Y[:4], [0, 1])
-    assert cls(binning={0: [0]}).partial_fit(X, Y[:4], [0, 1]).class_count_.sum() == 4
+        cls(n_bins=10).partial_fit(X, Y[:4], [0, 1])
+    assert (
+        cls(n_bins=10, binning={0: [0]})
+        .partial_fit(X, Y[:4], [0, 1])
+        .class_count_.sum()
+        == 4
+    )
 
 
 @pytest.mark.parametrize("kind", ["identifier", "price"])

@@ -151,3 +151,13 @@ def test_too_many_values_and_other_models_are_refused():
         to_sql(model, "t", dialect="duckdb")
     with pytest.raises(TypeError, match="NaiveBayes, TAN or WeightedGNB"):
         to_sql(AODE(), "t", dialect="duckdb")
+
+
+def test_huge_integers_and_the_pool_are_read_as_in_python(run):
+    place = np.arange(200)
+    words = np.where(place % 2, "common", place.astype(str))
+    X = pd.DataFrame({"serial": 2**60 + place, "word": words})
+    model = NaiveBayes(min_frequency=5, categorical_features=["word"])
+    model.fit(X, (place > 120) | (place % 4 == 0))
+    X.loc[::4, "word"] = "new"
+    assert_allclose(run(model, X), model.predict_proba(X), atol=1e-12)
