@@ -134,8 +134,12 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
         if self._is_supervised():
             return super()._read_target(table, y, sample_weight)
         target = unlabelled(table.shape[0], read_weights(sample_weight, table.shape[0]))
-        check_total_weight(target.total_weight, target.n_rows)
-        if self.n_bins == "auto" and np.ndim(y) == 1:
+        check_total_weight(target.total_weight)
+        if (
+            self.n_bins == "auto"
+            and y is not None
+            and len(getattr(y, "shape", [0])) == 1
+        ):
             with suppress(ValueError):  # as in front of a regressor
                 labelled = read_target(y, table.shape[0], target.weights)
                 sizes = np.bincount(labelled.index)

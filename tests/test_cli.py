@@ -241,8 +241,8 @@ def test_no_output_overwrites_the_input_by_any_name(run, frame, tmp_path, source
 def test_advice_names_only_flags_that_exist(run, frame):
     frame.assign(key=[f"k{r}" for r in range(400)]).to_csv("t.csv", index=False)
     _, out, err = run("t.csv --target label")
-    assert "--drop" in err
-    assert "min_frequency" not in out + err
+    assert "--categorical" in err
+    assert "categorical_features" not in out + err
     assert "--max-size from 1,024" in run("t.csv --target label --max-size 1K")[2]
     assert "different values" in run("t.csv --target key")[2]
 

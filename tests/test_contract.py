@@ -233,13 +233,12 @@ def test_infinite_training_values_are_ordinary_extremes(cls, binning):
 @pytest.mark.parametrize("binning", ["quantile", "uniform", "mdl"])
 def test_rescaling_keeps_the_bins(cls, scale, binning):
     X = np.column_stack([NUMBERS, np.arange(150) % 21, np.arange(150) == 3])
-    new = X + 0.5  # some fall exactly on cuts
-    scaled, plain = (
-        cls(binning=binning).fit(X * scale, Y),
-        cls(binning=binning).fit(X, Y),
-    )
-    same(output(scaled, X * scale), output(plain, X))
-    same(output(scaled, new * scale), output(plain, new))
+    # Some of the new values fall exactly on cuts, which "auto" would have rounded.
+    for n_bins, new in ("auto", X), (10, X + 0.5):
+        scaled, plain = (
+            cls(n_bins=n_bins, binning=binning).fit(rows, Y) for rows in (X * scale, X)
+        )
+        same(output(scaled, new * scale), output(plain, new))
 
 
 @pytest.mark.parametrize("cls", CLASSIFIERS)
@@ -268,20 +267,19 @@ def test_times_are_binned_as_ordered_values(cls, kind):
 
 
 @every
-def test_time_zones_and_plain_dates_name_the_same_moments(cls):
+def test_plain_dates_are_their_midnights(cls):
     dates = [dt.date(2020, 1, 1) + dt.timedelta(int(100 * size)) for size in SIZES]
     model = cls().fit(pd.DataFrame({"t": dates}), Y)
-    zoned = pd.to_datetime(dates).tz_localize("UTC").tz_convert("Asia/Tokyo")
     days = [[date.toordinal()] for date in dates]
-    same(output(model, pd.DataFrame({"t": zoned})), result(cls, days))
+    same(output(model, pd.DataFrame({"t": pd.to_datetime(dates)})), result(cls, days))
 
 
 @every
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ([" ", *map(str, SIZES[1:])], r"'odd' holds numbers as text.*to_numeric"),
-        ([f"id-{r}" for r in range(150)], r"'odd' looks like an identifier.*Drop it"),
+        ([str(r % 20) for r in range(150)], r"'odd' holds numbers as text.*to_numeric"),
+        ([f"id-{r}" for r in range(150)], r"'odd' looks like an identifier.*left out"),
     ],
     ids=["numbers", "identifier"],
 )

@@ -204,7 +204,7 @@ def _encoder_from_version_3(encoder: State) -> State:
         elif (neighbours := feature.pop("neighbours", None)) is not None:
             edges = zip(feature["cuts"].tolist(), *neighbours.tolist(), strict=True)
             feature["shown"] = np.array([_shown(*edge) for edge in edges], float)
-    return encoder | {"features": features, "zones": []}
+    return encoder | {"features": features, "zones": [], "numerals": []}
 
 
 def _shown(cut: float, low: float, high: float) -> float:

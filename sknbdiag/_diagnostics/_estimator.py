@@ -185,7 +185,6 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
 
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-    _rescales_weights = True
     _parameters_type = DiagnosticsParameters
     _rebuilt = (
         *TableEstimator._rebuilt,

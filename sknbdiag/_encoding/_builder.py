@@ -28,6 +28,7 @@ from ._number_counts import (
     count_small_integers,
     count_sparse,
 )
+from ._numerals import are_numerals, counted_as_numbers
 from ._spellings import naming
 from ._suspects import is_identifier, warn_of_suspects
 from ._target import Target, are_too_light
@@ -45,10 +46,14 @@ _DECILES, _FINE_BINS = 10, 256
 
 
 class Columns(NamedTuple):
-    """The ``bins`` of some columns, and by position the ``counts`` of the others."""
+    """The ``bins`` of some columns, and by position the ``counts`` of the others.
+
+    ``numerals`` is those of the first whose numbers came as text.
+    """
 
     bins: FlatBins
     counts: dict[int, ValueCounts]
+    numerals: Sequence[int] = ()
 
     @classmethod
     def join(cls, parts: Sequence["Columns"]) -> "Columns":
@@ -60,7 +65,9 @@ class Columns(NamedTuple):
         """Put these counts in the place of their columns' bins."""
         if not counts:
             return self
-        return Columns(self.bins.without(list(counts)), self.counts | counts)
+        return self._replace(
+            bins=self.bins.without(list(counts)), counts=self.counts | counts
+        )
 
 
 _NO_BINS = FlatBins.of({})
@@ -93,7 +100,8 @@ class EncoderBuilder:
     def count(self, table: Input, target: Target) -> Columns:
         """Do as `count_values` and then `cut`, in less memory."""
         binning = self._binning(target.n_rows, target.total_weight)
-        return self._count(table, target, self.choices.may_cut, binning)
+        columns = self._count(table, target, self.choices.may_cut, binning)
+        return self._with_numerals(columns, target.n_rows, binning)
 
     def count_values(self, table: Input, target: Target) -> list[ValueCounts]:
         """Return each column's value counts, which can be merged with other rows'."""
@@ -104,7 +112,23 @@ class EncoderBuilder:
     def cut(self, counts: Sequence[ValueCounts], n_rows: int, total: float) -> Columns:
         """Cut the counted columns of so many rows, which weigh ``total``."""
         binning = self._binning(n_rows, total)
-        return _cut_each(dict(enumerate(counts)), self.choices.may_cut, binning)
+        columns = _cut_each(dict(enumerate(counts)), self.choices.may_cut, binning)
+        return self._with_numerals(columns, n_rows, binning)
+
+    def _with_numerals(
+        self, columns: Columns, n_rows: int, binning: Binning
+    ) -> Columns:
+        """Cut the text columns that hold measurements."""
+        may_cut, rest = self.choices.may_cut, dict(columns.counts)
+        found = {
+            j: counted_as_numbers(rest.pop(j))
+            for j, counts in columns.counts.items()
+            if binning.is_auto and may_cut[j] and are_numerals(counts, n_rows)
+        }
+        if not found:
+            return columns
+        parts = [Columns(columns.bins, rest), _cut_each(found, may_cut, binning)]
+        return Columns.join(parts)._replace(numerals=sorted(found))
 
     def _binning(self, n_rows: int, total: float) -> Binning:
         if are_too_light(total, n_rows):
@@ -171,7 +195,7 @@ class EncoderBuilder:
         found = bins.positions[
             bins.whole & (bins.kinds == ORDERED_KINDS.index("number"))
         ]
-        return found[self.choices.may_be_codes[found]]
+        return np.setdiff1d(found[self.choices.may_be_codes[found]], columns.numerals)
 
     def features(self, columns: Columns) -> Features:
         """Give each column that was not cut the user's edges, or else categories."""
@@ -201,12 +225,14 @@ class EncoderBuilder:
                 categories[j] = shared[key]
         return FlatBins.of(given), categories
 
-    def encoder(self, features: Features, zones: dict[int, bool]) -> Encoder:
-        """Return the encoder of columns that have these `Input.zones`."""
+    def encoder(
+        self, features: Features, zones: dict[int, bool], numerals: Sequence[int]
+    ) -> Encoder:
+        """Return the encoder of some features. The rest is as in `Encoder`."""
         choices = self.choices
         given = {j: e.has_zone for j, e in choices.edges.items() if e.kind == "date"}
         check_zones(given, zones, choices.name, "among the edges in binning", "in X")
-        return Encoder(features, choices.given_names, zones=zones)
+        return Encoder(features, choices.given_names, None, zones, numerals)
 
     def finish(
         self,
@@ -224,7 +250,8 @@ class EncoderBuilder:
         weights = {j: column.weights for j, column in columns.counts.items()}
         left_out = [*copied, *self.identifiers(features, weights, n_rows / total)]
         warn_of_suspects(features.categories, left_out, self.choices, n_rows)
-        return self.encoder(self.reduced(features, weights, total, left_out), zones)
+        reduced = self.reduced(features, weights, total, left_out)
+        return self.encoder(reduced, zones, columns.numerals)
 
     def identifiers(
         self, features: Features, weights: Mapping[int, Floats], rows_per_weight: float
@@ -265,6 +292,8 @@ class EncoderBuilder:
         ``weights`` is by level: that of the earlier batches.
         """
         old, counts = encoder.features, self.count_values(table, target)
+        for j in encoder.numerals:
+            counts[j] = counted_as_numbers(counts[j])
         # A column that has been empty so far is learned from this batch.
         blank = {
             j: counts[j]
@@ -287,7 +316,8 @@ class EncoderBuilder:
         for j, feature in categories.items():
             if gaps[j] and not (feature.has_missing or feature.is_left_out):
                 categories[j] = replace(feature, has_missing=True)
-        return self.encoder(Features(bins, categories), table.zones() | encoder.zones)
+        zones = table.zones() | encoder.zones
+        return self.encoder(Features(bins, categories), zones, encoder.numerals)
 
     def warn_of_few_rows(self, encoder: Encoder, n_rows: int) -> None:
         """Warn if a first batch has placed bins that later ones cannot move."""

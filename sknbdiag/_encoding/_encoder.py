@@ -1,7 +1,7 @@
 """The fitted encoding of a table."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from ._flat_bins import Features
 from ._input import FEW_ROWS, Input, default_names, dense_rows, read_cells, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
 from ._number_counts import starts_of
+from ._numerals import read_as_numbers
 from ._spellings import naming, number_in
 from ._value_counts import ORDERED_KINDS
 
@@ -45,8 +46,11 @@ class Encoder:
         given_names: list[str] | None,
         column_of: Ints | None = None,
         zones: dict[int, bool] | None = None,
+        numerals: Sequence[int] = (),
     ) -> None:
         self.features, self.given_names, self.zones = features, given_names, zones or {}
+        #: The columns whose text is read as the numbers that it spells.
+        self.numerals = list(numerals)
         self.column_of = np.arange(len(features)) if column_of is None else column_of
         self.n_columns = int(self.column_of[-1]) + 1
         self._shares_columns = self.n_columns < len(features)
@@ -75,7 +79,9 @@ class Encoder:
 
     def with_features(self, features: Features) -> "Encoder":
         """Return an encoder of the same columns, with other levels."""
-        return Encoder(features, self.given_names, self.column_of, self.zones)
+        return Encoder(
+            features, self.given_names, self.column_of, self.zones, self.numerals
+        )
 
     @property
     def left_out(self) -> list[int]:
@@ -314,6 +320,8 @@ class Encoder:
         return Block(indptr, levels, columns, zeros)
 
     def _reader(self, j: int, column: Column) -> Callable[[slice], Ints]:
+        if self.column_of[j] in self.numerals:
+            column = read_as_numbers(column, self.names[j])
         self._check_kind(j, column)
         values, index = column.values, column.index
         if index is None:
@@ -381,6 +389,7 @@ class Encoder:
             "features": [feature.export() for feature in distinct],
             "columns": np.array(places),  # by feature, its place in that list
             "zones": [list(entry) for entry in self.zones.items()],
+            "numerals": self.numerals,
         }
         return state | ({"column_of": self.column_of} if self._shares_columns else {})
 
@@ -390,7 +399,9 @@ class Encoder:
         stored = [restore_feature(plain) for plain in state["features"]]
         features = Features.of([stored[i] for i in state["columns"].tolist()])
         zones = dict(state["zones"])
-        return cls(features, state["names"], state.get("column_of"), zones)
+        return cls(
+            features, state["names"], state.get("column_of"), zones, state["numerals"]
+        )
 
 
 def check_zones(

@@ -14,11 +14,15 @@ from ._flat_bins import FEW_VALUES
 from ._target import Target
 from ._value_counts import ValueCounts, count_column
 
-#: Neighbouring codes show under this share of the agreement within one code.
-_NEIGHBOURS_SHARE = 1 / 3
+#: Neighbouring codes show under this share of the agreement within one code. A few
+#: codes may show more by the luck of their order, up to the second share.
+_NEIGHBOURS_SHARE, _LUCKY_SHARE = 1 / 8, 1 / 2
 #: The difference must be so many standard errors, or more if that is needed to keep
 #: the chance of one mistake in a table under `_CHANCE`.
 _LEAST_Z, _CHANCE = 4.0, 1e-3
+#: With a rare class, chance has long tails. So the evidence must be this many times
+#: that, or else be spread over the values: this many standard errors by their scatter.
+_MARGIN = 2.5
 #: A value of more rows than this has little more say, so that none decides alone.
 _FULL_SAY = 30
 #: So many of the most telling values are set aside: a 0 or a 999 that stands for
@@ -39,44 +43,43 @@ def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
 
 def are_codes(counts: Floats, n_columns: int) -> bool:
     """Judge one of ``n_columns`` by its rows, counted as (rising values, classes)."""
-    if len(counts) <= FEW_VALUES or counts.sum() < 1.5 * len(counts):
+    sizes = counts.sum(axis=1)
+    if len(sizes) <= FEW_VALUES or sizes.sum() < 1.5 * len(sizes):
         return False
-    most_telling = np.argsort(_agreements(counts)[0])[-_SET_ASIDE:]
-    counts = np.delete(counts, most_telling, axis=0)
-    same, near, variance = _agreements(counts)
+    say = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))  # of each of a value's rows
+    kept = np.argsort(_agreements(counts, counts.sum(axis=0), say)[0])[:-_SET_ASIDE]
+    same, near, variance = _agreements(counts, counts[kept].sum(axis=0), say)
 
     # Each sum is over pairs of rows, and a pair weighs the product of their says.
-    sizes = counts.sum(axis=1)
-    say = _say(sizes)
-    own, both = say**2, say[1:] * say[:-1]
-    same_pairs = sizes * np.maximum(sizes - 1, 0) * own
+    own, both = say[kept] ** 2, say[1:] * say[:-1]
+    same_pairs = (sizes * np.maximum(sizes - 1, 0))[kept] * own
     near_pairs = sizes[1:] * sizes[:-1] * both
     if variance <= 0 or not same_pairs.any():
         return False
-    within, between = same.sum() / same_pairs.sum(), near.sum() / near_pairs.sum()
+    within, between = same[kept].sum() / same_pairs.sum(), near.sum() / near_pairs.sum()
     noise = 2 * (same_pairs @ own) / same_pairs.sum() ** 2  # each pair counted twice
     noise += near_pairs @ both / near_pairs.sum() ** 2
 
     z = (within - max(between, 0)) / np.sqrt(variance * noise)
     least_z = max(_LEAST_Z, -special.ndtri(_CHANCE / n_columns))
-    return bool(between < _NEIGHBOURS_SHARE * within and z > least_z)
+    scatter = np.linalg.norm(same[kept] - within * same_pairs) / same_pairs.sum()
+    is_plain = z > least_z * (1 if within > _MARGIN * scatter else _MARGIN)
+    most = min(_NEIGHBOURS_SHARE + 2 / np.sqrt(len(sizes)), _LUCKY_SHARE)
+    return bool(is_plain and between < most * within)
 
 
-def _say(sizes: Floats) -> Floats:
-    """Return, by value, the weight of each of its rows."""
-    return 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))
-
-
-def _agreements(counts: Floats) -> tuple[Floats, Floats, float]:
+def _agreements(
+    counts: Floats, usual: Floats, say: Floats
+) -> tuple[Floats, Floats, float]:
     """Sum the agreements of the rows within each value, and with the next value's.
 
-    A row's surprise is its class, as 0s and a 1, less the classes' shares. Two rows
-    agree by the dot product of their surprises. By chance that has the mean 0, and the
-    variance that is returned last.
+    A row's surprise is its class, as 0s and a 1, less the classes' shares in ``usual``.
+    Two rows agree by the dot product of their surprises. By chance that has the mean 0,
+    and the variance that is returned last.
     """
-    sizes, shares = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
-    purity, say = shares @ shares, _say(sizes)
-    surprises = (counts - sizes[:, None] * shares) * say[:, None]
+    shares = usual / usual.sum()
+    purity = shares @ shares
+    surprises = (counts - counts.sum(axis=1, keepdims=True) * shares) * say[:, None]
     with_itself = counts @ (1 - 2 * shares + purity) * say**2
     return (
         (surprises**2).sum(axis=1) - with_itself,

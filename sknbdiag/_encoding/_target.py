@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from .._base._parallel import slices
-from .._base._parameters import warn_user
 from .._base._typing import Floats, Ints, Values
 from ._column import NUMBER_TYPES, Column, objects, read_array, read_series
 
@@ -136,24 +135,10 @@ def are_too_light(total: float, n_rows: int) -> bool:
     return total < 0.2 * n_rows
 
 
-def check_total_weight(total: float, n_rows: int, rescaled: bool = False) -> None:
-    """Check the weights' sum, given the number of rows that have any.
-
-    ``rescaled`` says that the estimator will scale weights that are too light.
-    """
+def check_total_weight(total: float) -> None:
     if total == 0:
         raise ValueError(
             "sample_weight is all zero; expected at least one positive weight."
-        )
-    if are_too_light(total, n_rows):
-        remedy = "Scale the weights to average 1."
-        if rescaled:
-            remedy = "Here they were scaled up; for the count-based classifiers, scale "
-            remedy += "them to average 1 yourself."
-        warn_user(
-            f"sample_weight averages {total / n_rows:.2g}. Weights are frequencies, so "
-            f"these {n_rows} rows would count as {total:.3g}: smoothing would swamp "
-            f"them, and no significance test could pass. {remedy}"
         )
 
 

@@ -39,8 +39,9 @@ class NextBatch(InMemory):
         names = earlier.counted.encoder.given_names if earlier else table.given_names
         builder = EncoderBuilder(parameters, n_features, names, quantile)
         if earlier is None:
-            features = builder.features(count_columns(builder, table, target, None))
-            encoder = builder.encoder(features, table.zones())
+            columns = count_columns(builder, table, target, None)
+            features = builder.features(columns)
+            encoder = builder.encoder(features, table.zones(), columns.numerals)
             builder.warn_of_few_rows(encoder, target.n_rows)
         else:
             old, counts = earlier.unpooled or earlier.counted

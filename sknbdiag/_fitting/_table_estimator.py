@@ -69,8 +69,6 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     )
     #: Places the cuts under ``binning="quantile"``.
     _quantile_cuts: ClassVar[Strategy] = staticmethod(quantile_cuts)
-    #: Whether weights that are too light to be frequencies are scaled up.
-    _rescales_weights: ClassVar[bool] = False
 
     n_jobs: int | None
     #: The labels of a frame's columns in ``fit``, if they were whole numbers.
@@ -126,7 +124,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             )
         weights = read_weights(sample_weight, table.shape[0])
         target = read_target(y, table.shape[0], weights, classes)
-        check_total_weight(target.total_weight, target.n_rows, self._rescales_weights)
+        check_total_weight(target.total_weight)
         return target
 
     def _set_encoder(self, parameters: Parameters, encoder: Encoder) -> None:

@@ -5,14 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base._parameters import GIB
+from .._base._parameters import GIB, warn_user
 from .._base._persistence import State
 from .._base._typing import Values
 from .._counts._budget import Budget
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._encoding._input import read_input
-from .._encoding._target import read_labels
+from .._encoding._target import are_too_light, read_labels
 from .._fitting._batches import NextBatch
 from .._fitting._table_estimator import fit_estimator
 from .._fitting._training import Progress, TrainingSet
@@ -75,6 +75,14 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
                 _refuse_past_budget(owner, training.encoder, budget)
         progress = training.settled(training.count(budget), budget)
         progress.counted.warn_of_coverage(owner, budget)
+        total, n_rows = progress.counted.counts.classes.sum(), progress.n_rows
+        if parameters.alpha != "auto" and are_too_light(total, n_rows):
+            warn_user(
+                f"sample_weight averages {total / n_rows:.2g}. Weights are "
+                f"frequencies, so these {n_rows} rows count as {total:.3g}: smoothing "
+                "swamps them, and no significance test can pass. Scale the weights to "
+                "average 1, or leave alpha at 'auto'."
+            )
         self._set_counts(parameters, training.classes, progress)
 
     def partial_fit(
@@ -141,14 +149,18 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         progress: Progress,
     ) -> None:
         """Become the model of these counts."""
-        counted = progress.counted
+        counted, total = progress.counted, progress.counted.counts.classes.sum()
+        if parameters.alpha == "auto" and are_too_light(total, progress.n_rows):
+            # As weights that sum to 1 are, which would leave all to the smoothing.
+            scale = np.full(len(classes), progress.n_rows / total)
+            counted = counted._replace(counts=counted.counts.scaled(scale))
         statistics = CountStatistics(counted, classes, parameters)
         self._scorer = self._scorer_for(parameters)(
             statistics, PairStatistics(statistics)
         )
         self._progress, self.classes_ = progress, classes
         self._set_encoder(parameters, counted.encoder)
-        self.class_count_ = counted.counts.classes.copy()
+        self.class_count_ = progress.counted.counts.classes.copy()
         self.class_log_prior_ = self._scorer.log_prior.copy()
         if counted.counts.layout is not None:
             self.pair_coverage_ = counted.pair_coverage()

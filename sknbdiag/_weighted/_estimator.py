@@ -115,7 +115,6 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-    _rescales_weights = True
     _parameters_type = WeightedParameters
     _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)

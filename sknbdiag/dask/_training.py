@@ -34,7 +34,6 @@ from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
 from .._fitting._recurring import MOST_ROWS, find_codes
 from .._fitting._training import EncodedCounts, Summand, TrainingSet
-from .._weighted._tuning import WeightedParameters
 from ._partitions import labelled_partitions, shared, tree_reduce
 from ._summary import merge_summaries, summarize
 
@@ -124,8 +123,7 @@ class Partitioned(TrainingSet):
             )
         sizes = np.array(list(summary.sizes.values()))
         n_rows = int(sizes.sum())
-        rescaled = isinstance(parameters, DiagnosticsParameters | WeightedParameters)
-        check_total_weight(summary.weight, n_rows, rescaled)
+        check_total_weight(summary.weight)
         builder, numbers = summary.builder, whole_numbers(getattr(X, "columns", []))
         columns = builder.cut(summary.columns, n_rows, summary.weight)
         rows = _Parts([parts[i] for i in summary.sizes], sizes, summary.classes)

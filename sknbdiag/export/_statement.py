@@ -45,6 +45,11 @@ def statement(
 
     given = encoder.column_names
     reads = {j: given[encoder.column_of[j]] for j in features}
+    for j in set(encoder.column_of[features]) & set(encoder.numerals):
+        raise ValueError(
+            f"{given[j]!r} held numbers as text in fit, which databases read in "
+            "different ways. Convert it to numbers, and refit."
+        )
     levels = {f"k{i}": column(name) for i, name in enumerate(keep)} | {
         f"l{j}": _level(column(reads[j]), encoder.features[j], dialect)
         for j in features

@@ -82,3 +82,24 @@ def test_huge_integers_give_the_model_of_small_ones(
 def test_huge_bins_are_named_exactly():
     levels = Discretizer(n_bins=2).fit(2**60 + np.arange(20)[:, None]).levels_[0]
     assert levels.tolist() == [f"(-inf, {2**60 + 9}]", f"({2**60 + 9}, inf)"]
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+@pytest.mark.parametrize("digits", [0, 3])
+def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
+    numbers = (np.random.default_rng(0).normal(size=300) * 1000).round(digits)
+    y, text = numbers > 0, numbers.astype(str)
+    text[:4], numbers[:4] = ["n/a", " ", "n/a", "?"], np.nan
+    as_text, as_numbers = pd.DataFrame({"v": text}), pd.DataFrame({"v": numbers})
+    model, twin = (cls().fit(X[:200], y[:200]) for X in (as_text, as_numbers))
+    if hasattr(model, "partial_fit"):
+        model.partial_fit(as_text[200:], y[200:])
+        twin.partial_fit(as_numbers[200:], y[200:])
+    model = pickle.loads(pickle.dumps(model))
+    for X in as_text, as_numbers, as_text[:5]:
+        assert_allclose(output(model, X), output(twin, as_numbers)[: len(X)])
+    with pytest.raises(ValueError, match=r"'v' held plain numbers as text.*'1,200'"):
+        output(model, {"v": ["1,200"]})
+    if hasattr(model, "term_table"):
+        with pytest.raises(ValueError, match="'v' held numbers as text"):
+            export.to_sql(model, "t", dialect="duckdb")
