@@ -208,7 +208,7 @@ def test_rows_are_paired_by_index_or_refused():
         fit(NaiveBayes(), reversed_rows, lazy["y"]).score(frame[["x"]], frame["y"]) == 1
     )
     for moved in lazy[["x"]].shuffle("x"), lazy[["x"]].merge(frame[["x"]][:7]):
-        with pytest.raises(ValueError, match="does not have the index"):
+        with pytest.raises(ValueError, match="cannot be shown to line up"):
             fit(NaiveBayes(), moved, lazy["y"])
 
 
@@ -220,3 +220,95 @@ def test_predictions_as_a_frame_join_the_rows():
         p=predict_proba(model, lazy, as_frame=True)["proba_True"]
     ).compute()
     assert_allclose(both["p"], model.predict_proba(both[["x"]])[:, 1])
+
+
+@pytest.fixture(params=["disk", "tasks", "p2p"])
+def keyed(request):
+    """A frame whose label is its column a, under each of Dask's ways to shuffle."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    frame = pd.DataFrame({"a": y, "k": rng.permutation(400), "y": y, "w": 1 + 2 * y})
+    scheduler = request.getfixturevalue("client") if request.param == "p2p" else "sync"
+    with dask.config.set(
+        {"scheduler": scheduler, "dataframe.shuffle.method": request.param}
+    ):
+        yield dd.from_pandas(frame, npartitions=4)
+
+
+def moved(frame):
+    yield frame.shuffle("k")
+    yield frame.shuffle("k", ignore_index=True)
+    yield frame.merge(frame[["k"]], on="k", broadcast=False)
+
+
+def test_labels_of_the_same_shuffled_frame_stay_with_their_rows(keyed):
+    local = keyed.compute()
+    expected = NaiveBayes().fit(local[["a"]], local["y"], local["w"])
+    for lazy in *moved(keyed), keyed.set_index("k"):
+        for given in (
+            (lazy[["a", "y", "w"]], "y", "w"),
+            (lazy[["a"]], lazy["y"], lazy["w"]),
+        ):
+            assert_allclose(
+                fit(NaiveBayes(), *given).predict_proba(local[["a"]]),
+                expected.predict_proba(local[["a"]]),
+            )
+
+
+def test_labels_and_weights_of_another_shuffle_are_refused(keyed):
+    for lazy in moved(keyed):
+        X, array = lazy[["a"]], lazy[["a"]].to_dask_array(lengths=True)
+        for given in [
+            (X, lazy["y"].values),
+            (X, lazy["y"], lazy["w"].values),
+            (X, keyed["y"]),
+            (X, lazy["y"].persist()),
+            (X.values, lazy["y"]),
+            (X.values, lazy["y"].values),
+            (array, lazy["y"].to_dask_array(lengths=True)),
+            (array, lazy["y"].compute().to_numpy()),
+        ]:
+            with pytest.raises(ValueError, match="cannot be shown to line up"):
+                fit(NaiveBayes(), *given)
+
+
+def test_sorting_apart_needs_an_index_that_tells_rows_apart(keyed):
+    X, y = keyed[["a", "k"]].set_index("k"), keyed[["y", "k"]].set_index("k")["y"]
+    assert fit(NaiveBayes(), X, y).predict_proba({"a": 1})[0, 1] > 0.99
+    keyed = keyed.assign(k=keyed["k"] // 10)
+    X, y = keyed[["a", "k"]].set_index("k"), keyed[["y", "k"]].set_index("k")["y"]
+    with pytest.raises(ValueError, match="index repeats"):
+        fit(NaiveBayes(), X, y)
+
+
+def test_arrays_of_a_frame_that_was_not_shuffled_are_paired():
+    lazy = dd.from_pandas(pd.DataFrame({"a": np.arange(400) % 2}), npartitions=4)
+    model = fit(NaiveBayes(), lazy[["a"]].values, lazy["a"].values)
+    assert model.predict_proba([[1]])[0, 1] > 0.99
+
+
+def test_rows_may_come_in_another_order_in_each_pass():
+    X, y = dependent_table(0, 600, 4, 2)
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(y=y)
+    lazy = dd.from_pandas(frame, npartitions=3).map_partitions(
+        lambda part: part.sample(frac=1, ignore_index=True)
+    )
+    local = AODE().fit(frame[list("abcd")], y).predict_proba(frame[list("abcd")])
+    for given in (lazy, "y"), (lazy[list("abcd")], lazy["y"]):
+        assert_allclose(fit(AODE(), *given).predict_proba(frame[list("abcd")]), local)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_lazy_prediction_keeps_the_model_of_the_call(as_frame):
+    X = pd.DataFrame({"x": np.arange(100) % 2})
+    model, lazy = NaiveBayes().fit(X, X["x"]), dd.from_pandas(X, npartitions=2)
+    before, first = (
+        model.predict_proba(X),
+        predict_proba(model, lazy, as_frame=as_frame),
+    )
+    model.partial_fit(X, 1 - X["x"])
+    second = predict_proba(model, lazy, as_frame=as_frame)
+    model.fit(X, 1 - X["x"])
+    first, second = dask.compute(first, second)
+    assert_allclose(first, before)
+    assert_allclose(second, 0.5)

@@ -1,5 +1,6 @@
 """The public functions: fit, and predict, a partition at a time."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -35,8 +36,10 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     X : dask.dataframe.DataFrame or dask.array.Array
         The table.
     y : Dask series or array, or str
-        Class labels, or the column of ``X`` that holds them. Each partition of a series
-        must have the index of that of ``X``. An array is paired by position.
+        Class labels. For a frame, the name of the column that holds them, or a series
+        whose partitions have the index of those of ``X``. For an array, an array, which
+        is paired by position. After a shuffle, merge or sort, pass the name: labels
+        that cannot be shown to line up with their rows are refused.
     sample_weight : Dask series or array, str or None, default=None
         Frequencies of the rows, given in the same ways.
 
@@ -74,7 +77,7 @@ def predict_proba(estimator: Any, X: Any, *, as_frame: bool = False) -> Any:
     Parameters
     ----------
     estimator : classifier
-        Any fitted classifier of this package.
+        Any fitted classifier of this package. The result keeps it as it is now.
     X : dask.dataframe.DataFrame or dask.array.Array
         Rows with the columns seen in fitting.
     as_frame : bool, default=False
@@ -93,6 +96,7 @@ def predict_proba(estimator: Any, X: Any, *, as_frame: bool = False) -> Any:
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(f"Expected a fitted classifier. Got {estimator!r}.")
     check_is_fitted(estimator)
+    estimator = deepcopy(estimator)  # which may be refitted before the result is read
     parts, model = row_partitions(X), shared(estimator)
     if as_frame:
         if isinstance(X, da.Array):

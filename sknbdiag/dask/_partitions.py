@@ -1,5 +1,6 @@
 """Dask collections as aligned lists of delayed partitions."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 from dask.delayed import Delayed
 
 _FAN_IN = 4
+#: The name that Dask gives the tasks of one shuffle. No public attribute lists them.
+_SHUFFLE = re.compile(r"((disk|task|simple|p2p)shuffle|hashjoinp2p)\b.*")
+_REMEDY = "Keep {} as a column of the data frame X, and pass its name."
 
 
 def shared(value: Any) -> Delayed:
@@ -45,50 +49,27 @@ def labelled_partitions(
             raise ValueError(
                 f"{key} names the column {column!r}, which X does not have."
             )
-        given[key] = X[column]
-    if named:
-        X = X.drop(columns=list(named.values()))
     parts = row_partitions(X)
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
+    # A named column is cut from the computed partition, so no order can part the two.
     aligned = [
-        [
-            dask.delayed(_by_index)(part, own, key)
-            if _has_index(value) and _has_index(X)
-            else own
-            for part, own in zip(
-                parts, _aligned(value, key, X, len(parts)), strict=True
-            )
-        ]
+        [part[value] for part in parts]
+        if key in named
+        else _aligned(value, key, X, parts)
         for key, value in given.items()
     ]
+    if named:
+        parts = [part.drop(columns=list(named.values())) for part in parts]
     return list(zip(parts, *aligned, strict=True))
 
 
-def _has_index(collection: Any) -> bool:
-    return dask.is_dask_collection(collection) and hasattr(collection, "index")
-
-
-def _by_index(X: Any, values: Any, name: str) -> Any:
-    """Return a partition of a series in the order of its frame's, or refuse it."""
-    if values.index.equals(X.index):
-        return values
-    is_reordered = (
-        values.index.is_unique and X.index.is_unique and len(values) == len(X)
-    )
-    if is_reordered and X.index.isin(values.index).all():
-        return values.loc[X.index]
-    raise ValueError(
-        f"A partition of {name} does not have the index of its partition of X, as "
-        f"after a merge or a shuffle of only one. Keep {name} as a column of X through "
-        "those steps, and pass its name."
-    )
-
-
-def _aligned(values: Any, name: str, X: Any, n_parts: int) -> Sequence[Any]:
+def _aligned(values: Any, name: str, X: Any, parts: list[Delayed]) -> Sequence[Any]:
+    """Return the values for each of the ``parts`` of ``X``, if they must line up."""
     if values is None:
-        return [None] * n_parts
-    if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
+        return [None] * len(parts)
+    is_array = isinstance(X, da.Array)
+    if is_array and not np.isnan(X.shape[0]):
         values = values if dask.is_dask_collection(values) else da.asarray(values)
         if isinstance(values, da.Array) and values.shape == X.shape[:1]:
             values = values.rechunk(X.chunks[:1])
@@ -97,13 +78,54 @@ def _aligned(values: Any, name: str, X: Any, n_parts: int) -> Sequence[Any]:
             f"{name} must be a Dask series or array partitioned like X, or the name of "
             f"a column. Got {type(values).__name__}."
         )
-    parts = _delayed(values)
-    if len(parts) != n_parts:
+    if isinstance(values, da.Array) != is_array:
         raise ValueError(
-            f"X has {n_parts} partitions and {name} has {len(parts)}. "
+            f"Only one of X and {name} has an index, so their rows cannot be shown to "
+            f"line up. {_REMEDY.format(name)}"
+        )
+    own = _delayed(values)
+    if len(own) != len(parts):
+        raise ValueError(
+            f"X has {len(parts)} partitions and {name} has {len(own)}. "
             "Partition them alike."
         )
-    return parts
+    # A shuffle leaves rows in the order of their arrival, which differs each time that
+    # it runs, and a merge then numbers them anew. So both must read the same run of it,
+    # unless they are sorted by an index, and that tells every row apart.
+    are_apart = _shuffles(parts[0]) != _shuffles(own[0])
+    if are_apart and (is_array or not (X.known_divisions and values.known_divisions)):
+        raise ValueError(
+            f"X and {name} do not come from the same run of a shuffle, merge or sort, "
+            f"so their rows cannot be shown to line up. {_REMEDY.format(name)}"
+        )
+    if is_array:
+        return own
+    return [
+        dask.delayed(_by_index)(*pair, name, are_apart)
+        for pair in zip(parts, own, strict=True)
+    ]
+
+
+def _shuffles(part: Delayed) -> set[str]:
+    """Return the names of the shuffles in the graph of a partition's collection."""
+    names = {key[0] if isinstance(key, tuple) else key for key in part.dask}
+    return {found[0] for name in names if (found := _SHUFFLE.search(str(name)))}
+
+
+def _by_index(X: Any, values: Any, name: str, needs_unique: bool) -> Any:
+    """Return a partition of a series in the order of its frame's, or refuse it."""
+    if values.index.equals(X.index) and (not needs_unique or X.index.is_unique):
+        return values
+    is_reordered = (
+        values.index.is_unique and X.index.is_unique and len(values) == len(X)
+    )
+    if is_reordered and X.index.isin(values.index).all():
+        return values.loc[X.index]
+    raise ValueError(
+        f"A partition of {name} does not have the index of its partition of X, or that "
+        f"index repeats, so their rows cannot be shown to line up. "
+        + _REMEDY.format(name)
+    )
 
 
 def tree_reduce(combine: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
