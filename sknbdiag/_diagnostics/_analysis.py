@@ -148,7 +148,10 @@ def _study_pairs(
     table, order = pairs_table(pairs, encoder, means, unit)
     if parameters.output != "merged":
         return table, np.empty((0, 2), int)
-    return table, choose_merges(pairs, table, order, scores, slots, rows, removed)
+    clusters = folds.clusters(positions)
+    return table, choose_merges(
+        pairs, table, order, scores, slots, rows, removed, clusters
+    )
 
 
 def described(contestants: Sequence[Contestant]) -> dict[str, Any]:

@@ -394,7 +394,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """Fit, and transform the training rows without leaking their labels.
 
         With ``output="errors"``, each row gets its values from a fold that did not
-        train on it, so the result differs from ``fit(X, y).transform(X)``.
+        train on it, so the result differs from ``fit(X, y).transform(X)``. The folds
+        follow ``cv``, ``groups`` and copies. More than ten are joined into five, as
+        small folds would give their labels away.
         """
         training = self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         if self._fitted_parameters.output == "merged":
@@ -508,8 +510,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """Return the recommended classifier, unfitted and with your parameters.
 
         Only values other than this class's defaults are passed on, so that a model
-        keeps its own defaults: ``n_bins=11`` reaches `WeightedGNB`, but ``n_bins=10``
-        leaves it its 256. ``subsample`` is never passed on. The verdict scored the
+        keeps its own defaults. ``subsample`` is never passed on. The verdict scored the
         candidates with the same parameters. `WeightedGNB` has the lowest ``max_order``
         that the rows show to be as good as the highest.
 

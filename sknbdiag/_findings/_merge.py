@@ -1,13 +1,18 @@
 """Whole columns joined in disjoint pairs, for a naive model downstream."""
 
 import numpy as np
+from scipy import special
 
 from .._base._typing import Floats, Ints, Strings, Table
+from .._counts._groups import agreement
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
 from .._models._statistics import CountStatistics, PairStatistics
 from .._numerics._measures import LAPLACE, single_probability
 from .._numerics._softmax import log_softmax
+
+#: The most chance that labels of pure noise have any pair merged.
+_LEVEL = 0.01
 
 
 def choose_merges(
@@ -18,12 +23,17 @@ def choose_merges(
     slots: Ints,
     sample: Sample,
     removed: Floats,
+    clusters: Ints | None,
 ) -> Ints:
     """Return the (n, 2) features to join, given the results of `pairs_table`.
 
-    Significant pairs are tried by falling gain. One is kept if its product column
-    lowers the leave-one-out log loss of naive Bayes with the pairs kept so far.
-    ``scores`` and ``slots`` are as `left_out` returns them.
+    Dependent pairs are tried by falling gain. One is kept if its product column tells
+    the class beyond chance, and lowers the leave-one-out log loss of naive Bayes with
+    the pairs kept so far. Dependence and gain alone would not do: among columns that
+    are correlated, they pick the products that happen to fit the labels.
+
+    ``scores`` and ``slots`` are as `left_out` returns them. ``clusters`` is (rows,),
+    and equal for rows that are not independent.
     """
     statistics, layout = pairs.statistics, pairs.statistics.layout
     y, weights = sample.target.labels(), sample.expanded_weights()
@@ -32,6 +42,8 @@ def choose_merges(
         return float(np.dot(weights, log_softmax(scores)[np.arange(len(y)), y]))
 
     best, merges = fit_of(scores), []
+    observations = sample.target.weight() / removed
+    least_evidence = np.log(max(len(order), 1) / _LEVEL)  # Bonferroni's bound
     free = np.ones(len(layout.features), dtype=bool)
     # A feature whose rare levels share a slot has no table to make a product from.
     free[layout.position_of[layout.level_of < 0]] = False
@@ -41,6 +53,12 @@ def choose_merges(
             continue
         a, b = slots[:, i], slots[:, j]
         rows = np.flatnonzero((a >= 0) & (b >= 0))
+        product = np.unique(layout.row_start[a[rows]] + b[rows], return_inverse=True)[1]
+        worth = observations[rows]
+        if clusters is not None:
+            worth = worth / _design_effect(product, y[rows], worth, clusters[rows])
+        if _evidence(product, y[rows], worth) < least_evidence:
+            continue
         cells = pairs.cells(a[rows], b[rows])
         for counts in cells[:4]:
             counts[y[rows], np.arange(len(rows))] -= removed[rows]
@@ -57,6 +75,42 @@ def choose_merges(
             scores, best, free[[i, j]] = joined, fit, False
             merges.append(layout.features[[i, j]])
     return np.array(merges, dtype=int).reshape(-1, 2)
+
+
+def _evidence(values: Ints, y: Ints, weights: Floats) -> float:
+    """Return the log Bayes factor for the class depending on a column's values.
+
+    All three are (rows,). Each value's class shares have a Dirichlet prior around the
+    overall ones, against those shares themselves. On noise the factor passes t with a
+    chance of about 1 / t at most, however sparse the table: it is Markov's inequality.
+    """
+    if not len(y):
+        return 0.0
+    y = np.unique(y, return_inverse=True)[1]
+    counts = np.zeros((values.max() + 1, y.max() + 1))
+    np.add.at(counts, (values, y), weights)
+    shares = counts.sum(axis=0) / counts.sum()
+    # A weak prior finds strong effects, and a strong one weak effects.
+    strengths = 4.0 ** np.arange(5)[:, None]
+    prior = (strengths * shares)[:, None]
+    by_cell = special.gammaln(prior + counts) - special.gammaln(prior)
+    by_value = special.gammaln(strengths + counts.sum(axis=1))
+    fits = (by_cell.sum(axis=2) - by_value + special.gammaln(strengths)).sum(axis=1)
+    mixed = special.logsumexp(fits) - np.log(len(fits))
+    return float(mixed - (counts @ np.log(shares)).sum())
+
+
+def _design_effect(values: Ints, y: Ints, weights: Floats, clusters: Ints) -> float:
+    """Return how many observations of a cluster say as much as one independent one.
+
+    It is Kish's formula, with the likeness of this column's own values: one that is
+    constant in each cluster has far fewer observations than the table's mean column.
+    """
+    if not len(y):
+        return 1.0
+    likeness = max(agreement(values, clusters), 0) * max(agreement(y, clusters), 0)
+    size = np.average(np.bincount(clusters, weights)[clusters], weights=weights)
+    return float(1 + max(size - 1, 0) * likeness)
 
 
 def _joint_counts(statistics: CountStatistics, i: int, j: int) -> Floats:

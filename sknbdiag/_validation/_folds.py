@@ -135,14 +135,10 @@ class Folds:
     @cached_property
     def scored(self) -> ScoredRows:
         """All the lines."""
-        positions, groups = self.positions, self.data.groups
+        positions = self.positions
         weights = np.concatenate([weights for _, weights in self._lines])
         sample = self.sample(positions, weights)
         unit = self.data.observations.unit[positions]
-        clusters = None if groups is None else groups[positions]
-        if self.in_time_order and clusters is None:
-            since = positions - positions.min()
-            clusters = since * _TIME_BLOCKS // (since.max() + 1)
         # Scores of different fits do not rank against each other, so each fold is
         # scored apart, if it has two observations of every class for that.
         sizes = np.zeros((len(self.splits), len(sample.expansion)))
@@ -161,12 +157,21 @@ class Folds:
             sample,
             positions,
             unit * times,
-            clusters,
+            self.clusters(positions),
             spans if are_whole else [slice(None)],
             spans if follows_cv else [],
             overlap,
             float(np.average(times, weights=weights)),
         )
+
+    def clusters(self, positions: Ints) -> Ints | None:
+        """Return these rows' groups or stretches of time, or None if they have none."""
+        if self.data.groups is not None:
+            return self.data.groups[positions]
+        if not self.in_time_order:
+            return None
+        since = positions - positions.min()
+        return since * _TIME_BLOCKS // (since.max() + 1)
 
     def sample(self, positions: Ints, weights: Floats) -> Sample:
         """Return some of the drawn rows, with these weights."""
@@ -189,10 +194,7 @@ class Folds:
         reads_labels = isinstance(b := self.parameters.binning, str) and b == "mdl"
         is_sample = (expansion > 1).any()
         if not self.are_dealt or (reads_labels and not is_sample):
-            kept = replace(target, weights=split.training_weights(target.weight()))
-            with without_repeated_warnings():
-                training = InMemory.read(table, kept, self.parameters, quantile_cuts)
-            return training.count(self.budget)
+            return self.recounted(split.training_weights(target.weight()))
         tested = table.take(split.test)
         labelled = Target(target.classes, target.index[split.test], split.test_weights)
         batch = Batch(tested, labelled, encoder.bind(tested), self.parameters.n_jobs)
@@ -206,6 +208,14 @@ class Folds:
             in_proportion = np.maximum(whole.classes - part.classes * expansion, 0)
             rest = rest.scaled(in_proportion / np.maximum(rest.classes, 1e-300))
         return EncodedCounts(encoder, rest)
+
+    def recounted(self, weights: Floats) -> EncodedCounts:
+        """Return the counts of the rows at these weights, in bins of their own."""
+        table, target, _ = self.data.rows
+        kept = replace(target, weights=weights)
+        with without_repeated_warnings():
+            training = InMemory.read(table, kept, self.parameters, quantile_cuts)
+        return training.count(self.budget)
 
     def within(self, number: int) -> "Folds":
         """Return default folds of one split's training rows, for a naive Bayes."""

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
+from sknbdiag._findings._merge import _evidence
 from sknbdiag.io import read_table
 from tests.family import dependent_table
 
@@ -83,3 +84,51 @@ def test_merging_lowers_the_error_on_chess(data_dir):
         cross_val_score(m, X, y).mean() for m in (naive, make_pipeline(merger(), naive))
     )
     assert merged > plain + 0.03
+
+
+def noise(kind, rng):
+    """Return a table, labels that it says nothing of, and any groups."""
+    n_rows, n_columns = {"small": (60, 30), "long": (2000, 20)}.get(kind, (300, 100))
+    X, y = rng.normal(size=(n_rows, n_columns)), rng.integers(2, size=n_rows)
+    if kind != "independent":
+        X += 2 * rng.normal(size=(n_rows, 1))
+    of = np.arange(n_rows) // 4
+    if kind == "copies":
+        return X[of], y[of], None
+    if kind == "groups":  # only some columns are the subject's own
+        return np.hstack([X[of, :15], rng.normal(size=(n_rows, 30))]), y[of], of
+    return X > 0 if kind == "bits" else X, y, None
+
+
+@pytest.mark.parametrize(
+    "kind", ["independent", "correlated", "bits", "small", "long", "copies", "groups"]
+)
+def test_nothing_is_merged_for_labels_of_noise(kind):
+    for seed in range(3):
+        X, y, groups = noise(kind, np.random.default_rng(seed))
+        assert merger().fit_transform(X, y, groups=groups).shape == X.shape
+
+
+@pytest.mark.parametrize("kind", ["rows", "copies", "groups"])
+def test_a_real_pair_is_merged_among_noise(kind):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(300, 100))
+    y = X[:, 3] ^ X[:, 7] ^ (rng.random(300) < 0.2)
+    of = np.arange(300).repeat(1 if kind == "rows" else 3)
+    model = merger().fit(X[of], y[of], groups=of if kind == "groups" else None)
+    assert [name for name in model.get_feature_names_out() if "&" in name] == [
+        "x3 & x7"
+    ]
+
+
+def test_the_evidence_is_that_of_predicting_each_label_from_those_before():
+    rng = np.random.default_rng(0)
+    values, y = rng.integers(4, size=50), rng.integers(3, size=50)
+    shares, factors = np.bincount(y) / 50, []
+    for strength in 1, 4, 16, 64, 256:
+        seen, factor = np.tile(strength * shares, (4, 1)), 1.0
+        for value, label in zip(values, y, strict=True):
+            factor *= seen[value, label] / seen[value].sum() / shares[label]
+            seen[value, label] += 1
+        factors.append(factor)
+    assert _evidence(values, y, np.ones(50)) == pytest.approx(np.log(np.mean(factors)))
