@@ -15,6 +15,7 @@ BENCHMARKS = {
     "verdict": "how well the verdict predicts held-out results",
     "causes": "how often the ladder and the groups find a planted cause",
     "terms": "what pruning and constraints cost, and the term intervals' coverage",
+    "transformer": "what the transformer's columns are worth to another model",
     "speed": "time and memory beside peers",
 }
 
@@ -22,7 +23,7 @@ BENCHMARKS = {
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
-        epilog="\n".join(f"{name:12}{text}" for name, text in BENCHMARKS.items()),
+        epilog="\n".join(f"{name:13}{text}" for name, text in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("name", choices=BENCHMARKS)
