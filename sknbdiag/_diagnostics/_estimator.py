@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parameters import GIB, NONE, check_parameter, either, integer
 from .._base._persistence import State
 from .._base._typing import Ints, Strings, Table
+from .._counts._counting import Batch, count_singles
 from .._counts._sampling import Sample
 from .._encoding._blocks import assemble_codes
 from .._encoding._builder import column_position
@@ -492,6 +493,13 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         cautions = {
             k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
         }
+        batch = Batch(table, target, self._encoder.bind(table), self.n_jobs)
+        singles = count_singles(batch, self._encoder.offsets).singles
+        if np.array_equal(singles, pairs.statistics.counts.singles):
+            cautions["seen"] = (
+                "These look like the training rows, on which the model that recalls "
+                "the most wins: use verdict_, or rows that fit did not see."
+            )
         parameters, class_counts = (
             self._fitted_parameters,
             pairs.statistics.counts.classes,

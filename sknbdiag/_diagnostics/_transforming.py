@@ -102,13 +102,12 @@ def _default_splits(data: Data, weights: Floats, seed: int) -> list[Split]:
 
     if data.groups is not None:
         return given_splits(weighing(weights), None)
-    splits = dealt_splits(weighing(weights), seed)[:N_FOLDS]
-    # Only a table of counts, which has no row twice, may share a row among the folds.
-    # In any other a weight is one row's importance, and what stayed of it in training
-    # would tell that row's label.
-    are_whole = sum(len(split.test) for split in splits) == np.count_nonzero(weights)
-    if are_whole or np.bincount(data.observations.distinct[weights > 0]).max() == 1:
-        return splits
+    # Whole weights are dealt as counts, which shares a row among the folds. But a table
+    # of counts has no row twice. In any other a weight is one row's importance, and
+    # what stayed of it in training would tell that row's label.
+    has_repeats = np.bincount(data.observations.distinct[weights > 0]).max() > 1
+    if not has_repeats or (weights != np.floor(weights)).any():
+        return dealt_splits(weighing(weights), seed)[:N_FOLDS]
     splits = dealt_splits(weighing(np.sign(weights)), seed)[:N_FOLDS]
     return [split._replace(test_weights=weights[split.test]) for split in splits]
 

@@ -225,3 +225,11 @@ def test_candidates():
         skipped.recommend()
     with pytest.raises(ValueError, match=r"holds 'KDB'.*AODE"):
         verdict_of(X, y, candidates=["KDB"])
+
+
+def test_evaluating_on_the_training_rows_gets_a_caution():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 4)), rng.integers(2, size=400)
+    diagnostics = DependencyDiagnostics(candidates=["TAN"]).fit(X[:200], y[:200])
+    assert "seen" in diagnostics.evaluate(X[199::-1], y[199::-1]).cautions
+    assert not diagnostics.evaluate(X[200:], y[200:]).cautions
