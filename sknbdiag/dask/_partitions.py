@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from operator import getitem
 from typing import Any
 
 import dask
@@ -54,7 +55,7 @@ def labelled_partitions(
         raise ValueError("fit requires y to be passed, but the target y is None.")
     # A named column is cut from the computed partition, so no order can part the two.
     aligned = [
-        [part[value] for part in parts]
+        [dask.delayed(getitem)(part, value) for part in parts]
         if key in named
         else _aligned(value, key, X, parts)
         for key, value in given.items()
