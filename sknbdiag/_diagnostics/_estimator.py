@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parameters import GIB, NONE, check_parameter, either, integer
 from .._base._persistence import State
 from .._base._typing import Ints, Strings, Table
+from .._counts._counting import Batch, count_singles
 from .._counts._sampling import Sample
 from .._encoding._blocks import assemble_codes
 from .._encoding._column_choices import column_position
@@ -393,7 +394,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """Fit, and transform the training rows without leaking their labels.
 
         With ``output="errors"``, each row gets its values from a fold that did not
-        train on it, so the result differs from ``fit(X, y).transform(X)``.
+        train on it, so the result differs from ``fit(X, y).transform(X)``. The folds
+        follow ``cv``, ``groups`` and copies. More than ten are joined into five, as
+        small folds would give their labels away.
         """
         training = self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         if self._fitted_parameters.output == "merged":
@@ -489,6 +492,13 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         cautions = {
             k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
         }
+        batch = Batch(table, target, self._encoder.bind(table), self.n_jobs)
+        singles = count_singles(batch, self._encoder.offsets).singles
+        if np.array_equal(singles, pairs.statistics.counts.singles):
+            cautions["seen"] = (
+                "These look like the training rows, on which the model that recalls "
+                "the most wins: use verdict_, or rows that fit did not see."
+            )
         parameters, class_counts = (
             self._fitted_parameters,
             pairs.statistics.counts.classes,
@@ -507,8 +517,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """Return the recommended classifier, unfitted and with your parameters.
 
         Only values other than this class's defaults are passed on, so that a model
-        keeps its own defaults: ``n_bins=11`` reaches `WeightedGNB`, but ``n_bins=10``
-        leaves it its 256. ``subsample`` is never passed on. The verdict scored the
+        keeps its own defaults. ``subsample`` is never passed on. The verdict scored the
         candidates with the same parameters. `WeightedGNB` has the lowest ``max_order``
         that the rows show to be as good as the highest.
 
