@@ -325,10 +325,10 @@ def test_whole_weights_equal_repeating_and_dropping_rows(cls, parameters):
 
 @every
 def test_light_weights_count_as_rows_and_bad_ones_fail(cls):
-    light = np.full(150, 1 / 150)
+    light = np.full(150, 1 / 128)
     same(result(cls, NUMBERS, Y, light), result(cls, NUMBERS, Y))
     if hasattr(cls, "partial_fit"):
-        with pytest.warns(UserWarning, match="sample_weight averages 0.0067"):
+        with pytest.warns(UserWarning, match="sample_weight averages 0.0078"):
             assert np.isfinite(result(cls, NUMBERS, Y, light, alpha=1)).all()
     for weights, message in [
         ([-1] + [1] * 149, "not negative. Got -1.0 at row 0"),

@@ -138,7 +138,7 @@ def _peers(encoder: Encoder, table: Input) -> list[Any]:
     """Return the naive Bayes of scikit-learn that people would run on such a table."""
     if table.is_sparse:
         return [MultinomialNB()] if (table.matrix.data >= 0).all() else []
-    if encoder.features.categories or encoder.times:
+    if encoder.features.categories or encoder.times or encoder.numerals:
         return []
     X = as_matrix(table, "GaussianNB")
     if not np.isfinite(X).all():
