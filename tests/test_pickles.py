@@ -141,7 +141,7 @@ def test_a_released_groups_names_are_read_whole():
     diagnostics, _ = saved["models"][11]
     assert diagnostics.redundancies_["features"].tolist() == ["size, a, b"]
     findings = findings_of(diagnostics)
-    assert findings.names(*findings.causes.members) == ["size", "a, b"]
+    assert findings.causes.members == [["size", "a, b"]]
     names = ["a", "a, b", "b", "b, c", "c"]
     assert _migrations._members("a, b, c", 3, names) == [0, 2, 4]
     assert _migrations._members("a, b, b, c", 2, names) == [1, 3]

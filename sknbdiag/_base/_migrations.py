@@ -180,10 +180,15 @@ def _names(encoder: State) -> list[str]:
 
 
 def _from_version_3(owner: type, state: State) -> State:
-    """Count the rows so far, and bring each encoder up to date."""
+    """Count the rows so far, name the groups' members, and bring each encoder up to date."""
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:
         return state
     fitted = fitted | {"encoder": _encoder_from_version_3(fitted["encoder"])}
+    if causes := fitted.get("findings", {}).get("causes"):
+        names = _names(fitted["encoder"])
+        members = [[names[j] for j in group] for group in causes["members"]]
+        causes = causes | {"members": members}
+        fitted["findings"] = fitted["findings"] | {"causes": causes}
     if "unpooled" in fitted:
         fitted["n_rows"] = round(float(fitted["counts"]["classes"].sum()))
     if unpooled := fitted.get("unpooled"):

@@ -119,7 +119,7 @@ def _ladder(findings: Findings, verdict: Verdict) -> str:
 def _groups(findings: Findings) -> str:
     groups, members = findings.causes.redundancies, findings.causes.members
     lines = [
-        f"{listing(findings.names(members[g]), 10)}: counted {groups['copies'][g]:.1f} "
+        f"{listing(members[g], 10)}: counted {groups['copies'][g]:.1f} "
         f"times, which costs {groups['gain'][g]:.3f} in log loss. Mostly through "
         f"{groups['values'][g]}."
         for g in findings.costly_groups

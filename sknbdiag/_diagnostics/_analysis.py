@@ -24,9 +24,9 @@ from .._models._gnb import GNBScorer
 from .._models._naive import NaiveScorer
 from .._models._statistics import CountStatistics, PairStatistics
 from .._validation._contestants import ByOrder, Contestant
-from .._validation._evidence import studied_features
 from .._validation._folds import Folds
 from .._validation._row_errors import RowErrors
+from .._validation._studied import Studied
 from ._contest import choose_order, run_folds
 from ._ladder import find_causes
 from ._parameters import DiagnosticsParameters
@@ -58,18 +58,21 @@ def analyse(
     statistics = CountStatistics(folds.counted, classes, parameters)
     metric = parameters.metric(counts.classes, classes, data)
     has_ladder = bool(contestants) and len(np.unique(scored.sample.target.index)) > 1
-    studied = studied_features(counts, len(scored.unit)) if has_ladder else None
+    # The examined model is fitted first, as a pipeline's steps name its features.
+    finished = [contestant.finished(0, data) for contestant in contestants[:1]]
+    studied = Studied.of(finished[0], folds) if has_ladder else None
     contest = run_folds(parameters, folds, contestants, studied)
     contestants = [c for c in contestants if c.name not in contest.refusals]
 
-    responses, finished = {}, []
+    responses = {}
     for contestant in contestants:
         chosen, variants = 0, contest.variants[contestant.name]
         if isinstance(contestant, ByOrder):
             chosen = choose_order(contestant, variants, folds, metric)
         if variants:
             responses[contestant.name] = variants[chosen]
-        finished.append(contestant.finished(chosen, data))
+        if contestant is not contestants[0]:
+            finished.append(contestant.finished(chosen, data))
     ladder, causes = None, Causes()
     if studied is not None:
         ladder, causes = find_causes(
@@ -90,7 +93,9 @@ def analyse(
         pair_coverage=folds.counted.pair_coverage(),
         mean_score_error=_mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
         row_scores=RowScores.of(np.vstack(contest.row_scores), scored),
-        cautions=find_cautions(Inspection(statistics, folds)) if contestants else {},
+        cautions=find_cautions(Inspection(statistics, folds, finished[0].estimator))
+        if contestants
+        else {},
         scheme=folds.scheme,
         perfect_score=metric.perfect,
         causes=causes,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._base._parameters import LimitError
-from .._base._typing import Floats, Ints
+from .._base._typing import Floats
 from .._findings._choice import choose
 from .._findings._pair_gains import left_out, pair_gains
 from .._models._naive import NaiveScorer
@@ -17,6 +17,7 @@ from .._validation._folds import Fold, Folds
 from .._validation._metrics import LOG_LOSS, Metric
 from .._validation._responses import Responses, joined
 from .._validation._row_errors import RowErrors
+from .._validation._studied import Studied
 from ._parameters import DiagnosticsParameters
 
 
@@ -42,7 +43,7 @@ def run_folds(
     parameters: DiagnosticsParameters,
     folds: Folds,
     contestants: Sequence[Contestant],
-    studied: Ints | None,
+    studied: Studied | None,
 ) -> Contest:
     """Take all that is needed from each fold, so that it is counted only once."""
     contest = Contest()

@@ -119,10 +119,12 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         ``predict_proba``, bare or as ``(name, classifier)``. It is quicker without
         `WeightedGNB`, but then says nothing of that model. An empty list skips the
         verdict.
-    estimator : naive Bayes or None, default=None
+    estimator : naive Bayes, Pipeline or None, default=None
         The model under examination: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
         ``MultinomialNB``, ``ComplementNB``, ``BernoulliNB`` or ``CategoricalNB``, with
-        its parameters. None is `NaiveBayes` with the parameters above.
+        its parameters. None is `NaiveBayes` with the parameters above. A ``Pipeline``
+        that ends in one is refitted in each fold, and goes by its last step's class.
+        ``X`` is then what the pipeline takes, and so it is for `recommend`'s result.
     cv : int, splitter, iterable or None, default=None
         As in ``cross_val_score``; only rows in a test fold are scored. None is
         five stratified folds, repeated on small tables, in which copies of a row stay

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from .._base._typing import Ints
 from .._findings._causes import CAUSES, START, Causes, Ladder, climb
 from .._validation._candidates import configured
 from .._validation._code import calibration_code, model_code
@@ -12,6 +11,7 @@ from .._validation._folds import Folds
 from .._validation._metrics import Metric
 from .._validation._responses import Responses
 from .._validation._reweighting import reweigh
+from .._validation._studied import Studied
 from .._weighted._estimator import WeightedGNB
 from ._contest import Contest
 from ._parameters import DiagnosticsParameters
@@ -25,7 +25,7 @@ def find_causes(
     folds: Folds,
     contestants: Sequence[Contestant],
     contest: Contest,
-    studied: Ints,
+    studied: Studied,
     metric: Metric,
 ) -> tuple[Ladder, Causes]:
     """Score every step of the ladder, and write the code of each."""
@@ -46,13 +46,12 @@ def find_causes(
         scores,
         metric,
         folds.scored,
-        folds.counted.encoder,
         studied,
         evidence,
         calibrated,
         reweighted,
     )
-    return ladder, Causes.of(ladder, scores, fixes, folds.counted.encoder.names)
+    return ladder, Causes.of(ladder, scores, fixes)
 
 
 def _fixes(

@@ -33,6 +33,7 @@ from .._validation._candidates import normalized_candidates
 from .._validation._folds import Folds
 from .._validation._metrics import METRICS, Metric
 from .._validation._naive_models import NAIVE_TYPES
+from .._validation._pipelines import final_model
 from .._validation._refits import rows_of_x
 from .._validation._scorers import choose_metric
 from .._validation._splits import Data
@@ -76,9 +77,9 @@ class DiagnosticsParameters(PairParameters):
     estimator: Any = checked_by(
         NONE,
         Rule(
-            lambda v: type(v) in NAIVE_TYPES,
-            f"an instance of {', '.join(kind.__name__ for kind in NAIVE_TYPES)} (put "
-            "any other model in candidates, and any preprocessing before this step)",
+            lambda v: type(final_model(v)) in NAIVE_TYPES,
+            f"an instance of {', '.join(kind.__name__ for kind in NAIVE_TYPES)}, or "
+            "a Pipeline that ends in one (put any other model in candidates)",
         ),
     )
     cv: Any = checked_by(

@@ -12,13 +12,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._base._persistence import State
-from .._base._typing import Floats, Ints, Strings, Table
-from .._encoding._encoder import Encoder
+from .._base._typing import Floats, Table
 from .._validation._comparison import Comparison, Lead, ScoredRows
 from .._validation._evidence import Evidence
 from .._validation._metrics import LOG_LOSS, Metric
 from .._validation._responses import Responses
 from .._validation._reweighting import Reweighted
+from .._validation._studied import Studied
 from ._redundancies import Redundancy, find_redundancies, redundancies_table
 from ._shapes import misshapen_features
 
@@ -82,8 +82,8 @@ class Ladder(NamedTuple):
     in_loss: Comparison
     redundancies: list[Redundancy]
     scale: float
-    misshapen: list[int]
-    too_coarse: list[int]
+    misshapen: list[str]
+    too_coarse: list[str]
 
     @property
     def steps(self) -> list[str]:
@@ -118,16 +118,14 @@ def _no_steps() -> Table:
 class Causes:
     """``causes_`` and ``redundancies_``, which are empty where there is no ladder.
 
-    ``members`` is the positions of each group's features. ``reliability`` holds two
+    ``members`` is the names of each group's features. ``reliability`` holds two
     (2, points) arrays of predicted and observed shares: of the examined model, and of
     the step of lowest log loss.
     """
 
     steps: Table = field(default_factory=_no_steps)
-    redundancies: Table = field(
-        default_factory=lambda: redundancies_table([], np.empty(0, object))
-    )
-    members: list[list[int]] = field(default_factory=list)
+    redundancies: Table = field(default_factory=lambda: redundancies_table([]))
+    members: list[list[str]] = field(default_factory=list)
     reliability: list[Floats] = field(default_factory=list)
 
     @classmethod
@@ -136,7 +134,6 @@ class Causes:
         ladder: Ladder,
         responses: Mapping[str, Responses],
         fixes: Mapping[str, str],
-        features: Strings,
     ) -> Self:
         main, names = ladder.in_metric, ladder.steps
         gains = [gain(main, step, over) for over, step in pairwise([START, *names])]
@@ -154,7 +151,7 @@ class Causes:
         curves = [
             _reliability(responses[name].proba, main.rows) for name in (START, surest)
         ]
-        groups = redundancies_table(ladder.redundancies, features)
+        groups = redundancies_table(ladder.redundancies)
         return cls(steps, groups, [g.features for g in ladder.redundancies], curves)
 
     def export(self) -> State:
@@ -181,26 +178,26 @@ def climb(
     responses: Mapping[str, Responses],
     metric: Metric,
     rows: ScoredRows,
-    encoder: Encoder,
-    features: Ints,
+    studied: Studied,
     evidence: Evidence,
     calibrated: Reweighted,
     reweighted: Reweighted,
 ) -> Ladder:
     """Compare the steps' ``responses``, and find what is behind them.
 
-    ``evidence`` is of the studied ``features``, and the last two are the first steps.
+    ``evidence`` is of the ``studied`` features, and the last two are the first steps.
     """
     in_loss = Comparison(LOG_LOSS, responses, rows)
-    misshapen, too_coarse = list[int](), list[int]()
+    encoder, features, own_rows = studied.encoder, studied.features, studied.rows(rows)
+    misshapen, too_coarse = list[str](), list[str]()
     if "shape" in responses and gain(in_loss, "shape", "redundancy").bounds()[0] > 0:
         misshapen, too_coarse = misshapen_features(
-            reweighted.log_scores, rows, encoder, features
+            reweighted.log_scores, own_rows, encoder, features
         )
     return Ladder(
         in_loss if metric is LOG_LOSS else Comparison(metric, responses, rows),
         in_loss,
-        find_redundancies(evidence, reweighted, rows, encoder, features),
+        find_redundancies(evidence, reweighted, own_rows, encoder, features),
         float(calibrated.weights.mean()),
         misshapen,
         too_coarse,

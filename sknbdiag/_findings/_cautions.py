@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -23,6 +24,7 @@ from .._encoding._suspects import suspect_kind
 from .._models._statistics import CountStatistics
 from .._numerics._measures import entropy_terms
 from .._validation._folds import Folds
+from .._validation._pipelines import dropped_columns
 from .._validation._splits import Data
 from ._interpolation import share_on_lines
 
@@ -41,6 +43,8 @@ class Inspection:
 
     statistics: CountStatistics
     folds: Folds
+    #: The examined model, fitted if it is not one of this package's.
+    examined: Any
 
     @property
     def encoder(self) -> Encoder:
@@ -428,6 +432,21 @@ def _alike_neighbours(table: Inspection, used: Ints) -> str | None:
     return f"neighbouring rows are alike in {table.named(worst)}"
 
 
+def dropped(table: Inspection) -> str | None:
+    """The examined pipeline does not read some columns, perhaps for a good reason."""
+    names = set(dropped_columns(table.examined, table.encoder.column_names))
+    is_read = table.statistics.k > 1
+    found = [
+        j for j, name in enumerate(table.encoder.names) if name in names and is_read[j]
+    ]
+    if not found:
+        return None
+    return (
+        f"Your pipeline drops {table.named(found)}, which the other models read. If "
+        "a model may not use that, drop it from X and run again."
+    )
+
+
 def unpaired(table: Inspection) -> str | None:
     """Some levels were left unpaired, and a few times the memory would hold them.
 
@@ -456,6 +475,7 @@ def unpaired(table: Inspection) -> str | None:
 #: By kind, the gravest first.
 CAUTIONS: dict[str, Callable[[Inspection], str | None]] = {
     "leak": leak,
+    "dropped": dropped,
     "repeats": repeats,
     "order": order,
     "identifier": identifier,

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, special
 from scipy.cluster import hierarchy
 
-from .._base._typing import Floats, Floats32, Ints, Strings, Table
+from .._base._typing import Floats, Floats32, Ints, Table
 from .._encoding._encoder import Encoder
 from .._encoding._features import Categories
 from .._numerics._softmax import log_softmax, softmax
@@ -37,20 +37,20 @@ _LOG_EPSILON = np.log(np.finfo(float).eps)
 class Redundancy(NamedTuple):
     """A line of ``redundancies_``.
 
-    ``features`` is rising positions. ``shared_value`` is a category that several
-    have, if it holds most of the repetition.
+    ``features`` is names, in the columns' order. ``shared_value`` is a category that
+    several have, if it holds most of the repetition.
     """
 
-    features: list[int]
+    features: list[str]
     copies: float
     gain: float
     values: str
     shared_value: str | None
 
 
-def redundancies_table(groups: list[Redundancy], names: Strings) -> Table:
+def redundancies_table(groups: list[Redundancy]) -> Table:
     return {
-        "features": np.array([", ".join(names[g.features]) for g in groups], object),
+        "features": np.array([", ".join(g.features) for g in groups], object),
         "size": np.array([len(g.features) for g in groups], int),
         "copies": np.array([g.copies for g in groups], float),
         "gain": np.array([g.gain for g in groups], float),
@@ -97,7 +97,7 @@ def find_redundancies(
         block = covariance[np.ix_(members, members)]
         found.append(
             Redundancy(
-                studied[members].tolist(),
+                encoder.names[studied[members]].tolist(),
                 float(block.sum() / block.trace()),
                 float(gains[informative[members]].sum()),
                 *_leading_values(encoder, levels[:, members].T, products),

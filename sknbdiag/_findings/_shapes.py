@@ -13,8 +13,8 @@ _N_BINS, _LEAST_Z = 24, 5.0
 
 def misshapen_features(
     log_scores: Floats, rows: ScoredRows, encoder: Encoder, features: Ints
-) -> tuple[list[int], list[int]]:
-    """Return the features along which these scores' errors run alike, worst first.
+) -> tuple[list[str], list[str]]:
+    """Name the features along which these scores' errors run alike, worst first.
 
     The second list is those of them in which most of that lies within the encoder's
     bins, so that the bins are to blame.
@@ -45,8 +45,8 @@ def misshapen_features(
         levels = np.unique(block.dense(features[[at]])[:, 0], return_inverse=True)[1]
         means = _sums(levels, errors) / _sums(levels, weights)
         if z_score(cells[at], errors - means[levels] * weights) > z_scores[at] / 2:
-            too_coarse.append(int(features[at]))
-    return features[order].tolist(), too_coarse
+            too_coarse.append(encoder.names[features[at]])
+    return encoder.names[features[order]].tolist(), too_coarse
 
 
 def _fine_bins(column: Floats) -> Ints:

@@ -64,8 +64,8 @@ class Verdict(metaclass=PickledByName):
         change between releases.
     cautions : dict
         Reasons to doubt the verdict, each a sentence with the columns and the remedy,
-        by kind: "leak", "identifier", "text", "repeats", "order" or "unpaired"; and
-        from ``evaluate``, "seen".
+        by kind: "leak", "dropped", "identifier", "text", "repeats", "order" or
+        "unpaired"; and from ``evaluate``, "seen".
     pos_label : label or None
         The class that the metric scores, if it is a metric of one class.
     """

@@ -103,7 +103,7 @@ def _groups(findings: Findings) -> list[Element]:
         tag(
             "tr",
             name_cell(
-                listing(findings.names(findings.causes.members[g]), 12),
+                listing(findings.causes.members[g], 12),
                 tag("small", f"Mostly through {groups['values'][g]}"),
             ),
             tag("td", f"{groups['copies'][g]:.1f}×"),

@@ -128,7 +128,7 @@ def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
         others = "Other groups repeat" if more > 1 else "Another group repeats"
         return (
             f"{name} counts the same evidence about {times.removesuffix('.0')} times, "
-            f"through {listing(findings.names(group.features), 3, 'columns')}{value}."
+            f"through {listing(group.features, 3, 'columns')}{value}."
             + " That makes it overconfident." * overconfident
             + f" {others} evidence too." * (more > 0)
         )
@@ -159,7 +159,7 @@ def _shape(ladder: Ladder, findings: Findings) -> str:
     form = _FORMS.get(examined, "Plain counts misjudge")
     if examined == "NaiveBayes" and ladder.too_coarse:
         form, features = "Its bins miss", ladder.too_coarse
-    where = listing(findings.names(features), 4, "columns") if features else ""
+    where = listing(features, 4, "columns") if features else ""
     return f"{form} the effect of {where or 'single features'}."
 
 
@@ -186,7 +186,7 @@ def _joined_features(findings: Findings) -> list[list[str]]:
         ranked = sorted(terms, key=lambda features: -terms[features])
         return [findings.names(t) for t in ranked if terms[t] > terms[ranked[0]] / 2]
     # Two features of one group are repeats, which weights have mended.
-    groups = [set(findings.names(group)) for group in findings.causes.members]
+    groups = [set(group) for group in findings.causes.members]
     pairs = findings.pairs
     found = (
         [pairs["feature_a"][p], pairs["feature_b"][p]]

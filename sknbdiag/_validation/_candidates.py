@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import Pipeline
 
 from .._base._parameters import EncodingParameters, defaults_of
 from .._base._persistence import State
@@ -20,6 +21,7 @@ from .._weighted._estimator import WeightedGNB
 from ._code import changed_parameters
 from ._contestants import ByOrder, Contestant, Counted, Peer, Refitted
 from ._naive_models import NAIVE_TYPES, as_matrix
+from ._pipelines import ending_in, final_model, only_counts_words, steps_before
 
 _DESCRIPTIONS: dict[type, str] = {
     **dict(COUNT_BASED.items()),
@@ -27,6 +29,9 @@ _DESCRIPTIONS: dict[type, str] = {
 }
 #: This package's classifiers by name, the simplest first.
 CLASSIFIERS: dict[str, Any] = {kind.__name__: kind for kind in _DESCRIPTIONS}
+#: The candidate that tells whether the steps of an examined pipeline help.
+AFTER_STEPS = "WeightedGNB after your steps"
+_BY_COLUMN = ("categorical_features", "text_features", "binning")
 _KINDS = {cls.kind: cls for cls in (Counted, Refitted, Peer, ByOrder)}
 
 
@@ -86,7 +91,7 @@ def resolve_candidates(
         found.setdefault(name, cls(name, model, _description(cls, model)))
 
     if examined is not None and entries:
-        add(type(examined).__name__, clone(examined))
+        add(type(final_model(examined)).__name__, clone(examined))
     for entry in entries:
         if entry == "all":
             for model in _peers(counted.encoder, table):
@@ -104,6 +109,12 @@ def resolve_candidates(
                     f"Each candidate needs a name of its own. Got {name!r}."
                 )
             add(name, model)
+    # WeightedGNB reads a text for itself, and far better than from its word counts.
+    is_redundant = only_counts_words(examined) and bool(counted.encoder.texts)
+    if WeightedGNB.__name__ in found and steps_before(examined) and not is_redundant:
+        # Parameters that name the columns of X mean nothing after the steps.
+        kept = {k: v for k, v in values.items() if k not in _BY_COLUMN}
+        add(AFTER_STEPS, ending_in(examined, configured(WeightedGNB, kept)))
     return list(found.values())
 
 
@@ -131,6 +142,9 @@ def _description(cls: type[Contestant], model: Any) -> str:
         return _DESCRIPTIONS[kind]
     if kind in NAIVE_TYPES[1:]:
         return f"scikit-learn's {kind.__name__}, a naive Bayes."
+    if isinstance(model, Pipeline):
+        steps = [*(step for _, step in steps_before(model)), final_model(model)]
+        return f"A pipeline: {', then '.join(type(s).__name__ for s in steps)}."
     return f"Your own {kind.__name__}."
 
 

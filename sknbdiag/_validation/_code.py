@@ -9,6 +9,7 @@ import sklearn
 from .._base._parameters import defaults_of
 from .._models._naive import NaiveBayes
 from ._folds import Folds
+from ._pipelines import final_model, steps_before
 from ._splits import N_FOLDS
 
 _ROWS_FOR_ISOTONIC = 1000
@@ -42,8 +43,16 @@ def calibration_code(model: Any, folds: Folds, moves_decisions: bool) -> str:
     naive Bayes models do not give. A temperature scales but cannot shift, so it serves
     unless the step ``moves_decisions``. Isotonic regression needs many rows.
     """
-    arguments, groups = [model_code(model)], folds.data.groups
-    is_ours, counts = type(model) is NaiveBayes, folds.counted.counts.classes
+    code = (
+        "diagnostics.estimator"
+        if steps_before(model)
+        else model_code(final_model(model))
+    )
+    arguments, groups = [code], folds.data.groups
+    is_ours, counts = (
+        type(final_model(model)) is NaiveBayes,
+        folds.counted.counts.classes,
+    )
     if not is_ours and folds.scored.observations.sum() >= _ROWS_FOR_ISOTONIC:
         arguments.append("method='isotonic'")
     elif (

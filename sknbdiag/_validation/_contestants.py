@@ -22,6 +22,7 @@ from .._weighted._orders import scores_by_order
 from ._code import model_code
 from ._folds import Fold
 from ._naive_models import NAIVE_TYPES, NaiveModel
+from ._pipelines import final_model
 from ._refits import refit, responses_of, weights_to_fit
 from ._responses import Responses
 from ._splits import Data
@@ -131,7 +132,7 @@ class Refitted(Contestant):
     kind = "refitted"
 
     def responses(self, fold: Fold) -> list[Responses]:
-        return [responses_of(self._refit(fold), fold.folds.data, fold.positions)]
+        return [responses_of(self.fit_in(fold), fold.folds.data, fold.positions)]
 
     def finished(self, variant: int, data: Data) -> Self:
         return replace(self, estimator=refit(self.name, self.estimator, data))
@@ -143,7 +144,7 @@ class Refitted(Contestant):
 
     def naive_model(self, fold: Fold) -> NaiveModel:
         classes = fold.folds.data.rows.target.classes
-        return NaiveModel.of_fitted(self._refit(fold), classes)
+        return NaiveModel.of_fitted(final_model(self.fit_in(fold)), classes)
 
     def fitted(self, counted: EncodedCounts, classes: Any) -> Any:
         return self.estimator
@@ -152,8 +153,13 @@ class Refitted(Contestant):
     def code(self) -> str:
         return super().code if type(self.estimator) in NAIVE_TYPES else ""
 
-    def _refit(self, fold: Fold) -> Any:
-        return refit(self.name, self.estimator, fold.folds.data, fold.split)
+    def fit_in(self, fold: Fold) -> Any:
+        """Return the fold's fit. That of a naive Bayes is kept, to be taken apart."""
+        if (fitted := fold.fits.get(self.name)) is None:
+            fitted = refit(self.name, self.estimator, fold.folds.data, fold.split)
+        if type(final_model(fitted)) in NAIVE_TYPES:
+            fold.fits[self.name] = fitted
+        return fitted
 
 
 class Peer(Refitted):

@@ -5,29 +5,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base._typing import Floats, Floats32, Ints
-from .._counts._counts import Counts
-from .._numerics._measures import leading_features
+from .._base._typing import Floats, Floats32
 from ._contestants import Contestant
 from ._folds import Fold
 from ._responses import Responses
+from ._studied import Studied
 
-#: The most features that are studied one by one, and the most values that they may
-#: take over all rows and classes. The others' evidence is kept as one sum.
-_MOST_FEATURES, _MOST_VALUES = 256, 2**23
 #: Evidence against a class grows only as its logarithm beyond these nats. A narrow
 #: bell curve can give billions, and one such row would decide every weight.
 _LINEAR_NATS = 50.0
-
-
-def studied_features(counts: Counts, n_rows: int) -> Ints:
-    """Return, in order, all the features or the most informative of too many."""
-    room = _MOST_VALUES // (n_rows * len(counts.classes))
-    most = int(np.clip(room, 2, _MOST_FEATURES))
-    every = np.arange(len(counts.offsets) - 1)
-    if len(every) <= most:
-        return every
-    return leading_features(counts.singles.T, counts.offsets, every, most)
 
 
 class Evidence(NamedTuple):
@@ -44,23 +30,29 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(
-        cls, examined: Contestant, fold: Fold, features: Ints, responses: Responses
+        cls, examined: Contestant, fold: Fold, studied: Studied, responses: Responses
     ) -> Self:
         """Take apart the log scores that it gave in a fold."""
-        model, table = examined.naive_model(fold), fold.table
+        model, (table, columns) = (
+            examined.naive_model(fold),
+            studied.in_fold(examined, fold),
+        )
+        # A feature that the fold's steps do not make gives no evidence.
+        made = np.argsort(columns, kind="stable")[np.count_nonzero(columns < 0) :]
         log_scores = responses.log_scores
         n_rows, n_classes = log_scores.shape
-        has_rest = len(features) < len(fold.folds.counted.encoder.features)
-        parts = np.zeros((len(features) + has_rest, n_classes, n_rows), np.float32)
+        parts = np.zeros(
+            (len(columns) + studied.has_rest, n_classes, n_rows), np.float32
+        )
         log_prior = np.repeat(model.log_prior[:, None], n_rows, axis=1)
         rest = log_scores.T - log_prior
         total = _tamed(rest)
-        for run in table.blocks(len(features) * n_classes):
-            values = model.evidence(table.take(np.r_[run]), features)
+        for run in table.blocks(len(made) * n_classes) if len(made) else []:
+            values = model.evidence(table.take(np.r_[run]), columns[made])
             values = np.ascontiguousarray(values.transpose(1, 2, 0))
-            parts[: len(features), :, run] = _tamed(values)
+            parts[made, :, run] = _tamed(values)
             rest[:, run] -= values.sum(axis=0)
-        if has_rest:
+        if studied.has_rest:
             parts[-1] = _tamed(rest)
         return cls(parts, total, log_prior)
 

@@ -1,7 +1,7 @@
 """The folds that every model is judged on: the rows to score, and the counts."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -241,6 +241,8 @@ class Fold:
     number: int
     positions: Ints
     weights: Floats
+    #: By name, the models that were fitted on its training rows and are still needed.
+    fits: dict[str, Any] = field(default_factory=dict)
 
     @property
     def split(self) -> Split:

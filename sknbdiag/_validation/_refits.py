@@ -14,12 +14,15 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base._parameters import without_repeated_warnings
+from .._base._parameters import LimitError, without_repeated_warnings
 from .._base._typing import Floats, Ints
+from .._encoding._input import read_input
 from .._encoding._target import class_positions
 from .._models._classifier import BaseClassifier
 from .._numerics._softmax import softmax
+from .._weighted._estimator import WeightedGNB
 from ._naive_models import NAIVE_TYPES, as_matrix, categorical_log_scores
+from ._pipelines import final_model, prepared
 from ._responses import OwnResponses, Responses
 from ._splits import Data, Split
 
@@ -56,27 +59,34 @@ def refit(name: str, model: Any, data: Data, split: Split | None = None) -> Any:
         return DummyClassifier().fit(known[:, None], known)
     # A splitter that draws with replacement lists a row as often as it is to count.
     each = weights[rows] / np.bincount(rows)[rows]
-    options = {_weight_parameter(name, model): each} if (each != 1).any() else {}
-    X = _table_for(model, data, rows)
+    options: dict[str, Any] = (
+        {_keyword(name, model, "sample_weight"): each} if (each != 1).any() else {}
+    )
+    if data.groups is not None and isinstance(final_model(model), WeightedGNB):
+        options[_keyword(name, model, "groups")] = data.groups[rows]
+    X = table_for(model, data, rows)
     try:
-        return clone(model).fit(X, labels[rows], **options)
+        with without_repeated_warnings():
+            return clone(model).fit(X, labels[rows], **options)
+    except LimitError:
+        raise
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} could not be fitted on X: {error}") from error
 
 
-def _weight_parameter(name: str, model: Any) -> str:
-    """Return the keyword under which a model's ``fit`` takes the rows' weights."""
-    if has_fit_parameter(model, "sample_weight"):
-        return "sample_weight"
+def _keyword(name: str, model: Any, argument: str) -> str:
+    """Return the keyword under which a model's ``fit`` takes an argument by row."""
+    if has_fit_parameter(model, argument):
+        return argument
     kinds = [entry.kind for entry in signature(model.fit).parameters.values()]
     if Parameter.VAR_KEYWORD in kinds:  # it passes them on, as a search does
         if sklearn.get_config()["enable_metadata_routing"]:
-            return "sample_weight"
+            return argument
         if isinstance(model, Pipeline):
             step, last = model.steps[-1]
-            return f"{step}__{_weight_parameter(name, last)}"
+            return f"{step}__{_keyword(name, last, argument)}"
         if hasattr(model, "estimator"):
-            return _weight_parameter(name, model.estimator)
+            return _keyword(name, model.estimator, argument)
     raise ValueError(
         f"The candidate {name} takes no sample_weight, so it cannot be compared on "
         "weighted rows. Take it out of candidates."
@@ -85,14 +95,18 @@ def _weight_parameter(name: str, model: Any) -> str:
 
 def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
     """Return what a fitted model says of some rows."""
-    classes, X = data.rows.target.classes, _table_for(fitted, data, positions)
-    if isinstance(fitted, BaseClassifier):
+    classes, X = data.rows.target.classes, table_for(fitted, data, positions)
+    # A pipeline's steps run once, and not for each of the methods below.
+    X, fitted = prepared(fitted, X), final_model(fitted)
+    if isinstance(fitted, BaseClassifier) and len(fitted.classes_) == len(classes):
         return Responses(fitted.predict_joint_log_proba(X))
     # A fold may have lacked some of the classes.
     columns = class_positions(np.asarray(fitted.classes_), classes)
     with np.errstate(divide="ignore", invalid="ignore"):
         if type(fitted) is CategoricalNB:  # whose own methods fail on an unseen code
-            known = categorical_log_scores(fitted, X)
+            known = categorical_log_scores(
+                fitted, as_matrix(read_input(X), "CategoricalNB")
+            )
             own = softmax(known)
             predicted = columns[known.argmax(axis=1)]
         else:
@@ -115,13 +129,16 @@ def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
     return OwnResponses(scores, proba, predicted, decision)
 
 
-def _table_for(model: Any, data: Data, positions: Ints) -> Any:
+def table_for(model: Any, data: Data, positions: Ints) -> Any:
     """Return some rows in the form that a model takes."""
     if isinstance(model, DummyClassifier):
         return positions[:, None]
     if isinstance(model, BaseClassifier):
         return data.rows.table.take(positions)
-    if type(model) in NAIVE_TYPES or isinstance(data.passed.X, Mapping):
+    needs_matrix = isinstance(data.passed.X, Mapping) and not isinstance(
+        model, Pipeline
+    )
+    if type(model) in NAIVE_TYPES or needs_matrix:
         return as_matrix(data.rows.table.take(positions), type(model).__name__)
     return rows_of_x(data, positions)
 
@@ -129,8 +146,8 @@ def _table_for(model: Any, data: Data, positions: Ints) -> Any:
 def rows_of_x(data: Data, positions: Ints) -> Any:
     """Return some rows of the user's table, in the type that it came in."""
     X = data.passed.X
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
+    frame = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.Series):
         return frame[positions].to_native()
     if isinstance(X, Mapping):
         return {name: np.asarray(column)[positions] for name, column in X.items()}

@@ -25,6 +25,7 @@ from ._contestants import Contestant
 from ._evidence import Evidence
 from ._folds import Folds
 from ._splits import N_FOLDS
+from ._studied import Studied
 
 #: The precision of the weights around their common value, before it is tuned twice.
 _RIDGE, _TUNINGS = 10.0, 2
@@ -46,7 +47,7 @@ class Reweighted(NamedTuple):
 
 
 def reweigh(
-    evidence: Evidence, folds: Folds, examined: Contestant, features: Ints
+    evidence: Evidence, folds: Folds, examined: Contestant, studied: Studied
 ) -> tuple[Reweighted, Reweighted]:
     """Return the scores after the calibration step, and after the redundancy step."""
     class_counts, fold_of = folds.counted.counts.classes, folds.fold_of
@@ -63,7 +64,7 @@ def reweigh(
         else:
             inner = folds.within(number)
             pieces = [
-                Evidence.of(examined, fold, features, examined.responses(fold)[0])
+                Evidence.of(examined, fold, studied, examined.responses(fold)[0])
                 for fold in inner
             ]
             own = Evidence.joined(pieces)
