@@ -17,9 +17,11 @@ from .. import _datasets
 from .._statistics import auc
 from . import _readings
 
+#: Every model gets columns that are binned already, and Laplace's pseudo-count.
+AS_PUBLISHED: dict[str, Any] = {"categorical_features": "all", "alpha": 1.0}
 PAPER: dict[str, Any] = {"smoothing": "paper"}
 LAPLACE: dict[str, Any] = {"smoothing": "laplace"}
-#: The published six, the closest reading of the GNBs, and the package's defaults.
+#: The published six, the closest reading of the GNBs, and the default `smoothing`.
 MODELS: dict[str, tuple[Any, dict[str, str]]] = {
     "NB": (sknbdiag.NaiveBayes, {}),
     "GNB_s": (sknbdiag.SymmetricGNB, PAPER),
@@ -77,7 +79,7 @@ def _one_split(
     records: list[Record] = []
     training_scores = {}
     for method, (estimator, options) in MODELS.items():
-        model = estimator(categorical_features="all", **options).fit(X_train, y[train])
+        model = estimator(**AS_PUBLISHED, **options).fit(X_train, y[train])
         records += _performance(method, y[test], model.decision_function(X_test))
         if method in ("NB", "GNB_s", "GNB_a"):
             training_scores[method] = model.decision_function(X_train)
@@ -86,9 +88,7 @@ def _one_split(
         distance = rank_distance(naive, score, tolerance=1e-9) / len(train)
         records.append((method, "rank_distance", distance))
     # ΔS_total, equation 3.14, is what the pairs add to a score smoothed like theirs.
-    unjoined = sknbdiag.SymmetricGNB(
-        categorical_features="all", min_epsilon=np.inf, **PAPER
-    )
+    unjoined = sknbdiag.SymmetricGNB(min_epsilon=np.inf, **AS_PUBLISHED, **PAPER)
     unjoined_score = unjoined.fit(X_train, y[train]).decision_function(X_train)
     score_error = np.abs(training_scores["GNB_s"] - unjoined_score).mean()
     records.append((PREDICTOR, "score_error", score_error))

@@ -21,6 +21,7 @@ from .._base._parallel import thread_map
 from .._base._typing import Bits, Bools, Floats, Ints, Values
 from .._encoding._input import Input
 from .._encoding._target import Target
+from ._counts import Counts
 
 #: The columns that the entropy is taken from. Fewer can only understate it.
 _MOST_COLUMNS = 256
@@ -34,6 +35,8 @@ _LEAST_MEAN_WEIGHT = 1.1
 _HONEST_DISAGREEMENT = 1 / 3
 #: A common divisor of this many different weights is no accident.
 _LEAST_DIFFERENT_WEIGHTS = 10
+#: How far the search for a class's weight goes.
+_MOST_ROWS_APART = 32
 #: A factor of the SplitMix64 generator, whose bits are well spread.
 _ODD = np.uint64(0xBF58476D1CE4E5B9)
 
@@ -91,6 +94,50 @@ def find_observations(table: Input, target: Target) -> Observations:
         unit = np.where(is_single, unit, weights * (n_rows / n_observations)[distinct])
     has_copies = bool((n_observations < repeats).any()) and (whole or counts_rows)
     return Observations(distinct, np.where(unit > 0, unit, 1.0), is_single, has_copies)
+
+
+def class_units(counts: Counts) -> Floats:
+    """Return the (classes,) weight of a row, where whole classes were weighed; else 1.
+
+    A class's weight divides all of its counts. So it is read from them, and comes out
+    the same for weights, repeated rows and batches. What every class is multiplied by
+    is a frequency, and is left out.
+    """
+    singles, ones = counts.singles, np.ones(len(counts.classes))
+    units = np.array([_common_unit(n) for n in singles])
+    if np.isnan(units).all():
+        return ones
+    # A class with too few counts to show a unit may fit the lightest one, or 1.
+    for guess in np.nanmin(units), 1.0:
+        fits = np.isnan(units) & _are_whole(singles / guess).all(axis=1)
+        units[fits] = guess
+    if np.isnan(units).any():
+        return ones
+    units /= max(units.min(), 1)
+    # Weights that add up to less than the rows are taken at their word.
+    is_light = (counts.classes / units).sum() > counts.classes.sum() * (1 + 1e-6)
+    return ones if is_light else units
+
+
+def _common_unit(counts: Floats) -> float:
+    """Return the weight of which the counts are multiples beyond chance, or NaN."""
+    counts = np.unique(np.append(counts, 0))
+    gaps = np.diff(counts)
+    gaps = gaps[gaps > 1e-9 * counts[-1]]  # the others are rounding
+    if len(gaps) < _LEAST_DIFFERENT_WEIGHTS:
+        return np.nan
+    # Euclid's algorithm would multiply the rounding of fractional weights. But the two
+    # closest of so many counts are few rows apart.
+    for unit in gaps.min() / np.arange(1, _MOST_ROWS_APART + 1):
+        if _are_whole(counts / unit).all():
+            # A feature's counts add up to the class's, so only half may be free.
+            chance = max(unit, 1) ** (-len(gaps) / 2) if _are_whole(counts).all() else 0
+            return counts[-1] / np.round(counts[-1] / unit) if chance < 1e-5 else np.nan
+    return np.nan
+
+
+def _are_whole(values: Floats) -> Bools:
+    return np.abs(values - np.round(values)) < 1e-3
 
 
 def row_hashes(table: Input) -> Bits:

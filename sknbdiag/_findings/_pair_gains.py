@@ -2,7 +2,8 @@
 
 One pair's correction reads four counts, so each row can be left out of them exactly.
 ``removed`` is (rows,): the weight that a row takes from its own class's counts, which
-is 0 for a row that they never held.
+is 0 for a row that they never held. Where pseudo-counts follow the classes' shares, a
+row takes its part of those too, and the other classes' stay as they are.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
 from .._models._scorer import Scorer
 from .._models._statistics import PairStatistics
-from .._numerics._measures import SMOOTHINGS, pair_ratio
+from .._numerics._measures import SMOOTHINGS, class_smoothing, pair_ratio
 from .._numerics._softmax import softmax
 from .._validation._row_errors import compared_classes
 
@@ -83,7 +84,9 @@ def _change(
     own, less, feature = y[row], removed[row], statistics.feature_of[levels]
     n_c = np.maximum(statistics.observed[own, feature] - less, 0)
     n_a = np.maximum(statistics.counts.singles[own, levels] - less, 0)
-    now = np.log(naive.likelihood(n_c, n_a, statistics.k[feature]))
+    rate = statistics.smoothing.rate(statistics.observed)[feature]
+    n_c, alpha = class_smoothing(n_c, statistics.smoothing.each, rate)
+    now = np.log(naive.likelihood(n_c, n_a, statistics.k[feature], alpha))
     alone = _is_alone(statistics.totals[levels], less)
     moves = np.where(alone, 0, now - naive.singles[levels, own])
     change = np.zeros((len(y), statistics.n_classes))
@@ -128,6 +131,8 @@ def pair_gains(
     ratios = np.ascontiguousarray(pairs.measures[1].T)
     log_ratios = np.log(ratios[: len(ratios) * (statistics.n_classes > 2)])
     code = SMOOTHINGS.index(statistics.pair_parameters.smoothing)
+    smoothing = statistics.smoothing
+    rates = smoothing.rate(pairs.margins[1])
     # Rows of one class read the same part of the counts, which then stays in the cache.
     order = np.lexsort([weights, y])
 
@@ -136,7 +141,7 @@ def pair_gains(
         _add_gains(
             (slots[at], y[at], removed[at], weights[at], posterior[at], compared[at]),
             (layout.row_start, statistics.cell_counts, *pairs.margins),
-            (statistics.paired_k, statistics.alpha, code),
+            (statistics.paired_k, smoothing.each, rates, smoothing.units, code),
             ratios,
             log_ratios,
             sums,
@@ -151,7 +156,7 @@ def pair_gains(
 def _add_gains(
     rows: tuple[Ints, Ints, Floats, Floats, Floats, Ints],
     counts: tuple[Ints, Floats, Floats, Floats],
-    smoothing: tuple[Floats, float, int],
+    smoothing: tuple[Floats, float, Floats, Floats, int],
     ratios: Floats,
     log_ratios: Floats,
     sums: Floats,
@@ -165,7 +170,7 @@ def _add_gains(
     """
     slots, y, removed, weights, posterior, compared = rows
     row_start, cell_counts, by_slot, by_feature = counts
-    k, alpha, code = smoothing
+    k, each, rates, units, code = smoothing
     (n_rows, width), first_pair = slots.shape, 0
     products, rivals = np.empty(width), np.empty(posterior.shape[1], np.uintp)
     for i in range(width - 1):
@@ -190,8 +195,11 @@ def _add_gains(
                     sums[1, pair + j] += weights[r] * abs(ours - theirs)
                     sums[2, pair + j] += weights[r] * (abs(ours) + abs(theirs))
                 if n_rivals:
+                    n_c, alpha = class_smoothing(
+                        max(by_feature[c, i, j] - less, 0.0), each, rates[i, j]
+                    )
                     own = pair_ratio(
-                        max(by_feature[c, i, j] - less, 0.0),
+                        n_c,
                         max(by_slot[c, a, j] - less, 0.0),
                         max(by_slot[c, b, i] - less, 0.0),
                         max(cell_counts[c, cell] - less, 0.0),
@@ -199,6 +207,7 @@ def _add_gains(
                         k[j],
                         alpha,
                         code,
+                        units[c],
                     )
                     rest = 0.0
                     for e in range(n_rivals):

@@ -22,21 +22,30 @@ class AODEScorer(Scorer):
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
         layout = statistics.layout
-        s, t, parent_s, parent_t = self.pseudo_counts(statistics.paired_k)
-        self.factors = Factors(pairs, s, t)
+        s, parent_s = self.pseudo_counts(statistics.paired_k)
+        self.factors = Factors(pairs, s)
         self.weights = self.parent_weights()
         self.shift = self.prior_shift(statistics.counts.classes)
-        # A parent's P(c, a) is among the rows that have a level in its feature.
-        n, at = statistics.observed.sum(axis=0)[layout.features], layout.position_of
-        n_a = statistics.counts.singles[:, layout.level_of]
-        joint = smoothed(n_a, n[at], parent_s[at], parent_t[at])
+        joint = self._joint(parent_s[layout.position_of])
         #: (classes, slots + 1): ln P(c, a), and 0 for slot -1.
         self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
 
-    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Return the pseudo-count and its total, as a child and as a parent."""
-        alpha = np.full(len(k), self.statistics.alpha)
-        return alpha, alpha * k, alpha, alpha * k * self.statistics.n_classes
+    def _joint(self, s: Floats) -> Floats:
+        """Return the (classes, slots) P(c, a), with α times the (slots,) ``s``."""
+        statistics, layout = self.statistics, self.statistics.layout
+        features = layout.features[layout.position_of]
+        n_c, alpha = statistics.smoothing.among(statistics.observed[:, features])
+        n_a, k = statistics.counts.singles[:, layout.level_of], statistics.k[features]
+        if not statistics.smoothing.shared:
+            # It is among the rows that have a level in the parent's feature.
+            return smoothed(n_a, n_c.sum(axis=0), alpha * s, alpha.sum(axis=0) * s * k)
+        # P(c) is from all the rows, or any level would count for a class with few gaps.
+        classes, _ = statistics.smoothing.among(statistics.counts.classes[:, None])
+        return classes / classes.sum() * smoothed(n_a, n_c, alpha * s, alpha * s * k)
+
+    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats]:
+        """Return each feature's, as a child and as a parent, in multiples of α."""
+        return np.ones(len(k)), np.ones(len(k))
 
     def parent_weights(self) -> Floats:
         """Return each paired feature's weight in the mixture."""
@@ -56,9 +65,8 @@ class AODEScorer(Scorer):
 class WAODEScorer(AODEScorer):
     """The same mixture, with informative parents weighed more, and less smoothing."""
 
-    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        alpha = np.full(len(k), self.statistics.alpha)
-        return alpha / k, alpha, alpha / k / self.statistics.n_classes, alpha
+    def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats]:
+        return 1 / k, 1 / k / self.statistics.n_classes
 
     def parent_weights(self) -> Floats:
         return self.statistics.class_information[self.statistics.layout.features]

@@ -1,14 +1,13 @@
 """Sums over every pair of a row's values, for the models with one parent per factor.
 
-All their factors are P(b|a,c) = (N_cab + s) / (N_ca + t), for parent value ``a`` and
-child value ``b``, with pseudo-counts ``s`` and ``t`` that depend on the child.
+All their factors are P(b|a,c) = `Smoothing.conditional`, for parent value ``a`` and
+child value ``b``, with a multiple ``s`` of α that depends on the child.
 """
 
 import numpy as np
 
 from .._base._compile import reordering_kernel
 from .._base._typing import Bools, Floats, Ints
-from .._numerics._measures import smoothed
 from ._statistics import PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
@@ -23,8 +22,8 @@ class Factors:
     """Each feature's total over the factors that it has with the row's other values.
 
     With no ``weights``, that is the sum of ln P(b|a,c) over its children. With
-    ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents. ``s`` and
-    ``t`` are (paired features,).
+    ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents. ``s`` is
+    (paired features,).
 
     Each feature has a *usual* slot, its commonest. What passes to and from the usual
     slots is kept in rows that add as vectors, so only the pairs of two unusual values
@@ -32,9 +31,9 @@ class Factors:
     """
 
     def __init__(
-        self, pairs: PairStatistics, s: Floats, t: Floats, weights: Floats | None = None
+        self, pairs: PairStatistics, s: Floats, weights: Floats | None = None
     ) -> None:
-        statistics = pairs.statistics
+        statistics, k = pairs.statistics, pairs.statistics.paired_k
         self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
@@ -51,8 +50,9 @@ class Factors:
         self.gives, self.gets = np.zeros(shape)
         for run, a, b, cells in pairs.chunks():
             i, j = layout.position_of[a], layout.position_of[b]
-            forward = smoothed(cells.n_ab, cells.n_a, s[j], t[j])
-            backward = smoothed(cells.n_ab, cells.n_b, s[i], t[i])
+            n_c, n_a, n_b, n_ab = cells[:4]
+            forward = statistics.smoothing.conditional(n_c, n_a, n_b, n_ab, k[j], s[j])
+            backward = statistics.smoothing.conditional(n_c, n_b, n_a, n_ab, k[i], s[i])
             if weights is None:
                 first, second = np.log(forward), np.log(backward)
             else:

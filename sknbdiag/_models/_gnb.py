@@ -49,9 +49,9 @@ class GNBScorer(Scorer):
             groups = [slice(0, statistics.n_classes)]
         self.rankings = [self._rank(pairs.measures, classes) for classes in groups]
 
-    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats, alpha: Floats) -> Floats:
         code = SMOOTHINGS.index(self.statistics.pair_parameters.smoothing)
-        return single_probability(n_c, n_a, k, self.statistics.alpha, code)
+        return single_probability(n_c, n_a, k, alpha, code)
 
     def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
         strength, ratios = measures

@@ -23,20 +23,20 @@ class HNBScorer(Scorer):
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
         k, information = statistics.paired_k, pairs.conditional_information
-        alpha = np.full(len(k), statistics.alpha)
-        self.factors = Factors(pairs, alpha / k, alpha, information)
+        self.factors = Factors(pairs, 1 / k, information)
         #: (paired features, paired features): I(X_i;X_j|C), with a diagonal of 0.
         self.weights = np.zeros((len(k), len(k)))
         self.weights[statistics.layout.pairs] = information
         self.weights += self.weights.T
 
     def prior(self, class_counts: Floats) -> Floats:
-        alpha, n = self.statistics.alpha, class_counts.sum()
+        # Pseudo-counts in the classes' own shares would leave an empty class no prior.
+        alpha, n = self.statistics.smoothing.each or 1.0, class_counts.sum()
         prior = smoothed(class_counts, n, alpha / self.statistics.n_classes, alpha)
         return np.log(prior) + self.prior_shift(class_counts)
 
-    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
-        return smoothed(n_a, n_c, self.statistics.alpha / k, self.statistics.alpha)
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats, alpha: Floats) -> Floats:
+        return smoothed(n_a, n_c, alpha / k, alpha)
 
     def block_width(self) -> int:
         return self.statistics.n_classes * max(len(self.weights), 1)

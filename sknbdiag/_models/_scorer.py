@@ -40,8 +40,9 @@ class Scorer(AdditiveModel):
         self.offsets, self.intercept = counts.offsets, self.prior(counts.classes)
         self.scored = statistics.source >= 0
         feature_of = statistics.feature_of
-        n_c, k = statistics.observed[:, feature_of], statistics.k[feature_of]
-        own = np.log(self.likelihood(n_c, counts.singles, k))
+        n_c, alpha = statistics.smoothing.among(statistics.observed[:, feature_of])
+        k = statistics.k[feature_of]
+        own = np.log(self.likelihood(n_c, counts.singles, k, alpha))
         # Each level takes the line of its source, and no evidence a last line of 0.
         table = np.vstack([own.T, np.zeros(len(own))])
         self.singles = table.take(statistics.source, axis=0)
@@ -58,9 +59,10 @@ class Scorer(AdditiveModel):
     def cells(self) -> SingleCells:  # type: ignore[override]
         """A cell for each level, with its interval by the delta method."""
         statistics, feature_of = self.statistics, self.statistics.feature_of
-        source, alpha = statistics.source[:-1], statistics.alpha
+        source = statistics.source[:-1]
+        n_c, alpha = statistics.smoothing.among(statistics.observed[:, feature_of])
         n_a = statistics.counts.singles[:, source] + alpha
-        n_c = (statistics.observed + alpha * statistics.k)[:, feature_of]
+        n_c = n_c + alpha * statistics.k[feature_of]
         # A level that is no evidence has the value 0, and no error.
         variances = (1 / n_a - 1 / n_c).T * (source >= 0)[:, None]
         codes = np.arange(len(source)) - self.offsets[feature_of]
@@ -87,7 +89,9 @@ class Scorer(AdditiveModel):
         statistics, layout = self.statistics, self.statistics.layout
         moves = np.zeros(len(layout.pairs[0]))
         for _, a, b, cells in PairStatistics(statistics).chunks():
-            errors = np.log(pair_ratio(*cells, statistics.alpha, SHRINK))
+            n_c, alpha = statistics.smoothing.among(cells.n_c)
+            pull = statistics.smoothing.units[:, None]
+            errors = np.log(pair_ratio(n_c, *cells[1:], alpha, SHRINK, pull))
             by_cell = np.ptp(errors, axis=0) * cells.n_ab.sum(axis=0)
             np.add.at(moves, layout.pair_at(a, b), by_cell)
         square = np.zeros((len(layout.features),) * 2)
@@ -115,9 +119,9 @@ class Scorer(AdditiveModel):
         given = self.class_prior.probabilities(class_counts)
         return np.log(given) - np.log(estimated_prior(class_counts))
 
-    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats) -> Floats:
+    def likelihood(self, n_c: Floats, n_a: Floats, k: Floats, alpha: Floats) -> Floats:
         """Return P(a|c) in a feature of ``k`` levels, from counts that broadcast."""
-        return smoothed(n_a, n_c, self.statistics.alpha, self.statistics.alpha * k)
+        return smoothed(n_a, n_c, alpha, alpha * k)
 
     def naive_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""

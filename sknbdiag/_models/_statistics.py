@@ -15,6 +15,7 @@ from .._fitting._training import EncodedCounts
 from .._numerics._measures import (
     SMOOTHINGS,
     class_information_terms,
+    class_smoothing,
     epsilon,
     exact_epsilon,
     information_terms,
@@ -22,6 +23,7 @@ from .._numerics._measures import (
     ratio,
 )
 from ._parameters import ModelParameters, PairParameters
+from ._smoothing import Smoothing
 
 #: Information is compared to this many decimals, so that ties are ties.
 DECIMALS = 12
@@ -40,6 +42,7 @@ class CountStatistics:
         encoder, counts = counted
         self.counts, self.classes, self.parameters = counts, classes, parameters
         self.n_classes, self.feature_of = len(counts.classes), encoder.feature_of
+        self.smoothing = Smoothing.of(parameters, counts)
         #: (levels + 1,): each level's weight over all classes.
         self.totals = np.append(counts.singles.sum(axis=0), 0)
         seen = self.totals[:-1] > 0
@@ -65,11 +68,13 @@ class CountStatistics:
         """Return the same tables, for a model with other parameters."""
         other = copy.copy(self)
         other.parameters = parameters
+        other.smoothing = Smoothing.of(parameters, self.counts)
         return other
 
     @property
     def alpha(self) -> float:
-        return 1.0 if self.parameters.alpha == "auto" else float(self.parameters.alpha)
+        """The mean pseudo-count of a cell, over the classes."""
+        return self.smoothing.each + self.smoothing.shared / self.n_classes
 
     @property
     def pair_parameters(self) -> PairParameters:
@@ -177,7 +182,11 @@ class PairStatistics:
         """Return ε, and the ratio whose logarithm is δ_s, shaped like the counts."""
         parameters = self.statistics.pair_parameters
         code = SMOOTHINGS.index(parameters.smoothing)
-        significance, ratios = _measure(*cells, self.statistics.alpha, code)
+        smoothing = self.statistics.smoothing
+        rate = smoothing.rate(cells.n_c)
+        significance, ratios = _measure(
+            *cells, smoothing.each, rate, smoothing.units, code
+        )
         if parameters.significance_test == "exact":
             significance = exact_epsilon(*cells[:4])
         return significance, ratios
@@ -202,14 +211,19 @@ def _measure(
     n_ab: Floats,
     k_a: Floats,
     k_b: Floats,
-    alpha: float,
+    each: float,
+    rate: Floats,
+    units: Floats,
     code: int,
 ) -> tuple[Floats, Floats]:
     """Apply `epsilon` and `pair_ratio` to `CellCounts`, with no temporary arrays."""
     significance, ratios = np.empty(n_c.shape), np.empty(n_c.shape)
     for r in range(n_c.shape[0]):
         for e in range(n_c.shape[1]):
-            counts = n_c[r, e], n_a[r, e], n_b[r, e], n_ab[r, e]
-            significance[r, e] = epsilon(*counts)
-            ratios[r, e] = pair_ratio(*counts, k_a[e], k_b[e], alpha, code)
+            counts = n_a[r, e], n_b[r, e], n_ab[r, e]
+            significance[r, e] = epsilon(n_c[r, e], *counts)
+            total, alpha = class_smoothing(n_c[r, e], each, rate[e])
+            ratios[r, e] = pair_ratio(
+                total, *counts, k_a[e], k_b[e], alpha, code, units[r]
+            )
     return significance, ratios

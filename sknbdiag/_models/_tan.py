@@ -55,9 +55,10 @@ class TANScorer(Scorer):
 
     def _edge(self, pairs: PairStatistics, parent: int, child: int) -> Term:
         features = min(parent, child), max(parent, child)
-        cells = self._counts(pairs, features)
-        n_parent = cells.n_a if parent < child else cells.n_b
-        factors = self.likelihood(n_parent, cells.n_ab, self.statistics.k[child])
+        n_c, n_a, n_b, n_ab = self._counts(pairs, features)[:4]
+        ends = (n_a, n_b) if parent < child else (n_b, n_a)
+        k = self.statistics.k[child]
+        factors = self.statistics.smoothing.conditional(n_c, *ends, n_ab, k, np.ones(1))
         naive = self.singles[self._levels(child)]
         values = np.log(factors).transpose(1, 2, 0) - (
             naive if parent < child else naive[:, None]
@@ -76,7 +77,8 @@ class TANScorer(Scorer):
         pairs, terms = PairStatistics(self.statistics), []
         for edge in self._edges:
             cells = self._counts(pairs, edge.features)
-            n_c, n_a, n_b, n_ab = (n + self.statistics.alpha for n in cells[:4])
+            _, alpha = self.statistics.smoothing.among(cells.n_c)
+            n_c, n_a, n_b, n_ab = (n + alpha for n in cells[:4])
             variances = 1 / n_ab - 1 / n_a - 1 / n_b - 1 / n_c + 2 * n_ab / n_a / n_b
             margins = normal_margins(variances.transpose(1, 2, 0))
             terms.append(edge._replace(counts=cells.n_ab.sum(axis=0), margins=margins))

@@ -119,6 +119,16 @@ def smoothed(count: Any, total: Any, pseudo: Any, pseudo_total: Any) -> Any:
     return (count + pseudo) / (total + pseudo_total)
 
 
+@formula
+def class_smoothing(n_c: Any, each: float, rate: Any) -> tuple[Any, Any]:
+    """Return a class's weight, and its α: ``each``, plus ``rate`` times that weight.
+
+    Under a rate, a class with no rows is taken to have one, which holds no level.
+    """
+    n_c = n_c + (n_c == 0) * (rate > 0)
+    return n_c, each + rate * n_c
+
+
 #: The smoothings, in the order of the codes that `pair_ratio` takes.
 SMOOTHINGS = ("shrink", "laplace", "paper")
 #: A kernel takes a smoothing as a number, since strings are slow to compile.
@@ -126,7 +136,7 @@ SHRINK, LAPLACE, PAPER = range(3)
 
 
 @formula
-def single_probability(n_c: Any, n_a: Any, k: Any, alpha: float, code: int) -> Any:
+def single_probability(n_c: Any, n_a: Any, k: Any, alpha: Any, code: int) -> Any:
     """Return the smoothed P(a|c) of a feature with ``k`` levels."""
     if code == PAPER:
         return smoothed(n_a, n_c, 0.5, 1.0)
@@ -135,14 +145,26 @@ def single_probability(n_c: Any, n_a: Any, k: Any, alpha: float, code: int) -> A
 
 @formula
 def pair_ratio(
-    n_c: Any, n_a: Any, n_b: Any, n_ab: Any, k_a: Any, k_b: Any, alpha: float, code: int
+    n_c: Any,
+    n_a: Any,
+    n_b: Any,
+    n_ab: Any,
+    k_a: Any,
+    k_b: Any,
+    alpha: Any,
+    code: int,
+    pull: Any = None,
 ) -> Any:
-    """Return the smoothed P(a,b|c) / (P(a|c) P(b|c)), whose logarithm is δ_s."""
+    """Return the smoothed P(a,b|c) / (P(a|c) P(b|c)), whose logarithm is δ_s.
+
+    ``pull`` is the pseudo-count that shrinks it toward 1, by default ``alpha``.
+    """
     naive = single_probability(n_c, n_a, k_a, alpha, code) * single_probability(
         n_c, n_b, k_b, alpha, code
     )
     if code == SHRINK:
-        return smoothed(n_ab, n_c * naive, alpha, alpha)
+        pseudo = alpha if pull is None else pull
+        return smoothed(n_ab, n_c * naive, pseudo, pseudo)
     return single_probability(n_c, n_ab, k_a * k_b, alpha, code) / naive
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._base._typing import Floats
 from .._numerics._solver import (
     FamilyPrior,
+    Problem,
     Solution,
     intercepts_only,
     solve,
@@ -14,6 +15,11 @@ from .._numerics._solver import (
     with_family,
 )
 from ._tuning import Tuning
+
+#: Past this belief in a model, what is doubted is too little to replace.
+_SURE = 0.99
+#: The points at which a scale's posterior is taken.
+_SCALE_STEPS = 24
 
 
 def discounted_weights(solution: Solution, tuning: Tuning) -> Floats:
@@ -48,4 +54,25 @@ def discounted_weights(solution: Solution, tuning: Tuning) -> Floats:
     belief = 1 / (1 + (tuning.doubtful_gain * noise / (max(gain, 0) + 0.1)) ** 2)
     factors = scales.weights[n_intercepts:].repeat([family.size for family in families])
     scaled = solution.weights[n_intercepts:] * factors
-    return belief * np.append(scales.weights[:n_intercepts], scaled)
+    weights = belief * np.append(scales.weights[:n_intercepts], scaled)
+    if belief > _SURE:
+        return weights
+    # But not to the prior itself, which would lose the ranking of a signal that few
+    # rows cannot prove. What is doubted gives way to a faint naive Bayes.
+    naive = (prior.means == 1).astype(float)
+    return weights + (1 - belief) * _mean_scale(problem, naive) * naive
+
+
+def _mean_scale(problem: Problem, weights: Floats) -> float:
+    """Return the posterior mean of a factor on the weights, uniform from 0 to 1.
+
+    The best factor is often 0, and the mean never is. On noise it falls as the root of
+    the rows, so that it costs about a nat over the whole table.
+    """
+    # Steps of a cube, since a long table's posterior lies close to 0.
+    roots = (np.arange(_SCALE_STEPS) + 0.5) / _SCALE_STEPS
+    total, factors = problem.combine(weights), (roots**3).astype(np.float32)
+    losses = np.array(
+        [problem.evaluate(problem.offsets + f * total).loss for f in factors]
+    )
+    return float(np.average(factors, weights=np.exp(losses.min() - losses) * roots**2))

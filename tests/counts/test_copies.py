@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sknbdiag._counts._copies import find_observations, row_hashes
+from sknbdiag._counts._copies import class_units, find_observations, row_hashes
+from sknbdiag._counts._counts import Counts
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
 
@@ -93,3 +94,32 @@ def test_a_row_hashes_alike_in_every_kind_of_table():
     frame = pd.DataFrame(X).astype({2: int})
     for table in sparse.csr_array(X), frame, X.astype(np.float32):
         assert_array_equal(row_hashes(read_input(table)), hashes)
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [
+        ([1, 1], [1, 1]),
+        ([1, 50], [1, 50]),
+        ([1, 17.31], [1, 17.31]),
+        ([0.6, 3], [0.6, 3]),
+        ([3, 3], [1, 1]),
+        ([2, 100], [1, 50]),
+        ([0.5, 0.5], [1, 1]),
+    ],
+)
+def test_class_weights_are_read_from_the_counts(weights, expected):
+    rng = np.random.default_rng(0)
+    totals = np.array([1000, 200])
+    singles = np.array(
+        [rng.multinomial(n, rng.dirichlet([1] * 8), 8).ravel() for n in totals]
+    )
+    counts = Counts(np.arange(9) * 8, totals * 1.0, singles * 1.0)
+    assert_allclose(class_units(counts.scaled(np.array(weights))), expected)
+
+
+def test_a_few_counts_that_are_all_even_are_no_class_weight():
+    half = np.array([[1, 4, 9, 20, 33, 41], [2, 3, 5, 7, 11, 13]])
+    singles = np.dstack([half, 100 - half]).reshape(2, -1) * [[2.0], [1.0]]
+    counts = Counts(np.arange(7) * 2, np.array([200.0, 100]), singles)
+    assert_array_equal(class_units(counts), [1, 1])

@@ -47,10 +47,11 @@ def test_naive_bayes_is_categorical_nb(alpha):
 def test_gnb(cls, smoothing, seed, test):
     X, y, weights, rows = problem(seed, whole_weights=test == "exact")
     options = {"smoothing": smoothing, "min_epsilon": [2, 1][seed % 2]}
-    model = cls(alpha=0.7, significance_test=test, **options, **CODES).fit(
+    alpha = "auto" if seed in (1, 2) else 0.7
+    model = cls(alpha=alpha, significance_test=test, **options, **CODES).fit(
         X, y, weights
     )
-    expected = Twin(X, y, weights, 0.7).log_scores(
+    expected = Twin(X, y, weights, alpha).log_scores(
         "gnb", rows, symmetric=cls is SymmetricGNB, test=test, **options
     )
     assert len(model.factorization(rows)["row"]) > 0
@@ -97,15 +98,17 @@ def test_factorization_lists_the_twins_pairs(cls):
 def test_gnb_with_no_pairs_is_naive_bayes(cls, smoothing):
     X, y = dependent_table(1)
     model = cls(min_epsilon=np.inf, smoothing=smoothing).fit(X, y)
-    assert_allclose(model.predict_proba(X), NaiveBayes().fit(X, y).predict_proba(X))
+    naive = NaiveBayes(alpha="auto" if smoothing == "shrink" else 1.0).fit(X, y)
+    assert_allclose(model.predict_proba(X), naive.predict_proba(X))
 
 
 @pytest.mark.parametrize("cls", COUNTING)
 @pytest.mark.parametrize("seed", range(3))
-def test_every_counted_model_equals_its_twin(cls, seed):
+@pytest.mark.parametrize("alpha", ["auto", 0.6])
+def test_every_counted_model_equals_its_twin(cls, seed, alpha):
     X, y, weights, rows = problem(seed)
-    twin, rows, joint = Twin(X, y, weights, 0.6), rows[:5], TWINS[cls.__name__]
-    model = cls(alpha=0.6, **CODES).fit(X, y, weights)
+    twin, rows, joint = Twin(X, y, weights, alpha), rows[:5], TWINS[cls.__name__]
+    model = cls(alpha=alpha, **CODES).fit(X, y, weights)
     expected = np.log([[joint(twin, row, c) for c in twin.classes] for row in rows])
     assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-9)
 

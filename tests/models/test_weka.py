@@ -83,7 +83,9 @@ def weka(tmp_path_factory):
 def test_probabilities_equal_weka(weka, name, model):
     folder, splits = weka
     train, test = splits[name]
-    fitted = model(categorical_features="all").fit(train[:, :-1], train[:, -1])
+    fitted = model(categorical_features="all", alpha=1.0).fit(
+        train[:, :-1], train[:, -1]
+    )
     expected = np.loadtxt(folder / f"{name}-{model.__name__}.txt")
     np.testing.assert_allclose(
         fitted.predict_proba(test[:, :-1]), expected, rtol=0, atol=1e-9

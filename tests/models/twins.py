@@ -8,10 +8,14 @@ from scipy import stats
 
 
 class Twin:
-    """Counts by scanning the rows. NaN is an ignored value."""
+    """Counts by scanning the rows. NaN is an ignored value.
 
-    def __init__(self, X, y, weights=None, alpha=1.0):
+    Automatic smoothing is written for weights that are not those of whole classes.
+    """
+
+    def __init__(self, X, y, weights=None, alpha="auto"):
         self.X, self.y, self.alpha = X, y, alpha
+        self.fixed = 1.0 if alpha == "auto" else alpha
         self.w = np.ones(len(y)) if weights is None else weights
         self.classes = np.unique(y)
         self.levels = [sorted({v for v in column if v == v}) for column in X.T]
@@ -32,14 +36,22 @@ class Twin:
     def prior(self, c):
         return (self.count(c) + 1) / (self.count() + len(self.classes))
 
-    def smooth(self, count, total, k, smoothing="laplace"):
+    def pseudo_count(self, c, known, smoothing="shrink"):
+        if self.alpha != "auto" or smoothing != "shrink":
+            return self.fixed
+        return len(self.classes) * self.count(c, known=known) / self.count(known=known)
+
+    def smooth(self, count, c, known, k, smoothing):
+        total, alpha = (
+            self.count(c, known=known),
+            self.pseudo_count(c, known, smoothing),
+        )
         if smoothing == "paper":
             return (count + 0.5) / (total + 1)
-        return (count + self.alpha) / (total + self.alpha * k)
+        return (count + alpha) / (total + alpha * k)
 
-    def single(self, c, j, v, smoothing="laplace"):
-        counts = self.count(c, [(j, v)]), self.count(c, known=[j])
-        return self.smooth(*counts, self.k[j], smoothing)
+    def single(self, c, j, v, smoothing="shrink"):
+        return self.smooth(self.count(c, [(j, v)]), c, [j], self.k[j], smoothing)
 
     def pair_counts(self, c, i, a, j, b):
         wanted = [], [(i, a)], [(j, b)], [(i, a), (j, b)]
@@ -58,11 +70,12 @@ class Twin:
 
     def score_error(self, c, i, a, j, b, smoothing="shrink"):
         n, n_a, n_b, n_ab = self.pair_counts(c, i, a, j, b)
-        naive = self.smooth(n_a, n, self.k[i], smoothing)
-        naive *= self.smooth(n_b, n, self.k[j], smoothing)
+        naive = self.smooth(n_a, c, [i, j], self.k[i], smoothing)
+        naive *= self.smooth(n_b, c, [i, j], self.k[j], smoothing)
         if smoothing == "shrink":
-            return math.log((n_ab + self.alpha) / (n * naive + self.alpha))
-        return math.log(self.smooth(n_ab, n, self.k[i] * self.k[j], smoothing) / naive)
+            return math.log((n_ab + self.fixed) / (n * naive + self.fixed))
+        joint = self.smooth(n_ab, c, [i, j], self.k[i] * self.k[j], smoothing)
+        return math.log(joint / naive)
 
     def matching(self, row, classes, min_epsilon=2, smoothing="shrink", test="normal"):
         ranked = []
@@ -78,7 +91,7 @@ class Twin:
                 taken.append((i, j))
         return taken
 
-    def naive(self, row, c, smoothing="laplace"):
+    def naive(self, row, c, smoothing="shrink"):
         singles = [self.single(c, j, row[j], smoothing) for j in self.evidence(row)]
         return self.prior(c) * math.prod(singles)
 
@@ -120,17 +133,35 @@ class Twin:
 
     def factor(self, row, c, parent, child, spread):
         """P(child | parent, c); `spread` shares one pseudo-count among the levels."""
-        _, n_a, _, n_ab = self.pair_counts(c, parent, row[parent], child, row[child])
-        pseudo = self.alpha / self.k[child] if spread else self.alpha
-        return (n_ab + pseudo) / (n_a + pseudo * self.k[child])
+        k, both, n_classes = self.k[child], [parent, child], len(self.classes)
+        overall = self.count(None, [(child, row[child])], both) + n_classes
+        overall /= self.count(known=both) + n_classes * k
+        factors, seen = {}, []
+        for d in self.classes:
+            _, n_a, n_b, n_ab = self.pair_counts(
+                d, parent, row[parent], child, row[child]
+            )
+            alpha = self.pseudo_count(d, both)
+            pseudo = alpha / k if spread else alpha
+            more = max(1 - alpha, 0) * k if self.alpha == "auto" else 0
+            factors[d] = (n_ab + pseudo + more * overall) / (n_a + pseudo * k + more)
+            if n_a and n_b:
+                seen.append(d)
+        if self.alpha != "auto" or c in seen:
+            return factors[c]
+        return min(factors[d] for d in [c, *(seen or self.classes)])
 
     def aode(self, row, c, weighted=False):
         known, models, weights = self.evidence(row), [], []
         for i in known:
             cells = len(self.classes) * self.k[i]
-            pseudo = self.alpha / cells if weighted else self.alpha
+            pseudo = self.pseudo_count(c, [i]) / (cells if weighted else 1)
             parent = self.count(c, [(i, row[i])]) + pseudo
-            parent /= self.count(known=[i]) + pseudo * cells
+            if self.alpha == "auto":
+                parent /= self.count(c, known=[i]) + pseudo * self.k[i]
+                parent *= self.count(c) / self.count()
+            else:
+                parent /= self.count(known=[i]) + pseudo * cells
             factors = [self.factor(row, c, i, j, weighted) for j in known if j != i]
             models.append(parent * math.prod(factors))
             weights.append(self.information(i) if weighted else 1)
@@ -139,7 +170,7 @@ class Twin:
         return np.average(models, weights=weights if any(weights) else None)
 
     def hnb(self, row, c):
-        alpha, known = self.alpha, self.evidence(row)
+        alpha, known = self.fixed, self.evidence(row)
         score = (self.count(c) + alpha / len(self.classes)) / (self.count() + alpha)
         for j in known:
             parents = [i for i in known if i != j]
@@ -148,8 +179,9 @@ class Twin:
                 factors = [self.factor(row, c, i, j, True) for i in parents]
                 score *= np.average(factors, weights=weights)
             else:
-                score *= self.count(c, [(j, row[j])]) + alpha / self.k[j]
-                score /= self.count(c, known=[j]) + alpha
+                pseudo = self.pseudo_count(c, [j])
+                score *= self.count(c, [(j, row[j])]) + pseudo / self.k[j]
+                score /= self.count(c, known=[j]) + pseudo
         return score
 
     def tree(self):

@@ -64,3 +64,20 @@ def test_terms_of_pure_noise_lose_their_weight(seed):
     solution = solved(seed, 400, [0, 0])
     assert solution.weights[1:].sum() > 0.5
     assert not discounted_weights(solution, TUNING)[1:].any()
+
+
+@pytest.mark.parametrize("strength", [0, 0.05])
+def test_a_doubted_model_gives_way_to_the_posterior_mean_of_naive_bayes(strength):
+    rng = np.random.default_rng(0)
+    terms = rng.normal(-strength, 0.5, size=(5, 1, 100))
+    intercept, offsets = rng.choice([-1, 1], (1, 1, 100)), np.zeros((1, 100), "f4")
+    solution = _solver.intercepts_only(offsets, intercept, np.ones(100), 5)
+    fill = partial(np.copyto, src=terms)
+    solution = _solver.solve(
+        _solver.with_family(solution, 5, FamilyPrior(1.0, 10.0), fill)
+    )
+    scales = np.linspace(0, 1, 5001)
+    losses = np.logaddexp(0, np.outer(scales, terms.sum(axis=0))).sum(axis=1)
+    expected = np.average(scales, weights=np.exp(-losses))
+    weights = discounted_weights(solution, replace(TUNING, doubtful_gain=1e6))
+    assert_allclose(weights[1:], expected, rtol=0.01)

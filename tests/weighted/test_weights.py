@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sknbdiag import DependencyDiagnostics, WeightedGNB
+from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 from tests.diagnostics.test_real_tables import WEIGHINGS
 
 pytestmark = pytest.mark.usefixtures("one_dealing")
@@ -71,3 +71,23 @@ def test_groups_stop_a_subjects_rows_from_vouching_for_each_other(n_features):
         for groups in (subject, None)
     ]
     assert losses[0] < 1.03 * np.log(2) < losses[1]
+
+
+def test_a_weak_signal_in_a_small_table_with_copies_keeps_its_ranking():
+    """Seventy rows cannot prove the signal, but they do say which class leads."""
+    errors = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        y = np.arange(2072) % 3
+        X = np.where(
+            rng.random((2072, 5)) < 0.18, y[:, None], rng.integers(3, size=(2072, 5))
+        )
+        X = X + 3 * rng.integers([1, 1, 1, 3, 3], size=X.shape)
+        rows = np.r_[:72, :36]
+        models = (cls(categorical_features="all") for cls in (WeightedGNB, NaiveBayes))
+        errors.append(
+            [1 - m.fit(X[rows], y[rows]).score(X[72:], y[72:]) for m in models]
+        )
+    weighted, naive = np.mean(errors, axis=0)
+    assert naive < 0.6
+    assert weighted < naive + 0.02
