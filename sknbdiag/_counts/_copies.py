@@ -128,7 +128,8 @@ def _common_unit(counts: Floats) -> float:
         return np.nan
     # Euclid's algorithm would multiply the rounding of fractional weights. But the two
     # closest of so many counts are few rows apart.
-    for unit in gaps.min() / np.arange(1, _MOST_ROWS_APART + 1):
+    units = gaps.min() / np.arange(1, _MOST_ROWS_APART + 1)
+    for unit in units[_are_whole(counts[-1] / units)]:
         if _are_whole(counts / unit).all():
             # A feature's counts add up to the class's, so only half may be free.
             chance = max(unit, 1) ** (-len(gaps) / 2) if _are_whole(counts).all() else 0

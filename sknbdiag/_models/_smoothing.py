@@ -63,7 +63,5 @@ class Smoothing(NamedTuple):
         overall = smoothed(self.rows(n_b), self.rows(n_c), self.shared, self.shared * k)
         factors = smoothed(n_ab, n_a, alpha * s + more * overall, alpha * s * k + more)
         # Where a class lacks either value, its factor is all pseudo-counts, and often
-        # far above what the other classes' rows give. So it gets no more than they do.
-        has_both = (n_a > 0) & (n_b > 0)
-        least = np.where(has_both | ~has_both.any(axis=0), factors, 1).min(axis=0)
-        return np.where(has_both, factors, np.minimum(factors, least))
+        # far above what the other classes' rows give. So it gets the least of all.
+        return np.where((n_a > 0) & (n_b > 0), factors, factors.min(axis=0))

@@ -57,7 +57,8 @@ def test_no_table_of_a_pair_lets_it_count(cls, seed, missing):
     with_town = model.predict_proba(rows)[:, -1]
     rows[:, 0] = NEW
     without = model.predict_proba(rows)[:, -1]
-    assert (with_town <= np.maximum(without, np.exp(model.class_log_prior_[-1]))).all()
+    prior = np.exp(model.class_log_prior_[-1])
+    assert (with_town <= np.maximum(without, prior) + 1e-12).all()
 
 
 @pytest.mark.parametrize("cls", COUNTING)

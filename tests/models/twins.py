@@ -149,7 +149,7 @@ class Twin:
                 seen.append(d)
         if self.alpha != "auto" or c in seen:
             return factors[c]
-        return min(factors[d] for d in [c, *(seen or self.classes)])
+        return min(factors.values())
 
     def aode(self, row, c, weighted=False):
         known, models, weights = self.evidence(row), [], []

@@ -154,7 +154,7 @@ def test_a_step_takes_few_cells():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 2))
     model = WeightedGNB().fit(X, rng.random(20_000) < np.where(X[:, 0] > 0, 0.8, 0.2))
-    assert len(model.term_table(0)["value"]) < model.n_bins / 10
+    assert len(model.term_table(0)["value"]) < 256 / 10
     assert len(model.term_table(1)["value"]) <= 3
 
 
