@@ -19,7 +19,8 @@ class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
     """Naive Bayes on a table of any column types.
 
     The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /
-    (N_c + α k_i). On category codes it is scikit-learn's ``CategoricalNB``.
+    (N_c + α k_i). On category codes, and with a number for ``alpha``, it is
+    scikit-learn's ``CategoricalNB``.
 
     Parameters
     ----------

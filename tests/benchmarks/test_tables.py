@@ -84,7 +84,7 @@ def test_literal_reading_equals_the_package(wine):
 
     scores = dict(_readings.scores(encode, y, train, test, 5))
     for method, model in {
-        "NB: Literal": NaiveBayes(),
+        "NB: Literal": NaiveBayes(alpha=1.0),
         "GNB_s: Literal": SymmetricGNB(smoothing="paper"),
         "GNB_a: Literal": AsymmetricGNB(smoothing="paper"),
         "GNB_s: Laplace smoothing": SymmetricGNB(smoothing="laplace"),
@@ -131,7 +131,7 @@ def test_command_writes_results_and_page(wine, tmp_path, monkeypatch, capsys):
 
     errors, predictors = [], []
     for train, test in _datasets.splits(y, 2):
-        model = NaiveBayes(n_bins=5).fit(X.iloc[train], y[train])
+        model = NaiveBayes(n_bins=5, alpha=1.0).fit(X.iloc[train], y[train])
         errors.append(100 - 100 * model.score(X.iloc[test], y[test]))
         diagnostics = DependencyDiagnostics(n_bins=5, smoothing="paper", candidates=[])
         predictors.append(diagnostics.fit(X.iloc[train], y[train]).mean_score_error_)

@@ -43,7 +43,7 @@ def test_a_rare_level_never_counts_for_a_class_that_lacks_it(cls, seed, missing)
     if cls in (NaiveBayes, SymmetricGNB, AsymmetricGNB):
         assert (with_town < without).all()
     # As a parent, the level takes the place of other evidence, for or against.
-    assert (with_town < 2 * np.maximum(without, 0.01)).all()
+    assert (with_town < 1.2 * np.maximum(without, 0.01)).all()
 
 
 @pytest.mark.parametrize("cls", COUNTING)
