@@ -23,7 +23,7 @@ class AODEScorer(Scorer):
         super().__init__(statistics, pairs)
         layout = statistics.layout
         s, parent_s = self.pseudo_counts(statistics.paired_k)
-        self.factors = Factors(pairs, s)
+        self.factors = Factors(statistics, pairs, s)
         self.weights = self.parent_weights()
         self.shift = self.prior_shift(statistics.counts.classes)
         joint = self._joint(parent_s[layout.position_of])

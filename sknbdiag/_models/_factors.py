@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base._compile import reordering_kernel
 from .._base._typing import Bools, Floats, Ints
-from ._statistics import PairStatistics
+from ._statistics import CountStatistics, PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
 _LANES = 16
@@ -31,9 +31,14 @@ class Factors:
     """
 
     def __init__(
-        self, pairs: PairStatistics, s: Floats, weights: Floats | None = None
+        self,
+        statistics: CountStatistics,
+        pairs: PairStatistics,
+        s: Floats,
+        weights: Floats | None = None,
     ) -> None:
-        statistics, k = pairs.statistics, pairs.statistics.paired_k
+        # The pairs may be shared with a model that smooths otherwise.
+        k = statistics.paired_k
         self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))

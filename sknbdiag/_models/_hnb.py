@@ -23,7 +23,7 @@ class HNBScorer(Scorer):
     def __init__(self, statistics: CountStatistics, pairs: PairStatistics) -> None:
         super().__init__(statistics, pairs)
         k, information = statistics.paired_k, pairs.conditional_information
-        self.factors = Factors(pairs, 1 / k, information)
+        self.factors = Factors(statistics, pairs, 1 / k, information)
         #: (paired features, paired features): I(X_i;X_j|C), with a diagonal of 0.
         self.weights = np.zeros((len(k), len(k)))
         self.weights[statistics.layout.pairs] = information

@@ -124,13 +124,16 @@ def test_row_errors(fitted, symmetric):
 
 
 @pytest.mark.parametrize("cv", [None, KFold(4)], ids=["one out", "folds"])
-def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv):
+@pytest.mark.parametrize("alpha", [1.0, "auto"])
+def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv, alpha):
     X, y = dependent_table(3, 48, 3, gaps=0.05)
     X[0, 1] = 99  # a level that only this row has
     options = {"categorical_features": "all", "missing": "ignore", "cv": cv}
-    pairs = pd.DataFrame(DependencyDiagnostics(**options).fit(X, y).pairs_)
+    pairs = pd.DataFrame(DependencyDiagnostics(alpha=alpha, **options).fit(X, y).pairs_)
+    # A refit would share out the left-out row's pseudo-counts again.
+    tolerance = 5e-4 if alpha == "auto" and cv is None else 1e-9
     twins = [
-        (Twin(X[train], y[train]), X[r])
+        (Twin(X[train], y[train], alpha=alpha), X[r])
         for train, test in (cv or LeaveOneOut()).split(X)
         for r in test
     ]
@@ -147,7 +150,7 @@ def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv):
         losses = [
             log_loss(y, p / p.sum(axis=1, keepdims=True)) for p in (naive, joined)
         ]
-        assert pair.gain == pytest.approx(losses[0] - losses[1])
+        assert pair.gain == pytest.approx(losses[0] - losses[1], abs=tolerance)
 
 
 @pytest.mark.parametrize("kind", ["numbers", "rare words", "many categories"])
