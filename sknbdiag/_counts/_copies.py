@@ -19,6 +19,7 @@ from scipy import optimize, special
 
 from .._base._parallel import thread_map
 from .._base._typing import Bits, Bools, Floats, Ints, Values
+from .._encoding._column import HUGE
 from .._encoding._input import Input
 from .._encoding._target import Target
 from ._counts import Counts
@@ -167,7 +168,10 @@ def _hash_numbers(values: Values, odd: Bits | np.uint64) -> Bits:
     """Hash numbers by odd factors that broadcast. Zero stays zero, as if unstored."""
     numbers = values.astype(float) + 0.0  # adding zero turns -0 into 0
     numbers[numbers != numbers] = np.nan  # of which there are many bit patterns
-    return scramble(numbers.view(np.uint64), odd)
+    bits = numbers.view(np.uint64)
+    if values.dtype.kind in "iu" and (is_huge := np.abs(numbers) >= HUGE).any():
+        bits[is_huge] = values[is_huge].astype(np.uint64)  # which floats would confuse
+    return scramble(bits, odd)
 
 
 def scramble(bits: Bits, odd: Bits | np.uint64 = _ODD) -> Bits:
@@ -213,7 +217,9 @@ def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
         expected = 1 - own_probability[members][rare][repeated]
         honest = disagree.sum() > _HONEST_DISAGREEMENT * expected.sum() + 1
         mean = 1.0 if honest or mean < _LEAST_MEAN_WEIGHT else mean
-        classes.append((members, mean * divisor, mean > 1, np.median(own[rare])))
+        # Repeats that chance explains are no sign of copies, however many they are.
+        typical = np.median(own[rare]) * (own[rare].mean() > 1.5 * chance[rare].mean())
+        classes.append((members, mean * divisor, mean > 1, typical))
 
     counts = repeats.copy()
     found = [weight for _, weight, _, _ in classes if weight > 1]
@@ -232,9 +238,10 @@ def _common_divisor(repeats: Floats) -> float:
     """Return the factor by which a whole table of counts was multiplied, or 1."""
     values = np.unique(repeats)
     exact = (values == np.floor(values)).all() and values[-1] < 2**53
-    if not exact or len(values) < _LEAST_DIFFERENT_WEIGHTS:
-        return 1.0
-    return float(np.gcd.reduce(values.astype(np.int64)))
+    divisor = float(np.gcd.reduce(values.astype(np.int64))) if exact else 1.0
+    # A sparse table has few different counts, but very many that are the divisor.
+    is_sparse = len(values) > 1 and np.count_nonzero(repeats == divisor) >= _RARE_ROWS
+    return divisor if is_sparse or len(values) >= _LEAST_DIFFERENT_WEIGHTS else 1.0
 
 
 def _mean_observation_weight(repeats: Floats, by_chance: Floats) -> float:

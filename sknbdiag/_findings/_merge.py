@@ -63,10 +63,9 @@ def choose_merges(
         for counts in cells[:4]:
             counts[y[rows], np.arange(len(rows))] -= removed[rows]
         sizes = np.count_nonzero(_joint_counts(statistics, i, j)), cells.k_a, cells.k_b
+        n_c, alpha = statistics.smoothing.among(cells.n_c)
         joint, first, second = (
-            single_probability(
-                cells.n_c, np.maximum(n, 0), k, statistics.alpha, LAPLACE
-            )
+            single_probability(n_c, np.maximum(n, 0), k, alpha, LAPLACE)
             for n, k in zip((cells.n_ab, cells.n_a, cells.n_b), sizes, strict=True)
         )
         joined = scores.copy()

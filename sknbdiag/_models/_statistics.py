@@ -72,11 +72,6 @@ class CountStatistics:
         return other
 
     @property
-    def alpha(self) -> float:
-        """The mean pseudo-count of a cell, over the classes."""
-        return self.smoothing.each + self.smoothing.shared / self.n_classes
-
-    @property
     def pair_parameters(self) -> PairParameters:
         """The parameters, in an estimator that tests value pairs."""
         assert isinstance(self.parameters, PairParameters)

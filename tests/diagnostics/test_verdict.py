@@ -201,7 +201,7 @@ def test_recommend_returns_an_unfitted_estimator_configured_alike():
 
 @pytest.mark.parametrize(
     ("given", "expected"),
-    [(10, 256), (np.int64(10), 256), (11, 11)],
+    [("auto", "auto"), (np.int64(10), 10), (11, 11)],
 )
 def test_only_values_other_than_the_defaults_reach_a_candidate(given, expected):
     X = np.random.default_rng(0).integers(2, size=(400, 3))
