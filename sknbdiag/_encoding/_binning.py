@@ -5,6 +5,7 @@ number of bins, and returns rising cuts. A value equal to a cut is in the lower 
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from .._numerics._measures import entropy_terms
 Strategy = Callable[[Floats, Floats, int], Floats]
 
 #: Under ``n_bins="auto"``, the shares of a column that are cut off at each end, where
-#: that leaves at least so many rows beyond the cut.
-TAILS, TAIL_ROWS = (0.03, 0.01, 0.003, 0.001), 10
+#: that leaves at least so many rows beyond the cut. A column with too few rows for the
+#: first gets none: in a small table they cost the models with pairs more than they
+#: give.
+TAILS, TAIL_ROWS = (0.01, 0.03, 0.003, 0.001), 10
 #: Microseconds in the round spans of time, up to a day.
 _TIME_UNITS = np.array([1, 1e3, 1e6, 6e7, 3.6e9, 8.64e10])
 
@@ -287,6 +290,6 @@ class Binning(NamedTuple):
 
     def quantiles(self, total: float) -> Floats:
         """Return the rising shares that the cuts aim at, in a column of this weight."""
-        tails = np.array([tail for tail in TAILS if tail * total >= self.least_tail])
+        tails = np.array(list(takewhile(lambda t: t * total >= self.least_tail, TAILS)))
         even = np.arange(1, self.n_bins) / self.n_bins
         return np.sort(np.concatenate([tails, even, 1 - tails]))

@@ -165,3 +165,21 @@ def test_boosting_on_two_columns_of_adult_is_as_good_as_naive_bayes(data_dir):
         for model in (boosted, NaiveBayes())
     )
     assert ours > naive - 0.01
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_levels", "by_class"), [(3, 3, True), (2, 30, False)]
+)
+def test_repeated_rows_do_not_tell_the_labels(n_columns, n_levels, by_class):
+    X, y = noise(600, n_columns, n_levels)
+    source = np.arange(600).repeat(1 + 4 * y if by_class else 3)
+    columns = transformer().fit_transform(X[source], y[source])
+    once = columns[np.unique(source, return_index=True)[1]]
+    assert ranking(once, y) < 0.56
+    assert tree_accuracy(once, y) < 0.6
+
+
+def test_rows_of_no_weight_among_many_folds():
+    X, y = noise(60, 2, 3)
+    columns = transformer(cv=LeaveOneOut()).fit_transform(X, y, np.arange(60) % 3)
+    assert np.isfinite(columns).all()

@@ -26,7 +26,7 @@ def sizes(column, **parameters):
     ("n_rows", "tail"),
     [
         (300, [30]),
-        (400, [12, 28]),
+        (900, [90]),
         (1000, [10, 20, 70]),
         (20_000, [20, 40, 140, 400, 1400]),  # long enough to be spared its sort
     ],
