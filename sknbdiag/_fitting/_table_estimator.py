@@ -69,8 +69,6 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
     )
     #: Places the cuts under ``binning="quantile"``.
     _quantile_cuts: ClassVar[Strategy] = staticmethod(quantile_cuts)
-    #: Whether weights that are too light to be frequencies are scaled up.
-    _rescales_weights: ClassVar[bool] = False
 
     n_jobs: int | None
     #: The labels of a frame's columns in ``fit``, if they were whole numbers.
@@ -105,11 +103,10 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             table = named(read_input(X), feature_names)
             target = self._read_target(table, y, sample_weight)
             numbers = read_groups(groups, table.shape[0])
-            training = InMemory.read(table, target, parameters, quantile)
+            training = InMemory.read(table, target, parameters, quantile, numbers)
             name = getattr(y, "name", None)
             return replace(
                 training,
-                groups=numbers,
                 passed=Passed(X, y, groups),
                 target_name=name if isinstance(name, str) and name else None,
                 names_were_passed=feature_names is not None,
@@ -127,7 +124,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             )
         weights = read_weights(sample_weight, table.shape[0])
         target = read_target(y, table.shape[0], weights, classes)
-        check_total_weight(target.total_weight, target.n_rows, self._rescales_weights)
+        check_total_weight(target.total_weight)
         return target
 
     def _set_encoder(self, parameters: Parameters, encoder: Encoder) -> None:

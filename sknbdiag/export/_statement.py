@@ -45,6 +45,11 @@ def statement(
 
     given = encoder.column_names
     reads = {j: given[encoder.column_of[j]] for j in features}
+    for j in set(encoder.column_of[features]) & set(encoder.numerals):
+        raise ValueError(
+            f"{given[j]!r} held numbers as text in fit, which databases read in "
+            "different ways. Convert it to numbers, and refit."
+        )
     levels = {f"k{i}": column(name) for i, name in enumerate(keep)} | {
         f"l{j}": _level(column(reads[j]), encoder.features[j], dialect)
         for j in features
@@ -124,13 +129,16 @@ def _level(column: Node, feature: Feature, dialect: str) -> Node:
     if isinstance(feature, Categories) and feature.kind not in ("date", "duration"):
         value, branches = _categories(column, feature, dialect)
     else:
+        if isinstance(feature, Bins) and feature.origin:  # exact, before any cast
+            origin = exp.Paren(this=_whole(feature.origin))
+            column = exp.Paren(this=exp.Sub(this=column, expression=origin))
         value = _number(column, feature.kind, dialect)
         if isinstance(feature, Categories):
             branches = [(_real(v), _whole(at)) for v, at in feature.level_of.items()]
     if isinstance(feature, Bins):
         found = _search(value, feature.cuts.tolist(), 0)
     else:
-        found = _case(branches, _whole(-1), value.copy())
+        found = _case(branches, _whole(feature.unseen_level), value.copy())
     missing = _whole(feature.n_levels - 1 if feature.has_missing else -1)
     return _case([(exp.Is(this=value, expression=exp.Null()), missing)], found)
 

@@ -201,7 +201,7 @@ def test_recommend_returns_an_unfitted_estimator_configured_alike():
 
 @pytest.mark.parametrize(
     ("given", "expected"),
-    [(10, 256), (np.int64(10), 256), (11, 11)],
+    [("auto", "auto"), (np.int64(10), 10), (11, 11)],
 )
 def test_only_values_other_than_the_defaults_reach_a_candidate(given, expected):
     X = np.random.default_rng(0).integers(2, size=(400, 3))
@@ -225,3 +225,11 @@ def test_candidates():
         skipped.recommend()
     with pytest.raises(ValueError, match=r"holds 'KDB'.*AODE"):
         verdict_of(X, y, candidates=["KDB"])
+
+
+def test_evaluating_on_the_training_rows_gets_a_caution():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 4)), rng.integers(2, size=400)
+    diagnostics = DependencyDiagnostics(candidates=["TAN"]).fit(X[:200], y[:200])
+    assert "seen" in diagnostics.evaluate(X[199::-1], y[199::-1]).cautions
+    assert not diagnostics.evaluate(X[200:], y[200:]).cautions

@@ -266,7 +266,6 @@ def test_too_many_classes_are_refused_by_name():
         WeightedGNB().fit(X, np.arange(4000) // 2)
 
 
-@pytest.mark.filterwarnings("ignore:sample_weight averages")
 @pytest.mark.parametrize("alpha", [1e-50, 1e50])
 @pytest.mark.parametrize("weight", [1e-200, 1e-20, 1e12])
 def test_extreme_weights_and_smoothing_stay_finite(weight, alpha):
