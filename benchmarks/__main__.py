@@ -16,6 +16,7 @@ BENCHMARKS = {
     "causes": "how often the ladder and the groups find a planted cause",
     "terms": "what pruning and constraints cost, and the term intervals' coverage",
     "transformer": "what the transformer's columns are worth to another model",
+    "text": "the classifiers on raw text, beside a pipeline and two SVMs",
     "speed": "time and memory beside peers",
 }
 

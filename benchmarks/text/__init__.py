@@ -1,0 +1,30 @@
+"""The classifiers on raw text, beside three peers. Writes docs/text-benchmark.md."""
+
+import argparse
+
+from threadpoolctl import threadpool_limits
+
+from .._pages import DOCS
+from ._measure import at_scale, measure, warm_up
+from ._page import page
+from ._sets import CORPORA
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks text", description=__doc__)
+    parser.add_argument(
+        "--tuning",
+        action="store_true",
+        help="print the results on the tuning sets alone, and write no page",
+    )
+    only_tuning = parser.parse_args(argv).tuning
+    results = {}
+    with threadpool_limits(1):
+        warm_up()
+        for name, corpus in CORPORA.items():
+            if corpus.tuned_on or not only_tuning:
+                results[name] = measure(name)
+                print(name, *results[name].items(), sep="\n  ", flush=True)
+    if not only_tuning:
+        text = page(results, at_scale())
+        (DOCS / "text-benchmark.md").write_text(text, encoding="utf-8")

@@ -180,7 +180,11 @@ def _names(encoder: State) -> list[str]:
 
 
 def _from_version_3(owner: type, state: State) -> State:
-    """Count the rows so far, and bring each encoder up to date."""
+    """Read no text, count the rows so far, and bring each encoder up to date."""
+    if "class_prior" in state["attributes"]:  # all but the Discretizer
+        added, fitted = {"text_features": None}, state["fitted"]
+        fitted = fitted and fitted | {"settings": added | fitted["settings"]}
+        state = state | {"attributes": added | state["attributes"], "fitted": fitted}
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:
         return state
     fitted = fitted | {"encoder": _encoder_from_version_3(fitted["encoder"])}

@@ -106,6 +106,14 @@ def checked_by(*rules: Rule) -> Any:
     return field(metadata={"rule": either(*rules)})
 
 
+class TextSettings(NamedTuple):
+    """``text_features``; whether tokens include pairs and runs; and ``max_memory``."""
+
+    columns: Any = None
+    phrases: bool = False
+    max_memory: float = GIB
+
+
 @dataclass(frozen=True, eq=False)
 class EncodingParameters:
     """The parameters of every estimator. Fields are named as in the constructor."""
@@ -147,6 +155,10 @@ class EncodingParameters:
     def ordered_columns(self) -> list[Any]:
         """Return the names or indices of the columns that must keep their order."""
         return []
+
+    def text_settings(self) -> TextSettings | None:
+        """Return how free text is read, or None in an estimator that never reads it."""
+        return None
 
     def export(self) -> dict[str, Any]:
         """Return the values by their public names, which no release changes."""

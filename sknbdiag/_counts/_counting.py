@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from .._base._compile import kernel
 from .._base._parallel import n_threads, slices, thread_map
@@ -28,8 +29,8 @@ class Batch:
     n_jobs: int | None
 
 
-def count_singles(batch: Batch, offsets: Ints) -> Counts:
-    """Count the classes, and each level by class."""
+def count_singles(batch: Batch, offsets: Ints, with_tokens: bool = True) -> Counts:
+    """Count the classes, and each level and token by class."""
     n_classes = len(batch.target.classes)
 
     def count(rows: slice) -> Counts:
@@ -43,10 +44,21 @@ def count_singles(batch: Batch, offsets: Ints) -> Counts:
             stored = np.zeros((n_classes, len(block.zeros)))
             _add_levels(block.indptr, block.features, y, w, stored)
             singles[:, block.zeros] += np.maximum(classes[:, None] - stored, 0)
-        return Counts(offsets, classes, singles[:, :-1])
+        texts = block.texts.items() if with_tokens else ()
+        tokens = {j: count_tokens(t.bag, y, w, n_classes) for j, t in texts}
+        return Counts(offsets, classes, singles[:, :-1], tokens=tokens)
 
     parts = thread_map(count, batch.table.blocks(), batch.n_jobs)
     return sum(parts, start=next(parts))
+
+
+def count_tokens(bag: sparse.csr_array, y: Ints, w: Floats, n_classes: int) -> Floats:
+    """Return the (classes, tokens) weight of the rows that hold each token."""
+    counts, tokens = np.zeros((n_classes, bag.shape[1])), bag.indices
+    _add_levels(
+        bag.indptr.astype(int), tokens.astype(np.int32, copy=False), y, w, counts
+    )
+    return counts
 
 
 def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:

@@ -1,6 +1,6 @@
 """The counts that every model and diagnostic is a function of."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Counts:
     ``classes`` (N_c) is (classes,) and ``singles`` (N_ca) is (classes, levels), where
     feature ``j`` owns the levels from ``offsets[j]`` on. ``cells`` (N_cab) is
     (classes, cells of ``layout``); both are None for a model with no pairs.
+    ``tokens`` has (classes, tokens) counts for each text feature.
     """
 
     offsets: Ints
@@ -24,6 +25,7 @@ class Counts:
     singles: Floats
     layout: Layout | None = None
     cells: Floats | None = None
+    tokens: dict[int, Floats] = field(default_factory=dict)
 
     def __add__(self, other: "Counts") -> "Counts":
         cells = None
@@ -34,6 +36,7 @@ class Counts:
             classes=self.classes + other.classes,
             singles=self.singles + other.singles,
             cells=cells,
+            tokens={j: n + other.tokens[j] for j, n in self.tokens.items()},
         )
 
     def __sub__(self, part: "Counts") -> "Counts":
@@ -53,6 +56,7 @@ class Counts:
             classes=less(self.classes, part.classes),
             singles=less(self.singles, part.singles),
             cells=cells,
+            tokens={j: less(n, part.tokens[j]) for j, n in self.tokens.items()},
         )
 
     def scaled(self, factors: Floats) -> "Counts":
@@ -62,6 +66,7 @@ class Counts:
             classes=self.classes * factors,
             singles=self.singles * factors[:, None],
             cells=None if self.cells is None else self.cells * factors[:, None],
+            tokens={j: n * factors[:, None] for j, n in self.tokens.items()},
         )
 
     def regrouped(
@@ -74,7 +79,7 @@ class Counts:
         """
         singles = _add_at(self.singles, level_map + 1, offsets[-1] + 1)[:, 1:].copy()
         if layout is None or self.layout is None or self.cells is None:
-            return Counts(offsets, self.classes, singles)
+            return Counts(offsets, self.classes, singles, tokens=self.tokens)
         old = self.layout
         slot_map = np.full(old.n_slots + 1, -1)
         slot_map[old.slot_of[:-1]] = layout.slot_of[level_map]
@@ -82,7 +87,9 @@ class Counts:
             old.n_slots == layout.n_slots
             and (np.diff(slot_map[:-1], prepend=-1) == 1).all()
         ):
-            return Counts(offsets, self.classes, singles, layout, self.cells)
+            return Counts(
+                offsets, self.classes, singles, layout, self.cells, self.tokens
+            )
         cells = np.zeros((len(self.classes), layout.n_cells))
         for chunk in slices(old.n_cells, 2**20):
             a, b = (slot_map[s] for s in old.slots_of(np.r_[chunk]))
@@ -90,7 +97,7 @@ class Counts:
             targets = layout.row_start[a[kept]] + b[kept]
             for new, counts in zip(cells, self.cells[:, chunk], strict=True):
                 np.add.at(new, targets, counts[kept])
-        return Counts(offsets, self.classes, singles, layout, cells)
+        return Counts(offsets, self.classes, singles, layout, cells, self.tokens)
 
     def still_tabled(self, level_map: Ints, offsets: Ints) -> Bools:
         """Return which regrouped levels would have complete pair counts."""
@@ -105,14 +112,15 @@ class Counts:
         state: State = {"classes": self.classes, "singles": self.singles}
         if self.layout is not None and self.cells is not None:
             state |= {"tabled": self.layout.tabled, "cells": self.cells}
+        if self.tokens:
+            state["tokens"] = [list(entry) for entry in self.tokens.items()]
         return state
 
     @classmethod
     def restore(cls, state: State, offsets: Ints) -> "Counts":
         layout = Layout(offsets, state["tabled"]) if "tabled" in state else None
-        return cls(
-            offsets, state["classes"], state["singles"], layout, state.get("cells")
-        )
+        cells, tokens = state.get("cells"), dict(state.get("tokens", []))
+        return cls(offsets, state["classes"], state["singles"], layout, cells, tokens)
 
 
 def _add_at(counts: Floats, index: Ints, size: int) -> Floats:

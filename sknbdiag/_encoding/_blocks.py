@@ -1,7 +1,7 @@
 """Work in blocks of rows: a block of levels, and blocks' results stacked as one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,7 @@ from scipy import sparse
 from .._base._parallel import thread_each, thread_map
 from .._base._typing import Ints, Values
 from ._input import Input
+from ._vocabulary import Texts
 
 #: Sparse output is refused past this many entries more than the input has.
 _MAX_FILL = 2**27
@@ -21,12 +22,14 @@ class Block:
     Row ``r`` holds ``levels[indptr[r]:indptr[r + 1]]``. A dense block lists every
     feature. A sparse one lists the stored entries, whose columns are ``features``, and
     every other feature is at its level in ``zeros``, of shape (features,).
+    ``texts`` has the same rows of each text feature.
     """
 
     indptr: Ints
     levels: Ints
     features: Ints | None = None
     zeros: Ints | None = None
+    texts: Mapping[int, Texts] = field(default_factory=dict)
 
     @classmethod
     def from_dense(cls, levels: Ints) -> "Block":

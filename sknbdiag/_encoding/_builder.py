@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base._parallel import slices, thread_map
-from .._base._parameters import EncodingParameters, warn_user
+from .._base._parameters import EncodingParameters, TextSettings, warn_user
 from .._base._typing import Bools, Floats, Ints
 from ._binning import STRATEGIES, Binning, Strategy, quantile_cuts
 from ._column import HUGE, measured_from
@@ -32,6 +32,7 @@ from ._numerals import are_numerals, counted_as_numbers
 from ._spellings import naming
 from ._suspects import is_identifier, warn_of_suspects
 from ._target import Target, are_too_light
+from ._text_reader import TextColumns, TextReader
 from ._value_counts import (
     EXACT_ROWS,
     ORDERED_KINDS,
@@ -85,10 +86,13 @@ class EncoderBuilder:
         n_columns: int,
         given_names: list[str] | None,
         quantile: Strategy = quantile_cuts,
+        is_one_text: bool = False,
     ) -> None:
-        self.choices = ColumnChoices(parameters, n_columns, given_names)
+        self.choices = ColumnChoices(parameters, n_columns, given_names, is_one_text)
         self.n_jobs, self.min_frequency = parameters.n_jobs, parameters.min_frequency
         self.keeps_missing = parameters.missing == "category"
+        settings = parameters.text_settings() or TextSettings()
+        self.texts = TextReader(settings, self.choices, self.keeps_missing)
         binning, n_bins = parameters.binning, parameters.n_bins
         method = binning if isinstance(binning, str) else "quantile"
         self.needs_classes = method == "mdl"
@@ -240,6 +244,7 @@ class EncoderBuilder:
         zones: dict[int, bool],
         n_rows: int,
         total: float,
+        texts: TextColumns,
         copied: Collection[int] = (),
     ) -> Encoder:
         """Return the encoder of a whole table, and warn of columns that look amiss.
@@ -249,9 +254,15 @@ class EncoderBuilder:
         features = self.features(columns)
         weights = {j: column.weights for j, column in columns.counts.items()}
         left_out = [*copied, *self.identifiers(features, weights, n_rows / total)]
-        warn_of_suspects(features.categories, left_out, self.choices, n_rows)
-        reduced = self.reduced(features, weights, total, left_out)
-        return self.encoder(reduced, zones, columns.numerals)
+        unread = {
+            j: f for j, f in features.categories.items() if j not in texts.vocabularies
+        }
+        warn_of_suspects(unread, left_out, self.choices, n_rows)
+        reduced = self.reduced(features, weights, total, left_out, texts)
+        encoder = self.encoder(reduced, zones, columns.numerals)
+        if not texts.vocabularies:
+            return encoder
+        return encoder.with_features(reduced, texts.vocabularies)
 
     def identifiers(
         self, features: Features, weights: Mapping[int, Floats], rows_per_weight: float
@@ -273,15 +284,18 @@ class EncoderBuilder:
         weights: Mapping[int, Floats],
         total: float,
         left_out: Collection[int],
+        texts: TextColumns,
     ) -> Features:
         """Leave some features out, and pool the rare categories of the others."""
-        if self.min_frequency is None:
+        left_out = {*left_out, *texts.left_out} - {*texts.recurring}
+        if self.min_frequency is None and not texts.recurring:
             return features.leaving_out(left_out)
-        least = self.min_frequency * (total if self.min_frequency < 1 else 1)
-        pooled = {
-            j: feature.pooled(weights[j].sum(axis=1), least)
-            for j, feature in features.categories.items()
-        }
+        least = self.min_frequency or 0
+        least = max(least * (total if least < 1 else 1), np.finfo(float).tiny)
+        pooled = dict(features.categories)
+        for j in texts.recurring if self.min_frequency is None else pooled:
+            totals = weights[j].sum(axis=1)[: len(pooled[j].values)]
+            pooled[j] = pooled[j].pooled(totals * texts.recurring.get(j, 1), least)
         return Features([features.bins], pooled).leaving_out(left_out)
 
     def extended(

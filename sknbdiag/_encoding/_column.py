@@ -67,7 +67,7 @@ class Column:
             return np.unique(self.values)
         return self.values[np.unique(self.index[self.index >= 0])]
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints | slice) -> "Column":
         if self.index is None:
             return replace(self, values=self.values[rows])
         return replace(self, index=self.index[rows])

@@ -10,7 +10,7 @@ import numpy as np
 from .._base._parameters import EncodingParameters, is_integer, is_sequence
 from .._base._typing import Bools, Floats
 from ._column import objects, read_array
-from ._input import default_names
+from ._input import default_names, not_a_table
 from ._value_counts import ORDERED_KINDS
 
 
@@ -28,7 +28,8 @@ class ColumnChoices:
     The masks are by column. ``categorical`` is ``categorical_features``, and ``named``
     those of them that it lists. ``edges`` is by position. ``may_cut`` marks the other
     columns, whose bins are learned if they hold numbers or times, and ``may_be_codes``
-    those of them that nothing needs in order.
+    those of them that nothing needs in order. ``text`` marks the columns that are said
+    to be text, as a table that ``is_one_text`` is. With ``finds_text``, others may be.
     """
 
     def __init__(
@@ -36,13 +37,15 @@ class ColumnChoices:
         parameters: EncodingParameters,
         n_columns: int,
         given_names: list[str] | None,
+        is_one_text: bool = False,
     ) -> None:
         self.n_columns, self.given_names = n_columns, given_names
         chosen, binning = parameters.categorical_features, parameters.binning
-        self.categorical = self._mask(chosen)
+        self.categorical = self._mask(chosen, "categorical_features")
         self.named = self.categorical & (not isinstance(chosen, str))
         self.edges = {} if isinstance(binning, str) else self._edges(binning)
-        self.may_cut = ~self.categorical
+        self.text, self.finds_text = self._texts(parameters, is_one_text)
+        self.may_cut = ~(self.categorical | self.text)
         self.may_cut[list(self.edges)] = False
         self.may_be_codes = self.may_cut & (parameters.n_bins == "auto")
         for column in parameters.ordered_columns():
@@ -70,19 +73,35 @@ class ColumnChoices:
     def _position(self, column: Any, parameter: str) -> int:
         return column_position(column, self.n_columns, self.given_names, parameter)
 
-    def _mask(self, chosen: Any) -> Bools:
+    def _texts(
+        self, parameters: EncodingParameters, is_one_text: bool
+    ) -> tuple[Bools, bool]:
+        if (settings := parameters.text_settings()) is None and is_one_text:
+            raise not_a_table("one sequence of strings")
+        chosen = None if settings is None else settings.columns
+        if isinstance(chosen, str):
+            return np.full(self.n_columns, is_one_text), True
+        mask = self._mask([] if chosen is None else chosen, "text_features")
+        if cut := [j for j in self.edges if mask[j]]:
+            raise ValueError(
+                f"Column {self.name(cut[0])!r} has edges in binning, but is also in "
+                "text_features."
+            )
+        return mask, False
+
+    def _mask(self, chosen: Any, parameter: str) -> Bools:
         if isinstance(chosen, str):
             return np.full(self.n_columns, chosen == "all")
         chosen = list(chosen)
         if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
             if len(chosen) != self.n_columns:
                 raise ValueError(
-                    f"categorical_features is a mask of {len(chosen)} values, but X "
+                    f"{parameter} is a mask of {len(chosen)} values, but X "
                     f"has {self.n_columns} columns."
                 )
             return np.array(chosen)
         mask = np.zeros(self.n_columns, dtype=bool)
-        mask[[self._position(c, "categorical_features") for c in chosen]] = True
+        mask[[self._position(c, parameter) for c in chosen]] = True
         return mask
 
     def _edges(self, binning: Any) -> dict[int, Edges]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from ._number_counts import starts_of
 from ._numerals import read_as_numbers
 from ._spellings import naming, number_in
 from ._value_counts import ORDERED_KINDS
+from ._vocabulary import Texts, Vocabulary
 
 _TIMES = ("date", "duration")
 _PLAIN_VALUES = frozenset([str, int, float, bool, type(None)])
@@ -38,6 +40,9 @@ class Encoder:
     It reads column ``column_of[j]`` of the table's ``n_columns``. Each column has one
     feature or more, and those are neighbours. ``given_names`` and ``zones``, which is
     `Input.zones`, are by column, and all else is by feature or by level.
+
+    A text feature has one of the ``vocabularies``. It has levels only if its column is
+    also read as categories.
     """
 
     def __init__(
@@ -47,7 +52,9 @@ class Encoder:
         column_of: Ints | None = None,
         zones: dict[int, bool] | None = None,
         numerals: Sequence[int] = (),
+        vocabularies: dict[int, Vocabulary] | None = None,
     ) -> None:
+        self.vocabularies = vocabularies or {}
         self.features, self.given_names, self.zones = features, given_names, zones or {}
         #: The columns whose text is read as the numbers that it spells.
         self.numerals = list(numerals)
@@ -77,15 +84,22 @@ class Encoder:
         )
         self._unlisted += self._origins
 
-    def with_features(self, features: Features) -> "Encoder":
-        """Return an encoder of the same columns, with other levels."""
-        return Encoder(
-            features, self.given_names, self.column_of, self.zones, self.numerals
-        )
+    def with_features(
+        self, features: Features, vocabularies: dict[int, Vocabulary] | None = None
+    ) -> "Encoder":
+        """Return an encoder of the same columns, with other levels and any tokens."""
+        columns = self.given_names, self.column_of, self.zones, self.numerals
+        vocabularies = self.vocabularies if vocabularies is None else vocabularies
+        return Encoder(features, *columns, vocabularies)
 
     @property
     def left_out(self) -> list[int]:
         """The features that were left out as identifiers."""
+        return [j for j in self.without_levels if j not in self.vocabularies]
+
+    @property
+    def without_levels(self) -> list[int]:
+        """The identifiers, and the features that are read as text alone."""
         return [j for j, f in self.features.categories.items() if f.is_left_out]
 
     @cached_property
@@ -191,6 +205,9 @@ class Encoder:
 
     def bind(self, table: Input) -> Callable[[slice], Block]:
         """Check the table's column types, and return a function from rows to levels."""
+        if table.columns is None and self.vocabularies:  # of which all are missing
+            numbers = table.numbers(np.arange(table.shape[1]))
+            table = Input(table.shape, columns=[Column("number", v) for v in numbers])
         if table.columns is None:
             for j in self.times + self._unlisted:
                 self._check_kind(j, Column("number", self._numbers(table, j)))
@@ -212,12 +229,26 @@ class Encoder:
             check_zones(self.zones, table.zones(), name, "in fit", "now")
         columns = map(table.column, self.column_of.tolist())
         readers = [self._reader(j, column) for j, column in enumerate(columns)]
+        texts = [(j, self._text_column(table, j)) for j in self.vocabularies]
 
         def column_block(rows: slice) -> Block:
             levels = np.stack([read(rows) for read in readers])
-            return Block.from_dense(np.ascontiguousarray(levels.T))
+            block = Block.from_dense(np.ascontiguousarray(levels.T))
+            if not texts:
+                return block
+            parts = {j: Texts(self.vocabularies[j], c.take(rows)) for j, c in texts}
+            return replace(block, texts=parts)
 
         return column_block
+
+    def _text_column(self, table: Input, j: int) -> Column:
+        column = table.column(self.column_of[j])
+        if column.kind in ORDERED_KINDS and not column.gaps().all():
+            raise ValueError(
+                f"Column {self.names[j]!r} was text in fit, but now holds "
+                f"{column.kind}s. Convert it to the type that it had."
+            )
+        return column
 
     def encode_few(self, X: Any) -> Block | None:
         """Return the levels of a short pandas frame, without reading it as a table.
@@ -229,6 +260,7 @@ class Encoder:
         if (
             self.times
             or self._origins
+            or self.vocabularies
             or (cells := read_cells(X, self.given_names)) is None
         ):
             return None
@@ -273,7 +305,7 @@ class Encoder:
         """Return, by categorical feature, the table's values that fit did not see."""
         found = {}
         for j, feature in self.features.categories.items():
-            if feature.is_left_out:
+            if feature.is_left_out or j in self.vocabularies:
                 continue
             if table.is_sparse:
                 values = np.unique(self._numbers(table, j))
@@ -384,13 +416,15 @@ class Encoder:
     def export(self) -> State:
         """Return plain state. A feature that many columns share is stored once."""
         distinct, places = self.features.distinct
-        state = {
+        state: State = {
             "names": self.given_names,
             "features": [feature.export() for feature in distinct],
             "columns": np.array(places),  # by feature, its place in that list
             "zones": [list(entry) for entry in self.zones.items()],
             "numerals": self.numerals,
         }
+        if self.vocabularies:
+            state["texts"] = [[j, v.export()] for j, v in self.vocabularies.items()]
         return state | ({"column_of": self.column_of} if self._shares_columns else {})
 
     @classmethod
@@ -398,10 +432,9 @@ class Encoder:
         """Undo `export`."""
         stored = [restore_feature(plain) for plain in state["features"]]
         features = Features.of([stored[i] for i in state["columns"].tolist()])
-        zones = dict(state["zones"])
-        return cls(
-            features, state["names"], state.get("column_of"), zones, state["numerals"]
-        )
+        columns = state["names"], state.get("column_of"), dict(state["zones"])
+        texts = {j: Vocabulary.restore(plain) for j, plain in state.get("texts", [])}
+        return cls(features, *columns, state["numerals"], texts)
 
 
 def check_zones(

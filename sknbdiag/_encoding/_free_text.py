@@ -58,6 +58,10 @@ class Wording(NamedTuple):
         return cls(usual, long, lower, max(shared, is_unspaced))
 
     @property
+    def has_phrases(self) -> bool:
+        return self.is_prose or self.usual >= 2
+
+    @property
     def is_prose(self) -> bool:
         if self.lower < 0.15:  # as in names, and in the scripts that have no case
             return self.long >= _PHRASE or self.usual > _SENTENCE
@@ -97,7 +101,7 @@ def is_free_text(values: Sequence[Any], rows: Floats) -> bool:
         return wording.is_prose
     if len(values) < _FEW_PHRASES:
         return wording.usual >= _PHRASE
-    return wording.is_prose or (wording.usual >= 2 and wording.shared > 0.3)
+    return wording.is_prose or (wording.has_phrases and wording.shared > 0.3)
 
 
 def are_also_categories(values: Sequence[Any], rows: Floats) -> bool:

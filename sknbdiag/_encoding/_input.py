@@ -14,7 +14,7 @@ from .._base._compile import formula
 from .._base._parallel import slices
 from .._base._parameters import is_integer, is_sequence
 from .._base._typing import Floats, Ints, Values
-from ._column import Column, read_array, read_column, read_series, unmasked
+from ._column import Column, is_missing, read_array, read_column, read_series, unmasked
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
 BLOCK_CELLS = 2**17
@@ -32,7 +32,8 @@ class Input:
 
     Either ``matrix`` is set, a numeric array or CSR array, or ``columns`` is.
     ``given_names`` is None where the columns have no names of their own. If whole
-    numbers label them instead, those are ``column_numbers``.
+    numbers label them instead, those are ``column_numbers``. It ``is_one_text`` if it
+    came as one sequence of strings.
     """
 
     shape: tuple[int, int]
@@ -40,6 +41,7 @@ class Input:
     matrix: Any = None
     columns: list[Column] | None = None
     column_numbers: list[int] | None = None
+    is_one_text: bool = False
 
     @cached_property
     def names(self) -> list[str]:
@@ -106,7 +108,7 @@ class Input:
         if self.columns is None:
             return Input(shape, self.given_names, self.matrix[rows])
         columns = [column.take(rows) for column in self.columns]
-        return Input(shape, self.given_names, columns=columns)
+        return Input(shape, self.given_names, None, columns, None, self.is_one_text)
 
     def blocks(self, width: int = 0) -> list[slice]:
         """Cut the rows into blocks, for work that holds ``width`` cells a row."""
@@ -123,12 +125,14 @@ class Input:
 
 
 def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
-    """Read an array, list, sparse matrix, data frame, or dicts of columns or rows.
+    """Read an array, list, sparse matrix, frame, dicts of columns or rows, or texts.
 
     The keys of a dict have no order that means anything, so they take ``order``'s.
     """
     if isinstance(X, Input):
         return X
+    if (texts := _read_texts(X)) is not None:
+        return texts
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
         X = {key: [row.get(key) for row in X] for key in keys}
@@ -160,6 +164,37 @@ def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
     columns = [read_series(series, series.name) for series in frame.iter_columns()]
     names = frame.columns
     return Input(frame.shape, _string_names(names), None, columns, whole_numbers(names))
+
+
+def _read_texts(X: Any) -> Input | None:
+    """Read a list, a flat array or a series of strings; return None for all else."""
+    if isinstance(X, list | tuple):
+        if not all(isinstance(value, str) or _is_na(value) for value in X):
+            return None
+    elif (
+        getattr(X, "ndim", 1) != 1
+        or sparse.issparse(X)
+        or not (hasattr(X, "dtype") or hasattr(X, "type"))
+        or not hasattr(X, "__len__")
+    ):
+        return None
+    name = getattr(X, "name", None)
+    names = [name] if isinstance(name, str) and name else None
+    column = read_column(X, name if names else "x0")
+    if column.kind != "text" or not len(column):
+        return None
+    return Input((len(column), 1), names, None, [column], None, is_one_text=True)
+
+
+def _is_na(value: Any) -> bool:
+    return not is_sequence(value) and is_missing(value)
+
+
+def not_a_table(got: str) -> ValueError:
+    return ValueError(
+        f"Expected a 2D table, got {got}. Reshape your data with X.reshape(-1, 1) for "
+        "one feature, or X.reshape(1, -1) for one row."
+    )
 
 
 def read_cells(X: Any, names: list[str] | None) -> Values | None:
@@ -284,11 +319,7 @@ def _from_rows(rows: Sequence[Any]) -> Values:
 
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
-        raise ValueError(
-            f"Expected a 2D table, got {len(shape)}D input of shape {shape}. Reshape "
-            "your data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for "
-            "one row."
-        )
+        raise not_a_table(f"{len(shape)}D input of shape {shape}")
     for size, what in zip(shape, ("sample", "feature"), strict=True):
         if size == 0:
             raise ValueError(

@@ -61,7 +61,7 @@ def warn_of_suspects(
         elif kind == "text":
             found.append(
                 f"{column} holds free text, so {fate}. To use its words, "
-                + advice("count them with CountVectorizer.")
+                + advice("name it in a classifier's text_features.")
             )
         elif j in left_out:
             found.append(

@@ -21,6 +21,7 @@ from ._column import objects
 #: The kinds of token: a word, two neighbouring words, and a run of characters.
 N_KINDS = 3
 WORD, PAIR, RUN = range(N_KINDS)
+KIND_NAMES = objects(["word", "pair", "characters"])
 #: The characters in a run, counting the spaces round its word.
 SHORTEST_RUN, LONGEST_RUN = 2, 4
 #: Longer words are broken, so that no token is a whole pasted file.

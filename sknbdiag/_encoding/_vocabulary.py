@@ -1,29 +1,29 @@
 """The tokens that a text column's model knows, and each text's bag of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from .._base._compile import kernel
 from .._base._persistence import State
-from .._base._typing import Bits, Bools, Ints, Strings, Values
+from .._base._typing import Bits, Bools, Ints, Strings
 from ._column import Column, objects
 from ._features import MISSING, describe
 from ._tokens import PAIR, RUN, Tokens, tokenize
 
 #: (texts, tokens) presence flags. A row's tokens are in the order of its text.
-Bag = sparse.csr_array
+Bag: TypeAlias = sparse.csr_array
 #: A factor of the SplitMix64 generator, whose bits are well spread.
 _ODD = np.uint64(0xBF58476D1CE4E5B9)
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Tokens, by their (tokens,) ``strings`` and ``kinds``.
+    """Tokens, by their (tokens,) ``strings``, ``kinds`` and hashed ``keys``.
 
     It has words alone, or with ``phrases`` also pairs and runs. ``n_texts`` is how many
     different texts held each token. Where that is one, ``holders`` is that text's hash,
@@ -33,6 +33,7 @@ class Vocabulary:
     phrases: bool
     strings: Strings
     kinds: Ints
+    keys: Bits
     n_texts: Ints
     holders: Bits
 
@@ -68,7 +69,9 @@ class Vocabulary:
         )
         holders[n_texts > 1] = 0
         kinds = tokens.spans[firsts, 2].astype(np.int8)
-        return cls(phrases, tokens.strings(firsts), kinds, n_texts, holders)
+        return cls(
+            phrases, tokens.strings(firsts), kinds, keys[firsts], n_texts, holders
+        )
 
     @staticmethod
     def merged(parts: Sequence["Vocabulary"], most: int) -> "Vocabulary":
@@ -83,7 +86,7 @@ class Vocabulary:
         totals = np.bincount(index, n_texts, len(first)).astype(int)
         totals[holders > 0] = 1
         whole = Vocabulary(
-            parts[0].phrases, strings[first], kinds[first], totals, holders
+            parts[0].phrases, strings[first], kinds[first], keys[first], totals, holders
         )
         return whole._commonest(np.ones(len(whole), bool), most)
 
@@ -94,7 +97,8 @@ class Vocabulary:
         """
         # The empty word gives nothing away, and all empty texts are one text.
         is_empty = self.strings == ""
-        return self._commonest(np.where(is_empty, keeps_empty, self.holders == 0), most)
+        kept = self._commonest(np.where(is_empty, keeps_empty, self.holders == 0), most)
+        return replace(kept, holders=np.zeros_like(kept.holders))
 
     def _commonest(self, allowed: Bools, most: int) -> "Vocabulary":
         kept = np.flatnonzero(allowed)
@@ -102,16 +106,11 @@ class Vocabulary:
             # A run recurs in many words, and says less than a word that is as common.
             merit = self.n_texts[kept] / np.where(self.kinds[kept] == RUN, 4, 1)
             kept = np.sort(kept[np.argsort(-merit, kind="stable")[:most]])
-        arrays = self.strings, self.kinds, self.n_texts, self.holders
+        arrays = self.strings, self.kinds, self.keys, self.n_texts, self.holders
         return Vocabulary(self.phrases, *(array[kept] for array in arrays))
 
     def __len__(self) -> int:
         return len(self.strings)
-
-    @cached_property
-    def keys(self) -> Bits:
-        """Each token's hash."""
-        return token_keys(Tokens.listed(self.strings, self.kinds))
 
     @cached_property
     def _table(self) -> "_Table":
@@ -121,7 +120,7 @@ class Vocabulary:
 
     @cached_property
     def labels(self) -> Strings:
-        """Each token in words. A dash stands for the rest of a word that a run is in."""
+        """Each token as it is shown. A dash stands for the rest of a run's word."""
         labels = []
         for text, kind in zip(self.strings, self.kinds.tolist(), strict=True):
             if kind == RUN:
@@ -143,18 +142,12 @@ class Vocabulary:
         flags = np.ones(len(indices), bool)
         return Bag((flags, indices, indptr), (len(texts), len(self)))
 
-    def numbers(self, tokens: Tokens) -> Ints:
-        """Return each token's number in this vocabulary, or -1."""
-        indptr, found = self._known(
-            token_keys(tokens), np.arange(len(tokens.spans) + 1)
-        )
-        numbers = np.full(len(tokens.spans), -1)
+    def numbers(self, keys: Bits) -> Ints:
+        """Return the number of the token that has each key, or -1."""
+        indptr, found = self._known(keys, np.arange(len(keys) + 1))
+        numbers = np.full(len(keys), -1)
         numbers[np.diff(indptr) > 0] = found
         return numbers
-
-    def numbers_in(self, other: "Vocabulary") -> Ints:
-        """Return each of these tokens' number in another vocabulary, or -1."""
-        return other.numbers(Tokens.listed(self.strings, self.kinds))
 
     def _known(self, keys: Bits, indptr: Ints) -> tuple[Ints, Ints]:
         found = self._table.bag(keys, indptr, 0)
@@ -173,10 +166,12 @@ class Vocabulary:
     def restore(cls, state: State) -> Self:
         strings = objects(state["tokens"])
         holders = state.get("holders", np.zeros(len(strings), np.uint64))
-        return cls(state["phrases"], strings, state["kinds"], state["n_texts"], holders)
+        kinds = state["kinds"]
+        keys = token_keys(Tokens.listed(strings, kinds))
+        return cls(state["phrases"], strings, kinds, keys, state["n_texts"], holders)
 
 
-def as_texts(values: Values | list[Any]) -> list[str]:
+def as_texts(values: Sequence[Any]) -> list[str]:
     """Return values as strings. A reader of files may have made numbers of some."""
 
     def written(value: Any) -> str:

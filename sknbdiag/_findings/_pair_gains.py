@@ -15,6 +15,7 @@ from .._counts._layout import Layout
 from .._counts._sampling import Sample
 from .._encoding._blocks import Block
 from .._encoding._encoder import Encoder
+from .._models._multinomial import text_change
 from .._models._scorer import Scorer
 from .._models._statistics import PairStatistics
 from .._numerics._measures import SMOOTHINGS, class_smoothing, pair_ratio
@@ -59,6 +60,8 @@ def left_out(
         change = _change(naive, block.indptr, block.levels, y[run], removed[run])
         if block.zeros is not None:
             change += _change_of_zeros(naive, block, y[run], removed[run])
+        if naive.texts:
+            change += text_change(statistics, naive.texts, block, y[run], removed[run])
         scores.append(naive.naive_scores(block) - naive.log_prior + change)
         held = statistics.slots(block)
         totals = statistics.totals[np.append(statistics.layout.level_of, -1)[held]]

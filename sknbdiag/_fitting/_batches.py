@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from .._base._parameters import EncodingParameters
 from .._base._typing import Floats
 from .._counts._budget import Budget
@@ -13,6 +15,8 @@ from .._encoding._features import Categories
 from .._encoding._input import Input
 from .._encoding._suspects import warn_of_suspects
 from .._encoding._target import Target
+from .._encoding._text_reader import TextColumns
+from .._encoding._vocabulary import Texts
 from ._training import EncodedCounts, InMemory, Progress, count_columns
 
 #: A stream's column is left out for good once it is an identifier with so many values.
@@ -37,7 +41,9 @@ class NextBatch(InMemory):
         """Extend the earlier encoder, if there is one, with this batch's levels."""
         n_rows, n_features = table.shape
         names = earlier.counted.encoder.given_names if earlier else table.given_names
-        builder = EncoderBuilder(parameters, n_features, names, quantile)
+        builder = EncoderBuilder(
+            parameters, n_features, names, quantile, table.is_one_text
+        )
         if earlier is None:
             columns = count_columns(builder, table, target, None)
             features = builder.features(columns)
@@ -48,7 +54,67 @@ class NextBatch(InMemory):
             old.bind(table)  # refuses a column whose type changed
             encoder = builder.extended(old, counts.singles.sum(axis=0), table, target)
         batch = cls(encoder, target.classes, n_rows, table, target, builder, earlier)
-        return batch._without_sure_identifiers()
+        return batch._with_texts()._without_sure_identifiers()
+
+    def _with_texts(self) -> Self:
+        """Give each column that is text, or ever seemed so, all its tokens so far.
+
+        Its categories are kept too, until there are enough to show that it has none.
+        """
+        reader, features = self.builder.texts, self.encoder.features
+        known = (
+            (self.earlier.unpooled or self.earlier.counted).encoder.vocabularies
+            if self.earlier
+            else {}
+        )
+        n_classes, used = len(self.classes), np.flatnonzero(self.target.weight())
+        vocabularies, sure = {}, []
+        for j, vocabulary in known.items():
+            texts = Texts(vocabulary, self.table.column(j).take(used)).distinct[0]
+            vocabularies[j] = reader.candidates(texts, False, n_classes, vocabulary)
+        in_doubt = {
+            j: feature
+            for j, feature in features.categories.items()
+            if not feature.is_left_out
+            and (j in known or reader.may_be_text(j, feature.kind, feature.values))
+        }
+        rows = self._rows(self.count(None)) if in_doubt else {}
+        for j, feature in in_doubt.items():
+            values = feature.values
+            if reader.is_text(j, feature.kind, values, rows[j]):
+                if j not in known:
+                    vocabularies[j] = reader.candidates(
+                        values, feature.has_missing, n_classes
+                    )
+                sure += [j] * reader.is_only_text(j, values, rows[j])
+        if not vocabularies:
+            return self
+        encoder = self.encoder.with_features(features.leaving_out(sure), vocabularies)
+        return replace(self, encoder=encoder)
+
+    def _rows(self, counted: EncodedCounts) -> dict[int, Floats]:
+        """Return about how many rows hold each value of each categorical feature."""
+        rows_per_weight = self._n_rows_so_far / counted.counts.classes.sum()
+        features = self.encoder.features.categories
+        return {
+            j: weights[: len(features[j].values)].sum(axis=1) * rows_per_weight
+            for j, weights in _category_weights(counted).items()
+        }
+
+    def _texts(self, counted: EncodedCounts) -> TextColumns:
+        """Read as text those columns that the rows so far show to be."""
+        if not self.encoder.vocabularies:
+            return TextColumns({}, {})
+        reader, features = self.builder.texts, self.encoder.features.categories
+        rows, values = self._rows(counted), {j: f.values for j, f in features.items()}
+        candidates = {
+            j: vocabulary
+            for j, vocabulary in self.encoder.vocabularies.items()
+            if features[j].is_left_out
+            or features[j].has_pool  # whose values can no longer be judged
+            or reader.is_text(j, features[j].kind, values[j], rows[j])
+        }
+        return reader.settled(candidates, values, rows, len(self.classes))
 
     def _without_sure_identifiers(self) -> Self:
         """Leave them out before they are counted, which their pairs would not allow."""
@@ -79,12 +145,15 @@ class NextBatch(InMemory):
         """Leave out identifiers and pool rare categories, in a copy of the counts."""
         features, left_out = self.encoder.features, self._identifiers(counted)
         shown = left_out if self.earlier else features.categories
-        self._warn({j: features[j] for j in shown}, left_out)
-        if not left_out and self.builder.min_frequency is None:
+        texts = self._texts(counted)
+        unread = {j: features[j] for j in shown if j not in texts.vocabularies}
+        self._warn(unread, left_out)
+        if not (left_out or self.builder.min_frequency or self.encoder.vocabularies):
             return Progress(counted, None, self._n_rows_so_far)
         weights, total = _category_weights(counted), counted.counts.classes.sum()
-        reduced = self.builder.reduced(features, weights, total, left_out)
-        model = counted.regrouped(self.encoder.with_features(reduced), budget)
+        reduced = self.builder.reduced(features, weights, total, left_out, texts)
+        encoder = self.encoder.with_features(reduced, texts.vocabularies)
+        model = counted.regrouped(encoder, budget)
         return Progress(model, counted, self._n_rows_so_far)
 
     def _identifiers(self, counted: EncodedCounts) -> list[int]:

@@ -16,7 +16,7 @@ from .._base._persistence import PickledByName, State
 from .._base._typing import Strings, Values
 from .._encoding._binning import Strategy, quantile_cuts
 from .._encoding._encoder import Encoder
-from .._encoding._input import Input, named, read_input
+from .._encoding._input import Input, named, not_a_table, read_input
 from .._encoding._target import (
     Target,
     check_total_weight,
@@ -141,7 +141,10 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
             check_is_fitted(self)
         names, owner = self._encoder.given_names, type(self).__name__
         table = read_input(X, names or self._column_numbers)
-        check_names(owner, names, table.given_names)
+        if not table.is_one_text:
+            check_names(owner, names, table.given_names)
+        elif self.n_features_in_ > 1:
+            raise not_a_table("one sequence of strings")
         _check_column_numbers(self._column_numbers, table.column_numbers)
         if table.shape[1] != self.n_features_in_:
             raise ValueError(

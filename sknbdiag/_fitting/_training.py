@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -20,8 +20,9 @@ from .._encoding._binning import Strategy
 from .._encoding._builder import Columns, EncoderBuilder
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
-from .._encoding._target import Target
+from .._encoding._target import Target, unlabelled
 from .._encoding._value_counts import count_column
+from .._encoding._vocabulary import Vocabulary, as_texts
 from ._recurring import find_codes, find_copied_identifiers
 
 Summand = TypeVar("Summand", Counts, Floats)
@@ -55,7 +56,23 @@ class EncodedCounts(NamedTuple):
             singles, eligible = counts.singles + more, self.counts.still_tabled(*moves)
             tabled = choose_levels(singles, encoder.offsets, budget, eligible)
             counts = self.counts.regrouped(*moves, Layout(encoder.offsets, tabled))
-        return EncodedCounts(encoder, counts)
+        tokens = {j: self._tokens_in(j, v) for j, v in encoder.vocabularies.items()}
+        return EncodedCounts(encoder, replace(counts, tokens=tokens))
+
+    def _tokens_in(self, j: int, vocabulary: Vocabulary) -> Floats:
+        """Return a feature's (classes, tokens) counts, in another vocabulary."""
+        encoder, counts = self
+        if j in counts.tokens:
+            numbers = vocabulary.numbers(encoder.vocabularies[j].keys)
+            moved = np.zeros((len(counts.classes), len(vocabulary)))
+            moved[:, numbers[numbers >= 0]] = counts.tokens[j][:, numbers >= 0]
+            return moved
+        # It was not yet known to be text, so each text was counted as a category.
+        feature = encoder.features.categories[j]
+        texts = as_texts(feature.values) + [""] * feature.has_missing
+        own = counts.singles[:, encoder.offsets[j] : encoder.offsets[j + 1]]
+        own = np.delete(own, [len(feature.values)] * feature.has_pool, axis=1)
+        return np.ascontiguousarray(own @ vocabulary.bag(texts))
 
     def leaving_out(self, features: list[int]) -> "EncodedCounts":
         """Drop all the levels of some categorical features."""
@@ -110,7 +127,8 @@ class Progress(NamedTuple):
 
     A category that is rare so far may not stay so, and nor may a column that has had a
     new value in every row. So ``unpooled`` keeps the counts of all the categories, if
-    they differ from the model's. ``n_rows`` is the rows so far.
+    they differ from the model's, and of the tokens that only one row has held.
+    ``n_rows`` is the rows so far.
     """
 
     counted: EncodedCounts
@@ -120,13 +138,12 @@ class Progress(NamedTuple):
     def export(self) -> State:
         """Return plain state, with no value of a column that is now left out."""
         unpooled, encoder = self.unpooled, self.counted.encoder
-        if not any(
-            feature.has_pool for feature in encoder.features.categories.values()
-        ):
-            unpooled = None
+        has_pool = any(f.has_pool for f in encoder.features.categories.values())
+        unpooled = unpooled if has_pool or encoder.vocabularies else None
         return {
             "counts": self.counted.counts.export(),
-            "unpooled": unpooled and unpooled.leaving_out(encoder.left_out).export(),
+            "unpooled": unpooled
+            and unpooled.leaving_out(encoder.without_levels).export(),
             "n_rows": self.n_rows,
         }
 
@@ -206,16 +223,28 @@ class InMemory(TrainingSet):
     ) -> Self:
         """Learn the bins and categories."""
         n_rows, n_features = table.shape
-        builder = EncoderBuilder(parameters, n_features, table.given_names, quantile)
+        builder = EncoderBuilder(
+            parameters, n_features, table.given_names, quantile, table.is_one_text
+        )
         columns = count_columns(builder, table, target, groups)
+
+        def rows_of(j: int) -> Floats:
+            """Count each value's rows, whatever they weigh."""
+            if target.weights is None:
+                return columns.counts[j].weights.sum(axis=1)
+            rows = unlabelled(n_rows, (target.weights > 0).astype(float))
+            return count_column(table.column(j), rows, True).weights[:, 0]
+
+        texts = builder.texts.read(columns.counts, rows_of, len(target.classes), {})
         may_go = {
             j: counts
             for j, counts in columns.counts.items()
             if builder.choices.may_leave_out(j, counts.kind)
+            and j not in texts.vocabularies
         }
         copied = find_copied_identifiers(table, target, may_go)
         encoder = builder.finish(
-            columns, table.zones(), target.n_rows, target.total_weight, copied
+            columns, table.zones(), target.n_rows, target.total_weight, texts, copied
         )
         return cls(
             encoder, target.classes, n_rows, table, target, builder, groups=groups

@@ -6,7 +6,7 @@ read and SQL can hold. The other models choose or mix them row by row.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -18,6 +18,10 @@ from .._encoding._blocks import Block
 from .._numerics._measures import Z
 from ._kernels import sum_dense, sum_levels
 from ._terms import Importances, RowTerms
+from ._text_terms import TextTerm
+
+#: About how many tokens a text has, for cutting rows into blocks.
+_TOKENS_PER_TEXT = 2000
 
 
 class Term(NamedTuple):
@@ -108,6 +112,7 @@ class AdditiveModel:
     marks the levels that have a term; the last entry of both serves level -1.
     ``fallbacks`` is (features, classes), or None for zeros: what the intercept gains
     where a feature is no evidence. ``cells`` is None in a model of release 0.1.0.
+    ``texts`` is by feature. A text is no evidence where it holds no known token.
 
     It is never changed once built, so threads share it. A subclass whose terms are not
     all fixed tables overrides `log_scores` and `joint_terms`.
@@ -120,6 +125,7 @@ class AdditiveModel:
     interactions: list[Term]
     fallbacks: Floats | None = None
     cells: SingleCells | None = None
+    texts: dict[int, TextTerm] = field(default_factory=dict)
 
     @cached_property
     def feature_of(self) -> Ints:
@@ -171,11 +177,14 @@ class AdditiveModel:
         return {term.features: term.importance for term in self.interactions}
 
     def importances(self) -> Importances:
-        return Importances(self.single_importances(), self.joint_importances())
+        singles = self.single_importances()
+        singles[list(self.texts)] += [term.importance for term in self.texts.values()]
+        return Importances(singles, self.joint_importances())
 
     def block_width(self) -> int:
         """Return how many values `log_scores` holds for each row."""
-        return max(len(self.intercept), len(self.interactions))
+        n_tokens = _TOKENS_PER_TEXT * len(self.texts)
+        return max(len(self.intercept), len(self.interactions), n_tokens)
 
     def terms_per_row(self) -> int:
         """Return a bound on the terms of one row and class, with the intercept."""
@@ -186,14 +195,25 @@ class AdditiveModel:
         if self.fallbacks is None:
             return self.intercept[None]
         zeros = block.levels if block.zeros is None else block.zeros
-        if min(block.levels.min(initial=0), zeros.min()) >= 0:
+        if min(block.levels.min(initial=0), zeros.min()) >= 0 and not self.texts:
             return self.intercept[None]
         features = np.flatnonzero(self.fallbacks.any(axis=1))
-        return self.intercept + (block.dense(features) < 0) @ self.fallbacks[features]
+        is_silent = block.dense(features) < 0
+        for j in self.texts.keys() & features.tolist():
+            is_silent[:, features.searchsorted(j)] = (
+                np.diff(block.texts[j].bag.indptr) == 0
+            )
+        return self.intercept + is_silent @ self.fallbacks[features]
+
+    def text_scores(self, block: Block) -> Floats | int:
+        """Return the (rows, classes) sum of the text terms, or 0 with none."""
+        return sum(term.scores(block.texts[j]) for j, term in self.texts.items())
 
     def log_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) joint log scores."""
         scores = sum_levels(block, self.singles) + self.base(block)
+        if self.texts:
+            scores += self.text_scores(block)
         if (stacked := self.stacked) is not None:
             lines = stacked.lines(block.dense(stacked.features))
             scores += sum_dense(lines, stacked.table)
@@ -204,7 +224,13 @@ class AdditiveModel:
         # A feature's line in `singles` is just its level.
         levels, listed = block.dense(), self.scored[:, None]
         singles = RowTerms("feature", levels, self.singles, self._owners, listed=listed)
-        return [singles, *self.joint_terms(block)]
+        texts = [
+            RowTerms.computed(
+                "text", term.scores(block.texts[j])[:, None], np.array([[j]]), ""
+            )
+            for j, term in self.texts.items()
+        ]
+        return [singles, *texts, *self.joint_terms(block)]
 
     def joint_terms(self, block: Block) -> list[RowTerms]:
         """Return what the score holds besides `base` and the single features."""

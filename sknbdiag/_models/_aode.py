@@ -58,8 +58,9 @@ class AODEScorer(Scorer):
         slots = self.statistics.slots(block)
         scores = _mix(self.factors.totals(slots), self.parents, slots, self.weights)
         scores += self.shift
-        # A row with no parent has no evidence at all.
-        return np.where(np.isfinite(scores), scores, self.log_prior)
+        # A row with no parent has no evidence but its texts.
+        scores = np.where(np.isfinite(scores), scores, self.log_prior)
+        return scores + self.text_scores(block)
 
 
 class WAODEScorer(AODEScorer):
@@ -128,8 +129,11 @@ class AODE(CountingClassifier):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -198,8 +202,11 @@ class WAODE(CountingClassifier):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.

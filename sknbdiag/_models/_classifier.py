@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._advice import advice
 from .._base._parameters import check_parameter, options, warn_user
 from .._base._persistence import State
-from .._base._typing import Floats, Table, Values
+from .._base._typing import Floats, Ints, Table, Values
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
@@ -86,7 +86,8 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         ----------
         X : table of shape (n_samples, n_features)
             An array, list, sparse matrix, data frame or dict of columns, with
-            numbers, strings, dates and missing values as they are.
+            numbers, strings, dates and missing values as they are. Or a list, flat
+            array or series of texts.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -158,16 +159,25 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             A line per row, class and term: ``row`` (the position in ``X``),
             ``class``, ``kind`` ("prior", "feature", "interaction" or "remainder"),
             ``features``, ``term`` and ``value``. The values of a row and class sum
-            to `predict_joint_log_proba`. A value that is no evidence has no term.
+            to `predict_joint_log_proba`. A value that is no evidence has no term. A
+            text has a line for each of its words and phrases that the model knows, and
+            a run of characters is credited to the word that holds it.
         """
         table, model = self._read_new(X), self._additive()
         block = self._whole_block(table, model.terms_per_row())
+        if table.shape[0] > 1 and block.texts:  # a word or pair for three characters
+            length = sum(texts.lengths().mean() for texts in block.texts.values())
+            self._refuse_past_memory(table, model.terms_per_row() + length / 3)
         base = np.broadcast_to(model.base(block), (len(block), len(self.classes_)))
         terms = [RowTerms.unowned("prior", base, "prior"), *model.terms(block)]
-        return explanation(terms, block.dense(), self._encoder, self.classes_)
+        return explanation(terms, model.texts, block, self._encoder, self.classes_)
 
     def _whole_block(self, table: Input, lines: int) -> Block:
         """Encode all rows, for a table of ``lines`` for each row and class."""
+        self._refuse_past_memory(table, lines)
+        return self._encoder.bind(table)(slice(0, table.shape[0]))
+
+    def _refuse_past_memory(self, table: Input, lines: float) -> None:
         row_bytes = _BYTES_PER_LINE * lines * len(self.classes_)
         most = int(max(self.max_memory, 2**27) // row_bytes) + 1
         if table.shape[0] > most:
@@ -176,7 +186,6 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
                 f"most {most} rows at a time, or raise max_memory. For reason codes on "
                 "any number of rows, use contributions."
             )
-        return self._encoder.bind(table)(slice(0, table.shape[0]))
 
     def _export(self) -> State:
         return super()._export() | {"classes": self.classes_}
@@ -219,3 +228,21 @@ def importances_of(model: Any) -> tuple[Importances, Encoder]:
     """Return how far a fitted classifier's terms move its score, and its encoder."""
     encoder = encoder_of(model)
     return model._importances(), encoder
+
+
+def text_spans(
+    model: Any, feature: int, text: str, position: int
+) -> tuple[Ints, Floats]:
+    """Return a document's words and phrases, and how far each speaks for a class.
+
+    ``position`` is the class's, in ``classes_``. The first array is (spans, 2) starts
+    and stops in ``text``, in order; a phrase overlaps its words. The second is what
+    each adds to that class's log score, less the mean over the other classes. So with
+    two classes, they sum to the text's part of that class's log-odds.
+    """
+    encoder_of(model)
+    if (term := model._additive().texts.get(feature)) is None:
+        return np.empty((0, 2), int), np.empty(0)
+    spans, values = term.spans(text)
+    others = (values.sum(axis=1) - values[:, position]) / max(values.shape[1] - 1, 1)
+    return spans, values[:, position] - others

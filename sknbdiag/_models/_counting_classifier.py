@@ -22,7 +22,14 @@ from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 
 #: Parameters that decide what was counted, so that later batches cannot change them.
-_COUNTED_BY = ("categorical_features", "n_bins", "binning", "missing", "min_frequency")
+_COUNTED_BY = (
+    "categorical_features",
+    "text_features",
+    "n_bins",
+    "binning",
+    "missing",
+    "min_frequency",
+)
 
 
 class CountingClassifier(BaseClassifier[ModelParameters]):
@@ -43,6 +50,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self,
         *,
         categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -55,6 +63,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         max_memory: float = GIB,
     ) -> None:
         self.categorical_features = categorical_features
+        self.text_features = text_features
         self.n_bins = n_bins
         self.binning = binning
         self.missing = missing

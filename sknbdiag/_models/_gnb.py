@@ -145,6 +145,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
         self,
         *,
         categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -161,6 +162,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
     ) -> None:
         super().__init__(
             categorical_features=categorical_features,
+            text_features=text_features,
             n_bins=n_bins,
             binning=binning,
             missing=missing,
@@ -220,8 +222,11 @@ class SymmetricGNB(BaseGNB):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -303,8 +308,11 @@ class AsymmetricGNB(BaseGNB):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -377,6 +385,7 @@ class AsymmetricGNB(BaseGNB):
         self,
         *,
         categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -394,6 +403,7 @@ class AsymmetricGNB(BaseGNB):
     ) -> None:
         super().__init__(
             categorical_features=categorical_features,
+            text_features=text_features,
             n_bins=n_bins,
             binning=binning,
             missing=missing,

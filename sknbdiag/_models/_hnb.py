@@ -1,5 +1,7 @@
 """Hidden naive Bayes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._base._typing import Bools, Floats
@@ -65,7 +67,9 @@ class HNBScorer(Scorer):
         # A child with no parent takes its naive factor.
         levels = block.dense(self.statistics.layout.features)
         orphans = Block.from_dense(np.where(has_parent, np.int32(-1), levels))
-        return mixed.sum(axis=2) + self.naive_scores(orphans)
+        return mixed.sum(axis=2) + self.naive_scores(
+            replace(orphans, texts=block.texts)
+        )
 
     def joint_terms(self, block: Block) -> list[RowTerms]:
         """Return, as each child's own term, its mixture less its naive factor."""
@@ -89,8 +93,11 @@ class HNB(CountingClassifier, WithContributions[ModelParameters]):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.

@@ -9,6 +9,7 @@ from .._base._parameters import (
     POSITIVE,
     EncodingParameters,
     Rule,
+    TextSettings,
     checked_by,
     is_number,
     is_sequence,
@@ -21,6 +22,9 @@ from .._numerics._measures import SMOOTHINGS
 class ModelParameters(EncodingParameters):
     """The parameters of every classifier."""
 
+    text_features: Any = checked_by(
+        options("auto"), NONE, Rule(is_sequence, "column names, indices or a mask")
+    )
     alpha: Any = checked_by(options("auto"), POSITIVE)
     class_prior: Any = checked_by(
         NONE, options("uniform"), Rule(is_sequence, "a value per class")
@@ -34,6 +38,9 @@ class ModelParameters(EncodingParameters):
         ),
     )
     max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
+
+    def text_settings(self) -> TextSettings:
+        return TextSettings(self.text_features, False, self.max_memory)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,16 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._base._parallel import thread_each
-from .._base._typing import Floats, Ints, Table
+from .._base._typing import Floats, Ints, Table, Values
+from .._encoding._column import objects
 from .._encoding._column_choices import column_position
 from .._encoding._encoder import Encoder
+from .._encoding._tokens import KIND_NAMES
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
 from ._classifier import BaseClassifier
 from ._terms import SEPARATOR, joined_names
+from ._text_terms import TextTerm
 
 
 class WithContributions(BaseClassifier[Parameters]):
@@ -77,10 +80,20 @@ class WithTermTables(WithContributions[Parameters]):
             log-odds of ``classes_[1]``. With more, there is a line for each ``class``
             too, and ``value`` is what the cell adds to that class's log score. A
             feature that is itself called ``value`` or the like gains a last ``_``.
+
+            A text column has a line for each token, the most telling first, and no
+            interval. Its ``kind`` is "word", "pair" or "characters", and its ``count``
+            is of the rows that held it. `WeightedGNB` divides a token's value by the
+            root of the text's number of known tokens of that kind. If the column is
+            also read as categories, those come first, with the kind "category".
         """
         term, encoder = term_of(self, features), self._encoder
         assert term.counts is not None
         assert term.margins is not None
+        if len(term.features) == 1 and (
+            text := self._additive().texts.get(term.features[0])
+        ):
+            return _token_table(term, text, encoder, self.classes_)
         values, m = shown_values(term.values), term.margins.shape[-1]
         places = np.indices(term.shape).reshape(len(term.shape), -1).repeat(m, axis=1)
         ours: Table = {}
@@ -101,6 +114,27 @@ class WithTermTables(WithContributions[Parameters]):
                 name += "_"
             table[name] = np.array(labels, object)[at]
         return table | {name: column.copy() for name, column in ours.items()}
+
+
+def _token_table(
+    term: Term, text: TextTerm, encoder: Encoder, classes: Values
+) -> Table:
+    """Return `term_table` of a text column, whose categories are in ``term``."""
+    assert term.counts is not None
+    vocabulary, order = text.vocabulary, text.ranking()
+    kinds = objects(
+        ["category"] * len(term.counts) + [*KIND_NAMES[vocabulary.kinds[order]]]
+    )
+    labels = objects([*axis_labels(term, encoder)[0], *vocabulary.labels[order]])
+    values = shown_values(np.vstack([term.values, text.values[order]]))
+    m = values.shape[1]
+    ours: Table = {"kind": kinds.repeat(m)}
+    if len(classes) != 2:
+        ours["class"] = np.tile(classes, len(kinds))
+    counts = np.append(term.counts, text.counts[order])
+    ours |= {"value": values.ravel(), "count": counts.repeat(m)}
+    name = encoder.names[term.features[0]]
+    return {name + "_" * (name in ours): labels.repeat(m)} | ours
 
 
 def additive_form(model: Any, caller: str) -> tuple[AdditiveModel, Encoder]:

@@ -10,6 +10,7 @@ from .._encoding._blocks import Block
 from .._numerics._measures import SHRINK, pair_ratio, smoothed
 from ._additive import AdditiveModel, SingleCells, Term, normal_margins
 from ._kernels import sum_levels
+from ._multinomial import multinomial_term
 from ._prior import ClassPrior, estimated_prior
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms
@@ -46,6 +47,7 @@ class Scorer(AdditiveModel):
         # Each level takes the line of its source, and no evidence a last line of 0.
         table = np.vstack([own.T, np.zeros(len(own))])
         self.singles = table.take(statistics.source, axis=0)
+        self.texts = {j: multinomial_term(statistics, j) for j in counts.tokens}
 
     @property
     def log_prior(self) -> Floats:
@@ -124,5 +126,7 @@ class Scorer(AdditiveModel):
         return smoothed(n_a, n_c, alpha, alpha * k)
 
     def naive_scores(self, block: Block) -> Floats:
-        """Return the (rows, classes) ln P(c) + Σ ln P(a|c)."""
-        return sum_levels(block, self.singles) + self.log_prior
+        """Return the (rows, classes) ln P(c) + Σ ln P(a|c), with any texts' tokens."""
+        return sum_levels(block, self.singles) + (
+            self.log_prior + self.text_scores(block)
+        )

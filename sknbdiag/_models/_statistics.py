@@ -43,6 +43,7 @@ class CountStatistics:
         self.counts, self.classes, self.parameters = counts, classes, parameters
         self.n_classes, self.feature_of = len(counts.classes), encoder.feature_of
         self.smoothing = Smoothing.of(parameters, counts)
+        self.encoder = encoder
         #: (levels + 1,): each level's weight over all classes.
         self.totals = np.append(counts.singles.sum(axis=0), 0)
         seen = self.totals[:-1] > 0

@@ -135,8 +135,11 @@ class TAN(CountingClassifier, WithTermTables[ModelParameters]):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer cuts in the tails, and
         a level for each value where the labels show whole numbers to be codes.

@@ -4,14 +4,18 @@ A term knows its features by position. Names are joined only in the last step, s
 joined names cannot be taken apart again: a name may itself hold a comma.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._base._compile import kernel
 from .._base._typing import Bools, Floats, Ints, Strings, Table, Values
+from .._encoding._blocks import Block
+from .._encoding._column import objects
 from .._encoding._encoder import Encoder
+from .._encoding._vocabulary import Texts
+from ._text_terms import TextTerm
 
 #: What stands between the names of a term's features, in the tables that users read.
 SEPARATOR = ", "
@@ -20,9 +24,9 @@ SEPARATOR = ", "
 class RowTerms(NamedTuple):
     """Terms of one ``kind``, as the (rows, terms) int32 ``lines`` of a ``table``.
 
-    ``kind`` is "prior", "feature", "interaction" or "remainder". ``table`` is (lines,
-    those of the ``classes``), and line -1 is no term. ``owners`` is (lines, order):
-    each line's features as int32, filled out with -1.
+    ``kind`` is "prior", "feature", "text", "interaction" or "remainder". ``table`` is
+    (lines, those of the ``classes``), and line -1 is no term. ``owners`` is (lines,
+    order): each line's features as int32, filled out with -1.
 
     The last two serve `explain` alone. ``wording`` takes a phrase for each owner, and
     None joins them with "and". ``listed`` is (lines, classes or 1): False where the
@@ -151,11 +155,20 @@ def joined_names(features: Iterable[int], names: Strings) -> str:
 
 
 def explanation(
-    groups: Iterable[RowTerms], levels: Ints, encoder: Encoder, classes: Values
+    groups: Iterable[RowTerms],
+    texts: Mapping[int, TextTerm],
+    block: Block,
+    encoder: Encoder,
+    classes: Values,
 ) -> Table:
-    """Return `explain`'s table, of the rows whose (rows, features) levels are given."""
+    """Return `explain`'s table of a block's terms, with its ``texts`` taken apart."""
     parts, phrases, feature_of = [], encoder.phrases, encoder.feature_of
+    levels = block.dense()
     for group in groups:
+        if group.kind == "text":
+            j = int(group.owners[0, 0])
+            parts.append(_text_lines(texts[j], block.texts[j], encoder.names[j]))
+            continue
         rows, positions, own, values = group.entries(levels)
         # Words are slow to make, and most terms recur across rows and classes.
         distinct, index = _distinct_rows(own)
@@ -177,6 +190,27 @@ def explanation(
             }
         )
     return by_row_and_class(parts, classes)
+
+
+def _text_lines(term: TextTerm, texts: Texts, name: str) -> Table:
+    """Return a line for each row, class, and word or phrase of a text column."""
+    distinct, positions = texts.distinct
+    found, n_classes = list(map(term.phrases, distinct)), term.values.shape[1]
+    words = [
+        objects([f'{name} has "{p}"' if p else f"{name} is missing" for p in phrases])
+        for phrases, _ in found
+    ]
+    rows = np.arange(len(positions)).repeat(
+        [len(words[i]) * n_classes for i in positions]
+    )
+    return {
+        "row": rows,
+        "class": np.arange(len(rows)) % n_classes,
+        "kind": objects(["feature"]).repeat(len(rows)),
+        "features": objects([name]).repeat(len(rows)),
+        "term": np.concatenate([words[i] for i in positions]).repeat(n_classes),
+        "value": np.concatenate([found[i][1].ravel() for i in positions]),
+    }
 
 
 def by_row_and_class(parts: list[Table], classes: Values) -> Table:

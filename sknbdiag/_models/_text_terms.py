@@ -8,8 +8,8 @@ from scipy import sparse
 from .._base._compile import kernel
 from .._base._persistence import State
 from .._base._typing import Floats, Floats32, Ints, Strings
-from .._encoding._tokens import N_KINDS, Tokens, original_spans, with_holders
-from .._encoding._vocabulary import Bag, Vocabulary, token_keys
+from .._encoding._tokens import N_KINDS, RUN, WORD, Tokens, original_spans, with_holders
+from .._encoding._vocabulary import Bag, Texts, Vocabulary, token_keys
 
 
 class TextTerm(NamedTuple):
@@ -17,7 +17,8 @@ class TextTerm(NamedTuple):
 
     A token adds its value once, however often a text repeats it. If the term
     ``is_damped``, that is divided by the root of the text's number of known tokens of
-    the same kind. ``importance`` is as `Term.importance`.
+    the same kind. ``importance`` is as `Term.importance`. The ``skipped`` texts add
+    nothing, as their categories speak for them.
     """
 
     vocabulary: Vocabulary
@@ -25,14 +26,48 @@ class TextTerm(NamedTuple):
     counts: Floats
     is_damped: bool
     importance: float
+    skipped: frozenset[str] = frozenset()
 
     def amounts(self, bag: Bag) -> sparse.csr_array:
         """Return the (rows, tokens) factors of the values."""
         return damped(bag, self.vocabulary.kinds) if self.is_damped else bag
 
-    def scores(self, bag: Bag) -> Floats:
+    def scores(self, texts: Texts) -> Floats:
         """Return the term, as (rows, classes)."""
-        return np.asarray(self.amounts(bag) @ self.values)
+        return np.asarray(self.amounts(self.bag(texts)) @ self.values)
+
+    def bag(self, texts: Texts) -> Bag:
+        """Return the tokens that count, which a ``skipped`` text has none of."""
+        if not self.skipped:
+            return texts.bag
+        distinct, positions = texts.distinct
+        is_read = np.array([text not in self.skipped for text in distinct])[positions]
+        sizes = np.diff(texts.bag.indptr)
+        tokens = texts.bag.indices[is_read.repeat(sizes)]
+        indptr = np.append(0, np.cumsum(sizes * is_read))
+        return Bag((np.ones(len(tokens), bool), tokens, indptr), texts.bag.shape)
+
+    def with_runs(self) -> Floats:
+        """Return the values, with each word's runs of characters credited to it too.
+
+        That is what a word says in all, on the scale of its own value in a usual text.
+        """
+        vocabulary, values = self.vocabulary, self.values.copy()
+        words, is_run = vocabulary.kinds == WORD, vocabulary.kinds == RUN
+        if self.counts[is_run].any():
+            scale = np.sqrt(self.counts[words].sum() / self.counts[is_run].sum())
+            runs = scale * is_run[:, None] * self.values
+            values[words] += vocabulary.bag(vocabulary.strings[words].tolist()) @ runs
+        return values
+
+    def ranking(self) -> Ints:
+        """Return the tokens, by how far each moves a score times its count's root.
+
+        The root is a middle way: the value alone ranks first the tokens of a few rows,
+        and the count alone the words that every text has.
+        """
+        merit = np.ptp(self.with_runs(), axis=1) * np.sqrt(self.counts)
+        return np.argsort(-merit.astype(np.float32), kind="stable")
 
     def phrases(self, text: str) -> tuple[Strings, Floats]:
         """Return a text's words and phrases, and their (phrases, classes) parts."""
@@ -53,27 +88,27 @@ class TextTerm(NamedTuple):
         spans, index = np.unique(holders.spans[:, :2], axis=0, return_inverse=True)
         return original_spans(text, spans), self._summed(credits, index.ravel())
 
-    def _credits(self, text: str) -> tuple[Tokens, tuple[Ints, Floats]]:
-        """Return, for each place of a known token: its holder, number and amount."""
-        tokens, holders = with_holders(text, self.vocabulary.phrases)
-        numbers = self.vocabulary.numbers(tokens)
-        holders, numbers = (
-            holders._replace(spans=holders.spans[numbers >= 0]),
-            numbers[numbers >= 0],
-        )
-        known, index, uses = np.unique(numbers, return_inverse=True, return_counts=True)
-        flags = np.ones(len(known), bool), known, [0, len(known)]
-        amounts = self.amounts(Bag(flags, (1, len(self.values)))).data
-        return holders, (numbers, (amounts / uses)[index])
+    def _credits(self, text: str) -> tuple[Tokens, sparse.csr_array]:
+        """Return the holder of each place of a known token, and what each place adds.
 
-    def _summed(self, credits: tuple[Ints, Floats], index: Ints) -> Floats:
-        (numbers, amounts), shape = (
-            credits,
-            (index.max(initial=-1) + 1, len(self.values)),
-        )
-        return np.asarray(
-            sparse.csr_array((amounts, (index, numbers)), shape) @ self.values
-        )
+        The second is (places, tokens), and multiplies the values.
+        """
+        tokens, holders = with_holders(text, self.vocabulary.phrases)
+        numbers = self.vocabulary.numbers(token_keys(tokens))
+        places = np.flatnonzero((numbers >= 0) & (text not in self.skipped))
+        numbers, width = numbers[places], len(self.values)
+        known, index, uses = np.unique(numbers, return_inverse=True, return_counts=True)
+        bag = Bag((np.ones(len(known), bool), known, [0, len(known)]), (1, width))
+        shares = (self.amounts(bag).data / uses)[index]
+        entries = shares, numbers, np.arange(len(places) + 1)
+        credits = sparse.csr_array(entries, (len(places), width))
+        return holders._replace(spans=holders.spans[places]), credits
+
+    def _summed(self, credits: sparse.csr_array, index: Ints) -> Floats:
+        """Add up the places' parts by their ``index``."""
+        shape = index.max(initial=-1) + 1, len(self.values)
+        by_index = sparse.csr_array((credits.data, (index, credits.indices)), shape)
+        return np.asarray(by_index @ self.values)
 
     def export(self) -> State:
         return {

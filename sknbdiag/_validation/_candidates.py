@@ -117,7 +117,7 @@ def _class_for(
     own, usual = map(changed_parameters, (model, configured(kind, values)))
     if own == usual:
         return ByOrder if kind is WeightedGNB else Counted
-    encoding = [entry.name for entry in fields(EncodingParameters)]
+    encoding = ["text_features", *(entry.name for entry in fields(EncodingParameters))]
     bins_alike = all(own.get(name) == usual.get(name) for name in encoding)
     # Where not all pairs were counted, its own budget might have held more.
     assert counted.counts.layout is not None

@@ -11,8 +11,8 @@ Start at `_stages`, which runs these in order:
 | `_pruning` | Keep the few interactions that matter |
 | `_tidying` | Run `_merging`, `_constraints` and `_purifying`, and add intervals |
 
-The kinds of term are in `_estimates`, `_linear` and `_multinomial`. `_codes` merges a
-feature's levels into a few codes, and `_cell_tables` holds the loops over their cells.
-`_tuning` has the constants of accuracy, and `_bounds` those of size. `_orders` scores
-every ``max_order`` from one fit.
+The kinds of term are in `_estimates`, `_linear`, `_multinomial` and `_text`. `_codes`
+merges a feature's levels into a few codes, and `_cell_tables` holds the loops over
+their cells. `_tuning` has the constants of accuracy, and `_bounds` those of size.
+`_orders` scores every ``max_order`` from one fit.
 """

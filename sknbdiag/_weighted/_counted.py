@@ -83,6 +83,8 @@ def count_levels(
     n_classes = len(training.classes)
     constraints = Constraints.of(parameters, encoder, n_classes)
     size = most_rows(parameters, min(len(encoder.features), MOST_FEATURES), n_classes)
+    if encoder.vocabularies:  # which are learned from more rows than the weights are
+        size = parameters.subsample or training.n_rows
     rows = training.sample(size, equal_quotas, parameters.random_state)
     if (total := rows.expanded_weights().sum()) > _MOST_TOTAL_WEIGHT:
         raise LimitError(
@@ -114,7 +116,7 @@ def complete_views(sums: Floats, n_views: int) -> Floats:
     if n_views == 1:
         return sums
     # No row is in fold 0, so its view comes out as the whole.
-    by_view = sums.reshape(len(sums), n_views, -1)
+    by_view = sums.reshape(len(sums), n_views, sums.shape[1] // n_views)
     return (by_view.sum(axis=1, keepdims=True) - by_view).reshape(sums.shape)
 
 
@@ -130,7 +132,7 @@ def _by_fold(batch: Batch, view: Ints) -> Batch:
 
 
 def _count_singles(view: Ints, offsets: Ints, batch: Batch) -> Counts:
-    return count_singles(_by_fold(batch, view), offsets)
+    return count_singles(_by_fold(batch, view), offsets, with_tokens=False)
 
 
 def _count_cells(

@@ -14,6 +14,7 @@ from .._base._typing import Floats, Floats32, Ints, Values
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
 from .._models._kernels import sum_levels
+from .._models._text_terms import TextTerm
 from .._numerics._measures import smoothed
 from ._cell_tables import TermLayout, find_lines
 from ._codes import Resolution
@@ -44,7 +45,19 @@ class WeightedInteractions(NamedTuple):
     table: Floats32
 
 
-WeightedTerms = WeightedSingles | WeightedInteractions
+class WeightedText(NamedTuple):
+    """A ``feature``'s ``term``, with the sum of its estimates' weights.
+
+    The fit took the (classes,) ``mean`` from the term of each row with a known token.
+    """
+
+    feature: int
+    term: TextTerm
+    weight: float
+    mean: Floats
+
+
+WeightedTerms = WeightedSingles | WeightedInteractions | WeightedText
 
 
 class TermSet(Protocol):

@@ -9,12 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parallel import n_threads, one_blas_thread
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Ints, Table
+from .._base._typing import Table
 from .._encoding._binning import Strategy
+from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
 from .._models._readable import WithTermTables
 from .._models._terms import Importances, joined_names
+from .._models._text_terms import TextTerm
 from ._codes import tail_cuts
 from ._stages import fit_terms
 from ._tuning import WeightedParameters
@@ -43,8 +45,11 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         the columns that are in none form a last one. So ``[["gender"]]`` keeps gender
         out of every interaction.
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column, which terms merge and smooth as they need. "auto" is
         256, and a level for each value where the labels show whole numbers to be codes.
@@ -127,6 +132,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -145,6 +151,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
         self.categorical_features = categorical_features
+        self.text_features = text_features
         self.n_bins = n_bins
         self.binning = binning
         self.missing = missing
@@ -167,7 +174,8 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         ----------
         X : table of shape (n_samples, n_features)
             An array, list, sparse matrix, data frame or dict of columns, with
-            numbers, strings, dates and missing values as they are.
+            numbers, strings, dates and missing values as they are. Or a list, flat
+            array or series of texts.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -223,7 +231,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
-        self._model = _restore_model(state["model"], self._encoder.offsets)
+        self._model = _restore_model(state["model"], self._encoder)
         self._ranking = state["terms"]
 
 
@@ -234,7 +242,7 @@ def _ranked_terms(model: AdditiveModel, weights: dict[tuple[int, ...], float]) -
     ``importance`` are (terms,).
     """
     singles, joint = model.importances()
-    varied = np.unique(model.feature_of[model.scored[:-1]]).tolist()
+    varied = sorted({*model.feature_of[model.scored[:-1]].tolist(), *model.texts})
     lines = {(j,): singles[j] for j in varied} | joint
     table = {
         "features": np.array([(*t, -1, -1)[:3] for t in lines], int).reshape(-1, 3),
@@ -265,10 +273,11 @@ def _export_model(model: AdditiveModel) -> State:
             }
             for term in model.interactions
         ],
+        "texts": [[j, term.export()] for j, term in model.texts.items()],
     }
 
 
-def _restore_model(state: State, offsets: Ints) -> AdditiveModel:
+def _restore_model(state: State, encoder: Encoder) -> AdditiveModel:
     terms = (
         Term(
             tuple(term["features"]),
@@ -283,11 +292,15 @@ def _restore_model(state: State, offsets: Ints) -> AdditiveModel:
     interactions = sorted(by_features(terms).values(), key=lambda t: len(t.features))
     cells = state["cells"]
     return AdditiveModel(
-        offsets,
+        encoder.offsets,
         state["intercept"],
         state["singles"],
         state["scored"],
         interactions,
         state["fallbacks"],
         cells and SingleCells(cells["codes"], cells["counts"], cells["margins"]),
+        {
+            j: TextTerm.restore(text, encoder.vocabularies[j])
+            for j, text in state.get("texts", [])
+        },
     )

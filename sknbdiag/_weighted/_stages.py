@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base._parallel import thread_each
+from .._base._typing import Floats32
 from .._counts._sampling import draw_sample, equal_quotas
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
@@ -16,9 +17,10 @@ from ._cell_tables import recode
 from ._codes import Selection, even_codes
 from ._counted import Counted, count_levels
 from ._discounting import discounted_weights
-from ._estimates import SharedSingles, TermSet, WeightedSingles
+from ._estimates import SharedSingles, TermSet, WeightedSingles, WeightedText
 from ._multinomial import MultinomialTerms, find_words
 from ._pruning import prune
+from ._text import TextEstimates, most_documents
 from ._tidying import Draft, TermWeights, finish, tidy
 from ._training_rows import FittedRows, TrainingRows, distinct_rows
 from ._tuning import TUNING, WeightedParameters
@@ -46,7 +48,11 @@ def fits_by_order(
     levels, most = counted.levels, counted.constraints.max_order
     log_prior = np.log(class_prior.probabilities(counted.class_counts))
     empty = Draft(log_prior, np.zeros(levels.counts.shape), [], {})
-    if not len(levels.varied) or np.count_nonzero(counted.class_counts) < 2:
+    has_tokens = any(map(len, training.encoder.vocabularies.values()))
+    if (
+        not (len(levels.varied) or has_tokens)
+        or np.count_nonzero(counted.class_counts) < 2
+    ):
         model = finish(empty, levels, None, log_prior, counted.scale)
         yield from [(model, empty.weights)] * parameters.max_order
         return
@@ -59,7 +65,8 @@ def fits_by_order(
             del weighed  # which frees the largest array
             weighed = weigh_terms(counted, rows, wide, order)
         draft, fitted = add_up(counted, rows, weighed, empty)
-        draft = tidy(draft, fitted, counted.constraints.signs, counted.tuning)
+        if len(levels.varied):
+            draft = tidy(draft, fitted, counted.constraints.signs, counted.tuning)
         yield finish(draft, levels, fitted, log_prior, counted.scale), draft.weights
 
 
@@ -83,7 +90,7 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
     """Draw as many rows as the memory allows, encode them, and merge equal ones.
 
     The rows keep only the selected features. So the terms that read the others, which
-    only a wide table has, are read here and returned too.
+    only a wide table has, are read here and returned too, as are those of any texts.
     """
     parameters, encoder = counted.parameters, counted.training.encoder
     selection, shared = select_features(counted)
@@ -92,7 +99,12 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
         most_rows(parameters, len(features), n_classes),
         parameters.random_state,
     )
-    sample, drawn = draw_sample(counted.in_memory, most, equal_quotas, seed)
+    # Texts are learned from more rows than the weights are.
+    learned = draw_sample(
+        counted.in_memory, most_documents(counted), equal_quotas, seed
+    )
+    sample, among = draw_sample(learned[0], most, equal_quotas, seed)
+    drawn = learned[1][among]
     table, labels = sample.table, sample.target.labels()
 
     encode = encoder.bind(table)
@@ -115,13 +127,21 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
         n_views,
     )
     wide: list[TermSet] = []
+    values: list[Floats32] = []
     if shared is not None:
         wide, values = [shared], [shared.read_left_out(encoder, table, rows)]
-        if len(words := find_words(encoder, counted.levels)):
-            counts = counted.view_counts, counted.view_totals
-            text = MultinomialTerms.of(encoder, words, *counts, counted.tuning)
+    for j, vocabulary in encoder.vocabularies.items():
+        if len(vocabulary):
+            weights = rows.expanded_weights
+            text = TextEstimates.of(counted, j, learned, among, weights, len(values))
             wide.append(text)
-            values.extend(text.read_left_out(encoder, table, rows))
+            values.extend(text.read_left_out(rows))
+    if shared is not None and len(words := find_words(encoder, counted.levels)):
+        counts = counted.view_counts, counted.view_totals
+        counted_words = MultinomialTerms.of(encoder, words, *counts, counted.tuning)
+        wide.append(counted_words)
+        values.extend(counted_words.read_left_out(encoder, table, rows))
+    if values:
         rows = replace(rows, wide_terms=np.array(values))
     # Scaled only after merging, since whole weights add exactly in any order.
     rows = distinct_rows(rows)
@@ -141,11 +161,16 @@ def add_up(
     start = weighed.solution.prior.n_intercepts
     intercept[intercept_classes(counted.class_counts)] += weights[:start]
     by_feature, estimates = np.zeros(len(counted.levels.sizes)), []
+    texts = []
     for terms in weighed.term_sets:
         own = weights[start : start + len(terms)]
-        if (own > 0).any():
+        # A text of no weight still has its tokens to show.
+        if (own > 0).any() or isinstance(terms, TextEstimates):
             part = terms.weighted(own)
-            if isinstance(part, WeightedSingles):
+            if isinstance(part, WeightedText):
+                texts.append(part)
+                by_feature[part.feature] += part.weight
+            elif isinstance(part, WeightedSingles):
                 singles += part.values
                 by_feature[part.features] += part.weights
             else:
@@ -156,5 +181,5 @@ def add_up(
     # An empty bin at either end reads the nearest that training filled.
     singles = singles[counted.training.encoder.stand_ins(counted.levels.totals > 0)]
     by_term: TermWeights = {(j,): w for j, w in enumerate(by_feature.tolist())}
-    draft = Draft(intercept, singles, pruned.interactions, by_term | pruned.weights)
-    return draft, fitted
+    by_term |= pruned.weights
+    return Draft(intercept, singles, pruned.interactions, by_term, texts), fitted

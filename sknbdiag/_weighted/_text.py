@@ -7,14 +7,16 @@ into folds, and each row is scored by the tables of the other folds.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from .._base._compile import reordering_kernel
 from .._base._parallel import thread_map
-from .._base._typing import Floats, Floats32, Ints
+from .._base._typing import Bools, Floats, Floats32, Ints, Values
 from .._counts._copies import row_hashes, scramble
 from .._counts._counting import count_tokens
 from .._counts._groups import group_folds
@@ -23,25 +25,33 @@ from .._encoding._tokens import N_KINDS
 from .._encoding._vocabulary import Texts, Vocabulary
 from .._models._text_terms import TextTerm, damped
 from .._numerics._machine import fit_machine
+from ._bounds import FEWEST_ROWS
 from ._counted import Counted
+from ._estimates import WeightedText
 from ._training_rows import TrainingRows
 from ._tuning import Tuning
 
 #: More folds leave each more rows to learn from. They cost time, so only a column with
 #: under this many tokens in all its rows, times classes, gets the greater number.
 _FOLDS, _SMALL_FOLDS, _SMALL = 5, 10, 2**19
+#: A character brings up to three tokens, each with its number and its amount.
+_BYTES_PER_CHARACTER = 24
+#: A stock text, such as a form's default, has this many times the usual rows.
+_STOCK = 6
 
 
-class WeightedText(NamedTuple):
-    """A ``feature``'s ``term``, with the sum of its estimates' weights.
-
-    The fit took the (classes,) ``mean`` from the term of each row with a known token.
-    """
-
-    feature: int
-    term: TextTerm
-    weight: float
-    mean: Floats
+def most_documents(counted: Counted) -> float:
+    """Return how many rows' tokens fit half the memory, in the longest text column."""
+    encoder, table = counted.training.encoder, counted.in_memory.table
+    if not encoder.vocabularies:
+        return np.inf
+    length = max(
+        Texts(vocabulary, table.column(encoder.column_of[j])).lengths().mean()
+        for j, vocabulary in encoder.vocabularies.items()
+    )
+    row_bytes = _BYTES_PER_CHARACTER * length + 8 * len(counted.class_counts)
+    fewest = max(FEWEST_ROWS, len(counted.class_counts))
+    return max(int(counted.parameters.max_memory / 2 / row_bytes), fewest)
 
 
 class _Documents(NamedTuple):
@@ -63,14 +73,13 @@ class _Documents(NamedTuple):
     def of(
         cls, counted: Counted, j: int, rows: Sample, positions: Ints
     ) -> tuple[Self, Ints]:
-        """Merge the ``rows``, at these positions of the table; return each one's place."""
+        """Merge rows, at these positions of the table; and say where each one went."""
         encoder, labels = counted.training.encoder, rows.target.labels()
-        view = counted.view[positions].astype(np.uint64)
-        keys = scramble(
-            scramble(row_hashes(rows.table) + view) + labels.astype(np.uint64)
-        )
+        keys = row_hashes(rows.table)
+        for part in counted.view[positions], labels:
+            keys = scramble(keys + part.astype(np.uint64))
         _, first, place = np.unique(keys, return_index=True, return_inverse=True)
-        labels, view = labels[first], view[first].astype(int)
+        labels, view = labels[first], counted.view[positions[first]]
         weights = np.bincount(place, rows.expanded_weights()) / counted.scale
         column = rows.table.column(encoder.column_of[j]).take(first)
         texts = Texts(encoder.vocabularies[j], column)
@@ -80,26 +89,30 @@ class _Documents(NamedTuple):
             fold = (view - 1) % n_folds
             return cls(amounts, labels, weights, weights, fold, counted.scale), place
 
-        # Chance does not repeat a text, so all its rows are left out together. But it
-        # does repeat an empty one, or a phrase that is also a category.
-        by_chance = (texts.lengths() == 0) | (not encoder.features[j].is_left_out)
+        # Chance seldom repeats a text, so all its rows are left out together. But it
+        # does repeat a phrase that is also a category, an empty text, and a stock one.
+        by_chance = (texts.lengths() == 0) | _are_stock(labels, weights)
+        by_chance |= not encoder.features[j].is_left_out
         unit = np.zeros(len(first))
         np.maximum.at(unit, place, counted.unit[positions])
         removed = np.minimum(np.where(by_chance, unit, np.inf), weights)
-        sets = np.where(by_chance, -1 - np.arange(len(first)), _text_numbers(texts))
-        sets = np.unique(sets, return_inverse=True)[1]
-        fold = group_folds(sets, labels, weights, n_folds)
-        # Copies of a text do not make its tokens surer.
-        copies = max(float(np.average(removed, weights=weights)), 1.0)
+        sets = np.where(by_chance, -1 - np.arange(len(first)), column.as_numbers())
+        fold = group_folds(
+            np.unique(sets, return_inverse=True)[1], labels, weights, n_folds
+        )
+        # Copying every text does not make its tokens surer.
+        copies = max(float(np.median(removed)), 1.0)
         scaled = weights / copies, removed / copies
         return cls(amounts, labels, *scaled, fold, counted.scale * copies), place
 
 
-def _text_numbers(texts: Texts) -> Ints:
-    """Number the rows from 0, alike where their known tokens are."""
-    running = np.cumsum(texts.vocabulary.keys[texts.bag.indices])
-    sums = np.diff(np.append(np.uint64(0), running)[texts.bag.indptr])
-    return np.unique(sums, return_inverse=True)[1]
+def _are_stock(labels: Ints, weights: Floats) -> Bools:
+    """Mark the distinct rows that recur far more than their class's others do.
+
+    Oversampling copies all of a class's rows about equally.
+    """
+    usual = ndimage.median(weights, labels, np.arange(labels.max() + 1))
+    return np.asarray(weights > _STOCK * np.asarray(usual)[labels])
 
 
 @dataclass(frozen=True)
@@ -141,8 +154,10 @@ class TextEstimates:
         documents, place = _Documents.of(counted, j, *learned)
         amounts, labels, weights, removed, fold, unit = documents
         n_classes, place = len(counted.class_counts), place[drawn]
-        counts = count_tokens(amounts, labels, weights, n_classes)
-        counts = np.ascontiguousarray(counts.T, np.float32)
+        by_class = count_tokens(amounts, labels, weights, n_classes)
+        counts: Floats32 = np.ascontiguousarray(by_class.T, np.float32)
+        totals = by_class.sum(axis=0) * unit
+        del by_class
         n_terms = N_KINDS * len(tuning.text_pseudo_counts) + 1
         scores = np.zeros((n_terms, len(drawn), n_classes), np.float32)
         squares = np.bincount(amounts.indices, np.square(amounts.data), len(counts))
@@ -158,21 +173,23 @@ class TextEstimates:
             slopes = fit_machine(
                 amounts, labels, n_classes, costs, gains, tuning.text_passes
             )
-            slopes = np.hstack([-slopes, slopes]) / 2 if n_classes == 2 else slopes
+            if n_classes == 2:
+                slopes = slopes * np.array([-0.5, 0.5], np.float32)
             part, kinds = amounts[place[tested]], vocabulary.kinds
             tables = _log_lifts(rest, kinds, tuning)
             by_kind = [_sums_by_kind(part, kinds, table) for table in tables]
             scores[:-1, tested] = np.concatenate(by_kind)
-            scores[-1, tested] = part @ slopes[:-1]
-            return slopes[:-1]
+            scores[-1, tested] = part @ slopes[:-1] + slopes[-1]
+            return slopes
 
         folds = np.unique(fold).tolist()
-        slopes = sum(thread_map(without, folds, None), np.float32(0)) / len(folds)
+        slopes = reduce(iadd, thread_map(without, folds, None)) / len(folds)
+        # The machines' intercepts differ by fold. Their mean is left to the model's.
+        slopes, scores[-1] = slopes[:-1], scores[-1] - slopes[-1]
         scores -= scores.mean(axis=2, keepdims=True)
         shares = row_weights * (has_tokens := np.diff(amounts.indptr)[place] > 0)
         means = (shares / max(shares.sum(), 1e-300)).astype(np.float32) @ scores
-        scores -= means[:, None] * has_tokens[:, None]
-        totals = counts.sum(axis=1, dtype=float) * unit
+        scores = (scores - means[:, None]) * has_tokens[:, None]
         tables = counts, slopes, totals, scores, means.astype(float)
         return cls(j, vocabulary, *tables, row_weights, tuning, start)
 
@@ -219,7 +236,7 @@ def _log_lifts(counts: Floats32, kinds: Ints, tuning: Tuning) -> Iterator[Floats
         yield np.log(table, out=table)
 
 
-def _gains(counts: Floats32, squares: Floats) -> Floats:
+def _gains(counts: Floats32, squares: Values) -> Floats:
     """Return each token's greatest log-count ratio, of any class against the rest.
 
     The machine lets a slope grow by it, so it starts from what naive Bayes knows (Wang

@@ -4,6 +4,7 @@ The steps are: merge cells, obey ``monotonic_cst``, purify, centre, and count. O
 first two change a prediction for values that training saw.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from .._numerics._measures import Z
 from ._bounds import MOST_FEATURES
 from ._codes import LevelCounts
 from ._constraints import make_monotone
+from ._estimates import WeightedText
 from ._merging import cells_of_singles, merge_interactions, merge_singles
 from ._purifying import purified_pair, purified_triples, with_empty_cells
 from ._training_rows import FittedRows
@@ -33,12 +35,13 @@ TermWeights = dict[tuple[int, ...], float]
 
 
 class Draft(NamedTuple):
-    """A (classes,) intercept, (levels, classes) single features, and interactions."""
+    """A (classes,) intercept, (levels, classes) single features, and other terms."""
 
     intercept: Floats
     singles: Floats
     interactions: list[Term]
     weights: TermWeights
+    texts: Sequence[WeightedText] = ()
 
 
 def tidy(draft: Draft, fitted: FittedRows, signs: Ints, tuning: Tuning) -> Draft:
@@ -181,8 +184,15 @@ def finish(
         np.append(levels.mask(levels.varied), False),
         terms,
         cells=_single_cells(singles[:-1], by_level, levels, scale),
+        texts={text.feature: text.term for text in draft.texts},
     )
-    return replace(model, fallbacks=_fallbacks(model, log_prior))
+    # A sum over tokens cannot be centred, so the intercept takes a text's mean away,
+    # and gets it back where the text is no evidence.
+    fallbacks = _fallbacks(model, log_prior)
+    for text in draft.texts:
+        intercept = intercept - text.mean
+        fallbacks[text.feature] += text.mean
+    return replace(model, intercept=intercept, fallbacks=fallbacks)
 
 
 def _steps_and_variances(sums: Floats) -> tuple[Floats, Floats]:

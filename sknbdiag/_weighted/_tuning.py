@@ -8,6 +8,7 @@ from .._base._parameters import (
     NONE,
     SEED,
     Rule,
+    TextSettings,
     checked_by,
     integer,
     is_integer,
@@ -48,6 +49,9 @@ class WeightedParameters(ModelParameters):
         given: Any = {} if self.monotonic_cst is None else self.monotonic_cst
         is_by_name = hasattr(given, "to_dict") and not all(map(is_number, given.keys()))
         return given.to_dict() if is_by_name else given
+
+    def text_settings(self) -> TextSettings:
+        return super().text_settings()._replace(phrases=True)
 
     def ordered_columns(self) -> list[Any]:
         signs = self.signs
@@ -138,6 +142,17 @@ class Tuning:
         (0.4, 1),
         (0.4, 0.15),
     )
+
+    # For text: chosen by held-out log loss on the text benchmark's tuning sets, where
+    # halving or doubling any of them moves it by under 1%.
+
+    #: A token's mean pseudo-count, in each multinomial estimate.
+    text_pseudo_counts: tuple[float, ...] = (0.1, 1.0)
+    #: The linear machine's ridge, and its passes over the rows.
+    text_ridge: float = 1.3
+    text_passes: int = 3
+    #: The prior of a text's weights. Its estimates are rivals, on different scales.
+    text_prior: FamilyPrior = FamilyPrior(0.0, 1.0)
 
     # Against overfitting: the same, but held to doing no worse than the prior on
     # shuffled labels, which the tests check.

@@ -29,6 +29,7 @@ from ._counted import Counted, complete_views
 from ._estimates import CountedPairs, CountedSingles, ResidualTerms, TermSet
 from ._linear import LinearTerms
 from ._search import candidate_triples, dependent_pairs, screen, subsets
+from ._text import TextEstimates
 from ._training_rows import FittedRows, TrainingRows
 from ._tuning import Round, Tuning
 
@@ -57,17 +58,23 @@ def weigh_terms(
     ``wide`` is the terms that were read with the rows, if the table has any.
     """
     tuning, n_features = counted.tuning, len(rows.levels)
+    room = most_terms(n_features, max_order) + sum(map(len, wide))
+    weighed = Weighed((), _intercepts(counted, rows, room))
+    for terms in wide:
+        is_text = isinstance(terms, TextEstimates)
+        prior = tuning.text_prior if is_text else FamilyPrior(0.0, tuning.ridge)
+        weighed = _with_family(weighed, rows, [terms], prior)
+    if not n_features:  # the table is all text
+        return weighed._replace(solution=solve(weighed.solution, 2))
+
     joinable, every = _joinable(rows, tuning), np.arange(n_features)
-    # Each family's terms, and the prior mean of their weights.
-    families = [(terms, 0.0) for terms in wide]
     # This blur has a point, not a bell, so that a step stays within a few bins.
     singles = _counted_singles(counted, rows, every, tuning.single_blur, power=1)
-    families.append((singles, 1.0))  # a weight of 1 on each feature is naive Bayes
+    # Each family's terms, and the prior mean of their weights.
+    families = [(singles, 1.0)]  # a weight of 1 on each feature is naive Bayes
     if max_order > 1 and (pairs := _counted_pairs(counted, rows, joinable)):
         # A feature is in about that many pairs, which repeat one another.
         families.append((pairs, 1 / n_features))
-
-    weighed = Weighed((), _intercepts(counted, rows, most_terms(n_features, max_order)))
     for terms, mean in families:
         weighed = _with_family(weighed, rows, [terms], FamilyPrior(mean, tuning.ridge))
     if len(graded := rows.selection.levels.graded):

@@ -115,7 +115,9 @@ def predict_proba(estimator: Any, X: Any, *, as_frame: bool = False) -> Any:
 
 
 def _predict_frame(estimator: Any, names: list[str], X: Any) -> Any:
-    return type(X)(_predict(estimator, X), index=X.index, columns=names)
+    import pandas as pd
+
+    return pd.DataFrame(_predict(estimator, X), index=X.index, columns=names)
 
 
 def _predict(estimator: Any, X: Any) -> Floats:

@@ -23,10 +23,12 @@ def shared(value: Any) -> Delayed:
 
 def row_partitions(X: Any) -> list[Delayed]:
     """Return the partitions of ``X``, each with all the columns."""
-    if not dask.is_dask_collection(X) or getattr(X, "ndim", None) != 2:
+    ndim = getattr(X, "ndim", None)
+    is_text = ndim == 1 and _has_index(X) and X.dtype.kind in "OU"
+    if not dask.is_dask_collection(X) or not (ndim == 2 or is_text):
         raise ValueError(
-            f"X must be a Dask data frame or a 2D Dask array. Got {type(X).__name__}; "
-            "for data in memory, call the estimator's own method."
+            "X must be a Dask data frame, a series of texts or a 2D Dask array. Got "
+            f"{type(X).__name__}; for data in memory, call the estimator's own method."
         )
     if isinstance(X, da.Array) and X.numblocks[1] > 1:
         X = X.rechunk({1: -1})

@@ -1,5 +1,6 @@
 """The first pass: what the partitions must agree on before they count."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -22,6 +23,7 @@ from .._encoding._value_counts import (
     merge_value_counts,
     sketched,
 )
+from .._encoding._vocabulary import Vocabulary
 from .._fitting._recurring import as_rows
 from .._fitting._table_estimator import check_names
 
@@ -40,6 +42,9 @@ class Summary:
     zones: dict[int, bool]
     #: By position, the exact counts by class of the columns that may hold codes.
     whole_numbers: dict[int, ValueCounts]
+    #: By position, the tokens of the columns that are plainly text. Their entries in
+    #: ``columns`` are then empty, so that no task gathers all the texts.
+    texts: dict[int, Vocabulary]
 
 
 def summarize(
@@ -50,7 +55,9 @@ def summarize(
         return None
     (parameters, quantile), table = common, read_input(X)
     target = read_target(y, table.shape[0], read_weights(w, table.shape[0]))
-    builder = EncoderBuilder(parameters, table.shape[1], table.given_names, quantile)
+    builder = EncoderBuilder(
+        parameters, table.shape[1], table.given_names, quantile, table.is_one_text
+    )
     columns = list(
         map(sketched, builder.count_values(table, target), builder.choices.categorical)
     )
@@ -60,7 +67,7 @@ def summarize(
     )
     each = zip(chosen.tolist(), table.select(chosen).each_column(), strict=True)
     whole = {j: count_whole_numbers(column, as_rows(target)) for j, column in each}
-    return Summary(
+    summary = Summary(
         builder,
         columns,
         target.classes,
@@ -68,7 +75,37 @@ def summarize(
         target.total_weight,
         table.zones(),
         _unsketched(whole),
+        {},
     )
+    return _with_tokens(summary, _plain_texts(summary))
+
+
+def _plain_texts(summary: Summary) -> list[int]:
+    """Return the columns whose values so far show that they are text alone."""
+    reader, found = summary.builder.texts, []
+    n_rows = sum(sizes.sum() for sizes in summary.sizes.values())
+    for j, (kind, values, weights, _, _) in enumerate(summary.columns):
+        if kind == "text" and len(values):
+            rows = weights.sum(axis=1) * (n_rows / summary.weight)
+            texts = values.tolist()
+            if reader.is_only_text(j, texts, rows) and reader.is_text(
+                j, kind, texts, rows
+            ):
+                found.append(j)
+    return found
+
+
+def _with_tokens(summary: Summary, positions: Iterable[int]) -> Summary:
+    """Replace the values of these columns by their tokens."""
+    columns, texts = list(summary.columns), dict(summary.texts)
+    for j in positions:
+        _, values, weights, has_missing, _ = columns[j]
+        earlier = [texts[j]] if j in texts else []
+        texts[j] = summary.builder.texts.candidates(
+            values.tolist(), has_missing, len(summary.classes), *earlier
+        )
+        columns[j] = ValueCounts("text", values[:0].copy(), weights[:0].copy(), False)
+    return replace(summary, columns=columns, texts=texts)
 
 
 def _are_whole(counts: ValueCounts) -> bool:
@@ -104,7 +141,10 @@ def _merge(first: Summary, second: Summary) -> Summary:
         for j, counts in first.whole_numbers.items()
         if j in second.whole_numbers
     }
-    return Summary(
+    reader, texts = first.builder.texts, first.texts | second.texts
+    for j in first.texts.keys() & second.texts.keys():
+        texts[j] = reader.candidates([], False, len(classes), first.texts[j], texts[j])
+    summary = Summary(
         first.builder,
         columns,
         classes,
@@ -112,7 +152,10 @@ def _merge(first: Summary, second: Summary) -> Summary:
         first.weight + second.weight,
         first.zones | second.zones,
         _unsketched(whole),
+        texts,
     )
+    waiting = [j for j in texts if len(columns[j].values) or columns[j].has_missing]
+    return _with_tokens(summary, {*waiting, *_plain_texts(summary)})
 
 
 def _unsketched(columns: dict[int, ValueCounts]) -> dict[int, ValueCounts]:

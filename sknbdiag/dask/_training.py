@@ -137,7 +137,13 @@ class Partitioned(TrainingSet):
             table, target, _ = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
             codes = set(find_codes(table, target, None, whole)) & set(counted)
             columns = columns.with_categories({j: summary.columns[j] for j in codes})
-        encoder = builder.finish(columns, summary.zones, n_rows, summary.weight)
+
+        def rows_of(j: int) -> Floats:
+            return columns.counts[j].weights.sum(axis=1) * (n_rows / summary.weight)
+
+        n_classes = len(summary.classes)
+        texts = builder.texts.read(columns.counts, rows_of, n_classes, summary.texts)
+        encoder = builder.finish(columns, summary.zones, n_rows, summary.weight, texts)
         return cls(encoder, summary.classes, n_rows, rows, numbers)
 
     def count(self, budget: Budget | None) -> EncodedCounts:

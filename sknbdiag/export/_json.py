@@ -62,7 +62,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     check_is_fitted(model)
     state = model.__getstate__()
-    if state["fitted"].get("unpooled"):  # it would name the values that were pooled
+    if state["fitted"].get("unpooled"):  # it would name pooled values and rare tokens
         state["fitted"]["unpooled"] = None
     content = {
         "format": _FORMAT,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base._advice import install_advice
+from .._base._advice import advice, install_advice
 from .._base._parameters import check_parameter, options
 from .._models._readable import additive_form
 
@@ -74,6 +74,15 @@ def to_sql(
     >>> database.close()
     """
     additive, encoder = additive_form(model, "to_sql")
+    if encoder.vocabularies:
+        texts = ", ".join(map(repr, encoder.names[list(encoder.vocabularies)]))
+        raise ValueError(
+            f"The model reads {texts} as free text, and SQL cannot cut a text into the "
+            "same tokens. "
+            + advice(
+                "Write it as JSON with export.save, or refit with text_features=None."
+            )
+        )
     dialect = "postgres" if dialect == "postgresql" else dialect
     check_parameter("to_sql", "dialect", dialect, options(*_DIALECTS))
     parts = table.split(".") if isinstance(table, str) else table
