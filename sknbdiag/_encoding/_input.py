@@ -180,7 +180,7 @@ def _read_texts(X: Any) -> Input | None:
         return None
     name = getattr(X, "name", None)
     names = [name] if isinstance(name, str) and name else None
-    column = read_column(X, name if names else "x0")
+    column = read_column(X, names[0] if names else "x0")
     if column.kind != "text" or not len(column):
         return None
     return Input((len(column), 1), names, None, [column], None, is_one_text=True)

@@ -19,6 +19,7 @@ from ._tokens import PAIR, RUN, Tokens, tokenize
 Bag: TypeAlias = sparse.csr_array
 #: A factor of the SplitMix64 generator, whose bits are well spread.
 _ODD = np.uint64(0xBF58476D1CE4E5B9)
+_BY_TOKEN = "strings", "kinds", "keys", "n_texts", "holders"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +77,9 @@ class Vocabulary:
     @staticmethod
     def merged(parts: Sequence["Vocabulary"], most: int) -> "Vocabulary":
         """Return the tokens of several batches, in an order that is their own."""
-        keys, strings, kinds, n_texts, holders = (
+        strings, kinds, keys, n_texts, holders = (
             np.concatenate([getattr(part, name) for part in parts])
-            for name in ("keys", "strings", "kinds", "n_texts", "holders")
+            for name in _BY_TOKEN
         )
         _, first, index = np.unique(keys, return_index=True, return_inverse=True)
         differs = np.bincount(index, holders != holders[first][index], len(first)) > 0
@@ -106,8 +107,7 @@ class Vocabulary:
             # A run recurs in many words, and says less than a word that is as common.
             merit = self.n_texts[kept] / np.where(self.kinds[kept] == RUN, 4, 1)
             kept = np.sort(kept[np.argsort(-merit, kind="stable")[:most]])
-        arrays = self.strings, self.kinds, self.keys, self.n_texts, self.holders
-        return Vocabulary(self.phrases, *(array[kept] for array in arrays))
+        return Vocabulary(self.phrases, *(getattr(self, a)[kept] for a in _BY_TOKEN))
 
     def __len__(self) -> int:
         return len(self.strings)
@@ -132,7 +132,8 @@ class Vocabulary:
 
     def bag(self, texts: Sequence[str]) -> Bag:
         """Return which of these tokens each text holds."""
-        sizes, numbers = [np.zeros(1, int)], [np.zeros(0, np.int32)]
+        sizes: list[Ints] = [np.zeros(1, int)]
+        numbers: list[Ints] = [np.zeros(0, np.int32)]
         for tokens in tokenize(texts, self.phrases):
             indptr, found = self._known(token_keys(tokens), tokens.indptr)
             sizes.append(np.diff(indptr))

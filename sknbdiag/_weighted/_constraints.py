@@ -83,9 +83,11 @@ def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
             raise ValueError(
                 f"monotonic_cst must be -1, 0 or 1. Got {sign!r} for {name!r}."
             )
-        if sign and not isinstance(feature, Bins) and not is_blank(feature):
+        is_text = j in encoder.vocabularies
+        if sign and (is_text or not (isinstance(feature, Bins) or is_blank(feature))):
+            kind = "text" if is_text else "categorical"
             raise ValueError(
-                f"monotonic_cst constrains {name!r}, which is categorical. Only "
+                f"monotonic_cst constrains {name!r}, which is {kind}. Only "
                 "numbers, dates and durations have an order here: pass it as numbers."
             )
         signs[j] = sign * isinstance(feature, Bins)

@@ -190,7 +190,13 @@ class TextEstimates:
         shares = row_weights * (has_tokens := np.diff(amounts.indptr)[place] > 0)
         means = (shares / max(shares.sum(), 1e-300)).astype(np.float32) @ scores
         scores = (scores - means[:, None]) * has_tokens[:, None]
-        tables = counts, slopes, totals, scores, means.astype(float)
+        tables = (
+            counts,
+            slopes.astype(np.float32, copy=False),
+            totals,
+            scores,
+            means.astype(float),
+        )
         return cls(j, vocabulary, *tables, row_weights, tuning, start)
 
     def __len__(self) -> int:

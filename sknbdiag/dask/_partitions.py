@@ -24,7 +24,7 @@ def shared(value: Any) -> Delayed:
 def row_partitions(X: Any) -> list[Delayed]:
     """Return the partitions of ``X``, each with all the columns."""
     ndim = getattr(X, "ndim", None)
-    is_text = ndim == 1 and _has_index(X) and X.dtype.kind in "OU"
+    is_text = ndim == 1 and hasattr(X, "index") and X.dtype.kind in "OU"
     if not dask.is_dask_collection(X) or not (ndim == 2 or is_text):
         raise ValueError(
             "X must be a Dask data frame, a series of texts or a 2D Dask array. Got "
