@@ -13,8 +13,8 @@ from .._version import __version__
 STDOUT = "-"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 _OF_THE_VERDICT = (
-    *("demo", "target", "scoring", "positive", "categorical", "drop", "estimator"),
-    *("groups", "time", "html", "json", "save"),
+    *("demo", "target", "scoring", "positive", "categorical", "text", "drop"),
+    *("estimator", "groups", "time", "html", "json", "save"),
 )
 
 
@@ -56,8 +56,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         help="the class that average_precision and f1 score; default: 1, or the rarer",
     )
     for flag, meaning in [
-        ("--categorical", "numeric columns that hold category codes, or 'all'"),
-        ("--drop", "columns to leave out, such as identifiers"),
+        ("--categorical", "columns to read as categories, or 'all'"),
+        ("--text", "the columns whose words are read; default: those of free text"),
+        ("--drop", "columns to leave out"),
     ]:
         add(
             flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning

@@ -110,6 +110,8 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
         categorical_features=categorical or "from_dtype",
+        text_features=[c for c in _named(columns, arguments.text) if c in features]
+        or "auto",
         scoring=arguments.scoring,
         pos_label=_label_named(arguments.positive, classes.tolist()),
         estimator=None if examined is NaiveBayes else examined(),

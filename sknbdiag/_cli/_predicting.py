@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import re
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._base._parallel import slices
 from .._base._parameters import warn_user
 from .._encoding._column import is_missing
 from .._encoding._features import Categories
-from .._models._classifier import encoder_of
+from .._models._classifier import encoder_of, text_terms
 from ..export import load
 from ..io._messages import listing, quote
 from ..io._options import Options
@@ -112,13 +113,29 @@ def _reasons(model: Any, X: Any, names: list[str], proba: Any) -> list[list[str]
             - parts[rows, ranked[:, min(1, len(ranked.T) - 1)]]
         )
     values, found = X.to_numpy(object), []
+    texts = text_terms(model)
+
+    def wording(row: int, j: int) -> str:
+        value = values[row, j]
+        if is_missing(value):
+            return f"{names[j]} is missing"
+        if j in texts:  # a whole document would be no reason
+            phrases, scores = texts[j].phrases(str(value))
+            leads = scores[:, ranked[row, 0]] - scores[:, ranked[row, 1 % len(proba.T)]]
+            leading = [at for at in np.argsort(-leads)[:_REASONS] if leads[at] > 0]
+            if leading:
+                quoted = ", ".join(f'"{phrase}"' for phrase in phrases[leading])
+                return f"{names[j]} has {quoted}"
+        return (
+            f"{names[j]} = {textwrap.shorten(str(value), 200) if j in texts else value}"
+        )
+
     for row, leading in enumerate(
         np.argsort(-parts, axis=1, kind="stable")[:, :_REASONS]
     ):
         words = [
-            f"{names[j]} {'is missing' if is_missing(v) else f'= {v}'} "
-            f"({parts[row, j]:+.2f})"
-            for j, v in zip(leading, values[row, leading], strict=True)
+            f"{wording(row, j)} ({parts[row, j]:+.2f})"
+            for j in leading.tolist()
             if parts[row, j] >= 0.005
         ]
         found.append(words + [""] * (_REASONS - len(words)))

@@ -10,18 +10,17 @@ PHRASES = [
         "these are codes, name it in categorical_features.",
         "To bin it, mend it in the file; if these are codes, name it in --categorical.",
     ),
-    ("count them with CountVectorizer.", "count them in Python with CountVectorizer."),
+    ("name it in a classifier's text_features.", "name it in --text."),
     ("name it in categorical_features.", "name it in --categorical."),
     (
         "Make them alike, as with pandas' dt.tz_localize.",
         "Write both with their offsets, or both without.",
     ),
     ("drop it and run again.", "drop it with --drop and run again."),
+    ("Name it in text_features.", "Name it in --text."),
     (
-        "Turn it into word counts with CountVectorizer, and pass those with "
-        "estimator=MultinomialNB() and feature_names.",
-        "Turn it into a column for each word's count, and pass --estimator "
-        "MultinomialNB.",
+        "Take it out of text_features, or convert it to strings.",
+        "Take it out of --text.",
     ),
     ("pass {}, or drop other columns.", "leave other columns out with --drop."),
     ("oversampling, with class_weight to balance the classes.", "oversampling."),

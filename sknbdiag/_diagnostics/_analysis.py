@@ -14,11 +14,12 @@ from .._encoding._encoder import Encoder
 from .._findings._causes import Causes
 from .._findings._cautions import Inspection, find_cautions
 from .._findings._confusion import class_results
-from .._findings._dependence import features_table, pairs_table
+from .._findings._dependence import features_table, pairs_table, with_texts
 from .._findings._merge import choose_merges
 from .._findings._pair_gains import left_out, pair_gains
 from .._findings._records import Findings, RowScores, Subject
 from .._findings._verdict import GUESS
+from .._findings._words import specimens
 from .._models._classifier import importances_of
 from .._models._gnb import GNBScorer
 from .._models._naive import NaiveScorer
@@ -88,7 +89,7 @@ def analyse(
     findings = Findings(
         subject=subject,
         classes=classes,
-        features=features_table(statistics, encoder, unit),
+        features=with_texts(features_table(statistics, encoder, unit), pairs, folds),
         pairs=pairs_found,
         pair_coverage=folds.counted.pair_coverage(),
         mean_score_error=_mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
@@ -99,6 +100,7 @@ def analyse(
         scheme=folds.scheme,
         perfect_score=metric.perfect,
         causes=causes,
+        specimens=specimens(encoder, scored.sample),
         **described(finished),
     )
     if finished:

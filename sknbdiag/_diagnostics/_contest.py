@@ -17,6 +17,7 @@ from .._validation._folds import Fold, Folds
 from .._validation._metrics import LOG_LOSS, Metric
 from .._validation._responses import Responses, joined
 from .._validation._row_errors import RowErrors
+from .._validation._smoothing import Lighter
 from .._validation._studied import Studied
 from ._parameters import DiagnosticsParameters
 
@@ -31,6 +32,7 @@ class Contest:
     refusals: dict[str, str] = field(default_factory=dict)
     #: The examined model's, fold by fold.
     evidence: list[Evidence] = field(default_factory=list)
+    lighter: list[Lighter | None] = field(default_factory=list)
     #: Each fold's (lines, 3) `RowErrors.totals`.
     row_scores: list[Floats] = field(default_factory=list)
     #: Each fold's (lines, classes) weight of the classes in training.
@@ -57,6 +59,7 @@ def run_folds(
         if studied is not None:
             (own,) = by_fold[contestants[0].name][-1]
             contest.evidence.append(Evidence.of(contestants[0], fold, studied, own))
+            contest.lighter.append(Lighter.of(contestants[0], fold))
         gnb = parameters.gnb_scorer(fold.pairs)
         contest.row_scores.append(RowErrors.totals_of(gnb, fold))
         in_training = fold.counted.counts.classes

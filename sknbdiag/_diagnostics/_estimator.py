@@ -29,6 +29,7 @@ from .._findings._merge import Merger
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings, RowScores, Subject
 from .._findings._verdict import GUESS, Verdict
+from .._findings._words import words_of
 from .._fitting._table_estimator import TableEstimator
 from .._fitting._training import EncodedCounts, InMemory, Passed, TrainingSet
 from .._models._classifier import BaseClassifier, importances_of
@@ -601,6 +602,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "scheme": findings.scheme,
                 "perfect_score": findings.perfect_score,
                 "class_results": findings.class_results,
+                "specimens": [list(entry) for entry in findings.specimens.items()],
                 "verdict": findings.verdict and findings.verdict.export(),
             },
             "candidates": list(map(export_contestant, self._contestants)),
@@ -630,6 +632,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             scheme=stored["scheme"],
             perfect_score=perfect,
             class_results=stored["class_results"],
+            specimens=dict(stored["specimens"]),
             **described(contestants),
             causes=Causes.restore(stored["causes"]),
             verdict=verdict,
@@ -663,22 +666,30 @@ def findings_of(diagnostics: Any) -> Findings:
 
 
 def details_of(diagnostics: DependencyDiagnostics) -> Details:
-    """Return the worst pair's cells, and the recommended model's leading terms."""
+    """Return the worst pair's cells, and the recommended model's terms and words."""
     findings, cells = findings_of(diagnostics), None
     for line in findings.harmful_pairs[:1]:
         pair = findings.pairs["feature_a"][line], findings.pairs["feature_b"][line]
         cells = pair_cells_of(diagnostics, pair)
-    name = findings.verdict and findings.verdict.recommended
-    chosen = next((c for c in diagnostics._contestants if c.name == name), None)
-    if chosen is None:
-        return Details(cells, [])
     counted = EncodedCounts(diagnostics._encoder, diagnostics._gnb.statistics.counts)
-    model = chosen.fitted(counted, findings.classes)
-    if not isinstance(model, BaseClassifier):
-        return Details(cells, [])
-    tables = model._additive() if isinstance(model, WithTermTables) else None
-    importances, encoder = importances_of(model)
-    return Details(cells, leading_terms(importances, tables, encoder))
+    by_name = {contestant.name: contestant for contestant in diagnostics._contestants}
+
+    def fitted(name: str | None) -> Any:
+        """Return that candidate, fitted, if it is one of this package's."""
+        model = name in by_name and by_name[name].fitted(counted, findings.classes)
+        return model if isinstance(model, BaseClassifier) else None
+
+    terms = []
+    if model := fitted(findings.verdict.recommended if findings.verdict else None):
+        tables = model._additive() if isinstance(model, WithTermTables) else None
+        importances, encoder = importances_of(model)
+        terms = leading_terms(importances, tables, encoder)
+    words = []
+    if findings.specimens and (
+        reader := model or fitted("WeightedGNB") or fitted("NaiveBayes")
+    ):
+        words = words_of(reader, findings.specimens, counted.counts.classes)
+    return Details(cells, terms, words)
 
 
 def pair_cells_of(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from .._findings._causes import CAUSES, START, Causes, Ladder, climb
+from .._findings._text_causes import find_text_causes
 from .._validation._candidates import configured
 from .._validation._code import calibration_code, model_code
 from .._validation._contestants import ByOrder, Contestant
@@ -11,6 +12,7 @@ from .._validation._folds import Folds
 from .._validation._metrics import Metric
 from .._validation._responses import Responses
 from .._validation._reweighting import reweigh
+from .._validation._smoothing import Lighter
 from .._validation._studied import Studied
 from .._weighted._estimator import WeightedGNB
 from ._contest import Contest
@@ -50,6 +52,10 @@ def find_causes(
         evidence,
         calibrated,
         reweighted,
+    )
+    lighter = Lighter.joined(contest.lighter)
+    ladder = ladder._replace(
+        text=find_text_causes(folds, metric, scores[START], evidence, lighter)
     )
     return ladder, Causes.of(ladder, scores, fixes)
 

@@ -21,6 +21,7 @@ from .._validation._reweighting import Reweighted
 from .._validation._studied import Studied
 from ._redundancies import Redundancy, find_redundancies, redundancies_table
 from ._shapes import misshapen_features
+from ._text_causes import TextCauses
 
 
 class Cause(NamedTuple):
@@ -84,6 +85,7 @@ class Ladder(NamedTuple):
     scale: float
     misshapen: list[str]
     too_coarse: list[str]
+    text: TextCauses = TextCauses()
 
     @property
     def steps(self) -> list[str]:

@@ -99,6 +99,8 @@ class Inspection:
         n_rows = np.count_nonzero(np.bincount(self.data.observations.distinct, used))
         n_rows *= rows.expansion[rows.target.index].mean()
         for j, feature in self.encoder.features.categories.items():
+            if j in self.encoder.vocabularies:
+                continue
             if feature.is_left_out:  # it does no harm, unless it had words to read
                 column = rows.table.column(j)
                 texts = Categories(column.kind, column.values.tolist(), False)
@@ -236,10 +238,7 @@ def text(table: Inspection) -> str | None:
     return (
         f"The free text in {table.named(found)} is not read, "
         "so the verdict misses what its words say. "
-        + advice(
-            "Turn it into word counts with CountVectorizer, and pass those with "
-            "estimator=MultinomialNB() and feature_names."
-        )
+        + advice("Name it in text_features.")
     )
 
 
@@ -436,6 +435,7 @@ def dropped(table: Inspection) -> str | None:
     """The examined pipeline does not read some columns, perhaps for a good reason."""
     names = set(dropped_columns(table.examined, table.encoder.column_names))
     is_read = table.statistics.k > 1
+    is_read[list(table.encoder.vocabularies)] = True
     found = [
         j for j, name in enumerate(table.encoder.names) if name in names and is_read[j]
     ]

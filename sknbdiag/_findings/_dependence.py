@@ -5,6 +5,8 @@ from scipy import special, stats
 
 from .._base._typing import Floats, Ints, Table, Values
 from .._encoding._encoder import Encoder
+from .._models._multinomial import multinomial_term, text_change
+from .._models._prior import estimated_prior
 from .._models._statistics import DECIMALS, CellCounts, CountStatistics, PairStatistics
 from .._numerics._measures import (
     cancellation,
@@ -14,6 +16,8 @@ from .._numerics._measures import (
     ratio,
     relative_error,
 )
+from .._numerics._softmax import log_softmax
+from .._validation._folds import Folds
 from .._validation._row_errors import compared_classes
 
 
@@ -32,6 +36,40 @@ def features_table(statistics: CountStatistics, encoder: Encoder, unit: float) -
         "adjusted_information": statistics.class_information
         - _chance_information(statistics, unit),
     }
+
+
+def with_texts(features: Table, pairs: PairStatistics, folds: Folds) -> Table:
+    """Give each text column of `features_table` the information in its words.
+
+    That is the log loss which they recover, with each row left out and their evidence
+    at its best scale. It is a lower bound that owes nothing to chance. A text has no
+    entropy that could be estimated.
+    """
+    statistics, encoder = pairs.statistics, folds.counted.encoder
+    if not encoder.vocabularies:
+        return features
+    positions, _ = folds.drawn
+    rows = folds.sample(positions, folds.data.rows.target.weight(positions))
+    y, removed = rows.target.labels(), folds.data.observations.unit[positions]
+    block = encoder.bind(rows.table)(slice(0, len(y)))
+    log_prior = np.log(estimated_prior(statistics.counts.classes))
+    for j in encoder.vocabularies:
+        # One that is also read as categories has their information, if that is more.
+        term = multinomial_term(statistics, j)._replace(skipped=frozenset())
+        evidence = term.scores(block.texts[j])
+        evidence = evidence + text_change(statistics, {j: term}, block, y, removed)
+        fits = [
+            np.average(
+                log_softmax(scale * evidence + log_prior)[np.arange(len(y)), y],
+                weights=rows.expanded_weights(),
+            )
+            for scale in (0, *0.7 ** np.arange(12))
+        ]
+        for name in "information", "adjusted_information":
+            features[name][j] = max(features[name][j], max(fits) - fits[0])
+        if encoder.offsets[j] == encoder.offsets[j + 1]:
+            features["entropy"][j] = np.nan
+    return features
 
 
 def _chance_information(statistics: CountStatistics, unit: float) -> Floats:

@@ -86,6 +86,8 @@ class Findings:
     verdict: Verdict | None = None
     #: As `class_results` gives it, for the examined and the recommended model.
     class_results: Table | None = None
+    #: By text feature, a document that the report may show.
+    specimens: dict[int, str] = field(default_factory=dict)
 
     def names(self, features: Iterable[int]) -> list[str]:
         """Return the names of the features at these positions."""

@@ -170,6 +170,8 @@ def _leading_values(
 ) -> tuple[str, str | None]:
     """Return `Redundancy.values` and ``shared_value``, from (members, rows) arrays."""
     by_level = np.bincount(levels.ravel() + 1, products.ravel())[1:] / products.sum()
+    if not (by_level > 0).any():  # as among texts, which have no levels
+        return "their words", None
     # Several columns' categories of one name are one fact.
     named: dict[str, list[tuple[str, float]]] = defaultdict(list)
     leading = np.argsort(-by_level.round(6), kind="stable")[

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._advice import advice
 from .._base._parameters import check_parameter, options, warn_user
 from .._base._persistence import State
-from .._base._typing import Floats, Ints, Table, Values
+from .._base._typing import Floats, Table, Values
 from .._encoding._blocks import Block, assemble_rows
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
@@ -20,6 +20,7 @@ from .._fitting._table_estimator import Parameters, TableEstimator
 from .._numerics._softmax import log_softmax, softmax
 from ._additive import AdditiveModel
 from ._terms import Importances, RowTerms, explanation
+from ._text_terms import TextTerm
 
 #: Bytes that a line of a per-row table takes while it is built.
 _BYTES_PER_LINE = 200
@@ -230,19 +231,7 @@ def importances_of(model: Any) -> tuple[Importances, Encoder]:
     return model._importances(), encoder
 
 
-def text_spans(
-    model: Any, feature: int, text: str, position: int
-) -> tuple[Ints, Floats]:
-    """Return a document's words and phrases, and how far each speaks for a class.
-
-    ``position`` is the class's, in ``classes_``. The first array is (spans, 2) starts
-    and stops in ``text``, in order; a phrase overlaps its words. The second is what
-    each adds to that class's log score, less the mean over the other classes. So with
-    two classes, they sum to the text's part of that class's log-odds.
-    """
+def text_terms(model: Any) -> dict[int, TextTerm]:
+    """Return a fitted classifier's terms of text, by feature."""
     encoder_of(model)
-    if (term := model._additive().texts.get(feature)) is None:
-        return np.empty((0, 2), int), np.empty(0)
-    spans, values = term.spans(text)
-    others = (values.sum(axis=1) - values[:, position]) / max(values.shape[1] - 1, 1)
-    return spans, values[:, position] - others
+    return dict(model._additive().texts)

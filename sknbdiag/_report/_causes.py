@@ -18,7 +18,7 @@ _MOST_LINES, _MOST_CLASSES = 5, 12
 
 
 def sections(
-    findings: Findings, verdict: Verdict, terms: list[LeadingTerm]
+    findings: Findings, verdict: Verdict, terms: list[LeadingTerm], words: list[Element]
 ) -> list[Element]:
     parts = []
     if len(findings.causes.steps["cause"]):
@@ -28,7 +28,7 @@ def sections(
         + _interactions(findings)
         + _terms(terms, findings, verdict)
     )
-    parts += _reliability(findings, verdict)
+    parts += words + _reliability(findings, verdict)
     if lines := next_steps(findings, verdict):
         parts += [tag("h2", "What to run next"), tag("pre", tag("code", lines))]
     return parts
@@ -181,7 +181,7 @@ def _interactions(findings: Findings) -> list[Element]:
 def _terms(
     terms: list[LeadingTerm], findings: Findings, verdict: Verdict
 ) -> list[Element]:
-    if not terms:
+    if len(terms) < 2 and not any(term.extremes for term in terms):
         return []
 
     def line(term: LeadingTerm) -> Element:

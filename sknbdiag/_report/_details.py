@@ -95,7 +95,7 @@ def features(measures: Table, coverage: Table) -> list[Element]:
             "tr",
             name_cell(name := measures["feature"][j]),
             tag("td", f"{max(measures['adjusted_information'][j], 0):.3f}"),
-            tag("td", f"{levels[name]:,}"),
+            tag("td", f"{levels[name]:,}" if levels[name] else "–"),
         )
         for j in order[:_MOST_LINES]
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from .._findings._causes import CAUSES, START, Ladder, gain
 from .._findings._records import Findings
+from .._findings._text_causes import TextCauses
 from .._findings._verdict import Judgement
 from .._models._naive import NaiveBayes
 from .._models._registry import COUNT_BASED
@@ -85,13 +86,19 @@ def _explain(
     subject: str,
 ) -> list[str]:
     notable = [step for step in shares if shares[step] >= _NOTABLE]
+    # What is found in the documents themselves says more than the ladder's own words.
+    of_scale, of_pairs = (
+        _of_scale(ladder.text, subject),
+        _of_pairs(ladder.text, subject),
+    )
     reasons = {
-        "weights": _weights(ladder, findings, subject),
-        "shape": _shape(ladder, findings),
+        "weights": "" if of_scale else _weights(ladder, findings, subject),
+        "shape": "" if of_pairs else _shape(ladder, findings),
         "interactions": _interactions(findings),
     }
     kinds = dict.fromkeys(_KINDS[s] for s in sorted(notable, key=lambda s: -shares[s]))
-    sentences = [reasons[kind] for kind in kinds]
+    found = [of_pairs, of_scale] if [*kinds][:1] == ["shape"] else [of_scale, of_pairs]
+    sentences = list(filter(None, [*found, *map(reasons.get, kinds)]))
 
     metric, steps, parts = comparison.metric, list(comparison.scores), list[str]()
     for step in (step for step in notable if step in steps):
@@ -152,8 +159,49 @@ def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
     return f"{name}'s scores are off-centre: they favour some classes too much."
 
 
+def _of_scale(text: TextCauses, subject: str) -> str:
+    """Say what in the documents makes the scores too flat, or too extreme."""
+    sentences = []
+    if (swamping := text.swamping) is not None:
+        values = "TF-IDF's small values" if swamping.are_fractions else "the counts"
+        metric = swamping.comparison.metric
+        before, after = map(metric.write, swamping.comparison.scores.values())
+        sentences.append(
+            f"The smoothing swamps {values}: pseudo-counts are {swamping.share:.0%} of "
+            f"a class's total, and alpha={swamping.alpha:g} alone takes the "
+            f"{metric.label} from {before} to {after}."
+        )
+    if (length := text.length) is not None:
+        short = ""
+        if length.in_short is not None:
+            short = "; in the shortest they are " + (
+                f"{length.in_short:.1f} times"
+                if length.in_short > 1 / _OVERCONFIDENT
+                else "not"
+            )
+        sentences.append(
+            f"Long documents make {subject} overconfident, as their words repeat one "
+            f"another's evidence: at about {length.characters:,} characters, its "
+            f"scores are {length.in_long:.1f} times too extreme{short}."
+        )
+    return " ".join(sentences)
+
+
+def _of_pairs(text: TextCauses, subject: str) -> str:
+    if not text.pairs:
+        return ""
+    pairs = listing([f'"{pair}"' for pair in text.pairs])
+    return f"Word pairs such as {pairs} matter, and {subject} reads each word apart."
+
+
 def _shape(ladder: Ladder, findings: Findings) -> str:
     examined, features = next(iter(findings.descriptions)), ladder.misshapen
+    texts = findings.names(findings.specimens)
+    if texts and (not features or len(texts) == len(findings.features["feature"])):
+        return (
+            "Counting each word apart misjudges the text: WeightedGNB weighs words, "
+            "phrases and parts of words together."
+        )
     # Counts can go wrong without any bins: by chance in rare values, or because a
     # feature's effect is another once the other features are allowed for.
     form = _FORMS.get(examined, "Plain counts misjudge")

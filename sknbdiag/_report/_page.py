@@ -10,8 +10,9 @@ from .._findings._leading_terms import LeadingTerm
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings
 from .._findings._verdict import Verdict
+from .._findings._words import Words
 from .._version import __version__
-from . import _causes, _figures
+from . import _causes, _figures, _words
 from . import _details as _tables
 from ._glossary import glossary
 from ._markup import note, tag
@@ -26,6 +27,7 @@ class Details(NamedTuple):
 
     worst_pair: PairCells | None
     terms: list[LeadingTerm]
+    words: list[Words]
 
 
 def fragment(findings: Findings, details: Details) -> str:
@@ -46,7 +48,10 @@ def page(findings: Findings, details: Details, path: str | PathLike[str] | None)
 def _report(findings: Findings, details: Details) -> Element:
     verdict = findings.verdict
     models = {m: findings.descriptions[m] for m in (verdict.scores if verdict else [])}
-    main = _causes.sections(findings, verdict, details.terms) if verdict else []
+    words = [part for column in details.words for part in _words.section(column)]
+    main = (
+        _causes.sections(findings, verdict, details.terms, words) if verdict else words
+    )
     folded = {
         "The models compared": _tables.candidates(verdict, findings.scheme)
         if verdict

@@ -172,9 +172,10 @@ def _scope(findings: Findings, scope: Scope) -> list[str]:
 def what_was_analysed(findings: Findings) -> str:
     subject, n_features = findings.subject, len(findings.features["feature"])
     target = f"target {subject.target} with " if subject.target else ""
+    features = f"{n_features:,} feature" + "s" * (n_features != 1)
     return (
         f"{subject.file + ': ' if subject.file else ''}{subject.n_rows:,} rows, "
-        f"{n_features:,} features, {target}{len(findings.classes):,} classes."
+        f"{features}, {target}{len(findings.classes):,} classes."
     )
 
 

@@ -110,7 +110,7 @@ def resolve_candidates(
                 )
             add(name, model)
     # WeightedGNB reads a text for itself, and far better than from its word counts.
-    is_redundant = only_counts_words(examined) and bool(counted.encoder.texts)
+    is_redundant = only_counts_words(examined) and bool(counted.encoder.vocabularies)
     if WeightedGNB.__name__ in found and steps_before(examined) and not is_redundant:
         # Parameters that name the columns of X mean nothing after the steps.
         kept = {k: v for k, v in values.items() if k not in _BY_COLUMN}

@@ -37,7 +37,11 @@ class NaiveModel(NamedTuple):
     def of_counts(cls, encoder: Encoder, scorer: Scorer) -> Self:
         def evidence(table: Input, features: Ints) -> Floats:
             block = encoder.bind(table)(slice(0, table.shape[0]))
-            return scorer.singles[block.dense(features)]
+            values = scorer.singles[block.dense(features)]
+            for at in np.flatnonzero(np.isin(features, list(scorer.texts))):
+                j = int(features[at])
+                values[:, at] += scorer.texts[j].scores(block.texts[j])
+            return values
 
         return cls(scorer.log_prior, evidence)
 

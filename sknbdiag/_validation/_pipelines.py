@@ -47,7 +47,7 @@ def ending_in(pipeline: Any, model: Any) -> Any:
 
 
 def only_counts_words(pipeline: Any) -> bool:
-    """Whether the steps are scikit-learn's own vectorizing, with no code of the user's."""
+    """Whether the steps only vectorize, with no function of the user's."""
     return all(
         type(step) in (*_VECTORIZERS, text.TfidfTransformer)
         and not any(callable(v) for k, v in step.get_params().items() if k != "dtype")
@@ -105,8 +105,9 @@ def dropped_columns(fitted: Any, names: list[str]) -> list[str]:
         if isinstance(transformer, str) and transformer == "drop":
             continue
         if isinstance(columns, slice):  # of names it includes its end
-            start, stop = (place.get(end, end) for end in (columns.start, columns.stop))
-            is_read[start : stop + 1 if isinstance(columns.stop, str) else stop] = True
+            start, stop = columns.start, columns.stop
+            stop = place[stop] + 1 if isinstance(stop, str) else stop
+            is_read[place.get(start, start) : stop : columns.step] = True
         elif len(chosen := np.atleast_1d(columns).tolist()):
             is_read[[place[c] if isinstance(c, str) else c for c in chosen]] = True
     return [name for name, read in zip(names, is_read, strict=True) if not read]

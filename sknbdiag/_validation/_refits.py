@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base._parameters import LimitError, without_repeated_warnings
-from .._base._typing import Floats, Ints
+from .._base._typing import Floats, Ints, Values
 from .._encoding._input import read_input
 from .._encoding._target import class_positions
 from .._models._classifier import BaseClassifier
@@ -97,7 +97,11 @@ def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
     """Return what a fitted model says of some rows."""
     classes, X = data.rows.target.classes, table_for(fitted, data, positions)
     # A pipeline's steps run once, and not for each of the methods below.
-    X, fitted = prepared(fitted, X), final_model(fitted)
+    return responses_on(final_model(fitted), prepared(fitted, X), classes)
+
+
+def responses_on(fitted: Any, X: Any, classes: Values) -> Responses:
+    """Return what a model that is no pipeline says of rows in its own form."""
     if isinstance(fitted, BaseClassifier) and len(fitted.classes_) == len(classes):
         return Responses(fitted.predict_joint_log_proba(X))
     # A fold may have lacked some of the classes.
@@ -116,7 +120,7 @@ def responses_of(fitted: Any, data: Data, positions: Ints) -> Responses:
             # A naive Bayes's probabilities round to 0, and its evidence would be lost.
             is_naive = type(fitted) in NAIVE_TYPES
             known = fitted.predict_joint_log_proba(X) if is_naive else np.log(own)
-    scores = np.full((len(positions), len(classes)), -np.inf)
+    scores = np.full((len(known), len(classes)), -np.inf)
     scores[:, columns] = known
     is_possible = np.isfinite(scores)
     lowest = np.where(is_possible, scores, 0).min(axis=1, keepdims=True)

@@ -49,7 +49,7 @@ class Studied:
 
     @classmethod
     def of(cls, examined: Contestant, folds: Folds) -> Self:
-        """Choose the features. The ``examined`` model has been fitted on all the rows."""
+        """Choose the features. ``examined`` has been fitted on all the rows."""
         (table, target, _), n_lines = folds.data.rows, len(folds.positions)
         if not steps_before(examined.estimator):
             encoder, counts = folds.counted
@@ -75,7 +75,10 @@ class Studied:
         return replace(scored, sample=sample)
 
     def in_fold(self, examined: Contestant, fold: Fold) -> tuple[Input, Ints]:
-        """Return a fold's rows as its model gets them, and each feature's column or -1."""
+        """Return a fold's rows as its model gets them, and each feature's column.
+
+        That is -1 for a feature that the fold's steps do not make.
+        """
         if not self.is_prepared:
             return fold.table, self.features
         assert isinstance(examined, Refitted)

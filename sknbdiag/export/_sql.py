@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base._advice import advice, install_advice
+from .._base._advice import install_advice
 from .._base._parameters import check_parameter, options
 from .._models._readable import additive_form
 
@@ -79,9 +79,7 @@ def to_sql(
         raise ValueError(
             f"The model reads {texts} as free text, and SQL cannot cut a text into the "
             "same tokens. "
-            + advice(
-                "Write it as JSON with export.save, or refit with text_features=None."
-            )
+            "Write it as JSON with export.save, or refit with text_features=None."
         )
     dialect = "postgres" if dialect == "postgresql" else dialect
     check_parameter("to_sql", "dialect", dialect, options(*_DIALECTS))

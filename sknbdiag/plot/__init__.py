@@ -12,12 +12,14 @@ from ._cells import pair_cells
 from ._harm import harm_map
 from ._learned import importances, term
 from ._row_scores import cancellation, corrected_scores
+from ._text import document
 from ._waterfall import waterfall
 
 __all__ = [
     "cancellation",
     "causes",
     "corrected_scores",
+    "document",
     "harm_map",
     "importances",
     "pair_cells",

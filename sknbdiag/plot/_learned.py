@@ -13,9 +13,10 @@ from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
 from .._findings._pair_cells import chosen_classes
 from .._models._additive import Term, shown_values
-from .._models._classifier import importances_of
+from .._models._classifier import importances_of, text_terms
 from .._models._readable import additive_form, axis_labels, axis_levels, term_of
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten
+from ._text import draw_words
 
 #: The most categories on an axis, panels of a triple, and classes drawn by default.
 _MOST_LEVELS, _MOST_PANELS, _MOST_CLASSES = 24, 4, 6
@@ -75,7 +76,8 @@ def term(
 
     A number is a curve with its 95% band, and a category is bars. A pair is a map, and
     a triple a map for each level of its last feature. Missing has a place of its own.
-    Of many categories, the commonest are shown.
+    Of many categories, the commonest are shown. A text is the words that speak most
+    for each class.
 
     Parameters
     ----------
@@ -107,6 +109,11 @@ def term(
     """
     encoder = additive_form(classifier, "plot.term")[1]
     held, labels = term_of(classifier, features), classifier.classes_
+    if len(held.features) == 1 and not held.values.size:  # a text with no categories
+        (j,) = held.features
+        if (words := text_terms(classifier).get(j)) is None:
+            raise ValueError(f"The model does not read {encoder.names[j]!r}.")
+        return draw_words(words, encoder.names[j], labels, classes, ax)
     assert held.counts is not None
     assert held.margins is not None
     values, is_single = shown_values(held.values), len(held.features) == 1

@@ -35,7 +35,7 @@ def waterfall(
     classifier : classifier of this package
         Fitted, on at least two classes.
     row : table of shape (1, n_features), or one row's values
-        Such as ``X[:1]``, ``X.iloc[0]``, a list, or a dict by column name.
+        Such as ``X[:1]``, ``X.iloc[0]``, a list, a dict by column name, or one text.
     classes : two labels, default=None
         The classes to compare. Of two classes, None is the second against the first,
         as in ``decision_function``, so that a colour means the same for every row. Of
@@ -69,7 +69,7 @@ def waterfall(
             "transformed row."
         )
     check_parameter("waterfall", "top", top, integer(0))
-    row = _as_table(row)
+    row = as_table(row)
     scores = classifier.predict_joint_log_proba(row)
     if len(scores) != 1:
         raise ValueError(f"row must be one row, such as X[:1]. Got {len(scores)} rows.")
@@ -104,8 +104,10 @@ def waterfall(
     return ax
 
 
-def _as_table(row: Any) -> Any:
+def as_table(row: Any) -> Any:
     """Make a table of one row's values, and leave a table as it is."""
+    if isinstance(row, str):
+        return [row]
     if nw.dependencies.is_pandas_series(row):
         named = any(isinstance(name, str) for name in row.index)
         row = row.to_dict() if named else row.tolist()
