@@ -137,6 +137,6 @@ def _masked(text: str, vocabulary: Vocabulary) -> str:
     hidden = np.zeros(len(text), bool)
     for start, stop in spans[is_hidden].tolist():
         hidden[start:stop] = True
-    follows = np.append(False, hidden[:-1])
+    follows = np.append(False, hidden)[:-1]
     marks = zip(text, hidden.tolist(), follows.tolist(), strict=True)
     return "".join(HIDDEN * (not after) if hide else c for c, hide, after in marks)

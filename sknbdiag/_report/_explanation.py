@@ -106,11 +106,14 @@ def _explain(
         before = max(steps[: steps.index(step)], key=comparison.scores.__getitem__)
         start, end = (metric.write(comparison.scores[s]) for s in (before, step))
         verb = "" if parts else f" takes its {metric.label}"
-        parts.append(f"{CAUSES[step].doing}{verb} from {start} to {end}")
+        is_reading = step == "shape" and _is_all_text(findings)
+        doing = "reading the text more finely" if is_reading else CAUSES[step].doing
+        parts.append(f"{doing}{verb} from {start} to {end}")
     if parts:
         # It may be a small share of a large gap, and still a real gain.
         no_use = (
             "pairs" in steps
+            and not _is_all_text(findings)
             and _of_interactions(shares) < _LITTLE
             and not any(
                 gain(in_one, step, before).bounds()[0] > 0
@@ -159,6 +162,10 @@ def _weights(ladder: Ladder, findings: Findings, subject: str) -> str:
     return f"{name}'s scores are off-centre: they favour some classes too much."
 
 
+def _is_all_text(findings: Findings) -> bool:
+    return len(findings.specimens) == len(findings.features["feature"])
+
+
 def _of_scale(text: TextCauses, subject: str) -> str:
     """Say what in the documents makes the scores too flat, or too extreme."""
     sentences = []
@@ -196,8 +203,7 @@ def _of_pairs(text: TextCauses, subject: str) -> str:
 
 def _shape(ladder: Ladder, findings: Findings) -> str:
     examined, features = next(iter(findings.descriptions)), ladder.misshapen
-    texts = findings.names(findings.specimens)
-    if texts and (not features or len(texts) == len(findings.features["feature"])):
+    if _is_all_text(findings) or (findings.specimens and not features):
         return (
             "Counting each word apart misjudges the text: WeightedGNB weighs words, "
             "phrases and parts of words together."

@@ -41,9 +41,9 @@ class Lighter(NamedTuple):
         counts, pseudo = model.feature_count_, model.alpha * model.n_features_in_
         share = np.mean(pseudo / np.maximum(pseudo + counts.sum(axis=1), 1e-300))
         X = prepared(fitted, table_for(fitted, data, fold.positions))
-        # A row of no weight adds nothing, and has the model smooth its counts anew.
+        # A row of next to no weight has the model smooth its counts anew.
         lighter = deepcopy(model).set_params(alpha=model.alpha / _LIGHTER)
-        lighter.partial_fit(X[:1], model.classes_[:1], sample_weight=[0])
+        lighter.partial_fit(X[:1], model.classes_[:1], sample_weight=[1e-12])
         values = X.data if sparse.issparse(X) else np.asarray(X)
         return cls(
             responses_on(lighter, X, data.rows.target.classes),

@@ -17,7 +17,8 @@ from sknbdiag import AODE, TAN, Discretizer, NaiveBayes, WeightedGNB, export
 from sknbdiag._counts._counting import Batch, count_singles
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
-from sknbdiag._models._classifier import text_spans
+from sknbdiag._findings._words import shaded
+from sknbdiag._models._classifier import text_terms
 from sknbdiag._models._multinomial import text_change
 from sknbdiag._models._registry import COUNT_BASED
 
@@ -78,8 +79,9 @@ def test_explanations_sum_to_the_score(kind, n_classes):
 def test_spans_shade_the_words_of_the_document(kind):
     model = kind().fit(*reviews())
     text = "ﬁne ＳＵＰＥＲＢ kab, but Awful and superb"
-    spans, scores = text_spans(model, 0, text, 1)
-    by_words = {text[a:b]: score for (a, b), score in zip(spans, scores, strict=True)}
+    pieces = shaded(text_terms(model)[0], text, 1)
+    by_words, scores = dict(pieces), np.array([part for _, part in pieces])
+    assert "".join(piece for piece, _ in pieces) == text
     assert by_words["ＳＵＰＥＲＢ"] > 0 > by_words["Awful"]
     assert_allclose(scores.sum(), model.contributions([text])[0, 0])
 
