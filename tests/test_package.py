@@ -109,8 +109,8 @@ def test_the_cache_follows_a_formula_in_another_file(tmp_path):
     code = """
 import numpy as np
 from sknbdiag._models._statistics import _measure
-counts = np.array([100.0, 50, 50, 40]).reshape(4, 1, 1)
-epsilon, _ = _measure(*counts, np.full(1, 2.0), np.full(1, 2.0), 1.0, 0)
+counts, k = np.array([100.0, 50, 50, 40]).reshape(4, 1, 1), np.full(1, 2.0)
+epsilon, _ = _measure(*counts, k, k, 1.0, np.zeros(1), np.ones(1), 0)
 print(epsilon.item(), sum(_measure.stats.cache_hits.values()))
 """
 

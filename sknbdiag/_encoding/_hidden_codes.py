@@ -14,6 +14,8 @@ from ._flat_bins import FEW_VALUES
 from ._target import Target
 from ._value_counts import ValueCounts, count_column
 
+#: The signs of codes that a column can show.
+NO, SOME, PLAIN = range(3)
 #: Neighbouring codes show under this share of the agreement within one code. A few
 #: codes may show more by the luck of their order, up to the second share.
 _NEIGHBOURS_SHARE, _LUCKY_SHARE = 1 / 8, 1 / 2
@@ -41,11 +43,11 @@ def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
     return count_column(column, target, categorical=True)
 
 
-def are_codes(counts: Floats, n_columns: int) -> bool:
+def sign_of_codes(counts: Floats, n_columns: int) -> int:
     """Judge one of ``n_columns`` by its rows, counted as (rising values, classes)."""
     sizes = counts.sum(axis=1)
-    if len(sizes) <= FEW_VALUES or sizes.sum() < 1.5 * len(sizes):
-        return False
+    if len(sizes) <= FEW_VALUES or sizes.sum() < 2 * len(sizes):
+        return NO
     say = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))  # of each of a value's rows
     kept = np.argsort(_agreements(counts, counts.sum(axis=0), say)[0])[:-_SET_ASIDE]
     same, near, variance = _agreements(counts, counts[kept].sum(axis=0), say)
@@ -55,7 +57,7 @@ def are_codes(counts: Floats, n_columns: int) -> bool:
     same_pairs = (sizes * np.maximum(sizes - 1, 0))[kept] * own
     near_pairs = sizes[1:] * sizes[:-1] * both
     if variance <= 0 or not same_pairs.any():
-        return False
+        return NO
     within, between = same[kept].sum() / same_pairs.sum(), near.sum() / near_pairs.sum()
     noise = 2 * (same_pairs @ own) / same_pairs.sum() ** 2  # each pair counted twice
     noise += near_pairs @ both / near_pairs.sum() ** 2
@@ -65,7 +67,9 @@ def are_codes(counts: Floats, n_columns: int) -> bool:
     scatter = np.linalg.norm(same[kept] - within * same_pairs) / same_pairs.sum()
     is_plain = z > least_z * (1 if within > _MARGIN * scatter else _MARGIN)
     most = min(_NEIGHBOURS_SHARE + 2 / np.sqrt(len(sizes)), _LUCKY_SHARE)
-    return bool(is_plain and between < most * within)
+    if is_plain and between < most * within:
+        return PLAIN
+    return SOME if z > _MARGIN and between < _LUCKY_SHARE * within else NO
 
 
 def _agreements(

@@ -13,7 +13,13 @@ from .._base._typing import Ints
 from .._counts._copies import find_observations
 from .._counts._sampling import Sample, draw_sample, mixed_quotas
 from .._encoding._column import Column
-from .._encoding._hidden_codes import are_codes, count_whole_numbers
+from .._encoding._hidden_codes import (
+    NO,
+    PLAIN,
+    SOME,
+    count_whole_numbers,
+    sign_of_codes,
+)
 from .._encoding._input import Input
 from .._encoding._suspects import LEAST_IDENTIFIERS, is_identifier
 from .._encoding._target import Target
@@ -40,28 +46,29 @@ def find_codes(
     # The columns are taken first, as a wide table's rows are costly to copy.
     rows = Sample.whole(table.select(columns), as_rows(target))
     (drawn, labels, _), positions = draw_sample(rows, size, mixed_quotas, 0)
-    found = {
-        j: column
-        for j, column in zip(columns.tolist(), drawn.each_column(), strict=True)
-        if are_codes(count_whole_numbers(column, labels).weights, len(columns))
-    }
-    if not found:
+    each = dict(zip(columns.tolist(), drawn.each_column(), strict=True))
+
+    def sign(j: int, rows: Target) -> int:
+        return sign_of_codes(count_whole_numbers(each[j], rows).weights, len(columns))
+
+    signs = {j: sign(j, labels) for j in each}
+    if PLAIN not in signs.values():
         return []
 
-    labels = target.take(positions)
+    labels = target.take(positions)  # at their own weights, by which copies show
     whole = table if len(positions) == table.shape[0] else table.take(positions)
     observations = labels.weight() / find_observations(whole, labels).unit
-    codes = []
-    for j, column in found.items():
+    for j in (j for j in each if signs[j] != NO):
         weights = observations
         if groups is not None:  # a group vouches for each of its values only once
-            values = np.unique(column.as_numbers(), return_inverse=True)[1]
+            values = np.unique(each[j].as_numbers(), return_inverse=True)[1]
             keys = groups[positions] * len(values) + values
             cell = np.unique(keys, return_inverse=True)[1]
             weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
-        counts = count_whole_numbers(column, replace(labels, weights=weights))
-        codes += [j] * are_codes(counts.weights, len(columns))
-    return codes
+        signs[j] = sign(j, replace(labels, weights=weights))
+    # In a table whose whole numbers are mostly codes, some sign is enough.
+    are_usual = 2 * list(signs.values()).count(PLAIN) > len(signs)
+    return [j for j in each if signs[j] >= (SOME if are_usual else PLAIN)]
 
 
 def find_copied_identifiers(

@@ -29,7 +29,7 @@ from .._counts._sampling import (
 from .._diagnostics._parameters import DiagnosticsParameters
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
-from .._encoding._hidden_codes import are_codes
+from .._encoding._hidden_codes import PLAIN, sign_of_codes
 from .._encoding._input import read_input, whole_numbers
 from .._encoding._target import Target, check_total_weight, read_target, read_weights
 from .._fitting._recurring import MOST_ROWS, find_codes
@@ -130,7 +130,9 @@ class Partitioned(TrainingSet):
         whole = builder.whole_numbers(columns)
         counted = summary.whole_numbers
         if any(
-            are_codes(counted[j].weights, len(whole)) for j in whole if j in counted
+            sign_of_codes(counted[j].weights, len(whole)) == PLAIN
+            for j in whole
+            if j in counted
         ):
             # Only whole rows can show whether copies are the cause, so a sample
             # decides.

@@ -43,7 +43,7 @@ def words(rng):
         ("leak", lambda rng, y: np.array(["stayed", "left"])[y]),
         ("leak", lambda rng, y: y + rng.random(N)),
         ("leak", lambda rng, y: np.where(y, rng.normal(size=N), np.nan)),
-        ("identifier", lambda rng, y: [f"k{i}" for i in rng.permutation(N)]),
+        (None, lambda rng, y: [f"k{i}" for i in rng.permutation(N)]),
         ("identifier", lambda rng, y: 5000 + rng.permutation(N)),
         ("text", lambda rng, y: words(rng)),
         (None, lambda rng, y: y + rng.normal(0, 0.4, N)),

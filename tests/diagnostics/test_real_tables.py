@@ -153,7 +153,9 @@ def test_three_way_parity_is_found_by_default_and_out_of_the_quick_verdicts_scop
 def test_word_counts_are_judged_under_the_users_model(data_dir):
     X = read_table(data_dir / "text/oh15.wc.arff")
     y = X.pop(X.columns[-1])
-    diagnostics = DependencyDiagnostics(estimator=MultinomialNB(), candidates=["HNB"])
+    diagnostics = DependencyDiagnostics(
+        alpha=1.0, estimator=MultinomialNB(), candidates=["HNB"]
+    )
     verdict = diagnostics.fit(X, y).verdict_
     real = cross_val_score(MultinomialNB(), X.to_numpy(), y, cv=20).mean()
     assert next(iter(verdict.scores)) == "MultinomialNB"

@@ -59,7 +59,9 @@ def near_copies(n_subjects=300, times=8):
 def test_a_group_counts_once_in_the_intervals():
     X, y, repeated, subject = near_copies()
     once = DependencyDiagnostics(cv=5).fit(X, y).verdict_
-    grouped = DependencyDiagnostics().fit(repeated, y[subject], groups=subject).verdict_
+    # As many bins as the subjects alone get: a tail of ten rows would be one subject.
+    diagnostics = DependencyDiagnostics(n_bins=10)
+    grouped = diagnostics.fit(repeated, y[subject], groups=subject).verdict_
     assert grouped.adequate is not False
     assert np.ptp(grouped.intervals["AODE"]) > 0.7 * np.ptp(once.intervals["AODE"])
 

@@ -124,10 +124,10 @@ def test_it_says_when_only_the_probabilities_are_poor():
     assert verdict_of(copies, y, scoring="neg_log_loss").adequate is False
 
 
-def test_it_says_to_drop_an_identifier():
+def test_it_says_to_drop_an_identifier_that_was_kept():
     X, y = dependent_table(0)
-    with pytest.warns(UserWarning, match="identifier"):
-        verdict = verdict_of({"a": X[:, 0], "key": [f"k{r}" for r in range(200)]}, y)
+    X = {"a": X[:, 0], "key": [f"k{r}" for r in range(200)]}
+    verdict = verdict_of(X, y, categorical_features=["key"])
     assert "'key'" in verdict.cautions["identifier"]
     assert verdict.sentences[1] == verdict.cautions["identifier"]
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 
 import sknbdiag.dask
 from sknbdiag import TAN, Discretizer, NaiveBayes, WeightedGNB
-from sknbdiag._encoding._hidden_codes import are_codes
+from sknbdiag._encoding._hidden_codes import PLAIN, sign_of_codes
 from tests.family import CLASSIFIERS, COUNTING, streamed
 
 
@@ -144,7 +144,8 @@ def test_measurements_are_seldom_taken_for_codes(share):
         ]
         odds = share / (1 - share) * np.exp(shapes[rng.integers(5)])
         ones = rng.binomial(rows, odds / (1 + odds))
-        n_mistakes += are_codes(np.column_stack([ones, rows - ones])[rows > 0] * 1.0, 1)
+        counts = np.column_stack([ones, rows - ones])[rows > 0] * 1.0
+        n_mistakes += sign_of_codes(counts, 1) == PLAIN
     assert n_mistakes <= 3
 
 

@@ -51,9 +51,9 @@ def test_edges_come_from_the_first_batch_unless_given(cls):
     y = rng.integers(2, size=300)
     X = rng.normal(size=(300, 3)) + y[:, None] + np.linspace(0, 2, 300)[:, None]
     X[250:, 0] = np.nan
-    edges = Discretizer().fit(X[:100]).bin_edges_
+    edges = Discretizer(n_bins=10).fit(X[:100]).bin_edges_
     expected = cls(binning=edges).fit(X, y).predict_proba(X)
-    assert_allclose(stream(cls(), X, y, [100, 200]).predict_proba(X), expected)
+    assert_allclose(stream(cls(n_bins=10), X, y, [100, 200]).predict_proba(X), expected)
     assert_allclose(stream(cls(binning=edges), X, y, [1, 7]).predict_proba(X), expected)
 
 
