@@ -52,21 +52,16 @@ class Smoothing(NamedTuple):
     ) -> Floats:
         """Return P(b|a,c) = (N_cab + α s) / (N_ca + α s k), for a child of k levels.
 
-        The counts are (classes, ...). Shared pseudo-counts need three amendments here.
+        The counts are (classes, ...). Shared pseudo-counts need two amendments here.
         """
         if not self.shared:
             return smoothed(n_ab, n_a, self.each * s, self.each * s * k)
         # A parent divides a small class's few rows further. So its α is made up to one
         # row a level, which are spread as in the whole table and favour no class.
-        size, alpha = self.among(n_c)
+        _, alpha = self.among(n_c)
         more = np.maximum(self.units - alpha.T, 0).T * k
         overall = smoothed(self.rows(n_b), self.rows(n_c), self.shared, self.shared * k)
-        # One more row is spread as in the class, since a parent in a thin tail has few.
-        row = (np.ones_like(alpha).T * self.units).T
-        pseudo = (
-            alpha * s + more * overall + row * smoothed(n_b, size, alpha, alpha * k)
-        )
-        factors = smoothed(n_ab, n_a, pseudo, alpha * s * k + more + row)
+        factors = smoothed(n_ab, n_a, alpha * s + more * overall, alpha * s * k + more)
         # Where a class lacks either value, its factor is all pseudo-counts, and often
         # far above what the other classes' rows give. So it gets the least of all.
         return np.where((n_a > 0) & (n_b > 0), factors, factors.min(axis=0))

@@ -138,16 +138,13 @@ class Twin:
         overall /= self.count(known=both) + n_classes * k
         factors, seen = {}, []
         for d in self.classes:
-            n, n_a, n_b, n_ab = self.pair_counts(
+            _, n_a, n_b, n_ab = self.pair_counts(
                 d, parent, row[parent], child, row[child]
             )
             alpha = self.pseudo_count(d, both)
             pseudo = alpha / k if spread else alpha
             more = max(1 - alpha, 0) * k if self.alpha == "auto" else 0
-            top, bottom = n_ab + pseudo + more * overall, n_a + pseudo * k + more
-            if self.alpha == "auto":
-                top, bottom = top + (n_b + alpha) / (n + alpha * k), bottom + 1
-            factors[d] = top / bottom
+            factors[d] = (n_ab + pseudo + more * overall) / (n_a + pseudo * k + more)
             if n_a and n_b:
                 seen.append(d)
         if self.alpha != "auto" or c in seen:
