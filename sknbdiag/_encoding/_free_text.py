@@ -14,6 +14,7 @@ import numpy as np
 
 from .._base._typing import Bools, Floats
 from ._tokens import UNSPACED, code_points, roles
+from ._vocabulary import as_texts
 
 #: The values that a column is judged on, and how much of each.
 _MOST_JUDGED, _MOST_CHARACTERS = 300, 200
@@ -25,8 +26,7 @@ _PHRASE, _SENTENCE = 6, 4
 #: The letters of a script without spaces that make about one word: Han and kana, whose
 #: code points are from U+2E80 on, and the alphabets such as Thai.
 _HAN, _HAN_WORD, _THAI_WORD = 0x2E80, 1.7, 3.5
-#: Letters, with no digit or sign of an address among them.
-_WORDLIKE = re.compile(r"[^\d@]*[^\W\d_][^\d@]*")
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 class Wording(NamedTuple):
@@ -44,10 +44,8 @@ class Wording(NamedTuple):
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Wording":
         step = -(-len(values) // _MOST_JUDGED)
-        texts = [
-            v[:_MOST_CHARACTERS] if isinstance(v, str) else "" for v in values[::step]
-        ]
-        words = [[w for w in text.split() if _WORDLIKE.fullmatch(w)] for text in texts]
+        texts = [text[:_MOST_CHARACTERS] for text in as_texts(values[::step])]
+        words = [[w for w in text.split() if _LETTER.search(w)] for text in texts]
         sizes = np.maximum([len(some) for some in words], _unspaced_words(texts))
         uses = Counter(word for some in words for word in set(some))
         total = max(uses.total(), 1)

@@ -7,6 +7,7 @@ from .._base._advice import advice
 from .._base._parameters import warn_user
 from ._column_choices import ColumnChoices
 from ._features import Categories
+from ._free_text import Wording
 
 #: Fewer categories than this do no harm, whatever they look like.
 _MANY = 12
@@ -28,9 +29,8 @@ def suspect_kind(feature: Categories, n_rows: float) -> str | None:
         values = _some_values(feature)
         if sum(map(_is_number, values)) >= _NEARLY_ALL * len(values):
             return "numbers"
-        # Longer than a name or an address, and seldom the same twice.
-        n_words = sorted(len(str(value).split()) for value in values)[len(values) // 2]
-        if n_words >= 4 and len(feature.values) > max(n_rows / 4, 2 * _MANY):
+        seldom_recur = len(feature.values) > max(n_rows / 4, 2 * _MANY)
+        if seldom_recur and Wording.of(values).is_prose:
             return "text"
     return "identifier" if is_identifier(len(feature.values), n_rows) else None
 

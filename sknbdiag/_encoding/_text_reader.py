@@ -1,6 +1,7 @@
 """From ``text_features`` and each column's values to the text columns' vocabularies."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 from .._base._advice import advice
@@ -111,15 +112,17 @@ class TextReader(NamedTuple):
     ) -> TextColumns:
         """Keep the tokens, and the categories, that several rows hold."""
         most = self._most_tokens(n_classes) // max(len(candidates), 1)
-        vocabularies = {
-            j: candidates[j].shared(most, self.keeps_missing)
-            for j in sorted(candidates)
-        }
         kept = {
             j: recurring(rows[j]) | self.choices.named[j]
             for j in candidates
             if values.get(j) and self._has_levels(j, values[j], rows[j])
         }
+        vocabularies = {}
+        for j in sorted(candidates):
+            public = as_texts([*compress(values[j], kept[j])]) if j in kept else []
+            # The empty word gives nothing away, though all empty texts are one text.
+            public += [""] * self.keeps_missing
+            vocabularies[j] = candidates[j].shared(most, public)
         return TextColumns(vocabularies, kept)
 
     def _most_tokens(self, n_classes: int) -> int:

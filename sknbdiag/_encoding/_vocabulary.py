@@ -91,14 +91,16 @@ class Vocabulary:
         )
         return whole._commonest(np.ones(len(whole), bool), most)
 
-    def shared(self, most: int, keeps_empty: bool = True) -> "Vocabulary":
+    def shared(self, most: int, recurring: Sequence[str] = ()) -> "Vocabulary":
         """Drop the tokens of only one text, and all but the ``most`` commonest.
 
-        No label is read, so rows that are later held out gain nothing from the choice.
+        The ``recurring`` texts are those of several rows, so their tokens stay. No
+        label is read, so rows that are later held out gain nothing from the choice.
         """
-        # The empty word gives nothing away, and all empty texts are one text.
-        is_empty = self.strings == ""
-        kept = self._commonest(np.where(is_empty, keeps_empty, self.holders == 0), most)
+        allowed = (self.holders == 0) & (self.strings != "")
+        if recurring:
+            allowed[self.bag(recurring).indices] = True
+        kept = self._commonest(allowed, most)
         return replace(kept, holders=np.zeros_like(kept.holders))
 
     def _commonest(self, allowed: Bools, most: int) -> "Vocabulary":

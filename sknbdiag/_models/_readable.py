@@ -85,7 +85,8 @@ class WithTermTables(WithContributions[Parameters]):
             interval. Its ``kind`` is "word", "pair" or "characters", and its ``count``
             is of the rows that held it. `WeightedGNB` divides a token's value by the
             root of the text's number of known tokens of that kind. If the column is
-            also read as categories, those come first, with the kind "category".
+            also read as categories, those come first, with the kind "category". In
+            `NaiveBayes` and `TAN`, the words then count only in a text of no category.
         """
         term, encoder = term_of(self, features), self._encoder
         assert term.counts is not None

@@ -96,11 +96,14 @@ class LevelCounts:
 
     def merged(self, code_of: Ints) -> "LevelCounts":
         """Add up the levels that have the same code within their feature."""
-        sizes = np.maximum.reduceat(code_of, self.offsets[:-1]) + 1
+        # Not by reduceat, which misreads a feature that has no levels.
+        sizes, n_bins = np.zeros((2, len(self.sizes)), int)
+        ends = code_of.astype(int) + 1
+        np.maximum.at(sizes, self.feature_of, ends)
+        np.maximum.at(n_bins, self.feature_of, ends * self.is_bin)
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         index = code_of + offsets[self.feature_of]
         counts = [np.bincount(index, c, offsets[-1]) for c in self.counts.T]
-        n_bins = np.maximum.reduceat((code_of + 1) * self.is_bin, self.offsets[:-1])
         return LevelCounts(offsets, n_bins, np.stack(counts, axis=1))
 
 

@@ -34,8 +34,8 @@ from ._tuning import Tuning
 #: More folds leave each more rows to learn from. They cost time, so only a column with
 #: under this many tokens in all its rows, times classes, gets the greater number.
 _FOLDS, _SMALL_FOLDS, _SMALL = 5, 10, 2**19
-#: A character brings up to three tokens, each with its number and its amount.
-_BYTES_PER_CHARACTER = 24
+#: A text has one or two different tokens a character, each with a number and an amount.
+_BYTES_PER_CHARACTER = 16
 #: A stock text, such as a form's default, has this many times the usual rows.
 _STOCK = 6
 
@@ -46,8 +46,8 @@ def most_documents(counted: Counted) -> float:
     if not encoder.vocabularies:
         return np.inf
     length = max(
-        Texts(vocabulary, table.column(encoder.column_of[j])).lengths().mean()
-        for j, vocabulary in encoder.vocabularies.items()
+        Texts(v, table.column(encoder.column_of[j])).lengths().clip(0, len(v)).mean()
+        for j, v in encoder.vocabularies.items()
     )
     row_bytes = _BYTES_PER_CHARACTER * length + 8 * len(counted.class_counts)
     fewest = max(FEWEST_ROWS, len(counted.class_counts))

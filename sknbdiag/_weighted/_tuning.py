@@ -143,16 +143,14 @@ class Tuning:
         (0.4, 0.15),
     )
 
-    # For text: chosen by held-out log loss on the text benchmark's tuning sets, where
-    # halving or doubling any of them moves it by under 1%.
+    # For text: chosen by held-out log loss on the text benchmark's tuning sets. It is
+    # flat around these values.
 
     #: A token's mean pseudo-count, in each multinomial estimate.
     text_pseudo_counts: tuple[float, ...] = (0.1, 1.0)
     #: The linear machine's ridge, and its passes over the rows.
     text_ridge: float = 1.3
     text_passes: int = 3
-    #: The prior of a text's weights. Its estimates are rivals, on different scales.
-    text_prior: FamilyPrior = FamilyPrior(0.0, 1.0)
 
     # Against overfitting: the same, but held to doing no worse than the prior on
     # shuffled labels, which the tests check.

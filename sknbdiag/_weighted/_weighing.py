@@ -29,7 +29,6 @@ from ._counted import Counted, complete_views
 from ._estimates import CountedPairs, CountedSingles, ResidualTerms, TermSet
 from ._linear import LinearTerms
 from ._search import candidate_triples, dependent_pairs, screen, subsets
-from ._text import TextEstimates
 from ._training_rows import FittedRows, TrainingRows
 from ._tuning import Round, Tuning
 
@@ -61,9 +60,7 @@ def weigh_terms(
     room = most_terms(n_features, max_order) + sum(map(len, wide))
     weighed = Weighed((), _intercepts(counted, rows, room))
     for terms in wide:
-        is_text = isinstance(terms, TextEstimates)
-        prior = tuning.text_prior if is_text else FamilyPrior(0.0, tuning.ridge)
-        weighed = _with_family(weighed, rows, [terms], prior)
+        weighed = _with_family(weighed, rows, [terms], FamilyPrior(0.0, tuning.ridge))
     if not n_features:  # the table is all text
         return weighed._replace(solution=solve(weighed.solution, 2))
 

@@ -277,3 +277,9 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@BOTH
+def test_the_words_of_a_recurring_text_are_kept(kind):
+    model = kind().fit(["i love it", "i hate it"] * 50, [1, 0] * 50)
+    assert model.predict(["love", "hate"]).tolist() == [1, 0]

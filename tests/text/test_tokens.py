@@ -106,6 +106,7 @@ def columns():
     yield "sentences", reviews()[0], "text"
     yield "copied sentences", reviews()[0] * 5, "text"
     yield "few sentences", reviews(6)[0], "text"
+    yield "coded words", drawn([f"w{i}" for i in range(99)], [9], " "), "text"
     yield "queries", drawn(FILLERS, [2, 3, 4], " "), "text"
     yield "headlines", drawn(names, [4, 6, 8], " "), "text"
     yield "Chinese", drawn(han, [6, 12, 20], ""), "text"

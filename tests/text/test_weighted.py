@@ -132,3 +132,12 @@ def test_texts_are_learned_from_more_rows_than_the_weights():
     table = WeightedGNB(subsample=100).fit(texts, y).term_table(0)
     held = table["count"][(table["x0"] == "tasty") & (table["kind"] == "word")]
     assert_allclose(held, sum("tasty" in text for text in texts))
+
+
+def test_a_text_may_follow_a_wide_table():
+    texts, y = reviews()
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.1, (400, 300)))
+    X = counts.rename(columns=str).assign(review=texts)
+    model = WeightedGNB().fit(X[:300], y[:300])
+    assert model.terms_["features"][0] == "review"
+    assert model.score(X[300:], y[300:]) > 0.85
