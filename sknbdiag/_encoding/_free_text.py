@@ -106,4 +106,7 @@ def are_also_categories(values: Sequence[Any], rows: Floats) -> bool:
     """Whether a text column's values are few, or short, and recur."""
     if not len(values) or not _mostly_recur(rows):
         return False
-    return len(values) < _FEW_PHRASES or Wording.of(values).usual <= _PHRASE
+    if len(values) < _FEW_VALUES or Wording.of(values).usual <= _PHRASE:
+        return True
+    # Sentences that all recur equally often were copied, as by several epochs.
+    return len(values) < _FEW_PHRASES and not np.allclose(rows, rows[0])

@@ -62,11 +62,8 @@ class NextBatch(InMemory):
         Its categories are kept too, until there are enough to show that it has none.
         """
         reader, features = self.builder.texts, self.encoder.features
-        known = (
-            (self.earlier.unpooled or self.earlier.counted).encoder.vocabularies
-            if self.earlier
-            else {}
-        )
+        before = self.earlier and (self.earlier.unpooled or self.earlier.counted)
+        known = before.encoder.vocabularies if before else {}
         n_classes, used = len(self.classes), np.flatnonzero(self.target.weight())
         vocabularies, sure = {}, []
         for j, vocabulary in known.items():

@@ -138,7 +138,8 @@ class MultinomialTerms:
 def find_words(encoder: Encoder, levels: LevelCounts) -> Ints:
     """Return the features that start at 0, if they are many and are mostly 0."""
     first, (_, highs) = levels.offsets[:-1], encoder.bin_ranges
-    is_word = (levels.n_bins > 1) & (highs[first] == 0)
+    is_word = levels.n_bins > 1
+    is_word[is_word] = highs[first[is_word]] == 0  # another may have no first level
     is_word &= levels.by_feature(~np.isfinite(highs)) == 0
     is_word[encoder.times] = False
     words = np.intersect1d(np.flatnonzero(is_word), levels.varied)

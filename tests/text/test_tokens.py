@@ -105,6 +105,7 @@ def columns():
     han, thai = list(han), list(thai)
     yield "sentences", reviews()[0], "text"
     yield "copied sentences", reviews()[0] * 5, "text"
+    yield "fewer, copied", reviews(40)[0] * 9, "text"
     yield "few sentences", reviews(6)[0], "text"
     yield "coded words", drawn([f"w{i}" for i in range(99)], [9], " "), "text"
     yield "queries", drawn(FILLERS, [2, 3, 4], " "), "text"
