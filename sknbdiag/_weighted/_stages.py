@@ -99,12 +99,13 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
         most_rows(parameters, len(features), n_classes),
         parameters.random_state,
     )
-    # Texts are learned from more rows than the weights are.
-    learned = draw_sample(
-        counted.in_memory, most_documents(counted), equal_quotas, seed
-    )
-    sample, among = draw_sample(learned[0], most, equal_quotas, seed)
-    drawn = learned[1][among]
+    if encoder.vocabularies:  # texts are learned from more rows than the weights are
+        size = most_documents(counted)
+        learned = draw_sample(counted.in_memory, size, equal_quotas, seed)
+        sample, among = draw_sample(learned[0], most, equal_quotas, seed)
+        drawn = learned[1][among]
+    else:
+        sample, drawn = draw_sample(counted.in_memory, most, equal_quotas, seed)
     table, labels = sample.table, sample.target.labels()
 
     encode = encoder.bind(table)

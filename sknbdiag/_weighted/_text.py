@@ -40,11 +40,9 @@ _BYTES_PER_CHARACTER = 16
 _STOCK = 6
 
 
-def most_documents(counted: Counted) -> float:
+def most_documents(counted: Counted) -> int:
     """Return how many rows' tokens fit half the memory, in the longest text column."""
     encoder, table = counted.training.encoder, counted.in_memory.table
-    if not encoder.vocabularies:
-        return np.inf
     length = max(
         Texts(v, table.column(encoder.column_of[j])).lengths().clip(0, len(v)).mean()
         for j, v in encoder.vocabularies.items()
