@@ -1,6 +1,7 @@
 """How often the ladder names a planted cause, and the groups planted copies."""
 
 import argparse
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,12 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._pages import DOCS, RESULTS, environment, markdown_table
 from ._planted import COPIES, INDEPENDENT, PLANTED, Planted, finds_the_copies
+from ._planted_text import PLANTED_TEXT
 
 SIZES = (300, 1000, 3000, 10_000)
 DRAWS = 40
+#: A corpus takes longer to judge, so it gets fewer sizes and this share of the draws.
+TEXT_SIZES, _TEXT_SHARE = SIZES[:3], 0.25
 
 _TEXT = """\
 # How often the cause is right
@@ -32,6 +36,14 @@ share, which passes 100% where the other steps lose.
 ## The groups
 
 {groups}
+
+## Text
+
+Each corpus is judged under a vectorizer and `MultinomialNB`. A figure is the share of
+{n_corpora} draws whose verdict names the planted cause. In brackets is the share that
+names one of the other causes of text.
+
+{texts}
 """
 
 
@@ -62,10 +74,24 @@ def main(argv: list[str]) -> None:
             INDEPENDENT, lambda found: not len(found.redundancies_["size"])
         ),
     }
+    n_corpora, texts = math.ceil(_TEXT_SHARE * n_draws), []
+    for name, corpus in PLANTED_TEXT.items():
+        one = delayed(lambda seed, size, c=corpus: c.named(c.diagnose(seed, size)))
+        shares = (
+            np.mean(Parallel(n_jobs=-1)(one(s, size) for s in range(n_corpora)), axis=0)
+            for size in TEXT_SIZES
+        )
+        cells = [
+            f"{f'{right:.0%}' if corpus.cause else '–'} ({other:.0%})"
+            for right, other in shares
+        ]
+        texts.append([name, corpus.cause or "none", *cells])
     sizes = [f"{size:,} rows" for size in SIZES]
     page = _TEXT.format(
         machine=environment(),
         n_draws=n_draws,
+        n_corpora=n_corpora,
+        texts=markdown_table(["Corpus", "Cause", *sizes[: len(TEXT_SIZES)]], texts),
         causes=markdown_table(["Fault", "Right cause", *sizes], causes),
         groups=markdown_table(
             ["Check", *sizes],

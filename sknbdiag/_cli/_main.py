@@ -10,7 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
 
@@ -24,9 +26,11 @@ from .._diagnostics._estimator import (
 )
 from .._encoding._target import read_labels
 from .._findings._verdict import printable
-from .._models._classifier import BaseClassifier
+from .._models._classifier import BaseClassifier, encoder_of
 from .._models._naive import NaiveBayes
 from .._report._page import page
+from .._validation._candidates import configured
+from .._validation._pipelines import final_model
 from ..export import save
 from ..io._columns import find_column
 from ..io._messages import listing
@@ -123,6 +127,10 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         if arguments.demo
         else features_of(table, features)
     )
+    if diagnostics.estimator is not None and _is_one_text(X, y, diagnostics):
+        # scikit-learn's models take words as nearly everyone gives them.
+        diagnostics.estimator = make_pipeline(TfidfVectorizer(), diagnostics.estimator)
+        X = X[features[0]].astype(object).fillna("").astype(str)
     with progress("Weighing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
     reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
@@ -141,13 +149,22 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
             yield "\n" + printable(f"Saved the recommended model to {arguments.save}.")
 
 
+def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
+    """Whether the table has one column, which the diagnostics will read as text."""
+    if len(list(X)) > 1:
+        return False
+    model = configured(NaiveBayes, diagnostics.get_params(deep=False))
+    with without_repeated_warnings():
+        return bool(encoder_of(model.fit(X, y)).vocabularies)
+
+
 def _save(model: Any, X: Any, y: Any, groups: Any, path: str) -> None:
     if not isinstance(model, BaseClassifier):
         raise ValueError(
-            f"Nothing was saved: the recommended {type(model).__name__} is "
-            "scikit-learn's, and --save writes only this package's models."
+            f"Nothing was saved: the recommended {type(final_model(model)).__name__} "
+            "is scikit-learn's, and --save writes only this package's models."
             + " Run without --estimator."
-            * (type(model) in ESTIMATORS.values())
+            * (type(final_model(model)) in ESTIMATORS.values())
         )
     options = {"groups": groups} if has_fit_parameter(model, "groups") else {}
     with progress("Fitting the recommended model"), without_repeated_warnings():

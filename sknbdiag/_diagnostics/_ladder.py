@@ -55,7 +55,7 @@ def find_causes(
     )
     lighter = Lighter.joined(contest.lighter)
     ladder = ladder._replace(
-        text=find_text_causes(folds, metric, scores[START], evidence, lighter)
+        text=find_text_causes(folds, metric, scores[START], evidence, studied, lighter)
     )
     return ladder, Causes.of(ladder, scores, fixes)
 

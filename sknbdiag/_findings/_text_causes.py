@@ -22,6 +22,7 @@ from .._validation._folds import Folds
 from .._validation._metrics import LOG_LOSS, Metric
 from .._validation._responses import Responses
 from .._validation._smoothing import Lighter
+from .._validation._studied import Studied
 
 #: A finding must be so many standard errors, and recover this share of the log loss.
 _LEAST_Z, _LEAST_SHARE = 3.0, 0.02
@@ -67,6 +68,7 @@ def find_text_causes(
     metric: Metric,
     examined: Responses,
     evidence: Evidence,
+    studied: Studied,
     lighter: Lighter | None,
 ) -> TextCauses:
     """Study the examined model's responses and evidence, on all the folds' lines."""
@@ -83,7 +85,7 @@ def find_text_causes(
     return TextCauses(
         _length(np.sum(lengths, axis=0), evidence, rows),
         swamping,
-        _telling_pairs(longest, evidence, folds),
+        () if _reads_pairs(studied) else _telling_pairs(longest, evidence, folds),
     )
 
 
@@ -114,6 +116,14 @@ def _length(lengths: Ints, evidence: Evidence, rows: ScoredRows) -> Length | Non
     if scale < _FAR**2 and np.median(lengths) >= _LONG:
         return Length(int(np.median(lengths)), 1 / scale, None)
     return None
+
+
+def _reads_pairs(studied: Studied) -> bool:
+    """Whether a pipeline's leading outputs include several phrases, as n-grams do."""
+    tokens = (
+        name.rpartition("__")[2] for name in studied.encoder.names[studied.features]
+    )
+    return studied.is_prepared and sum(" " in token for token in tokens) > 2
 
 
 def _telling_pairs(texts: Texts, evidence: Evidence, folds: Folds) -> tuple[str, ...]:

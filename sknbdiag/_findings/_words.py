@@ -67,10 +67,10 @@ def words_of(
 def class_words(
     term: TextTerm, classes: Any, chosen: Ints, top: int
 ) -> list[ClassWords]:
-    """Return each ``chosen`` class's words and word pairs, the most telling first.
+    """Return each ``chosen`` class's words and word pairs, by falling value.
 
-    A value is against the mean of the other classes. It is ranked times the root of its
-    count, or the words of two rows would lead.
+    A value is against the mean of the other classes. Words are chosen by that times the
+    root of their count, or those of two rows would lead.
     """
     values, vocabulary = term.with_runs(), term.vocabulary
     found = []
@@ -78,6 +78,7 @@ def class_words(
         own = np.where(vocabulary.kinds == RUN, 0, _against_the_rest(values, c))
         leading = np.argsort(-own * np.sqrt(term.counts), kind="stable")[:top]
         leading = leading[own[leading] > 0]
+        leading = leading[np.argsort(-own[leading], kind="stable")]
         found.append(
             ClassWords(classes[c], vocabulary.labels[leading].tolist(), own[leading])
         )

@@ -113,7 +113,7 @@ def _explain(
         # It may be a small share of a large gap, and still a real gain.
         no_use = (
             "pairs" in steps
-            and not _is_all_text(findings)
+            and not (of_pairs or _is_all_text(findings))
             and _of_interactions(shares) < _LITTLE
             and not any(
                 gain(in_one, step, before).bounds()[0] > 0
