@@ -90,12 +90,12 @@ def times(name: str) -> dict[str, Any]:
     X, y = _datasets.load(name)
     train = _datasets.splits(y, 1)[0][0][:MOST_ROWS]
     X, y = X.iloc[train], y[train]
-    start = time.perf_counter()
+    start = time.process_time()
     verdict: Any = DependencyDiagnostics().fit(X, y).verdict_
-    middle = time.perf_counter()
+    middle = time.process_time()
     for model in (m for m in verdict.errors if m in sknbdiag.__all__):
         cross_val_score(getattr(sknbdiag, model)(), X, y, scoring="accuracy")
-    end = time.perf_counter()
+    end = time.process_time()
     return {
         "dataset": name,
         "rows": len(y),

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base._files import write_atomically
 from .._base._parameters import is_sequence
-from .._base._persistence import FORMAT_VERSION
+from .._base._persistence import FORMAT_VERSION, State
 from .._validation._candidates import CLASSIFIERS
 from .._version import __version__
 
@@ -54,6 +54,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> loaded.predict([["own"]]).tolist()
     ['yes']
     """
+    write_model(model, path, None)
+
+
+def write_model(
+    model: Any, path: str | os.PathLike[str], reading: State | None
+) -> None:
+    """Do as `save`. ``reading`` is how the command read the model's training file."""
     name = type(model).__name__
     if CLASSIFIERS.get(name) is not type(model):
         raise TypeError(
@@ -71,7 +78,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "model": name,
         "parameters": _encode(model.get_params(deep=False)),
         "fitted": _encode(state["fitted"]),
-    }
+    } | ({} if reading is None else {"reading": _encode(reading)})
     text = json.dumps(content | {"sha256": _digest(content)}, separators=(",", ":"))
     write_atomically(path, f"{text}\n".encode())
 
@@ -98,6 +105,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     --------
     save : Write the file.
     """
+    return read_model(path)[0]
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
+    """Undo `write_model`."""
     data, name = Path(path).expanduser().read_bytes(), repr(os.fspath(path))
     try:
         content = json.loads(data)
@@ -124,6 +136,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                 "fitted": _decode(content["fitted"]),
             }
         )
+        reading = _decode(content.get("reading"))
     except (
         ArithmeticError,
         AttributeError,
@@ -134,7 +147,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(
             f"{name} is damaged: it holds no whole model ({error!r})."
         ) from error
-    return model
+    return model, reading
 
 
 def _digest(content: dict[str, Any]) -> str:
