@@ -38,6 +38,7 @@ if __name__ == "__main__":
             for page in (
                 DOCS.parent / "README.md",
                 DOCS / "plots.md",
+                DOCS / "text.md",
                 DOCS / "credit.md",
             ):
                 draw(page)

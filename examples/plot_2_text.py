@@ -1,9 +1,9 @@
 """
-Text under MultinomialNB
-========================
+Text, and the pipeline that you run
+===================================
 
 A bag of words cannot see that "not" turns "good" around. The diagnostics find that out
-from the sparse counts, and name the words.
+from your own pipeline, and give a model that takes the same raw texts.
 """
 
 # %%
@@ -13,8 +13,7 @@ from the sparse counts, and name the words.
 # words that say nothing.
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -34,26 +33,27 @@ print(*reviews[:3], sep="\n")
 # %%
 # The verdict
 # -----------
-# Pass the matrix as your model gets it. ``feature_names`` carries the words into the
-# verdict and its tables.
-vectorizer = CountVectorizer()
-counts = vectorizer.fit_transform(reviews)
-diagnostics = DependencyDiagnostics(estimator=MultinomialNB()).fit(
-    counts, liked, feature_names=vectorizer.get_feature_names_out()
-)
+# The pipeline's steps are refitted in each fold.
+usual = make_pipeline(TfidfVectorizer(), MultinomialNB())
+diagnostics = DependencyDiagnostics(estimator=usual).fit(reviews, liked)
 print(*diagnostics.verdict_.sentences, sep="\n")
 
 plot.causes(diagnostics)
 plt.show()
 
 # %%
-# The pairs of words
-# ------------------
-# ``gain`` is the log loss that joining a pair recovers.
-pd.DataFrame(diagnostics.pairs_)[["feature_a", "feature_b", "gain"]].head().round(3)
+# The recommended model needs no vectorizer.
+for name, model in {"Before": usual, "After": diagnostics.recommend()}.items():
+    print(f"{name}: accuracy {cross_val_score(model, reviews, liked).mean():.2f}")
 
 # %%
-# The recommended model takes the place of ``MultinomialNB`` in the pipeline.
-for model in MultinomialNB(), diagnostics.recommend():
-    pipeline = make_pipeline(CountVectorizer(), model)
-    print(f"{model}: accuracy {cross_val_score(pipeline, reviews, liked).mean():.2f}")
+# What it reads
+# -------------
+# The score is a sum over words and phrases, so these pictures are exact.
+model = diagnostics.recommend().fit(reviews, liked)
+plot.term(model, 0)
+plt.show()
+
+# %%
+plot.document(model, "The story is dull, but the music is great and the cast not bad")
+plt.show()

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -104,9 +105,8 @@ def copy_package(folder):
     return shutil.copytree(PACKAGE, folder / "sknbdiag", ignore=ignore)
 
 
-def test_the_cache_follows_a_formula_in_another_file(tmp_path):
-    measures = copy_package(tmp_path) / "_numerics" / "_measures.py"
-    code = """
+#: Prints a kernel's ε, which is (40 - 25) / √18.75, and whether its code was cached.
+MEASURING = """
 import numpy as np
 from sknbdiag._models._statistics import _measure
 counts, k = np.array([100.0, 50, 50, 40]).reshape(4, 1, 1), np.full(1, 2.0)
@@ -114,9 +114,34 @@ epsilon, _ = _measure(*counts, k, k, 1.0, np.zeros(1), np.ones(1), 0)
 print(epsilon.item(), sum(_measure.stats.cache_hits.values()))
 """
 
-    def run():
-        return [float(word) for word in run_python(code, tmp_path).split()]
 
+def measured(folder, before="", **variables):
+    return [
+        float(w) for w in run_python(before + MEASURING, folder, **variables).split()
+    ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on a file's size")
+def test_a_full_disk_or_a_damaged_cache_costs_only_a_recompile(tmp_path):
+    full = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+"""
+    run = partial(measured, PACKAGE.parent, NUMBA_CACHE_DIR=str(tmp_path))
+    anew, cached = (pytest.approx([15 / 18.75**0.5, hits]) for hits in (0, 1))
+    assert run(full) == anew
+    assert run() == anew
+    for ending in "nbi", "nbc":
+        (file,) = tmp_path.rglob(f"*_measure_*.{ending}")
+        file.write_bytes(file.read_bytes()[:40])
+        assert run() == anew
+    assert run() == cached
+
+
+def test_the_cache_follows_a_formula_in_another_file(tmp_path):
+    measures = copy_package(tmp_path) / "_numerics" / "_measures.py"
+    run = partial(measured, tmp_path)
     expected = (40 - 25) / (100 * 0.25 * 0.75) ** 0.5
     assert run() == pytest.approx([expected, 0])
     assert run() == pytest.approx([expected, 1])

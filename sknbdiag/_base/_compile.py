@@ -3,6 +3,7 @@
 import hashlib
 import linecache
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Number
 from typing import Any, TypeVar, cast
 
@@ -18,6 +19,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FINGERPRINTS: dict[Callable[..., Any], str] = {}
 
 
+class _ForgivingCache:
+    """numba's cache of one kernel, in which any failure costs only a recompile.
+
+    numba lets a full disk or a damaged file stop the call, and has no public way to
+    change that. Unpickling a damaged file can raise nearly any exception.
+    """
+
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        return self._attempt(self._cache.load_overload, arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        self._attempt(self._cache.save_overload, arguments)
+
+    def _attempt(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        try:
+            return method(*arguments)
+        except Exception:
+            # Empty the index. A damaged one would fail again, and one whose code could
+            # not be written may name an older file, of another signature.
+            with suppress(OSError):
+                self._cache.flush()
+            return None
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, and cache where a folder allows it.
 
@@ -31,9 +62,11 @@ def kernel(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{fingerprint}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = numba.njit(cache=True, **options)(function)
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder
         compiled = numba.njit(**options)(function)
+    if hasattr(compiled, "_cache"):  # which it lacks under NUMBA_DISABLE_JIT=1
+        compiled._cache = _ForgivingCache(compiled._cache)
     _FINGERPRINTS[compiled] = fingerprint
     return cast(Function, compiled)
 

@@ -16,6 +16,7 @@ from .._base._typing import Bools, Floats, Ints, Values
 #: Whole numbers from here up are not all distinct as floats.
 HUGE = 2**53
 NUMBER_TYPES = (Real, Decimal, np.bool_)
+_WIDE = (nw.Int128, nw.UInt128)
 _TIME_KINDS = {"M": "date", "m": "duration"}
 
 
@@ -106,7 +107,7 @@ def read_array(values: Values, name: str) -> Column:
         )
     if np.ma.is_masked(values):
         return read_array(unmasked(values), name)
-    values = np.asarray(values)
+    values = in_native_order(np.asarray(values))
     if kind in "iuf":  # nothing is finer than a double, as in scikit-learn
         return Column("number", values.astype(float) if values.itemsize > 8 else values)
     if kind == "b":
@@ -118,6 +119,8 @@ def read_array(values: Values, name: str) -> Column:
     cells = values.tolist()
     try:
         positions = {value: i for i, value in enumerate(dict.fromkeys(cells))}
+        if any(map(_is_ambiguous, positions)):
+            return read_array(objects(list(map(_unambiguous, cells))), name)
     except TypeError as error:
         raise TypeError(
             f"Column {name!r} cannot be read ({error}): each argument must be a "
@@ -125,6 +128,25 @@ def read_array(values: Values, name: str) -> Column:
         ) from None
     index = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
     return _from_distinct(list(positions), index, name)
+
+
+def in_native_order(values: Values) -> Values:
+    """Return an array in this machine's byte order, which views of its bits assume."""
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def _is_ambiguous(value: Any) -> bool:
+    """Whether a time is in the hour that its zone repeats when summer time ends.
+
+    Python takes the two moments that it may be for equal.
+    """
+    if not isinstance(value, dt.datetime) or value.tzinfo is None:
+        return False
+    return value.replace(fold=0).utcoffset() != value.replace(fold=1).utcoffset()
+
+
+def _unambiguous(value: Any) -> Any:
+    return value.astimezone(dt.UTC) if _is_ambiguous(value) else value
 
 
 def unmasked(values: Any) -> Values:
@@ -154,12 +176,16 @@ def read_column(values: Any, name: str) -> Column:
 
 def read_series(series: Any, name: str) -> Column:
     """Read a narwhals series."""
-    dtype = series.dtype
+    dtype, native = series.dtype, series.to_native()
+    if not getattr(getattr(native, "dtype", None), "isnative", True):
+        return read_array(
+            native.to_numpy(), name
+        )  # pandas holds it, but cannot read it
     if dtype.is_float():
         return read_array(series.to_numpy(), name)
-    if dtype.is_integer() and not series.null_count():
+    # numpy has no type of 128 bits, so those are read as Python's own integers below.
+    if dtype.is_integer() and dtype not in _WIDE and not series.null_count():
         return Column("number", series.to_numpy())
-    native = series.to_native()
     if nw.dependencies.is_pyarrow_chunked_array(native) and hasattr(
         native.type, "ordered"
     ):
@@ -173,6 +199,8 @@ def read_series(series: Any, name: str) -> Column:
         if hasattr(native, "factorize"):  # pandas: one pass, and any mix of objects
             index, found = native.factorize()
             distinct = found.tolist()
+            if dtype == nw.Object and any(map(_is_ambiguous, distinct)):
+                return read_array(native.to_numpy(), name)
         else:
             if dtype in (nw.Categorical, nw.Enum):
                 series = series.cast(nw.String)
@@ -193,7 +221,7 @@ def _read_dictionary(native: Any, name: str) -> Column:
         whole.dictionary,
     )
     try:
-        distinct = values.to_pylist()
+        distinct = list(map(_unambiguous, values.to_pylist()))
         positions = {value: i for i, value in enumerate(dict.fromkeys(distinct))}
     except TypeError:  # such as the intervals of pd.cut
         distinct = values.to_pandas().tolist()

@@ -71,6 +71,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Return finite, non-negative weights, one a row."""
     if sample_weight is None:
         return None
+    if (
+        nw.dependencies.is_polars_series(sample_weight)
+        and sample_weight.dtype.is_integer()
+    ):
+        sample_weight = sample_weight.cast(float)  # numpy has no type of 128 bits
     try:
         weights = np.ma.filled(np.asanyarray(sample_weight, dtype=float), np.nan)
     except (TypeError, ValueError) as error:

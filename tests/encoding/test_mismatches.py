@@ -2,6 +2,7 @@
 
 import datetime as dt
 import pickle
+from zoneinfo import ZoneInfo
 
 import dask.dataframe as dd
 import numpy as np
@@ -103,3 +104,38 @@ def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
     if hasattr(model, "term_table"):
         with pytest.raises(ValueError, match="'v' held numbers as text"):
             export.to_sql(model, "t", dialect="duckdb")
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="needs a newer polars")
+@pytest.mark.parametrize("low", [1, 2**100])
+def test_polars_widest_integers(low):
+    y, column = [0, 1] * 5, pl.Series([low, low + 1] * 5, dtype=pl.Int128)
+    X, wide = pl.DataFrame({"a": column}), pl.Series(y, dtype=pl.Int128)
+    model = NaiveBayes().fit(X, wide, wide + 1)
+    assert model.predict(X).tolist() == y
+    assert model.class_count_.tolist() == [5, 10]
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", "M8[ns]", "m8[us]", "i8", "f4"])
+def test_the_other_byte_order(dtype):
+    values = (np.arange(30) * 10**7).astype(dtype)
+    swapped = values.astype(values.dtype.newbyteorder())
+    expected = Discretizer().fit(values[:, None]).levels_[0].tolist()
+    for X in swapped[:, None], {"a": swapped}, pd.DataFrame({"a": swapped, "b": 0.5}):
+        assert Discretizer().fit(X).levels_[0].tolist() == expected
+
+
+def test_the_repeated_hour_at_the_end_of_summer_time_stays_two():
+    zone = ZoneInfo("Europe/London")
+    times = [dt.datetime(2024, 10, 27, 1, 30, tzinfo=zone, fold=f) for f in (0, 1)]
+    arrow = pa.array(
+        [t.astimezone(dt.UTC) for t in times], pa.timestamp("s", "Europe/London")
+    )
+    for column in (
+        times,
+        pd.Series(times, dtype=object),
+        arrow,
+        arrow.dictionary_encode(),
+    ):
+        (levels,) = Discretizer().fit({"t": column}).levels_
+        assert levels.tolist() == ["2024-10-27 00:30", "2024-10-27 01:30"]
