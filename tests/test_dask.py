@@ -273,12 +273,14 @@ def test_labels_and_weights_of_another_shuffle_are_refused(keyed):
 
 
 def test_sorting_apart_needs_an_index_that_tells_rows_apart(keyed):
-    X, y = keyed[["a", "k"]].set_index("k"), keyed[["y", "k"]].set_index("k")["y"]
-    assert fit(NaiveBayes(), X, y).predict_proba({"a": 1})[0, 1] > 0.99
-    keyed = keyed.assign(k=keyed["k"] // 10)
-    X, y = keyed[["a", "k"]].set_index("k"), keyed[["y", "k"]].set_index("k")["y"]
+    def apart(frame):
+        # Dask would draw each one's divisions from a sample of its own.
+        X, y = (frame[[c, "k"]].set_index("k", divisions=[0, 20, 399]) for c in "ay")
+        return X, y["y"]
+
+    assert fit(NaiveBayes(), *apart(keyed)).predict_proba({"a": 1})[0, 1] > 0.99
     with pytest.raises(ValueError, match="index repeats"):
-        fit(NaiveBayes(), X, y)
+        fit(NaiveBayes(), *apart(keyed.assign(k=keyed["k"] // 10)))
 
 
 def test_arrays_of_a_frame_that_was_not_shuffled_are_paired():

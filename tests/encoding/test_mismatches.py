@@ -111,7 +111,7 @@ def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
 def test_polars_widest_integers(low):
     y, column = [0, 1] * 5, pl.Series([low, low + 1] * 5, dtype=pl.Int128)
     X, wide = pl.DataFrame({"a": column}), pl.Series(y, dtype=pl.Int128)
-    model = NaiveBayes().fit(X, wide, wide + 1)
+    model = NaiveBayes().fit(X, wide, pl.Series([1, 2] * 5, dtype=pl.Int128))
     assert model.predict(X).tolist() == y
     assert model.class_count_.tolist() == [5, 10]
 
