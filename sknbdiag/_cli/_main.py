@@ -19,6 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base._advice import rewording
 from .._base._files import write_atomically
 from .._base._parameters import warn_user, without_repeated_warnings
+from .._base._persistence import State
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
     details_of,
@@ -31,7 +32,7 @@ from .._models._naive import NaiveBayes
 from .._report._page import page
 from .._validation._candidates import configured
 from .._validation._pipelines import final_model
-from ..export import save
+from ..export._json import write_model
 from ..io._columns import find_column
 from ..io._messages import listing
 from ..io._options import Options
@@ -39,6 +40,7 @@ from ..io._read import read_file
 from ._arguments import ESTIMATORS, STDOUT, parse
 from ._predicting import features_of, predictions
 from ._progress import progress
+from ._reading import reading_of, used_columns
 from ._results import as_json, as_text
 from ._wording import in_flags
 
@@ -83,7 +85,9 @@ def _predict(arguments: argparse.Namespace) -> Iterator[str]:
 def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     """Yield the results once they are known, so that no later fault loses them."""
     with progress("Reading"):
-        source, table, target, unused = _demo() if arguments.demo else _read(arguments)
+        source, table, target, unused, how = (
+            _demo() if arguments.demo else _read(arguments)
+        )
     columns = list(table)
     # A subject's key and the time say how to split the rows, and are not features.
     splitting = {
@@ -144,7 +148,7 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     is_json = arguments.json == STDOUT
     yield as_json(findings, target) if is_json else as_text(findings, arguments.demo)
     if arguments.save:
-        _save(diagnostics.recommend(), X, y, groups, arguments.save)
+        _save(diagnostics.recommend(), X, y, groups, arguments.save, how)
         if arguments.json != STDOUT:
             yield "\n" + printable(f"Saved the recommended model to {arguments.save}.")
 
@@ -158,7 +162,9 @@ def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
         return bool(encoder_of(model.fit(X, y)).vocabularies)
 
 
-def _save(model: Any, X: Any, y: Any, groups: Any, path: str) -> None:
+def _save(
+    model: Any, X: Any, y: Any, groups: Any, path: str, reading: State | None
+) -> None:
     if not isinstance(model, BaseClassifier):
         raise ValueError(
             f"Nothing was saved: the recommended {type(final_model(model)).__name__} "
@@ -168,7 +174,13 @@ def _save(model: Any, X: Any, y: Any, groups: Any, path: str) -> None:
         )
     options = {"groups": groups} if has_fit_parameter(model, "groups") else {}
     with progress("Fitting the recommended model"), without_repeated_warnings():
-        save(model.fit(X, y, **options).set_params(n_jobs=None), path)
+        model.fit(X, y, **options).set_params(n_jobs=None)
+    if reading is not None:  # which must say nothing of a column that the model lacks
+        used = {
+            name: reading["columns"][name] for name in used_columns(encoder_of(model))
+        }
+        reading = reading | {"columns": used}
+    write_model(model, path, reading)
 
 
 def _reading_code(
@@ -201,7 +213,7 @@ def _reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _demo() -> tuple[str, Any, str, list[str]]:
+def _demo() -> tuple[str, Any, str, list[str], None]:
     """Return plain columns, so that the demo needs no optional dependency."""
     from sklearn.datasets import load_breast_cancer
 
@@ -210,13 +222,15 @@ def _demo() -> tuple[str, Any, str, list[str]]:
     X, y = shuffle(data.data, data.target, random_state=0)
     table = dict(zip(data.feature_names.tolist(), X.T, strict=True))
     table["diagnosis"] = data.target_names[y]
-    return "Breast cancer Wisconsin", table, "diagnosis", []
+    return "Breast cancer Wisconsin", table, "diagnosis", [], None
 
 
-def _read(arguments: argparse.Namespace) -> tuple[str, Any, str, list[str]]:
-    """Return the file's name, its table, the target, and columns that are no input."""
+def _read(
+    arguments: argparse.Namespace,
+) -> tuple[str, Any, str, list[str], State | None]:
+    """Return the file's name, table, target, unused columns, and a model's reading."""
     options = _reader_options(arguments)
-    frame, unused = read_file(
+    frame, unused, conventions = read_file(
         arguments.file, options.pop("target", None), Options(**options)
     )
     if (target := frame.attrs["target"]) is None:
@@ -228,7 +242,8 @@ def _read(arguments: argparse.Namespace) -> tuple[str, Any, str, list[str]]:
         warn_user(
             f"Left out {listing(unused)}, which the file's @inputs does not list."
         )
-    return Path(arguments.file).name, frame, target, unused
+    how = reading_of(frame, conventions, options) if arguments.save else None
+    return Path(arguments.file).name, frame, target, unused, how
 
 
 def _in_time_order(frame: Any, name: str) -> Any:

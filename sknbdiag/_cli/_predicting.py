@@ -1,7 +1,6 @@
 """A saved model's predictions for a file, with their reasons, as CSV."""
 
 import csv
-import difflib
 import io
 import re
 import textwrap
@@ -12,12 +11,9 @@ import numpy as np
 from .._base._parallel import slices
 from .._base._parameters import warn_user
 from .._encoding._column import is_missing
-from .._encoding._features import Categories
 from .._models._classifier import encoder_of, text_terms
-from ..export import load
-from ..io._messages import listing, quote
-from ..io._options import Options
-from ..io._read import read_file
+from ..export._json import read_model
+from ._reading import read_new_file
 
 _REASONS = 3
 #: A spreadsheet runs a cell that starts so, unless it is a plain number.
@@ -26,26 +22,11 @@ _FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-=+@＝＋－＠]|[\t\r\n])")
 
 def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[str, int]:
     """Return the CSV text and its rows. ``options`` is for the reader."""
-    model = load(model_path).set_params(n_jobs=-1)
-    encoder = encoder_of(model)
+    model, reading = read_model(model_path)
+    encoder = encoder_of(model.set_params(n_jobs=-1))
     names = encoder.column_names
     identifiers = encoder.names[encoder.left_out].tolist()
-    wanted = set(names) - set(identifiers)
-    # A code such as 10001 must not become a number because this file has no 02139.
-    typed = {
-        names[column]
-        for column, feature in zip(encoder.column_of, encoder.features, strict=True)
-        if not (isinstance(feature, Categories) and feature.kind == "text")
-    } & wanted
-    frame, _ = read_file(
-        path, None, Options(**options, is_text=lambda n: n not in typed)
-    )
-    if lacking := [name for name in names if name in wanted - set(frame)]:
-        nearest = difflib.get_close_matches(lacking[0], set(frame) - set(names), n=1)
-        raise ValueError(
-            f"The model needs {listing(lacking)}, which the file lacks."
-            + "".join(f" It has {quote(name)}." for name in nearest)
-        )
+    frame, passed = read_new_file(path, options, encoder, reading)
     X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
     if encoder.given_names is None:
         X = X.set_axis(range(len(names)), axis=1)
@@ -71,9 +52,8 @@ def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[st
         )
     # The file's other columns, such as its key, go along.
     others = {
-        f"{name}_in_file" if name in ours else name: frame[name].tolist()
-        for name in frame
-        if name not in wanted
+        f"{name}_in_file" if name in ours else name: cells
+        for name, cells in passed.items()
     }
     text, columns = io.StringIO(), others | ours
     lines = [list(columns), *zip(*columns.values(), strict=True)]

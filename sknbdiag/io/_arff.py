@@ -78,7 +78,12 @@ def read_arff(text: str, options: Options, suffixes: Sequence[str] = ()) -> Arff
     for j in np.flatnonzero(~is_sparse):
         cells, own = np.full(n_rows, None), order[starts[j] : starts[j + 1]]
         cells[entries.rows[own]] = entries.tokens[own]
-        columns[names[j]] = _convert(attributes[j], cells, entries.lines)
+        first = (
+            options.expected.first_years.get(names[j].casefold())
+            if options.expected
+            else None
+        )
+        columns[names[j]] = _convert(attributes[j], cells, entries.lines, first)
     frame = pd.DataFrame(columns)
     if is_sparse.any():
         frame = _with_sparse_columns(columns, names, attributes, entries, is_sparse)
@@ -224,7 +229,9 @@ def _fault(line: int, attribute: Attribute, error: ValueError) -> ValueError:
     return ValueError(f"Line {line}, attribute {quote(attribute.name)}: {error}.")
 
 
-def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
+def _convert(
+    attribute: Attribute, cells: Strings, lines: list[int], first_year: int | None
+) -> Any:
     """Parse the distinct values of (rows,) raw cells, and return one for each row.
 
     A cell that a sparse row omits is None. Its code is -1, so its value goes last.
@@ -265,9 +272,8 @@ def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
         return pd.Series([*parsed(unquote), None]).take(codes).reset_index(drop=True)
     if attribute.kind == "date":
         dates = parsed(lambda token: read_date(unquote(token), attribute.detail))
-        return np.array([*_in_centuries(dates, attribute), None], "datetime64[us]")[
-            codes
-        ]
+        settled = _in_centuries(dates, attribute, first_year)
+        return np.array([*settled, None], "datetime64[us]")[codes]
     floats = np.array([*parsed(_number), 0], dtype=float)
     whole = np.all((floats == np.round(floats)) & (np.abs(floats) <= 2**53))
     return (
@@ -284,7 +290,7 @@ def _number(token: str) -> float:
 
 
 def _in_centuries(
-    found: list[tuple[datetime, bool] | None], attribute: Attribute
+    found: list[tuple[datetime, bool] | None], attribute: Attribute, first: int | None
 ) -> list[datetime | None]:
     """Settle two-digit years, as in the other formats."""
     known = [entry for entry in found if entry is not None]
@@ -292,8 +298,8 @@ def _in_centuries(
     years = np.array(
         [date.year % 100 if short else date.year for date, short in known], int
     )
-    years, moved = with_centuries(years, is_short)
-    if moved.any():
+    years, moved = with_centuries(years, is_short, first)
+    if moved.any() and not first:
         where = (
             f"Attribute {quote(attribute.name)} has the year {years[moved][0] % 100:02}"
         )

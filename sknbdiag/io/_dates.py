@@ -58,7 +58,7 @@ def are_dates(texts: Texts) -> Bools:
     return np.asarray(pc.match_substring_regex(texts, _ANY_LAYOUT, ignore_case=True))
 
 
-def date_readings(texts: Texts) -> Dates:
+def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
     """Return the texts as dates, for each ``dayfirst`` under which all are."""
     none = Dates({}, np.zeros(len(texts), bool))
     if not are_dates(texts[:SAMPLE]).all():
@@ -80,7 +80,9 @@ def date_readings(texts: Texts) -> Dates:
     ]
     day, either = _numbers(parts, "day").astype(int), _given(parts, "either")
     is_short = np.asarray(pc.binary_length(parts.field("year"))) == 2
-    year, moved = with_centuries(_numbers(parts, "year").astype(int), is_short)
+    year, moved = with_centuries(
+        _numbers(parts, "year").astype(int), is_short, first_year
+    )
     east = _numbers(parts, "east_minutes") / 60
     east = _numbers(parts, "east") + np.where(
         pc.starts_with(parts.field("east"), "-"), -east, east
@@ -108,8 +110,10 @@ def durations(texts: Texts) -> Values | None:
     return _spans(seconds) if np.abs(seconds).max() < 1e12 else None
 
 
-def with_centuries(years: Ints, is_short: Bools) -> tuple[Ints, Bools]:
-    """Give two-digit years the centuries that make the span of all years shortest.
+def with_centuries(
+    years: Ints, is_short: Bools, first: int | None
+) -> tuple[Ints, Bools]:
+    """Put two-digit years in the century from ``first``, or make their span shortest.
 
     Of equal spans, this takes POSIX's 1969 to 2068, or else the latest that has no
     date in the future. The second result is the years that are not POSIX's.
@@ -123,7 +127,7 @@ def with_centuries(years: Ints, is_short: Bools) -> tuple[Ints, Bools]:
         is_future = every_year.max() > dt.date.today().year
         return int(np.ptp(every_year)), first != 1969, bool(is_future), -first
 
-    first = min(range(1870, 2001), key=cost)
+    first = first or min(range(1870, 2001), key=cost)
     found = np.where(is_short, first + (years - first) % 100, years)
     return found, is_short & (found != 1969 + (years - 1969) % 100)
 

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from pyarrow import csv as arrow_csv
 
 from .._base._parameters import warn_user
 from ._messages import one_line, quote
-from ._options import Options
+from ._options import Expected, Options
 from ._quotes import QUOTED, regular_quotes
 from ._raw_table import (
     HEAD_ROWS,
@@ -29,6 +28,7 @@ from ._raw_table import (
     in_full,
     is_blank,
     named_columns,
+    tidy,
     without_blank_rows,
     wrong_length,
 )
@@ -42,14 +42,11 @@ _QUOTED_CELL = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 _STAND_IN = "\x1f"
 
 
-def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
-    """Return the table, and the delimiter that was used."""
-    given = options.delimiter
+def read_delimited(text: str, options: Options) -> RawTable:
+    given, expected = options.delimiter, options.expected
     if hint := _EXCEL_HINT.match(text):
         text, given = text[hint.end() :], given or hint[1]
-    delimiter = given = given or _guess_delimiter(text[:1_000_000])
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+    delimiter = given = given or _guess_delimiter(text[:1_000_000], expected)
     if delimiter == " ":
         text = _single_spaces(text)
     elif not delimiter.isascii():
@@ -63,17 +60,18 @@ def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
 
     with _rows(text, delimiter) as rows:
         head = find_head(narrow(rows), options.header)
-    first_line = head.body[0][0]
-    body = text.split("\n", first_line - 1)[-1]
+    body = text.split("\n", head.start - 1)[-1].rstrip("\n") + "\n"
     del text
 
-    def line_of(row: int) -> int:
-        with _rows(body, delimiter, first_line) as rows:
-            return next(
-                islice((n for n, cells in rows if not is_blank(cells)), row, None)
-            )
+    def is_row(cells: list[str]) -> bool:
+        return not is_blank(cells) or bool(expected and (len(cells) or 1) == head.width)
 
-    columns = without_blank_rows(_split(body, delimiter, head))
+    def line_of(row: int) -> int:
+        with _rows(body, delimiter, head.start) as rows:
+            return next(islice((n for n, cells in rows if is_row(cells)), row, None))
+
+    columns = _split(body, delimiter, head, bool(expected) and head.width == 1)
+    columns = columns if expected else without_blank_rows(columns)
     options.check_shape(len(columns[0]), len(columns))
     if delimiter != given:
         columns = [
@@ -81,16 +79,15 @@ def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
         ]
     row_names = None
     if options.header and any(map(has_values, columns[len(head.headings) :])):
-        if first_line == 2:  # R writes no title
+        if head.body[0][0] == 2:  # R writes no title
             row_names = _row_names(head, columns, is_quoted=body.startswith('"'))
         if row_names is None:
             raise _first_fault(body, delimiter, head._replace(width=len(head.headings)))
         columns, below = columns[1:], [(n, cells[1:]) for n, cells in head.body]
-        head = Head(head.headings, below, head.width - 1)
+        head = head._replace(body=below, width=head.width - 1)
     used = named_columns(head, columns, line_of)
-    return RawTable(
-        {n: columns[j] for n, j in used.items()}, line_of, {}, row_names
-    ), given
+    named = {name: columns[j] for name, j in used.items()}
+    return RawTable(named, line_of, {}, row_names, given)
 
 
 def _single_spaces(text: str) -> str:
@@ -124,9 +121,9 @@ def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[R
         csv.field_size_limit(limit)
 
 
-def _split(body: str, delimiter: str, head: Head) -> list[Texts]:
+def _split(body: str, delimiter: str, head: Head, empty_lines: bool) -> list[Texts]:
     names = [str(j) for j in range(head.width)]
-    data = pa.py_buffer((body if body.endswith("\n") else f"{body}\n").encode())
+    data = pa.py_buffer(body.encode())
 
     def handle(row: Any) -> str:
         return (
@@ -138,6 +135,7 @@ def _split(body: str, delimiter: str, head: Head) -> list[Texts]:
     parsing = arrow_csv.ParseOptions(
         delimiter=delimiter, newlines_in_values='"' in body, invalid_row_handler=handle
     )
+    parsing.ignore_empty_lines = not empty_lines
     # A column that repeats its values holds each once from the start.
     text, first = (
         pa.large_string(),
@@ -166,7 +164,7 @@ def _split(body: str, delimiter: str, head: Head) -> list[Texts]:
 def _first_fault(
     body: str, delimiter: str, head: Head, otherwise: str = ""
 ) -> ValueError:
-    with _rows(body, delimiter, head.body[0][0]) as rows:
+    with _rows(body, delimiter, head.start) as rows:
         for row in rows:
             if len(row[1]) != head.width and not is_blank(row[1]):
                 return wrong_length(row, head.width)
@@ -190,9 +188,16 @@ def _row_names(head: Head, columns: list[Texts], is_quoted: bool) -> list[str] |
     return names
 
 
-def _guess_delimiter(text: str) -> str:
+def _guess_delimiter(text: str, expected: Expected | None) -> str:
     """Return the delimiter that gives most rows the same number of cells."""
     first = "\n".join(text.lstrip().split("\n", 3 * HEAD_ROWS)[: 3 * HEAD_ROWS])
+    # A few rows say little, but a header that has the expected names says it all.
+    names, usual, _ = expected or Expected({}, None, None)
+    for line in first.casefold().split("\n")[: 20 * bool(names)]:
+        for delimiter in filter(None, (usual, *_DELIMITERS)):
+            cells = {tidy(cell).strip('"') for cell in line.split(delimiter)}
+            if cells.issuperset(names):
+                return delimiter
     lines = _QUOTED_CELL.sub("q", first).split("\n")
     agreement, commas_are_numeric = {}, False
     for delimiter in _DELIMITERS:
@@ -214,4 +219,4 @@ def _guess_delimiter(text: str) -> str:
         agreement.pop(",", None)
     if len(agreement) > 1:
         agreement.pop(" ", None)
-    return max(agreement, key=agreement.__getitem__, default=",")
+    return max(agreement, key=agreement.__getitem__, default=usual or ",")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from .._base._parameters import warn_user
 from ._messages import listing, one_line, optional_import, quote
 from ._options import Options
-from ._raw_table import RawTable, Row, find_head, is_blank, named_columns, tidy
+from ._raw_table import RawTable, Row, find_head, is_blank, named_columns
 from ._source import member_sizes, open_archive
 
 #: The filled cells of a sheet, by row number and column number, both from 1.
@@ -50,33 +50,39 @@ def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
         for number in range(top + 1, bottom + 1) if left in sheet.get(top, ()) else ():
             sheet.setdefault(number, {})[left] = sheet[top][left]
     used = sorted(set().union(*sheet.values()))
-    options.check_shape(len(sheet), len(used))
+    options.check_shape(
+        max(sheet, default=0) if options.expected else len(sheet), len(used)
+    )
 
     def rows() -> Iterator[Row]:
-        previous = 0
-        for number in sorted(sheet):
-            if number > previous + 1:  # a blank row may set a title apart
-                yield number - 1, [""] * len(used)
-            yield (
-                (previous := number),
-                [_spelled(sheet[number].get(j, "")) for j in used],
-            )
+        # One blank row is enough to set a title apart.
+        before = (
+            range(1, max(sheet, default=0))
+            if options.expected
+            else (n - 1 for n in sheet)
+        )
+        for number in sorted({*sheet, *before} - {0}):
+            yield number, [_spelled(sheet.get(number, {}).get(j, "")) for j in used]
 
     head = find_head(rows(), options.header)
-    first = head.body[0][0]
+    first = head.start
     # Filled sideways, a title or a note would pass for a row.
     for left, top, right, bottom in merged:
         if left in sheet.get(top, ()) and not (left <= used[0] and used[-1] <= right):
             for number in range(max(top, first), bottom + 1):
                 sheet[number] |= dict.fromkeys(range(left, right + 1), sheet[top][left])
-    body = [row for row in rows() if row[0] >= first and not is_blank(row[1])]
+    body = [
+        r for r in rows() if r[0] >= first and (options.expected or not is_blank(r[1]))
+    ]
     lines = [number for number, _ in body]
     by_column = zip(*(cells for _, cells in body), strict=True)
     columns = [pa.array(cells, pa.large_string()) for cells in by_column]
     names = named_columns(head, columns, lines.__getitem__)
     numbers = {
         name: [
-            str(v) for n in lines if type(v := sheet[n].get(used[j])) in (int, float)
+            str(v)
+            for n in lines
+            if type(v := sheet.get(n, {}).get(used[j])) in (int, float)
         ]
         for name, j in names.items()
     }
@@ -171,4 +177,4 @@ def _spelled(cell: Any) -> str:
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         sign = "-" * (cell < dt.timedelta())
         return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return tidy(str(cell))
+    return str(cell)

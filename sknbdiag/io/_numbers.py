@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from .._base._typing import Bools, Ints, Values
 from ._raw_table import Texts
 
-_UNITS = "$€£¥₹%"
+UNITS = "$€£¥₹%"
 #: Other dashes, apostrophes and spaces, and the full-width forms of East Asian text.
 _TYPOGRAPHY = str.maketrans("−–’\u202f\u2009￥￡", "--'  ¥£") | {
     0xFEE0 + code: code for code in range(0x21, 0x7F)
@@ -83,7 +83,7 @@ def number_readings(texts: Texts, native: list[str]) -> dict[str, Values]:
         could_group = not _NOT_A_GROUP.search(texts[0].as_py())
         grouped = _written_numbers(texts, ",") if could_group else None
         return {".": numbers} | ({} if grouped is None else {",": grouped})
-    units = {unit for unit in _UNITS if unit.encode() in content}
+    units = units_of(texts)
     # A bare 12 among percentages may be 12% or 1200%.
     if len(units) > 1 or ("%" in units and content.count(b"%") != len(texts)):
         return {}
@@ -93,6 +93,11 @@ def number_readings(texts: Texts, native: list[str]) -> dict[str, Values]:
         for mark in _GRAMMARS
         if (numbers := _written_numbers(bare, mark)) is not None
     }
+
+
+def units_of(texts: Texts) -> str:
+    content = joined(texts)
+    return "".join(unit for unit in UNITS if unit.encode() in content)
 
 
 def are_numbers(texts: Texts) -> Bools:
@@ -110,7 +115,7 @@ def _bare(texts: Texts) -> Texts:
         )
         content = joined(texts)
     for signs, pattern, replacement in [
-        (_UNITS, rf"^([-+(]?) ?[{_UNITS}] ?| ?[{_UNITS}] ?([-)]?)$", r"\1\2"),
+        (UNITS, rf"^([-+(]?) ?[{UNITS}] ?| ?[{UNITS}] ?([-)]?)$", r"\1\2"),
         ("(", r"^\((.*)\)$", r"-\1"),
         ("-", r"^(.*)-$", r"-\1"),
     ]:

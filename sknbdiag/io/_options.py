@@ -1,8 +1,8 @@
 """How a file is to be read, and how large it may be."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._base._parameters import (
     GIB,
@@ -35,9 +35,19 @@ _RULES = {
 _COLUMN_BYTES, _CELL_BYTES = 2**14, 4
 
 
+class Expected(NamedTuple):
+    """What a model knows of a file that it predicts, whose blank rows are rows too."""
+
+    #: By each column's case-folded name, where its two-digit years' century begins.
+    first_years: dict[str, int | None]
+    #: Those of the model's own file, if they had to be given.
+    delimiter: str | None
+    encoding: str | None
+
+
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read_table`. Columns whose names are ``is_text`` stay text."""
+    """The arguments of `read_table`."""
 
     header: bool = True
     delimiter: str | None = None
@@ -45,7 +55,7 @@ class Options:
     dayfirst: bool | None = None
     encoding: str | None = None
     max_size: float = GIB
-    is_text: Callable[[str], bool] = frozenset().__contains__
+    expected: Expected | None = None
 
     def __post_init__(self) -> None:
         for name, rule in _RULES.items():

@@ -35,14 +35,16 @@ class RawTable(NamedTuple):
     #: By name, the cells that a spreadsheet holds as numbers, in no locale's spelling.
     numbers: dict[str, list[str]]
     row_names: list[str] | None = None
+    delimiter: str | None = None
 
 
 class Head(NamedTuple):
-    """The columns' ``headings``, and the first rows below them."""
+    """The columns' ``headings``, and the first filled rows, from line ``start`` on."""
 
     headings: list[str]
     body: list[Row]
     width: int
+    start: int
 
 
 def tidy(text: str) -> str:
@@ -64,13 +66,14 @@ def find_head(rows: Iterable[Row], header: bool) -> Head:
         if (n_filled := n_filled + (not is_blank(row[1]))) > HEAD_ROWS:
             break
     first = first[_title_length(first) if header else 0 :]
-    first = [row for row in first if not is_blank(row[1])]
+    every_row, first = first, [row for row in first if not is_blank(row[1])]
     if len(first) <= header:
         raise ValueError("The file has no rows of data.")
     body = first[header:]
     headings = [tidy(" ".join(cell.split())) for cell in first[0][1]] if header else []
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
-    return Head(headings, body, max(width, _named(headings)))
+    start = every_row[every_row.index(first[0]) + 1 if header else 0][0]
+    return Head(headings, body, max(width, _named(headings)), start)
 
 
 def wrong_length(row: Row, width: int) -> ValueError:

@@ -16,6 +16,10 @@ from ._options import Options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._arff import Arff
+    from ._raw_table import RawTable
+    from ._types import Conventions
+
 
 def read_table(
     path: str | os.PathLike[str],
@@ -95,29 +99,35 @@ def read_table(
     return read_file(path, target, options)[0]
 
 
-def read_file(
-    path: str | os.PathLike[str], target: str | int | None, options: Options
-) -> tuple[pd.DataFrame, list[str]]:
-    """Do as `read_table`, and also return the columns that a KEEL file leaves out."""
+def read_content(path: str | os.PathLike[str], options: Options) -> RawTable | Arff:
+    """Return a file's cells, or its frame if the format has types of its own."""
     optional_import("pandas")
     optional_import("pyarrow")
     # These import both, so they wait until any absence has been explained.
-    from . import _arff, _delimited, _excel, _types
+    from . import _arff, _delimited, _excel
 
     data, sheet = _source.read_bytes(Path(path).expanduser(), options)
-    arff = None
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        frame = _read_parquet(data, options)
-    elif _source.is_workbook(data):
-        frame = _types.typed_frame(
-            _excel.read_sheet(data, sheet, options), None, options
-        )
-    elif _arff.is_arff(text := _source.decode(data, options.encoding)):
-        arff = _arff.read_arff(text, options, Path(path).suffixes)
-        frame = arff.frame
+        return _arff.Arff(_read_parquet(data, options), None, [])
+    if _source.is_workbook(data):
+        return _excel.read_sheet(data, sheet, options)
+    if _arff.is_arff(text := _source.decode(data, options)):
+        return _arff.read_arff(text, options, Path(path).suffixes)
+    return _delimited.read_delimited(text, options)
+
+
+def read_file(
+    path: str | os.PathLike[str], target: str | int | None, options: Options
+) -> tuple[pd.DataFrame, list[str], Conventions]:
+    """Return `read_table`'s frame, the columns that KEEL omits, and the guesses."""
+    content = read_content(path, options)
+    from ._types import RawTable, typed_frame
+
+    unused: list[str]
+    if isinstance(content, RawTable):
+        (frame, conventions), declared, unused = typed_frame(content, options), None, []
     else:
-        frame = _types.typed_frame(*_delimited.read_delimited(text, options), options)
-    declared = arff and arff.output
+        (frame, declared, unused), conventions = content, {}
     if target is not None:
         declared = find_column(frame.columns, target)
         frame = _drop_unlabelled(frame, declared)
@@ -128,7 +138,7 @@ def read_file(
                     "If it means no label, leave those cells blank."
                 )
     frame.attrs["target"] = declared
-    return frame, [name for name in (arff.unused if arff else []) if name != declared]
+    return frame, [name for name in unused if name != declared], conventions
 
 
 def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:

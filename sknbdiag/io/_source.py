@@ -124,13 +124,14 @@ def _unzip(data: bytes, file: Path, member: str | None, options: Options) -> byt
         return _read_within(stream, options)
 
 
-def decode(data: bytes, encoding: str | None) -> str:
+def decode(data: bytes, options: Options) -> str:
     r"""Return the text of a file, with every line ending as ``\n``."""
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(
             "This is an old or password-protected Office file; save it as xlsx or CSV."
         )
-    remedy, is_guess = option("encoding"), encoding is None
+    remedy, encoding = option("encoding"), options.encoding
+    given = encoding or (options.expected and options.expected.encoding)
     if encoding is None:
         found = optional_import("chardet").detect(
             data,
@@ -138,7 +139,9 @@ def decode(data: bytes, encoding: str | None) -> str:
             max_bytes=len(data) or 1,
             compat_names=False,
         )
-        encoding = found["encoding"] or "utf-8"  # None where control characters abound
+        encoding = found["encoding"]  # None where control characters abound
+        if encoding in (None, "cp1252"):
+            encoding = given or encoding or "utf-8"
     no_text = ValueError(
         "The file has a NUL character, so it is not plain text, xlsx or Parquet. Save "
         f"it as one of these, or pass {remedy}."
@@ -159,7 +162,7 @@ def decode(data: bytes, encoding: str | None) -> str:
         ) from None
     if "\0" in text:
         raise no_text
-    if is_guess and encoding == "cp1252" and (word := _first_accented(text)):
+    if not given and encoding == "cp1252" and (word := _first_accented(text)):
         warn_user(
             "The file is not Unicode, and was read as cp1252 (Western European), which "
             f"gives {quote(word)}. If that is wrong, pass {remedy}."

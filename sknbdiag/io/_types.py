@@ -1,6 +1,7 @@
 """Give each column of a raw table its type: number, date, duration, boolean or text."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -21,9 +22,10 @@ from ._numbers import (
     lengths,
     like_part_numbers,
     number_readings,
+    units_of,
 )
 from ._options import Options
-from ._raw_table import RawTable, Texts
+from ._raw_table import RawTable, Texts, tidy
 
 #: Missing in any column.
 _MISSING = pa.array(
@@ -41,6 +43,10 @@ _PLACEHOLDERS = pa.array(
 _LONGEST_MISSING = 7
 
 
+#: By column, what its values settled: ``decimal`` and ``unit``, or ``dayfirst``.
+Conventions = dict[str, dict[str, Any]]
+
+
 class ParsedColumn:
     """A column's values, each parsed once however often it repeats.
 
@@ -50,8 +56,9 @@ class ParsedColumn:
     ``values`` is the texts that are present.
     """
 
-    def __init__(self, name: str, raw: RawTable, is_text: bool) -> None:
-        self.name, self.line_of, self.is_text = name, raw.line_of, is_text
+    def __init__(self, name: str, raw: RawTable) -> None:
+        self.name, self.line_of = name, raw.line_of
+        self.convention: dict[str, Any] = {}
         self.native, cells = raw.numbers.get(name, []), raw.columns[name]
         if len(cells) > 1000 and len(pc.unique(cells[:1000])) < 900:
             cells = pc.dictionary_encode(cells)
@@ -60,9 +67,11 @@ class ParsedColumn:
         else:
             self.codes = np.arange(len(cells))
         content = joined(cells)
-        if b"\xc2\xa0" in content:
-            cells = pc.replace_substring(cells, "\xa0", " ")
-        if not content.isascii() or any(space in content for space in b" \t\n"):
+        if not content.isascii() and not unicodedata.is_normalized(
+            "NFKC", content.decode()
+        ):
+            cells = pa.array(map(tidy, cells.to_pylist()), cells.type)
+        elif not content.isascii() or any(space in content for space in b" \t\n"):
             cells = pc.utf8_trim_whitespace(cells)
         self.texts, self.missing = cells, np.zeros(len(cells), bool)
         self.present = ~self.missing
@@ -81,13 +90,13 @@ class ParsedColumn:
     @cached_property
     def numbers(self) -> dict[str, Values]:
         """``values`` as parsed under each decimal mark that fits."""
-        if self.is_text or not (self.has_digits and len(self.values)):
+        if not (self.has_digits and len(self.values)):
             return {}
         return number_readings(self.values, self.native)
 
     @cached_property
     def dates(self) -> Dates:
-        if self.is_text or self.numbers or not (self.has_digits and len(self.values)):
+        if self.numbers or not (self.has_digits and len(self.values)):
             return Dates({}, np.zeros(0, bool))
         return date_readings(self.values)
 
@@ -118,30 +127,31 @@ class ParsedColumn:
         return f"Line {self.line_of(row)} has {value} in column {quote(self.name)}"
 
 
-def typed_frame(raw: RawTable, delimiter: str | None, options: Options) -> pd.DataFrame:
+def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventions]:
     """Return the raw table as a frame.
 
     A column that can be read in two ways follows the file's other columns.
     """
-    columns = [ParsedColumn(name, raw, options.is_text(name)) for name in raw.columns]
+    columns = [ParsedColumn(name, raw) for name in raw.columns]
     if not any(column.present[column.codes[0]] for column in columns):
         line = raw.line_of(0)
         warn_user(f"Line {line} has only missing values. If it holds units, remove it.")
     decimal, dayfirst = options.decimal, options.dayfirst
     if decimal is None:
-        decimal = _agreed(columns, lambda column: column.numbers)
+        decimal = agreed(columns, lambda column: column.numbers)
     if dayfirst is None:
-        dayfirst = _agreed(columns, lambda column: column.dates.readings)
-    typed = {c.name: _convert(c, delimiter, decimal, dayfirst) for c in columns}
+        dayfirst = agreed(columns, lambda column: column.dates.readings)
+    typed = {c.name: _convert(c, raw.delimiter, decimal, dayfirst) for c in columns}
     frame = pd.DataFrame(typed)
     name_of_type = {name: column.dtype.name for name, column in typed.items()}
     warn_of_spellings(
         {c.name: c.texts for c in columns if name_of_type[c.name] in ("object", "str")}
     )
-    return frame if raw.row_names is None else frame.set_axis(raw.row_names)
+    frame = frame if raw.row_names is None else frame.set_axis(raw.row_names)
+    return frame, {column.name: column.convention for column in columns}
 
 
-def _agreed(
+def agreed(
     columns: list[ParsedColumn], readings: Callable[[ParsedColumn], dict]
 ) -> Any:
     """Return the convention of the columns that allow only one, if they agree."""
@@ -149,12 +159,12 @@ def _agreed(
     return votes.pop() if len(votes) == 1 else None
 
 
-def _choose(readings: dict, convention: Any) -> tuple[Any, Bools]:
-    """Return a reading of numbers or of dates, and which values are in doubt."""
-    if convention in readings:
-        readings = {convention: readings[convention]}
-    first, last = next(iter(readings.values())), [*readings.values()][-1]
-    return first, np.zeros(len(first), bool) if first is last else first != last
+def choose(readings: dict, convention: Any) -> tuple[Any, Any, Bools]:
+    """Return a convention if any is settled, its reading, and the values in doubt."""
+    keys = [convention] if convention in readings else list(readings)
+    first, last = readings[keys[0]], readings[keys[-1]]
+    doubted = np.zeros(len(first), bool) if first is last else first != last
+    return keys[0] if len(keys) == 1 or doubted.any() else None, first, doubted
 
 
 def _convert(
@@ -165,7 +175,7 @@ def _convert(
 ) -> Any:
     """Return (rows,) numbers, dates, durations, booleans or text: the first to fit."""
     values = column.values
-    if column.is_text or not (column.has_digits and len(values)):
+    if not (column.has_digits and len(values)):
         return _as_words(column)
     if column.numbers:
         return _as_numbers(column, delimiter, decimal)
@@ -179,7 +189,7 @@ def _convert(
 
 def _as_words(column: ParsedColumn) -> Any:
     first = "".join(column.values[:1].to_pylist()).lower()
-    if first in ("true", "false") and not column.is_text:
+    if first in ("true", "false"):
         words = pc.ascii_lower(column.values)
         flags = np.asarray(pc.equal(words, "true"))
         if (flags | np.asarray(pc.equal(words, "false"))).all():
@@ -190,7 +200,8 @@ def _as_words(column: ParsedColumn) -> Any:
 def _as_numbers(
     column: ParsedColumn, delimiter: str | None, decimal: str | None
 ) -> Any:
-    numbers, doubted = _choose(column.numbers, decimal)
+    mark, numbers, doubted = choose(column.numbers, decimal)
+    column.convention = {"decimal": mark, "unit": units_of(column.values)}
     at = int(doubted.argmax())
     # A point is a decimal point, except in the files of decimal-comma locales.
     if doubted[at] and (delimiter == ";" or "," in column.values[at].as_py()):
@@ -215,7 +226,8 @@ def _as_numbers(
 
 
 def _as_dates(column: ParsedColumn, dayfirst: bool | None) -> Any:
-    dates, doubted = _choose(column.dates.readings, dayfirst)
+    order, dates, doubted = choose(column.dates.readings, dayfirst)
+    column.convention = {"dayfirst": order}
     if doubted.any():
         warn_user(
             f"{column.locate(doubted)}, where the day or the month may come first, so "
