@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import stat
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -19,7 +21,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         raise FileNotFoundError(
             f"There is no folder {str(given.parent)!r} to write in."
         )
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = _beside(target)
     try:
         with draft.open("xb") as file:
             file.write(content)
@@ -28,5 +30,24 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
+    except BaseException:
+        # The draft has the old file's mode, and Windows deletes no read-only file.
+        with suppress(OSError):
+            draft.chmod(stat.S_IWRITE)
         draft.unlink(missing_ok=True)
+        raise
+
+
+def try_writing(path: Path) -> None:
+    """Raise the OSError that writing ``path`` would, and leave all as it was."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError("there is no permission to write it")
+    if path.is_file() or not path.exists():
+        # Only the file system knows which names it takes, and where.
+        probe = _beside(path.resolve()) if path.exists() else path.resolve()
+        probe.touch(exist_ok=False)
+        probe.unlink()
+
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".{uuid.uuid4().hex}.tmp")

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
+from .._base._files import try_writing
 from .._validation._metrics import METRICS
 from .._validation._naive_models import NAIVE_TYPES
 from .._version import __version__
@@ -127,24 +128,26 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 def _output_fault(arguments: argparse.Namespace) -> str | None:
     """Say why an output cannot be written, before any work is done."""
     # An input may be a sheet or a member, as in book.xlsx/Sheet1, or have other links.
-    inputs = [
-        Path(name).expanduser() for name in (arguments.file, arguments.model) if name
-    ]
-    inputs = [p for given in inputs for p in (given, *given.parents) if p.is_file()]
+    names = (name for name in (arguments.file, arguments.model) if name)
+    given = [Path(os.path.expanduser(name)) for name in names]
+    inputs = [p for path in given for p in (path, *path.parents) if os.path.isfile(p)]
     outputs = []
     for flag in "html", "json", "save", "output":
-        if (name := getattr(arguments, flag)) is None or (flag, name) == (
-            "json",
-            STDOUT,
-        ):
+        name = getattr(arguments, flag)
+        if name is None or (flag, name) == ("json", STDOUT):
             continue
-        path = Path(name).expanduser()
-        is_input = path.exists() and any(map(path.samefile, inputs))
-        if is_input or path.resolve() in outputs:
-            return f"--{flag} would overwrite {name}"
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            return f"--{flag} needs a file in an existing folder, not {name}"
-        if not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
-            return f"--{flag} has no permission to write {name}"
+        try:
+            path = Path(name).expanduser()
+            is_input = path.exists() and any(map(path.samefile, inputs))
+            if is_input or path.resolve() in outputs:
+                return f"--{flag} would overwrite {name}"
+            is_folder = path.is_dir() or name.endswith(("/", os.sep))
+            if is_folder or not path.resolve().parent.is_dir():
+                return f"--{flag} needs a file in an existing folder, not {name}"
+            try_writing(path)
+        # pathlib raises RuntimeError for a loop of links, and for an unknown ~user.
+        except (OSError, RuntimeError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            return f"--{flag} cannot write {name!r}: {cause}"
         outputs.append(path.resolve())
     return None

@@ -105,9 +105,8 @@ def _roles(header: Header, suffixes: Sequence[str]) -> tuple[str | None, list[st
         if len(outputs) > 1:
             return None, outputs
     used = {*(inputs or names), *outputs}
-    return outputs[0] if len(outputs) == 1 else None, [
-        n for n in names if n not in used
-    ]
+    unused = [name for name in names if name not in used]
+    return outputs[0] if len(outputs) == 1 else None, unused
 
 
 def _is_a_number(attribute: Attribute) -> bool:
@@ -132,12 +131,10 @@ def _with_sparse_columns(
             values[code] = _number(token.strip())
         except ValueError as error:
             at = np.argmax(codes == code)
-            raise _fault(
-                entries.lines[rows[at]], attributes[columns[at]], error
-            ) from None
-    matrix = sparse.csc_array(
-        (values[codes], (rows, columns)), (len(entries.lines), len(names))
-    )
+            line, attribute = entries.lines[rows[at]], attributes[columns[at]]
+            raise _fault(line, attribute, error) from None
+    shape = len(entries.lines), len(names)
+    matrix = sparse.csc_array((values[codes], (rows, columns)), shape)
 
     def column(j: int) -> Any:
         own, filled = slice(*matrix.indptr[j : j + 2]), np.zeros(matrix.shape[0])
@@ -146,10 +143,7 @@ def _with_sparse_columns(
 
     # Column by column, since pandas fills the gaps of a whole matrix with NaN.
     zeros = pd.SparseDtype(float, 0.0)
-    found = {
-        name: dense[name] if name in dense else column(j)
-        for j, name in enumerate(names)
-    }
+    found = {n: dense[n] if n in dense else column(j) for j, n in enumerate(names)}
     return pd.DataFrame(found, copy=False)
 
 
@@ -188,9 +182,8 @@ def _read_row(line: Line, attributes: list[Attribute]) -> tuple[list[int], list[
         with suppress(ValueError):
             positions, cells = parse(code)
             token = (cells or [""])[-1].strip() + longer[len(code) :]
-            is_declared = last.kind == "nominal" and any(
-                token in way for way in last.detail
-            )
+            ways = last.detail if last.kind == "nominal" else []
+            is_declared = any(token in way for way in ways)
             if not (is_declared or (last.kind == "string" and token.endswith("%"))):
                 return positions, cells
     return parse(line.readings[-1])
@@ -244,16 +237,14 @@ def _convert(
             try:
                 values.append(None if token in _MISSING else parse(token))
             except ValueError as error:
-                raise _fault(
-                    lines[np.argmax(codes == code)], attribute, error
-                ) from None
+                line = lines[np.argmax(codes == code)]
+                raise _fault(line, attribute, error) from None
         return values
 
     if attribute.kind == "nominal":
         given = set(parsed(unquote)) - {None}
-        declared = next(
-            (way for way in attribute.detail if given <= {*way}), attribute.detail[0]
-        )
+        ways = attribute.detail
+        declared = next((way for way in ways if given <= {*way}), ways[0])
         level_of = {value: level for level, value in enumerate(declared)}
 
         def level(token: str) -> int:
@@ -264,10 +255,8 @@ def _convert(
             )
 
         levels = [-1 if found is None else found for found in parsed(level)]
-        omitted = 0 if declared else -1
-        return pd.Categorical.from_codes(
-            np.array([*levels, omitted])[codes], pd.Index(declared)
-        )
+        levels.append(0 if declared else -1)
+        return pd.Categorical.from_codes(np.take(levels, codes), pd.Index(declared))
     if attribute.kind == "string":
         return pd.Series([*parsed(unquote), None]).take(codes).reset_index(drop=True)
     if attribute.kind == "date":
@@ -276,9 +265,7 @@ def _convert(
         return np.array([*settled, None], "datetime64[us]")[codes]
     floats = np.array([*parsed(_number), 0], dtype=float)
     whole = np.all((floats == np.round(floats)) & (np.abs(floats) <= 2**53))
-    return (
-        floats.astype(np.int64) if attribute.kind == "integer" and whole else floats
-    )[codes]
+    return floats.astype("i8" if attribute.kind == "integer" and whole else "f8")[codes]
 
 
 def _number(token: str) -> float:
@@ -295,15 +282,11 @@ def _in_centuries(
     """Settle two-digit years, as in the other formats."""
     known = [entry for entry in found if entry is not None]
     is_short = np.array([short for _, short in known], bool)
-    years = np.array(
-        [date.year % 100 if short else date.year for date, short in known], int
-    )
+    years = np.array([d.year % 100 if short else d.year for d, short in known], int)
     years, moved = with_centuries(years, is_short, first)
     if moved.any() and not first:
-        where = (
-            f"Attribute {quote(attribute.name)} has the year {years[moved][0] % 100:02}"
-        )
-        warn_of_century(where, years[moved][0])
+        year, name = years[moved][0], quote(attribute.name)
+        warn_of_century(f"Attribute {name} has the year {year % 100:02}", year)
     dates = (
         date.replace(year=year) if is_moved else date
         for (date, _), year, is_moved in zip(known, years, moved, strict=True)

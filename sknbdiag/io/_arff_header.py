@@ -18,7 +18,9 @@ _FIELD = re.compile(rf"((?:(?<![^\s,])(?:{_QUOTED})|[^,])*+),")
 WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
 _NUMERIC = re.compile(r"(numeric|real|integer)\s*([\[(].*[\])])?", re.IGNORECASE)
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+#: Weka's escapes are C's, in octal too.
+_ESCAPE = re.compile(r"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|(.))")
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
 class Line(NamedTuple):
@@ -74,7 +76,9 @@ def unquote(token: str) -> str:
         return token
     if not re.fullmatch(_QUOTED, token):
         raise ValueError(f"{quote(token)} has a quote that does not end the value")
-    return re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), token[1:-1])
+    return _ESCAPE.sub(
+        lambda m: chr(int(m[1], 8)) if m[1] else _CONTROLS.get(m[2], m[2]), token[1:-1]
+    )
 
 
 def read_header(lines: Iterator[Line]) -> Header:
@@ -87,9 +91,8 @@ def read_header(lines: Iterator[Line]) -> Header:
             if keyword == "@attribute":
                 attributes.append(_first_attribute(arguments))
             elif (role := keyword[1:].removesuffix("s")) in ("input", "output"):
-                listed[role] = _listed(
-                    arguments[-1], role, {a.name for a in attributes}
-                )
+                known = {attribute.name for attribute in attributes}
+                listed[role] = _listed(arguments[-1], role, known)
             elif keyword == "@data":
                 if arguments[0] or not attributes:
                     raise ValueError("@data must stand alone, after the attributes")

@@ -8,25 +8,9 @@ from ._messages import listing, quote
 
 
 def find_column(frame_columns: Iterable[str], name: str | int) -> str:
-    """Return the column that ``name`` stands for.
+    """Return the column of that name, or else ``"first"``, ``"last"`` or a position.
 
-    Parameters
-    ----------
-    frame_columns : iterable of str
-        The column names, in order.
-    name : str or int
-        A column's name. If no column has it, also ``"first"``, ``"last"`` or a
-        0-based position. An int is always a position.
-
-    Returns
-    -------
-    str
-        One of ``frame_columns``.
-
-    Raises
-    ------
-    ValueError
-        If there is no such column. The message suggests the nearest name.
+    An int is always a position, from 0. An error suggests the nearest name.
     """
     columns, wanted = list(frame_columns), str(name).strip()
     if isinstance(name, str):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base._typing import Bools, Floats, Ints, Values
-from ._numbers import SAMPLE, every
+from ._numbers import SAMPLE, matching
 from ._raw_table import Texts
 
 MONTHS = (
@@ -55,7 +55,7 @@ class Dates(NamedTuple):
 
 def are_dates(texts: Texts) -> Bools:
     """Return which texts begin as a date does."""
-    return np.asarray(pc.match_substring_regex(texts, _ANY_LAYOUT, ignore_case=True))
+    return matching(texts, f"(?i){_ANY_LAYOUT}")
 
 
 def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
@@ -63,7 +63,7 @@ def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
     none = Dates({}, np.zeros(len(texts), bool))
     if not are_dates(texts[:SAMPLE]).all():
         return none
-    if every(pc.match_substring_regex(texts[:SAMPLE], _ISO)):
+    if matching(texts[:SAMPLE], _ISO).all():
         try:  # the commonest form, which pyarrow reads many times faster
             dates = pd.DatetimeIndex(np.asarray(pc.cast(texts, pa.timestamp("us"))))
             return none._replace(readings=dict.fromkeys((True, False), dates))
@@ -75,18 +75,13 @@ def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
     if (parts := pc.extract_regex(texts, _PARTS)).null_count:
         return none
     names = pc.dictionary_encode(parts.field("month"))
-    month = np.array([_month(name) for name in names.dictionary.to_pylist()])[
-        names.indices
-    ]
+    month = np.take([_month(n) for n in names.dictionary.to_pylist()], names.indices)
     day, either = _numbers(parts, "day").astype(int), _given(parts, "either")
     is_short = np.asarray(pc.binary_length(parts.field("year"))) == 2
-    year, moved = with_centuries(
-        _numbers(parts, "year").astype(int), is_short, first_year
-    )
-    east = _numbers(parts, "east_minutes") / 60
-    east = _numbers(parts, "east") + np.where(
-        pc.starts_with(parts.field("east"), "-"), -east, east
-    )
+    year = _numbers(parts, "year").astype(int)
+    year, moved = with_centuries(year, is_short, first_year)
+    sign = np.where(pc.starts_with(parts.field("east"), "-"), -1, 1)
+    east = _numbers(parts, "east") + sign * _numbers(parts, "east_minutes") / 60
     seconds, readings = _seconds(parts), {}
     for dayfirst in True, False:
         m, d = np.where(either & dayfirst, [day, month], [month, day])
@@ -95,9 +90,8 @@ def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
         is_real = (m >= 1) & (m <= 12) & (days.astype("datetime64[M]") == months)
         if (is_real & (seconds < 86_400)).all():
             zone = "UTC" if _given(parts, "zone").any() else None
-            readings[dayfirst] = pd.DatetimeIndex(
-                days + _spans(seconds - 3600 * east), tz=zone
-            )
+            times = days + _spans(seconds - 3600 * east)
+            readings[dayfirst] = pd.DatetimeIndex(times, tz=zone)
     return Dates(readings, moved)
 
 
@@ -144,20 +138,13 @@ def _given(parts: Any, name: str) -> Bools:
 
 
 def _numbers(parts: Any, name: str) -> Floats:
-    texts = parts.field(name)
-    return np.asarray(
-        pc.cast(pc.if_else(pc.equal(texts, ""), "0", texts), pa.float64())
-    )
+    texts = pc.if_else(pc.equal(parts.field(name), ""), "0", parts.field(name))
+    return np.asarray(pc.cast(texts, pa.float64()))
 
 
 def _seconds(parts: Any) -> Floats:
-    hour, is_late = (
-        _numbers(parts, "hour"),
-        np.asarray(pc.equal(parts.field("half"), "p")),
-    )
-    hour = np.where(
-        _given(parts, "half") & (hour <= 12), hour % 12 + 12 * is_late, hour
-    )
+    hour, late = _numbers(parts, "hour"), np.asarray(pc.equal(parts.field("half"), "p"))
+    hour = np.where(_given(parts, "half") & (hour <= 12), hour % 12 + 12 * late, hour)
     return 3600 * hour + 60 * _numbers(parts, "minute") + _numbers(parts, "second")
 
 

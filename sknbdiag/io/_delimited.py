@@ -1,19 +1,19 @@
 """Delimited text as columns of strings, split by pyarrow's parser."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from .._base._parameters import warn_user
-from ._messages import one_line, quote
+from ._messages import option, quote
 from ._options import Expected, Options
 from ._quotes import QUOTED, regular_quotes
 from ._raw_table import (
@@ -30,7 +30,6 @@ from ._raw_table import (
     named_columns,
     tidy,
     without_blank_rows,
-    wrong_length,
 )
 
 # In order of preference: the earlier ones are less often part of a value.
@@ -70,19 +69,27 @@ def read_delimited(text: str, options: Options) -> RawTable:
         with _rows(body, delimiter, head.start) as rows:
             return next(islice((n for n, cells in rows if is_row(cells)), row, None))
 
-    columns = _split(body, delimiter, head, bool(expected) and head.width == 1)
+    empty_lines = bool(expected) and head.width == 1
+    try:
+        # Small blocks stay in the processor's cache, but each row must fit in one.
+        columns = _split(body, delimiter, head, empty_lines, 2**20)
+    except pa.ArrowInvalid:
+        options.check_shape(body.count("\n"), head.width)
+        body = _in_whole_rows(body, delimiter, head)
+        columns = _split(body, delimiter, head, empty_lines, 2**30)
     columns = columns if expected else without_blank_rows(columns)
     options.check_shape(len(columns[0]), len(columns))
     if delimiter != given:
-        columns = [
-            pc.replace_substring(in_full(cells), _STAND_IN, given) for cells in columns
-        ]
+        columns = [pc.replace_substring(in_full(c), _STAND_IN, given) for c in columns]
     row_names = None
     if options.header and any(map(has_values, columns[len(head.headings) :])):
         if head.body[0][0] == 2:  # R writes no title
             row_names = _row_names(head, columns, is_quoted=body.startswith('"'))
         if row_names is None:
-            raise _first_fault(body, delimiter, head._replace(width=len(head.headings)))
+            raise _wrong_length(
+                next(r for r in head.body if len(r[1]) == head.width),
+                len(head.headings),
+            )
         columns, below = columns[1:], [(n, cells[1:]) for n, cells in head.body]
         head = head._replace(body=below, width=head.width - 1)
     used = named_columns(head, columns, line_of)
@@ -103,9 +110,8 @@ def _single_spaces(text: str) -> str:
 @contextmanager
 def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[Row]]:
     """Give rows with their line numbers, slowly: for the head, and for messages."""
-    reader = csv.reader(
-        (line[0] for line in re.finditer(r".*\n|.+", text)), delimiter=delimiter
-    )
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=delimiter)
 
     def numbered() -> Iterator[Row]:
         line = first_line
@@ -121,54 +127,58 @@ def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[R
         csv.field_size_limit(limit)
 
 
-def _split(body: str, delimiter: str, head: Head, empty_lines: bool) -> list[Texts]:
-    names = [str(j) for j in range(head.width)]
-    data = pa.py_buffer(body.encode())
-
-    def handle(row: Any) -> str:
-        return (
-            "error"
-            if row.text.replace(delimiter, "").replace('""', "").strip()
-            else "skip"
-        )
-
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values='"' in body, invalid_row_handler=handle
-    )
-    parsing.ignore_empty_lines = not empty_lines
+def _split(
+    body: str, delimiter: str, head: Head, empty_lines: bool, block: int
+) -> list[Texts]:
+    names, text = [str(j) for j in range(head.width)], pa.large_string()
     # A column that repeats its values holds each once from the start.
-    text, first = (
-        pa.large_string(),
-        [cells for _, cells in head.body if len(cells) == head.width],
-    )
     types = dict.fromkeys(names, text)
+    first = (cells for _, cells in head.body if len(cells) == head.width)
     for name, cells in zip(names, zip(*first, strict=True), strict=False):
         if len(body) > 10_000 * head.width and len(set(cells)) < len(cells) / 2:
             types[name] = pa.dictionary(pa.int32(), text)
-    converting = arrow_csv.ConvertOptions(check_utf8=False, column_types=types)
-    # Small blocks stay in the processor's cache, but each row must fit in one.
-    for size in 2**20, 2**30:
-        reading = arrow_csv.ReadOptions(
-            use_threads=False, block_size=size, column_names=names
-        )
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(data), reading, parsing, converting
-            )
-            return [column.combine_chunks() for column in table.columns]
-        except pa.ArrowInvalid as error:
-            fault = one_line(error)
-    raise _first_fault(body, delimiter, head, fault)
+    table = arrow_csv.read_csv(
+        pa.BufferReader(body.encode()),
+        arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values='"' in body,
+            ignore_empty_lines=not empty_lines,
+        ),
+        arrow_csv.ConvertOptions(check_utf8=False, column_types=types),
+    )
+    return [column.combine_chunks() for column in table.columns]
 
 
-def _first_fault(
-    body: str, delimiter: str, head: Head, otherwise: str = ""
-) -> ValueError:
+def _in_whole_rows(body: str, delimiter: str, head: Head) -> str:
+    """Give short rows the blank last cells that exports omit, and pyarrow needs."""
+    text, short = io.StringIO(), []
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     with _rows(body, delimiter, head.start) as rows:
-        for row in rows:
-            if len(row[1]) != head.width and not is_blank(row[1]):
-                return wrong_length(row, head.width)
-    return ValueError(f"The text cannot be split into rows: {otherwise}.")
+        for line, cells in rows:
+            if (lack := head.width - len(cells)) and is_blank(cells):
+                cells, lack = [], head.width * (len(cells) > 1)
+            # Where spaces part the values, a blank one leaves no trace of its place.
+            elif lack < 0 or (lack and (delimiter == " " or not head.headings)):
+                raise _wrong_length((line, cells), head.width)
+            elif lack and any(head.headings[len(cells) :]):
+                short.append(line)
+            writer.writerow(cells + [""] * lack)
+    if short:
+        warn_user(
+            f"Line {short[0]} has too few values, as {len(short):,} rows have in all. "
+            "Their last cells were taken to be blank; if others are lacking, mend them."
+        )
+    return text.getvalue()
+
+
+def _wrong_length(row: Row, width: int) -> ValueError:
+    line, cells = row
+    return ValueError(
+        f"Line {line}, which starts with {quote(cells[0])}, has the wrong number of "
+        f"values: {len(cells)}, not {width}. Mend or remove it, put quotes around any "
+        f"value that holds the delimiter, or pass {option('delimiter')}."
+    )
 
 
 def _row_names(head: Head, columns: list[Texts], is_quoted: bool) -> list[str] | None:

@@ -14,7 +14,7 @@ from .._base._parameters import warn_user
 from ._messages import listing, one_line, optional_import, quote
 from ._options import Options
 from ._raw_table import RawTable, Row, find_head, is_blank, named_columns
-from ._source import member_sizes, open_archive
+from ._source import open_archive
 
 #: The filled cells of a sheet, by row number and column number, both from 1.
 Sheet = dict[int, dict[int, Any]]
@@ -27,14 +27,14 @@ _UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v\s*/>|<v></v>)?\s*</
 
 def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
     """Return the named sheet, or else the largest visible one."""
-    sizes = member_sizes(archive := open_archive(data))
-    options.check_bytes(sum(sizes.values()))
+    parts = (archive := open_archive(data)).infolist()
+    options.check_bytes(sum(part.file_size for part in parts))
     with _workbook(data, read_only=True, data_only=True) as book:
         titles = [sheet.title for sheet in book.worksheets]
         visible = [s.title for s in book.worksheets if s.sheet_state == "visible"]
         wanted = (visible or titles) if name is None else {name} & {*titles}
         sheets = {title: _filled_cells(book[title]) for title in wanted}
-        sources = [archive.cat_file(part) for part in sizes if "worksheets/" in part]
+        sources = [archive.read(p) for p in parts if "worksheets/" in p.filename]
     if name is not None and name not in titles:
         raise ValueError(
             f"The workbook has no sheet {quote(name)}, only {listing(titles)}."
@@ -86,9 +86,8 @@ def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
         ]
         for name, j in names.items()
     }
-    return RawTable(
-        {n: columns[j] for n, j in names.items()}, lines.__getitem__, numbers
-    )
+    named = {name: columns[j] for name, j in names.items()}
+    return RawTable(named, lines.__getitem__, numbers)
 
 
 @contextmanager
@@ -113,18 +112,15 @@ def _filled_cells(sheet: Any) -> Sheet:
                 f"sheet {quote(sheet.title)} has a cell below row {_LAST_ROW:,}, which "
                 "is Excel's last. Remove it, or save the table as CSV"
             )
-        if row and (
-            cells := {j: v for j, v in enumerate(row, start=1) if v is not None}
-        ):
+        if cells := {j: v for j, v in enumerate(row, start=1) if v is not None}:
             found[number] = cells
     return found
 
 
 def _largest(sheets: dict[str, Sheet]) -> str:
     sizes = {title: sum(map(len, rows.values())) for title, rows in sheets.items()}
-    if not (
-        filled := sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
-    ):
+    filled = sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
+    if not filled:
         raise ValueError("The file has no rows of data.")
     name, *others = filled
     if others:

@@ -5,13 +5,12 @@ written as an integer, and otherwise float64.
 """
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._typing import Bools, Ints, Values
+from .._base._typing import Bools, Values
 from ._raw_table import Texts
 
 UNITS = "$€£¥₹%"
@@ -34,27 +33,15 @@ def _grammar(decimal: str, group: str) -> str:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def every(flags: Any) -> bool:
-    return bool(pc.all(flags, min_count=0).as_py())
-
-
-def _bytes_of(texts: Texts) -> tuple[Ints, Ints]:
-    """Return where each text begins, and the last ends; and the bytes."""
-    _, starts, content = texts.buffers()
-    starts = np.frombuffer(starts, np.int64, len(texts) + 1, 8 * texts.offset)
-    return starts, np.frombuffer(content or b"", np.uint8)
+def matching(texts: Texts, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(texts, pattern))
 
 
 def joined(texts: Texts) -> bytes:
     """Return all of the texts' bytes, among which a character is found at once."""
-    starts, content = _bytes_of(texts)
-    return content[starts[0] : starts[-1]].tobytes()
-
-
-def lengths(texts: Texts) -> Ints:
-    """Return each text's bytes."""
-    starts = _bytes_of(texts)[0]
-    return starts[1:] - starts[:-1]
+    _, starts, content = texts.buffers()
+    starts = np.frombuffer(starts, np.int64, len(texts) + 1, 8 * texts.offset)
+    return bytes(memoryview(content or b"")[starts[0] : starts[-1]])
 
 
 def number_readings(texts: Texts, native: list[str]) -> dict[str, Values]:
@@ -84,8 +71,8 @@ def number_readings(texts: Texts, native: list[str]) -> dict[str, Values]:
         grouped = _written_numbers(texts, ",") if could_group else None
         return {".": numbers} | ({} if grouped is None else {",": grouped})
     units = units_of(texts)
-    # A bare 12 among percentages may be 12% or 1200%.
-    if len(units) > 1 or ("%" in units and content.count(b"%") != len(texts)):
+    # A bare 12 among percentages may be 12% or 1200%, but 0 is 0 in any unit.
+    if len(units) > 1 or (units == "%" and not matching(texts, "%|^[-0.,]+$").all()):
         return {}
     bare = _bare(texts)
     return {
@@ -95,6 +82,24 @@ def number_readings(texts: Texts, native: list[str]) -> dict[str, Values]:
     }
 
 
+def likely_readings(texts: Texts, readings: dict[str, Values]) -> dict[str, Values]:
+    """Keep only the reading as thousands, if values such as 2.155 show that it is so.
+
+    Whoever writes 950 with no decimals does not write 12.400 with three. Nor has money
+    three, but for prices such as fuel's, which are all under 10.
+    """
+    if len(readings) < 2 or not (marked := readings["."] != readings[","]).any():
+        return readings
+    decimal = "." if "," in texts[int(marked.argmax())].as_py() else ","
+    sizes, unit = np.abs(readings[decimal]), units_of(texts).strip("%")
+    bare, large = np.unique(sizes[~marked]), sizes[marked]
+    are_amounts = unit and len(bare) and (bare[-1] >= 10 or large.max() >= 10_000)
+    are_counts = (bare >= 100).sum() > 1 and bare[-1] < 1000 and not all(large % 10)
+    if are_amounts or are_counts or (decimal == "." and unit not in ("", "€")):
+        return {decimal: readings[decimal]}
+    return readings
+
+
 def units_of(texts: Texts) -> str:
     content = joined(texts)
     return "".join(unit for unit in UNITS if unit.encode() in content)
@@ -102,17 +107,14 @@ def units_of(texts: Texts) -> str:
 
 def are_numbers(texts: Texts) -> Bools:
     """Return which texts are a number under either decimal mark."""
-    return np.asarray(
-        pc.match_substring_regex(_bare(texts), "|".join(_GRAMMARS.values()))
-    )
+    return matching(_bare(texts), "|".join(_GRAMMARS.values()))
 
 
 def _bare(texts: Texts) -> Texts:
     """Remove a unit from either end, and put an accountant's minus sign in front."""
     if not (content := joined(texts)).isascii():
-        texts = pa.array(
-            [t.translate(_TYPOGRAPHY) for t in texts.to_pylist()], texts.type
-        )
+        plain = [text.translate(_TYPOGRAPHY) for text in texts.to_pylist()]
+        texts = pa.array(plain, texts.type)
         content = joined(texts)
     for signs, pattern, replacement in [
         (UNITS, rf"^([-+(]?) ?[{UNITS}] ?| ?[{UNITS}] ?([-)]?)$", r"\1\2"),
@@ -125,27 +127,21 @@ def _bare(texts: Texts) -> Texts:
 
 
 def _written_numbers(texts: Texts, decimal: str) -> Values | None:
-    fits = (
-        every(pc.match_substring_regex(t, _GRAMMARS[decimal]))
-        for t in (texts[:SAMPLE], texts)
-    )
+    fits = (matching(t, _GRAMMARS[decimal]).all() for t in (texts[:SAMPLE], texts))
     if not all(fits) or _has_leading_zeros(texts):
         return None
     content = joined(texts)
     for mark in ".,' ":
         if mark != decimal and mark.encode() in content:
             texts = pc.replace_substring(texts, mark, "")
-    return _plain_numbers(
-        pc.replace_substring(texts, ",", ".") if decimal == "," else texts
-    )
+    return _plain_numbers(pc.replace_substring(texts, decimal, "."))
 
 
 def _has_leading_zeros(texts: Texts) -> bool:
-    starts, content = _bytes_of(texts)
-    zeros = np.flatnonzero(lengths(texts) > 1)
-    zeros = zeros[content[starts[zeros]] == ord("0")]
-    zeros = zeros[content[starts[zeros] + 1] != ord(".")]
-    return bool(len(zeros) and pc.any(pc.ascii_is_decimal(texts.take(zeros))).as_py())
+    zeros = texts.filter(
+        pc.and_(pc.starts_with(texts, "0"), pc.ascii_is_decimal(texts))
+    )
+    return len(joined(zeros)) > len(zeros)
 
 
 def _plain_numbers(texts: Texts) -> Values | None:
@@ -170,10 +166,10 @@ def like_part_numbers(texts: Texts, numbers: Values) -> tuple[Bools, bool]:
     none = np.zeros(len(texts), bool), False
     if numbers.dtype.kind != "f" or b"." in joined(texts[:SAMPLE]):
         return none
-    bare = np.asarray(pc.match_substring_regex(texts, r"^\d+[eE]\d+$"))
+    bare = matching(texts, r"^\d+[eE]\d+$")
     if not bare.any():
         return none
     spellings = len(pc.unique(pc.ascii_lower(texts.filter(bare))))
     lost = np.isinf(numbers[bare]).any() or spellings > len(np.unique(numbers[bare]))
-    unusual = np.asarray(pc.match_substring_regex(texts, r"^(\d\d+|0)[eE]\d+$"))
+    unusual = matching(texts, r"^(\d\d+|0)[eE]\d+$")
     return bare if lost else unusual, bool(lost)

@@ -33,15 +33,12 @@ def regular_quotes(text: str, delimiter: str) -> str:
     if is_regular(r'[^"\n]'):
         return text
     # A pattern that starts with a literal is searched for much faster.
-    is_padded = delimiter != " " and (
-        f"{delimiter} " in text or "\n " in text or text[0] == " "
-    )
+    is_padded = f"{delimiter} " in text or "\n " in text or text[0] == " "
+    is_padded &= delimiter != " "
     start = rf'(?<![^{d}\n]) *(")' if is_padded else rf'(")(?<![^{d}\n]")'
     opening, spaces = re.compile(start), "" if delimiter == " " else " *"
-    closed, rest = (
-        re.compile(rf"({QUOTED}){spaces}(?![^{d}\n])"),
-        re.compile(rf"[^{d}\n]*"),
-    )
+    closed = re.compile(rf"({QUOTED}){spaces}(?![^{d}\n])")
+    rest = re.compile(rf"[^{d}\n]*")
     lines, pieces, at = _Lines(text, delimiter), [], 0
     while found := opening.search(text, at):
         pieces.append(text[at : found.start()])
@@ -50,11 +47,8 @@ def regular_quotes(text: str, delimiter: str) -> str:
             pieces.append(value[1])
             at = value.end()
             # So many real values of several lines come from a program that quotes well.
-            if (
-                lines.n_long_values == _ENOUGH_LONG_VALUES
-                and "\n" in value[1]
-                and is_regular('[^"]')
-            ):
+            are_many = lines.n_long_values == _ENOUGH_LONG_VALUES and "\n" in value[1]
+            if are_many and is_regular('[^"]'):
                 break
             continue
         # Outside tab-separated text, quotes around a delimiter were meant to hold it.
@@ -67,10 +61,19 @@ def regular_quotes(text: str, delimiter: str) -> str:
             )
         literal = rest.match(text, begin)
         assert literal is not None
-        pieces.append('"' + literal[0].replace('"', '""') + '"')
+        pieces.append(_quoted(literal))
         at = literal.end()
     lines.warn()
+    # Tab-separated text often has no quoting at all, as its many loose quotes show.
+    if delimiter == "\t" and not (lines.n_long_values or is_regular('[^"]')):
+        loose = re.sub(rf"(?<![^\t\n]) *{QUOTED} *(?![^\t\n])", "", text).count('"')
+        if 2 * loose > text.count('"'):
+            return re.sub(r'(?<![^\t\n])"[^\t\n]*', _quoted, text)
     return "".join([*pieces, text[at:]])
+
+
+def _quoted(cell: re.Match[str]) -> str:
+    return '"' + cell[0].replace('"', '""') + '"'
 
 
 class _Lines:
@@ -81,17 +84,9 @@ class _Lines:
         first = re.sub(r'"[^"\n]*"', "q", text[:1_000_000]).split("\n")[:HEAD_ROWS]
         rows = [line.split(delimiter) for line in first if line.strip()]
         self.width = Counter(map(len, rows)).most_common(1)[0][0]
+        plain = (r for r in rows[1:] if len(r) == self.width and '"' not in "".join(r))
         #: Each column's first values, of the lines below the first that have no quote.
-        self.columns = list(
-            zip(
-                *(
-                    r
-                    for r in rows[1:]
-                    if len(r) == self.width and '"' not in "".join(r)
-                ),
-                strict=True,
-            )
-        )
+        self.columns = list(zip(*plain, strict=True))
         #: Where the quotes are that were taken as stray, and those that may be.
         self.stray: list[int] = []
         self.doubted: list[int] = []
@@ -125,9 +120,7 @@ class _Lines:
     def _fits(cell: str, column: tuple[str, ...]) -> bool | None:
         if cell in column:
             return True
-        if cell.strip() and all(
-            NUMBER_LIKE.fullmatch(value.strip()) for value in column
-        ):
+        if cell.strip() and all(NUMBER_LIKE.fullmatch(v.strip()) for v in column):
             return bool(NUMBER_LIKE.fullmatch(cell.strip()))
         return None
 

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base._parameters import warn_user
+from .._base._typing import Ints
 from ._columns import unique_names
-from ._messages import listing, option, quote
+from ._messages import listing, option
 
 #: A line number and its cells.
 Row = tuple[int, list[str]]
@@ -23,6 +24,13 @@ Texts = Any
 #: The rows that are not blank from which the header and the width are found.
 HEAD_ROWS = 200
 NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+#: The two rows that Orange has under a header: of types or levels, and of roles.
+#: Some cell is a plain keyword, or the types are letters above a row of no roles.
+_ORANGE = re.compile(
+    r"(?=(?s:.*[\t\n])?(class|meta|continuous|discrete)(\t|$)|[cds\t]+\n\t+$)"
+    r"((c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime|ext)?|[^\s]* [^\t\n]*)?\t)++\n"
+    r"((class|meta|ignore|weight|[imw]|\S+=\S+)? ?\t?)*+"
+)
 
 
 class RawTable(NamedTuple):
@@ -36,6 +44,13 @@ class RawTable(NamedTuple):
     numbers: dict[str, list[str]]
     row_names: list[str] | None = None
     delimiter: str | None = None
+
+    def take(self, rows: Ints) -> "RawTable":
+        # A dictionary would keep the cells of the other rows.
+        columns = {name: in_full(c).take(rows) for name, c in self.columns.items()}
+        names = self.row_names and [self.row_names[row] for row in rows]
+        kept = self._replace(columns=columns, row_names=names)
+        return kept._replace(line_of=lambda row: self.line_of(rows[row]))
 
 
 class Head(NamedTuple):
@@ -66,23 +81,17 @@ def find_head(rows: Iterable[Row], header: bool) -> Head:
         if (n_filled := n_filled + (not is_blank(row[1]))) > HEAD_ROWS:
             break
     first = first[_title_length(first) if header else 0 :]
-    every_row, first = first, [row for row in first if not is_blank(row[1])]
-    if len(first) <= header:
+    filled = [row for row in first if not is_blank(row[1])]
+    at = first.index(filled[0]) + header if filled else 0
+    below = "\t\n".join("\t".join(cells) for _, cells in first[at : at + 2])
+    if header and _ORANGE.fullmatch(below):
+        warn_user(f"Skipped Orange's types and roles, from line {first[at][0]}.")
+        at += 2
+    if not (body := [row for row in first[at:] if not is_blank(row[1])]):
         raise ValueError("The file has no rows of data.")
-    body = first[header:]
-    headings = [tidy(" ".join(cell.split())) for cell in first[0][1]] if header else []
+    headings = [tidy(" ".join(cell.split())) for cell in filled[0][1]] if header else []
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
-    start = every_row[every_row.index(first[0]) + 1 if header else 0][0]
-    return Head(headings, body, max(width, _named(headings)), start)
-
-
-def wrong_length(row: Row, width: int) -> ValueError:
-    line, cells = row
-    return ValueError(
-        f"Line {line}, which starts with {quote(cells[0])}, has the wrong number of "
-        f"values: {len(cells)}, not {width}. Mend or remove it, put quotes around any "
-        f"value that holds the delimiter, or pass {option('delimiter')}."
-    )
+    return Head(headings, body, max(width, _named(headings)), first[at][0])
 
 
 def in_full(cells: Texts) -> Texts:
@@ -90,11 +99,8 @@ def in_full(cells: Texts) -> Texts:
 
 
 def has_values(cells: Texts) -> bool:
-    if cells[0].as_py().strip():
-        return True
-    return bool(
-        pc.any(pc.not_equal(pc.utf8_trim_whitespace(in_full(cells)), "")).as_py()
-    )
+    parts = (pc.utf8_trim_whitespace(in_full(part)) for part in (cells[:1], cells))
+    return any(pc.any(pc.not_equal(part, "")).as_py() for part in parts)
 
 
 def without_blank_rows(columns: list[Texts]) -> list[Texts]:

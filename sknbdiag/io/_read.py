@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import difflib
 import io
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .._base._parameters import GIB, warn_user
+from .._base._typing import Bools, Ints
 from . import _source
 from ._columns import find_column, unique_names
 from ._messages import one_line, optional_import, quote
@@ -106,7 +111,7 @@ def read_content(path: str | os.PathLike[str], options: Options) -> RawTable | A
     # These import both, so they wait until any absence has been explained.
     from . import _arff, _delimited, _excel
 
-    data, sheet = _source.read_bytes(Path(path).expanduser(), options)
+    data, sheet = _source.read_bytes(Path(os.path.expanduser(path)), options)
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         return _arff.Arff(_read_parquet(data, options), None, [])
     if _source.is_workbook(data):
@@ -121,24 +126,30 @@ def read_file(
 ) -> tuple[pd.DataFrame, list[str], Conventions]:
     """Return `read_table`'s frame, the columns that KEEL omits, and the guesses."""
     content = read_content(path, options)
-    from ._types import RawTable, typed_frame
+    from ._types import ParsedColumn, RawTable, typed_frame
 
-    unused: list[str]
     if isinstance(content, RawTable):
-        (frame, conventions), declared, unused = typed_frame(content, options), None, []
+        name = None if target is None else find_column(content.columns, target)
+        # Notes, units and footers have no label, and must go before types are set.
+        if name and (gaps := ParsedColumn(name, content).gaps()).any():
+            content = content.take(_labelled(gaps, name))
+        frame, conventions = typed_frame(content, options)
     else:
-        (frame, declared, unused), conventions = content, {}
-    if target is not None:
-        declared = find_column(frame.columns, target)
-        frame = _drop_unlabelled(frame, declared)
-        for label in frame[declared].unique():
-            if isinstance(label, str) and label.lower() in ("na", "n/a", "null"):
-                warn_user(
-                    f"{quote(label)} in column {quote(declared)} is kept as a class. "
-                    "If it means no label, leave those cells blank."
-                )
-    frame.attrs["target"] = declared
-    return frame, [name for name in unused if name != declared], conventions
+        frame, conventions = content.frame, {}
+        name = content.output if target is None else find_column(frame, target)
+        if (
+            name
+            and target is not None
+            and (gaps := frame[name].isna().to_numpy()).any()
+        ):
+            frame = frame.iloc[_labelled(gaps, name)].reset_index(drop=True)
+            # Gaps made floats of whole numbers, and objects of booleans.
+            if (labels := frame[name].convert_dtypes()).dtype.kind in "ib":
+                frame[name] = labels.astype(labels.dtype.numpy_dtype)
+    if name is not None:
+        _warn_of_labels(frame[name], name)
+    frame.attrs["target"] = name
+    return frame, [n for n in getattr(content, "unused", []) if n != name], conventions
 
 
 def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:
@@ -150,9 +161,8 @@ def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:
         table = file.read()
         frame = table.to_pandas(date_as_object=False)
     except (arrow.ArrowException, OSError, ValueError) as error:
-        raise ValueError(
-            f"The Parquet file cannot be read: {one_line(error)}"
-        ) from error
+        message = f"The Parquet file cannot be read: {one_line(error)}"
+        raise ValueError(message) from error
     from ._types import warn_of_spellings
 
     columns = zip(table.column_names, table.columns, strict=True)
@@ -163,26 +173,33 @@ def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:
     return frame
 
 
-def _drop_unlabelled(frame: pd.DataFrame, target: str) -> pd.DataFrame:
-    unlabelled = frame[target].isna()
-    if unlabelled.all():
+def _labelled(gaps: Bools, target: str) -> Ints:
+    if gaps.all():
         raise ValueError(f"The target column {quote(target)} has no values.")
-    if not unlabelled.any():
-        return frame
     warn_user(
-        f"Dropped {unlabelled.sum()} of {len(frame)} rows, which have no label in "
-        f"column {quote(target)}."
+        f"Dropped {gaps.sum()} of {len(gaps)} rows, which have no label in column "
+        f"{quote(target)}."
     )
-    frame = frame[~unlabelled]
-    if frame.index.dtype.kind == "i":  # and not R's row names
-        frame = frame.reset_index(drop=True)
-    labels = frame[target]
-    # Gaps made floats of whole numbers, and a nullable column of booleans.
-    if labels.dtype == "boolean":
-        frame[target] = labels.astype(bool)
-    elif (
-        labels.dtype.kind == "f"
-        and (labels.abs().le(2**53) & labels.mod(1).eq(0)).all()
-    ):
-        frame[target] = labels.astype("int64")
-    return frame
+    return np.flatnonzero(~gaps)
+
+
+def _warn_of_labels(labels: pd.Series, target: str) -> None:
+    """Point at classes that may be none: a gap's name, or a slip of the hand."""
+    counts = {
+        k: n for k, n in labels.value_counts().items() if isinstance(k, str) and n
+    }
+    usual = {re.sub(r"\W", "", k).casefold(): k for k, n in counts.items() if n > 4}
+    for label in [k for k in counts if k.lower() in ("na", "n/a", "null")]:
+        warn_user(
+            f"{quote(label)} in column {quote(target)} is kept as a class. If it means "
+            "no label, leave those cells blank."
+        )
+    for label in [k for k, n in counts.items() if n <= 2][:20]:
+        letters = re.sub(r"\W", "", label).casefold()
+        # Classes are often numbered, and grade 11 is no slip for grade 1.
+        peers = [k for k in usual if re.findall(r"\d", k) == re.findall(r"\d", letters)]
+        for near in difflib.get_close_matches(letters, peers, 1, 0.75):
+            warn_user(
+                f"The rare label {quote(label)} in column {quote(target)} is kept as a "
+                f"class. If it means {quote(usual[near])}, write it so."
+            )

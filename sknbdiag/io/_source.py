@@ -1,22 +1,27 @@
 """From a path to bytes, through compression and archives, and from bytes to text."""
 
+import bz2
+import gzip
 import io
 import lzma
 import math
+import os
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from .._base._parameters import warn_user
 from ._messages import listing, one_line, option, optional_import, quote
 from ._options import Options
 
-#: fsspec's name for each compression, by how its files begin.
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh[1-9]1AY&SY": "bz2", b"\xfd7zXZ\x00": "xz"}
+#: Each compression, by how its files begin.
+_COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY&SY": bz2, b"\xfd7zXZ\x00": lzma}
+#: zipfile raises RuntimeError for a password, and for a method that it lacks.
+_FAULTS = EOFError, OSError, RuntimeError, lzma.LZMAError, BadZipFile, zlib.error
 _TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".dat", ".data", ".parquet", ".xlsx"}
 #: Left to choose among all encodings, chardet takes Western text for cp1250.
 _ENCODINGS = [
@@ -27,7 +32,7 @@ _ENCODINGS = [
 
 def read_bytes(path: Path, options: Options) -> tuple[bytes, str | None]:
     """Return a file's unpacked content, and the sheet if the path names one."""
-    file = next((part for part in (path, *path.parents) if part.exists()), path)
+    file = next((part for part in (path, *path.parents) if os.path.exists(part)), path)
     if path.is_dir():
         raise IsADirectoryError(f"{str(path)!r} is a folder; name a file in it.")
     missing = FileNotFoundError(f"There is no file {str(path)!r}.")
@@ -56,60 +61,46 @@ def _read_within(stream: Any, options: Options, packed: float = math.inf) -> byt
 def _unpacking() -> Iterator[None]:
     try:
         yield
-    # zipfile raises RuntimeError for a password, and for a method that it lacks.
-    except (
-        EOFError,
-        OSError,
-        RuntimeError,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except _FAULTS as error:
         message = f"The compressed file cannot be unpacked: {one_line(error)}."
         raise ValueError(message) from error
 
 
-def open_archive(data: bytes) -> Any:
-    """Return a zip archive as an fsspec file system."""
+def open_archive(data: bytes) -> ZipFile:
     with _unpacking():
-        return optional_import("fsspec").filesystem("zip", fo=io.BytesIO(data))
-
-
-def member_sizes(archive: Any) -> dict[str, int]:
-    return {
-        name: about["size"] for name, about in archive.find("", detail=True).items()
-    }
+        return ZipFile(io.BytesIO(data))
 
 
 def is_workbook(data: bytes) -> bool:
     """Tell an Excel workbook, which is a zip archive too, from other files."""
     is_zip = data.startswith(b"PK\x03\x04")
-    return is_zip and bool(open_archive(data).exists("[Content_Types].xml"))
+    return is_zip and "[Content_Types].xml" in open_archive(data).namelist()
 
 
 def _decompress(data: bytes, options: Options) -> bytes:
-    for signature, name in _COMPRESSIONS.items():
+    for signature, module in _COMPRESSIONS.items():
         if re.match(signature, data):
-            opener = optional_import("fsspec.compression").compr[name]
-            with _unpacking(), opener(io.BytesIO(data), mode="rb") as stream:
+            with _unpacking(), module.open(io.BytesIO(data)) as stream:
                 return _read_within(stream, options, len(data))
     return data
 
 
 def _unzip(data: bytes, file: Path, member: str | None, options: Options) -> bytes:
-    sizes = member_sizes(archive := open_archive(data))
-    names = sorted(sizes, key=lambda name: -sizes[name])
-    names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
+    archive = open_archive(data)
+    # A name is as a path would give it, whichever slashes the archiver wrote.
+    files = {
+        PurePosixPath(about.filename.replace("\\", "/").lstrip("/")).as_posix(): about
+        for about in archive.infolist()
+        if not about.filename.endswith(("/", "\\"))
+    }
+    names = sorted(files, key=lambda name: -files[name].file_size)
+    names = [n for n in names if not PurePosixPath(n).name.startswith(".")] or names
     if "META-INF/manifest.xml" in names:
         raise ValueError("OpenDocument files are not read; save it as xlsx or CSV.")
     if not names:
         raise ValueError("The archive is empty.")
     if member is None:
-        tables = [
-            name
-            for name in names
-            if _TABLE_SUFFIXES.intersection(PurePosixPath(name.lower()).suffixes)
-        ]
+        tables = [n for n in names if _TABLE_SUFFIXES & {*Path(n.lower()).suffixes}]
         member, *others = tables or names
         if others:
             warn_user(
@@ -117,10 +108,10 @@ def _unzip(data: bytes, file: Path, member: str | None, options: Options) -> byt
                 f"also holds {listing(others)}. To choose, give a path such as "
                 f"{f'{file.name}/{others[0]}'!r}."
             )
-    elif member not in names:
+    elif member not in files:
         raise ValueError(f"The archive has no {quote(member)}, only {listing(names)}.")
-    options.check_bytes(sizes[member], len(data))
-    with _unpacking(), archive.open(member) as stream:
+    options.check_bytes(files[member].file_size, len(data))
+    with _unpacking(), archive.open(files[member]) as stream:
         return _read_within(stream, options)
 
 
@@ -152,17 +143,17 @@ def decode(data: bytes, options: Options) -> str:
         raise ValueError(f"{quote(encoding)} is not a text encoding.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise (
-            no_text
-            if b"\0" in data
-            else ValueError(
-                f"Line {line} has the byte {data[error.start]:#x}, which is not valid "
-                f"in {encoding}. Save the file as UTF-8, or pass {remedy}."
-            )
+        if b"\0" in data:
+            raise no_text from None
+        raise ValueError(
+            f"Line {line} has the byte {data[error.start]:#x}, which is not valid in "
+            f"{encoding}. Save the file as UTF-8, or pass {remedy}."
         ) from None
     if "\0" in text:
         raise no_text
-    if not given and encoding == "cp1252" and (word := _first_accented(text)):
+    if not given and encoding == "cp1252" and (odd := re.search(r"[^\0-\x7f]", text)):
+        near = text[max(odd.start() - 20, 0) : odd.start() + 20]
+        word = re.findall(r"\w*[^\0-\x7f][^\s,;]*", near)[0]
         warn_user(
             "The file is not Unicode, and was read as cp1252 (Western European), which "
             f"gives {quote(word)}. If that is wrong, pass {remedy}."
@@ -172,13 +163,3 @@ def decode(data: bytes, options: Options) -> str:
     if "\r" not in text:
         return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _first_accented(text: str) -> str:
-    """Return the first word that is not ASCII, if any."""
-    try:
-        text.encode("ascii")
-    except UnicodeEncodeError as error:
-        before = re.split(r"\W", text[max(error.start - 20, 0) : error.start])[-1]
-        return before + re.split(r"[\s,;]", text[error.start : error.start + 20])[0]
-    return ""

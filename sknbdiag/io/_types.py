@@ -19,8 +19,9 @@ from ._numbers import (
     SAMPLE,
     are_numbers,
     joined,
-    lengths,
     like_part_numbers,
+    likely_readings,
+    matching,
     number_readings,
     units_of,
 )
@@ -28,17 +29,12 @@ from ._options import Options
 from ._raw_table import RawTable, Texts, tidy
 
 #: Missing in any column.
-_MISSING = pa.array(
-    ["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"], pa.large_string()
-)
+_MISSING = pa.array(["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"])
 #: Missing among numbers, dates and booleans, in any case; in text they may be meant.
-_PLACEHOLDERS = pa.array(
-    [
-        *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", "."),
-        *("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),
-    ],
-    pa.large_string(),
-)
+_PLACEHOLDERS = pa.array([
+    "na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", ".",
+    "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!",
+])  # fmt: skip
 #: No longer text is missing.
 _LONGEST_MISSING = 7
 
@@ -75,13 +71,10 @@ class ParsedColumn:
             cells = pc.utf8_trim_whitespace(cells)
         self.texts, self.missing = cells, np.zeros(len(cells), bool)
         self.present = ~self.missing
-        short = np.flatnonzero(lengths(cells) <= _LONGEST_MISSING)
-        if len(short):
-            words = cells.take(short)
-            self.missing[short] = pc.is_in(words, _MISSING)
-            self.present[short] = ~np.asarray(
-                pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS)
-            )
+        short = np.flatnonzero(np.asarray(pc.binary_length(cells)) <= _LONGEST_MISSING)
+        words = cells.take(short).cast(pa.string())
+        self.missing[short] = pc.is_in(words, _MISSING)
+        self.present[short] = pc.invert(pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS))
         self.present &= ~self.missing
         #: Whether it could be numbers or times. Full-width digits begin with 0xef.
         self.has_digits = bool(re.search(rb"[0-9\xef]", content))
@@ -115,9 +108,16 @@ class ParsedColumn:
         gaps = self.missing[self.codes] if self.missing.any() else None
         texts = self.texts.take(pa.array(self.codes, mask=gaps))
         series = texts.to_pandas()
-        return (
-            series.where(series.notna(), np.nan) if series.dtype == object else series
-        )
+        return series.mask(series.isna(), np.nan) if series.dtype == object else series
+
+    def gaps(self) -> Bools:
+        """Mark the rows that will have no value, once the column has its type."""
+        is_typed = self.numbers or self.dates.readings or self.are_booleans()
+        return (~self.present if is_typed else self.missing)[self.codes]
+
+    def are_booleans(self) -> bool:
+        parts = self.values[:1], self.values
+        return all(len(p) and matching(p, "(?i)^(true|false)$").all() for p in parts)
 
     def locate(self, marked: Bools) -> str:
         """Say where the first of the marked ``values`` occurs."""
@@ -138,15 +138,15 @@ def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventi
         warn_user(f"Line {line} has only missing values. If it holds units, remove it.")
     decimal, dayfirst = options.decimal, options.dayfirst
     if decimal is None:
+        for column in columns:
+            column.numbers = likely_readings(column.values, column.numbers)
         decimal = agreed(columns, lambda column: column.numbers)
     if dayfirst is None:
         dayfirst = agreed(columns, lambda column: column.dates.readings)
     typed = {c.name: _convert(c, raw.delimiter, decimal, dayfirst) for c in columns}
     frame = pd.DataFrame(typed)
-    name_of_type = {name: column.dtype.name for name, column in typed.items()}
-    warn_of_spellings(
-        {c.name: c.texts for c in columns if name_of_type[c.name] in ("object", "str")}
-    )
+    worded = (c for c in columns if typed[c.name].dtype.name in ("object", "str"))
+    warn_of_spellings({column.name: column.texts for column in worded})
     frame = frame if raw.row_names is None else frame.set_axis(raw.row_names)
     return frame, {column.name: column.convention for column in columns}
 
@@ -168,32 +168,20 @@ def choose(readings: dict, convention: Any) -> tuple[Any, Any, Bools]:
 
 
 def _convert(
-    column: ParsedColumn,
-    delimiter: str | None,
-    decimal: str | None,
-    dayfirst: bool | None,
+    column: ParsedColumn, delimiter: str | None, decimal: Any, dayfirst: Any
 ) -> Any:
     """Return (rows,) numbers, dates, durations, booleans or text: the first to fit."""
-    values = column.values
-    if not (column.has_digits and len(values)):
-        return _as_words(column)
     if column.numbers:
         return _as_numbers(column, delimiter, decimal)
     if column.dates.readings:
         return _as_dates(column, dayfirst)
-    if (spans := durations(values)) is not None:
-        return column.expand(pd.array(spans))
-    _warn_of_stray_text(column)
-    return column.text()
-
-
-def _as_words(column: ParsedColumn) -> Any:
-    first = "".join(column.values[:1].to_pylist()).lower()
-    if first in ("true", "false"):
-        words = pc.ascii_lower(column.values)
-        flags = np.asarray(pc.equal(words, "true"))
-        if (flags | np.asarray(pc.equal(words, "false"))).all():
-            return column.expand(flags if column.present.all() else pd.array(flags))
+    if column.are_booleans():
+        flags = np.asarray(pc.equal(pc.ascii_lower(column.values), "true"))
+        return column.expand(flags if column.present.all() else pd.array(flags))
+    if column.has_digits and len(column.values):
+        if (spans := durations(column.values)) is not None:
+            return column.expand(pd.array(spans))
+        _warn_of_stray_text(column)
     return column.text()
 
 
@@ -203,8 +191,8 @@ def _as_numbers(
     mark, numbers, doubted = choose(column.numbers, decimal)
     column.convention = {"decimal": mark, "unit": units_of(column.values)}
     at = int(doubted.argmax())
-    # A point is a decimal point, except in the files of decimal-comma locales.
-    if doubted[at] and (delimiter == ";" or "," in column.values[at].as_py()):
+    # A point is a decimal point, unless there is a sign of a decimal-comma locale.
+    if doubted[at] and (delimiter == ";" or {",", "€"} & {*column.values[at].as_py()}):
         raise ValueError(
             f"{column.locate(doubted)}, which may be {column.numbers['.'][at]} or "
             f"{column.numbers[','][at]}. Pass {option('decimal', '.')} or "
@@ -212,11 +200,9 @@ def _as_numbers(
         )
     codes, are_codes = like_part_numbers(column.values, numbers)
     if codes.any():
-        result = (
-            "the column is left as text" if are_codes else "it was read as a number"
-        )
+        end = "the column is left as text" if are_codes else "it was read as a number"
         warn_user(
-            f"{column.locate(codes)}, which may be a code or a power of ten; {result}."
+            f"{column.locate(codes)}, which may be a code or a power of ten; {end}."
         )
     # A gap turns integers into floats, which would round those above 2**53.
     rounded = numbers.dtype.kind == "i" and not column.present.all()
@@ -253,16 +239,18 @@ def _warn_of_stray_text(column: ParsedColumn) -> None:
         if fit(column.values[:SAMPLE]).mean() < 0.5:
             continue
         stray, counts = ~fit(column.values), np.bincount(column.codes)[column.present]
-        is_varied = len(pc.unique(column.values.filter(~stray))) > 2
-        if is_varied and 0 < counts[stray].sum() <= max(1, counts.sum() / 20):
+        good, bad = (len(pc.unique(column.values.filter(f))) for f in (~stray, stray))
+        is_rare = counts[stray].sum() <= max(1, counts.sum() / 20)
+        # A word such as "unknown" may be frequent. But 2, 4 and "more" are levels.
+        if bad and ((good > 2 and is_rare) or (good > 12 and bad <= 3)):
             warn_user(
                 f"{column.locate(stray)}, which otherwise holds mostly {kind}, so the "
                 "column is left as text. Mend the value or leave it blank."
             )
-        elif kind == "dates" and is_varied and not stray.any():
+        elif good > 2 and not bad and (kind == "dates" or units_of(column.values)):
             warn_user(
-                f"Column {quote(column.name)} looks like dates, but they are not all "
-                "real ones in one order of day and month, so it is left as text."
+                f"Column {quote(column.name)} looks like {kind}, but they are not all "
+                "real ones written in one way, so it is left as text."
             )
 
 

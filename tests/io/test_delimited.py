@@ -78,13 +78,11 @@ def test_rows_of_several_cells_above_the_header_are_skipped_aloud(read, above):
 @pytest.mark.parametrize(
     ("text", "header", "line", "counts"),
     [
-        (CLEAN + "Eve,1,2\n", True, 5, "3, not 4"),
+        ("a b c\n1 2 3\n4 5\n6 7 8\n", True, 3, "2, not 3"),
         (CLEAN + "\nEve,1,2,no,5\n", True, 6, "5, not 4"),
         (CLEAN + "Eve,1,2,no,\n", True, 5, "5, not 4"),
-        (CLEAN + "The end\n", True, 5, "1, not 4"),
-        ('a,b\n"two\nlines",1\nx\ny,2\n', True, 4, "1, not 2"),
+        ('a,b\n"two\nlines",1\nx,1,1\ny,2\n', True, 4, "3, not 2"),
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", True, 2, "3, not 2"),
-        ("a,b,c\n1,2\n3,4\n", True, 2, "2, not 3"),
         ("1\n2,3,4\n5,6,7\n", False, 1, "1, not 3"),
     ],
 )
@@ -155,8 +153,10 @@ def plain_reading(text):
     header = [" ".join(name.split()) for name in header]
     if not header[-1]:  # A trailing delimiter names no column.
         header.pop()
-    if any(len(row) != len(header) for row in body):
+    header = [name or f"x{j}" for j, name in enumerate(header)]
+    if any(len(row) > len(header) for row in body):
         return None
+    body = [row + [""] * (len(header) - len(row)) for row in body]
     columns = {}
     for name, *cells in zip(header, *body, strict=True):
         try:
@@ -190,7 +190,7 @@ def test_damaged_file_is_read_as_written_or_refused_in_one_line(read, refusal):
         else:
             assert_frame_equal(read(text), expected, check_dtype=False, obj=repr(text))
             n_read += 1
-    assert 30 < n_read < 120
+    assert 30 < n_read < 140
 
 
 @pytest.mark.parametrize(("cell", "meant"), [("10²", 100), ("20$75", 20.75)])
@@ -247,6 +247,15 @@ def test_rows_between_two_stray_quotes_are_rows(read, delimiter):
         assert read(text)["words"].tolist() == ["a", '"b', "c", 'd"', "e"]
 
 
+def test_tab_separated_text_that_is_never_quoted_keeps_all_its_quotes(read):
+    texts = ['"Soon" he said', '"Call me"', 'a "b" c', '"open', "x"]
+    text = "k\tv\n" + "".join(f"ham\t{words}\n" for words in texts)
+    assert read(text)["v"].tolist() == texts
+    # Among quoted values, one slip does not make the others' quotes text.
+    found = read('k\tv\na\t"1"\nb\t"2"\n"c" d\t"3"\n')
+    assert found.to_dict("list") == {"k": ["a", "b", '"c" d'], "v": [1, 2, 3]}
+
+
 def test_a_value_of_two_lines_with_a_comma_stays_one(read):
     frame = read('n,address\n1,Elm Street\n2,"Oak Lane\nParis, Texas"\n3,x\n')
     assert frame["address"].tolist() == ["Elm Street", "Oak Lane\nParis, Texas", "x"]
@@ -271,3 +280,34 @@ def test_a_late_fault_in_a_long_file_is_located(read, refusal):
     assert refusal(text + "1,2,3\n").startswith("Line 6002,")
     with pytest.warns(UserWarning, match="Line 6002 has 'many' in column 'a'"):
         assert read(text + "many,2\n")["a"].iloc[-1] == "many"
+
+
+@pytest.mark.parametrize("note", ["seen", '"two\nlines"'])
+def test_rows_that_lack_their_last_cells_are_filled(read, note):
+    whole = f"a,b,y,note\n1,2,p,{note}\n3,4,q,\n\n5,,,\n"
+    with pytest.warns(UserWarning, match="Line [34] has too few values, as 2 rows"):
+        assert_frame_equal(
+            read(whole.replace(",,,", "").replace("q,", "q")), read(whole)
+        )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "c\td\td\n\t\tclass\n",
+        "continuous\tf m\tdiscrete\n\tmeta\tclass\n",
+        "continuous\tstring\t0 1\n\n",
+        "c\td\td\n\t\t\n",
+    ],
+)
+def test_the_header_rows_of_orange_are_skipped(read, rows):
+    header, body = "age\tsex\ty\n", "30\tf\t0\n31\tm\t1\n"
+    with pytest.warns(UserWarning, match="Orange's types and roles, from line 2"):
+        assert_frame_equal(read(header + rows + body), read(header + body))
+
+
+@pytest.mark.parametrize(
+    "rows", ["c,d\nm,w\nx,y\n", "first class,so good\n\na,b\nc,d\n"]
+)
+def test_letters_and_words_are_not_taken_for_those_of_orange(read, rows):
+    assert len(read(f"p,q\n{rows}")) == 3

@@ -248,3 +248,56 @@ def test_a_million_columns_and_a_far_row_are_refused(refusal):
     sheet = "xl/worksheets/sheet2.xml"
     parts[sheet] = parts[sheet].replace(b'r="3"', b'r="2000000000"')
     assert "below row 1,048,576" in refusal(zipped(parts))
+
+
+@pytest.mark.filterwarnings("ignore:Line .* has too few values")
+@pytest.mark.parametrize(
+    ("labels", "gap"), [("pq", ""), ("01", "-"), (["true", "false"], "NA")]
+)
+def test_rows_with_no_label_set_no_types(read, labels, gap):
+    # Long enough for the repeated cells to be held once.
+    rows = "".join(
+        f"{n % 7},2024-01-0{n % 9 + 1},{labels[n % 2]}\n" for n in range(4000)
+    )
+    with pytest.warns(UserWarning, match="Dropped 2 of 4002 rows"):
+        frame = read(f"n,day,y\nkg,a date,{gap}\n{rows}Source: us\n", target="y")
+    assert_frame_equal(frame, read(f"n,day,y\n{rows}"))
+
+
+def test_lines_are_counted_past_the_rows_that_are_dropped(refusal):
+    with pytest.warns(UserWarning, match="Dropped 1"):
+        assert refusal("n;y\nkg;\n1.234;a\n", target="y").startswith("Line 3 ")
+
+
+@pytest.mark.parametrize("labels", [[1, None, 0], [True, None, False]])
+def test_stored_labels_keep_their_type_once_the_gaps_are_dropped(read, labels):
+    with pytest.warns(UserWarning, match="Dropped 1 of 3"):
+        frame = read(pd.DataFrame({"y": labels}).to_parquet(), target="y")
+    assert_frame_equal(frame, pd.DataFrame({"y": labels[::2]}))
+
+
+@pytest.mark.parametrize("slip", ["late.", "ltae", "lates", "'late'"])
+def test_a_rare_label_that_nearly_equals_another(read, slip):
+    text = "x,y\n" + "1,late\n2,paid\n3,grade 1\n" * 9 + "4,lost\n5,grade 11\n"
+    with pytest.warns(UserWarning, match="rare label.*means 'late'") as caught:
+        assert read(text + f"6,{slip}\n" * 2, target="y")["y"].iloc[-1] == slip
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("/data/t.csv", "data/t.csv"),
+        ("./t.csv", "t.csv"),
+        ("data\\t.csv", "data/t.csv"),
+        ("data//t.csv", "data/t.csv"),
+        *(
+            (name, name)
+            for name in ["t[1]*.csv", "a::b.csv", "é ü.csv", ".t", "x" * 300]
+        ),
+    ],
+)
+def test_a_member_opens_whatever_its_name(tmp_path, stored, asked):
+    (file := tmp_path / "a.zip").write_bytes(zipped({"data/": "", stored: TEXT}))
+    assert_frame_equal(read_table(file), FRAME)
+    assert_frame_equal(read_table(file / asked), FRAME)

@@ -27,6 +27,15 @@ def dates(*values):
         (["−1.5", "(2.5)", "3.5-", "４．５"], [-1.5, -2.5, -3.5, 4.5]),
         (["$1,200.50", "-$3"], [1200.5, -3]),
         (["50%", "12.5 %"], [0.5, 0.125]),
+        (["50%", "0", "0.0"], [0.5, 0, 0]),
+        (["$67,349", "$0"], [67_349, 0]),
+        (["£1,200", "£2,500"], [1200, 2500]),
+        (["950 €", "2.155 €"], [950, 2155]),
+        (["950", "2.155", "12.400", "730"], [950, 2155, 12_400, 730]),
+        (["950", "2,155", "12,400", "730"], [950, 2155, 12_400, 730]),
+        (["$3.499", "$0"], [3.499, 0]),
+        (["1.250", "999", "0"], [1.25, 999, 0]),
+        (["101.325", "100", "250"], [101.325, 100, 250]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["TRUE", "false"], [True, False]),
         (["true", ""], pd.array([True, None])),
@@ -82,7 +91,12 @@ def test_what_only_resembles_a_number_or_date_stays_text(read, cells):
 
 @pytest.mark.parametrize(
     ("value", "delimiter", "point", "comma"),
-    [("1,234", "\t", 1234, 1.234), ("1.234", ";", 1.234, 1234)],
+    [
+        ("1,234", "\t", 1234, 1.234),
+        ("1.234", ";", 1.234, 1234),
+        ("1.234 €", "\t", 1.234, 1234),
+        ("1,234 €", "\t", 1234, 1.234),
+    ],
 )
 def test_ambiguous_number(read, refusal, value, delimiter, point, comma):
     text = table(["7", value], delimiter)
@@ -131,6 +145,8 @@ def test_two_digit_years_take_the_shortest_span(read, cells):
             ["2024-01-31", "2024-02-01", "unknown", "2024-02-03"],
             "unknown.*mostly dates",
         ),
+        ([f"${n}.5" for n in range(20)] + ["unknown"] * 5, "unknown.*mostly numbers"),
+        (["5%", "12", "7%"], "looks like numbers"),
         (["12E3", "120E2", "7E400"], "'12E3'.*left as text"),
         (["yes", "Yes", "no", "YES"], "'v' has 'yes', 'Yes', 'YES'"),
     ],
@@ -143,3 +159,12 @@ def test_text_that_may_not_be_meant_is_kept_with_a_warning(read, cells, stray):
 def test_a_lone_code_like_a_power_is_a_number_with_a_warning(read):
     with pytest.warns(UserWarning, match="'12E3'.*read as a number"):
         assert read(table(["12E3", "5"]))["v"].tolist() == [12_000, 5]
+
+
+def test_a_flag_comes_before_what_the_values_suggest(read):
+    assert read(table(["950 €", "2.155 €"]), decimal=".")["v"].tolist() == [950, 2.155]
+
+
+def test_a_few_numbers_and_a_word_are_levels(read):
+    cells = ["2", "3", "4", "more"] * 10
+    assert read(table(cells))["v"].tolist() == cells
