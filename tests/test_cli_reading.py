@@ -156,7 +156,7 @@ def test_the_command_saves_the_record_and_no_identifier(capsys):
     assert "x.org" not in Path("m.json").read_text()
     keys = ["007", "", "NaN", " e\u0301 "]
     found = predict(
-        f"KEY,Amount,kind\n007,70.500,a\n,,\n\nNaN,2.500,b\n{keys[3]},1,a\n"
+        f"KEY,Amo unt,KIND_\n007,70.500,a\n,,\n\nNaN,2.500,b\n{keys[3]},1,a\n"
     )
     assert [row["KEY"] for row in found] == keys
     assert [row["prediction"] for row in found[::2]] == ["h", "l"]
@@ -193,5 +193,6 @@ def test_the_flags_of_the_training_file_are_remembered(capsys):
     assert main(["t.csv", "--target", "first", "--save", "m.json", *flags]) == 0
     for text, encoding in (":нет:1\n", "cp1251"), ("x1:x2\nнет:1\n", "utf-8"):
         assert [row["prediction"] for row in predict(text, encoding=encoding)] == ["q"]
+    assert predict("?:нет:\n")[0]["prediction"] == "q"
     assert predict("нет:1\n") is None
     assert "by their places" in capsys.readouterr().err

@@ -1,5 +1,7 @@
 """A new file's columns, each parsed in the format that the model expects of it."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +13,7 @@ from .._base._typing import Bools, Floats
 from ..io._arff import Arff
 from ..io._dates import are_dates, date_readings, durations
 from ..io._messages import option, quote
-from ..io._numbers import are_numbers, number_readings, units_of
+from ..io._numbers import are_numbers, matching, number_readings, units_of
 from ..io._options import Options
 from ..io._raw_table import RawTable, Texts
 from ..io._types import ParsedColumn, agreed, choose
@@ -71,8 +73,7 @@ def typed_columns(
         elif (spans := durations(column.values)) is not None:
             typed[name] = column.expand(pd.array(spans))
         else:
-            fits = pc.match_substring_regex(column.values, r"\d:[0-5]\d")
-            _refuse_kind(column, np.asarray(fits), "duration")
+            _refuse_kind(column, matching(column.values, r"\d:[0-5]\d"), "duration")
     return pd.DataFrame(typed)
 
 
@@ -103,7 +104,7 @@ def _numbers(
         return number_readings(texts, column.native)
 
     def is_plausible(numbers: Any) -> bool:
-        """Whether the usual size is within ten times of those seen, of 1,000 apart."""
+        """The two readings are 1,000 times apart, so a margin of ten tells them."""
         sizes, known = np.abs(numbers[numbers != 0]), np.abs(seen[seen != 0])
         if not (len(sizes) and len(known)):
             return False
@@ -129,12 +130,11 @@ def _numbers(
         was = "%" if unit == "%" and len(seen) and np.abs(seen).max() <= 2 else ""
     differs = "%" in unit + was or (unit and was)
     if unit != was and differs and numbers.any():
+        sign = f"the sign {was}" if was else "no sign"
+        hint = " A sheet keeps its signs if saved as CSV." if column.native else ""
         raise ValueError(
-            f"{column.locate(numbers != 0)}, whose numbers had "
-            f"{f'the sign {was}' if was else 'no sign'} in the model's data. Write "
-            "them in that way, in the same unit."
-            + " Save a sheet as CSV, which keeps the signs."
-            * bool(column.native)
+            f"{column.locate(numbers != 0)}, whose numbers had {sign} in the model's "
+            f"data. Write them in that way, in the same unit.{hint}"
         )
     return numbers
 
@@ -149,7 +149,7 @@ def _dates(column: ParsedColumn, form: Format, options: Options, others: Any) ->
     flags = options.dayfirst, form.dayfirst, others
     dates = _settled(column, texts, read, readings, "dayfirst", *flags)
     if form.first_year is None:
-        short = ~np.asarray(pc.match_substring_regex(texts, r"^[^:]*\b\d{4}\b"))
+        short = ~matching(texts, r"^[^:]*\b\d{4}")
         if short.any():
             raise ValueError(
                 f"{column.locate(short)}, whose century the model's own dates do not "
@@ -161,7 +161,7 @@ def _dates(column: ParsedColumn, form: Format, options: Options, others: Any) ->
 def _settled(
     column: ParsedColumn,
     texts: Texts,
-    read: Any,
+    read: Callable[[Texts], dict[Any, Any]],
     readings: dict[Any, Any],
     name: str,
     given: Any,
@@ -171,14 +171,14 @@ def _settled(
     """Return the reading by a flag, or else by the model's file, or by this one."""
     ways = (".", ",") if name == "decimal" else (True, False)
     if given is None and saved is not None and saved not in readings:
-        at_fault = np.zeros(len(texts), bool)
-        at_fault[
-            next(
-                (i for i in range(len(texts)) if saved not in read(texts[i : i + 1])), 0
-            )
-        ] = True
+        # The shortest run of values that has no such reading ends with the culprit.
+        every = range(len(texts))
+        first = bisect_left(
+            every, True, key=lambda n: saved not in read(texts[: n + 1])
+        )
+        at_fault = np.arange(len(texts)) == first
         raise ValueError(
-            f"{column.locate(at_fault)}, which the model's file had as by "
+            f"{column.locate(at_fault)}, but the model's file was read with "
             f"{option(name, saved)}. If this file differs, pass "
             f"{option(name, *readings)}."
         )
@@ -188,9 +188,9 @@ def _settled(
         given = others
     _, values, doubted = choose(readings, given)
     if doubted.any():
-        first, second = (readings[way][doubted.argmax()] for way in ways)
+        one, other = (readings[way][doubted.argmax()] for way in ways)
         raise ValueError(
-            f"{column.locate(doubted)}, which may be {first} or {second}. Pass "
+            f"{column.locate(doubted)}, which may be {one} or {other}. Pass "
             f"{option(name, ways[0])} or {option(name, ways[1])}."
         )
     return values

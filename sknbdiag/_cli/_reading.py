@@ -17,6 +17,7 @@ from .._base._parameters import warn_user
 from .._base._persistence import State
 from .._encoding._encoder import Encoder
 from .._encoding._features import Bins
+from ..io._columns import folded
 from ..io._messages import listing, quote
 from ..io._options import Expected, Options
 from ..io._read import read_content
@@ -88,7 +89,7 @@ def read_new_file(
         reading = dict.fromkeys(["delimiter", "encoding", "unnamed"])
     else:
         formats |= _checked(reading, formats)
-    first_years = {_folded(name): form.first_year for name, form in formats.items()}
+    first_years = {folded(name): form.first_year for name, form in formats.items()}
     expected = Expected(first_years, reading["delimiter"], reading["encoding"])
     options = replace(Options(not reading["unnamed"], expected=expected), **flags)
     content = read_content(path, options)
@@ -97,7 +98,7 @@ def read_new_file(
     from ._formats import typed_columns
 
     if isinstance(content, RawTable) and not options.header:
-        first = {_folded(cells[0].as_py()) for cells in content.columns.values()}
+        first = {folded(cells[0].as_py()) for cells in content.columns.values()}
         if first.issuperset(first_years):  # this file names its columns after all
             content = read_content(path, replace(options, header=True))
         elif len(content.columns) < (reading["unnamed"] or 0):
@@ -118,25 +119,21 @@ def read_new_file(
     return frame, {name: columns[name].tolist() for name in columns if name not in used}
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
 def _headings(names: Iterable[str], headings: list[str]) -> dict[str, str]:
-    """Return the file's heading for each name: itself, or the one in another case."""
+    """Return each name's heading: itself, or the one in another case or spacing."""
     found, others = {name: name for name in names}, set(headings)
     lacking = [name for name in found if name not in others]
     others -= found.keys()
     alike: dict[str, list[str]] = {}
     for heading in sorted(others):
-        alike.setdefault(_folded(heading), []).append(heading)
-    folded = [_folded(name) for name in lacking]
-    for name, key in zip(list(lacking), folded, strict=True):
-        if len(alike.get(key, [])) == 1 == folded.count(key):
+        alike.setdefault(folded(heading), []).append(heading)
+    keys = [folded(name) for name in lacking]
+    for name, key in zip(list(lacking), keys, strict=True):
+        if len(alike.get(key, [])) == 1 == keys.count(key):
             found[name] = alike[key][0]
             lacking.remove(name)
     if lacking:
-        nearest = alike.get(_folded(lacking[0])) or difflib.get_close_matches(
+        nearest = alike.get(folded(lacking[0])) or difflib.get_close_matches(
             lacking[0], others, n=1
         )
         raise ValueError(

@@ -22,7 +22,7 @@ from ._arff_header import (
     split,
     unquote,
 )
-from ._columns import unique_names
+from ._columns import folded, unique_names
 from ._dates import with_centuries
 from ._java_dates import read_date
 from ._messages import listing, quote
@@ -74,15 +74,11 @@ def read_arff(text: str, options: Options, suffixes: Sequence[str] = ()) -> Arff
 
     order = np.argsort(entries.columns, kind="stable")
     starts = np.searchsorted(entries.columns[order], np.arange(len(names) + 1))
-    columns = {}
+    columns, first_years = {}, options.expected.first_years if options.expected else {}
     for j in np.flatnonzero(~is_sparse):
         cells, own = np.full(n_rows, None), order[starts[j] : starts[j + 1]]
         cells[entries.rows[own]] = entries.tokens[own]
-        first = (
-            options.expected.first_years.get(names[j].casefold())
-            if options.expected
-            else None
-        )
+        first = first_years.get(folded(names[j]))
         columns[names[j]] = _convert(attributes[j], cells, entries.lines, first)
     frame = pd.DataFrame(columns)
     if is_sparse.any():

@@ -1,10 +1,16 @@
 """Name columns, and find the one that a user means."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 
 from .._base._parameters import warn_user
 from ._messages import listing, quote
+
+
+def folded(name: str) -> str:
+    """Return what is the same in ``Total Charges`` and ``total_charges``."""
+    return re.sub(r"[\s_]", "", name).casefold()
 
 
 def find_column(frame_columns: Iterable[str], name: str | int) -> str:
@@ -25,14 +31,14 @@ def find_column(frame_columns: Iterable[str], name: str | int) -> str:
             f"There is no column {wanted}: the table has {len(columns)} columns, "
             "counted from 0."
         )
-    folded = {str(column).casefold(): column for column in columns}
-    for nearest in difflib.get_close_matches(wanted.casefold(), folded, n=1):
-        raise ValueError(
-            f"There is no column {quote(name)}. Did you mean {quote(folded[nearest])}?"
-        )
-    raise ValueError(
-        f"There is no column {quote(name)}. The columns are {listing(columns, 25)}."
-    )
+    alike = [column for column in columns if folded(column) == folded(wanted)]
+    if len(alike) == 1:
+        return alike[0]
+    keys = {folded(column): column for column in columns}
+    hint = f"The columns are {listing(columns, 25)}."
+    for nearest in difflib.get_close_matches(folded(wanted), keys, n=1):
+        hint = f"Did you mean {quote(keys[nearest])}?"
+    raise ValueError(f"There is no column {quote(name)}. {hint}")
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from .._base._parameters import warn_user
+from ._columns import folded
 from ._messages import option, quote
 from ._options import Expected, Options
 from ._quotes import QUOTED, regular_quotes
@@ -28,7 +29,6 @@ from ._raw_table import (
     in_full,
     is_blank,
     named_columns,
-    tidy,
     without_blank_rows,
 )
 
@@ -83,16 +83,14 @@ def read_delimited(text: str, options: Options) -> RawTable:
         columns = [pc.replace_substring(in_full(c), _STAND_IN, given) for c in columns]
     row_names = None
     if options.header and any(map(has_values, columns[len(head.headings) :])):
-        if head.body[0][0] == 2:  # R writes no title
+        full = [row for row in head.body if len(row[1]) == head.width]
+        if head.start == 2 and full == head.body:  # R writes no title, and whole rows
             row_names = _row_names(head, columns, is_quoted=body.startswith('"'))
         if row_names is None:
-            raise _wrong_length(
-                next(r for r in head.body if len(r[1]) == head.width),
-                len(head.headings),
-            )
+            raise _wrong_length(full[0], len(head.headings))
         columns, below = columns[1:], [(n, cells[1:]) for n, cells in head.body]
         head = head._replace(body=below, width=head.width - 1)
-    used = named_columns(head, columns, line_of)
+    used = named_columns(head, columns, line_of, bool(expected))
     named = {name: columns[j] for name, j in used.items()}
     return RawTable(named, line_of, {}, row_names, given)
 
@@ -166,8 +164,8 @@ def _in_whole_rows(body: str, delimiter: str, head: Head) -> str:
             writer.writerow(cells + [""] * lack)
     if short:
         warn_user(
-            f"Line {short[0]} has too few values, as {len(short):,} rows have in all. "
-            "Their last cells were taken to be blank; if others are lacking, mend them."
+            f"Line {short[0]} has too few values ({len(short):,} such in all). "
+            "The last cells were taken to be blank; if it is others, mend the row."
         )
     return text.getvalue()
 
@@ -203,9 +201,9 @@ def _guess_delimiter(text: str, expected: Expected | None) -> str:
     first = "\n".join(text.lstrip().split("\n", 3 * HEAD_ROWS)[: 3 * HEAD_ROWS])
     # A few rows say little, but a header that has the expected names says it all.
     names, usual, _ = expected or Expected({}, None, None)
-    for line in first.casefold().split("\n")[: 20 * bool(names)]:
+    for line in first.split("\n")[: 20 * bool(names)]:
         for delimiter in filter(None, (usual, *_DELIMITERS)):
-            cells = {tidy(cell).strip('"') for cell in line.split(delimiter)}
+            cells = {folded(cell).strip('"') for cell in line.split(delimiter)}
             if cells.issuperset(names):
                 return delimiter
     lines = _QUOTED_CELL.sub("q", first).split("\n")
@@ -219,12 +217,8 @@ def _guess_delimiter(text: str, expected: Expected | None) -> str:
             continue
         agreement[delimiter] = count / len(sample)
         if delimiter != ",":
-            commas_are_numeric |= all(
-                _NUMBER_WITH_COMMA.fullmatch(cell.strip())
-                for row in sample
-                for cell in row
-                if "," in cell
-            )
+            cells = {cell.strip() for row in sample for cell in row if "," in cell}
+            commas_are_numeric |= all(map(_NUMBER_WITH_COMMA.fullmatch, cells))
     if commas_are_numeric:
         agreement.pop(",", None)
     if len(agreement) > 1:

@@ -50,17 +50,12 @@ def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
         for number in range(top + 1, bottom + 1) if left in sheet.get(top, ()) else ():
             sheet.setdefault(number, {})[left] = sheet[top][left]
     used = sorted(set().union(*sheet.values()))
-    options.check_shape(
-        max(sheet, default=0) if options.expected else len(sheet), len(used)
-    )
+    is_whole, last = bool(options.expected), max(sheet, default=0)
+    options.check_shape(last if is_whole else len(sheet), len(used))
 
     def rows() -> Iterator[Row]:
         # One blank row is enough to set a title apart.
-        before = (
-            range(1, max(sheet, default=0))
-            if options.expected
-            else (n - 1 for n in sheet)
-        )
+        before = range(1, last) if is_whole else (n - 1 for n in sheet)
         for number in sorted({*sheet, *before} - {0}):
             yield number, [_spelled(sheet.get(number, {}).get(j, "")) for j in used]
 
@@ -71,19 +66,14 @@ def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
         if left in sheet.get(top, ()) and not (left <= used[0] and used[-1] <= right):
             for number in range(max(top, first), bottom + 1):
                 sheet[number] |= dict.fromkeys(range(left, right + 1), sheet[top][left])
-    body = [
-        r for r in rows() if r[0] >= first and (options.expected or not is_blank(r[1]))
-    ]
+    body = [r for r in rows() if r[0] >= first and (is_whole or not is_blank(r[1]))]
     lines = [number for number, _ in body]
     by_column = zip(*(cells for _, cells in body), strict=True)
     columns = [pa.array(cells, pa.large_string()) for cells in by_column]
-    names = named_columns(head, columns, lines.__getitem__)
+    names = named_columns(head, columns, lines.__getitem__, is_whole)
+    filled = [sheet[number] for number in lines if number in sheet]
     numbers = {
-        name: [
-            str(v)
-            for n in lines
-            if type(v := sheet.get(n, {}).get(used[j])) in (int, float)
-        ]
+        name: [str(v) for r in filled if type(v := r.get(used[j])) in (int, float)]
         for name, j in names.items()
     }
     named = {name: columns[j] for name, j in names.items()}

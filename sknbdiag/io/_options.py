@@ -38,7 +38,7 @@ _COLUMN_BYTES, _CELL_BYTES = 2**14, 4
 class Expected(NamedTuple):
     """What a model knows of a file that it predicts, whose blank rows are rows too."""
 
-    #: By each column's case-folded name, where its two-digit years' century begins.
+    #: By each column's `folded` name, where its two-digit years' century begins.
     first_years: dict[str, int | None]
     #: Those of the model's own file, if they had to be given.
     delimiter: str | None

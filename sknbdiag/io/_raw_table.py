@@ -116,14 +116,17 @@ def without_blank_rows(columns: list[Texts]) -> list[Texts]:
 
 
 def named_columns(
-    head: Head, columns: list[Texts], line_of: Callable[[int], int]
+    head: Head, columns: list[Texts], line_of: Callable[[int], int], is_whole: bool
 ) -> dict[str, int]:
-    """Return each name's position, for all but the columns of a trailing delimiter."""
+    """Return each name's position, for all but the columns of a trailing delimiter.
+
+    With no header, a table that ``is_whole`` keeps those too.
+    """
     headings = (head.headings + [""] * head.width)[: head.width]
     _warn_of_misplaced_rows(headings, head.body, columns[0], line_of)
     used = [j for j, cells in enumerate(columns) if headings[j] or has_values(cells)]
     if not head.headings:  # names are positions, so an empty column keeps its place
-        used = list(range(used[-1] + 1))
+        used = list(range(head.width if is_whole else used[-1] + 1))
     return dict(zip(unique_names([headings[j] for j in used]), used, strict=True))
 
 
@@ -174,11 +177,8 @@ def _warn_of_misplaced_rows(
     numeric = _numeric(headings)
     numbers = [h for h, flag in zip(headings, numeric, strict=True) if flag]
     # Positions and years are common column names.
-    counting = (
-        len(numbers) > 1
-        and all(map(str.isdecimal, numbers))
-        and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
-    )
+    steps = (int(b) - int(a) == 1 for a, b in pairwise(numbers))
+    counting = len(numbers) > 1 and all(map(str.isdecimal, numbers)) and all(steps)
     if numbers and not counting and any(numeric == _numeric(c) for _, c in body[:20]):
         warn_user(
             f"The header ({listing(headings, 4)}) looks like a row of data. If it is "

@@ -137,11 +137,7 @@ def read_file(
     else:
         frame, conventions = content.frame, {}
         name = content.output if target is None else find_column(frame, target)
-        if (
-            name
-            and target is not None
-            and (gaps := frame[name].isna().to_numpy()).any()
-        ):
+        if target is not None and name and (gaps := frame[name].isna()).any():
             frame = frame.iloc[_labelled(gaps, name)].reset_index(drop=True)
             # Gaps made floats of whole numbers, and objects of booleans.
             if (labels := frame[name].convert_dtypes()).dtype.kind in "ib":
@@ -185,9 +181,9 @@ def _labelled(gaps: Bools, target: str) -> Ints:
 
 def _warn_of_labels(labels: pd.Series, target: str) -> None:
     """Point at classes that may be none: a gap's name, or a slip of the hand."""
-    counts = {
-        k: n for k, n in labels.value_counts().items() if isinstance(k, str) and n
-    }
+    from ._types import spelling
+
+    counts = {k: n for k, n in labels.value_counts().items() if type(k) is str and n}
     usual = {re.sub(r"\W", "", k).casefold(): k for k, n in counts.items() if n > 4}
     for label in [k for k in counts if k.lower() in ("na", "n/a", "null")]:
         warn_user(
@@ -199,6 +195,8 @@ def _warn_of_labels(labels: pd.Series, target: str) -> None:
         # Classes are often numbered, and grade 11 is no slip for grade 1.
         peers = [k for k in usual if re.findall(r"\d", k) == re.findall(r"\d", letters)]
         for near in difflib.get_close_matches(letters, peers, 1, 0.75):
+            if spelling(label) == spelling(usual[near]):
+                continue  # as in any column, which has had its warning
             warn_user(
                 f"The rare label {quote(label)} in column {quote(target)} is kept as a "
                 f"class. If it means {quote(usual[near])}, write it so."

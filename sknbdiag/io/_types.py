@@ -37,8 +37,6 @@ _PLACEHOLDERS = pa.array([
 ])  # fmt: skip
 #: No longer text is missing.
 _LONGEST_MISSING = 7
-
-
 #: By column, what its values settled: ``decimal`` and ``unit``, or ``dayfirst``.
 Conventions = dict[str, dict[str, Any]]
 
@@ -63,9 +61,8 @@ class ParsedColumn:
         else:
             self.codes = np.arange(len(cells))
         content = joined(cells)
-        if not content.isascii() and not unicodedata.is_normalized(
-            "NFKC", content.decode()
-        ):
+        # A no-break space is not in NFKC either.
+        if not unicodedata.is_normalized("NFKC", content.decode()):
             cells = pa.array(map(tidy, cells.to_pylist()), cells.type)
         elif not content.isascii() or any(space in content for space in b" \t\n"):
             cells = pc.utf8_trim_whitespace(cells)
@@ -76,20 +73,18 @@ class ParsedColumn:
         self.missing[short] = pc.is_in(words, _MISSING)
         self.present[short] = pc.invert(pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS))
         self.present &= ~self.missing
-        #: Whether it could be numbers or times. Full-width digits begin with 0xef.
-        self.has_digits = bool(re.search(rb"[0-9\xef]", content))
         self.values = cells if self.present.all() else cells.filter(self.present)
+        #: Whether it could be numbers or times. Full-width digits begin with 0xef.
+        self.has_digits = self.present.any() and bool(re.search(rb"[0-9\xef]", content))
 
     @cached_property
     def numbers(self) -> dict[str, Values]:
         """``values`` as parsed under each decimal mark that fits."""
-        if not (self.has_digits and len(self.values)):
-            return {}
-        return number_readings(self.values, self.native)
+        return number_readings(self.values, self.native) if self.has_digits else {}
 
     @cached_property
     def dates(self) -> Dates:
-        if self.numbers or not (self.has_digits and len(self.values)):
+        if self.numbers or not self.has_digits:
             return Dates({}, np.zeros(0, bool))
         return date_readings(self.values)
 
@@ -106,8 +101,7 @@ class ParsedColumn:
         if self.missing.all():
             return np.full(len(self.codes), np.nan)
         gaps = self.missing[self.codes] if self.missing.any() else None
-        texts = self.texts.take(pa.array(self.codes, mask=gaps))
-        series = texts.to_pandas()
+        series = self.texts.take(pa.array(self.codes, mask=gaps)).to_pandas()
         return series.mask(series.isna(), np.nan) if series.dtype == object else series
 
     def gaps(self) -> Bools:
@@ -151,9 +145,7 @@ def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventi
     return frame, {column.name: column.convention for column in columns}
 
 
-def agreed(
-    columns: list[ParsedColumn], readings: Callable[[ParsedColumn], dict]
-) -> Any:
+def agreed(columns: list[ParsedColumn], readings: Callable[[Any], dict]) -> Any:
     """Return the convention of the columns that allow only one, if they agree."""
     votes = {key for c in columns if len(readings(c)) == 1 for key in readings(c)}
     return votes.pop() if len(votes) == 1 else None
@@ -178,7 +170,7 @@ def _convert(
     if column.are_booleans():
         flags = np.asarray(pc.equal(pc.ascii_lower(column.values), "true"))
         return column.expand(flags if column.present.all() else pd.array(flags))
-    if column.has_digits and len(column.values):
+    if column.has_digits:
         if (spans := durations(column.values)) is not None:
             return column.expand(pd.array(spans))
         _warn_of_stray_text(column)
@@ -241,8 +233,10 @@ def _warn_of_stray_text(column: ParsedColumn) -> None:
         stray, counts = ~fit(column.values), np.bincount(column.codes)[column.present]
         good, bad = (len(pc.unique(column.values.filter(f))) for f in (~stray, stray))
         is_rare = counts[stray].sum() <= max(1, counts.sum() / 20)
-        # A word such as "unknown" may be frequent. But 2, 4 and "more" are levels.
-        if bad and ((good > 2 and is_rare) or (good > 12 and bad <= 3)):
+        # A word such as "unknown" may be frequent. But ">20", or 2, 4 and "more", are
+        # levels.
+        are_words = bad <= 3 and not matching(column.values, r"\d")[stray].any()
+        if bad and ((good > 2 and is_rare) or (good > 12 and are_words)):
             warn_user(
                 f"{column.locate(stray)}, which otherwise holds mostly {kind}, so the "
                 "column is left as text. Mend the value or leave it blank."
@@ -254,8 +248,12 @@ def _warn_of_stray_text(column: ParsedColumn) -> None:
             )
 
 
+def spelling(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+
+
 def warn_of_spellings(columns: dict[str, Texts]) -> None:
-    """Name the categories that differ only in case, as yes and YES do."""
+    """Name the categories that barely differ, as yes, YES and Yes. do."""
     found = []
     for name, texts in columns.items():
         # Free text and identifiers have too many values to be meant as categories.
@@ -263,14 +261,14 @@ def warn_of_spellings(columns: dict[str, Texts]) -> None:
             continue
         alike: dict[str, list[str]] = {}
         for value in pc.unique(texts).drop_null().to_pylist():
-            alike.setdefault(value.casefold(), []).append(value)
+            alike.setdefault(spelling(value), []).append(value)
         if spellings := [words for words in alike.values() if words[1:]]:
             named = "; ".join(map(listing, spellings[:3]))
             found.append(f"column {quote(name)} has {named}")
     if found:
         more = f", and {len(found) - 3} more columns are alike" * (len(found) > 3)
         warn_user(
-            "Values that differ only in case are kept apart: "
+            "Values that differ only in case, width or a full stop are kept apart: "
             f"{', and '.join(found[:3])}{more}. If they mean the same, write them "
             "alike."
         )

@@ -151,7 +151,8 @@ def plain_reading(text):
         return None
     header, *body = ([c.strip() for c in row] for row in rows if "".join(row).strip())
     header = [" ".join(name.split()) for name in header]
-    if not header[-1]:  # A trailing delimiter names no column.
+    # A trailing delimiter names no column.
+    if not header[-1] and all(len(row) < len(header) for row in body):
         header.pop()
     header = [name or f"x{j}" for j, name in enumerate(header)]
     if any(len(row) > len(header) for row in body):
@@ -164,6 +165,8 @@ def plain_reading(text):
                 np.nan if c in ("", "-", ".") else float(c.encode("ascii"))
                 for c in cells
             ]
+            if any(c.isdigit() and c.startswith("0") and c != "0" for c in cells):
+                raise ValueError("a code, so it is text")
             if np.isinf(columns[name]).any():
                 raise ValueError("too large for a number, so it is text")
         except ValueError:
@@ -285,7 +288,7 @@ def test_a_late_fault_in_a_long_file_is_located(read, refusal):
 @pytest.mark.parametrize("note", ["seen", '"two\nlines"'])
 def test_rows_that_lack_their_last_cells_are_filled(read, note):
     whole = f"a,b,y,note\n1,2,p,{note}\n3,4,q,\n\n5,,,\n"
-    with pytest.warns(UserWarning, match="Line [34] has too few values, as 2 rows"):
+    with pytest.warns(UserWarning, match=r"Line [34] has too few values \(2 such"):
         assert_frame_equal(
             read(whole.replace(",,,", "").replace("q,", "q")), read(whole)
         )

@@ -140,6 +140,7 @@ def test_a_name_comes_before_a_position(name, expected):
 def test_target(read, refusal):
     assert read(TEXT).attrs["target"] is None
     assert read(TEXT, target="last").attrs["target"] == "label"
+    assert read(TEXT, target="LABEL").attrs["target"] == "label"
     assert "Did you mean 'label'?" in refusal(TEXT, target="LABLE")
     assert "The columns are 'size', 'label'" in refusal(TEXT, target="y")
     assert "has 2 columns" in refusal(TEXT, target=2)
@@ -279,7 +280,7 @@ def test_stored_labels_keep_their_type_once_the_gaps_are_dropped(read, labels):
 @pytest.mark.parametrize("slip", ["late.", "ltae", "lates", "'late'"])
 def test_a_rare_label_that_nearly_equals_another(read, slip):
     text = "x,y\n" + "1,late\n2,paid\n3,grade 1\n" * 9 + "4,lost\n5,grade 11\n"
-    with pytest.warns(UserWarning, match="rare label.*means 'late'") as caught:
+    with pytest.warns(UserWarning, match=rf"{slip}.*'late'|'late', '{slip}") as caught:
         assert read(text + f"6,{slip}\n" * 2, target="y")["y"].iloc[-1] == slip
     assert len(caught) == 1
 

@@ -148,6 +148,7 @@ def test_two_digit_years_take_the_shortest_span(read, cells):
         ([f"${n}.5" for n in range(20)] + ["unknown"] * 5, "unknown.*mostly numbers"),
         (["5%", "12", "7%"], "looks like numbers"),
         (["12E3", "120E2", "7E400"], "'12E3'.*left as text"),
+        (["no", "no.", "ｎｏ"], "'v' has 'no', 'no.', 'ｎｏ'"),
         (["yes", "Yes", "no", "YES"], "'v' has 'yes', 'Yes', 'YES'"),
     ],
 )
@@ -165,6 +166,9 @@ def test_a_flag_comes_before_what_the_values_suggest(read):
     assert read(table(["950 €", "2.155 €"]), decimal=".")["v"].tolist() == [950, 2.155]
 
 
-def test_a_few_numbers_and_a_word_are_levels(read):
-    cells = ["2", "3", "4", "more"] * 10
+@pytest.mark.parametrize(
+    "levels", [["2", "3", "4", "more"], [*map(str, range(20)), ">20", ">20"]]
+)
+def test_numbers_and_an_open_end_are_levels(read, levels):
+    cells = levels * 10
     assert read(table(cells))["v"].tolist() == cells
