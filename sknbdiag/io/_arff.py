@@ -22,7 +22,7 @@ from ._arff_header import (
     split,
     unquote,
 )
-from ._columns import unique_names
+from ._columns import folded, unique_names
 from ._dates import with_centuries
 from ._java_dates import read_date
 from ._messages import listing, quote
@@ -74,11 +74,12 @@ def read_arff(text: str, options: Options, suffixes: Sequence[str] = ()) -> Arff
 
     order = np.argsort(entries.columns, kind="stable")
     starts = np.searchsorted(entries.columns[order], np.arange(len(names) + 1))
-    columns = {}
+    columns, first_years = {}, options.expected.first_years if options.expected else {}
     for j in np.flatnonzero(~is_sparse):
         cells, own = np.full(n_rows, None), order[starts[j] : starts[j + 1]]
         cells[entries.rows[own]] = entries.tokens[own]
-        columns[names[j]] = _convert(attributes[j], cells, entries.lines)
+        first = first_years.get(folded(names[j]))
+        columns[names[j]] = _convert(attributes[j], cells, entries.lines, first)
     frame = pd.DataFrame(columns)
     if is_sparse.any():
         frame = _with_sparse_columns(columns, names, attributes, entries, is_sparse)
@@ -100,9 +101,8 @@ def _roles(header: Header, suffixes: Sequence[str]) -> tuple[str | None, list[st
         if len(outputs) > 1:
             return None, outputs
     used = {*(inputs or names), *outputs}
-    return outputs[0] if len(outputs) == 1 else None, [
-        n for n in names if n not in used
-    ]
+    unused = [name for name in names if name not in used]
+    return outputs[0] if len(outputs) == 1 else None, unused
 
 
 def _is_a_number(attribute: Attribute) -> bool:
@@ -127,12 +127,10 @@ def _with_sparse_columns(
             values[code] = _number(token.strip())
         except ValueError as error:
             at = np.argmax(codes == code)
-            raise _fault(
-                entries.lines[rows[at]], attributes[columns[at]], error
-            ) from None
-    matrix = sparse.csc_array(
-        (values[codes], (rows, columns)), (len(entries.lines), len(names))
-    )
+            line, attribute = entries.lines[rows[at]], attributes[columns[at]]
+            raise _fault(line, attribute, error) from None
+    shape = len(entries.lines), len(names)
+    matrix = sparse.csc_array((values[codes], (rows, columns)), shape)
 
     def column(j: int) -> Any:
         own, filled = slice(*matrix.indptr[j : j + 2]), np.zeros(matrix.shape[0])
@@ -141,10 +139,7 @@ def _with_sparse_columns(
 
     # Column by column, since pandas fills the gaps of a whole matrix with NaN.
     zeros = pd.SparseDtype(float, 0.0)
-    found = {
-        name: dense[name] if name in dense else column(j)
-        for j, name in enumerate(names)
-    }
+    found = {n: dense[n] if n in dense else column(j) for j, n in enumerate(names)}
     return pd.DataFrame(found, copy=False)
 
 
@@ -183,9 +178,8 @@ def _read_row(line: Line, attributes: list[Attribute]) -> tuple[list[int], list[
         with suppress(ValueError):
             positions, cells = parse(code)
             token = (cells or [""])[-1].strip() + longer[len(code) :]
-            is_declared = last.kind == "nominal" and any(
-                token in way for way in last.detail
-            )
+            ways = last.detail if last.kind == "nominal" else []
+            is_declared = any(token in way for way in ways)
             if not (is_declared or (last.kind == "string" and token.endswith("%"))):
                 return positions, cells
     return parse(line.readings[-1])
@@ -224,7 +218,9 @@ def _fault(line: int, attribute: Attribute, error: ValueError) -> ValueError:
     return ValueError(f"Line {line}, attribute {quote(attribute.name)}: {error}.")
 
 
-def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
+def _convert(
+    attribute: Attribute, cells: Strings, lines: list[int], first_year: int | None
+) -> Any:
     """Parse the distinct values of (rows,) raw cells, and return one for each row.
 
     A cell that a sparse row omits is None. Its code is -1, so its value goes last.
@@ -237,16 +233,14 @@ def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
             try:
                 values.append(None if token in _MISSING else parse(token))
             except ValueError as error:
-                raise _fault(
-                    lines[np.argmax(codes == code)], attribute, error
-                ) from None
+                line = lines[np.argmax(codes == code)]
+                raise _fault(line, attribute, error) from None
         return values
 
     if attribute.kind == "nominal":
         given = set(parsed(unquote)) - {None}
-        declared = next(
-            (way for way in attribute.detail if given <= {*way}), attribute.detail[0]
-        )
+        ways = attribute.detail
+        declared = next((way for way in ways if given <= {*way}), ways[0])
         level_of = {value: level for level, value in enumerate(declared)}
 
         def level(token: str) -> int:
@@ -257,22 +251,17 @@ def _convert(attribute: Attribute, cells: Strings, lines: list[int]) -> Any:
             )
 
         levels = [-1 if found is None else found for found in parsed(level)]
-        omitted = 0 if declared else -1
-        return pd.Categorical.from_codes(
-            np.array([*levels, omitted])[codes], pd.Index(declared)
-        )
+        levels.append(0 if declared else -1)
+        return pd.Categorical.from_codes(np.take(levels, codes), pd.Index(declared))
     if attribute.kind == "string":
         return pd.Series([*parsed(unquote), None]).take(codes).reset_index(drop=True)
     if attribute.kind == "date":
         dates = parsed(lambda token: read_date(unquote(token), attribute.detail))
-        return np.array([*_in_centuries(dates, attribute), None], "datetime64[us]")[
-            codes
-        ]
+        settled = _in_centuries(dates, attribute, first_year)
+        return np.array([*settled, None], "datetime64[us]")[codes]
     floats = np.array([*parsed(_number), 0], dtype=float)
     whole = np.all((floats == np.round(floats)) & (np.abs(floats) <= 2**53))
-    return (
-        floats.astype(np.int64) if attribute.kind == "integer" and whole else floats
-    )[codes]
+    return floats.astype("i8" if attribute.kind == "integer" and whole else "f8")[codes]
 
 
 def _number(token: str) -> float:
@@ -284,20 +273,16 @@ def _number(token: str) -> float:
 
 
 def _in_centuries(
-    found: list[tuple[datetime, bool] | None], attribute: Attribute
+    found: list[tuple[datetime, bool] | None], attribute: Attribute, first: int | None
 ) -> list[datetime | None]:
     """Settle two-digit years, as in the other formats."""
     known = [entry for entry in found if entry is not None]
     is_short = np.array([short for _, short in known], bool)
-    years = np.array(
-        [date.year % 100 if short else date.year for date, short in known], int
-    )
-    years, moved = with_centuries(years, is_short)
-    if moved.any():
-        where = (
-            f"Attribute {quote(attribute.name)} has the year {years[moved][0] % 100:02}"
-        )
-        warn_of_century(where, years[moved][0])
+    years = np.array([d.year % 100 if short else d.year for d, short in known], int)
+    years, moved = with_centuries(years, is_short, first)
+    if moved.any() and not first:
+        year, name = years[moved][0], quote(attribute.name)
+        warn_of_century(f"Attribute {name} has the year {year % 100:02}", year)
     dates = (
         date.replace(year=year) if is_moved else date
         for (date, _), year, is_moved in zip(known, years, moved, strict=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base._typing import Bools, Floats, Ints, Values
-from ._numbers import SAMPLE, every
+from ._numbers import SAMPLE, matching
 from ._raw_table import Texts
 
 MONTHS = (
@@ -55,15 +55,15 @@ class Dates(NamedTuple):
 
 def are_dates(texts: Texts) -> Bools:
     """Return which texts begin as a date does."""
-    return np.asarray(pc.match_substring_regex(texts, _ANY_LAYOUT, ignore_case=True))
+    return matching(texts, f"(?i){_ANY_LAYOUT}")
 
 
-def date_readings(texts: Texts) -> Dates:
+def date_readings(texts: Texts, first_year: int | None = None) -> Dates:
     """Return the texts as dates, for each ``dayfirst`` under which all are."""
     none = Dates({}, np.zeros(len(texts), bool))
     if not are_dates(texts[:SAMPLE]).all():
         return none
-    if every(pc.match_substring_regex(texts[:SAMPLE], _ISO)):
+    if matching(texts[:SAMPLE], _ISO).all():
         try:  # the commonest form, which pyarrow reads many times faster
             dates = pd.DatetimeIndex(np.asarray(pc.cast(texts, pa.timestamp("us"))))
             return none._replace(readings=dict.fromkeys((True, False), dates))
@@ -75,16 +75,13 @@ def date_readings(texts: Texts) -> Dates:
     if (parts := pc.extract_regex(texts, _PARTS)).null_count:
         return none
     names = pc.dictionary_encode(parts.field("month"))
-    month = np.array([_month(name) for name in names.dictionary.to_pylist()])[
-        names.indices
-    ]
+    month = np.take([_month(n) for n in names.dictionary.to_pylist()], names.indices)
     day, either = _numbers(parts, "day").astype(int), _given(parts, "either")
     is_short = np.asarray(pc.binary_length(parts.field("year"))) == 2
-    year, moved = with_centuries(_numbers(parts, "year").astype(int), is_short)
-    east = _numbers(parts, "east_minutes") / 60
-    east = _numbers(parts, "east") + np.where(
-        pc.starts_with(parts.field("east"), "-"), -east, east
-    )
+    year = _numbers(parts, "year").astype(int)
+    year, moved = with_centuries(year, is_short, first_year)
+    sign = np.where(pc.starts_with(parts.field("east"), "-"), -1, 1)
+    east = _numbers(parts, "east") + sign * _numbers(parts, "east_minutes") / 60
     seconds, readings = _seconds(parts), {}
     for dayfirst in True, False:
         m, d = np.where(either & dayfirst, [day, month], [month, day])
@@ -93,9 +90,8 @@ def date_readings(texts: Texts) -> Dates:
         is_real = (m >= 1) & (m <= 12) & (days.astype("datetime64[M]") == months)
         if (is_real & (seconds < 86_400)).all():
             zone = "UTC" if _given(parts, "zone").any() else None
-            readings[dayfirst] = pd.DatetimeIndex(
-                days + _spans(seconds - 3600 * east), tz=zone
-            )
+            times = days + _spans(seconds - 3600 * east)
+            readings[dayfirst] = pd.DatetimeIndex(times, tz=zone)
     return Dates(readings, moved)
 
 
@@ -108,8 +104,10 @@ def durations(texts: Texts) -> Values | None:
     return _spans(seconds) if np.abs(seconds).max() < 1e12 else None
 
 
-def with_centuries(years: Ints, is_short: Bools) -> tuple[Ints, Bools]:
-    """Give two-digit years the centuries that make the span of all years shortest.
+def with_centuries(
+    years: Ints, is_short: Bools, first: int | None
+) -> tuple[Ints, Bools]:
+    """Put two-digit years in the century from ``first``, or make their span shortest.
 
     Of equal spans, this takes POSIX's 1969 to 2068, or else the latest that has no
     date in the future. The second result is the years that are not POSIX's.
@@ -123,7 +121,7 @@ def with_centuries(years: Ints, is_short: Bools) -> tuple[Ints, Bools]:
         is_future = every_year.max() > dt.date.today().year
         return int(np.ptp(every_year)), first != 1969, bool(is_future), -first
 
-    first = min(range(1870, 2001), key=cost)
+    first = first or min(range(1870, 2001), key=cost)
     found = np.where(is_short, first + (years - first) % 100, years)
     return found, is_short & (found != 1969 + (years - 1969) % 100)
 
@@ -140,20 +138,13 @@ def _given(parts: Any, name: str) -> Bools:
 
 
 def _numbers(parts: Any, name: str) -> Floats:
-    texts = parts.field(name)
-    return np.asarray(
-        pc.cast(pc.if_else(pc.equal(texts, ""), "0", texts), pa.float64())
-    )
+    texts = pc.if_else(pc.equal(parts.field(name), ""), "0", parts.field(name))
+    return np.asarray(pc.cast(texts, pa.float64()))
 
 
 def _seconds(parts: Any) -> Floats:
-    hour, is_late = (
-        _numbers(parts, "hour"),
-        np.asarray(pc.equal(parts.field("half"), "p")),
-    )
-    hour = np.where(
-        _given(parts, "half") & (hour <= 12), hour % 12 + 12 * is_late, hour
-    )
+    hour, late = _numbers(parts, "hour"), np.asarray(pc.equal(parts.field("half"), "p"))
+    hour = np.where(_given(parts, "half") & (hour <= 12), hour % 12 + 12 * late, hour)
     return 3600 * hour + 60 * _numbers(parts, "minute") + _numbers(parts, "second")
 
 

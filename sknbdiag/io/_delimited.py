@@ -1,21 +1,21 @@
 """Delimited text as columns of strings, split by pyarrow's parser."""
 
 import csv
+import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from .._base._parameters import warn_user
-from ._messages import one_line, quote
-from ._options import Options
+from ._columns import folded
+from ._messages import option, quote
+from ._options import Expected, Options
 from ._quotes import QUOTED, regular_quotes
 from ._raw_table import (
     HEAD_ROWS,
@@ -30,7 +30,6 @@ from ._raw_table import (
     is_blank,
     named_columns,
     without_blank_rows,
-    wrong_length,
 )
 
 # In order of preference: the earlier ones are less often part of a value.
@@ -42,14 +41,11 @@ _QUOTED_CELL = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 _STAND_IN = "\x1f"
 
 
-def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
-    """Return the table, and the delimiter that was used."""
-    given = options.delimiter
+def read_delimited(text: str, options: Options) -> RawTable:
+    given, expected = options.delimiter, options.expected
     if hint := _EXCEL_HINT.match(text):
         text, given = text[hint.end() :], given or hint[1]
-    delimiter = given = given or _guess_delimiter(text[:1_000_000])
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+    delimiter = given = given or _guess_delimiter(text[:1_000_000], expected)
     if delimiter == " ":
         text = _single_spaces(text)
     elif not delimiter.isascii():
@@ -63,34 +59,40 @@ def read_delimited(text: str, options: Options) -> tuple[RawTable, str]:
 
     with _rows(text, delimiter) as rows:
         head = find_head(narrow(rows), options.header)
-    first_line = head.body[0][0]
-    body = text.split("\n", first_line - 1)[-1]
+    body = text.split("\n", head.start - 1)[-1].rstrip("\n") + "\n"
     del text
 
-    def line_of(row: int) -> int:
-        with _rows(body, delimiter, first_line) as rows:
-            return next(
-                islice((n for n, cells in rows if not is_blank(cells)), row, None)
-            )
+    def is_row(cells: list[str]) -> bool:
+        return not is_blank(cells) or bool(expected and (len(cells) or 1) == head.width)
 
-    columns = without_blank_rows(_split(body, delimiter, head))
+    def line_of(row: int) -> int:
+        with _rows(body, delimiter, head.start) as rows:
+            return next(islice((n for n, cells in rows if is_row(cells)), row, None))
+
+    empty_lines = bool(expected) and head.width == 1
+    try:
+        # Small blocks stay in the processor's cache, but each row must fit in one.
+        columns = _split(body, delimiter, head, empty_lines, 2**20)
+    except pa.ArrowInvalid:
+        options.check_shape(body.count("\n"), head.width)
+        body = _in_whole_rows(body, delimiter, head)
+        columns = _split(body, delimiter, head, empty_lines, 2**30)
+    columns = columns if expected else without_blank_rows(columns)
     options.check_shape(len(columns[0]), len(columns))
     if delimiter != given:
-        columns = [
-            pc.replace_substring(in_full(cells), _STAND_IN, given) for cells in columns
-        ]
+        columns = [pc.replace_substring(in_full(c), _STAND_IN, given) for c in columns]
     row_names = None
     if options.header and any(map(has_values, columns[len(head.headings) :])):
-        if first_line == 2:  # R writes no title
+        full = [row for row in head.body if len(row[1]) == head.width]
+        if head.start == 2 and full == head.body:  # R writes no title, and whole rows
             row_names = _row_names(head, columns, is_quoted=body.startswith('"'))
         if row_names is None:
-            raise _first_fault(body, delimiter, head._replace(width=len(head.headings)))
+            raise _wrong_length(full[0], len(head.headings))
         columns, below = columns[1:], [(n, cells[1:]) for n, cells in head.body]
-        head = Head(head.headings, below, head.width - 1)
-    used = named_columns(head, columns, line_of)
-    return RawTable(
-        {n: columns[j] for n, j in used.items()}, line_of, {}, row_names
-    ), given
+        head = head._replace(body=below, width=head.width - 1)
+    used = named_columns(head, columns, line_of, bool(expected))
+    named = {name: columns[j] for name, j in used.items()}
+    return RawTable(named, line_of, {}, row_names, given)
 
 
 def _single_spaces(text: str) -> str:
@@ -106,9 +108,8 @@ def _single_spaces(text: str) -> str:
 @contextmanager
 def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[Row]]:
     """Give rows with their line numbers, slowly: for the head, and for messages."""
-    reader = csv.reader(
-        (line[0] for line in re.finditer(r".*\n|.+", text)), delimiter=delimiter
-    )
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=delimiter)
 
     def numbered() -> Iterator[Row]:
         line = first_line
@@ -124,53 +125,58 @@ def _rows(text: str, delimiter: str, first_line: int = 1) -> Iterator[Iterator[R
         csv.field_size_limit(limit)
 
 
-def _split(body: str, delimiter: str, head: Head) -> list[Texts]:
-    names = [str(j) for j in range(head.width)]
-    data = pa.py_buffer((body if body.endswith("\n") else f"{body}\n").encode())
-
-    def handle(row: Any) -> str:
-        return (
-            "error"
-            if row.text.replace(delimiter, "").replace('""', "").strip()
-            else "skip"
-        )
-
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values='"' in body, invalid_row_handler=handle
-    )
+def _split(
+    body: str, delimiter: str, head: Head, empty_lines: bool, block: int
+) -> list[Texts]:
+    names, text = [str(j) for j in range(head.width)], pa.large_string()
     # A column that repeats its values holds each once from the start.
-    text, first = (
-        pa.large_string(),
-        [cells for _, cells in head.body if len(cells) == head.width],
-    )
     types = dict.fromkeys(names, text)
+    first = (cells for _, cells in head.body if len(cells) == head.width)
     for name, cells in zip(names, zip(*first, strict=True), strict=False):
         if len(body) > 10_000 * head.width and len(set(cells)) < len(cells) / 2:
             types[name] = pa.dictionary(pa.int32(), text)
-    converting = arrow_csv.ConvertOptions(check_utf8=False, column_types=types)
-    # Small blocks stay in the processor's cache, but each row must fit in one.
-    for size in 2**20, 2**30:
-        reading = arrow_csv.ReadOptions(
-            use_threads=False, block_size=size, column_names=names
+    table = arrow_csv.read_csv(
+        pa.BufferReader(body.encode()),
+        arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values='"' in body,
+            ignore_empty_lines=not empty_lines,
+        ),
+        arrow_csv.ConvertOptions(check_utf8=False, column_types=types),
+    )
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _in_whole_rows(body: str, delimiter: str, head: Head) -> str:
+    """Give short rows the blank last cells that exports omit, and pyarrow needs."""
+    text, short = io.StringIO(), []
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    with _rows(body, delimiter, head.start) as rows:
+        for line, cells in rows:
+            if (lack := head.width - len(cells)) and is_blank(cells):
+                cells, lack = [], head.width * (len(cells) > 1)
+            # Where spaces part the values, a blank one leaves no trace of its place.
+            elif lack < 0 or (lack and (delimiter == " " or not head.headings)):
+                raise _wrong_length((line, cells), head.width)
+            elif lack and any(head.headings[len(cells) :]):
+                short.append(line)
+            writer.writerow(cells + [""] * lack)
+    if short:
+        warn_user(
+            f"Line {short[0]} has too few values ({len(short):,} such in all). "
+            "The last cells were taken to be blank; if it is others, mend the row."
         )
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(data), reading, parsing, converting
-            )
-            return [column.combine_chunks() for column in table.columns]
-        except pa.ArrowInvalid as error:
-            fault = one_line(error)
-    raise _first_fault(body, delimiter, head, fault)
+    return text.getvalue()
 
 
-def _first_fault(
-    body: str, delimiter: str, head: Head, otherwise: str = ""
-) -> ValueError:
-    with _rows(body, delimiter, head.body[0][0]) as rows:
-        for row in rows:
-            if len(row[1]) != head.width and not is_blank(row[1]):
-                return wrong_length(row, head.width)
-    return ValueError(f"The text cannot be split into rows: {otherwise}.")
+def _wrong_length(row: Row, width: int) -> ValueError:
+    line, cells = row
+    return ValueError(
+        f"Line {line}, which starts with {quote(cells[0])}, has the wrong number of "
+        f"values: {len(cells)}, not {width}. Mend or remove it, put quotes around any "
+        f"value that holds the delimiter, or pass {option('delimiter')}."
+    )
 
 
 def _row_names(head: Head, columns: list[Texts], is_quoted: bool) -> list[str] | None:
@@ -190,9 +196,16 @@ def _row_names(head: Head, columns: list[Texts], is_quoted: bool) -> list[str] |
     return names
 
 
-def _guess_delimiter(text: str) -> str:
+def _guess_delimiter(text: str, expected: Expected | None) -> str:
     """Return the delimiter that gives most rows the same number of cells."""
     first = "\n".join(text.lstrip().split("\n", 3 * HEAD_ROWS)[: 3 * HEAD_ROWS])
+    # A few rows say little, but a header that has the expected names says it all.
+    names, usual, _ = expected or Expected({}, None, None)
+    for line in first.split("\n")[: 20 * bool(names)]:
+        for delimiter in filter(None, (usual, *_DELIMITERS)):
+            cells = {folded(cell).strip('"') for cell in line.split(delimiter)}
+            if cells.issuperset(names):
+                return delimiter
     lines = _QUOTED_CELL.sub("q", first).split("\n")
     agreement, commas_are_numeric = {}, False
     for delimiter in _DELIMITERS:
@@ -204,14 +217,10 @@ def _guess_delimiter(text: str) -> str:
             continue
         agreement[delimiter] = count / len(sample)
         if delimiter != ",":
-            commas_are_numeric |= all(
-                _NUMBER_WITH_COMMA.fullmatch(cell.strip())
-                for row in sample
-                for cell in row
-                if "," in cell
-            )
+            cells = {cell.strip() for row in sample for cell in row if "," in cell}
+            commas_are_numeric |= all(map(_NUMBER_WITH_COMMA.fullmatch, cells))
     if commas_are_numeric:
         agreement.pop(",", None)
     if len(agreement) > 1:
         agreement.pop(" ", None)
-    return max(agreement, key=agreement.__getitem__, default=",")
+    return max(agreement, key=agreement.__getitem__, default=usual or ",")

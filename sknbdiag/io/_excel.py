@@ -13,8 +13,8 @@ import pyarrow as pa
 from .._base._parameters import warn_user
 from ._messages import listing, one_line, optional_import, quote
 from ._options import Options
-from ._raw_table import RawTable, Row, find_head, is_blank, named_columns, tidy
-from ._source import member_sizes, open_archive
+from ._raw_table import RawTable, Row, find_head, is_blank, named_columns
+from ._source import open_archive
 
 #: The filled cells of a sheet, by row number and column number, both from 1.
 Sheet = dict[int, dict[int, Any]]
@@ -27,14 +27,14 @@ _UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v\s*/>|<v></v>)?\s*</
 
 def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
     """Return the named sheet, or else the largest visible one."""
-    sizes = member_sizes(archive := open_archive(data))
-    options.check_bytes(sum(sizes.values()))
+    parts = (archive := open_archive(data)).infolist()
+    options.check_bytes(sum(part.file_size for part in parts))
     with _workbook(data, read_only=True, data_only=True) as book:
         titles = [sheet.title for sheet in book.worksheets]
         visible = [s.title for s in book.worksheets if s.sheet_state == "visible"]
         wanted = (visible or titles) if name is None else {name} & {*titles}
         sheets = {title: _filled_cells(book[title]) for title in wanted}
-        sources = [archive.cat_file(part) for part in sizes if "worksheets/" in part]
+        sources = [archive.read(p) for p in parts if "worksheets/" in p.filename]
     if name is not None and name not in titles:
         raise ValueError(
             f"The workbook has no sheet {quote(name)}, only {listing(titles)}."
@@ -50,39 +50,34 @@ def read_sheet(data: bytes, name: str | None, options: Options) -> RawTable:
         for number in range(top + 1, bottom + 1) if left in sheet.get(top, ()) else ():
             sheet.setdefault(number, {})[left] = sheet[top][left]
     used = sorted(set().union(*sheet.values()))
-    options.check_shape(len(sheet), len(used))
+    is_whole, last = bool(options.expected), max(sheet, default=0)
+    options.check_shape(last if is_whole else len(sheet), len(used))
 
     def rows() -> Iterator[Row]:
-        previous = 0
-        for number in sorted(sheet):
-            if number > previous + 1:  # a blank row may set a title apart
-                yield number - 1, [""] * len(used)
-            yield (
-                (previous := number),
-                [_spelled(sheet[number].get(j, "")) for j in used],
-            )
+        # One blank row is enough to set a title apart.
+        before = range(1, last) if is_whole else (n - 1 for n in sheet)
+        for number in sorted({*sheet, *before} - {0}):
+            yield number, [_spelled(sheet.get(number, {}).get(j, "")) for j in used]
 
     head = find_head(rows(), options.header)
-    first = head.body[0][0]
+    first = head.start
     # Filled sideways, a title or a note would pass for a row.
     for left, top, right, bottom in merged:
         if left in sheet.get(top, ()) and not (left <= used[0] and used[-1] <= right):
             for number in range(max(top, first), bottom + 1):
                 sheet[number] |= dict.fromkeys(range(left, right + 1), sheet[top][left])
-    body = [row for row in rows() if row[0] >= first and not is_blank(row[1])]
+    body = [r for r in rows() if r[0] >= first and (is_whole or not is_blank(r[1]))]
     lines = [number for number, _ in body]
     by_column = zip(*(cells for _, cells in body), strict=True)
     columns = [pa.array(cells, pa.large_string()) for cells in by_column]
-    names = named_columns(head, columns, lines.__getitem__)
+    names = named_columns(head, columns, lines.__getitem__, is_whole)
+    filled = [sheet[number] for number in lines if number in sheet]
     numbers = {
-        name: [
-            str(v) for n in lines if type(v := sheet[n].get(used[j])) in (int, float)
-        ]
+        name: [str(v) for r in filled if type(v := r.get(used[j])) in (int, float)]
         for name, j in names.items()
     }
-    return RawTable(
-        {n: columns[j] for n, j in names.items()}, lines.__getitem__, numbers
-    )
+    named = {name: columns[j] for name, j in names.items()}
+    return RawTable(named, lines.__getitem__, numbers)
 
 
 @contextmanager
@@ -107,18 +102,15 @@ def _filled_cells(sheet: Any) -> Sheet:
                 f"sheet {quote(sheet.title)} has a cell below row {_LAST_ROW:,}, which "
                 "is Excel's last. Remove it, or save the table as CSV"
             )
-        if row and (
-            cells := {j: v for j, v in enumerate(row, start=1) if v is not None}
-        ):
+        if cells := {j: v for j, v in enumerate(row, start=1) if v is not None}:
             found[number] = cells
     return found
 
 
 def _largest(sheets: dict[str, Sheet]) -> str:
     sizes = {title: sum(map(len, rows.values())) for title, rows in sheets.items()}
-    if not (
-        filled := sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
-    ):
+    filled = sorted(filter(sizes.get, sizes), key=lambda title: -sizes[title])
+    if not filled:
         raise ValueError("The file has no rows of data.")
     name, *others = filled
     if others:
@@ -171,4 +163,4 @@ def _spelled(cell: Any) -> str:
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         sign = "-" * (cell < dt.timedelta())
         return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return tidy(str(cell))
+    return str(cell)

@@ -1,6 +1,7 @@
 """Give each column of a raw table its type: number, date, duration, boolean or text."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -18,27 +19,26 @@ from ._numbers import (
     SAMPLE,
     are_numbers,
     joined,
-    lengths,
     like_part_numbers,
+    likely_readings,
+    matching,
     number_readings,
+    units_of,
 )
 from ._options import Options
-from ._raw_table import RawTable, Texts
+from ._raw_table import RawTable, Texts, tidy
 
 #: Missing in any column.
-_MISSING = pa.array(
-    ["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"], pa.large_string()
-)
+_MISSING = pa.array(["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"])
 #: Missing among numbers, dates and booleans, in any case; in text they may be meant.
-_PLACEHOLDERS = pa.array(
-    [
-        *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", "."),
-        *("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),
-    ],
-    pa.large_string(),
-)
+_PLACEHOLDERS = pa.array([
+    "na", "n/a", "n.a.", "nan", "nat", "null", "none", "-", "--", "–", "—", ".",
+    "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!",
+])  # fmt: skip
 #: No longer text is missing.
 _LONGEST_MISSING = 7
+#: By column, what its values settled: ``decimal`` and ``unit``, or ``dayfirst``.
+Conventions = dict[str, dict[str, Any]]
 
 
 class ParsedColumn:
@@ -50,8 +50,9 @@ class ParsedColumn:
     ``values`` is the texts that are present.
     """
 
-    def __init__(self, name: str, raw: RawTable, is_text: bool) -> None:
-        self.name, self.line_of, self.is_text = name, raw.line_of, is_text
+    def __init__(self, name: str, raw: RawTable) -> None:
+        self.name, self.line_of = name, raw.line_of
+        self.convention: dict[str, Any] = {}
         self.native, cells = raw.numbers.get(name, []), raw.columns[name]
         if len(cells) > 1000 and len(pc.unique(cells[:1000])) < 900:
             cells = pc.dictionary_encode(cells)
@@ -60,34 +61,30 @@ class ParsedColumn:
         else:
             self.codes = np.arange(len(cells))
         content = joined(cells)
-        if b"\xc2\xa0" in content:
-            cells = pc.replace_substring(cells, "\xa0", " ")
-        if not content.isascii() or any(space in content for space in b" \t\n"):
+        # A no-break space is not in NFKC either.
+        if not unicodedata.is_normalized("NFKC", content.decode()):
+            cells = pa.array(map(tidy, cells.to_pylist()), cells.type)
+        elif not content.isascii() or any(space in content for space in b" \t\n"):
             cells = pc.utf8_trim_whitespace(cells)
         self.texts, self.missing = cells, np.zeros(len(cells), bool)
         self.present = ~self.missing
-        short = np.flatnonzero(lengths(cells) <= _LONGEST_MISSING)
-        if len(short):
-            words = cells.take(short)
-            self.missing[short] = pc.is_in(words, _MISSING)
-            self.present[short] = ~np.asarray(
-                pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS)
-            )
+        short = np.flatnonzero(np.asarray(pc.binary_length(cells)) <= _LONGEST_MISSING)
+        words = cells.take(short).cast(pa.string())
+        self.missing[short] = pc.is_in(words, _MISSING)
+        self.present[short] = pc.invert(pc.is_in(pc.ascii_lower(words), _PLACEHOLDERS))
         self.present &= ~self.missing
-        #: Whether it could be numbers or times. Full-width digits begin with 0xef.
-        self.has_digits = bool(re.search(rb"[0-9\xef]", content))
         self.values = cells if self.present.all() else cells.filter(self.present)
+        #: Whether it could be numbers or times. Full-width digits begin with 0xef.
+        self.has_digits = self.present.any() and bool(re.search(rb"[0-9\xef]", content))
 
     @cached_property
     def numbers(self) -> dict[str, Values]:
         """``values`` as parsed under each decimal mark that fits."""
-        if self.is_text or not (self.has_digits and len(self.values)):
-            return {}
-        return number_readings(self.values, self.native)
+        return number_readings(self.values, self.native) if self.has_digits else {}
 
     @cached_property
     def dates(self) -> Dates:
-        if self.is_text or self.numbers or not (self.has_digits and len(self.values)):
+        if self.numbers or not self.has_digits:
             return Dates({}, np.zeros(0, bool))
         return date_readings(self.values)
 
@@ -104,11 +101,17 @@ class ParsedColumn:
         if self.missing.all():
             return np.full(len(self.codes), np.nan)
         gaps = self.missing[self.codes] if self.missing.any() else None
-        texts = self.texts.take(pa.array(self.codes, mask=gaps))
-        series = texts.to_pandas()
-        return (
-            series.where(series.notna(), np.nan) if series.dtype == object else series
-        )
+        series = self.texts.take(pa.array(self.codes, mask=gaps)).to_pandas()
+        return series.mask(series.isna(), np.nan) if series.dtype == object else series
+
+    def gaps(self) -> Bools:
+        """Mark the rows that will have no value, once the column has its type."""
+        is_typed = self.numbers or self.dates.readings or self.are_booleans()
+        return (~self.present if is_typed else self.missing)[self.codes]
+
+    def are_booleans(self) -> bool:
+        parts = self.values[:1], self.values
+        return all(len(p) and matching(p, "(?i)^(true|false)$").all() for p in parts)
 
     def locate(self, marked: Bools) -> str:
         """Say where the first of the marked ``values`` occurs."""
@@ -118,82 +121,70 @@ class ParsedColumn:
         return f"Line {self.line_of(row)} has {value} in column {quote(self.name)}"
 
 
-def typed_frame(raw: RawTable, delimiter: str | None, options: Options) -> pd.DataFrame:
+def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventions]:
     """Return the raw table as a frame.
 
     A column that can be read in two ways follows the file's other columns.
     """
-    columns = [ParsedColumn(name, raw, options.is_text(name)) for name in raw.columns]
+    columns = [ParsedColumn(name, raw) for name in raw.columns]
     if not any(column.present[column.codes[0]] for column in columns):
         line = raw.line_of(0)
         warn_user(f"Line {line} has only missing values. If it holds units, remove it.")
     decimal, dayfirst = options.decimal, options.dayfirst
     if decimal is None:
-        decimal = _agreed(columns, lambda column: column.numbers)
+        for column in columns:
+            column.numbers = likely_readings(column.values, column.numbers)
+        decimal = agreed(columns, lambda column: column.numbers)
     if dayfirst is None:
-        dayfirst = _agreed(columns, lambda column: column.dates.readings)
-    typed = {c.name: _convert(c, delimiter, decimal, dayfirst) for c in columns}
+        dayfirst = agreed(columns, lambda column: column.dates.readings)
+    typed = {c.name: _convert(c, raw.delimiter, decimal, dayfirst) for c in columns}
     frame = pd.DataFrame(typed)
-    name_of_type = {name: column.dtype.name for name, column in typed.items()}
-    warn_of_spellings(
-        {c.name: c.texts for c in columns if name_of_type[c.name] in ("object", "str")}
-    )
-    return frame if raw.row_names is None else frame.set_axis(raw.row_names)
+    worded = (c for c in columns if typed[c.name].dtype.name in ("object", "str"))
+    warn_of_spellings({column.name: column.texts for column in worded})
+    frame = frame if raw.row_names is None else frame.set_axis(raw.row_names)
+    return frame, {column.name: column.convention for column in columns}
 
 
-def _agreed(
-    columns: list[ParsedColumn], readings: Callable[[ParsedColumn], dict]
-) -> Any:
+def agreed(columns: list[ParsedColumn], readings: Callable[[Any], dict]) -> Any:
     """Return the convention of the columns that allow only one, if they agree."""
     votes = {key for c in columns if len(readings(c)) == 1 for key in readings(c)}
     return votes.pop() if len(votes) == 1 else None
 
 
-def _choose(readings: dict, convention: Any) -> tuple[Any, Bools]:
-    """Return a reading of numbers or of dates, and which values are in doubt."""
-    if convention in readings:
-        readings = {convention: readings[convention]}
-    first, last = next(iter(readings.values())), [*readings.values()][-1]
-    return first, np.zeros(len(first), bool) if first is last else first != last
+def choose(readings: dict, convention: Any) -> tuple[Any, Any, Bools]:
+    """Return a convention if any is settled, its reading, and the values in doubt."""
+    keys = [convention] if convention in readings else list(readings)
+    first, last = readings[keys[0]], readings[keys[-1]]
+    doubted = np.zeros(len(first), bool) if first is last else first != last
+    return keys[0] if len(keys) == 1 or doubted.any() else None, first, doubted
 
 
 def _convert(
-    column: ParsedColumn,
-    delimiter: str | None,
-    decimal: str | None,
-    dayfirst: bool | None,
+    column: ParsedColumn, delimiter: str | None, decimal: Any, dayfirst: Any
 ) -> Any:
     """Return (rows,) numbers, dates, durations, booleans or text: the first to fit."""
-    values = column.values
-    if column.is_text or not (column.has_digits and len(values)):
-        return _as_words(column)
     if column.numbers:
         return _as_numbers(column, delimiter, decimal)
     if column.dates.readings:
         return _as_dates(column, dayfirst)
-    if (spans := durations(values)) is not None:
-        return column.expand(pd.array(spans))
-    _warn_of_stray_text(column)
-    return column.text()
-
-
-def _as_words(column: ParsedColumn) -> Any:
-    first = "".join(column.values[:1].to_pylist()).lower()
-    if first in ("true", "false") and not column.is_text:
-        words = pc.ascii_lower(column.values)
-        flags = np.asarray(pc.equal(words, "true"))
-        if (flags | np.asarray(pc.equal(words, "false"))).all():
-            return column.expand(flags if column.present.all() else pd.array(flags))
+    if column.are_booleans():
+        flags = np.asarray(pc.equal(pc.ascii_lower(column.values), "true"))
+        return column.expand(flags if column.present.all() else pd.array(flags))
+    if column.has_digits:
+        if (spans := durations(column.values)) is not None:
+            return column.expand(pd.array(spans))
+        _warn_of_stray_text(column)
     return column.text()
 
 
 def _as_numbers(
     column: ParsedColumn, delimiter: str | None, decimal: str | None
 ) -> Any:
-    numbers, doubted = _choose(column.numbers, decimal)
+    mark, numbers, doubted = choose(column.numbers, decimal)
+    column.convention = {"decimal": mark, "unit": units_of(column.values)}
     at = int(doubted.argmax())
-    # A point is a decimal point, except in the files of decimal-comma locales.
-    if doubted[at] and (delimiter == ";" or "," in column.values[at].as_py()):
+    # A point is a decimal point, unless there is a sign of a decimal-comma locale.
+    if doubted[at] and (delimiter == ";" or {",", "€"} & {*column.values[at].as_py()}):
         raise ValueError(
             f"{column.locate(doubted)}, which may be {column.numbers['.'][at]} or "
             f"{column.numbers[','][at]}. Pass {option('decimal', '.')} or "
@@ -201,11 +192,9 @@ def _as_numbers(
         )
     codes, are_codes = like_part_numbers(column.values, numbers)
     if codes.any():
-        result = (
-            "the column is left as text" if are_codes else "it was read as a number"
-        )
+        end = "the column is left as text" if are_codes else "it was read as a number"
         warn_user(
-            f"{column.locate(codes)}, which may be a code or a power of ten; {result}."
+            f"{column.locate(codes)}, which may be a code or a power of ten; {end}."
         )
     # A gap turns integers into floats, which would round those above 2**53.
     rounded = numbers.dtype.kind == "i" and not column.present.all()
@@ -215,7 +204,8 @@ def _as_numbers(
 
 
 def _as_dates(column: ParsedColumn, dayfirst: bool | None) -> Any:
-    dates, doubted = _choose(column.dates.readings, dayfirst)
+    order, dates, doubted = choose(column.dates.readings, dayfirst)
+    column.convention = {"dayfirst": order}
     if doubted.any():
         warn_user(
             f"{column.locate(doubted)}, where the day or the month may come first, so "
@@ -241,21 +231,29 @@ def _warn_of_stray_text(column: ParsedColumn) -> None:
         if fit(column.values[:SAMPLE]).mean() < 0.5:
             continue
         stray, counts = ~fit(column.values), np.bincount(column.codes)[column.present]
-        is_varied = len(pc.unique(column.values.filter(~stray))) > 2
-        if is_varied and 0 < counts[stray].sum() <= max(1, counts.sum() / 20):
+        good, bad = (len(pc.unique(column.values.filter(f))) for f in (~stray, stray))
+        is_rare = counts[stray].sum() <= max(1, counts.sum() / 20)
+        # A word such as "unknown" may be frequent. But ">20", or 2, 4 and "more", are
+        # levels.
+        are_words = bad <= 3 and not matching(column.values, r"\d")[stray].any()
+        if bad and ((good > 2 and is_rare) or (good > 12 and are_words)):
             warn_user(
                 f"{column.locate(stray)}, which otherwise holds mostly {kind}, so the "
                 "column is left as text. Mend the value or leave it blank."
             )
-        elif kind == "dates" and is_varied and not stray.any():
+        elif good > 2 and not bad and (kind == "dates" or units_of(column.values)):
             warn_user(
-                f"Column {quote(column.name)} looks like dates, but they are not all "
-                "real ones in one order of day and month, so it is left as text."
+                f"Column {quote(column.name)} looks like {kind}, but they are not all "
+                "real ones written in one way, so it is left as text."
             )
 
 
+def spelling(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+
+
 def warn_of_spellings(columns: dict[str, Texts]) -> None:
-    """Name the categories that differ only in case, as yes and YES do."""
+    """Name the categories that barely differ, as yes, YES and Yes. do."""
     found = []
     for name, texts in columns.items():
         # Free text and identifiers have too many values to be meant as categories.
@@ -263,14 +261,14 @@ def warn_of_spellings(columns: dict[str, Texts]) -> None:
             continue
         alike: dict[str, list[str]] = {}
         for value in pc.unique(texts).drop_null().to_pylist():
-            alike.setdefault(value.casefold(), []).append(value)
+            alike.setdefault(spelling(value), []).append(value)
         if spellings := [words for words in alike.values() if words[1:]]:
             named = "; ".join(map(listing, spellings[:3]))
             found.append(f"column {quote(name)} has {named}")
     if found:
         more = f", and {len(found) - 3} more columns are alike" * (len(found) > 3)
         warn_user(
-            "Values that differ only in case are kept apart: "
+            "Values that differ only in case, width or a full stop are kept apart: "
             f"{', and '.join(found[:3])}{more}. If they mean the same, write them "
             "alike."
         )
