@@ -126,12 +126,12 @@ def read_file(
 ) -> tuple[pd.DataFrame, list[str], Conventions]:
     """Return `read_table`'s frame, the columns that KEEL omits, and the guesses."""
     content = read_content(path, options)
-    from ._types import ParsedColumn, RawTable, typed_frame
+    from ._types import RawTable, typed_frame, unlabelled_rows
 
     if isinstance(content, RawTable):
         name = None if target is None else find_column(content.columns, target)
         # Notes, units and footers have no label, and must go before types are set.
-        if name and (gaps := ParsedColumn(name, content).gaps()).any():
+        if name and (gaps := unlabelled_rows(content, name)).any():
             content = content.take(_labelled(gaps, name))
         frame, conventions = typed_frame(content, options)
     else:

@@ -26,7 +26,7 @@ from ._numbers import (
     units_of,
 )
 from ._options import Options
-from ._raw_table import RawTable, Texts, tidy
+from ._raw_table import RawTable, Texts, in_full, tidy
 
 #: Missing in any column.
 _MISSING = pa.array(["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"])
@@ -119,6 +119,16 @@ class ParsedColumn:
         row = int(np.argmax(self.codes == np.flatnonzero(self.present)[index]))
         value = quote(self.values[index].as_py())
         return f"Line {self.line_of(row)} has {value} in column {quote(self.name)}"
+
+
+def unlabelled_rows(raw: RawTable, target: str) -> Bools:
+    """Mark the rows with no label, and notes that stand alone in the labels' column."""
+    labels, others = ParsedColumn(target, raw), raw.columns.keys() - {target}
+    cells = pc.dictionary_encode(labels.texts).indices.to_numpy()[labels.codes]
+    rows = np.flatnonzero(np.bincount(cells)[cells] == 1)[: None if others else 0]
+    for name in others:
+        rows = rows[np.asarray(pc.equal(in_full(raw.columns[name].take(rows)), ""))]
+    return labels.gaps() | np.isin(np.arange(len(cells)), rows)
 
 
 def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventions]:

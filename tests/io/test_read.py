@@ -265,6 +265,13 @@ def test_rows_with_no_label_set_no_types(read, labels, gap):
     assert_frame_equal(frame, read(f"n,day,y\n{rows}"))
 
 
+def test_a_note_alone_in_the_labels_column_is_no_class(read):
+    rows = "y,n\na,1\na,\nb,3\nc,4\n"
+    with pytest.warns(UserWarning, match="Dropped 1 of 5 rows"):
+        frame = read(f"{rows}Source: us,\n", target="y")
+    assert_frame_equal(frame, read(rows))
+
+
 def test_lines_are_counted_past_the_rows_that_are_dropped(refusal):
     with pytest.warns(UserWarning, match="Dropped 1"):
         assert refusal("n;y\nkg;\n1.234;a\n", target="y").startswith("Line 3 ")
