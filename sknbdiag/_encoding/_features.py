@@ -104,18 +104,20 @@ class Bins:
         return np.arange(self.n_levels)
 
     def cell_labels(self, cells: list[Ints]) -> list[str]:
-        """Name cells, each of which is a run of levels."""
-        labels, ends = self.labels(), ["-inf", *self._edge_labels(), "inf"]
-        if self.values is not None:
-            runs = (f"{labels[run[0]]} to {labels[run[-1]]}" for run in cells)
-        else:
-            runs = (
-                _interval(ends[run[0]], ends[min(run[-1], len(self.cuts)) + 1])
-                for run in cells
-            )
+        """Name cells, each of which is a run of levels.
+
+        Once any bins are merged, all are named by their edges. Ranges of training
+        values would leave gaps, and not say where a value between them goes.
+        """
+        if all(len(run) == 1 for run in cells):
+            labels = self.labels()
+            return [labels[run[0]] for run in cells]
+        ends, last = ["-inf", *self._edge_labels(), "inf"], len(self.cuts)
         return [
-            words if len(run) > 1 else labels[run[0]]
-            for run, words in zip(cells, runs, strict=True)
+            _interval(ends[run[0]], ends[min(run[-1], last) + 1])
+            if run[0] <= last
+            else MISSING
+            for run in cells
         ]
 
     def phrases(self, name: str) -> list[str]:

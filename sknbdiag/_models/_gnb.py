@@ -11,11 +11,10 @@ from .._base._parameters import GIB, checked_by, options
 from .._base._typing import Bools, Floats, Floats32, Ints, Table
 from .._encoding._blocks import Block
 from .._numerics._measures import SMOOTHINGS, single_probability
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByRows
 from ._kernels import sum_dense
 from ._matching import best_first, match_ranked, qualifies
 from ._parameters import ModelParameters, PairParameters
-from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms, by_row_and_class
@@ -135,7 +134,7 @@ class AsymmetricParameters(PairParameters):
     matching: str = checked_by(options("per_class", "shared"))
 
 
-class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
+class BaseGNB(ProfiledByRows):
     """Adds the choice of pairs to the counting classifier's parameters."""
 
     _parameters_type = PairParameters

@@ -7,10 +7,9 @@ import numpy as np
 from .._base._typing import Bools, Floats
 from .._encoding._blocks import Block
 from .._numerics._measures import smoothed
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByRows
 from ._factors import Factors
 from ._parameters import ModelParameters
-from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms
@@ -84,7 +83,7 @@ class HNBScorer(Scorer):
         return [terms]
 
 
-class HNB(CountingClassifier, WithContributions[ModelParameters]):
+class HNB(ProfiledByRows):
     """Hidden naive Bayes (Jiang, Zhang and Cai, 2009).
 
     Each feature has a hidden parent: its factor is the mean over the other features

@@ -1,7 +1,7 @@
 """Naive Bayes on categories and bins."""
 
 from .._encoding._blocks import Block
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
@@ -15,7 +15,7 @@ class NaiveScorer(Scorer):
         return []
 
 
-class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
+class NaiveBayes(ProfiledByCounts, WithTermTables[ModelParameters]):
     """Naive Bayes on a table of any column types.
 
     The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /

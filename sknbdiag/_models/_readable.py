@@ -1,5 +1,6 @@
 """The public methods that take a score apart, for the classifiers that allow it."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -9,13 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base._parallel import thread_each
 from .._base._typing import Floats, Ints, Table, Values
+from .._counts._counting import Batch
 from .._encoding._column import objects
 from .._encoding._column_choices import column_position
 from .._encoding._encoder import Encoder
+from .._encoding._target import unlabelled
 from .._encoding._tokens import KIND_NAMES
 from .._fitting._table_estimator import Parameters
 from ._additive import AdditiveModel, Term, shown_values
 from ._classifier import BaseClassifier
+from ._drift import Baseline, drift_table
+from ._profile import Profile, add_up_rows
 from ._terms import SEPARATOR, joined_names
 from ._text_terms import TextTerm
 
@@ -56,6 +61,60 @@ class WithContributions(BaseClassifier[Parameters]):
         width = max(model.block_width(), len(encoder.column_of))
         thread_each(fill, table.blocks(width), self.n_jobs)
         return out[:, 0] if is_odds else out
+
+    def drift(self, X: Any) -> Table:
+        """Compare new rows with the training rows, column by column.
+
+        It needs no labels, and no training rows. Those count by their weights.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``. Unseen categories are reported here,
+            whatever ``handle_unknown`` is.
+
+        Returns
+        -------
+        dict of ndarray
+            A line for each ``feature``. ``stability`` is the population stability
+            index, on up to 16 buckets; of a text, it is the largest among the shares of
+            rows that hold each common word. ``missing``, ``missing_before`` and
+            ``unseen`` are shares of the rows. ``drifted`` says that the index is at
+            least 0.1, and beyond chance.
+
+            ``shift`` is how far the feature's mean contribution has moved. The shifts
+            sum to the move in the mean of `decision_function`. With other than two
+            classes, each has a column ``shift_<label>`` that sums to the move in its
+            `predict_joint_log_proba`, and ``shift`` is the most that any log-odds moved.
+
+        Notes
+        -----
+        `SymmetricGNB`, `AsymmetricGNB` and `HNB` have terms whose training mean no
+        counts give. It is estimated from a sample if the table had over a million
+        cells, and batch by batch under ``partial_fit``. Only ``shift`` depends on it.
+        """
+        table, model, encoder = self._read_fitted(X), self._additive(), self._encoder
+        baseline, target = self._baseline(), unlabelled(table.shape[0], None)
+        batch = Batch(table, target, encoder.bind(table), self.n_jobs)
+        now = Profile.of_sums(model, add_up_rows(model, batch))
+        return drift_table(model, encoder, self.classes_, baseline, now, table)
+
+    @abstractmethod
+    def _profile(self) -> Profile:
+        """Return the training rows as the model sees them."""
+
+    def _baseline(self) -> Baseline:
+        profile, least = self._profile(), self._fitted_parameters.min_frequency or 0
+        least *= profile.total if least < 1 else 1
+        return Baseline(profile, least, np.arange(len(profile.levels)))
+
+
+def refit_for(model: Any, caller: str, lacking: str) -> ValueError:
+    """Return the error for a model that was stored without what ``caller`` needs."""
+    return ValueError(
+        f"This {type(model).__name__} was fitted by an earlier sknbdiag, which did not "
+        f"keep {lacking}. Refit it to use {caller}."
+    )
 
 
 class WithTermTables(WithContributions[Parameters]):

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._typing import Bools, Floats, Ints, Table
 from .._encoding._blocks import Block
 from ._additive import AdditiveModel, Interactions, Term, normal_margins
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
 from ._readable import WithTermTables
 from ._scorer import Scorer
@@ -126,7 +126,7 @@ def spanning_tree(weights: Floats, members: Bools, merits: Floats) -> Ints:
     return parents
 
 
-class TAN(CountingClassifier, WithTermTables[ModelParameters]):
+class TAN(ProfiledByCounts, WithTermTables[ModelParameters]):
     """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
 
     The features form the maximum spanning tree on I(X_i;X_j|C), rooted at the one

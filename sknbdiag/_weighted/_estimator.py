@@ -1,5 +1,6 @@
 """The public estimator."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,12 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parallel import n_threads, one_blas_thread
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Table
+from .._base._typing import Ints, Table
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
-from .._models._readable import WithTermTables
+from .._models._drift import Baseline
+from .._models._profile import Profile, add_up_rows
+from .._models._readable import WithTermTables, refit_for
 from .._models._terms import Importances, joined_names
 from .._models._text_terms import TextTerm
 from ._codes import tail_cuts
@@ -121,7 +124,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _parameters_type = WeightedParameters
-    _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking")
+    _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking", "_training")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(
@@ -194,13 +197,44 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model, weights = fit_terms(parameters, training)
+            model, weights, worth = fit_terms(parameters, training)
+            # The terms' own counts may be a sample's, so all the rows are read again.
+            sums = training.add_up(partial(add_up_rows, model))
+        profile = Profile.of_sums(model, sums)
+        self._training: Profile | None = profile._replace(
+            n_rows=min(profile.n_rows, worth),
+            tokens={j: term.counts for j, term in model.texts.items()},
+        )
         self._model, self._ranking = model, _ranked_terms(model, weights)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes
 
     def _additive(self) -> AdditiveModel:
         return self._model
+
+    def _profile(self) -> Profile:
+        if self._training is not None:
+            return self._training
+        # It was stored without one. Its cells' counts stand at their first levels.
+        model, cell_of = self._model, self._cell_of()
+        assert model.cells is not None
+        levels = model.cells.counts * (cell_of == np.arange(len(cell_of)))
+        total = float(np.bincount(model.feature_of, levels).max())
+        return Profile.of_counts(model, self._encoder, total, total, levels)
+
+    def _baseline(self) -> Baseline:
+        baseline = super()._baseline()
+        if self._training is None:
+            return baseline._replace(cell_of=self._cell_of())
+        return baseline
+
+    def _cell_of(self) -> Ints:
+        """Return, by level, the first level of its single feature's cell."""
+        if (cells := self._model.cells) is None:
+            raise refit_for(self, "drift", "the counts of its cells")
+        cell = self._model.offsets[self._model.feature_of] + cells.codes
+        _, first, index = np.unique(cell, return_index=True, return_inverse=True)
+        return first[index]
 
     @property
     def terms_(self) -> Table:
@@ -227,12 +261,15 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     def _export(self) -> State:
         model = _export_model(self._model)
-        return super()._export() | {"model": model, "terms": self._ranking}
+        training = self._training and self._training.export()
+        own = {"model": model, "terms": self._ranking, "training": training}
+        return super()._export() | own
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
         self._model = _restore_model(state["model"], self._encoder)
-        self._ranking = state["terms"]
+        self._ranking, training = state["terms"], state.get("training")
+        self._training = training and Profile.restore(training, self._model)
 
 
 def _ranked_terms(model: AdditiveModel, weights: dict[tuple[int, ...], float]) -> Table:

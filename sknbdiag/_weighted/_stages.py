@@ -29,9 +29,10 @@ from ._weighing import Weighed, intercept_classes, up_to_order, weigh_terms
 
 def fit_terms(
     parameters: WeightedParameters, training: TrainingSet
-) -> tuple[AdditiveModel, TermWeights]:
-    """Return the model, and the weights of its terms."""
-    return next(fits_by_order(parameters, training))
+) -> tuple[AdditiveModel, TermWeights, float]:
+    """Return the model, its terms' weights, and how many independent rows it had."""
+    counted = count_levels(parameters, training, TUNING)
+    return *next(_fits(counted)), float(counted.class_counts.sum())
 
 
 def fits_by_order(
@@ -43,8 +44,12 @@ def fits_by_order(
     again without the triples. Order 1 is searched anew, which is cheap: the pairs took
     up much of what single features must now say alone.
     """
+    return _fits(count_levels(parameters, training, TUNING))
+
+
+def _fits(counted: Counted) -> Iterator[tuple[AdditiveModel, TermWeights]]:
+    parameters, training = counted.parameters, counted.training
     class_prior = ClassPrior.of(parameters, training.classes)
-    counted = count_levels(parameters, training, TUNING)
     levels, most = counted.levels, counted.constraints.max_order
     log_prior = np.log(class_prior.probabilities(counted.class_counts))
     empty = Draft(log_prior, np.zeros(levels.counts.shape), [], {})

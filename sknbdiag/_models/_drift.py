@@ -1,0 +1,268 @@
+"""How new rows differ from the training rows, column by column.
+
+A column's levels are gathered into a few buckets, whose shares are compared. It has
+drifted if they differ both by more than chance and by enough to matter.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._base._typing import Bools, Floats, Ints, Table, Values
+from .._encoding._encoder import Encoder
+from .._encoding._input import Input
+from .._encoding._tokens import WORD
+from .._encoding._vocabulary import Texts
+from ._additive import AdditiveModel
+from ._profile import Profile
+
+#: The stability index from which a column has moved, by credit scoring's convention.
+LEAST_DRIFT = 0.1
+#: The chance that any column of an unchanged table passes the test.
+_FALSE_ALARMS = 1e-4
+#: The training shares at which buckets end. The tails have their own, or a column that
+#: is mostly 0 could change its units unnoticed.
+_ENDS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
+#: After those buckets come the missing values', and the unseen or pooled ones'.
+_MISSING, _UNSEEN = len(_ENDS) + 1, len(_ENDS) + 2
+#: An empty bucket counts as half a row, but never as a smaller share than this.
+_LEAST_SHARE = 1e-4
+#: The commonest words of a text column, which are those that are watched.
+_WATCHED_WORDS = 100
+
+
+class Baseline(NamedTuple):
+    """The training rows' ``profile``.
+
+    A category under the weight ``least`` was pooled. ``cell_of`` is by level: the first
+    of the levels that were counted together with it.
+    """
+
+    profile: Profile
+    least: float
+    cell_of: Ints
+
+
+def drift_table(
+    model: AdditiveModel,
+    encoder: Encoder,
+    classes: Values,
+    baseline: Baseline,
+    now: Profile,
+    table: Input,
+) -> Table:
+    """Return the table of ``drift``, given the profile of ``table``."""
+    before = baseline.profile
+    old, new = _buckets(encoder, baseline, now, _gaps(encoder, table))
+    missing_before, missing = old[:, _MISSING].copy(), new[:, _MISSING].copy()
+    unseen = new[:, _UNSEEN].copy()
+    for j, feature in encoder.features.categories.items():
+        unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
+    _expect_new_categories(old, new, encoder, baseline)
+
+    def compare(old: Floats, new: Floats) -> tuple[Floats, Floats]:
+        return _compare(old, new, before.n_rows, now.n_rows)
+
+    stability, chance = compare(old, new)
+    unread = encoder.without_levels
+    stability[unread], chance[unread], unseen[unread] = 0, 1, 0
+    missing_before[unread] = np.nan
+    drifted = _has_drifted(stability, chance, encoder)
+    for j, term in model.texts.items():
+        texts = Texts(term.vocabulary, table.column(encoder.column_of[j]))
+        found = _text_drift(texts, j, before, now, compare)
+        stability[j] = max(stability[j], found.stability.max())
+        drifted[j] |= _has_drifted(found.stability, found.chance, encoder).any()
+        if j in unread:
+            missing_before[j], missing[j], unseen[j] = found.shares
+
+    first = np.flatnonzero(np.diff(encoder.column_of, prepend=-1))
+    moves = np.add.reduceat(now.means(model) - before.means(model), first)
+    return {
+        "feature": encoder.names[first],
+        "stability": np.maximum.reduceat(stability, first),
+        "missing": missing[first],
+        "missing_before": missing_before[first],
+        "unseen": np.maximum.reduceat(unseen, first),
+        **_shifts(moves, classes),
+        "drifted": np.logical_or.reduceat(drifted, first),
+    }
+
+
+def _shifts(moves: Floats, classes: Values) -> Table:
+    """Return the columns for the (columns, classes) moves of the mean scores."""
+    if len(classes) == 2:
+        return {"shift": moves[:, 1] - moves[:, 0]}
+    by_class = zip(classes.tolist(), moves.T.copy(), strict=True)
+    return {"shift": np.ptp(moves, axis=1)} | {f"shift_{c}": v for c, v in by_class}
+
+
+def _has_drifted(stability: Floats, chance: Floats, encoder: Encoder) -> Bools:
+    is_real = chance < _FALSE_ALARMS / len(encoder.column_of)
+    return np.asarray(is_real & (stability >= LEAST_DRIFT))
+
+
+def _gaps(encoder: Encoder, table: Input) -> Floats:
+    """Return each feature's share of missing values, which its levels may not tell."""
+    n_rows, n_columns = table.shape
+    if table.is_sparse:
+        matrix = table.matrix
+        gaps = np.bincount(matrix.indices[matrix.data != matrix.data], None, n_columns)
+    else:
+        gaps = np.zeros(n_columns, int)
+        for c in encoder.column_of[encoder.n_bins == 0].tolist():
+            gaps[c] = np.count_nonzero(table.column(c).gaps())
+    return np.asarray(gaps[encoder.column_of] / n_rows)
+
+
+def _buckets(
+    encoder: Encoder, baseline: Baseline, now: Profile, gaps: Floats
+) -> tuple[Floats, Floats]:
+    """Return the (features, buckets) shares of the training rows and of the new ones.
+
+    A bucket is a run of levels, even of categories. Gathering the commonest would
+    favour those that were common by luck, and a fresh sample would then differ.
+    """
+    feature_of, offsets = encoder.feature_of, encoder.offsets
+    n_features, before = len(offsets) - 1, baseline.profile
+    bucket = np.arange(offsets[-1]) - offsets[feature_of]
+    is_value = np.ones(offsets[-1], bool)
+    is_value[offsets[1:][encoder.has_missing] - 1] = False
+    pools = [
+        offsets[j] + feature.unseen_level
+        for j, feature in encoder.features.categories.items()
+        if feature.unseen_level >= 0
+    ]
+    weights = before.levels / before.total * is_value
+    weights[pools] = 0
+    running = np.append(0, weights.cumsum())
+    starts, sums = running[offsets[:-1]], np.diff(running[offsets])
+    middles = running[1:] - weights / 2 - starts[feature_of]
+    middles /= np.maximum(sums, 1e-300)[feature_of]
+    is_long = (np.diff(offsets) - encoder.has_missing > _MISSING)[feature_of]
+    bucket[is_long] = _ENDS.searchsorted(middles[is_long].round(9))
+    bucket[~is_value], bucket[pools] = _MISSING, _UNSEEN
+    index = feature_of * (_UNSEEN + 1) + bucket[baseline.cell_of]
+
+    def shares(rows: Profile, gaps: Floats | float) -> Floats:
+        found = np.bincount(index, rows.levels, n_features * (_UNSEEN + 1))
+        found = found.reshape(n_features, -1) / rows.total
+        # A row with no level holds an ignored gap, or else an unseen category.
+        rest = 1 - found.sum(axis=1)
+        rest[rest < 1e-11] = 0
+        ignored = np.minimum(rest, gaps * ~encoder.has_missing)
+        ignored = np.where(encoder.n_bins > 0, rest, ignored)
+        found[:, _MISSING] += ignored
+        found[:, _UNSEEN] += np.where(rest - ignored < 1e-11, 0, rest - ignored)
+        return found
+
+    return shares(before, 1.0), shares(now, gaps)
+
+
+def _expect_new_categories(
+    old: Floats, new: Floats, encoder: Encoder, baseline: Baseline
+) -> None:
+    """Move to the ``old`` unseen bucket what a fresh sample may well bring.
+
+    Had a training row been new, it would be unseen if it alone gave its category a
+    level (Good 1953). Weights and copies blur which rows those are, so all categories
+    within a row or two of that stand as a bound.
+    """
+    before = baseline.profile
+    row = before.total / before.n_rows
+    for j in np.flatnonzero(new[:, _UNSEEN] > old[:, _UNSEEN]).tolist():
+        n_values = len(encoder.features.categories[j].values)
+        if weights := before.levels[encoder.offsets[j] :][:n_values].tolist():
+            # If even the rarest of many categories has a few rows, all were copied.
+            unit = np.clip(min(weights), row, 3 * row)
+            reach = max(baseline.least, unit) + 1.5 * unit
+            bound = sum(weight for weight in weights if weight < reach) / before.total
+            moved = min(bound, new[j, _UNSEEN] - old[j, _UNSEEN])
+            old[j, :_MISSING] *= max(1 - moved / (sum(weights) / before.total), 0)
+            old[j, _UNSEEN] += moved
+
+
+def _compare(old: Floats, new: Floats, n: float, m: float) -> tuple[Floats, Floats]:
+    """Return the stability index of each line of shares, and its G-test's p-value.
+
+    ``old`` and ``new`` are (lines, buckets), and are shares of ``n`` and ``m`` rows.
+    """
+    least = np.clip(0.5 / min(n, m), _LEAST_SHARE, 0.01)
+    p, q = np.maximum(old, least), np.maximum(new, least)
+    stability = ((q - p) * np.log(q / p)).sum(axis=1)
+    both = (n * old + m * new) / (n + m)
+    g = 2 * (n * special.rel_entr(old, both) + m * special.rel_entr(new, both))
+    freedom = np.maximum(np.count_nonzero(both, axis=1) - 1, 1)
+    return stability, special.chdtrc(freedom, np.maximum(g.sum(axis=1), 0))
+
+
+class _TextDrift(NamedTuple):
+    """The (tests,) results, and the shares missing before, missing now, and unseen."""
+
+    stability: Floats
+    chance: Floats
+    shares: tuple[float, float, float]
+
+
+def _text_drift(
+    texts: Texts,
+    j: int,
+    before: Profile,
+    now: Profile,
+    compare: Callable[[Floats, Floats], tuple[Floats, Floats]],
+) -> _TextDrift:
+    """Compare the share of rows that are empty, and that hold each common word.
+
+    A text's words come together, so they are not independent draws. Rows are.
+    """
+    vocabulary = texts.vocabulary
+    old, new = before.tokens[j] / before.total, now.tokens[j] / now.total
+    silent, is_empty = now.silent[j] / now.total, vocabulary.strings == ""
+    if is_empty.any():  # an empty text has a token of its own, if several were
+        missing, unseen = new[is_empty].sum(), silent
+    else:
+        missing = np.mean(texts.lengths() == 0)
+        unseen = max(silent - missing, 0)
+    words = np.flatnonzero((vocabulary.kinds == WORD) & ~is_empty)
+    watched = words[np.argsort(-old[words], kind="stable")[:_WATCHED_WORDS]]
+    shares = (
+        np.append(old[watched], old[is_empty].sum()).clip(0, 1),
+        np.append(new[watched], missing).clip(0, 1),
+    )
+    stability, chance = compare(*(np.column_stack([s, 1 - s]) for s in shares))
+    # Any of the words might have been among the commonest by luck.
+    chance *= len(words) + 1
+    return _TextDrift(stability, chance, (shares[0][-1], missing, unseen))
+
+
+def drift_in_words(drift: Table, most: int = 5) -> list[str]:
+    """Return a heading, and a line for each drifted column; or none if none has.
+
+    ``drift`` is that method's table. The ``most`` that moved the score most are named.
+    """
+    found = np.flatnonzero(drift["drifted"])
+    if not len(found):
+        return []
+    found = found[np.argsort(-np.abs(drift["shift"][found]), kind="stable")]
+    lines = [
+        f"{len(found):,} of {len(drift['feature']):,} columns "
+        f"{'has' if len(found) == 1 else 'have'} drifted since training:"
+    ]
+    has_sign = not any(name.startswith("shift_") for name in drift)
+    for c in found[:most].tolist():
+        missing, before = drift["missing"][c], drift["missing_before"][c]
+        causes = []
+        if abs(missing - before) >= 0.02:
+            causes.append(f"{missing:.0%} missing, against {before:.0%} in training")
+        if drift["unseen"][c] >= 0.02:
+            causes.append(f"{drift['unseen'][c]:.0%} unseen values")
+        causes = causes or [f"other values (stability {drift['stability'][c]:.2f})"]
+        shift = drift["shift"][c]
+        move = f"{shift:+.2f}" if has_sign else f"up to {shift:.2f}"
+        lines.append(
+            f"  {drift['feature'][c]!r}: {'; '.join(causes)}. It moves the mean "
+            f"log-odds by {move}."
+        )
+    return lines + [f"  and {len(found) - most:,} more."] * (len(found) > most)
