@@ -180,9 +180,9 @@ def _names(encoder: State) -> list[str]:
 
 
 def _from_version_3(owner: type, state: State) -> State:
-    """Read no text, count the rows, name the groups' members, and update encoders."""
+    """Add no text and no costs, count rows, name groups' members, update encoders."""
     if "class_prior" in state["attributes"]:  # all but the Discretizer
-        added, fitted = {"text_features": None}, state["fitted"]
+        added, fitted = {"text_features": None, "costs": None}, state["fitted"]
         fitted = fitted and fitted | {"settings": added | fitted["settings"]}
         state = state | {"attributes": added | state["attributes"], "fitted": fitted}
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:

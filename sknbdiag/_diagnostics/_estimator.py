@@ -220,6 +220,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         n_jobs: int | None = None,
         max_memory: float = GIB,
         subsample: int | None = 10_000,
@@ -244,6 +245,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.costs = costs
         self.n_jobs = n_jobs
         self.max_memory = max_memory
         self.subsample = subsample

@@ -19,6 +19,7 @@ from .._encoding._input import Input
 from .._fitting._table_estimator import Parameters, TableEstimator
 from .._numerics._softmax import log_softmax, softmax
 from ._additive import AdditiveModel
+from ._costs import COSTS, decide, read_costs
 from ._terms import Importances, RowTerms, explanation
 from ._text_terms import TextTerm
 
@@ -37,6 +38,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
 
     classes_: Values
     max_memory: float
+    costs: Any = None
     handle_unknown: str = "ignore"
 
     @abstractmethod
@@ -115,7 +117,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         )
 
     def predict(self, X: Any) -> Values:
-        """Return each row's most probable class.
+        """Return each row's most probable class, or with ``costs`` the cheapest.
 
         Parameters
         ----------
@@ -126,7 +128,10 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._predict(X, lambda s: self.classes_[s.argmax(axis=1)])
+        if self.costs is None:
+            return self._predict(X, lambda s: self.classes_[s.argmax(axis=1)])
+        matrix = cost_matrix(self)
+        return self._predict(X, lambda s: self.classes_[decide(softmax(s), matrix)])
 
     def predict_proba(self, X: Any) -> Floats:
         """Return P(class | row), as (n_samples, n_classes) in ``classes_`` order."""
@@ -141,7 +146,10 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         return self._predict(X, lambda scores: scores)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return ``classes_[1]``'s log-odds, or with more classes log probabilities."""
+        """Return ``classes_[1]``'s log-odds, or with more classes log probabilities.
+
+        They do not depend on ``costs``, which move the threshold away from 0.
+        """
         return self._predict(
             X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else log_softmax(s)
         )
@@ -223,6 +231,16 @@ def encoder_of(model: Any) -> Encoder:
         )
     check_is_fitted(model)
     return model._encoder
+
+
+def cost_matrix(model: Any) -> Floats | None:
+    """Return a fitted classifier's (true, predicted) costs, or None if it has none.
+
+    They are those of its ``costs`` now, as no part of a fit depends on them.
+    """
+    encoder_of(model)
+    check_parameter(type(model).__name__, "costs", model.costs, COSTS)
+    return read_costs(model.costs, model.classes_)
 
 
 def importances_of(model: Any) -> tuple[Importances, Encoder]:

@@ -17,6 +17,7 @@ from .._fitting._batches import NextBatch
 from .._fitting._table_estimator import fit_estimator
 from .._fitting._training import Progress, TrainingSet
 from ._classifier import BaseClassifier
+from ._costs import read_costs
 from ._parameters import ModelParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
@@ -58,6 +59,7 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
@@ -71,11 +73,13 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.costs = costs
         self.handle_unknown = handle_unknown
         self.n_jobs = n_jobs
         self.max_memory = max_memory
 
     def _learn(self, parameters: ModelParameters, training: TrainingSet) -> None:
+        read_costs(parameters.costs, training.classes)  # to refuse them at once
         owner, kind, budget = type(self).__name__, self._scorer_type, None
         if kind.pair_bytes is not None:
             n_classes = len(training.classes)

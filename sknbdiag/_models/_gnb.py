@@ -153,6 +153,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
@@ -170,6 +171,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
             min_frequency=min_frequency,
             class_prior=class_prior,
             class_weight=class_weight,
+            costs=costs,
             handle_unknown=handle_unknown,
             n_jobs=n_jobs,
             max_memory=max_memory,
@@ -244,6 +246,10 @@ class SymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
@@ -330,6 +336,10 @@ class AsymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
@@ -393,6 +403,7 @@ class AsymmetricGNB(BaseGNB):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
@@ -411,6 +422,7 @@ class AsymmetricGNB(BaseGNB):
             min_frequency=min_frequency,
             class_prior=class_prior,
             class_weight=class_weight,
+            costs=costs,
             handle_unknown=handle_unknown,
             n_jobs=n_jobs,
             max_memory=max_memory,

@@ -1,6 +1,5 @@
 """The parameters that classifiers share, as checked records."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from .._base._parameters import (
     options,
 )
 from .._numerics._measures import SMOOTHINGS
+from ._costs import BY_CLASS, COSTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +29,8 @@ class ModelParameters(EncodingParameters):
     class_prior: Any = checked_by(
         NONE, options("uniform"), Rule(is_sequence, "a value per class")
     )
-    class_weight: Any = checked_by(
-        NONE,
-        options("balanced"),
-        Rule(
-            lambda v: isinstance(v, Mapping) and all(map(POSITIVE.test, v.values())),
-            "a dict from class labels to positive numbers",
-        ),
-    )
+    class_weight: Any = checked_by(NONE, options("balanced"), BY_CLASS)
+    costs: Any = checked_by(COSTS)
     max_memory: float = checked_by(Rule(POSITIVE.test, "a positive number of bytes"))
 
     def text_settings(self) -> TextSettings:

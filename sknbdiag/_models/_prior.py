@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base._typing import Floats, Values
 from .._numerics._measures import smoothed
+from ._costs import by_class
 from ._parameters import ModelParameters
 
 
@@ -19,18 +20,10 @@ class ClassPrior(NamedTuple):
     @classmethod
     def of(cls, parameters: ModelParameters, classes: Values) -> Self:
         given = _given_prior(parameters.class_prior, len(classes))
-        weight, labels = parameters.class_weight, classes.tolist()
+        weight = parameters.class_weight
         if weight is None or isinstance(weight, str):
             return cls(given, None, weight is not None)
-        # A fold may lack a class. But a key that matches none, beside a class that has
-        # no key, is a slip such as "1" for 1.
-        unknown = [label for label in weight if label not in labels]
-        if unknown and any(label not in weight for label in labels):
-            raise ValueError(
-                f"class_weight has the key {unknown[0]!r}, which is not among the "
-                f"classes {labels}."
-            )
-        return cls(given, np.array([weight.get(c, 1) for c in labels], float), False)
+        return cls(given, by_class("class_weight", weight, classes), False)
 
     def probabilities(self, class_counts: Floats) -> Floats:
         """Return P(c), shaped like the counts, whose last axis is the classes."""

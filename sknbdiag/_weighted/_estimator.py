@@ -14,6 +14,7 @@ from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
+from .._models._costs import read_costs
 from .._models._readable import WithTermTables
 from .._models._terms import Importances, joined_names
 from .._models._text_terms import TextTerm
@@ -69,6 +70,10 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     subsample : int or None, default=100_000
         The most rows that the weights are fitted on; a rare class is kept whole.
         Single features and pairs are counted on all rows.
@@ -140,6 +145,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         subsample: int | None = 100_000,
         random_state: Any = 0,
@@ -159,6 +165,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.costs = costs
         self.handle_unknown = handle_unknown
         self.subsample = subsample
         self.random_state = random_state
@@ -193,6 +200,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
+        read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
             model, weights = fit_terms(parameters, training)
         self._model, self._ranking = model, _ranked_terms(model, weights)
