@@ -15,6 +15,7 @@ from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
+from .._models._costs import read_costs
 from .._models._drift import Baseline
 from .._models._profile import Profile, add_up_rows
 from .._models._readable import WithTermTables, refit_for
@@ -72,6 +73,10 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     subsample : int or None, default=100_000
         The most rows that the weights are fitted on; a rare class is kept whole.
         Single features and pairs are counted on all rows.
@@ -143,6 +148,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         subsample: int | None = 100_000,
         random_state: Any = 0,
@@ -162,6 +168,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.costs = costs
         self.handle_unknown = handle_unknown
         self.subsample = subsample
         self.random_state = random_state
@@ -196,6 +203,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
+        read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
             model, weights, worth = fit_terms(parameters, training)
             # The terms' own counts may be a sample's, so all the rows are read again.
