@@ -24,7 +24,7 @@ PACKAGE = Path(sknbdiag.__file__).parent
 LAYERS = [
     {"_version"},
     {"_base"},
-    {"_numerics"},
+    {"_numerics", "_html"},
     {"_encoding"},
     {"_counts"},
     {"_fitting"},
@@ -64,7 +64,7 @@ def test_imports_point_up_the_layers():
 
 
 @pytest.mark.parametrize(
-    "leaf", ["theory", "plot", "io", "export", "dask", "_report", "_cli"]
+    "leaf", ["theory", "plot", "io", "export", "dask", "_html", "_report", "_cli"]
 )
 def test_leaves_read_no_private_attribute_of_another_object(leaf):
     for file in (PACKAGE / leaf).glob("*.py"):

@@ -10,8 +10,8 @@ from .._base._typing import Table
 from .._findings._causes import CAUSES
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, metric_of, printable, standard_scores
+from .._html._markup import listing
 from .._report._explanation import interactions_that_matter
-from .._report._markup import listing
 from .._report._next_steps import next_steps
 from .._report._sentences import what_was_analysed
 from .._validation._metrics import LOG_LOSS

@@ -95,7 +95,7 @@ class Bins:
         if self.values is not None:
             labels = [describe(value, self.kind) for value in self.values.tolist()]
         else:
-            ends = pairwise(["-inf", *self._edge_labels(), "inf"])
+            ends = pairwise(["-inf", *self.edge_labels(), "inf"])
             labels = [_interval(low, high) for low, high in ends]
         return labels + [MISSING] * self.has_missing
 
@@ -112,7 +112,7 @@ class Bins:
         if all(len(run) == 1 for run in cells):
             labels = self.labels()
             return [labels[run[0]] for run in cells]
-        ends, last = ["-inf", *self._edge_labels(), "inf"], len(self.cuts)
+        ends, last = ["-inf", *self.edge_labels(), "inf"], len(self.cuts)
         return [
             _interval(ends[run[0]], ends[min(run[-1], last) + 1])
             if run[0] <= last
@@ -125,7 +125,8 @@ class Bins:
         phrases = [f"{name} {verb} {label}" for label in self.labels()]
         return _with_missing(phrases, name, self.has_missing)
 
-    def _edge_labels(self) -> list[str]:
+    def edge_labels(self) -> list[str]:
+        """Return the cuts in words."""
         if self.origin:
             return list(map(str, self.edges()))
         if self.kind != "number":

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
+from .._base._typing import Floats
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
-from .._encoding._tokens import RUN, WORD, original_spans, with_holders
+from .._encoding._tokens import WORD, original_spans, with_holders
 from .._encoding._vocabulary import Texts, Vocabulary, token_keys
+from .._models._class_words import ClassWords, against_the_rest, class_words
 from .._models._classifier import importances_of, text_terms
 from .._models._text_terms import TextTerm
 
@@ -19,14 +20,6 @@ _SHOWN, _MOST_TRIED = 320, 200
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_WORDS = 3, 8, 12
 #: Stands for a word that only one training text holds.
 HIDDEN = "…"
-
-
-class ClassWords(NamedTuple):
-    """The ``words`` that speak most for one class, and their (words,) ``values``."""
-
-    label: Any
-    words: list[str]
-    values: Floats
 
 
 class Words(NamedTuple):
@@ -64,34 +57,13 @@ def words_of(
     return found
 
 
-def class_words(
-    term: TextTerm, classes: Any, chosen: Ints, top: int
-) -> list[ClassWords]:
-    """Return each ``chosen`` class's words and word pairs, by falling value.
-
-    A value is against the mean of the other classes. Words are chosen by that times the
-    root of their count, or those of two rows would lead.
-    """
-    values, vocabulary = term.with_runs(), term.vocabulary
-    found = []
-    for c in chosen.tolist():
-        own = np.where(vocabulary.kinds == RUN, 0, _against_the_rest(values, c))
-        leading = np.argsort(-own * np.sqrt(term.counts), kind="stable")[:top]
-        leading = leading[own[leading] > 0]
-        leading = leading[np.argsort(-own[leading], kind="stable")]
-        found.append(
-            ClassWords(classes[c], vocabulary.labels[leading].tolist(), own[leading])
-        )
-    return found
-
-
 def shaded(term: TextTerm, text: str, c: int) -> list[tuple[str, float]]:
     """Cut a text into pieces, each with its part of the score for class ``c``.
 
     A phrase's part is shared equally among its words. The pieces join to the text.
     """
     spans, values = term.spans(text)
-    scores = _against_the_rest(values, c)
+    scores = against_the_rest(values, c)
     borders = np.unique([0, *spans.ravel().tolist(), len(text)])
     pieces = [text[start:stop] for start, stop in pairwise(borders.tolist())]
     is_word = np.array([not piece.isspace() for piece in pieces])
@@ -101,12 +73,6 @@ def shaded(term: TextTerm, text: str, c: int) -> list[tuple[str, float]]:
             score * is_word[first:end] / max(is_word[first:end].sum(), 1)
         )
     return list(zip(pieces, parts.tolist(), strict=True))
-
-
-def _against_the_rest(values: Floats, c: int) -> Floats:
-    """Return one class's of some (n, classes) values, less the mean of the others'."""
-    others = (values.sum(axis=1) - values[:, c]) / max(values.shape[1] - 1, 1)
-    return values[:, c] - others
 
 
 def specimens(encoder: Encoder, rows: Sample) -> dict[int, str]:

@@ -1,13 +1,16 @@
 """The training rows' profile, for the classifiers that are functions of counts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._base._persistence import State
 from .._base._typing import Floats
 from .._counts._counting import Batch
-from .._counts._sampling import draw_sample, mixed_quotas
+from .._counts._layout import Layout
+from .._counts._sampling import Sample, draw_sample, mixed_quotas
+from .._encoding._target import are_too_light
 from .._fitting._batches import NextBatch
 from .._fitting._training import TrainingSet
 from ._counting_classifier import CountingClassifier
@@ -26,7 +29,9 @@ class ProfiledByCounts(CountingClassifier, WithContributions[ModelParameters]):
     def _profile(self) -> Profile:
         statistics = self._scorer.statistics
         total = float(statistics.counts.classes.sum())
-        n_rows = min(total, self._progress.n_rows)
+        n_rows: float = self._progress.n_rows
+        if not are_too_light(total, self._progress.n_rows):
+            n_rows = min(total, n_rows)
         levels = statistics.totals[:-1]
         return Profile.of_counts(self._scorer, self._encoder, total, n_rows, levels)
 
@@ -45,22 +50,21 @@ class ProfiledByRows(ProfiledByCounts):
     def _learn(self, parameters: ModelParameters, training: TrainingSet) -> None:
         is_later = isinstance(training, NextBatch) and training.earlier is not None
         earlier = self.class_count_.sum() if is_later else 0.0
-        super()._learn(parameters, training)
+        budget = self._budget(parameters, training)
+        assert budget is not None
+        size = partial(_rows_to_measure, training)
+        counted, rows = training.count_and_sample(budget, size, 0)
+        self._learn_counts(parameters, training, counted, budget)
+        layout = self._scorer.statistics.layout
+        means = self._measured(draw_sample(rows, size(layout), mixed_quotas, 0)[0])
         if not is_later:
-            self._joint_means = self._measured(training)
+            self._joint_means = means
         elif self._joint_means is not None:
             kept = earlier / self.class_count_.sum()
-            means = self._measured(training)
             self._joint_means = kept * self._joint_means + (1 - kept) * means
 
-    def _measured(self, training: TrainingSet) -> Floats:
+    def _measured(self, rows: Sample) -> Floats:
         """Return the (features, classes) mean joint terms of these rows."""
-        width = max(len(self._scorer.statistics.layout.features), 1)
-        size = training.n_rows
-        if size * width > _ALL_CELLS:
-            size = max(_SAMPLED_CELLS // width, 2 * len(self.classes_))
-        rows = training.sample(size, mixed_quotas, 0)
-        rows, _ = draw_sample(rows, size, mixed_quotas, 0)
         weights = rows.expanded_weights()
         target = replace(rows.target, weights=weights)
         batch = Batch(rows.table, target, self._encoder.bind(rows.table), self.n_jobs)
@@ -79,3 +83,10 @@ class ProfiledByRows(ProfiledByCounts):
     def _restore(self, parameters: ModelParameters, state: State) -> None:
         super()._restore(parameters, state)
         self._joint_means = state.get("joint_means")
+
+
+def _rows_to_measure(training: TrainingSet, layout: Layout) -> int:
+    width = max(len(layout.features), 1)
+    if training.n_rows * width <= _ALL_CELLS:
+        return training.n_rows
+    return max(_SAMPLED_CELLS // width, 2 * len(training.classes))

@@ -15,7 +15,7 @@ from .._encoding._input import read_input
 from .._encoding._target import are_too_light, read_labels
 from .._fitting._batches import NextBatch
 from .._fitting._table_estimator import fit_estimator
-from .._fitting._training import Progress, TrainingSet
+from .._fitting._training import EncodedCounts, Progress, TrainingSet
 from ._classifier import BaseClassifier
 from ._costs import read_costs
 from ._parameters import ModelParameters
@@ -79,6 +79,13 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         self.max_memory = max_memory
 
     def _learn(self, parameters: ModelParameters, training: TrainingSet) -> None:
+        budget = self._budget(parameters, training)
+        self._learn_counts(parameters, training, training.count(budget), budget)
+
+    def _budget(
+        self, parameters: ModelParameters, training: TrainingSet
+    ) -> Budget | None:
+        """Return what the pair tables may cost, or raise if the fit cannot succeed."""
         read_costs(parameters.costs, training.classes)  # to refuse them at once
         owner, kind, budget = type(self).__name__, self._scorer_type, None
         if kind.pair_bytes is not None:
@@ -86,8 +93,17 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
             budget = Budget(parameters.max_memory, n_classes, *kind.pair_bytes)
             if kind.needs_all_pairs:
                 _refuse_past_budget(owner, training.encoder, budget)
-        progress = training.settled(training.count(budget), budget)
-        progress.counted.warn_of_coverage(owner, budget)
+        return budget
+
+    def _learn_counts(
+        self,
+        parameters: ModelParameters,
+        training: TrainingSet,
+        counted: EncodedCounts,
+        budget: Budget | None,
+    ) -> None:
+        progress = training.settled(counted, budget)
+        progress.counted.warn_of_coverage(type(self).__name__, budget)
         total, n_rows = progress.counted.counts.classes.sum(), progress.n_rows
         if parameters.alpha != "auto" and are_too_light(total, n_rows):
             warn_user(

@@ -4,7 +4,6 @@ A column's levels are gathered into a few buckets, whose shares are compared. It
 drifted if they differ both by more than chance and by enough to matter.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +36,14 @@ class Baseline(NamedTuple):
     """The training rows' ``profile``.
 
     A category under the weight ``least`` was pooled. ``cell_of`` is by level: the first
-    of the levels that were counted together with it.
+    of the levels that were counted together with it. If the fit ``ignored_gaps``, it did
+    not count the empty texts.
     """
 
     profile: Profile
     least: float
     cell_of: Ints
+    ignored_gaps: bool
 
 
 def drift_table(
@@ -61,18 +62,14 @@ def drift_table(
     for j, feature in encoder.features.categories.items():
         unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
     _expect_new_categories(old, new, encoder, baseline)
-
-    def compare(old: Floats, new: Floats) -> tuple[Floats, Floats]:
-        return _compare(old, new, before.n_rows, now.n_rows)
-
-    stability, chance = compare(old, new)
+    stability, chance = _compare(old, new, before.n_rows, now.n_rows)
     unread = encoder.without_levels
     stability[unread], chance[unread], unseen[unread] = 0, 1, 0
     missing_before[unread] = np.nan
     drifted = _has_drifted(stability, chance, encoder)
     for j, term in model.texts.items():
         texts = Texts(term.vocabulary, table.column(encoder.column_of[j]))
-        found = _text_drift(texts, j, before, now, compare)
+        found = _text_drift(texts, j, baseline, now)
         stability[j] = max(stability[j], found.stability.max())
         drifted[j] |= _has_drifted(found.stability, found.chance, encoder).any()
         if j in unread:
@@ -206,35 +203,29 @@ class _TextDrift(NamedTuple):
     shares: tuple[float, float, float]
 
 
-def _text_drift(
-    texts: Texts,
-    j: int,
-    before: Profile,
-    now: Profile,
-    compare: Callable[[Floats, Floats], tuple[Floats, Floats]],
-) -> _TextDrift:
+def _text_drift(texts: Texts, j: int, baseline: Baseline, now: Profile) -> _TextDrift:
     """Compare the share of rows that are empty, and that hold each common word.
 
     A text's words come together, so they are not independent draws. Rows are.
     """
-    vocabulary = texts.vocabulary
+    vocabulary, before = texts.vocabulary, baseline.profile
     old, new = before.tokens[j] / before.total, now.tokens[j] / now.total
     silent, is_empty = now.silent[j] / now.total, vocabulary.strings == ""
-    if is_empty.any():  # an empty text has a token of its own, if several were
-        missing, unseen = new[is_empty].sum(), silent
+    if is_empty.any():  # an empty text has a token of its own, if several were counted
+        missing_before, missing, unseen = old[is_empty][0], new[is_empty][0], silent
     else:
+        missing_before = np.nan if baseline.ignored_gaps else 0.0
         missing = np.mean(texts.lengths() == 0)
         unseen = max(silent - missing, 0)
     words = np.flatnonzero((vocabulary.kinds == WORD) & ~is_empty)
     watched = words[np.argsort(-old[words], kind="stable")[:_WATCHED_WORDS]]
-    shares = (
-        np.append(old[watched], old[is_empty].sum()).clip(0, 1),
-        np.append(new[watched], missing).clip(0, 1),
-    )
-    stability, chance = compare(*(np.column_stack([s, 1 - s]) for s in shares))
+    old = np.append(old[watched], np.nan_to_num(missing_before, nan=missing))
+    new = np.append(new[watched], missing)
+    p, q = (np.column_stack([shares, 1 - shares]).clip(0, 1) for shares in (old, new))
+    stability, chance = _compare(p, q, before.n_rows, now.n_rows)
     # Any of the words might have been among the commonest by luck.
     chance *= len(words) + 1
-    return _TextDrift(stability, chance, (shares[0][-1], missing, unseen))
+    return _TextDrift(stability, chance, (missing_before, missing, unseen))
 
 
 def drift_in_words(drift: Table, most: int = 5) -> list[str]:

@@ -14,7 +14,7 @@ from .._numerics._measures import SMOOTHINGS, single_probability
 from ._counted_profiles import ProfiledByRows
 from ._kernels import sum_dense
 from ._matching import best_first, match_ranked, qualifies
-from ._parameters import ModelParameters, PairParameters
+from ._parameters import PairParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms, by_row_and_class

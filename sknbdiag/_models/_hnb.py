@@ -9,7 +9,6 @@ from .._encoding._blocks import Block
 from .._numerics._measures import smoothed
 from ._counted_profiles import ProfiledByRows
 from ._factors import Factors
-from ._parameters import ModelParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms

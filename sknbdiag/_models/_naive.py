@@ -3,7 +3,7 @@
 from .._encoding._blocks import Block
 from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
-from ._readable import WithTermTables
+from ._reviewed import WithReview
 from ._scorer import Scorer
 from ._terms import RowTerms
 
@@ -15,7 +15,7 @@ class NaiveScorer(Scorer):
         return []
 
 
-class NaiveBayes(ProfiledByCounts, WithTermTables[ModelParameters]):
+class NaiveBayes(ProfiledByCounts, WithReview[ModelParameters]):
     """Naive Bayes on a table of any column types.
 
     The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /

@@ -170,9 +170,7 @@ def _level_weights(block: Block, weights: Floats | None, n_levels: int) -> Float
     return levels
 
 
-def _joint_sums(
-    model: AdditiveModel, block: Block, weights: Floats | None
-) -> Floats:
+def _joint_sums(model: AdditiveModel, block: Block, weights: Floats | None) -> Floats:
     """Return the (features, classes) sums, with each term split among its features."""
     n_features = len(model.offsets) - 1
     sums = np.zeros((n_features, len(model.intercept)))

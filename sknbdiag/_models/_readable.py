@@ -104,9 +104,10 @@ class WithContributions(BaseClassifier[Parameters]):
         """Return the training rows as the model sees them."""
 
     def _baseline(self) -> Baseline:
-        profile, least = self._profile(), self._fitted_parameters.min_frequency or 0
+        profile, parameters = self._profile(), self._fitted_parameters
+        least, cell_of = parameters.min_frequency or 0, np.arange(len(profile.levels))
         least *= profile.total if least < 1 else 1
-        return Baseline(profile, least, np.arange(len(profile.levels)))
+        return Baseline(profile, least, cell_of, parameters.missing == "ignore")
 
 
 def refit_for(model: Any, caller: str, lacking: str) -> ValueError:
@@ -235,7 +236,7 @@ def term_of(model: Any, features: tuple[Any, ...]) -> Term:
     if found:
         (run,) = found.values()
         term = held[tuple(sorted(run))] if run[1:] else additive.single(run[0])
-        return _as_read(term, run, encoder)
+        return as_read(term, run, encoder)
     wanted, given = readings[0], encoder.column_names
     if not wanted or len(set(wanted)) < len(wanted):
         raise ValueError(f"Expected one to three different features. Got {features!r}.")
@@ -273,7 +274,7 @@ def _splits(
                     yield position_of[name], *rest
 
 
-def _as_read(term: Term, features: tuple[int, ...], encoder: Encoder) -> Term:
+def as_read(term: Term, features: tuple[int, ...], encoder: Encoder) -> Term:
     """Turn a term's axes to follow ``features``, each in the order it is shown in."""
     assert term.counts is not None
     assert term.margins is not None

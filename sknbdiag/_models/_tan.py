@@ -11,7 +11,7 @@ from .._encoding._blocks import Block
 from ._additive import AdditiveModel, Interactions, Term, normal_margins
 from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
-from ._readable import WithTermTables
+from ._reviewed import WithReview
 from ._scorer import Scorer
 from ._statistics import CellCounts, CountStatistics, PairStatistics
 from ._terms import RowTerms
@@ -126,7 +126,7 @@ def spanning_tree(weights: Floats, members: Bools, merits: Floats) -> Ints:
     return parents
 
 
-class TAN(ProfiledByCounts, WithTermTables[ModelParameters]):
+class TAN(ProfiledByCounts, WithReview[ModelParameters]):
     """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
 
     The features form the maximum spanning tree on I(X_i;X_j|C), rooted at the one

@@ -8,11 +8,11 @@ from .._findings._causes import CAUSES
 from .._findings._leading_terms import LeadingTerm
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, metric_of
+from .._html._markup import heading, headings, listing, name_cell, note, table, tag
+from .._html._svg import ladder_bar, reliability
 from .._validation._metrics import LOG_LOSS
 from ._explanation import interactions_that_matter, subject_of
-from ._markup import heading, headings, listing, name_cell, note, table, tag
 from ._next_steps import next_steps
-from ._svg import ladder_bar, reliability
 
 _MOST_LINES, _MOST_CLASSES = 5, 12
 

@@ -7,9 +7,9 @@ import numpy as np
 from .._base._typing import Table
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, metric_of, standard_scores
+from .._html._markup import headings, name_cell, note, table, tag
+from .._html._svg import Scale, interval
 from .._validation._metrics import Metric
-from ._markup import headings, name_cell, note, table, tag
-from ._svg import Scale, interval
 
 _MOST_LINES = 10
 

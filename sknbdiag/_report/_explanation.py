@@ -6,10 +6,10 @@ from .._findings._causes import CAUSES, START, Ladder, gain
 from .._findings._records import Findings
 from .._findings._text_causes import TextCauses
 from .._findings._verdict import Judgement
+from .._html._markup import heading, listing
 from .._models._naive import NaiveBayes
 from .._models._registry import COUNT_BASED
 from .._validation._comparison import Comparison
-from ._markup import heading, listing
 
 #: The explanation that each step calls for. Overconfidence is mostly a symptom of
 #: double counting, so those two share one.

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings, RowScores
-from ._markup import note, table, tag
+from .._html._markup import note, table, tag
+from .._html._style import BLUE, RED
+from .._html._svg import scatter
 from ._sentences import contrast
-from ._style import BLUE, RED
-from ._svg import scatter
 
 
 def overview(findings: Findings) -> list[Element]:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element
 
+from .._html._markup import heading, tag
 from .._validation._metrics import METRICS
-from ._markup import heading, tag
 
 #: By the heading of the column.
 _COLUMNS = {heading(m.label): m.meaning for m in METRICS.values()} | {

@@ -5,19 +5,18 @@ from os import PathLike
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from .._base._files import write_atomically
 from .._findings._leading_terms import LeadingTerm
 from .._findings._pair_cells import PairCells
 from .._findings._records import Findings
 from .._findings._verdict import Verdict
 from .._findings._words import Words
+from .._html._markup import note, tag
+from .._html._style import ROOT, as_fragment, as_page
 from .._version import __version__
 from . import _causes, _figures, _words
 from . import _details as _tables
 from ._glossary import glossary
-from ._markup import note, tag
 from ._sentences import what_was_analysed
-from ._style import ROOT, as_fragment, as_page
 
 _TONES = {True: "nb-adequate", False: "nb-inadequate", None: "nb-undecided"}
 
@@ -37,12 +36,7 @@ def fragment(findings: Findings, details: Details) -> str:
 
 def page(findings: Findings, details: Details, path: str | PathLike[str] | None) -> str:
     """Return a whole page, and write it to ``path`` if there is one."""
-    if not isinstance(path, str | PathLike | None):
-        raise TypeError(f"path must be a file's path, or None. Got {path!r}.")
-    html = as_page("Naive Bayes diagnostics", _report(findings, details))
-    if path is not None:
-        write_atomically(path, html.encode())
-    return html
+    return as_page("Naive Bayes diagnostics", _report(findings, details), path)
 
 
 def _report(findings: Findings, details: Details) -> Element:

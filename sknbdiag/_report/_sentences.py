@@ -7,9 +7,9 @@ from .._base._advice import advice
 from .._findings._causes import Ladder
 from .._findings._records import Findings
 from .._findings._verdict import GUESS, Judgement
+from .._html._markup import heading, listing
 from .._validation._metrics import LOG_LOSS, Metric
 from ._explanation import cause_sentences, subject_of
-from ._markup import heading, listing
 
 
 class Scope(NamedTuple):

@@ -3,8 +3,8 @@
 from xml.etree.ElementTree import Element
 
 from .._findings._words import HIDDEN, Words
-from ._markup import headings, name_cell, note, table, tag
-from ._style import BLUE, RED
+from .._html._markup import headings, name_cell, note, table, tag
+from .._html._style import BLUE, RED
 
 
 def section(words: Words) -> list[Element]:

@@ -14,19 +14,22 @@ from .._base._typing import Ints, Table
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
+from .._html._markup import listing
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
 from .._models._costs import read_costs
 from .._models._drift import Baseline
 from .._models._profile import Profile, add_up_rows
-from .._models._readable import WithTermTables, refit_for
+from .._models._readable import refit_for
+from .._models._reviewed import MOST_LISTED, WithReview
 from .._models._terms import Importances, joined_names
 from .._models._text_terms import TextTerm
 from ._codes import tail_cuts
+from ._constraints import Constraints
 from ._stages import fit_terms
 from ._tuning import WeightedParameters
 
 
-class WeightedGNB(WithTermTables[WeightedParameters]):
+class WeightedGNB(WithReview[WeightedParameters]):
     """Generalized naive Bayes with a learned weight on every correction.
 
     The score of a class is a sum of terms of one, two and three features, each read
@@ -129,7 +132,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _parameters_type = WeightedParameters
-    _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking", "_training")
+    _rebuilt = (*WithReview._rebuilt, "_model", "_ranking", "_training")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(
@@ -235,6 +238,23 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         if self._training is None:
             return baseline._replace(cell_of=self._cell_of())
         return baseline
+
+    def _rules(self) -> dict[str, str]:
+        parameters, names, rules = self._fitted_parameters, self._encoder.names, {}
+        signs, groups, order = Constraints.of(
+            parameters, self._encoder, len(self.classes_)
+        )
+        for sign, verb in (1, "rise"), (-1, "fall"):
+            if bound := names[signs == sign].tolist():
+                subject = f"The probability of {self.classes_[-1]} may only {verb} with"
+                rules[subject] = f"{listing(bound, MOST_LISTED)}."
+        words = f"A term joins at most {order} columns." if order > 1 else "None."
+        if order > 1 and not isinstance(parameters.max_interactions, str | None):
+            words += f" At most {parameters.max_interactions} are kept."
+        if order > 1 and groups is not None:
+            lists = [listing(names[g].tolist(), MOST_LISTED) for g in groups if g.any()]
+            words += f" Each lies within one of these groups: {'; '.join(lists)}."
+        return rules | {"Interactions": words} | super()._rules()
 
     def _cell_of(self) -> Ints:
         """Return, by level, the first level of its single feature's cell."""

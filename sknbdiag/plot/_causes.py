@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._findings._causes import CAUSES
 from .._findings._verdict import metric_of
-from .._report._markup import heading
+from .._html._markup import heading
 from ._drawing import GREEN, GREY, LITERAL, RED, axes
 
 

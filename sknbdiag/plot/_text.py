@@ -15,7 +15,8 @@ from .._encoding._column_choices import column_position
 from .._encoding._input import read_input
 from .._encoding._vocabulary import Texts
 from .._findings._pair_cells import chosen_classes
-from .._findings._words import class_words, shaded
+from .._findings._words import shaded
+from .._models._class_words import class_words
 from .._models._classifier import encoder_of, text_terms
 from .._models._text_terms import TextTerm
 from ._drawing import BLUE, LITERAL, RED, axes, one_line, shorten

@@ -9,6 +9,9 @@ import numpy as np
 from .._base._typing import Bools, Floats
 from ._markup import tag
 
+#: The characters that fit along the foot of a chart on a phone.
+_AXIS_CHARACTERS = 44
+
 
 class Scale(NamedTuple):
     """A range of values that holds zero."""
@@ -37,6 +40,9 @@ class Scale(NamedTuple):
         step = steps[steps >= least][0]
         first, last = int(np.ceil(self.low / step)), int(np.floor(self.high / step))
         return [step * k for k in range(first, last + 1)]
+
+    def labelled(self) -> list[tuple[str, str]]:
+        return [(self.across(tick), f"{tick:g}") for tick in self.ticks()]
 
 
 def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
@@ -68,10 +74,16 @@ def ladder_bar(before: float, after: float, span: Floats | None) -> Element:
     return tag("svg", *parts, aria_hidden="true")
 
 
-def reliability(before: Floats, after: Floats, labels: tuple[str, str]) -> Element:
-    """Draw two (2, points) curves of observed against predicted shares."""
+def reliability(
+    before: Floats | None, after: Floats, labels: tuple[str, str]
+) -> Element:
+    """Draw one or two (2, points) curves of observed against predicted shares."""
+    before = np.empty((2, 0)) if before is None else before
     scale = Scale.around(np.hstack([before, after]))
-    parts = [tag("line", x1=0, y1="100%", x2="100%", y2=0), *_grid(scale, scale)]
+    parts = [
+        tag("line", x1=0, y1="100%", x2="100%", y2=0),
+        *_grid(scale.labelled(), scale),
+    ]
     for curve, kind in (before, "nb-before"), (after, "nb-after"):
         places = [(scale.across(x), scale.up(y)) for x, y in curve.T]
         lines = (
@@ -80,6 +92,33 @@ def reliability(before: Floats, after: Floats, labels: tuple[str, str]) -> Eleme
         dots = (tag("circle", cx=cx, cy=cy, r=3.5) for cx, cy in places)
         parts.append(tag("g", *lines, *dots, class_=kind))
     return _chart(parts, labels)
+
+
+def steps(
+    scale: Scale, curves: Floats, edges: list[str], labels: tuple[str, str]
+) -> Element:
+    """Draw the (3, bins) low ends, values and high ends, with ``edges`` between bins."""
+    n = curves.shape[1]
+
+    def path(heights: Floats, step: int) -> str:
+        return "".join(f"V{100 - scale.share(v):.1f}h{step}" for v in heights[::step])
+
+    low, middle, high = curves
+    start = f"M0 {100 - scale.share(middle[0]):.1f}"
+    shapes = tag(
+        "svg",
+        tag("path", d=f"{start}{path(high, 1)}{path(low, -1)}z", class_="nb-band"),
+        tag("path", d=start + path(middle, 1), class_="nb-curve"),
+        viewBox=f"0 0 {n} 100",
+        preserveAspectRatio="none",
+    )
+    # As many edges as a narrow page has room for, evenly spaced.
+    room = max(_AXIS_CHARACTERS // (max(map(len, edges)) + 2), 1)
+    every = -(-n // room)
+    ticks = [
+        (f"{100 * k / n:.1f}%", edges[k - 1]) for k in range(every // 2 or 1, n, every)
+    ]
+    return _chart([*_grid(ticks, scale), shapes], labels)
 
 
 def scatter(
@@ -96,7 +135,7 @@ def scatter(
     if diagonal:
         across = up = Scale.around(np.append(x, y))
         parts.append(tag("line", x1=0, y1="100%", x2="100%", y2=0))
-    parts += _grid(across, up)
+    parts += _grid(across.labelled(), up)
     for chosen, kind in (~marked, "nb-plain"), (marked, "nb-marked"):
         # Points that coincide are drawn once, which bounds the page's size.
         places = zip(map(across.across, x[chosen]), map(up.up, y[chosen]), strict=True)
@@ -105,13 +144,14 @@ def scatter(
     return _chart(parts, labels)
 
 
-def _grid(across: Scale, up: Scale) -> list[Element]:
+def _grid(ticks: list[tuple[str, str]], up: Scale) -> list[Element]:
+    """Rule a chart. ``ticks`` is the places and labels along its foot."""
     parts = []
-    for tick in across.ticks():
-        at, kind = across.across(tick), "nb-faint" if tick else "nb-zero"
+    for at, label in ticks:
+        kind = "nb-zero" if label == "0" else "nb-faint"
         parts += [
             tag("line", x1=at, x2=at, y1=0, y2="100%", class_=kind),
-            tag("text", f"{tick:g}", x=at, y="100%", dy=15, text_anchor="middle"),
+            tag("text", label, x=at, y="100%", dy=15, text_anchor="middle"),
         ]
     for tick in up.ticks():
         at, kind = up.up(tick), "nb-faint" if tick else "nb-zero"

@@ -4,9 +4,11 @@ import re
 from functools import cache
 from html import escape
 from importlib.resources import files
+from os import PathLike
 from string import Template
 from xml.etree.ElementTree import Element
 
+from .._base._files import write_atomically
 from ._markup import serialize
 
 #: The class that every rule of the style sheet is scoped to.
@@ -20,11 +22,16 @@ def as_fragment(content: Element) -> str:
     return f"<style>{_style_sheet()}</style>{serialize(content)}"
 
 
-def as_page(title: str, content: Element) -> str:
-    """Return a whole page, which needs no other file."""
-    return Template(_read("page.html")).substitute(
+def as_page(title: str, content: Element, path: str | PathLike[str] | None) -> str:
+    """Return a page that needs no other file, and write it to ``path``, if any."""
+    if not isinstance(path, str | PathLike | None):
+        raise TypeError(f"path must be a file's path, or None. Got {path!r}.")
+    html = Template(_read("page.html")).substitute(
         title=escape(title), style=_style_sheet(), body=serialize(content)
     )
+    if path is not None:
+        write_atomically(path, html.encode())
+    return html
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Plain records to HTML: markup, charts, the style sheet, and a model's review page."""
