@@ -133,6 +133,9 @@ class Bins:
             return [describe(cut, self.kind) for cut in self.cuts.tolist()]
         if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
             return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
+        if self.values is not None:
+            ends = self.cuts, self.values[:-1], self.values[1:]
+            return list(map(_short_edge, *(end.tolist() for end in ends)))
         return self._short_edges()
 
     def _short_edges(self) -> list[str]:

@@ -151,7 +151,7 @@ def _drift(drift: Table, classes: list[str]) -> list[Element]:
     if len(classes) == 2:
         shift = (
             f"The mean log-odds of {classes[1]} have moved by "
-            f"{drift['shift'].sum():+.3f}, and the shifts are each column's part of that."
+            f"{drift['shift'].sum():+.3f}, and the shifts are each column's part."
         )
     titles = "column", "stability", "shift", "missing", "missing before", "unseen"
     whole = [table(headings(*titles), rows, "nb-drift"), *_rest(shown, drift["shift"])]
@@ -191,9 +191,10 @@ def _terms(review: Review) -> list[Element]:
             "figure",
             tag("h3", _review_terms.title(term), id=f"term-{t}"),
             *_review_terms.figure(term),
-            class_="nb-wide" * (len(term.names) > 1 or bool(term.words)),
+            class_="nb-wide" * _review_terms.is_wide(term),
         )
-        for t, term in enumerate(terms)
+        # Single columns come first, so that their curves lie side by side.
+        for t, term in sorted(enumerate(terms), key=lambda e: len(e[1].names) > 1)
     )
     words = (
         "A row's score is the sum of its terms. Bands and small numbers are 95% "
@@ -206,7 +207,7 @@ def _terms(review: Review) -> list[Element]:
         )
     if len(terms) < review.n_terms:
         words += (
-            f" These are the {len(terms):,} most important of {review.n_terms:,} terms; "
+            f" These are the leading {len(terms):,} of {review.n_terms:,} terms; "
             "term_table gives any other."
         )
     return [

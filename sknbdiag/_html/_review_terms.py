@@ -14,8 +14,15 @@ def title(term: ShownTerm) -> str:
     return " × ".join(term.names)
 
 
+def is_wide(term: ShownTerm) -> bool:
+    """Whether the term needs the page's whole width."""
+    cells = term.cells
+    return bool(term.words or (cells and (cells.axes[1:] or cells.scores[1:])))
+
+
 def figure(term: ShownTerm) -> list[Element]:
-    parts = [_words(term)] if term.words else []
+    caption = "A word's value is against the other classes, and has no interval."
+    parts = [_words(term), note(caption)] if term.words else []
     if (cells := term.cells) is None:
         return parts
     if len(cells.axes) > 1:
@@ -62,10 +69,11 @@ def _curves(cells: Cells) -> list[Element]:
     assert axis.edges is not None
     n, ends = len(axis.edges) + 1, np.stack([cells.low, cells.values, cells.high])
     scale = Scale.around(ends[:, :n])
-    parts = [
+    charts = [
         steps(scale, ends[:, :n, c], axis.edges, (axis.name, heading(score)))
         for c, score in enumerate(cells.scores)
     ]
+    parts = [tag("div", *charts, class_="nb-figures")] if charts[1:] else charts
     if n < len(axis.labels):
         values = (
             f"{_signed(value)} ({_signed(low)} to {_signed(high)})"

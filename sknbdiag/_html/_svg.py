@@ -97,7 +97,7 @@ def reliability(
 def steps(
     scale: Scale, curves: Floats, edges: list[str], labels: tuple[str, str]
 ) -> Element:
-    """Draw the (3, bins) low ends, values and high ends, with ``edges`` between bins."""
+    """Draw (3, bins) low ends, values and high ends. ``edges`` lie between bins."""
     n = curves.shape[1]
 
     def path(heights: Floats, step: int) -> str:

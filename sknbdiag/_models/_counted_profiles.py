@@ -20,7 +20,7 @@ from ._readable import WithContributions, refit_for
 
 #: The joint terms are measured on all rows of a table with up to this many cells. A
 #: larger one would make the fit slow, so it gives a sample of the second many.
-_ALL_CELLS, _SAMPLED_CELLS = 2**20, 2**18
+_ALL_CELLS, _SAMPLED_CELLS = 2**20, 2**17
 
 
 class ProfiledByCounts(CountingClassifier, WithContributions[ModelParameters]):

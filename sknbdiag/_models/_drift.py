@@ -36,8 +36,8 @@ class Baseline(NamedTuple):
     """The training rows' ``profile``.
 
     A category under the weight ``least`` was pooled. ``cell_of`` is by level: the first
-    of the levels that were counted together with it. If the fit ``ignored_gaps``, it did
-    not count the empty texts.
+    of the levels that were counted together with it. If the fit ``ignored_gaps``, it
+    did not count the empty texts.
     """
 
     profile: Profile

@@ -85,7 +85,8 @@ class WithContributions(BaseClassifier[Parameters]):
             ``shift`` is how far the feature's mean contribution has moved. The shifts
             sum to the move in the mean of `decision_function`. With other than two
             classes, each has a column ``shift_<label>`` that sums to the move in its
-            `predict_joint_log_proba`, and ``shift`` is the most that any log-odds moved.
+            `predict_joint_log_proba`, and ``shift`` is the most that any log-odds
+            moved.
 
         Notes
         -----

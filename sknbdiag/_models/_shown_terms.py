@@ -16,7 +16,7 @@ from ._readable import as_read, axis_levels
 _MOST_TERMS, _MOST_VALUES = 200, 12_000
 #: The places on each axis of a term, by its order. A lone number is shown whole.
 _MOST_PLACES = {1: [24], 2: [24, 12], 3: [12, 12, 6]}
-#: The classes of a single feature and of a text, the words of each, and a label's length.
+#: The classes of a lone feature and of a text, each one's words, and a label's length.
 _MOST_CLASSES, _MOST_TEXT_CLASSES, _MOST_WORDS, _MOST_CHARACTERS = 3, 12, 15, 60
 
 
@@ -39,6 +39,7 @@ def shown_terms(
         order = np.argsort(np.negative(term.shape), kind="stable")
         term = as_read(term, tuple(features[axis] for axis in order), encoder)
         cells = _cells(term, encoder, classes, shown) if term.values.size else None
+        cells = cells if cells and cells.values.size else None
         words = {} if features[1:] else dict(_words(model, features[0], classes))
         names = encoder.names[list(features)].tolist()
         terms.append(ShownTerm(names, float(sizes[features]), cells, words))
