@@ -195,6 +195,10 @@ def _from_version_3(owner: type, state: State) -> State:
         members = [[names[j] for j in group] for group in causes["members"]]
         causes = causes | {"members": members}
         fitted["findings"] = fitted["findings"] | {"causes": causes}
+    if {"BaseGNB", "HNB"} & {base.__name__ for base in owner.__mro__}:
+        fitted["joint_means"] = None
+    if "model" in fitted:  # WeightedGNB's
+        fitted["training"] = None
     if "unpooled" in fitted:
         fitted["n_rows"] = round(float(fitted["counts"]["classes"].sum()))
     if unpooled := fitted.get("unpooled"):

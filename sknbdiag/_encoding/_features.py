@@ -131,7 +131,10 @@ class Bins:
             return list(map(str, self.edges()))
         if self.kind != "number":
             return [describe(cut, self.kind) for cut in self.cuts.tolist()]
-        if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
+        whole = self.whole or (
+            self.values is not None and np.array_equal(self.values, self.values.round())
+        )
+        if whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
             return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
         if self.values is not None:
             ends = self.cuts, self.values[:-1], self.values[1:]

@@ -24,7 +24,7 @@ def review_page(review: Review) -> Element:
         f"{review.n_columns:,} columns and {review.n_terms:,} terms. The classes are "
         f"{listing(review.classes, 8)}."
     )
-    return tag(
+    content = tag(
         "div",
         tag("h1", f"Review of a {review.model}"),
         tag("p", subject, class_="nb-subject"),
@@ -34,8 +34,9 @@ def review_page(review: Review) -> Element:
         *([] if review.drift is None else _drift(review.drift, review.classes)),
         *_terms(review),
         note(f"Made by sknbdiag {__version__}."),
-        class_=f"{ROOT} nb-review",
+        class_="nb-review",
     )
+    return tag("div", content, class_=ROOT)
 
 
 def _alarm(drift: Table, n_rows: int) -> Element:
@@ -171,21 +172,19 @@ def _drift(drift: Table, classes: list[str]) -> list[Element]:
 
 
 def _terms(review: Review) -> list[Element]:
-    terms, leading = review.terms, review.terms[:_MOST_LINES]
+    terms = review.terms
     largest = max((term.importance for term in terms), default=0) or 1
-    rows = (
-        tag(
+
+    def line(t: int) -> Element:
+        term, share = terms[t], terms[t].importance / largest
+        return tag(
             "tr",
             name_cell(tag("a", _review_terms.title(term), href=f"#term-{t}")),
             tag("td", f"{term.importance:.3f}"),
-            tag(
-                "td",
-                ladder_bar(*[term.importance / largest] * 2, None),
-                class_="nb-bar",
-            ),
+            tag("td", ladder_bar(share, share, None), class_="nb-bar"),
         )
-        for t, term in enumerate(leading)
-    )
+
+    rows = map(line, range(min(len(terms), _MOST_LINES)))
     figures = (
         tag(
             "figure",
@@ -198,7 +197,7 @@ def _terms(review: Review) -> list[Element]:
     )
     words = (
         "A row's score is the sum of its terms. Bands and small numbers are 95% "
-        "intervals. On a curve, every bin is drawn equally wide."
+        "intervals. On a curve, bins are equally wide and hold their right edges."
     )
     if len(review.classes) != 2:
         words += (

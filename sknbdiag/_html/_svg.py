@@ -99,9 +99,11 @@ def steps(
 ) -> Element:
     """Draw (3, bins) low ends, values and high ends. ``edges`` lie between bins."""
     n = curves.shape[1]
+    width = -(-200 // n)  # as a browser blurs a drawing that it stretches far one way
 
     def path(heights: Floats, step: int) -> str:
-        return "".join(f"V{100 - scale.share(v):.1f}h{step}" for v in heights[::step])
+        move = f"h{step * width}"
+        return "".join(f"V{100 - scale.share(v):.1f}{move}" for v in heights[::step])
 
     low, middle, high = curves
     start = f"M0 {100 - scale.share(middle[0]):.1f}"
@@ -109,7 +111,7 @@ def steps(
         "svg",
         tag("path", d=f"{start}{path(high, 1)}{path(low, -1)}z", class_="nb-band"),
         tag("path", d=start + path(middle, 1), class_="nb-curve"),
-        viewBox=f"0 0 {n} 100",
+        viewBox=f"0 0 {n * width} 100",
         preserveAspectRatio="none",
     )
     # As many edges as a narrow page has room for, evenly spaced.

@@ -82,7 +82,7 @@ class ProfiledByRows(ProfiledByCounts):
 
     def _restore(self, parameters: ModelParameters, state: State) -> None:
         super()._restore(parameters, state)
-        self._joint_means = state.get("joint_means")
+        self._joint_means = state["joint_means"]
 
 
 def _rows_to_measure(training: TrainingSet, layout: Layout) -> int:

@@ -56,12 +56,14 @@ def drift_table(
 ) -> Table:
     """Return the table of ``drift``, given the profile of ``table``."""
     before = baseline.profile
-    old, new = _buckets(encoder, baseline, now, _gaps(encoder, table))
+    bucket = _buckets(encoder, before)[baseline.cell_of]
+    old = _shares(encoder, bucket, before, 1.0)
+    new = _shares(encoder, bucket, now, _gaps(encoder, table))
     missing_before, missing = old[:, _MISSING].copy(), new[:, _MISSING].copy()
     unseen = new[:, _UNSEEN].copy()
     for j, feature in encoder.features.categories.items():
         unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
-    _expect_new_categories(old, new, encoder, baseline)
+    _expect_new_categories(old, new, encoder, bucket, baseline)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)
     unread = encoder.without_levels
     stability[unread], chance[unread], unseen[unread] = 0, 1, 0
@@ -114,16 +116,13 @@ def _gaps(encoder: Encoder, table: Input) -> Floats:
     return np.asarray(gaps[encoder.column_of] / n_rows)
 
 
-def _buckets(
-    encoder: Encoder, baseline: Baseline, now: Profile, gaps: Floats
-) -> tuple[Floats, Floats]:
-    """Return the (features, buckets) shares of the training rows and of the new ones.
+def _buckets(encoder: Encoder, before: Profile) -> Ints:
+    """Return each level's bucket among its feature's.
 
     A bucket is a run of levels, even of categories. Gathering the commonest would
     favour those that were common by luck, and a fresh sample would then differ.
     """
     feature_of, offsets = encoder.feature_of, encoder.offsets
-    n_features, before = len(offsets) - 1, baseline.profile
     bucket = np.arange(offsets[-1]) - offsets[feature_of]
     is_value = np.ones(offsets[-1], bool)
     is_value[offsets[1:][encoder.has_missing] - 1] = False
@@ -141,25 +140,30 @@ def _buckets(
     is_long = (np.diff(offsets) - encoder.has_missing > _MISSING)[feature_of]
     bucket[is_long] = _ENDS.searchsorted(middles[is_long].round(9))
     bucket[~is_value], bucket[pools] = _MISSING, _UNSEEN
-    index = feature_of * (_UNSEEN + 1) + bucket[baseline.cell_of]
+    return bucket
 
-    def shares(rows: Profile, gaps: Floats | float) -> Floats:
-        found = np.bincount(index, rows.levels, n_features * (_UNSEEN + 1))
-        found = found.reshape(n_features, -1) / rows.total
-        # A row with no level holds an ignored gap, or else an unseen category.
-        rest = 1 - found.sum(axis=1)
-        rest[rest < 1e-11] = 0
-        ignored = np.minimum(rest, gaps * ~encoder.has_missing)
-        ignored = np.where(encoder.n_bins > 0, rest, ignored)
-        found[:, _MISSING] += ignored
-        found[:, _UNSEEN] += np.where(rest - ignored < 1e-11, 0, rest - ignored)
-        return found
 
-    return shares(before, 1.0), shares(now, gaps)
+def _shares(
+    encoder: Encoder, bucket: Ints, rows: Profile, gaps: Floats | float
+) -> Floats:
+    """Return the (features, buckets) shares, given a bound on each missing one."""
+    width, n_features = _UNSEEN + 1, len(encoder.column_of)
+    sums = np.bincount(
+        encoder.feature_of * width + bucket, rows.levels, n_features * width
+    )
+    found = np.asarray(sums.reshape(n_features, width) / rows.total, float)
+    # A row with no level holds an ignored gap, or else an unseen category.
+    rest = 1 - found.sum(axis=1)
+    rest[rest < 1e-11] = 0
+    ignored = np.minimum(rest, gaps * ~encoder.has_missing)
+    ignored = np.where(encoder.n_bins > 0, rest, ignored)
+    found[:, _MISSING] += ignored
+    found[:, _UNSEEN] += np.where(rest - ignored < 1e-11, 0, rest - ignored)
+    return found
 
 
 def _expect_new_categories(
-    old: Floats, new: Floats, encoder: Encoder, baseline: Baseline
+    old: Floats, new: Floats, encoder: Encoder, bucket: Ints, baseline: Baseline
 ) -> None:
     """Move to the ``old`` unseen bucket what a fresh sample may well bring.
 
@@ -170,14 +174,15 @@ def _expect_new_categories(
     before = baseline.profile
     row = before.total / before.n_rows
     for j in np.flatnonzero(new[:, _UNSEEN] > old[:, _UNSEEN]).tolist():
-        n_values = len(encoder.features.categories[j].values)
-        if weights := before.levels[encoder.offsets[j] :][:n_values].tolist():
-            # If even the rarest of many categories has a few rows, all were copied.
-            unit = np.clip(min(weights), row, 3 * row)
-            reach = max(baseline.least, unit) + 1.5 * unit
-            bound = sum(weight for weight in weights if weight < reach) / before.total
+        own = encoder.offsets[j] + np.arange(len(encoder.features.categories[j].values))
+        weights = before.levels[own]
+        # If even the rarest category has a few rows, all may have been copied.
+        unit = np.clip(weights.min(initial=np.inf), row, 3 * row)
+        rare = weights * (weights < max(baseline.least, unit) + 1.5 * unit)
+        if bound := rare.sum() / before.total:
             moved = min(bound, new[j, _UNSEEN] - old[j, _UNSEEN])
-            old[j, :_MISSING] *= max(1 - moved / (sum(weights) / before.total), 0)
+            taken = np.bincount(bucket[own], rare, _UNSEEN + 1) * moved / rare.sum()
+            old[j] = np.maximum(old[j] - taken, 0)
             old[j, _UNSEEN] += moved
 
 

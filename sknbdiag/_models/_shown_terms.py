@@ -29,6 +29,7 @@ def shown_terms(
     """
     read = {*np.unique(model.feature_of[model.scored[:-1]]).tolist(), *model.texts}
     importances = model.importances()
+    sizes: dict[tuple[int, ...], float]
     sizes = {(j,): importances.singles[j] for j in sorted(read)}
     sizes |= importances.interactions
     held = {term.features: term for term in model.interactions}

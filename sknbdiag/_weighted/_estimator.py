@@ -296,7 +296,7 @@ class WeightedGNB(WithReview[WeightedParameters]):
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
         self._model = _restore_model(state["model"], self._encoder)
-        self._ranking, training = state["terms"], state.get("training")
+        self._ranking, training = state["terms"], state["training"]
         self._training = training and Profile.restore(training, self._model)
 
 

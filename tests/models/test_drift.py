@@ -1,5 +1,6 @@
 """Drift: its shifts add up, it flags what broke, and it leaves a fresh sample alone."""
 
+import gzip
 import pickle
 import tracemalloc
 
@@ -14,6 +15,7 @@ import sknbdiag.dask
 from sknbdiag import HNB, TAN, NaiveBayes, SymmetricGNB, WeightedGNB, export
 from sknbdiag._models._drift import drift_in_words
 from tests.family import CLASSIFIERS, dependent_table, streamed
+from tests.test_pickles import FIXTURES, table
 
 WATCHED = [cls for cls in CLASSIFIERS if hasattr(cls, "contributions")]
 WORDS = np.array([f"{a}{b}o{c}" for a in "bdfgklmnpr" for b in "aeiu" for c in "stvxz"])
@@ -173,6 +175,15 @@ def test_a_fresh_sample_flags_nothing(n_trained, options):
             assert flagged(model, new) == []
 
 
+def test_new_categories_are_expected_in_the_place_of_rare_ones():
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random(9000) < 0.5, 0, rng.integers(10**4, size=9000))[:, None]
+    model = NaiveBayes(categorical_features=[0]).fit(codes[:500], np.arange(500) % 2)
+    assert model.drift(codes[500:])["unseen"] > 0.4
+    assert flagged(model, codes[500:]) == []
+    assert flagged(model, codes[500:] + 10**4) == ["x0"]
+
+
 def test_a_million_fresh_rows_flag_nothing():
     model = NaiveBayes().fit(*clients(0, 2000, with_text=False))
     assert flagged(model, clients(1, 10**6, with_text=False)[0]) == []
@@ -207,7 +218,7 @@ def test_an_identifier_never_drifts():
 
 def stored_without(model, key):
     state = model.__getstate__()
-    del state["fitted"][key]
+    state["fitted"][key] = None
     (older := type(model)()).__setstate__(state)
     return older
 
@@ -221,3 +232,19 @@ def test_a_model_stored_without_a_profile():
     assert_shifts_add_up(older, X, new.assign(late=np.nan))
     with pytest.raises(ValueError, match="Refit"):
         stored_without(SymmetricGNB().fit(X, y), "joint_means").drift(new)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_released_pickle_drifts_or_asks_for_a_refit(version):
+    with gzip.open(FIXTURES / f"format-{version}.pkl.gz") as file:
+        models = [m for m, _ in pickle.load(file)[1] if type(m) in WATCHED]
+    assert len({*map(type, models)}) == len(WATCHED)
+    X, _ = table()
+    for model in models:
+        if type(model) in [NaiveBayes, TAN] + [WeightedGNB] * (version > 1):
+            assert_shifts_add_up(model, X, {k: v[:30] for k, v in X.items()})
+            assert flagged(model, X) == []
+            assert "Drift" in model.to_html(X=X)
+        else:
+            with pytest.raises(ValueError, match="Refit"):
+                model.drift(X)
