@@ -63,7 +63,7 @@ def drift_table(
     unseen = new[:, _UNSEEN].copy()
     for j, feature in encoder.features.categories.items():
         unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
-    _expect_new_categories(old, new, encoder, bucket, baseline)
+    _expect_new_categories(old, new, encoder, bucket, baseline, now.n_rows)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)
     unread = encoder.without_levels
     stability[unread], chance[unread], unseen[unread] = 0, 1, 0
@@ -163,13 +163,19 @@ def _shares(
 
 
 def _expect_new_categories(
-    old: Floats, new: Floats, encoder: Encoder, bucket: Ints, baseline: Baseline
+    old: Floats,
+    new: Floats,
+    encoder: Encoder,
+    bucket: Ints,
+    baseline: Baseline,
+    m: float,
 ) -> None:
-    """Move to the ``old`` unseen bucket what a fresh sample may well bring.
+    """Move to the ``old`` unseen bucket what ``m`` fresh rows may well bring.
 
     Had a training row been new, it would be unseen if it alone gave its category a
     level (Good 1953). Weights and copies blur which rows those are, so all categories
-    within a row or two of that stand as a bound.
+    within a count's noise of that stand as a bound. Within it, the share that best
+    fits the new rows is moved.
     """
     before = baseline.profile
     row = before.total / before.n_rows
@@ -178,12 +184,15 @@ def _expect_new_categories(
         weights = before.levels[own]
         # If even the rarest category has a few rows, all may have been copied.
         unit = np.clip(weights.min(initial=np.inf), row, 3 * row)
-        rare = weights * (weights < max(baseline.least, unit) + 1.5 * unit)
+        least = max(baseline.least, unit)
+        rare = weights * (weights < least + 1.5 * np.sqrt(least * unit))
         if bound := rare.sum() / before.total:
-            moved = min(bound, new[j, _UNSEEN] - old[j, _UNSEEN])
-            taken = np.bincount(bucket[own], rare, _UNSEEN + 1) * moved / rare.sum()
-            old[j] = np.maximum(old[j] - taken, 0)
-            old[j, _UNSEEN] += moved
+            step = -np.bincount(bucket[own], rare, _UNSEEN + 1) / rare.sum()
+            step[_UNSEEN] = 1
+            matched = min(bound, new[j, _UNSEEN] - old[j, _UNSEEN])
+            moved = np.append(np.linspace(0, bound, 33), matched)
+            tried = np.maximum(old[j] + moved[:, None] * step, 0)
+            old[j] = tried[_compare(tried, new[[j]], before.n_rows, m)[0].argmin()]
 
 
 def _compare(old: Floats, new: Floats, n: float, m: float) -> tuple[Floats, Floats]:
