@@ -72,7 +72,8 @@ class Profile(NamedTuple):
 
         return cls(
             float(total),
-            float(total**2 / squares),  # by Kish's formula
+            # By Kish's formula, unless the weights are too small to square.
+            float(total**2 / squares) if squares else np.inf,
             levels,
             dict(zip(model.texts, tokens, strict=True)),
             silent,
