@@ -189,7 +189,7 @@ def _from_version_3(owner: type, state: State) -> State:
         return state
     fitted = fitted | {"encoder": _encoder_from_version_3(fitted["encoder"])}
     if "findings" in fitted:
-        fitted["findings"] = fitted["findings"] | {"specimens": []}
+        fitted["findings"] = fitted["findings"] | {"specimens": [], "costs": {}}
     if causes := fitted.get("findings", {}).get("causes"):
         names = _names(fitted["encoder"])
         members = [[names[j] for j in group] for group in causes["members"]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base._parallel import thread_map
-from .._base._typing import Floats, Ints, Table
+from .._base._typing import Floats, Ints, Table, Values
 from .._counts._groups import design_effect
 from .._counts._sampling import Sample
 from .._encoding._encoder import Encoder
@@ -20,15 +20,27 @@ from .._findings._pair_gains import left_out, pair_gains
 from .._findings._records import Findings, RowScores, Subject
 from .._findings._verdict import GUESS
 from .._findings._words import specimens
-from .._models._classifier import importances_of
+from .._models._classifier import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
 from .._models._naive import NaiveScorer
 from .._models._statistics import CountStatistics, PairStatistics
+from .._validation._candidates import AFTER_STEPS
+from .._validation._code import model_code, threshold_code
 from .._validation._contestants import ByOrder, Contestant
+from .._validation._decisions import (
+    Decisions,
+    by_costs,
+    guessed_class,
+    guessing_model,
+    own_costs,
+    twin_name,
+    with_costs,
+)
 from .._validation._folds import Folds
+from .._validation._responses import Responses
 from .._validation._row_errors import RowErrors
 from .._validation._studied import Studied
-from ._contest import choose_order, run_folds
+from ._contest import Contest, choose_order, run_folds
 from ._ladder import find_causes
 from ._parameters import DiagnosticsParameters
 from ._verdict import give_verdict
@@ -65,19 +77,18 @@ def analyse(
     contest = run_folds(parameters, folds, contestants, studied)
     contestants = [c for c in contestants if c.name not in contest.refusals]
 
-    responses = {}
-    for contestant in contestants:
-        chosen, variants = 0, contest.variants[contestant.name]
-        if isinstance(contestant, ByOrder):
-            chosen = choose_order(contestant, variants, folds, metric)
-        if variants:
-            responses[contestant.name] = variants[chosen]
-        if contestant is not contestants[0]:
-            finished.append(contestant.finished(chosen, data))
+    responses: dict[str, Responses] = {}
+    costs: dict[str, Any] = {}
     ladder, causes = None, Causes()
+    if contestants:
+        decisions = Decisions(folds, metric, contest.variants[finished[0].name][0])
+        finished, responses, costs = _finish(
+            parameters, folds, [finished[0], *contestants[1:]], contest, decisions
+        )
     if studied is not None:
+        start = responses[finished[0].name]
         ladder, causes = find_causes(
-            parameters, folds, contestants, contest, studied, metric
+            parameters, folds, contestants, contest, studied, decisions, start
         )
 
     # The weight in the counts that is worth one independent row.
@@ -101,7 +112,7 @@ def analyse(
         perfect_score=metric.perfect,
         causes=causes,
         specimens=specimens(encoder, scored.sample),
-        **described(finished),
+        **described(finished, costs, classes, counts.classes),
     )
     if finished:
         known = counts.classes
@@ -120,7 +131,8 @@ def analyse(
             ladder,
             refusals,
         )
-        guess = np.full(len(scored.unit), counts.classes.argmax())
+        guessed = guessed_class(costs.get(GUESS), classes, counts.classes)
+        guess = np.full(len(scored.unit), guessed)
         predictions = [
             responses[name].predicted if name in responses else guess
             for name in (finished[0].name, verdict.recommended)
@@ -128,6 +140,50 @@ def analyse(
         results = class_results(counts.classes, predictions, scored)
         findings = replace(findings, verdict=verdict, class_results=results)
     return Analysis(findings, finished, gnb, merges)
+
+
+def _finish(
+    parameters: DiagnosticsParameters,
+    folds: Folds,
+    contestants: Sequence[Contestant],
+    contest: Contest,
+    decisions: Decisions,
+) -> tuple[list[Contestant], dict[str, Responses], dict[str, Any]]:
+    """Return the finished contestants, their responses, and `Findings.costs`.
+
+    The first is finished already. If it is judged as it is while the repairs decide
+    otherwise, its twin follows it.
+    """
+    examined, classes = contestants[0], folds.data.rows.target.classes
+    by_name = {AFTER_STEPS, *(c for c in parameters.candidates if isinstance(c, str))}
+    finished, responses, costs = [], {}, {}
+
+    def enter(contestant: Contestant, found: Responses, is_repair: bool) -> None:
+        name, own = contestant.name, own_costs(contestant.estimator)
+        if is_repair:
+            responses[name], costs[name] = decisions.of_repair(found)
+        else:
+            responses[name] = by_costs(found, own, classes)
+
+    # The default examined model has the diagnostics' parameters, costs among them.
+    has_costs = parameters.estimator is None and parameters.costs is not None
+    twin = None if has_costs else decisions.twin_of(examined)
+    for contestant in filter(None, [examined, twin]):
+        finished.append(contestant)
+        found = contest.variants[examined.name][0]
+        enter(contestant, found, has_costs or contestant is twin)
+    if twin is None and decisions.reach(examined, ()):
+        # The metric reads no decisions, so the model may as well be given the costs.
+        enter(examined, found, True)
+    for contestant in contestants[1:]:
+        chosen, variants = 0, contest.variants[contestant.name]
+        if isinstance(contestant, ByOrder):
+            chosen = choose_order(contestant, variants, folds, decisions)
+        if variants:
+            enter(contestant, variants[chosen], decisions.reach(contestant, by_name))
+        finished.append(contestant.finished(chosen, folds.data))
+    costs[GUESS] = decisions.of_guess(folds.counted.counts.classes)
+    return finished, responses, {k: v for k, v in costs.items() if v is not None}
 
 
 def _study_pairs(
@@ -161,16 +217,34 @@ def _study_pairs(
     )
 
 
-def described(contestants: Sequence[Contestant]) -> dict[str, Any]:
+def described(
+    contestants: Sequence[Contestant],
+    costs: dict[str, Any],
+    classes: Values,
+    class_counts: Floats,
+) -> dict[str, Any]:
     """Return the fields of `Findings` that follow from the finished contestants."""
     descriptions = {c.name: c.description for c in contestants}
     descriptions.setdefault(
         GUESS, "Ignores the features, and predicts the class shares."
     )
+    for c in contestants[:1]:
+        if (twin := twin_name(c.name, classes)) in descriptions:
+            descriptions[twin] = "The same probabilities, and other decisions."
+    code = {GUESS: model_code(guessing_model(costs.get(GUESS), classes, class_counts))}
+    for c in contestants:
+        own = costs.get(c.name)
+        if isinstance(c.estimator, BaseClassifier):
+            code[c.name] = replace(
+                c, estimator=with_costs(c.estimator, own, classes)
+            ).code
+        else:
+            code[c.name] = threshold_code(c.code, own, classes)
     weighted = [c.estimator for c in contestants if isinstance(c, ByOrder)]
     return {
         "descriptions": descriptions,
-        "code": {GUESS: f"{GUESS}()"} | {c.name: c.code for c in contestants},
+        "code": code,
+        "costs": costs,
         "interactions": importances_of(weighted[0])[0].interactions if weighted else {},
     }
 

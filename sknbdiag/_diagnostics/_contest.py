@@ -12,9 +12,10 @@ from .._findings._pair_gains import left_out, pair_gains
 from .._models._naive import NaiveScorer
 from .._validation._comparison import Comparison
 from .._validation._contestants import ByOrder, Contestant
+from .._validation._decisions import Decisions
 from .._validation._evidence import Evidence
 from .._validation._folds import Fold, Folds
-from .._validation._metrics import LOG_LOSS, Metric
+from .._validation._metrics import LOG_LOSS
 from .._validation._responses import Responses, joined
 from .._validation._row_errors import RowErrors
 from .._validation._smoothing import Lighter
@@ -74,10 +75,12 @@ def run_folds(
 
 
 def choose_order(
-    contestant: ByOrder, variants: list[Responses], folds: Folds, metric: Metric
+    contestant: ByOrder, variants: list[Responses], folds: Folds, decisions: Decisions
 ) -> int:
     """Return the lowest of the ``variants`` that is as good as the highest order."""
-    by_number = {str(number): variant for number, variant in enumerate(variants)}
+    decided = (decisions.of_repair(variant).responses for variant in variants)
+    by_number = {str(number): variant for number, variant in enumerate(decided)}
+    metric = decisions.metric
     main, loss = (Comparison(m, by_number, folds.scored) for m in (metric, LOG_LOSS))
     *_, highest = by_number
     chosen = choose(main, loss, list(by_number), highest)

@@ -6,8 +6,7 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
-from sklearn.dummy import DummyClassifier
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,6 +33,7 @@ from .._fitting._table_estimator import TableEstimator
 from .._fitting._training import EncodedCounts, InMemory, Passed, TrainingSet
 from .._models._classifier import BaseClassifier, importances_of
 from .._models._gnb import GNBScorer
+from .._models._prior import ClassPrior
 from .._models._readable import WithTermTables
 from .._models._statistics import CountStatistics, PairStatistics
 from .._report._page import Details, fragment, page
@@ -44,6 +44,7 @@ from .._validation._candidates import (
 )
 from .._validation._comparison import ScoredRows
 from .._validation._contestants import Contestant
+from .._validation._decisions import guessing_model, on_new_rows, with_costs
 from .._validation._row_errors import SUMMARIES
 from .._validation._splits import Data
 from ._analysis import analyse, described
@@ -84,7 +85,13 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         Probabilities in the order of ``classes_``. None follows the training rows.
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior in every model. "balanced" divides by the classes'
-        shares. A class that a dict leaves out has weight 1.
+        shares. A class that a dict leaves out has weight 1. The verdict's metrics weigh
+        the rows in the same way.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. The candidates decide by them,
+        the default metric is the mean cost, and `recommend` carries them. An
+        ``estimator`` is judged as it is, beside a copy that decides by them.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -111,7 +118,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         "accuracy", "balanced_accuracy", "f1", "matthews_corrcoef", "neg_log_loss",
         "neg_brier_score", "roc_auc" or "average_precision"; or, more slowly, any other
         name or scorer that ``cross_val_score`` takes. None is accuracy, or log loss
-        when one class has over 90% of the rows.
+        when one class has over 90% of the rows, or the mean cost under ``costs``. With
+        two classes, no ``costs`` and a metric of decisions such as F1, the candidates
+        that are given by name are judged at their best thresholds, out of sample.
     pos_label : label or None, default=None
         The class that "average_precision", "f1", "precision", "recall" and "jaccard"
         score. Of two classes, None is 1 or True if that is a label, and otherwise the
@@ -490,10 +499,19 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         )
         used = np.flatnonzero(target.weight())
         clusters = None if data.groups is None else data.groups[used]
-        rows = ScoredRows(
-            data.rows.take(used), used, data.observations.unit[used], clusters
-        )
         pairs, findings = PairStatistics(self._gnb.statistics), self._findings
+        parameters, class_counts = (
+            self._fitted_parameters,
+            pairs.statistics.counts.classes,
+        )
+        prior = ClassPrior.of(parameters, self.classes_)
+        rows = ScoredRows(
+            data.rows.take(used),
+            used,
+            data.observations.unit[used],
+            clusters,
+            class_weights=prior.row_weights(class_counts),
+        )
         responses = {
             contestant.name: found
             for contestant in self._contestants
@@ -509,17 +527,13 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "These look like the training rows, on which the model that recalls "
                 "the most wins: use verdict_, or rows that fit did not see."
             )
-        parameters, class_counts = (
-            self._fitted_parameters,
-            pairs.statistics.counts.classes,
-        )
         return give_verdict(
             parameters,
             parameters.metric(class_counts, self.classes_, data),
             replace(findings, cautions=cautions),
             self._contestants,
             class_counts,
-            responses,
+            on_new_rows(self._contestants, responses, findings.costs, self.classes_),
             rows,
         )
 
@@ -531,6 +545,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         candidates with the same parameters. `WeightedGNB` has the lowest ``max_order``
         that the rows show to be as good as the highest.
 
+        The result decides as it did in the verdict: it carries your ``costs``, or those
+        that put its threshold where it scored best. Another package's model is wrapped
+        in a ``FixedThresholdClassifier`` for that.
+
         Parameters
         ----------
         verdict : Verdict, default=None
@@ -540,17 +558,18 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         -------
         classifier
         """
-        own = self._require_verdict()
-        verdict, models = (
-            verdict or own,
-            {GUESS: DummyClassifier()}
-            | {c.name: c.estimator for c in self._contestants},
-        )
+        own, costs = self._require_verdict(), self._findings.costs
+        counts, verdict = self._gnb.statistics.counts.classes, verdict or own
+        models = {c.name: c.estimator for c in self._contestants}
+        is_guess = getattr(verdict, "recommended", None) == GUESS
+        if is_guess and GUESS not in models:
+            return guessing_model(costs.get(GUESS), self.classes_, counts)
         if not isinstance(verdict, Verdict) or verdict.recommended not in models:
             raise ValueError(
                 f"verdict must be a result of this object's evaluate. Got {verdict!r}."
             )
-        return clone(models[verdict.recommended])
+        name = verdict.recommended
+        return with_costs(models[name], costs.get(name), self.classes_)
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report: one HTML page, with no scripts and no outside files.
@@ -605,6 +624,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
                 "perfect_score": findings.perfect_score,
                 "class_results": findings.class_results,
                 "specimens": [list(entry) for entry in findings.specimens.items()],
+                "costs": findings.costs,
                 "verdict": findings.verdict and findings.verdict.export(),
             },
             "candidates": list(map(export_contestant, self._contestants)),
@@ -635,7 +655,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             perfect_score=perfect,
             class_results=stored["class_results"],
             specimens=dict(stored["specimens"]),
-            **described(contestants),
+            **described(
+                contestants, stored["costs"], state["classes"], counted.counts.classes
+            ),
             causes=Causes.restore(stored["causes"]),
             verdict=verdict,
         )

@@ -1,15 +1,16 @@
 """The ladder of repairs: each step's responses on the folds, and its code."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from .._findings._causes import CAUSES, START, Causes, Ladder, climb
 from .._findings._text_causes import find_text_causes
 from .._validation._candidates import configured
-from .._validation._code import calibration_code, model_code
+from .._validation._code import calibration_code, model_code, threshold_code
 from .._validation._contestants import ByOrder, Contestant
+from .._validation._decisions import Decisions, with_costs
 from .._validation._evidence import Evidence
 from .._validation._folds import Folds
-from .._validation._metrics import Metric
 from .._validation._responses import Responses
 from .._validation._reweighting import reweigh
 from .._validation._smoothing import Lighter
@@ -28,9 +29,13 @@ def find_causes(
     contestants: Sequence[Contestant],
     contest: Contest,
     studied: Studied,
-    metric: Metric,
+    decisions: Decisions,
+    start: Responses,
 ) -> tuple[Ladder, Causes]:
-    """Score every step of the ladder, and write the code of each."""
+    """Score every step of the ladder, and write the code of each.
+
+    ``start`` is the examined model's responses, as the verdict judges it.
+    """
     examined, variants = contestants[0], contest.variants
     evidence = Evidence.joined(contest.evidence)
     calibrated, reweighted = reweigh(evidence, folds, examined, studied)
@@ -43,7 +48,10 @@ def find_causes(
     for name, cause in CAUSES.items():
         if orders and name not in scores:
             scores[name] = orders[cause.max_order - 1]
-    fixes = _fixes(parameters, folds, examined, scores)
+    decided = {name: decisions.of_repair(scores[name]) for name in list(scores)[1:]}
+    costs = {name: step.costs for name, step in decided.items()}
+    fixes, metric = _fixes(parameters, folds, examined, scores, costs), decisions.metric
+    scores = {START: start} | {name: step.responses for name, step in decided.items()}
     ladder = climb(
         scores,
         metric,
@@ -65,19 +73,23 @@ def _fixes(
     folds: Folds,
     examined: Contestant,
     steps: Mapping[str, Responses],
+    costs: Mapping[str, Any],
 ) -> dict[str, str]:
     """Write, for each step, the code of the estimator that comes nearest to it."""
     weighted = configured(WeightedGNB, parameters.passed_on)
     reminder = "  # fit with groups=groups" * (folds.data.groups is not None)
-    fixes = {
-        name: model_code(weighted, max_order=cause.max_order) + reminder
-        for name, cause in CAUSES.items()
-    }
+    classes, fixes = folds.data.rows.target.classes, {}
+    for name, own in costs.items():
+        model = with_costs(weighted, own, classes)
+        fixes[name] = model_code(model, max_order=CAUSES[name].max_order) + reminder
     # CalibratedClassifierCV would part a row from its copies, and undo a chosen prior.
-    if not (folds.data.observations.has_copies or parameters.shifts_prior):
+    # Past two classes, scikit-learn has no way to give it costs.
+    takes_costs = costs["calibration"] is None or len(classes) == 2
+    if takes_costs and not (
+        folds.data.observations.has_copies or parameters.shifts_prior
+    ):
         moved = steps["calibration"].predicted != steps[START].predicted
         moves_decisions = bool(moved.mean() > _MOVED_SHARE)
-        fixes["calibration"] = calibration_code(
-            examined.estimator, folds, moves_decisions
-        )
+        code = calibration_code(examined.estimator, folds, moves_decisions)
+        fixes["calibration"] = threshold_code(code, costs["calibration"], classes)
     return fixes

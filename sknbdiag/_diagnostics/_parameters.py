@@ -26,8 +26,10 @@ from .._counts._budget import Budget
 from .._counts._layout import Layout
 from .._findings._pair_gains import most_paired_features, sample_size
 from .._fitting._training import EncodedCounts
+from .._models._costs import read_costs
 from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricGNB, SymmetricScorer
 from .._models._parameters import PairParameters
+from .._models._prior import ClassPrior
 from .._models._statistics import PairStatistics
 from .._validation._candidates import normalized_candidates
 from .._validation._folds import Folds
@@ -35,7 +37,7 @@ from .._validation._metrics import METRICS, Metric
 from .._validation._naive_models import NAIVE_TYPES
 from .._validation._pipelines import final_model
 from .._validation._refits import rows_of_x
-from .._validation._scorers import choose_metric
+from .._validation._scorers import choose_metric, cost_metric
 from .._validation._splits import Data
 from .._weighted._estimator import WeightedGNB
 
@@ -102,9 +104,11 @@ class DiagnosticsParameters(PairParameters):
     def passed_on(self) -> dict[str, Any]:
         """The values that reach the candidates: those that are not the defaults.
 
-        Every model but `WeightedGNB` has the diagnostics' defaults.
+        Every model but `WeightedGNB` has the diagnostics' defaults. ``costs`` touch no
+        fit, and `Decisions` applies them.
         """
         defaults = defaults_of(SymmetricGNB) | {"random_state": 0}
+        del defaults["costs"]
         return {
             name: value
             for name, value in self.export().items()
@@ -135,9 +139,16 @@ class DiagnosticsParameters(PairParameters):
     ) -> Metric:
         """Return the metric, for scoring rows of ``data`` if there is any."""
         reader = None if data is None else partial(rows_of_x, data)
-        return choose_metric(
+        if self.scoring is None:
+            weights = ClassPrior.of(self, classes).row_weights(class_counts)
+            class_counts = class_counts if weights is None else class_counts * weights
+        metric = choose_metric(
             self.scoring, self.pos_label, classes, class_counts, reader
         )
+        matrix = read_costs(self.costs, classes)
+        if matrix is None or self.scoring is not None:
+            return metric
+        return cost_metric(matrix, class_counts)
 
     def gnb_scorer(self, pairs: PairStatistics) -> GNBScorer:
         """Return the model whose pairs give the per-row figures."""

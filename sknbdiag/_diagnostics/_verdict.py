@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._base._typing import Floats
 from .._findings._causes import Ladder
 from .._findings._records import Findings
-from .._findings._verdict import Verdict, judge, printable
+from .._findings._verdict import GUESS, Verdict, judge, printable
 from .._report._sentences import Scope, verdict_sentences
 from .._validation._candidates import CLASSIFIERS
 from .._validation._comparison import ScoredRows
@@ -38,6 +38,8 @@ def give_verdict(
     scored = [c for c in contestants if c.name in responses]
     peers = [c.name for c in scored if isinstance(c, Peer)]
     favourite = next((c.name for c in scored if isinstance(c, ByOrder)), None)
+    if parameters.costs is None and GUESS in findings.costs:
+        metric = replace(metric, guess="one class for every row")
     judgement = judge(
         {c.name: responses[c.name] for c in scored},
         rows,
@@ -48,14 +50,17 @@ def give_verdict(
         favourite=favourite,
         dependent=bool((findings.pairs["q_value"] < 0.05).any()),
         shifts_prior=parameters.shifts_prior,
+        guess_costs=findings.costs.get(GUESS),
     )
     names = [c.name for c in contestants]
     scope = Scope(
-        tried=[c.name for c in scored[1:] if c.name not in peers],
+        tried=[c.name for c in scored[1:] if c.name not in (*peers, judgement.twin)],
         skipped=[name for name in names if name not in responses],
         refusals=refusals,
         is_complete=set(CLASSIFIERS) <= set(names),
         has_favourite=favourite is not None,
+        has_costs=parameters.costs is not None,
+        weighs_classes=rows.class_weights is not None,
     )
     sentences = verdict_sentences(judgement, findings, scope, ladder)
     return replace(

@@ -208,7 +208,7 @@ def climb(
 
 def _reliability(proba: Floats, rows: ScoredRows) -> Floats:
     """Of the second of two classes; with more, of each row's likeliest class."""
-    weights = rows.sample.expanded_weights()
+    weights = rows.weights
     called = proba.argmax(axis=1) if proba.shape[1] > 2 else np.ones(len(proba), int)
     predicted, right = (
         proba[np.arange(len(proba)), called],

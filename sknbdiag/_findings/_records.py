@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -88,6 +88,9 @@ class Findings:
     class_results: Table | None = None
     #: By text feature, a document that the report may show.
     specimens: dict[int, str] = field(default_factory=dict)
+    #: By model, the ``costs`` that the verdict had it decide by: the user's, or those
+    #: of its best threshold. The others are judged as they are.
+    costs: dict[str, Any] = field(default_factory=dict)
 
     def names(self, features: Iterable[int]) -> list[str]:
         """Return the names of the features at these positions."""

@@ -10,6 +10,7 @@ from .._base._persistence import PickledByName, State
 from .._base._typing import Floats
 from .._numerics._measures import Z
 from .._validation._comparison import Comparison, Lead, ScoredRows
+from .._validation._decisions import by_costs, twin_name
 from .._validation._metrics import ACCURACY, LOG_LOSS, Metric
 from .._validation._responses import Responses
 from .._validation._scorers import metric_named
@@ -49,10 +50,11 @@ class Verdict(metaclass=PickledByName):
         The simplest candidate that is as good as any, in the metric and in log loss. If
         all do worse than the class shares, it is "DummyClassifier".
     scoring : str
-        The metric, higher being better.
+        The metric, higher being better. Under ``costs`` the default is "neg_mean_cost".
     scores, errors, log_losses : dict
         Each candidate's metric, error rate (a fraction) and log loss, by name. The
-        examined model is the first.
+        examined model is the first. If only the others decide by costs or at a best
+        threshold, it comes again next, as in "NaiveBayes with a threshold".
     intervals : dict
         The paired 95% interval of each candidate's score less the examined model's.
     baseline : float
@@ -164,6 +166,10 @@ class Judgement(NamedTuple):
     #: The best of the models that are only shown, if it beats all the others or clearly
     #: beats the examined one.
     better_peer: str | None
+    #: The examined model with other decisions, if that is a candidate; and whether it
+    #: clearly beats the examined model, while nothing is notably ahead of it.
+    twin: str | None
+    twin_suffices: bool
 
 
 def judge(
@@ -177,6 +183,7 @@ def judge(
     favourite: str | None,
     dependent: bool,
     shifts_prior: bool,
+    guess_costs: Any = None,
 ) -> Judgement:
     """Weigh out-of-sample ``responses``: the examined model's, then simplest first.
 
@@ -185,12 +192,11 @@ def judge(
     The ``peers`` are only shown, and the ``favourite`` is as for `choose`.
     ``dependent`` says whether any pair of features is. ``shifts_prior`` says that the
     models were told to depart from the class shares, so that losing to those is no
-    fault.
+    fault. A guess decides by any ``guess_costs``.
     """
     names, target = list(responses), rows.sample.target
     examined, weighed = names[0], [name for name in names if name not in peers]
-    shares = (class_counts + 0.5) / (class_counts + 0.5).sum(axis=-1, keepdims=True)
-    guess = Responses(np.log(shares) + np.zeros((len(rows.unit), 1)))
+    guess = by_costs(rows.guess(class_counts), guess_costs, target.classes)
     by_metric = {
         m: Comparison(m, {**responses, _BASELINE: guess}, rows)
         for m in {metric, ACCURACY, LOG_LOSS}
@@ -225,6 +231,14 @@ def judge(
         not others or not enough or _stays(loss, recommended, adequate)
     ):
         recommended = examined
+    twin = name if (name := twin_name(examined, target.classes)) in names else None
+    twin_suffices = enough and twin in ahead and _is_unbeaten(main, name, weighed, z)
+    # It stays on the same terms as an adequate examined model, whose log loss it has.
+    if twin_suffices and twin in eligible and _stays(loss, recommended, True):
+        recommended = name
+    # Costs were given to be followed: it takes evidence to recommend ignoring them.
+    if twin and recommended == examined and metric.has_units:
+        recommended = examined if main.clearly_leads(examined, twin, 1) else twin
 
     shown = {name: name for name in names}
     if recommended == _BASELINE:
@@ -269,6 +283,8 @@ def judge(
         is_poor,
         misleading[0] if misleading else None,
         main.best_of(better) if better else None,
+        twin,
+        twin_suffices,
     )
 
 
@@ -287,6 +303,13 @@ def _rules_out(main: Comparison, leads: list[Lead], is_suspect: bool) -> bool:
     return all(
         lead.size <= likely and lead.bounds(_Z_ONE_SIDED)[1] <= most for lead in leads
     )
+
+
+def _is_unbeaten(main: Comparison, name: str, names: list[str], z: float) -> bool:
+    """Whether no lead over a model is clear, or estimated to be notable."""
+    likely = _LIKELY_SHARE * main.tolerated(name)
+    leads = (main.cross_validated(other, name) for other in names)
+    return all(lead.size <= likely and not main.is_clear(lead, z) for lead in leads)
 
 
 def _lose_to_the_shares(

@@ -86,3 +86,11 @@ def decide(proba: Floats, matrix: Floats | None) -> Ints:
         return proba.argmax(axis=1)
     # Unlike BLAS, einsum rounds a row alike however many rows come with it.
     return np.einsum("rt,tp->rp", proba, savings(matrix)).argmax(axis=1)
+
+
+def threshold_of(costs: Any, classes: Values) -> float:
+    """Return the probability above which the second of two classes is the cheaper."""
+    matrix = read_costs(costs, classes)
+    assert matrix is not None
+    of_first, of_second = savings(matrix).diagonal()
+    return float(of_first / (of_first + of_second))

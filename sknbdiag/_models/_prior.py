@@ -35,6 +35,15 @@ class ClassPrior(NamedTuple):
         prior = prior / estimated if self.weights is None else prior * self.weights
         return prior / prior.sum(axis=-1, keepdims=True)
 
+    def row_weights(self, class_counts: Floats) -> Floats | None:
+        """Return ``class_weight`` as (classes,) factors of mean 1 by row, or None."""
+        weights = self.weights
+        if self.balanced:
+            weights = 1 / np.where(class_counts > 0, class_counts, class_counts.sum())
+        if weights is None:
+            return None
+        return weights / np.average(weights, weights=class_counts)
+
 
 def estimated_prior(class_counts: Floats) -> Floats:
     """Return Laplace's (N_c + 1) / (n + K), with classes on the last axis."""

@@ -84,6 +84,7 @@ def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
         "gain",
         *["log loss"] * (metric is not LOG_LOSS),
     ]
+    moved = " The first step also moves the decisions to where they score best."
     return [
         tag("h2", "What each repair gains"),
         table(headings(*titles), map(line, range(len(scores))), "nb-ladder"),
@@ -91,6 +92,8 @@ def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
             "Each step builds on the one above, and is scored on rows that it has not "
             "seen. Green is what it gains, red what it loses, and grey what is left. "
             "The thin line is the gain's 95% interval."
+            + moved
+            * (bool(findings.costs) and examined not in findings.costs)
         ),
     ]
 

@@ -48,10 +48,13 @@ def cause_sentences(
     in_loss = ladder.in_loss, {name: -v for name, v in verdict.log_losses.items()}
     gaps = [in_loss] * judgement.has_poor_probabilities
     if verdict.adequate is False or judgement.repairable:
-        gaps = [in_metric, in_loss]
+        gaps = gaps if judgement.twin_suffices else [in_metric, in_loss]
     for comparison, candidates in gaps:
-        if shares := _shares(comparison.scores, candidates):
-            return _explain(shares, comparison, findings, ladder, subject)
+        scores = dict(comparison.scores)
+        if judgement.twin is not None:  # what a threshold mends has been told
+            scores[START] = max(scores[START], candidates[judgement.twin])
+        if shares := _shares(scores, candidates):
+            return _explain(shares, scores, comparison, findings, ladder, subject)
     return []
 
 
@@ -80,6 +83,7 @@ def _of_interactions(shares: Mapping[str, float]) -> float:
 
 def _explain(
     shares: dict[str, float],
+    scores: Mapping[str, float],
     comparison: Comparison,
     findings: Findings,
     ladder: Ladder,
@@ -100,11 +104,11 @@ def _explain(
     found = [of_pairs, of_scale] if [*kinds][:1] == ["shape"] else [of_scale, of_pairs]
     sentences = list(filter(None, [*found, *map(reasons.get, kinds)]))
 
-    metric, steps, parts = comparison.metric, list(comparison.scores), list[str]()
+    metric, steps, parts = comparison.metric, list(scores), list[str]()
     for step in (step for step in notable if step in steps):
         # From the best score so far, as its share is: a step that harmed is skipped.
-        before = max(steps[: steps.index(step)], key=comparison.scores.__getitem__)
-        start, end = (metric.write(comparison.scores[s]) for s in (before, step))
+        before = max(steps[: steps.index(step)], key=scores.__getitem__)
+        start, end = (metric.write(scores[s]) for s in (before, step))
         verb = "" if parts else f" takes its {metric.label}"
         is_reading = step == "shape" and _is_all_text(findings)
         doing = "reading the text more finely" if is_reading else CAUSES[step].doing

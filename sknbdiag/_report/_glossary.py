@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element
 
-from .._validation._metrics import METRICS
+from .._validation._metrics import MEAN_COST, METRICS
 from ._markup import heading, tag
 
 #: By the heading of the column.
-_COLUMNS = {heading(m.label): m.meaning for m in METRICS.values()} | {
+_COLUMNS = {heading(m.label): m.meaning for m in (*METRICS.values(), MEAN_COST)} | {
     "Gain": "How much better a step of repair is than the one before, with its 95% "
     "interval. The steps' gains add up. In Python: `causes_`.",
     "Copies": "How many times over a group's evidence is counted: 1 for independent "

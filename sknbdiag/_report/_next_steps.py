@@ -13,6 +13,7 @@ _MODULES = {
     **dict.fromkeys(CLASSIFIERS, "sknbdiag"),
     GUESS: "sklearn.dummy",
     "CalibratedClassifierCV": "sklearn.calibration",
+    "FixedThresholdClassifier": "sklearn.model_selection",
     "StratifiedGroupKFold": "sklearn.model_selection",
     "TimeSeriesSplit": "sklearn.model_selection",
 }
@@ -32,7 +33,7 @@ def next_steps(findings: Findings, verdict: Verdict) -> str:
         verdict.recommended == examined
         and len(steps["cause"])
         and are_poor(verdict.log_losses[examined], steps["log_loss"][0])
-        and steps["fix"][0].startswith("CalibratedClassifierCV")
+        and "CalibratedClassifierCV(" in steps["fix"][0]
     ):
         lines += ["# For better probabilities:", f"model = {steps['fix'][0]}.fit(X, y)"]
     called = dict.fromkeys(re.findall(r"(\w+)\(", " ".join(lines)))

@@ -7,6 +7,7 @@ from .._base._advice import advice
 from .._findings._causes import Ladder
 from .._findings._records import Findings
 from .._findings._verdict import GUESS, Judgement
+from .._models._costs import threshold_of
 from .._validation._metrics import LOG_LOSS, Metric
 from ._explanation import cause_sentences, subject_of
 from ._markup import heading, listing
@@ -24,6 +25,9 @@ class Scope(NamedTuple):
     #: accurate one was.
     is_complete: bool
     has_favourite: bool
+    #: Whether the user gave ``costs``, and ``class_weight``.
+    has_costs: bool
+    weighs_classes: bool
 
 
 def verdict_sentences(
@@ -38,6 +42,7 @@ def verdict_sentences(
         size = round(judgement.second_class_size, 1)
         return [*sentences, f"The second largest class has only {size:g} rows."]
     sentences += _grounds(judgement, examined, subject)
+    sentences += _decisions(judgement, findings, subject, scope)
     # Beside a leak, any other cause is noise.
     if ladder is not None and "leak" not in findings.cautions:
         sentences += cause_sentences(judgement, findings, ladder, subject)
@@ -48,9 +53,10 @@ def _conclusion(judgement: Judgement, examined: str, subject: str, scope: Scope)
     verdict, name = judgement.verdict, heading(subject)
     recommended, is_whole = verdict.recommended, scope.is_complete and not scope.skipped
     if recommended == GUESS and GUESS not in scope.tried:
+        guessed = judgement.metric.guess if scope.has_costs else "the class shares"
         return (
             f"No model that was tried, {subject} included, does better than guessing "
-            "the class shares."
+            f"{guessed}."
         )
     keeps = recommended == examined
     use = (
@@ -58,12 +64,18 @@ def _conclusion(judgement: Judgement, examined: str, subject: str, scope: Scope)
         if scope.is_complete
         else f"of the models tried, use {recommended}"
     )
+    if verdict.adequate is False and recommended == judgement.twin:
+        repair = "deciding by the costs" if scope.has_costs else "a threshold"
+        if judgement.twin_suffices:
+            but = f"but {repair} alone repairs it"
+            return f"{name} is not good enough as it is, {but}: {use}."
     if verdict.adequate is False:
         return f"{name} is not good enough here" + ("." if keeps else f": {use}.")
     # In a metric of the probabilities themselves, they have been judged already.
     aspect = judgement.metric.judges
     is_poor = judgement.has_poor_probabilities and aspect != "probabilities"
-    but = ", but its probabilities are poor" + ("." if keeps else f": {use}.")
+    is_same = recommended in (examined, judgement.twin)
+    but = ", but its probabilities are poor" + ("." if is_same else f": {use}.")
     if verdict.adequate:
         tried = listing(scope.tried) if len(scope.tried) < 3 else "the models tried"
         verb = "is" if keeps and not is_poor else "are"
@@ -107,7 +119,8 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
     if recommended not in (examined, rival, GUESS):
         sentences.append(f"{recommended} has {score[recommended]}.")
     tells_loss = verdict.adequate is not False or recommended != rival
-    if recommended != examined and tells_loss and metric is not LOG_LOSS:
+    is_other = recommended not in (examined, judgement.twin)
+    if is_other and tells_loss and metric is not LOG_LOSS:
         losses = verdict.log_losses
         sentences.append(
             f"In log loss, {recommended} has {losses[recommended]:.3f} and {subject} "
@@ -131,6 +144,46 @@ def _grounds(judgement: Judgement, examined: str, subject: str) -> list[str]:
         sentences.append(
             f"Do not rely on {model}'s probabilities: in log loss they are worse "
             "than the class shares."
+        )
+    return sentences
+
+
+def _decisions(
+    judgement: Judgement, findings: Findings, subject: str, scope: Scope
+) -> list[str]:
+    """Say how the models decide and the rows count, where that is not as usual."""
+    verdict, metric, twin = judgement.verdict, judgement.metric, judgement.twin
+    sentences = ["In every figure, a row counts by its class's weight."]
+    sentences *= scope.weighs_classes
+    if not findings.costs:
+        return sentences
+    examined, classes = next(iter(verdict.scores)), findings.classes
+    as_built = [subject] * (examined not in findings.costs)
+    as_built += [name for name in scope.tried if name not in findings.costs]
+    how = "by the costs" if scope.has_costs else "at their best thresholds"
+    if as_built:
+        judged = (
+            "is judged as it is" if len(as_built) == 1 else "are judged as they are"
+        )
+        sentences.append(
+            f"{heading(listing(as_built))} {judged}, and the repairs decide {how}."
+        )
+    if twin is not None and verdict.intervals[twin][0] > 0:
+        alone = "A threshold" if len(classes) == 2 else "Deciding by the costs"
+        sentences.append(
+            f"{alone} alone takes {subject}'s {metric.label} to "
+            f"{metric.write(verdict.scores[twin])}"
+            + ", and no candidate does notably better" * judgement.twin_suffices
+            + "."
+        )
+    costs = findings.costs.get(verdict.recommended)
+    if costs is not None and len(classes) == 2 and verdict.recommended != GUESS:
+        # In terms of the class that is favoured, whose threshold is not near 1.
+        threshold = threshold_of(costs, classes)
+        label = classes.tolist()[threshold <= 0.5]
+        sentences.append(
+            f"The recommended model predicts {label!r} where its probability is over "
+            f"{min(threshold, 1 - threshold):.3g}."
         )
     return sentences
 

@@ -7,6 +7,8 @@ import numpy as np
 import sklearn
 
 from .._base._parameters import defaults_of
+from .._base._typing import Values
+from .._models._costs import threshold_of
 from .._models._naive import NaiveBayes
 from ._folds import Folds
 from ._pipelines import final_model, steps_before
@@ -33,6 +35,19 @@ def model_code(model: Any, **shown: Any) -> str:
     values = shown | changed_parameters(model) | shown
     arguments = ", ".join(f"{name}={value!r}" for name, value in values.items())
     return f"{type(model).__name__}({arguments})"
+
+
+def threshold_code(code: str, costs: Any, classes: Values) -> str:
+    """Wrap the call of another package's model, so that it decides by any costs."""
+    if costs is None or not code:
+        return code
+    threshold = threshold_of(costs, classes)
+    # Six digits of the smaller of the two probabilities.
+    rounded = round(
+        threshold, 5 - int(np.log10(max(min(threshold, 1 - threshold), 1e-20)))
+    )
+    arguments = f"threshold={rounded}, response_method='predict_proba'"
+    return f"FixedThresholdClassifier({code}, {arguments})"
 
 
 def calibration_code(model: Any, folds: Folds, moves_decisions: bool) -> str:

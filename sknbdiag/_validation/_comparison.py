@@ -47,6 +47,8 @@ class ScoredRows:
     overlap: float = 0.0
     #: How often a row is scored, on average.
     n_repeats: float = 1.0
+    #: (classes,) what ``class_weight`` multiplies a row's weight by, in every metric.
+    class_weights: Floats | None = None
 
     @property
     def n_rows(self) -> int:
@@ -56,6 +58,37 @@ class ScoredRows:
     def observations(self) -> Floats:
         """How many independent observations each row is. Its expansion adds none."""
         return self.sample.target.weight() / self.unit
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each row counts in a metric."""
+        weights, by_class = self.sample.expanded_weights(), self.class_weights
+        return weights if by_class is None else weights * by_class[self._y]
+
+    @cached_property
+    def _y(self) -> Ints:
+        return self.sample.target.labels()
+
+    def score(
+        self,
+        metric: Metric,
+        responses: Responses,
+        rows: slice | Ints,
+        times: Floats | float = 1.0,
+    ) -> Scored:
+        """Score the responses on some ``rows``, each counted so many ``times``."""
+        arguments = [responses, self._y[rows], self.weights[rows] * times]
+        if metric.reads_rows:
+            arguments.append(self.positions[rows])
+        return metric.formula(*arguments)
+
+    def guess(self, class_counts: Floats) -> Responses:
+        """Predict the shares of (classes,) or (rows, classes) counts, for each row."""
+        counts = class_counts + 0.5
+        if self.class_weights is not None:
+            counts = counts * self.class_weights
+        shares = counts / counts.sum(axis=-1, keepdims=True)
+        return Responses(np.log(shares) + np.zeros((len(self.unit), 1)))
 
     def variance(self, pulls: Floats) -> float:
         """Return the variance of a sum, from each row's share of its deviation."""
@@ -85,10 +118,7 @@ class Comparison:
         self, metric: Metric, responses: Mapping[str, Responses], rows: ScoredRows
     ) -> None:
         self.metric, self.rows, self._responses = metric, rows, responses
-        self._y, self._weights = (
-            rows.sample.target.labels(),
-            rows.sample.expanded_weights(),
-        )
+        self._y, self._weights = rows.sample.target.labels(), rows.weights
         self._influence: dict[str, Floats | None] = {}
         self._resampled: dict[str, Floats] = {}
         self.scores: dict[str, float] = {}
@@ -105,7 +135,8 @@ class Comparison:
 
     def best_of(self, names: Sequence[str]) -> str:
         """Return the model of highest score; of equal ones, the first."""
-        return max(names, key=lambda name: round(self.scores[name], 12))
+        scale = self.metric.scale
+        return max(names, key=lambda name: round(self.scores[name] / scale, 12))
 
     def lead(self, name: str, over: str) -> Lead:
         ours, theirs = self._influence[name], self._influence[over]
@@ -134,27 +165,20 @@ class Comparison:
 
     def is_clear(self, lead: Lead, z: float) -> bool:
         """Whether a lead is ``z`` standard errors, and worth having."""
-        worth = max(_NEGLIGIBLE * self.metric.loss(self.scores[self.examined]), 1e-4)
+        loss = self.metric.loss(self.scores[self.examined])
+        worth = max(_NEGLIGIBLE * loss, 1e-4 * self.metric.scale)
         return lead.bounds(z)[0] > 0 and lead.size > worth
 
-    def tolerated(self) -> float:
-        """Return the largest lead over the examined model that leaves it adequate."""
-        loss = self.metric.loss(self.scores[self.examined])
+    def tolerated(self, name: str | None = None) -> float:
+        """Return the largest lead that leaves the examined or named model adequate."""
+        loss = self.metric.loss(self.scores[name or self.examined])
         return max(self.metric.tolerance, loss / 10)
 
     def clearly_leads(self, name: str, over: str, z: float) -> bool:
         return self.is_clear(self.lead(name, over), z)
 
     def _on(self, name: str, rows: slice | Ints, times: Floats | float = 1.0) -> Scored:
-        """Score a model on some of the rows, each counted so many ``times``."""
-        arguments = [
-            self._responses[name][rows],
-            self._y[rows],
-            self._weights[rows] * times,
-        ]
-        if self.metric.reads_rows:
-            arguments.append(self.rows.positions[rows])
-        return self.metric.formula(*arguments)
+        return self.rows.score(self.metric, self._responses[name][rows], rows, times)
 
     def _score(self, name: str) -> Scored:
         y, weights, total = self._y, self._weights, self._weights.sum()

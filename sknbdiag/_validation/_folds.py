@@ -19,6 +19,7 @@ from .._encoding._input import Input
 from .._encoding._target import Target
 from .._fitting._training import EncodedCounts, InMemory
 from .._models._parameters import ModelParameters
+from .._models._prior import ClassPrior
 from .._models._statistics import CountStatistics, PairStatistics
 from ._comparison import ScoredRows
 from ._splits import N_FOLDS, Data, Split, dealt_splits, given_splits
@@ -153,6 +154,7 @@ class Folds:
         times = np.bincount(positions, weights)[positions] / whole
         # A rare class is sampled most densely, and sways a fit the most.
         overlap = float(1 / sample.expansion[sample.target.index].min())
+        prior = ClassPrior.of(self.parameters, sample.target.classes)
         return ScoredRows(
             sample,
             positions,
@@ -162,6 +164,7 @@ class Folds:
             spans if follows_cv else [],
             overlap,
             float(np.average(times, weights=weights)),
+            prior.row_weights(self.counted.counts.classes),
         )
 
     def clusters(self, positions: Ints) -> Ints | None:

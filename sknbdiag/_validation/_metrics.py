@@ -48,6 +48,11 @@ class Metric:
     pos_label: Any = None
     #: Whether the formula also takes the rows' positions in the user's table.
     reads_rows: bool = False
+    #: Whether it is in the user's units, such as money, and how large those run.
+    has_units: bool = False
+    scale: float = 1.0
+    #: What is written for a perfect score, if it is shown as a loss.
+    least_loss: float = 0.0
 
     def loss(self, score: float) -> float:
         """Return how far a score is from perfect."""
@@ -55,7 +60,9 @@ class Metric:
 
     def write(self, score: float) -> str:
         """Write a score as people say it."""
-        value = self.loss(score) if self.shown_as_loss else score
+        value = self.loss(score) + self.least_loss if self.shown_as_loss else score
+        if self.has_units:
+            return _three_digits(value)
         return f"{value:.1%}" if self.in_percent else f"{value:.3f}"
 
     def write_interval(self, bounds: tuple[float, float]) -> str:
@@ -64,9 +71,17 @@ class Metric:
         return f"{low.removesuffix(' points')} to {high}"
 
     def write_difference(self, difference: float) -> str:
+        if self.has_units:
+            return _three_digits(difference)
         if self.in_percent:
             return f"{round(100 * difference, 1) + 0.0:.1f} points"  # never -0.0
         return f"{round(difference, 3) + 0.0:.3f}"
+
+
+def _three_digits(value: float) -> str:
+    if not 1e-12 < abs(value) < np.inf:
+        return f"{round(value, 0) + 0.0:.0f}"
+    return f"{value:,.{max(2 - int(np.floor(np.log10(abs(value)))), 0)}f}"
 
 
 def _mean(values: Values, weights: Floats) -> Scored:
@@ -77,6 +92,12 @@ def _mean(values: Values, weights: Floats) -> Scored:
 
 def _accuracy(responses: Responses, y: Ints, weights: Floats) -> Scored:
     return _mean(responses.predicted == y, weights)
+
+
+def _neg_mean_cost(
+    responses: Responses, y: Ints, weights: Floats, matrix: Floats
+) -> Scored:
+    return _mean(-matrix[y, responses.predicted], weights)
 
 
 def _neg_log_loss(responses: Responses, y: Ints, weights: Floats) -> Scored:
@@ -212,6 +233,19 @@ LOG_LOSS = Metric(
     meaning="How poor the predicted probabilities are. Being sure and wrong costs the "
     "most. Lower is better, and 0 is perfect.",
     judges="probabilities",
+)
+#: The default under ``costs``, which `cost_metric` completes. It is no ``scoring``.
+MEAN_COST = Metric(
+    "neg_mean_cost",
+    _neg_mean_cost,
+    perfect=0.0,
+    shown_as_loss=True,
+    tolerance=0.0,
+    label="mean cost",
+    meaning="What a row's prediction costs on average, in the units of `costs`. Lower "
+    "is better.",
+    guess="the cheapest class",
+    has_units=True,
 )
 METRICS = {
     metric.name: metric

@@ -43,6 +43,10 @@ class Responses:
     def __getitem__(self, rows: Any) -> "Responses":
         return Responses(self.log_scores[rows])
 
+    def deciding(self, predicted: Ints) -> "Responses":
+        """Return the same scores and probabilities, with other predictions."""
+        return OwnResponses(self.log_scores, self.proba, predicted, self.decision)
+
     def ranking(self, c: int) -> Floats:
         """Return what scikit-learn ranks the rows by, for class ``c``."""
         if self.decision is None:
@@ -53,9 +57,9 @@ class Responses:
 
 
 class OwnResponses(Responses):
-    """Those of another package's model, which need not follow from its log scores.
+    """Responses that need not follow from the log scores.
 
-    It may predict at a threshold of its own, or round to single precision.
+    A model may decide by costs, and another package's may round to single precision.
     """
 
     def __init__(

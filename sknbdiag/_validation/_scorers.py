@@ -17,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._base._typing import Floats, Ints, Values
 from .._numerics._softmax import log_softmax
-from ._metrics import ACCURACY, LOG_LOSS, METRICS, Metric, Scored
+from ._metrics import ACCURACY, LOG_LOSS, MEAN_COST, METRICS, Metric, Scored
 from ._responses import Responses
 
 #: The tolerated lead, as a share of the way from guessing to perfect. On two equal
@@ -79,6 +79,22 @@ def choose_metric(
     )
 
 
+def cost_metric(matrix: Floats, class_counts: Floats) -> Metric:
+    """Return the mean of (true, predicted) costs. No verdict depends on their unit."""
+    shares = (class_counts + 0.5) / (class_counts + 0.5).sum()
+    least = float(shares @ matrix.diagonal())
+    # Where one class is never the dearer, a guess is perfect and gives no scale.
+    gap = float((shares @ matrix).min() - least) or float(np.ptp(shares @ matrix))
+    return replace(
+        MEAN_COST,
+        formula=partial(MEAN_COST.formula, matrix=matrix),
+        perfect=0.0 - least,
+        least_loss=least,
+        tolerance=_TOLERATED_SHARE * gap,
+        scale=2 * gap or 1.0,  # a guess's error on two equal classes is a half
+    )
+
+
 def _positive_class(
     pos_label: Any, classes: Values, class_counts: Floats
 ) -> int | None:
@@ -99,6 +115,8 @@ def _positive_class(
 
 def metric_named(name: str, pos_label: Any = None) -> Metric:
     """Return the record that words a verdict's ``scoring`` and ``pos_label``."""
+    if name == MEAN_COST.name:
+        return MEAN_COST
     function = re.match(r"make_scorer\((\w+)", name)
     label = function[1] if function else name
     metric = METRICS.get(name) or replace(
@@ -120,7 +138,7 @@ def _name(scoring: Any) -> str:
     if isinstance(scoring, str):
         return scoring
     name = getattr(scoring, "__name__", None) or repr(scoring)
-    return f"{name}()" if name in (*METRICS, *_OF_ONE_CLASS) else name
+    return f"{name}()" if name in (*METRICS, MEAN_COST.name, *_OF_ONE_CLASS) else name
 
 
 class _Answers(ClassifierMixin, BaseEstimator):

@@ -76,7 +76,7 @@ def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axe
     ax.set(xlim=(0, 1.15 * np.nanmax(ends) or 1), ylim=(len(places) - 0.5, -0.5))
     label = (
         metric.label
-        if metric.shown_as_loss
+        if metric.shown_as_loss and findings.perfect_score == metric.perfect
         else f"Distance from perfect {metric.label}"
     )
     ax.set_xlabel(f"{heading(label)}, out of sample", **LITERAL)
