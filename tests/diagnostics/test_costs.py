@@ -106,7 +106,8 @@ def test_a_model_without_costs_is_repaired_by_a_threshold(model):
     }.items():
         real = cross_val_score(peer, X, y, cv=CV, scoring=scorer).mean()
         assert verdict.scores[name] == pytest.approx(real)
-    assert verdict.adequate is False and "alone repairs" in verdict.sentences[0]
+    assert verdict.adequate is False
+    assert "alone repairs" in verdict.sentences[0]
     expected = model.fit(X, y).predict_proba(X)[:, 1] > 0.1
     for found in diagnostics.recommend().fit(X, y), run_next(diagnostics, X, y):
         assert np.array_equal(found.predict(X), expected)
