@@ -113,6 +113,8 @@ def _ladder(findings: Findings, verdict: Verdict) -> str:
     ]
     if metric is LOG_LOSS:
         rows = [row[:3] + row[4:] for row in rows]
+    if findings.costs and examined not in findings.costs:
+        rows[2][1] = "rescale, move the decisions"
     return f"What each repair gains, on top of the one before:\n{_columns(rows, 2)}"
 
 

@@ -84,7 +84,7 @@ def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
         "gain",
         *["log loss"] * (metric is not LOG_LOSS),
     ]
-    moved = " The first step also moves the decisions to where they score best."
+    moved = " The first step also moves the decisions, as every repair does."
     return [
         tag("h2", "What each repair gains"),
         table(headings(*titles), map(line, range(len(scores))), "nb-ladder"),

@@ -62,7 +62,7 @@ class Metric:
         """Write a score as people say it."""
         value = self.loss(score) + self.least_loss if self.shown_as_loss else score
         if self.has_units:
-            return _three_digits(value)
+            return _significant(value, 3)
         return f"{value:.1%}" if self.in_percent else f"{value:.3f}"
 
     def write_interval(self, bounds: tuple[float, float]) -> str:
@@ -72,16 +72,16 @@ class Metric:
 
     def write_difference(self, difference: float) -> str:
         if self.has_units:
-            return _three_digits(difference)
+            return _significant(difference, 2)
         if self.in_percent:
             return f"{round(100 * difference, 1) + 0.0:.1f} points"  # never -0.0
         return f"{round(difference, 3) + 0.0:.3f}"
 
 
-def _three_digits(value: float) -> str:
+def _significant(value: float, digits: int) -> str:
     if not 1e-12 < abs(value) < np.inf:
         return f"{round(value, 0) + 0.0:.0f}"
-    return f"{value:,.{max(2 - int(np.floor(np.log10(abs(value)))), 0)}f}"
+    return f"{value:,.{max(digits - 1 - int(np.floor(np.log10(abs(value)))), 0)}f}"
 
 
 def _mean(values: Values, weights: Floats) -> Scored:
