@@ -19,11 +19,14 @@ _MOST_LINES = 30
 _MOST_COSTS = 12
 
 
-def review_page(review: Review) -> Element:
+def review_page(review: Review, source: str | None) -> Element:
+    """Build the page. ``source`` names where the new rows came from."""
     subject = (
         f"{review.n_columns:,} columns and {review.n_terms:,} terms. The classes are "
         f"{listing(review.classes, 8)}."
     )
+    if source is not None:
+        subject += f" The new rows are those of {source}."
     content = tag(
         "div",
         tag("h1", f"Review of a {review.model}"),

@@ -51,7 +51,10 @@ class WithReview(WithTermTables[Parameters]):
         -------
         str
         """
-        model, encoder = additive_form(self, "to_html")
+        return review_html(self, path, X, y)
+
+    def _review(self, X: Any, y: Any) -> Review:
+        model, encoder = self._additive(), self._encoder
         if model.cells is None:
             raise refit_for(self, "to_html", "the counts of its cells")
         if X is None and y is not None:
@@ -61,7 +64,7 @@ class WithReview(WithTermTables[Parameters]):
         if table is not None and y is not None:
             target = read_target(y, table.shape[0], None, self.classes_)
             performance = _performance(self._log_proba(table), target, costs)
-        review = Review(
+        return Review(
             type(self).__name__,
             encoder.n_columns,
             list(map(str, self.classes_)),
@@ -72,7 +75,6 @@ class WithReview(WithTermTables[Parameters]):
             self.drift(table) if table else None,
             performance,
         )
-        return as_page(f"Review of a {review.model}", review_page(review), path)
 
     def _log_proba(self, table: Input) -> Floats:
         """Score rows even with unseen categories, which the page is there to show."""
@@ -112,6 +114,19 @@ class WithReview(WithTermTables[Parameters]):
                 "follow the classes' shares in training."
             )
         return rules
+
+
+def review_html(
+    model: Any,
+    path: str | PathLike[str] | None,
+    X: Any,
+    y: Any,
+    source: str | None = None,
+) -> str:
+    """Do as ``to_html``. ``source`` names the file that ``X`` came from."""
+    additive_form(model, "to_html")
+    review = model._review(X, y)
+    return as_page(f"Review of a {review.model}", review_page(review, source), path)
 
 
 def _performance(

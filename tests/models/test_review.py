@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
 
 from sknbdiag import TAN, NaiveBayes, WeightedGNB, export
+from sknbdiag._models._reviewed import review_html
 from tests.family import CLASSIFIERS, dependent_table
 from tests.models.test_drift import clients
 
@@ -69,6 +70,7 @@ def test_rules_costs_performance_and_drift():
     assert "above 0.25." in words
     assert "700 rows: town." in words
     assert "Performance" not in Page(model.to_html(X=new)).texts
+    assert "new.csv" in review_html(model, None, new, None, "new.csv")
     assert "Drift" not in Page(model.to_html()).texts
 
 
