@@ -180,21 +180,25 @@ def _names(encoder: State) -> list[str]:
 
 
 def _from_version_3(owner: type, state: State) -> State:
-    """Read no text, count the rows, name the groups' members, and update encoders."""
+    """Add no text and no costs, count rows, name groups' members, update encoders."""
     if "class_prior" in state["attributes"]:  # all but the Discretizer
-        added, fitted = {"text_features": None}, state["fitted"]
+        added, fitted = {"text_features": None, "costs": None}, state["fitted"]
         fitted = fitted and fitted | {"settings": added | fitted["settings"]}
         state = state | {"attributes": added | state["attributes"], "fitted": fitted}
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:
         return state
     fitted = fitted | {"encoder": _encoder_from_version_3(fitted["encoder"])}
     if "findings" in fitted:
-        fitted["findings"] = fitted["findings"] | {"specimens": []}
+        fitted["findings"] = fitted["findings"] | {"specimens": [], "costs": {}}
     if causes := fitted.get("findings", {}).get("causes"):
         names = _names(fitted["encoder"])
         members = [[names[j] for j in group] for group in causes["members"]]
         causes = causes | {"members": members}
         fitted["findings"] = fitted["findings"] | {"causes": causes}
+    if {"BaseGNB", "HNB"} & {base.__name__ for base in owner.__mro__}:
+        fitted["joint_means"] = None
+    if "model" in fitted:  # WeightedGNB's
+        fitted["training"] = None
     if "unpooled" in fitted:
         fitted["n_rows"] = round(float(fitted["counts"]["classes"].sum()))
     if unpooled := fitted.get("unpooled"):

@@ -10,8 +10,8 @@ from .._base._typing import Table
 from .._findings._causes import CAUSES
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, metric_of, printable, standard_scores
+from .._html._markup import listing
 from .._report._explanation import interactions_that_matter
-from .._report._markup import listing
 from .._report._next_steps import next_steps
 from .._report._sentences import what_was_analysed
 from .._validation._metrics import LOG_LOSS
@@ -113,6 +113,8 @@ def _ladder(findings: Findings, verdict: Verdict) -> str:
     ]
     if metric is LOG_LOSS:
         rows = [row[:3] + row[4:] for row in rows]
+    if findings.costs and examined not in findings.costs:
+        rows[2][1] = "rescale, move the decisions"
     return f"What each repair gains, on top of the one before:\n{_columns(rows, 2)}"
 
 

@@ -95,7 +95,7 @@ class Bins:
         if self.values is not None:
             labels = [describe(value, self.kind) for value in self.values.tolist()]
         else:
-            ends = pairwise(["-inf", *self._edge_labels(), "inf"])
+            ends = pairwise(["-inf", *self.edge_labels(), "inf"])
             labels = [_interval(low, high) for low, high in ends]
         return labels + [MISSING] * self.has_missing
 
@@ -104,18 +104,20 @@ class Bins:
         return np.arange(self.n_levels)
 
     def cell_labels(self, cells: list[Ints]) -> list[str]:
-        """Name cells, each of which is a run of levels."""
-        labels, ends = self.labels(), ["-inf", *self._edge_labels(), "inf"]
-        if self.values is not None:
-            runs = (f"{labels[run[0]]} to {labels[run[-1]]}" for run in cells)
-        else:
-            runs = (
-                _interval(ends[run[0]], ends[min(run[-1], len(self.cuts)) + 1])
-                for run in cells
-            )
+        """Name cells, each of which is a run of levels.
+
+        Once any bins are merged, all are named by their edges. Ranges of training
+        values would leave gaps, and not say where a value between them goes.
+        """
+        if all(len(run) == 1 for run in cells):
+            labels = self.labels()
+            return [labels[run[0]] for run in cells]
+        ends, last = ["-inf", *self.edge_labels(), "inf"], len(self.cuts)
         return [
-            words if len(run) > 1 else labels[run[0]]
-            for run, words in zip(cells, runs, strict=True)
+            _interval(ends[run[0]], ends[min(run[-1], last) + 1])
+            if run[0] <= last
+            else MISSING
+            for run in cells
         ]
 
     def phrases(self, name: str) -> list[str]:
@@ -123,13 +125,20 @@ class Bins:
         phrases = [f"{name} {verb} {label}" for label in self.labels()]
         return _with_missing(phrases, name, self.has_missing)
 
-    def _edge_labels(self) -> list[str]:
+    def edge_labels(self) -> list[str]:
+        """Return the cuts in words."""
         if self.origin:
             return list(map(str, self.edges()))
         if self.kind != "number":
             return [describe(cut, self.kind) for cut in self.cuts.tolist()]
-        if self.whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
+        whole = self.whole or (
+            self.values is not None and np.array_equal(self.values, self.values.round())
+        )
+        if whole and len(np.unique(np.floor(self.cuts))) == len(self.cuts):
             return [describe(cut, "number") for cut in np.floor(self.cuts).tolist()]
+        if self.values is not None:
+            ends = self.cuts, self.values[:-1], self.values[1:]
+            return list(map(_short_edge, *(end.tolist() for end in ends)))
         return self._short_edges()
 
     def _short_edges(self) -> list[str]:

@@ -11,11 +11,10 @@ from .._base._parameters import GIB, checked_by, options
 from .._base._typing import Bools, Floats, Floats32, Ints, Table
 from .._encoding._blocks import Block
 from .._numerics._measures import SMOOTHINGS, single_probability
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByRows
 from ._kernels import sum_dense
 from ._matching import best_first, match_ranked, qualifies
-from ._parameters import ModelParameters, PairParameters
-from ._readable import WithContributions
+from ._parameters import PairParameters
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms, by_row_and_class
@@ -135,7 +134,7 @@ class AsymmetricParameters(PairParameters):
     matching: str = checked_by(options("per_class", "shared"))
 
 
-class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
+class BaseGNB(ProfiledByRows):
     """Adds the choice of pairs to the counting classifier's parameters."""
 
     _parameters_type = PairParameters
@@ -153,6 +152,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
@@ -170,6 +170,7 @@ class BaseGNB(CountingClassifier, WithContributions[ModelParameters]):
             min_frequency=min_frequency,
             class_prior=class_prior,
             class_weight=class_weight,
+            costs=costs,
             handle_unknown=handle_unknown,
             n_jobs=n_jobs,
             max_memory=max_memory,
@@ -244,6 +245,10 @@ class SymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
@@ -330,6 +335,10 @@ class AsymmetricGNB(BaseGNB):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None
@@ -393,6 +402,7 @@ class AsymmetricGNB(BaseGNB):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         n_jobs: int | None = None,
         max_memory: float = GIB,
@@ -411,6 +421,7 @@ class AsymmetricGNB(BaseGNB):
             min_frequency=min_frequency,
             class_prior=class_prior,
             class_weight=class_weight,
+            costs=costs,
             handle_unknown=handle_unknown,
             n_jobs=n_jobs,
             max_memory=max_memory,

@@ -7,10 +7,8 @@ import numpy as np
 from .._base._typing import Bools, Floats
 from .._encoding._blocks import Block
 from .._numerics._measures import smoothed
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByRows
 from ._factors import Factors
-from ._parameters import ModelParameters
-from ._readable import WithContributions
 from ._scorer import Scorer
 from ._statistics import CountStatistics, PairStatistics
 from ._terms import RowTerms
@@ -84,7 +82,7 @@ class HNBScorer(Scorer):
         return [terms]
 
 
-class HNB(CountingClassifier, WithContributions[ModelParameters]):
+class HNB(ProfiledByRows):
     """Hidden naive Bayes (Jiang, Zhang and Cai, 2009).
 
     Each feature has a hidden parent: its factor is the mean over the other features
@@ -115,6 +113,10 @@ class HNB(CountingClassifier, WithContributions[ModelParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None

@@ -1,9 +1,9 @@
 """Naive Bayes on categories and bins."""
 
 from .._encoding._blocks import Block
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
-from ._readable import WithTermTables
+from ._reviewed import WithReview
 from ._scorer import Scorer
 from ._terms import RowTerms
 
@@ -15,7 +15,7 @@ class NaiveScorer(Scorer):
         return []
 
 
-class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
+class NaiveBayes(ProfiledByCounts, WithReview[ModelParameters]):
     """Naive Bayes on a table of any column types.
 
     The score of class c is ln P(c) + Σ ln P(x_i|c), with P(a|c) = (N_ca + α) /
@@ -47,6 +47,10 @@ class NaiveBayes(CountingClassifier, WithTermTables[ModelParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._typing import Bools, Floats, Ints, Table
 from .._encoding._blocks import Block
 from ._additive import AdditiveModel, Interactions, Term, normal_margins
-from ._counting_classifier import CountingClassifier
+from ._counted_profiles import ProfiledByCounts
 from ._parameters import ModelParameters
-from ._readable import WithTermTables
+from ._reviewed import WithReview
 from ._scorer import Scorer
 from ._statistics import CellCounts, CountStatistics, PairStatistics
 from ._terms import RowTerms
@@ -126,7 +126,7 @@ def spanning_tree(weights: Floats, members: Bools, merits: Floats) -> Ints:
     return parents
 
 
-class TAN(CountingClassifier, WithTermTables[ModelParameters]):
+class TAN(ProfiledByCounts, WithReview[ModelParameters]):
     """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
 
     The features form the maximum spanning tree on I(X_i;X_j|C), rooted at the one
@@ -157,6 +157,10 @@ class TAN(CountingClassifier, WithTermTables[ModelParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
         What a category that ``fit`` did not see brings. If ignored, it is no evidence.
     n_jobs : int or None, default=None

@@ -8,11 +8,11 @@ from .._findings._causes import CAUSES
 from .._findings._leading_terms import LeadingTerm
 from .._findings._records import Findings
 from .._findings._verdict import Verdict, metric_of
+from .._html._markup import heading, headings, listing, name_cell, note, table, tag
+from .._html._svg import ladder_bar, reliability
 from .._validation._metrics import LOG_LOSS
 from ._explanation import interactions_that_matter, subject_of
-from ._markup import heading, headings, listing, name_cell, note, table, tag
 from ._next_steps import next_steps
-from ._svg import ladder_bar, reliability
 
 _MOST_LINES, _MOST_CLASSES = 5, 12
 
@@ -84,6 +84,7 @@ def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
         "gain",
         *["log loss"] * (metric is not LOG_LOSS),
     ]
+    moved = " The first step also moves the decisions, as every repair does."
     return [
         tag("h2", "What each repair gains"),
         table(headings(*titles), map(line, range(len(scores))), "nb-ladder"),
@@ -91,6 +92,8 @@ def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
             "Each step builds on the one above, and is scored on rows that it has not "
             "seen. Green is what it gains, red what it loses, and grey what is left. "
             "The thin line is the gain's 95% interval."
+            + moved
+            * (bool(findings.costs) and examined not in findings.costs)
         ),
     ]
 

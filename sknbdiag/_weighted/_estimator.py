@@ -1,5 +1,6 @@
 """The public estimator."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,20 +10,26 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parallel import n_threads, one_blas_thread
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Table
+from .._base._typing import Ints, Table
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
+from .._html._markup import listing
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
-from .._models._readable import WithTermTables
+from .._models._costs import read_costs
+from .._models._drift import Baseline
+from .._models._profile import Profile, add_up_rows
+from .._models._readable import refit_for
+from .._models._reviewed import MOST_LISTED, WithReview
 from .._models._terms import Importances, joined_names
 from .._models._text_terms import TextTerm
 from ._codes import tail_cuts
+from ._constraints import Constraints
 from ._stages import fit_terms
 from ._tuning import WeightedParameters
 
 
-class WeightedGNB(WithTermTables[WeightedParameters]):
+class WeightedGNB(WithReview[WeightedParameters]):
     """Generalized naive Bayes with a learned weight on every correction.
 
     The score of a class is a sum of terms of one, two and three features, each read
@@ -69,6 +76,10 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     class_weight : "balanced", dict or None, default=None
         Multiplies each class's prior, and never its counts. "balanced" divides by the
         classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
     subsample : int or None, default=100_000
         The most rows that the weights are fitted on; a rare class is kept whole.
         Single features and pairs are counted on all rows.
@@ -121,7 +132,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _parameters_type = WeightedParameters
-    _rebuilt = (*WithTermTables._rebuilt, "_model", "_ranking")
+    _rebuilt = (*WithReview._rebuilt, "_model", "_ranking", "_training")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(
@@ -140,6 +151,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         min_frequency: float | None = None,
         class_prior: Any = None,
         class_weight: Any = None,
+        costs: Any = None,
         handle_unknown: str = "ignore",
         subsample: int | None = 100_000,
         random_state: Any = 0,
@@ -159,6 +171,7 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         self.min_frequency = min_frequency
         self.class_prior = class_prior
         self.class_weight = class_weight
+        self.costs = costs
         self.handle_unknown = handle_unknown
         self.subsample = subsample
         self.random_state = random_state
@@ -193,14 +206,63 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
         return self
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
+        read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model, weights = fit_terms(parameters, training)
+            model, weights, worth = fit_terms(parameters, training)
+            # The terms' own counts may be a sample's, so all the rows are read again.
+            sums = training.add_up(partial(add_up_rows, model))
+        profile = Profile.of_sums(model, sums)
+        self._training: Profile | None = profile._replace(
+            n_rows=min(profile.n_rows, worth),
+            tokens={j: term.counts for j, term in model.texts.items()},
+        )
         self._model, self._ranking = model, _ranked_terms(model, weights)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes
 
     def _additive(self) -> AdditiveModel:
         return self._model
+
+    def _profile(self) -> Profile:
+        if self._training is not None:
+            return self._training
+        # It was stored without one. Its cells' counts stand at their first levels.
+        model, cell_of = self._model, self._cell_of()
+        assert model.cells is not None
+        levels = model.cells.counts * (cell_of == np.arange(len(cell_of)))
+        total = float(np.bincount(model.feature_of, levels).max())
+        return Profile.of_counts(model, self._encoder, total, total, levels)
+
+    def _baseline(self) -> Baseline:
+        baseline = super()._baseline()
+        if self._training is None:
+            return baseline._replace(cell_of=self._cell_of())
+        return baseline
+
+    def _rules(self) -> dict[str, str]:
+        parameters, names, rules = self._fitted_parameters, self._encoder.names, {}
+        signs, groups, order = Constraints.of(
+            parameters, self._encoder, len(self.classes_)
+        )
+        for sign, verb in (1, "rise"), (-1, "fall"):
+            if bound := names[signs == sign].tolist():
+                subject = f"The probability of {self.classes_[-1]} may only {verb} with"
+                rules[subject] = f"{listing(bound, MOST_LISTED)}."
+        words = f"A term joins at most {order} columns." if order > 1 else "None."
+        if order > 1 and not isinstance(parameters.max_interactions, str | None):
+            words += f" At most {parameters.max_interactions} are kept."
+        if order > 1 and groups is not None:
+            lists = [listing(names[g].tolist(), MOST_LISTED) for g in groups if g.any()]
+            words += f" Each lies within one of these groups: {'; '.join(lists)}."
+        return rules | {"Interactions": words} | super()._rules()
+
+    def _cell_of(self) -> Ints:
+        """Return, by level, the first level of its single feature's cell."""
+        if (cells := self._model.cells) is None:
+            raise refit_for(self, "drift", "the counts of its cells")
+        cell = self._model.offsets[self._model.feature_of] + cells.codes
+        _, first, index = np.unique(cell, return_index=True, return_inverse=True)
+        return first[index]
 
     @property
     def terms_(self) -> Table:
@@ -227,12 +289,15 @@ class WeightedGNB(WithTermTables[WeightedParameters]):
 
     def _export(self) -> State:
         model = _export_model(self._model)
-        return super()._export() | {"model": model, "terms": self._ranking}
+        training = self._training and self._training.export()
+        own = {"model": model, "terms": self._ranking, "training": training}
+        return super()._export() | own
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
         self._model = _restore_model(state["model"], self._encoder)
-        self._ranking = state["terms"]
+        self._ranking, training = state["terms"], state["training"]
+        self._training = training and Profile.restore(training, self._model)
 
 
 def _ranked_terms(model: AdditiveModel, weights: dict[tuple[int, ...], float]) -> Table:

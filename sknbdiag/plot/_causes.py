@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
 from .._findings._causes import CAUSES
 from .._findings._verdict import metric_of
-from .._report._markup import heading
+from .._html._markup import heading
 from ._drawing import GREEN, GREY, LITERAL, RED, axes
 
 
@@ -76,7 +76,7 @@ def causes(diagnostics: DependencyDiagnostics, *, ax: Axes | None = None) -> Axe
     ax.set(xlim=(0, 1.15 * np.nanmax(ends) or 1), ylim=(len(places) - 0.5, -0.5))
     label = (
         metric.label
-        if metric.shown_as_loss
+        if metric.shown_as_loss and findings.perfect_score == metric.perfect
         else f"Distance from perfect {metric.label}"
     )
     ax.set_xlabel(f"{heading(label)}, out of sample", **LITERAL)
