@@ -5,7 +5,7 @@ import json
 import sys
 
 from .._pages import RESULTS
-from . import _cluster, _everyday, _page, _peers, _scale, _startup
+from . import _cluster, _databases, _everyday, _page, _peers, _scale, _startup
 
 PARTS = {
     "everyday": _everyday.measure,
@@ -15,6 +15,7 @@ PARTS = {
     "rows": _scale.measure_rows,
     "wide": _scale.measure_wide,
     "dask": _cluster.measure,
+    "sql": _databases.measure,
 }
 
 

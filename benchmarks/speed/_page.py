@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from .._pages import DOCS, environment, markdown_table
+from ._databases import N_FEATURES, N_ROWS, N_TRAINING
 from ._peers import MODELS
 from ._scale import LONG_MODELS
 
@@ -256,6 +257,27 @@ worker processes limited to {_mib(results["limit"])} each. The larger worker pea
 """
 
 
+def _sql(results: dict[str, dict[str, float] | None]) -> str:
+    titles = {"sqlite": "SQLite", "duckdb": "DuckDB", "postgres": "PostgreSQL"}
+    timed = {titles[name]: rates for name, rates in results.items() if rates}
+    rows = [
+        [case, *(f"{float(f'{rates[case]:.2g}'):,.0f}" for rates in timed.values())]
+        for case in timed["SQLite"]
+    ]
+    absent = """
+PostgreSQL was not measured: no server answered at `SKNBDIAG_POSTGRES`.
+""" * (results["postgres"] is None)
+    return f"""\
+## In a database
+
+Rows a second of [`to_sql`](export.md#sql)'s statement, on {N_ROWS:,} rows and
+{N_FEATURES} features of the long table, with models fitted on {N_TRAINING:,} rows. Each
+is one run with the database's default settings, planning and fetching included.
+
+{markdown_table(["Model", *timed], rows)}
+{absent}"""
+
+
 SECTIONS: dict[str, Callable[[Any], str]] = {
     "everyday": _everyday,
     "threads": _threads,
@@ -264,12 +286,15 @@ SECTIONS: dict[str, Callable[[Any], str]] = {
     "rows": _rows,
     "wide": _wide,
     "dask": _dask,
+    "sql": _sql,
 }
 
 
 def write(results: dict[str, Any]) -> None:
     sections = [section(results[part]) for part, section in SECTIONS.items()]
-    page = "\n".join([_INTRO.format(machine=environment("dask")), *sections, _LIMITS])
+    page = "\n".join(
+        [_INTRO.format(machine=environment("dask", "duckdb")), *sections, _LIMITS]
+    )
     (DOCS / "performance.md").write_text(page, encoding="utf-8")
     figure = Figure(figsize=(10, 3.3), layout="constrained")
     time, memory, words = figure.subplots(1, 3)

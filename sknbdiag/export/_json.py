@@ -15,13 +15,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._base._files import write_atomically
 from .._base._parameters import is_sequence
-from .._base._persistence import FORMAT_VERSION, State
+from .._base._persistence import FORMAT_VERSION, State, pack, unpack
+from .._models._classifier import cost_matrix
 from .._validation._candidates import CLASSIFIERS
 from .._version import __version__
+from ._checks import check_state
+from ._thresholds import Threshold, unwrapped
 
 _FORMAT = "sknbdiag model"
 
@@ -34,7 +36,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : classifier of this package
-        Fitted.
+        Fitted. It may be within a ``FixedThresholdClassifier`` or a
+        ``TunedThresholdClassifierCV``, whose threshold is then saved too.
     path : str or path-like
         The file to write.
 
@@ -61,13 +64,14 @@ def write_model(
     model: Any, path: str | os.PathLike[str], reading: State | None
 ) -> None:
     """Do as `save`. ``reading`` is how the command read the model's training file."""
+    model, threshold = unwrapped(model)
     name = type(model).__name__
     if CLASSIFIERS.get(name) is not type(model):
         raise TypeError(
             f"save takes one of sknbdiag's classifiers: {', '.join(CLASSIFIERS)}. Got "
             f"{name}. Of a pipeline, save the last step, or pickle the whole."
         )
-    check_is_fitted(model)
+    cost_matrix(model)  # to refuse what `load` would
     state = model.__getstate__()
     if state["fitted"].get("unpooled"):  # it would name pooled values and rare tokens
         state["fitted"]["unpooled"] = None
@@ -79,6 +83,8 @@ def write_model(
         "parameters": _encode(model.get_params(deep=False)),
         "fitted": _encode(state["fitted"]),
     } | ({} if reading is None else {"reading": _encode(reading)})
+    if threshold is not None:
+        content["threshold"] = _encode(threshold._asdict())
     text = json.dumps(content | {"sha256": _digest(content)}, separators=(",", ":"))
     write_atomically(path, f"{text}\n".encode())
 
@@ -94,22 +100,32 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     classifier
-        Fitted, with the predictions that it had.
+        Fitted, with the predictions that it had. One that was saved with a threshold
+        comes within a ``FixedThresholdClassifier``, as its ``estimator_``.
 
     Raises
     ------
     ValueError
-        If the file is no saved model, is damaged, or is from a newer release.
+        If the file is no saved model, is damaged, has tables that do not fit one
+        another, or is from a newer release.
 
     See Also
     --------
     save : Write the file.
     """
-    return read_model(path)[0]
+    model, threshold, _ = _read(path)
+    return model if threshold is None else threshold.around(model)
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
-    """Undo `write_model`."""
+    """Undo `write_model`, but give a bare classifier: a threshold becomes its costs."""
+    model, threshold, reading = _read(path)
+    if threshold is not None:
+        model.costs = threshold.costs()
+    return model, reading
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[Any, Threshold | None, State | None]:
     data, name = Path(path).expanduser().read_bytes(), repr(os.fspath(path))
     try:
         content = json.loads(data)
@@ -128,26 +144,42 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
             f"{name} is damaged or was edited: its checksum does not match."
         )
     try:
-        model = CLASSIFIERS[content["model"]]()
-        model.__setstate__(
-            {
-                "format_version": version,
-                "attributes": _decode(content["parameters"]),
-                "fitted": _decode(content["fitted"]),
-            }
-        )
+        model, threshold = _restore(content), None
+        if "threshold" in content:
+            stored = _decode(content["threshold"])
+            threshold = Threshold.restore(stored, len(model.classes_))
         reading = _decode(content.get("reading"))
     except (
         ArithmeticError,
+        AssertionError,
         AttributeError,
         LookupError,
+        RecursionError,
         TypeError,
         ValueError,
     ) as error:
         raise ValueError(
             f"{name} is damaged: it holds no whole model ({error!r})."
         ) from error
-    return model, reading
+    return model, threshold, reading
+
+
+def _restore(content: dict[str, Any]) -> Any:
+    model = CLASSIFIERS[content["model"]]()
+    stored = {
+        "format_version": content["format_version"],
+        "attributes": _decode(content["parameters"]),
+        "fitted": _decode(content["fitted"]),
+    }
+    parameters, fitted = unpack(type(model), stored)
+    if unknown := parameters.keys() - model.get_params().keys():
+        raise ValueError(f"{type(model).__name__} has no parameter {unknown.pop()!r}")
+    if fitted is None:
+        raise ValueError("it is not fitted")
+    check_state(fitted)
+    model.__setstate__(pack(parameters, fitted))
+    cost_matrix(model)
+    return model
 
 
 def _digest(content: dict[str, Any]) -> str:

@@ -2,34 +2,36 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._base._advice import install_advice
-from .._base._parameters import check_parameter, options
+from .._base._parameters import Rule, check_parameter, options
+from .._models._additive import AdditiveModel
+from .._models._classifier import cost_matrix
 from .._models._readable import additive_form
+from ._dialects import DIALECTS, Dialect, case
+from ._reading import is_writable
+from ._statement import Statement
+from ._thresholds import unwrapped
 
-
-class _Limits(NamedTuple):
-    """The most columns of a SELECT and bytes of a name; whether names keep case."""
-
-    columns: float
-    name_bytes: float
-    tells_case: bool
-
-
-_DIALECTS = {
-    "sqlite": _Limits(2000, np.inf, False),
-    "duckdb": _Limits(10_000, np.inf, False),
-    "postgres": _Limits(1664, 63, True),
-}
+_FLAG = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
+_COUNT = Rule(
+    lambda v: isinstance(v, int | np.integer) and not _FLAG.test(v) and v >= 0,
+    "a whole number of at least 0",
+)
 #: Past this many values a statement is tens of megabytes, and takes minutes to plan.
 _MOST_VALUES = 300_000
 
 
 def to_sql(
-    model: Any, table: str | Sequence[str], *, dialect: str, keep: Sequence[str] = ()
+    model: Any,
+    table: str | Sequence[str],
+    *,
+    dialect: str,
+    keep: Sequence[str] = (),
+    predictions: bool = False,
+    reasons: int = 0,
 ) -> str:
     """Return one ``SELECT`` that gives a fitted model's probabilities for a table.
 
@@ -37,7 +39,8 @@ def to_sql(
     ----------
     model : NaiveBayes, TAN or WeightedGNB
         Fitted. The table must have its columns, under the same names; those of an
-        array are ``x0``, ``x1`` and so on.
+        array are ``x0``, ``x1`` and so on. It may be within a
+        ``FixedThresholdClassifier`` or a ``TunedThresholdClassifierCV``.
     table : str or tuple of str
         A table or view, such as ``"customers"`` or ``"sales.customers"``. Each part is
         quoted. For a name that itself holds a dot, pass the parts as a tuple.
@@ -46,11 +49,19 @@ def to_sql(
     keep : list of str, default=()
         Columns to return as they are, before the probabilities. A database may return
         rows in any order, so name their key here.
+    predictions : bool, default=False
+        Whether to add ``prediction``, the class that ``predict`` gives, under any costs
+        or threshold.
+    reasons : int, default=0
+        How many columns to add from ``reason_1`` on, such as ``home = rent (+0.53)``.
+        They are the largest of ``contributions`` for the positive class (1 or True, or
+        else the rarer), or with more classes for the predicted one over the runner-up.
 
     Returns
     -------
     str
-        It gives a column ``proba_<class>`` for each class.
+        It gives a column ``proba_<class>`` for each class. A row with a value that
+        cannot be read gets NULL, unless the database raises an error.
 
     Raises
     ------
@@ -73,6 +84,7 @@ def to_sql(
     [0.23, 0.77]
     >>> database.close()
     """
+    model, threshold = unwrapped(model)
     additive, encoder = additive_form(model, "to_sql")
     if encoder.vocabularies:
         texts = ", ".join(map(repr, encoder.names[list(encoder.vocabularies)]))
@@ -82,29 +94,21 @@ def to_sql(
             "Write it as JSON with export.save, or refit with text_features=None."
         )
     dialect = "postgres" if dialect == "postgresql" else dialect
-    check_parameter("to_sql", "dialect", dialect, options(*_DIALECTS))
+    check_parameter("to_sql", "dialect", dialect, options(*DIALECTS))
     parts = table.split(".") if isinstance(table, str) else table
     if not isinstance(parts, list | tuple) or not 0 < len(parts) <= 3 or not all(parts):
         raise ValueError(
             f"table must be a name, such as 'schema.table'. Got {table!r}."
         )
-    keep, limits = [keep] if isinstance(keep, str) else list(keep), _DIALECTS[dialect]
-    try:
-        from ._statement import statement
-    except ImportError as error:
-        raise ImportError(install_advice("to_sql", "sqlglot", "sql")) from error
+    check_parameter("to_sql", "predictions", predictions, _FLAG)
+    check_parameter("to_sql", "reasons", reasons, _COUNT)
+    keep, database = [keep] if isinstance(keep, str) else list(keep), DIALECTS[dialect]
 
     moved = additive.feature_of[additive.singles[:-1].any(axis=1)].tolist()
     joined = (j for term in additive.interactions for j in term.features)
     if additive.fallbacks is not None:
         moved += np.flatnonzero(additive.fallbacks.any(axis=1)).tolist()
     features = sorted({*moved, *joined})
-    outputs = [f"proba_{label}" for label in model.classes_]
-    if (n_columns := len(keep) + max(len(features), len(outputs))) > limits.columns:
-        raise ValueError(
-            f"The model needs {n_columns:,} columns, and {dialect} allows "
-            f"{limits.columns:,}. Fit on fewer features, as SelectFromModel picks them."
-        )
     terms = [*map(additive.single, features), *additive.interactions]
     n_values = sum(term.values[..., 1:].size for term in terms)
     if n_values > _MOST_VALUES:
@@ -113,21 +117,49 @@ def to_sql(
             f"about {_MOST_VALUES:,}. Refit with fewer: pool rare categories with "
             "min_frequency, lower n_bins or, in WeightedGNB, set max_interactions."
         )
+    classes = model.classes_.tolist()
+    outputs = ["prediction"] * bool(predictions)
+    outputs += [f"proba_{label}" for label in model.classes_]
+    outputs += [f"reason_{k + 1}" for k in range(reasons)]
     for part in parts:
-        _check_names([part], dialect)
+        _check_names([part], database)
     names, read = encoder.column_names, np.unique(encoder.column_of[features])
-    _check_names([names[column] for column in read], dialect)
-    _check_names([*keep, *outputs], dialect)
-    return statement(additive, terms, encoder, outputs, parts, keep, dialect)
+    _check_names([names[column] for column in read], database)
+    _check_names([*keep, *outputs], database)
+
+    statement = Statement(additive, terms, encoder, database, parts, keep, reasons > 0)
+    formulas = statement.probabilities(classes)
+    if predictions or (reasons and len(classes) > 2):
+        if threshold is not None:
+            predicted = statement.past(threshold.positive, threshold.log_odds())
+        elif (costs := cost_matrix(model)) is not None:
+            predicted = statement.cheapest(costs)
+        else:
+            predicted = statement.likeliest()
+    if predictions:
+        labels = [(str(c), database.label(label)) for c, label in enumerate(classes)]
+        formulas.insert(0, case(labels, "NULL", predicted))
+    if reasons:
+        favoured = predicted if len(classes) > 2 else _positive(model, additive)
+        formulas += statement.reasons(reasons, favoured)
+    return statement.text(dict(zip(outputs, formulas, strict=True)))
 
 
-def _check_names(names: list[str], dialect: str) -> None:
+def _positive(model: Any, additive: AdditiveModel) -> int:
+    """Return the position of 1 or True among two classes, or else of the rarer."""
+    if 1 in (labels := model.classes_.tolist()):
+        return int(labels.index(1))
+    sizes = getattr(model, "class_count_", additive.intercept)
+    return int(sizes[-1] <= sizes[0])
+
+
+def _check_names(names: list[str], limits: Dialect) -> None:
     """Refuse names that the database would cut short, or take for each other."""
-    limits = _DIALECTS[dialect]
+    dialect = limits.name
     for name in names:
         if (
             len(name.encode(errors="replace")) > limits.name_bytes
-            or "\0" in name
+            or not is_writable(name)
             or not name
         ):
             raise ValueError(

@@ -1,242 +1,355 @@
-"""A model's tables as a sqlglot tree, in which names and values can only be text.
+"""A model's tables as one statement, in steps that each read the one before.
 
-Four nested queries take columns to levels, levels to scores, scores to odds, and odds
-to probabilities. Scores are measured from the first class, which spares its column.
+The steps take columns to values, values to the cells of the larger tables, those to
+scores, and scores to probabilities, a class and reasons. Scores are measured from the
+first class, which spares its tables.
 """
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sqlglot import exp
 
 from .._base._typing import Floats, Ints
-from .._encoding._column import HUGE
 from .._encoding._encoder import Encoder
-from .._encoding._features import Bins, Categories, Feature
+from .._encoding._features import Bins, describe
 from .._models._additive import AdditiveModel, Term
+from .._models._costs import savings
+from .._models._terms import joined_names
+from ._dialects import BREAK, Dialect, case, chained, comment, indented, listed, quoted
+from ._reading import read_feature
+from ._thresholds import ROUNDING
 
-#: A node of the tree. sqlglot has renamed their base class between versions.
-Node = Any
-
-
-def statement(
-    model: AdditiveModel,
-    terms: Sequence[Term],
-    encoder: Encoder,
-    outputs: list[str],
-    table: Sequence[str],
-    keep: list[str],
-    dialect: str,
-) -> str:
-    """``terms`` has the single term of every feature that is used, and interactions."""
-    features = [term.features[0] for term in terms if len(term.features) == 1]
-    names = dict(zip(("this", "db", "catalog"), map(_name, table[::-1]), strict=False))
-    # Qualified, since SQLite reads an unknown quoted name as a string.
-    source = exp.Table(**names, alias=exp.TableAlias(this=exp.to_identifier("t")))
-
-    def column(name: str) -> Node:
-        return exp.Column(this=_name(name), table=exp.to_identifier("t"))
-
-    def layer(columns: dict[str, Node], inner: Node, alias: str) -> Node:
-        kept = [exp.column(f"k{i}") for i in range(len(keep))]
-        return _subquery([*kept, *_aliased(columns)], inner, alias, dialect)
-
-    given = encoder.column_names
-    reads = {j: given[encoder.column_of[j]] for j in features}
-    for j in set(encoder.column_of[features]) & set(encoder.numerals):
-        raise ValueError(
-            f"{given[j]!r} held numbers as text in fit, which databases read in "
-            "different ways. Convert it to numbers, and refit."
-        )
-    levels = {f"k{i}": column(name) for i, name in enumerate(keep)} | {
-        f"l{j}": _level(column(reads[j]), encoder.features[j], dialect)
-        for j in features
-    }
-    query = _subquery(_aliased(levels or {"l": _whole(0)}), source, "levels", dialect)
-    classes = range(len(outputs))
-    scores = {f"s{c}": _score(model, terms, c) if c else _real(0) for c in classes}
-    query = layer(scores, query, "scores")
-
-    def odds(c: int) -> Node:
-        # PostgreSQL raises an error where exp would underflow.
-        gap = exp.column(f"s{c}") - _greatest([exp.column(name) for name in scores])
-        return exp.Exp(this=_greatest([gap, _real(-700)]))
-
-    query = layer({f"e{c}": odds(c) for c in classes}, query, "odds")
-    final = [
-        exp.alias_(exp.column(f"k{i}"), _name(name)) for i, name in enumerate(keep)
-    ]
-    for c, name in enumerate(outputs):
-        total = _sum([exp.column(f"e{k}") for k in classes])
-        share = exp.Div(this=exp.column(f"e{c}"), expression=total, typed=True)
-        final.append(exp.alias_(share, _name(name)))
-    whole = exp.Select(expressions=final).from_(query, copy=False)
-    return str(whole.sql(dialect, copy=False))
+#: A feature that moves the log-odds by less would be shown as +0.00, and is no reason.
+_LEAST_REASON = 0.005
+#: PostgreSQL compiles a query that has many comparisons, which takes far longer than
+#: running it. So a feature with more edges than this is searched there by one call.
+_MOST_EDGES = 16
 
 
-def _subquery(columns: list[Node], source: Node, alias: str, dialect: str) -> Node:
-    query = exp.Select(expressions=columns).from_(source, copy=False)
-    if dialect != "duckdb":
-        # Or the planner would paste each column's formula in wherever it is used.
-        query = query.offset(0, copy=False)
-    return query.subquery(alias, copy=False)
+class Statement:
+    """Builds the statement: `probabilities` first, then any decision, then `text`.
 
+    ``terms`` has the single term of every feature that is used, and the interactions.
+    Methods that add a step return the SQL of what it gives, such as a column's name.
+    """
 
-def _aliased(columns: dict[str, Node]) -> list[Node]:
-    return [exp.alias_(node, name, copy=False) for name, node in columns.items()]
+    def __init__(
+        self,
+        model: AdditiveModel,
+        terms: Sequence[Term],
+        encoder: Encoder,
+        dialect: Dialect,
+        table: Sequence[str],
+        keep: Sequence[str],
+        with_reasons: bool,
+    ) -> None:
+        self._model, self._terms, self._encoder = model, terms, encoder
+        self._dialect, self._n_classes = dialect, len(model.intercept)
+        self._source = ".".join(map(quoted, table)) + " AS t"
+        # A step must not take the table's name, which it would hide.
+        self._taken = {table[-1].casefold()}
+        self._steps: list[str] = []
+        #: The columns that the next step hands on.
+        self._carried: list[str] = []
 
+        features = [term.features[0] for term in terms if len(term.features) == 1]
+        self._readings = {j: read_feature(encoder, j, dialect) for j in features}
+        self._value = {j: self._name(encoder.names[j]) for j in features}
+        self._kept = {name: self._name(f"kept {name}") for name in keep}
+        columns = {kept: f"t.{quoted(name)}" for name, kept in self._kept.items()}
+        columns |= {self._value[j]: r.value for j, r in self._readings.items()}
+        #: By column of the table: its value as a reason shows it.
+        self._shown: dict[int, str] = {}
+        for j in features if with_reasons else []:
+            if (position := int(encoder.column_of[j])) not in self._shown:
+                self._shown[position] = self._name(f"{encoder.names[j]} as text")
+                columns[self._shown[position]] = (
+                    f"CAST(t.{quoted(encoder.names[j])} AS TEXT)"
+                )
+        faults = [f for reading in self._readings.values() for f in reading.unreadable]
+        self._unreadable = self._name("unreadable")
+        columns[self._unreadable] = chained("OR", faults or ["FALSE"])
+        self._step("inputs", columns)
+        self._cells: dict[tuple[int, bytes], str] = {}
+        self._add_cells()
 
-def _name(name: str) -> Node:
-    return exp.Identifier(this=name, quoted=True)
+    def _name(self, wish: str) -> str:
+        """Return a quoted name that no other has, within PostgreSQL's length."""
+        if len(wish.encode()) > self._dialect.name_bytes - 6:
+            wish = wish.encode()[:57].decode(errors="ignore")
+        name, number = wish, 1
+        while name.casefold() in self._taken:
+            name = f"{wish} {(number := number + 1)}"
+        self._taken.add(name.casefold())
+        return quoted(name)
 
+    def _step(self, name: str, columns: dict[str, str]) -> list[str]:
+        """Add a step that gives the carried columns and these, and return their names."""
+        dialect, name = self._dialect, self._name(name)
+        self.check_width(len(self._carried) + len(columns))
+        lines = [listed(self._carried)] * bool(self._carried)
+        lines += [f"{formula} AS {alias}" for alias, formula in columns.items()]
+        query = _select(lines, self._source) + f" {dialect.fence}".rstrip()
+        self._steps.append(f"{name} AS ({BREAK}{indented(query)}{BREAK})")
+        self._source = name
+        self._carried += columns
+        return list(columns)
 
-def _whole(number: int) -> Node:
-    return exp.Literal(this=str(number), is_string=False)
+    def _column(self, step: str, name: str, formula: str) -> str:
+        return self._step(step, {self._name(name): formula})[0]
 
-
-def _real(number: float) -> Node:
-    """With an exponent, so that DuckDB reads a double and not a decimal."""
-    text = repr(float(number))
-    return exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
-
-
-def _greatest(nodes: list[Node]) -> Node:
-    first, *rest = nodes
-    if not rest:
-        return first
-    return exp.Greatest(this=first, expressions=rest, ignore_nulls=False)
-
-
-def _sum(nodes: list[Node]) -> Node:
-    """Add in halves, since databases limit how deep an expression may be."""
-    if len(nodes) == 1:
-        return nodes[0]
-    half = len(nodes) // 2
-    return exp.Paren(
-        this=exp.Add(this=_sum(nodes[:half]), expression=_sum(nodes[half:]))
-    )
-
-
-def _case(branches: list[tuple[Node, Node]], default: Node, of: Node = None) -> Node:
-    ifs = [exp.If(this=condition, true=result) for condition, result in branches]
-    return exp.Case(this=of, ifs=ifs, default=default) if ifs else default
-
-
-def _level(column: Node, feature: Feature, dialect: str) -> Node:
-    """Return a column's level within its feature, or -1 for no evidence."""
-    if isinstance(feature, Categories) and feature.kind not in ("date", "duration"):
-        value, branches = _categories(column, feature, dialect)
-    else:
-        if isinstance(feature, Bins) and feature.origin:  # exact, before any cast
-            origin = exp.Paren(this=_whole(feature.origin))
-            column = exp.Paren(this=exp.Sub(this=column, expression=origin))
-        value = _number(column, feature.kind, dialect)
-        if isinstance(feature, Categories):
-            branches = [(_real(v), _whole(at)) for v, at in feature.level_of.items()]
-    if isinstance(feature, Bins):
-        found = _search(value, feature.cuts.tolist(), 0)
-    else:
-        found = _case(branches, _whole(feature.unseen_level), value.copy())
-    missing = _whole(feature.n_levels - 1 if feature.has_missing else -1)
-    return _case([(exp.Is(this=value, expression=exp.Null()), missing)], found)
-
-
-def _search(value: Node, cuts: list[float], first: int) -> Node:
-    """Return the bin of a value by bisection, the lowest being ``first``."""
-    if not cuts:
-        return _whole(first)
-    half = len(cuts) // 2
-    below = exp.LTE(this=value.copy(), expression=_real(cuts[half]))
-    above = _search(value, cuts[half + 1 :], first + half + 1)
-    return _case([(below, _search(value, cuts[:half], first))], above)
-
-
-def _number(column: Node, kind: str, dialect: str) -> Node:
-    """Return a column as the model's numbers: times in microseconds, NaN as NULL."""
-    if kind == "duration" and dialect == "sqlite":
-        raise ValueError(
-            f"{column.name!r} holds durations, for which SQLite has no type. Fit on "
-            "that column as seconds."
-        )
-    if kind == "date" and dialect == "sqlite":  # to the millisecond, as SQLite keeps it
-        days = exp.Anonymous(this="JULIANDAY", expressions=[column]) - _real(2440587.5)
-        return exp.Anonymous(this="ROUND", expressions=[days * 86_400_000]) * 1000
-    if kind in ("date", "duration") and dialect == "duckdb":
-        return exp.Anonymous(this="EPOCH_US", expressions=[column])
-    if kind in ("date", "duration"):
-        return exp.Extract(this=exp.var("EPOCH"), expression=column) * 1_000_000
-    number = exp.cast(column, "double")
-    if dialect == "sqlite":
-        return number
-    return exp.Nullif(this=number, expression=exp.cast(exp.convert("NaN"), "double"))
-
-
-def _categories(
-    column: Node, feature: Categories, dialect: str
-) -> tuple[Node, list[tuple[Node, Node]]]:
-    """Return what to compare, and each category with its level."""
-    values = list(feature.level_of)
-    if values and all(isinstance(v, bool) for v in values):
-        value, literals = exp.cast(column, "int"), [_whole(int(v)) for v in values]
-    elif values and all(isinstance(v, int | float) and abs(v) < HUGE for v in values):
-        value, literals = _number(column, "number", dialect), list(map(_real, values))
-    else:
-        if odd := [v for v in values if isinstance(v, bytes) or "\0" in str(v)]:
+    def check_width(self, n_columns: int) -> None:
+        if n_columns > (dialect := self._dialect).columns:
             raise ValueError(
-                f"{column.name!r} has the category {odd[0]!r}, which SQL text cannot "
-                "hold. Make it plain text, and refit."
+                f"The model needs {n_columns:,} columns, and {dialect.name} allows "
+                f"{dialect.columns:,}. Fit on fewer features, as SelectFromModel picks "
+                "them."
             )
-        value = exp.cast(column, "text")
-        literals = [exp.Literal.string(str(v)) for v in values]
-    levels = map(_whole, feature.level_of.values())
-    return value, list(zip(literals, levels, strict=True))
 
+    def _choice(self, j: int, results: Sequence[str]) -> str:
+        """Choose by feature ``j``, with a branch for each set of levels that are alike.
 
-def _score(model: AdditiveModel, terms: Sequence[Term], c: int) -> Node:
-    """Return the log-odds of class ``c`` against the first."""
-    parts = [_real(model.intercept[c] - model.intercept[0])]
-    for term in terms:
-        void = 0.0
-        if len(term.features) == 1 and model.fallbacks is not None:
-            first, own = model.fallbacks[term.features[0], [0, c]]
-            void = own - first
-        values = term.values[..., c] - term.values[..., 0]
-        parts.append(_lookup(term.features, term.codes, values, void))
-    return exp.cast(_sum(parts), "double", copy=False)
+        ``results`` is by level, and then for no evidence.
+        """
+        feature, value = self._encoder.features[j], self._value[j]
+        missing = results[-2 if feature.has_missing else -1]
+        branches = [(f"{value} IS NULL", missing)]
+        if not isinstance(feature, Bins):
+            default, alike = results[feature.unseen_level], dict[str, list[str]]()
+            for constant, level in self._readings[j].categories.items():
+                if results[level] != default:
+                    alike.setdefault(results[level], []).append(constant)
+            for result, own in alike.items():
+                test = f"IN ({listed(own)})" if own[1:] else f"= {own[0]}"
+                branches.append((f"{value} {test}", result))
+            return case(branches, default)
+        dialect, last = self._dialect, len(feature.cuts)
+        ends = [i for i, (a, b) in enumerate(pairwise(results[: last + 1])) if a != b]
+        cuts = feature.cuts[ends].tolist()
+        if dialect.name == "postgres" and len(ends) > _MOST_EDGES:
+            # WIDTH_BUCKET closes its bins on the left, so all is mirrored.
+            mirrored = listed([dialect.exact(-cut) for cut in cuts[::-1]])
+            bucket = f"WIDTH_BUCKET(-{value}, ARRAY[{mirrored}]::float8[])"
+            lines = [
+                f"{results[i]},  {comment(f'up to {describe(cut, feature.kind)}')}"
+                for i, cut in zip(ends, cuts, strict=True)
+            ]
+            array = indented("".join(lines) + results[last])
+            place = f"{len(ends) + 1} - {bucket}"
+            return case(branches, f"(ARRAY[{BREAK}{array}{BREAK}])[{place}]")
+        for i, cut in zip(ends, cuts, strict=True):
+            words = (
+                ""
+                if feature.kind == "number"
+                else f" /* {describe(cut, feature.kind)} */"
+            )
+            branches.append((f"{value} <= {dialect.exact(cut)}{words}", results[i]))
+        return case(branches, results[last])
 
+    def _add_cells(self) -> None:
+        """Find once each row's place on each axis of the tables that are read often."""
+        formulas, features = {}, {}
+        for term in self._terms:
+            if len(term.features) > 1 or self._n_classes > 2:
+                for j, codes in zip(term.features, term.codes, strict=True):
+                    if (key := _axis(j, codes)) not in formulas:
+                        places = [*map(str, (codes + 1).tolist()), "0"]
+                        formulas[key], features[key] = self._choice(j, places), j
+        self._cells = formulas
+        # With no room for the columns, each formula stands wherever it is needed.
+        room = self._dialect.columns - len(self._carried) - self._n_classes
+        if 0 < len(formulas) <= room:
+            names = self._encoder.names
+            self._cells = {
+                k: self._name(f"{names[j]} cell") for k, j in features.items()
+            }
+            self._step("cells", {self._cells[k]: f for k, f in formulas.items()})
 
-def _lookup(
-    features: Sequence[int], codes: Sequence[Ints], values: Floats, void: float
-) -> Node:
-    """Return a table's value, an axis at a time, and ``void`` for no evidence."""
-    if not features:
-        return _real(float(values))
+    def _lookup(self, term: Term, values: Floats, void: float) -> str:
+        """Return a row's entry in a table of the term's shape, or else ``void``."""
+        real = self._dialect.real
+        if len(term.features) == 1 and self._n_classes <= 2:
+            results = np.append(values, void)[[*term.codes[0], -1]]
+            return self._choice(term.features[0], list(map(real, results.tolist())))
+        cells = [self._cells[key] for key in map(_axis, term.features, term.codes)]
+        if not values.size:
+            return real(void)
+        if self._dialect.name == "postgres":  # place 0 is outside it, and gives NULL
+            at = "".join(f"[{cell}]" for cell in cells)
+            return f"COALESCE(('{_array(values)}'::float8[]){at}, {real(void)})"
 
-    def level() -> Node:
-        return exp.column(f"l{features[0]}")
+        def table(values: Floats, cell: str, *later: str) -> str:
+            if later:
+                rows = (table(row, *later) for row in values)
+                branches = [(str(at), row) for at, row in enumerate(rows, 1)]
+                return case(branches, real(void), cell)
+            line = (f"WHEN {at} THEN {real(v)}" for at, v in enumerate(values, 1))
+            return f"CASE {cell} {' '.join(line)} ELSE {real(void)} END"
 
-    def inner(code: int) -> Node:
-        if code < 0:
-            return _real(void)
-        return _lookup(features[1:], codes[1:], values[code], void)
+        return table(values, *cells)
 
-    branches: list[tuple[Node, Node]]
-    own = [-1, *codes[0].tolist()]
-    runs, last = [], -2
-    for code, run in groupby(own):
-        runs.append((last := last + len(list(run)), code))
-    if len(runs) == len(set(own)):  # each place is one run of levels, as bins are
-        branches = [
-            (exp.LTE(this=level(), expression=_whole(last)), inner(code))
-            for last, code in runs[:-1]
+    def _log_odds(self, c: int) -> str:
+        """Return the log-odds of class ``c`` against the first."""
+        model, real = self._model, self._dialect.real
+        parts = [real(model.intercept[c] - model.intercept[0])]
+        for term in self._terms if c else []:
+            void = 0.0
+            if len(term.features) == 1 and model.fallbacks is not None:
+                first, own = model.fallbacks[term.features[0], [0, c]]
+                void = own - first
+            values = term.values[..., c] - term.values[..., 0]
+            title = comment(joined_names(term.features, self._encoder.names))
+            parts.append(title + self._lookup(term, values, void))
+        return chained("+", parts)
+
+    def probabilities(self, classes: Sequence[Any]) -> list[str]:
+        """Add the steps that give each class's probability."""
+        dialect = self._dialect
+        scores = {
+            self._name(f"score {k}"): self._log_odds(c) for c, k in enumerate(classes)
+        }
+        if not self._shown:  # only reasons read the values again
+            self._carried = [*self._kept.values(), self._unreadable]
+        self.scores = self._step("scores", scores)
+        top = self._column("peak", "top score", dialect.greatest(self.scores))
+        # PostgreSQL raises an error where EXP would underflow.
+        gaps = (dialect.greatest([f"{s} - {top}", "-600"]) for s in self.scores)
+        self._odds = [f"EXP({gap})" for gap in gaps]
+        total = self._column("sums", "total odds", chained("+", self._odds))
+        return [f"{odds} / {total}" for odds in self._odds]
+
+    def _best(self, name: str, merits: Sequence[str]) -> str:
+        """Return the position of the first merit that is the greatest, but for rounding."""
+        before = list(self._carried)
+        named = {self._name(f"{name} {i}"): merit for i, merit in enumerate(merits)}
+        if not all(merit in before for merit in merits):
+            merits = self._step(f"{name} merits", named)
+        top = self._column(
+            f"{name} peak", f"{name} top", self._dialect.greatest(merits)
+        )
+        near = [(f"{m} >= {top} - {ROUNDING}", str(i)) for i, m in enumerate(merits)]
+        self._carried = before
+        return self._column(f"{name} choice", name, case(near, "NULL"))
+
+    def likeliest(self) -> str:
+        """Return the position of the most probable class."""
+        return self._best("likeliest", self.scores)
+
+    def cheapest(self, costs: Floats) -> str:
+        """Return the position of the class of least cost, by (true, predicted) costs."""
+        real, merits = self._dialect.real, []
+        for column in (savings(costs) / (savings(costs).max() or 1)).T.tolist():
+            pairs = zip(column, self._odds, strict=True)
+            parts = [f"{real(saved)} * {odds}" for saved, odds in pairs if saved]
+            # As logarithms, so that rounding is judged on the scale of the scores.
+            merits.append(f"LN({chained('+', parts)})" if parts else real(-1e300))
+        return self._best("cheapest", merits)
+
+    def past(self, positive: int, log_odds: float) -> str:
+        """Return ``positive`` of two positions where its log-odds reach a threshold."""
+        lead = f"{self.scores[positive]} - {self.scores[1 - positive]}"
+        test = f"{lead} >= {self._dialect.real(log_odds)}"
+        return case([(test, str(positive))], str(1 - positive))
+
+    def reasons(self, n_reasons: int, favoured: int | str) -> list[str]:
+        """Word the columns that most favour a class over the likeliest of the others.
+
+        ``favoured`` is that class's position, or with more than two classes its SQL.
+        """
+        encoder, dialect, columns = self._encoder, self._dialect, sorted(self._shown)
+        if not columns or self._n_classes < 2:
+            return ["CAST(NULL AS TEXT)"] * n_reasons
+        lead: Callable[[int], str]
+        if isinstance(favoured, int):
+            lead = lambda column: self._part(column, favoured, 1 - favoured)  # noqa: E731
+        else:
+            others = [
+                f"CASE {favoured} WHEN {c} THEN -1e300 ELSE {score} END"
+                for c, score in enumerate(self.scores)
+            ]
+            rival = self._best("rival", others)
+
+            def lead(column: int) -> str:
+                classes = range(1, self._n_classes)
+                parts = [(str(c), self._part(column, c, 0)) for c in classes]
+                return f"{case(parts, '0', favoured)} - {case(parts, '0', rival)}"
+
+        names = [encoder.column_names[column] for column in columns]
+        leads = self._step(
+            "leads",
+            {
+                self._name(f"{n} lead"): lead(c)
+                for n, c in zip(names, columns, strict=True)
+            },
+        )
+        value_of = {int(encoder.column_of[j]): v for j, v in self._value.items()}
+        wordings = [
+            f"CASE WHEN {value_of[column]} IS NULL"
+            f" THEN {dialect.text(f'{name} is missing')}"
+            f" ELSE {dialect.text(f'{name} = ')} || {self._shown[column]} END"
+            for name, column in zip(names, columns, strict=True)
         ]
-        return _case(branches, inner(runs[-1][1]))
-    members = (np.flatnonzero(codes[0] == code) for code in range(len(values)))
-    branches = [
-        (exp.In(this=level(), expressions=list(map(_whole, at.tolist()))), inner(code))
-        for code, at in enumerate(members)
-        if len(at)
-    ]
-    return _case(branches, _real(void))
+        picks: list[str] = []
+        reasons = []
+        for k in range(min(n_reasons, len(columns))):
+            left = (
+                [
+                    f"CASE WHEN {i} IN ({', '.join(picks)}) THEN 0 ELSE {name} END"
+                    for i, name in enumerate(leads)
+                ]
+                if picks
+                else leads
+            )
+            size = self._column(
+                f"sizes {k + 1}", f"size {k + 1}", dialect.greatest(left)
+            )
+            near = [(f"{m} >= {size} - {ROUNDING}", str(i)) for i, m in enumerate(left)]
+            picks.append(
+                self._column(f"picks {k + 1}", f"pick {k + 1}", case(near, "NULL"))
+            )
+            words = case(
+                ((str(i), w) for i, w in enumerate(wordings)), "NULL", picks[-1]
+            )
+            amount = f"PRINTF('%.2f', {size})"
+            if dialect.name == "postgres":
+                amount = f"ROUND(CAST({size} AS NUMERIC), 2)"
+            worded = f"{words} || ' (+' || {amount} || ')'"
+            reasons.append(case([(f"{size} >= {_LEAST_REASON}", worded)], "NULL"))
+        return reasons + ["CAST(NULL AS TEXT)"] * (n_reasons - len(reasons))
+
+    def _part(self, column: int, c: int, against: int) -> str:
+        """Return a column's contribution to one class's log-odds against another."""
+        parts = []
+        for term in self._terms:
+            if share := np.mean(self._encoder.column_of[[*term.features]] == column):
+                values = term.values[..., c] - term.values[..., against]
+                parts.append(self._lookup(term, share * values, 0.0))
+        return chained("+", parts)
+
+    def text(self, outputs: dict[str, str]) -> str:
+        """Return the whole statement, which gives the kept columns and ``outputs``."""
+        self.check_width(len(self._kept) + len(outputs))
+        lines = [f"{kept} AS {quoted(name)}" for name, kept in self._kept.items()]
+        for name, formula in outputs.items():
+            guarded = f"CASE WHEN {self._unreadable} THEN NULL ELSE {formula} END"
+            lines.append(f"{guarded} AS {quoted(name)}")
+        steps = f",{BREAK}".join(self._steps)
+        return f"WITH {steps}{BREAK}{_select(lines, self._source)}".replace(BREAK, "\n")
+
+
+def _axis(j: int, codes: Ints) -> tuple[int, bytes]:
+    """Return a key that the axes which merge a feature's levels alike share."""
+    return j, codes.astype(np.int64).tobytes()
+
+
+def _select(columns: list[str], source: str) -> str:
+    return f"SELECT{BREAK}{indented(f',{BREAK}'.join(columns))}{BREAK}FROM {source}"
+
+
+def _array(values: Floats) -> str:
+    """Write a PostgreSQL array, a row to a line."""
+    if values.ndim == 1:
+        return "{" + ", ".join(map(repr, values.tolist())) + "}"
+    return "{" + BREAK + indented(f",{BREAK}".join(map(_array, values))) + BREAK + "}"

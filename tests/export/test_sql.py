@@ -1,70 +1,31 @@
 """The SQL gives ``predict_proba``, on real databases."""
 
-import os
+import re
 import sqlite3
 from contextlib import closing
 
-import duckdb
 import numpy as np
 import pandas as pd
-import psycopg
 import pytest
 from numpy.testing import assert_allclose
 
 from sknbdiag import AODE, TAN, NaiveBayes, WeightedGNB
 from sknbdiag.export import to_sql
-from tests.conftest import require
 from tests.models.tables import read_twice
 
+from .databases import DIALECTS, scored
 from .tables import new_rows, table
 
-TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
-TABLE = 'my "rows"'
 
-
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def connect(dialect):
-    if dialect == "postgres":
-        address = os.environ.get("SKNBDIAG_POSTGRES")
-        require(address, "needs a PostgreSQL server: set SKNBDIAG_POSTGRES")
-        return psycopg.connect(address, cursor_factory=psycopg.RawCursor)
-    return (sqlite3 if dialect == "sqlite" else duckdb).connect(":memory:")
-
-
-@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(params=DIALECTS)
 def run(request):
     """Give a function from a model and rows to the probabilities that SQL gives."""
     dialect = request.param
 
-    def plain(value):
-        if isinstance(value, pd.Timestamp) and dialect == "sqlite":
-            return str(value)
-        return None if pd.isna(value) else value
-
     def run(model, X):
-        X = X.assign(key=np.arange(len(X)))
-        types = TYPES | {"m": "INTERVAL"}
-        columns = [
-            f"{quoted(n)} {types.get(c.dtype.kind, 'TEXT')}" for n, c in X.items()
-        ]
-        marks = [
-            f"${j + 1}" if dialect == "postgres" else "?" for j in range(X.shape[1])
-        ]
-        query = to_sql(model, TABLE, dialect=dialect, keep=["key"])
-        with closing(connect(dialect)) as database:
-            cursor = database.cursor()
-            cursor.execute(f"CREATE TEMP TABLE {quoted(TABLE)} ({', '.join(columns)})")
-            cursor.executemany(
-                f"INSERT INTO {quoted(TABLE)} VALUES ({', '.join(marks)})",
-                [[plain(v) for v in row] for row in X.astype(object).to_numpy()],
-            )
-            found = np.array(sorted(cursor.execute(query).fetchall()), float)
-            names = [column[0] for column in cursor.description]
-        assert names == ["key", *(f"proba_{label}" for label in model.classes_)]
-        return found[:, 1:]
+        found = scored(dialect, model, X)
+        assert list(found) == [f"proba_{label}" for label in model.classes_]
+        return found.to_numpy(float)
 
     run.dialect = dialect
     return run
@@ -161,3 +122,47 @@ def test_huge_integers_and_the_pool_are_read_as_in_python(run):
     model.fit(X, (place > 120) | (place % 4 == 0))
     X.loc[::4, "word"] = "new"
     assert_allclose(run(model, X), model.predict_proba(X), atol=1e-12)
+
+
+def test_128_classes(run):
+    X = pd.DataFrame({"c": np.arange(1280.0), "d": np.arange(1280) % 128 // 9})
+    model = NaiveBayes().fit(X, np.arange(1280) % 128)
+    assert_allclose(run(model, X[::99]), model.predict_proba(X[::99]), atol=1e-12)
+
+
+def test_a_feature_of_many_bins(run):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.integers(60, size=3000) / 10})
+    edges = {"x": np.arange(1, 59) / 10}
+    model = NaiveBayes(binning=edges).fit(X, rng.random(3000) < X.x / 6)
+    new = pd.DataFrame({"x": [*np.arange(-1, 62) / 10, np.nan, np.inf, -np.inf]})
+    assert_allclose(run(model, new), model.predict_proba(new), atol=1e-12)
+
+
+def test_names_may_be_those_of_the_statement(run):
+    names = ["unreadable", "top score", "inputs", "t", "kept key", "a\n-- b", "é" * 31]
+    X = pd.DataFrame(
+        np.random.default_rng(0).choice(["p\n  q", "r"], (60, 7)), None, names
+    )
+    model = TAN().fit(X, np.arange(60) % 3)
+    assert_allclose(run(model, X), model.predict_proba(X), atol=1e-12)
+
+
+def test_a_table_may_have_the_name_of_a_step():
+    model = NaiveBayes().fit({"x": [0, 1]}, [0, 1])
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE Scores AS SELECT 1 AS x")
+        found = database.execute(to_sql(model, "Scores", dialect="sqlite")).fetchall()
+    assert_allclose(found, model.predict_proba({"x": [1]}))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_merged_bin_has_one_branch_on_a_line_of_its_own(dialect):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.uniform(18, 80, 4000)})
+    y = rng.random(4000) < np.where((X.age > 30) & (X.age < 60), 0.1, 0.7)
+    model = WeightedGNB().fit(X, y)
+    branches = re.findall(
+        r'(?m)^ +WHEN "age" <= .*$', to_sql(model, "t", dialect=dialect)
+    )
+    assert 2 <= len(branches) == len(model.term_table("age")["value"]) - 1 < 17
