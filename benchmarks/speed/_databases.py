@@ -16,7 +16,7 @@ from sknbdiag.export import to_sql
 
 from ._scale import long_table
 
-N_ROWS, N_FEATURES, N_TRAINING = 100_000, 20, 10_000
+N_ROWS, N_FEATURES, N_TRAINING = 100_000, 20, 3_000
 
 
 def filled(dialect: str, X: pd.DataFrame) -> Any:
@@ -51,8 +51,8 @@ def measure() -> dict[str, dict[str, float] | None]:
     )
     cases = {
         "NaiveBayes": (naive, 0),
+        "NaiveBayes, with 3 reasons": (naive, 3),
         "WeightedGNB": (weighted, 0),
-        "WeightedGNB, with 3 reasons": (weighted, 3),
     }
     results: dict[str, dict[str, float] | None] = {}
     for dialect in "sqlite", "duckdb", "postgres":

@@ -53,7 +53,7 @@ class Dialect(NamedTuple):
         if self.name != "sqlite":
             return self.real(number).removesuffix("::float8")
         # SQLite rounds twice, so it can misread digits that lie nearly halfway between
-        # two doubles, as 0.656028 does. More digits lie closer to the one that is meant.
+        # two doubles, as 0.656028 does. More digits lie closer to the right one.
         off = abs(Fraction(repr(number)) - Fraction(number))
         is_safe = off < 0.45 * math.ulp(math.nextafter(number, 0))
         return repr(number) if is_safe else f"{number:.18g}"

@@ -50,7 +50,7 @@ def read_feature(encoder: Encoder, j: int, dialect: Dialect) -> Reading:
     elif position in encoder.numerals:
         value, unreadable = column.spelled(), [column.has_stray_digits()]
     elif isinstance(feature, Bins):
-        value, unreadable = column.number(feature.whole and len(feature.cuts) < 2)
+        value, unreadable = column.number(may_be_flag=len(feature.cuts) < 2)
     elif feature.are_floats and feature.level_of:
         value, unreadable = column.number(may_be_flag=True, for_bins=False)
     else:
@@ -77,7 +77,10 @@ class _Column:
             return f"TYPEOF({self.raw}) IN ({', '.join(map(repr, in_duckdb))})"
         # COALESCE sees through a domain to its type.
         types = ",".join(in_postgres)
-        return f"PG_TYPEOF(COALESCE({self.raw}, NULL)) = ANY ('{{{types}}}'::regtype[])"
+        own = f"PG_TYPEOF(COALESCE({self.raw}, NULL))"
+        if len(in_postgres) == 1:
+            return f"{own} = '{types}'::regtype"
+        return f"{own} = ANY ('{{{types}}}'::regtype[])"
 
     def _double(self, value: str) -> str:
         return f"CAST({value} AS {self.dialect.double})"
@@ -125,7 +128,9 @@ class _Column:
             wide = f"CASE WHEN ABS({wide}) < {2**23} THEN {short} ELSE {wide} END"
         branches.append((self._has_type(["FLOAT"], ["float4"]), wide))
         words = case([("''", "NULL"), *_TRUTHS], parsed, self._word())
-        return f"NULLIF({case(branches, words)}, 'NaN')", []
+        return f"NULLIF({case(branches, words)}, 'NaN')", [
+            self.is_binary()
+        ] * self._is_duckdb
 
     def _word(self) -> str:
         return f"LOWER(TRIM({self.text}))"
@@ -172,7 +177,7 @@ class _Column:
 
 
 class _SQLiteColumn(_Column):
-    """In SQLite each value has its own type, and a cast makes 0 of what it cannot read."""
+    """In SQLite each value has its own type, and a cast makes 0 of any word."""
 
     def is_number(self) -> str:
         return f"TYPEOF({self.raw}) IN ('integer', 'real')"

@@ -86,7 +86,7 @@ class Statement:
         return quoted(name)
 
     def _step(self, name: str, columns: dict[str, str]) -> list[str]:
-        """Add a step that gives the carried columns and these, and return their names."""
+        """Add a step of the carried columns and these, and return the new names."""
         dialect, name = self._dialect, self._name(name)
         self.check_width(len(self._carried) + len(columns))
         lines = [listed(self._carried)] * bool(self._carried)
@@ -129,15 +129,12 @@ class Statement:
         ends = [i for i, (a, b) in enumerate(pairwise(results[: last + 1])) if a != b]
         cuts = feature.cuts[ends].tolist()
         if dialect.name == "postgres" and len(ends) > _MOST_EDGES:
-            # WIDTH_BUCKET closes its bins on the left, so all is mirrored.
-            mirrored = listed([dialect.exact(-cut) for cut in cuts[::-1]])
-            bucket = f"WIDTH_BUCKET(-{value}, ARRAY[{mirrored}]::float8[])"
             lines = [
                 f"{results[i]},  {comment(f'up to {describe(cut, feature.kind)}')}"
                 for i, cut in zip(ends, cuts, strict=True)
             ]
             array = indented("".join(lines) + results[last])
-            place = f"{len(ends) + 1} - {bucket}"
+            place = self._bin(j, ends)
             return case(branches, f"(ARRAY[{BREAK}{array}{BREAK}])[{place}]")
         for i, cut in zip(ends, cuts, strict=True):
             words = (
@@ -148,23 +145,44 @@ class Statement:
             branches.append((f"{value} <= {dialect.exact(cut)}{words}", results[i]))
         return case(branches, results[last])
 
+    def _bin(self, j: int, ends: Sequence[int]) -> str:
+        """Return PostgreSQL's search for a bin, from 1, among some of the cuts."""
+        # WIDTH_BUCKET closes its bins on the left, so all is mirrored.
+        cuts = self._encoder.features[j].cuts[list(ends)][::-1].tolist()
+        mirrored = listed([self._dialect.exact(-cut) for cut in cuts])
+        bucket = f"WIDTH_BUCKET(-{self._value[j]}, ARRAY[{mirrored}]::float8[])"
+        return f"{len(ends) + 1} - {bucket}"
+
     def _add_cells(self) -> None:
         """Find once each row's place on each axis of the tables that are read often."""
-        formulas, features = {}, {}
+        #: By feature and axis: each level's place from 1, and then 0 for no evidence.
+        axes: dict[int, dict[tuple[int, bytes], Ints]] = {}
         for term in self._terms:
             if len(term.features) > 1 or self._n_classes > 2:
                 for j, codes in zip(term.features, term.codes, strict=True):
-                    if (key := _axis(j, codes)) not in formulas:
-                        places = [*map(str, (codes + 1).tolist()), "0"]
-                        formulas[key], features[key] = self._choice(j, places), j
-        self._cells = formulas
+                    axes.setdefault(j, {})[_axis(j, codes)] = np.append(codes + 1, 0)
+        n_columns = len(self._carried) + sum(map(len, axes.values())) + len(axes)
+        has_room = n_columns + self._n_classes <= self._dialect.columns
+        names, searches = self._encoder.names, {}
+        for j, own in axes.items():
+            feature, places = self._encoder.features[j], np.array([*own.values()])
+            is_shared = has_room and len(own) > 1 and isinstance(feature, Bins)
+            if not (is_shared and self._dialect.name == "postgres"):
+                for key, line in zip(own, places.tolist(), strict=True):
+                    self._cells[key] = self._choice(j, list(map(str, line)))
+                continue
+            # One search, among the edges of any axis, serves them all.
+            last, name = len(feature.cuts), self._name(f"{names[j]} bin")
+            ends = np.flatnonzero(np.diff(places[:, : last + 1]).any(axis=0)).tolist()
+            searches[name] = f"COALESCE({self._bin(j, ends)}, {len(ends) + 2})"
+            by_bin = places[:, [*ends, last, -2 if feature.has_missing else -1]]
+            for key, line in zip(own, by_bin, strict=True):
+                self._cells[key] = f"('{_array(line)}'::int[])[{name}]"
+        if searches:
+            self._step("bins", searches)
         # With no room for the columns, each formula stands wherever it is needed.
-        room = self._dialect.columns - len(self._carried) - self._n_classes
-        if 0 < len(formulas) <= room:
-            names = self._encoder.names
-            self._cells = {
-                k: self._name(f"{names[j]} cell") for k, j in features.items()
-            }
+        if has_room and (formulas := self._cells):
+            self._cells = {key: self._name(f"{names[key[0]]} cell") for key in formulas}
             self._step("cells", {self._cells[k]: f for k, f in formulas.items()})
 
     def _lookup(self, term: Term, values: Floats, void: float) -> str:
@@ -221,7 +239,7 @@ class Statement:
         return [f"{odds} / {total}" for odds in self._odds]
 
     def _best(self, name: str, merits: Sequence[str]) -> str:
-        """Return the position of the first merit that is the greatest, but for rounding."""
+        """Return the position of the first merit within rounding of the greatest."""
         before = list(self._carried)
         named = {self._name(f"{name} {i}"): merit for i, merit in enumerate(merits)}
         if not all(merit in before for merit in merits):
@@ -238,7 +256,7 @@ class Statement:
         return self._best("likeliest", self.scores)
 
     def cheapest(self, costs: Floats) -> str:
-        """Return the position of the class of least cost, by (true, predicted) costs."""
+        """Return the position of the cheapest class, by (true, predicted) costs."""
         real, merits = self._dialect.real, []
         for column in (savings(costs) / (savings(costs).max() or 1)).T.tolist():
             pairs = zip(column, self._odds, strict=True)
@@ -248,7 +266,7 @@ class Statement:
         return self._best("cheapest", merits)
 
     def past(self, positive: int, log_odds: float) -> str:
-        """Return ``positive`` of two positions where its log-odds reach a threshold."""
+        """Return the position ``positive`` where its log-odds reach a threshold."""
         lead = f"{self.scores[positive]} - {self.scores[1 - positive]}"
         test = f"{lead} >= {self._dialect.real(log_odds)}"
         return case([(test, str(positive))], str(1 - positive))
@@ -348,7 +366,7 @@ def _select(columns: list[str], source: str) -> str:
     return f"SELECT{BREAK}{indented(f',{BREAK}'.join(columns))}{BREAK}FROM {source}"
 
 
-def _array(values: Floats) -> str:
+def _array(values: Floats | Ints) -> str:
     """Write a PostgreSQL array, a row to a line."""
     if values.ndim == 1:
         return "{" + ", ".join(map(repr, values.tolist())) + "}"

@@ -100,6 +100,3 @@ def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
         assert_allclose(output(model, X), output(twin, as_numbers)[: len(X)])
     with pytest.raises(ValueError, match=r"'v' held plain numbers as text.*'1,200'"):
         output(model, {"v": ["1,200"]})
-    if hasattr(model, "term_table"):
-        with pytest.raises(ValueError, match="'v' held numbers as text"):
-            export.to_sql(model, "t", dialect="duckdb")

@@ -4,9 +4,9 @@ import copy
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import FixedThresholdClassifier
 
-from sknbdiag import NaiveBayes, WeightedGNB
+from sknbdiag import NaiveBayes
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
 from tests.text.corpora import mixed
@@ -88,41 +88,35 @@ def use(model, X):
             try:
                 model.term_table(term)
             except ValueError as error:
-                assert any(
-                    w in str(error) for w in ("0.1.0", "interaction", "different")
-                )  # noqa: PT017
+                assert re.search("0.1.0|interaction|different", str(error))  # noqa: PT017
 
 
-def try_changes(n_changes, path):
-    warnings.simplefilter("ignore")
-    cases = [(table(400, 3), new_rows()[:30]), (mixed(150), mixed(30, 1)[0])]
-    for seed, cls in enumerate(CLASSIFIERS):
-        for training, X in cases:
-            save(model := cls(min_frequency=5).fit(*training), path)
-            use(model, X)
-            whole, rng = json.loads(path.read_text()), np.random.default_rng(seed)
-            n_refused = 0
-            for _ in range(n_changes * (4 if cls is WeightedGNB else 1)):
-                print(
-                    cls.__name__,
-                    change(content := copy.deepcopy(whole), rng),
-                    flush=True,
-                )
-                write(content, path)
-                try:
-                    loaded = load(path)
-                except ValueError as error:
-                    assert path.name in str(error)  # noqa: PT017
-                    n_refused += 1
-                else:
-                    use(loaded, X)
-            assert n_refused > n_changes / 3
+def try_changes(path, seed, n_changes):
+    """Change a saved model in many ways, and use whatever still loads."""
+    X = mixed(12, 1)[0] if path.stem.endswith("text") else new_rows()[:12]
+    use(load(path), X)
+    whole, rng, n_refused = json.loads(path.read_text()), np.random.default_rng(seed), 0
+    for _ in range(n_changes):
+        print(path.stem, change(content := copy.deepcopy(whole), rng), flush=True)
+        write(content, path)
+        try:
+            loaded = load(path)
+        except ValueError as error:
+            assert path.name in str(error)  # noqa: PT017
+            n_refused += 1
+        else:
+            use(loaded, X)
+    assert n_changes / 3 < n_refused
 
 
-def test_seeded_changes_to_every_classifier():
+def test_seeded_changes_to_every_classifier(tmp_path):
     """In a process whose kernels are plain Python, where a bad index is an error."""
+    for cls in CLASSIFIERS:
+        for name, training in ("table", table(400, 3)), ("text", mixed(120)):
+            model = cls(min_frequency=5, n_bins=4).fit(*training)
+            save(model, tmp_path / f"{cls.__name__}-{name}.json")
     result = subprocess.run(
-        [sys.executable, "-m", "tests.export.test_checks", "40"],
+        [sys.executable, "-m", "tests.export.test_checks", tmp_path],
         env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
         cwd=Path(__file__).parents[2],
         capture_output=True,
@@ -156,5 +150,6 @@ def test_the_part_that_does_not_fit_is_named(keys, value, named, tmp_path):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        try_changes(int(sys.argv[1]), Path(folder, "model.json"))
+    warnings.simplefilter("ignore")
+    for seed, path in enumerate(sorted(Path(sys.argv[1]).iterdir())):
+        try_changes(path, seed, 200 if path.stem.startswith("Weighted") else 40)

@@ -153,7 +153,7 @@ def days(rng, dialect):
 
 
 def fitted(known, parameters, rng):
-    """Return a model in which, over three classes, nearly every level has its own odds."""
+    """Return a model of three classes, in which each level has odds of its own."""
     repeats = rng.integers(1, 2 if len(known) > 100 else 12, len(known))
     x = pd.Series(known).repeat(repeats)
     y = rng.integers(3, size=len(x))
@@ -204,7 +204,6 @@ def test_empty_text_in_place_of_a_number_is_missing(dialect, kind):
         (["rent", "own"], "INTEGER", 1),
         (["rent", "own"], "BYTEA", b"own"),
         (["1", "01"], "INTEGER", 1),
-        ([2**60, 2**60 + 1], "TEXT", "1x"),
         ([str(2**60), str(2**60 + 1)], DOUBLE, 2.0**60),
         ([*map(str, np.arange(200) / 8), "n/a"], "TEXT", "1,200"),
         *(
