@@ -29,6 +29,11 @@ def check_state(fitted: State) -> None:
         _check_counts(fitted["counts"], n_classes, sizes, n_tokens)
         _require(type(fitted["n_rows"]) is int and fitted["n_rows"] >= 0, "n_rows")
         _require(not fitted["unpooled"], "unpooled")
+    if training := fitted.get("training"):  # what drift compares new rows with
+        _require(training["total"] > 0 and training["n_rows"] > 0, "training")
+        _finite(training["levels"], "training.levels", sizes.sum())
+        _finite(training["silent"], "training.silent", len(sizes))
+        _finite(training["others"], "training.others", len(sizes), n_classes)
     if "model" in fitted:
         _check_model(fitted["model"], n_classes, sizes, n_tokens)
         terms = fitted["terms"]

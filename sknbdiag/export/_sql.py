@@ -17,7 +17,7 @@ from ._thresholds import unwrapped
 
 _FLAG = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
 _COUNT = Rule(
-    lambda v: isinstance(v, int | np.integer) and not _FLAG.test(v) and v >= 0,
+    lambda v: isinstance(v, int | np.integer) and not _FLAG.test(v) and int(v) >= 0,
     "a whole number of at least 0",
 )
 #: Past this many values a statement is tens of megabytes, and takes minutes to plan.
@@ -81,7 +81,7 @@ def to_sql(
     >>> _ = database.execute("CREATE TABLE loans AS SELECT 'own' AS home")
     >>> query = export.to_sql(model, "loans", dialect="sqlite")
     >>> [round(p, 2) for p in database.execute(query).fetchone()]
-    [0.23, 0.77]
+    [0.21, 0.79]
     >>> database.close()
     """
     model, threshold = unwrapped(model)

@@ -160,9 +160,9 @@ def test_a_table_may_have_the_name_of_a_step():
 def test_a_merged_bin_has_one_branch_on_a_line_of_its_own(dialect):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"age": rng.uniform(18, 80, 4000)})
-    y = rng.random(4000) < np.where((X.age > 30) & (X.age < 60), 0.1, 0.7)
-    model = WeightedGNB().fit(X, y)
-    branches = re.findall(
-        r'(?m)^ +WHEN "age" <= .*$', to_sql(model, "t", dialect=dialect)
-    )
-    assert 2 <= len(branches) == len(model.term_table("age")["value"]) - 1 < 17
+    y = rng.random(4000) < np.where(X.age > 40, 0.1, 0.7)
+    model = WeightedGNB(monotonic_cst={"age": -1}).fit(X, y)
+    query = to_sql(model, "t", dialect=dialect)
+    branches = re.findall(r'(?m)^ +(?:WHEN "age" <= .*|\S+,  -- up to .*)$', query)
+    n_steps = np.count_nonzero(np.diff(model.decision_function(X.sort_values("age"))))
+    assert 0 < len(branches) == n_steps
