@@ -34,6 +34,8 @@ def check_state(fitted: State) -> None:
         _finite(training["levels"], "training.levels", sizes.sum())
         _finite(training["silent"], "training.silent", len(sizes))
         _finite(training["others"], "training.others", len(sizes), n_classes)
+    if (means := fitted.get("joint_means")) is not None:
+        _finite(means, "joint_means", len(sizes), n_classes)
     if "model" in fitted:
         _check_model(fitted["model"], n_classes, sizes, n_tokens)
         terms = fitted["terms"]

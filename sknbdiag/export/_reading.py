@@ -53,6 +53,9 @@ def read_feature(encoder: Encoder, j: int, dialect: Dialect) -> Reading:
         value, unreadable = column.number(may_be_flag=len(feature.cuts) < 2)
     elif feature.are_floats and feature.level_of:
         value, unreadable = column.number(may_be_flag=True, for_bins=False)
+        if dialect.name == "sqlite":
+            value, doubts = _undo_shortening(column, feature, value)
+            unreadable += doubts
     else:
         return _read_labels(column, feature)
     if isinstance(feature, Categories):
@@ -247,6 +250,28 @@ class _SQLiteColumn(_Column):
         if has_zone is not None:
             faults.append(f"SUBSTR({raw}, 12) {'NOT ' * has_zone}GLOB '*[Zz+-]*'")
         return value, [f"TRIM({raw}) <> '' AND ({' OR '.join(faults)})"]
+
+
+def _undo_shortening(
+    column: _Column, feature: Categories, value: str
+) -> tuple[str, list[str]]:
+    """Find the fractions that a text column of SQLite has cut to 15 digits.
+
+    pandas stores a categorical so. Also return when the digits fit two categories.
+    """
+    alike: dict[str, dict[int, str]] = {}
+    for number, level in feature.level_of_any.items():
+        if isinstance(number, float):
+            alike.setdefault(f"{number:.15g}", {})[level] = column.dialect.exact(number)
+    cut, doubts = [], []
+    for digits, meant in alike.items():
+        first, *others = meant.values()
+        test = f"{column.raw} = CAST({first} AS TEXT) AND NOT {column.is_number()}"
+        if others:
+            doubts.append(test)
+        elif float(digits) != float(first):
+            cut.append((test, first))
+    return case(cut, value), doubts
 
 
 def _read_labels(column: _Column, feature: Categories) -> Reading:

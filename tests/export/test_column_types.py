@@ -76,6 +76,8 @@ def fractions(rng, dialect):
 
 def single_precision(rng, dialect):
     known, _, values, forms = fractions(rng, dialect)
+    widened = np.float32(values).tolist()  # as pandas stores a categorical
+    forms += stored(widened, [DOUBLE, "TEXT"] if dialect == "sqlite" else [DOUBLE])
     return np.float32(known), ALL, np.float32(values), forms
 
 
