@@ -11,7 +11,7 @@ import pytest
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
-from sknbdiag import DependencyDiagnostics, NaiveBayes
+from sknbdiag import AODE, DependencyDiagnostics, NaiveBayes, WeightedGNB
 from sknbdiag._cli import main
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
@@ -155,8 +155,15 @@ def test_warnings_are_single_lines(run, frame):
         ("t.csv --target label --html t.csv", "would overwrite"),
         ("t.csv --target label --json no/r.json", "existing folder"),
         ("t.csv --scoring f2", "invalid choice"),
-        ("t.csv --model m.json", "go together"),
+        ("t.csv --model m.json", "needs --output"),
+        ("t.csv --target label --output m.csv", "of a --model"),
         ("t.csv --model m.json --output m.csv --target label", "--target is for"),
+        ("t.csv --model m.json --output m.csv --cost no=2", "--cost is for"),
+        ("t.csv --target label --cost yes", "such as fraud=15"),
+        ("t.csv --target label --cost yes=0", "such as fraud=15"),
+        ("t.csv --target label --cost yes=nan", "such as fraud=15"),
+        ("t.csv --target label --cost maybe=2", "not among the classes"),
+        ("t.csv --target label --cost yes=2 YES=3", "twice"),
         ("t.csv --model t.csv --output p.csv", "not JSON"),
         ("t.csv --model m.json --output ./t.csv", "would overwrite"),
         ("t.csv --demo", "either a FILE"),
@@ -190,7 +197,7 @@ def test_a_saved_model_predicts_a_file_with_reasons(run, frame, tmp_path):
     # Alone, these zip codes would be read as numbers. The columns are in another order.
     new = frame[frame["zip"] != "02139"].iloc[:30, ::-1].drop(columns="label")
     new.assign(key="007").to_csv("new.csv", index=False)
-    status, out, err = run("new.csv --model m.json --output p.csv")
+    status, out, err = run("new.csv --model m.json --output p.csv --positive no")
     assert (status, err) == (0, "")
     assert "30 predictions" in out
     found, model = pd.read_csv("p.csv", dtype={"key": str}), load(tmp_path / "m.json")
@@ -213,7 +220,7 @@ def test_predictions_hold_no_formula_and_tell_of_typos(run, tmp_path):
     pd.DataFrame({"=cmd": ["@a", "@A"], "note": ["=A1", "-5"]}).to_csv(
         "n.csv", index=False
     )
-    status, _, err = run("n.csv --model m.json --output p.csv")
+    status, _, err = run("n.csv --model m.json --output p.csv --positive =1+1")
     assert status == 0
     assert "'@A' (fit saw '@a')" in err
     first, second = pd.read_csv("p.csv", dtype=str).to_dict("records")
@@ -267,7 +274,7 @@ def test_the_positive_class(run, tmp_path, labels, flag, scored):
     status, out, _ = run(f"{line} {flag} --json")
     assert (status, json.loads(out)["verdict"]["pos_label"]) == (0, scored)
     assert f"average precision for class {scored!r}" in run(f"{line} {flag}")[1]
-    assert "--positive is 'c'" in run(f"{line} --positive c")[2]
+    assert "--positive has 'c'" in run(f"{line} --positive c")[2]
 
 
 def test_an_identifier_is_not_saved_and_goes_along_to_the_predictions(
@@ -285,3 +292,79 @@ def test_an_identifier_is_not_saved_and_goes_along_to_the_predictions(
     found = pd.read_csv("t.out.csv")
     assert found.pop("email").tolist() == frame["email"].tolist()
     pd.testing.assert_frame_equal(found, pd.read_csv("bare.out.csv"))
+
+
+@pytest.fixture
+def loans(run):
+    """Bad loans are rare, and never the likelier, but grow with ``late``."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"late": rng.integers(4, size=3000), "home": rng.choice(["own", "rent"], 3000)}
+    )
+    is_bad = rng.random(3000) < 0.01 + 0.03 * frame["late"] ** 2
+    frame["status"] = np.where(is_bad, "bad", "good")
+    frame.to_csv("loans.csv", index=False)
+    return frame
+
+
+def test_a_model_that_flags_nothing_says_so_and_its_remedy_works(run, loans):
+    status, _, err = run("loans.csv --target status --save m.json")
+    assert status == 0
+    assert "predicts 'bad' for none of the 3,000 rows" in err
+    remedy = re.search(r"--cost bad=\d+", err)[0]
+    status, out, err = run(f"loans.csv --target status {remedy} --save m.json")
+    assert (status, err) == (0, "")
+    assert "mean cost" in out
+    assert run("loans.csv --model m.json --output p.csv")[::2] == (0, "")
+    found, cost = pd.read_csv("p.csv"), float(remedy.partition("=")[2])
+    is_flagged = found["prediction"] == "bad"
+    assert is_flagged.equals(cost * found["proba_bad"] > found["proba_good"])
+    assert is_flagged[loans["late"] == 3].all()
+    assert not is_flagged[loans["late"] == 0].any()
+
+
+@pytest.mark.parametrize(
+    ("saved", "asked", "late"),
+    [("", "", 3), ("--positive good", "", 0), ("--positive good", "--positive bad", 3)],
+)
+def test_reasons_speak_for_the_positive_class(run, loans, saved, asked, late):
+    run(f"loans.csv --target status --save m.json {saved}")
+    assert run(f"loans.csv --model m.json --output p.csv {asked}")[0] == 0
+    reasons = pd.read_csv("p.csv")["reason_1"].fillna("")
+    assert reasons[loans["late"] == late].str.startswith(f"late = {late} (+").all()
+    assert not reasons[loans["late"] == 3 - late].str.contains("late").any()
+
+
+def test_the_rarer_class_is_positive_whatever_its_weight(run, loans):
+    model = WeightedGNB(class_weight={"bad": 100})
+    save(model.fit(loans[["late", "home"]], loans["status"]), "m.json")
+    run("loans.csv --model m.json --output p.csv")
+    reasons = pd.read_csv("p.csv")["reason_1"]
+    assert reasons[loans["late"] == 3].str.startswith("late = 3").all()
+
+
+def test_a_saved_model_tells_of_drift_and_writes_its_review(run, loans, tmp_path):
+    save(NaiveBayes().fit(loans[["late", "home"]], loans["status"]), "m.json")
+    assert "drift" not in run("loans.csv --model m.json --output p.csv")[1]
+    loans.assign(late=None).to_csv("new.csv", index=False)
+    status, out, _ = run("new.csv --model m.json --output p.csv")
+    assert status == 0
+    assert "'late': 100% missing" in out
+    assert "home" not in out
+    pages = []
+    for flag in "", "--target status":
+        assert run(f"new.csv --model m.json --html r.html {flag}")[0] == 0
+        pages.append((tmp_path / "r.html").read_text("utf-8"))
+    assert all("new.csv" in page for page in pages)
+    assert ["ROC AUC" in page for page in pages] == [False, True]
+    loans.assign(status="unsure").to_csv("new.csv", index=False)
+    err = run("new.csv --model m.json --html r.html --target status")[2]
+    assert "Column 'status' has 'unsure'" in err
+
+
+def test_a_model_with_no_review_writes_nothing(run, loans, tmp_path):
+    save(AODE().fit(loans[["late", "home"]], loans["status"]), "m.json")
+    status, _, err = run("loans.csv --model m.json --output p.csv --html r.html")
+    assert status == 1
+    assert "This model is AODE" in err
+    assert not (tmp_path / "p.csv").exists()

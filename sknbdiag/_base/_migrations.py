@@ -197,8 +197,9 @@ def _from_version_3(owner: type, state: State) -> State:
         fitted["findings"] = fitted["findings"] | {"causes": causes}
     if {"BaseGNB", "HNB"} & {base.__name__ for base in owner.__mro__}:
         fitted["joint_means"] = None
-    if "model" in fitted:  # WeightedGNB's
+    if "model" in fitted:  # WeightedGNB's, whose intercept must stand for the sizes
         fitted["training"] = None
+        fitted["class_sizes"] = np.exp(fitted["model"]["intercept"])
     if "unpooled" in fitted:
         fitted["n_rows"] = round(float(fitted["counts"]["classes"].sum()))
     if unpooled := fitted.get("unpooled"):

@@ -1,8 +1,10 @@
 """The command's flags."""
 
 import argparse
+import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,8 +16,8 @@ from .._version import __version__
 STDOUT = "-"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 _OF_THE_VERDICT = (
-    *("demo", "target", "scoring", "positive", "categorical", "text", "drop"),
-    *("estimator", "groups", "time", "html", "json", "save"),
+    *("demo", "scoring", "cost", "categorical", "text", "drop"),
+    *("estimator", "groups", "time", "json", "save"),
 )
 
 
@@ -32,6 +34,17 @@ def _size(text: str) -> int:
     ):
         raise argparse.ArgumentTypeError(f"expected a size such as 4G, not {text!r}")
     return size
+
+
+def _cost(text: str) -> tuple[str, float]:
+    """Read a class and what it costs to miss, such as fraud=15."""
+    label, _, number = text.rpartition("=")
+    with suppress(ValueError):
+        if label and 0 < float(number) < math.inf:
+            return label, float(number)
+    raise argparse.ArgumentTypeError(
+        f"expected a class and a positive number, such as fraud=15, not {text!r}"
+    )
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -54,7 +67,17 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add(
         "--positive",
         metavar="LABEL",
-        help="the class that average_precision and f1 score; default: 1, or the rarer",
+        help="the class that average_precision and f1 score, and that reasons speak "
+        "for; default: 1, or the rarer",
+    )
+    add(
+        "--cost",
+        nargs="+",
+        action="extend",
+        type=_cost,
+        default=[],
+        metavar="LABEL=COST",
+        help="what it costs to miss a row of a class; default: 1",
     )
     for flag, meaning in [
         ("--categorical", "columns to read as categories, or 'all'"),
@@ -74,7 +97,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add(
         "--time", metavar="COLUMN", help="judge on later rows, by a column or by 'rows'"
     )
-    add("--html", metavar="PATH", help="also write a self-contained report")
+    add("--html", metavar="PATH", help="also write a report; with --model, its review")
     add(
         "--json",
         nargs="?",
@@ -115,8 +138,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--demo has its own target and header")
     if arguments.demo and (arguments.groups or arguments.time):
         parser.error("--demo has no groups and no time")
-    if (arguments.model is None) != (arguments.output is None):
-        parser.error("--model and --output go together")
+    if arguments.model is None and arguments.output is not None:
+        parser.error("--output is for the predictions of a --model")
+    if arguments.model is not None and not (arguments.output or arguments.html):
+        parser.error("--model needs --output, --html or both")
+    if arguments.model is not None and arguments.target and not arguments.html:
+        parser.error("with --model, --target is for the performance that --html shows")
     for name in _OF_THE_VERDICT if arguments.model is not None else ():
         if getattr(arguments, name):
             parser.error(f"--{name} is for a verdict, and cannot go with --model")

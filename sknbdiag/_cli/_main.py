@@ -2,16 +2,19 @@
 
 import argparse
 import io
+import math
 import os
+import shlex
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import FixedThresholdClassifier, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
@@ -29,6 +32,7 @@ from .._encoding._target import read_labels
 from .._findings._verdict import printable
 from .._models._classifier import BaseClassifier, encoder_of
 from .._models._naive import NaiveBayes
+from .._models._reviewed import review_html
 from .._report._page import page
 from .._validation._candidates import configured
 from .._validation._pipelines import final_model
@@ -38,7 +42,7 @@ from ..io._messages import listing
 from ..io._options import Options
 from ..io._read import read_file
 from ._arguments import ESTIMATORS, STDOUT, parse
-from ._predicting import features_of, predictions
+from ._predicting import NewRows, features_of, label_named
 from ._progress import progress
 from ._reading import reading_of, used_columns
 from ._results import as_json, as_text
@@ -57,6 +61,8 @@ def main(argv: list[str] | None = None) -> int:
                 while caught:
                     _tell("warning", caught.pop(0).message)
                 print(output, flush=True)
+            for warning in caught:
+                _tell("warning", warning.message)
     except BrokenPipeError:  # as under `head`; spare the flush at exit too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, TypeError, OSError, ImportError) as error:
@@ -75,11 +81,27 @@ def _tell(kind: str, message: object) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> Iterator[str]:
-    with progress("Predicting"):
+    with progress("Reading"):
         options = _reader_options(arguments)
-        text, n_rows = predictions(arguments.model, arguments.file, options)
-    write_atomically(arguments.output, text.encode(errors="backslashreplace"))
-    yield printable(f"Wrote {n_rows:,} predictions to {arguments.output}.")
+        target = options.pop("target", None)
+        new = NewRows.read(arguments.model, arguments.file, options)
+        labels = None if target is None else new.labels(target)
+    if arguments.html and not hasattr(new.model, "to_html"):
+        raise ValueError(
+            "--html reviews a NaiveBayes, TAN or WeightedGNB, whose score is a sum of "
+            f"fixed tables. This model is {type(new.model).__name__}."
+        )
+    if arguments.output:
+        with progress("Predicting"):
+            text = new.predictions(arguments.positive)
+        write_atomically(arguments.output, text.encode(errors="backslashreplace"))
+        yield printable(f"Wrote {len(new.X):,} predictions to {arguments.output}.")
+    if arguments.html:
+        with progress("Writing the review"):
+            source = Path(arguments.file).name
+            review_html(new.model, arguments.html, new.X, labels, source)
+        yield printable(f"Wrote the model's review to {arguments.html}.")
+    yield from map(printable, new.drift())
 
 
 def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
@@ -121,7 +143,8 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         text_features=[c for c in _named(columns, arguments.text) if c in features]
         or "auto",
         scoring=arguments.scoring,
-        pos_label=_label_named(arguments.positive, classes.tolist()),
+        pos_label=label_named("--positive", arguments.positive, classes.tolist()),
+        costs=_costs(arguments.cost, classes.tolist()),
         estimator=None if examined is NaiveBayes else examined(),
         cv=None if arguments.time is None else TimeSeriesSplit(),
         n_jobs=-1,
@@ -166,11 +189,14 @@ def _save(
     model: Any, X: Any, y: Any, groups: Any, path: str, reading: State | None
 ) -> None:
     if not isinstance(model, BaseClassifier):
+        if isinstance(model, FixedThresholdClassifier):
+            model = model.estimator
+        kind = type(final_model(model))
         raise ValueError(
-            f"Nothing was saved: the recommended {type(final_model(model)).__name__} "
-            "is scikit-learn's, and --save writes only this package's models."
+            f"Nothing was saved: the recommended {kind.__name__} is scikit-learn's, "
+            "and --save writes only this package's models."
             + " Run without --estimator."
-            * (type(final_model(model)) in ESTIMATORS.values())
+            * (kind in ESTIMATORS.values())
         )
     options = {"groups": groups} if has_fit_parameter(model, "groups") else {}
     with progress("Fitting the recommended model"), without_repeated_warnings():
@@ -181,6 +207,25 @@ def _save(
         }
         reading = reading | {"columns": used}
     write_model(model, path, reading)
+    _warn_of_classes_never_predicted(model, X, y)
+
+
+def _warn_of_classes_never_predicted(model: Any, X: Any, y: Any) -> None:
+    with without_repeated_warnings():
+        predicted = set(model.predict(X).tolist())
+    if not (never := [c for c in model.classes_.tolist() if c not in predicted]):
+        return
+    sizes = Counter(list(y))
+    # At this cost, the class weighs as much as the commonest.
+    even = max(sizes.values()) / max(sizes[never[0]], 1)
+    costs = model.costs if isinstance(model.costs, dict) else {}
+    cost = max(round(even), 2 * math.ceil(costs.get(never[0], 1)))
+    warn_user(
+        f"The saved model predicts {listing(never)} for none of the "
+        f"{sizes.total():,} rows that it was fitted on. Say what a miss costs beside "
+        f"a false alarm, as with --cost {shlex.quote(f'{never[0]}={cost}')}, or act "
+        "on the probabilities."
+    )
 
 
 def _reading_code(
@@ -242,7 +287,9 @@ def _read(
         warn_user(
             f"Left out {listing(unused)}, which the file's @inputs does not list."
         )
-    how = reading_of(frame, conventions, options) if arguments.save else None
+    how = None
+    if arguments.save:
+        how = reading_of(frame, conventions, options, arguments.positive)
     return Path(arguments.file).name, frame, target, unused, how
 
 
@@ -260,19 +307,12 @@ def _in_time_order(frame: Any, name: str) -> Any:
     return frame.sort_values(name, kind="stable")
 
 
-def _label_named(given: str | None, classes: list[Any]) -> Any:
-    """Return the class that a flag's text means: "1" may be 1, 1.0 or "1"."""
-    if given is None or given in classes:
-        return given
-    for label in classes:
-        spellings = [str(label).casefold()]
-        if not isinstance(label, str):
-            spellings.append(f"{label:g}")
-        if given.casefold() in spellings:
-            return label
-    raise ValueError(
-        f"--positive is {given!r}, which is not among the classes {listing(classes)}."
-    )
+def _costs(given: list[tuple[str, float]], classes: list[Any]) -> Any:
+    """Return the ``costs`` that --cost gives, or None."""
+    costs = {label_named("--cost", text, classes): cost for text, cost in given}
+    if len(costs) < len(given):
+        raise ValueError("--cost names a class twice.")
+    return costs or None
 
 
 def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:

@@ -1,18 +1,23 @@
-"""A saved model's predictions for a file, with their reasons, as CSV."""
+"""A saved model's predictions for a file, with their reasons as CSV, and its drift."""
 
 import csv
 import io
 import re
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._base._parallel import slices
 from .._base._parameters import warn_user
+from .._base._typing import Ints
 from .._encoding._column import is_missing
-from .._models._classifier import encoder_of, text_terms
+from .._models._classifier import cost_matrix, encoder_of, positive_of, text_terms
+from .._models._costs import decide
+from .._models._drift import drift_in_words
 from ..export._json import read_model
+from ..io._columns import find_column
+from ..io._messages import listing, quote
 from ._reading import read_new_file
 
 _REASONS = 3
@@ -20,45 +25,111 @@ _REASONS = 3
 _FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-=+@＝＋－＠]|[\t\r\n])")
 
 
-def predictions(model_path: str, path: str, options: dict[str, Any]) -> tuple[str, int]:
-    """Return the CSV text and its rows. ``options`` is for the reader."""
-    model, reading = read_model(model_path)
-    encoder = encoder_of(model.set_params(n_jobs=-1))
-    names = encoder.column_names
-    identifiers = encoder.names[encoder.left_out].tolist()
-    frame, passed = read_new_file(path, options, encoder, reading)
-    X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
-    if encoder.given_names is None:
-        X = X.set_axis(range(len(names)), axis=1)
-    if model.handle_unknown == "ignore":
-        model.handle_unknown = "warn"
-    proba = model.predict_proba(X)
-    model.handle_unknown = "ignore"  # once is enough
+class NewRows(NamedTuple):
+    """A file's rows as a saved model takes them, and ``others``: the rest as written.
 
-    ours: dict[str, Any] = {"prediction": model.classes_[proba.argmax(axis=1)].tolist()}
-    ours |= {
-        f"proba_{c}": p for c, p in zip(model.classes_, proba.T.tolist(), strict=True)
-    }
-    if hasattr(model, "contributions"):
-        runs = slices(len(X), 2**22 // (len(names) * len(model.classes_)))
-        reasons = [
-            r for run in runs for r in _reasons(model, X[run], names, proba[run])
-        ]
-        ours |= {f"reason_{k + 1}": [r[k] for r in reasons] for k in range(_REASONS)}
-    else:
-        warn_user(
-            f"{type(model).__name__} is a mixture, whose score does not split by "
-            "feature, so there are no reasons. For those, fit a WeightedGNB."
+    ``positive`` is what --positive was when the model was saved.
+    """
+
+    model: Any
+    X: Any
+    others: dict[str, list[Any]]
+    positive: str | None
+
+    @classmethod
+    def read(cls, model_path: str, path: str, options: dict[str, Any]) -> Self:
+        """``options`` is for the reader."""
+        model, reading = read_model(model_path)
+        encoder = encoder_of(model.set_params(n_jobs=-1))
+        names = encoder.column_names
+        identifiers = encoder.names[encoder.left_out].tolist()
+        frame, others = read_new_file(path, options, encoder, reading)
+        X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
+        if encoder.given_names is None:
+            X = X.set_axis(range(len(names)), axis=1)
+        return cls(model, X, others, reading["positive"] if reading else None)
+
+    def labels(self, target: str) -> list[Any]:
+        """Return the classes that one of the other columns holds."""
+        if not self.others:
+            raise ValueError("--target names no column: the file has only features.")
+        name = find_column(list(self.others), target)
+        cells = ["" if is_missing(v) else str(v).strip() for v in self.others[name]]
+        if n_blank := cells.count(""):
+            raise ValueError(
+                f"--target needs a label in every row; {name!r} lacks {n_blank:,}."
+            )
+        classes, where = self.model.classes_.tolist(), f"Column {name!r}"
+        found = {c: label_named(where, c, classes) for c in dict.fromkeys(cells)}
+        return [found[cell] for cell in cells]
+
+    def predictions(self, positive: str | None) -> str:
+        """Return the CSV text. ``positive`` is the class that reasons speak for."""
+        model, X, classes = self.model, self.X, self.model.classes_
+        label = label_named("--positive", positive or self.positive, classes.tolist())
+        if model.handle_unknown == "ignore":
+            model.handle_unknown = "warn"
+        proba = model.predict_proba(X)
+        model.handle_unknown = "ignore"  # once is enough
+
+        predicted = decide(proba, cost_matrix(model))
+        ours: dict[str, Any] = {"prediction": classes[predicted].tolist()}
+        ours |= dict(
+            zip((f"proba_{c}" for c in classes), proba.T.tolist(), strict=True)
         )
-    # The file's other columns, such as its key, go along.
-    others = {
-        f"{name}_in_file" if name in ours else name: cells
-        for name, cells in passed.items()
-    }
-    text, columns = io.StringIO(), others | ours
-    lines = [list(columns), *zip(*columns.values(), strict=True)]
-    csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
-    return text.getvalue(), len(X)
+        if hasattr(model, "contributions"):
+            favoured = predicted
+            if len(classes) == 2:
+                favoured = np.full(len(X), positive_of(model, label))
+            is_favoured = np.arange(len(classes)) == favoured[:, None]
+            rivals = np.where(is_favoured, -1, proba).argmax(axis=1)
+            reasons = [
+                reason
+                for run in slices(len(X), 2**22 // (X.shape[1] * len(classes)))
+                for reason in _reasons(model, X[run], favoured[run], rivals[run])
+            ]
+            for k in range(_REASONS):
+                ours[f"reason_{k + 1}"] = [reason[k] for reason in reasons]
+        else:
+            warn_user(
+                f"{type(model).__name__} is a mixture, whose score does not split by "
+                "feature, so there are no reasons. For those, fit a WeightedGNB."
+            )
+        # The file's other columns, such as its key, go along.
+        others = {
+            f"{name}_in_file" if name in ours else name: cells
+            for name, cells in self.others.items()
+        }
+        text, columns = io.StringIO(), others | ours
+        lines = [list(columns), *zip(*columns.values(), strict=True)]
+        csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
+        return text.getvalue()
+
+    def drift(self) -> list[str]:
+        """Return lines on the columns that have drifted, if any have."""
+        if not hasattr(self.model, "drift"):
+            return []
+        try:
+            return drift_in_words(self.model.drift(self.X))
+        except ValueError as error:  # a model of an earlier release may lack its counts
+            warn_user(f"Drift was not checked. {error}")
+            return []
+
+
+def label_named(source: str, given: str | None, classes: list[Any]) -> Any:
+    """Return the class that a text means: "1" may be 1, 1.0 or "1"."""
+    if given is None or given in classes:
+        return given
+    for label in classes:
+        spellings = [str(label).casefold()]
+        if not isinstance(label, str):
+            spellings += [f"{label:g}", f"{label:.1f}"] * (label == round(label))
+        if given.casefold() in spellings:
+            return label
+    raise ValueError(
+        f"{source} has {quote(given)}, which is not among the classes "
+        f"{listing(classes)}."
+    )
 
 
 def features_of(frame: Any, names: list[str]) -> Any:
@@ -81,17 +152,14 @@ def features_of(frame: Any, names: list[str]) -> Any:
     return X.assign(**{n: c.astype(pd.SparseDtype(float, 0)) for n, c in codes.items()})
 
 
-def _reasons(model: Any, X: Any, names: list[str], proba: Any) -> list[list[str]]:
-    """Return the values that most favour each row's class over the runner-up."""
+def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]]:
+    """Return the values that most put each row's favoured class ahead of its rival."""
     parts, rows = model.contributions(X)[..., :-1], np.arange(len(X))
-    ranked = np.argsort(-proba, axis=1, kind="stable")
     if parts.ndim == 2:
-        parts = parts * (2 * ranked[:, :1] - 1)
+        parts = parts * (favoured - rivals)[:, None]
     else:
-        parts = (
-            parts[rows, ranked[:, 0]]
-            - parts[rows, ranked[:, min(1, len(ranked.T) - 1)]]
-        )
+        parts = parts[rows, favoured] - parts[rows, rivals]
+    names = encoder_of(model).column_names
     values, found = X.to_numpy(object), []
     texts = text_terms(model)
 
@@ -101,7 +169,7 @@ def _reasons(model: Any, X: Any, names: list[str], proba: Any) -> list[list[str]
             return f"{names[j]} is missing"
         if j in texts:  # a whole document would be no reason
             phrases, scores = texts[j].phrases(str(value))
-            leads = scores[:, ranked[row, 0]] - scores[:, ranked[row, 1 % len(proba.T)]]
+            leads = scores[:, favoured[row]] - scores[:, rivals[row]]
             leading = [at for at in np.argsort(-leads)[:_REASONS] if leads[at] > 0]
             if leading:
                 quoted = ", ".join(f'"{phrase}"' for phrase in phrases[leading])

@@ -45,8 +45,10 @@ def used_columns(encoder: Encoder) -> list[str]:
     return [name for name in encoder.column_names if name not in identifiers]
 
 
-def reading_of(frame: Any, conventions: State, options: dict[str, Any]) -> State:
-    """Return the record for a training file. ``options`` is what flags have set."""
+def reading_of(
+    frame: Any, conventions: State, options: dict[str, Any], positive: str | None
+) -> State:
+    """Return the record for a training file. The last two are what flags have set."""
     columns: State = {}
     for name, dtype in frame.dtypes.items():
         if (kind := _KINDS.get(dtype.kind)) is None:
@@ -66,6 +68,7 @@ def reading_of(frame: Any, conventions: State, options: dict[str, Any]) -> State
         "delimiter": options.get("delimiter"),
         "encoding": options.get("encoding"),
         "unnamed": width if conventions and "header" in options else None,
+        "positive": positive,
     }
 
 
@@ -184,6 +187,8 @@ def _checked(reading: Any, names: Iterable[str]) -> dict[str, Format]:
             codecs.lookup(reading["encoding"])
         if not isinstance(reading["unnamed"], int | None):
             raise TypeError("unnamed is no number")
+        if not isinstance(reading["positive"], str | None):
+            raise TypeError("positive is no text")
         if differing := reading["columns"].keys() ^ names:
             raise ValueError(f"it and the model differ in {listing(list(differing))}")
         for name, stored in reading["columns"].items():

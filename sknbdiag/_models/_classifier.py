@@ -19,7 +19,7 @@ from .._encoding._input import Input
 from .._fitting._table_estimator import Parameters, TableEstimator
 from .._numerics._softmax import log_softmax, softmax
 from ._additive import AdditiveModel
-from ._costs import COSTS, decide, read_costs
+from ._costs import COSTS, decide, positive_class, read_costs
 from ._terms import Importances, RowTerms, explanation
 from ._text_terms import TextTerm
 
@@ -44,6 +44,10 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     @abstractmethod
     def _additive(self) -> AdditiveModel:
         """Return the fitted model, which every prediction and explanation reads."""
+
+    @abstractmethod
+    def _class_sizes(self) -> Floats:
+        """Return the classes' sizes in training, in any unit."""
 
     def _importances(self) -> Importances:
         """Return how far each term moves the score, on the training rows."""
@@ -241,6 +245,11 @@ def cost_matrix(model: Any) -> Floats | None:
     encoder_of(model)
     check_parameter(type(model).__name__, "costs", model.costs, COSTS)
     return read_costs(model.costs, model.classes_)
+
+
+def positive_of(model: Any, pos_label: Any = None) -> int | None:
+    """Return where a fitted classifier's positive class is, as `positive_class`."""
+    return positive_class(pos_label, model.classes_, model._class_sizes())
 
 
 def importances_of(model: Any) -> tuple[Importances, Encoder]:

@@ -67,6 +67,22 @@ def read_costs(costs: Any, classes: Values) -> Floats | None:
     return matrix
 
 
+def positive_class(pos_label: Any, classes: Values, class_counts: Floats) -> int | None:
+    """Return where the class to find is, or None if there are not two."""
+    labels = classes.tolist()
+    if pos_label is not None:
+        if pos_label not in labels:
+            raise ValueError(
+                f"pos_label is {pos_label!r}, which is not among the classes {labels}."
+            )
+        return labels.index(pos_label)
+    if len(labels) != 2:
+        return None
+    if 1 in labels:  # as True is, and as in scikit-learn
+        return labels.index(1)
+    return int(np.float32(class_counts[1]) <= np.float32(class_counts[0]))
+
+
 def savings(matrix: Floats) -> Floats:
     """Return what each (true, predicted) cell saves on the dearest of its row.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base._parameters import GIB, warn_user
 from .._base._persistence import State
-from .._base._typing import Values
+from .._base._typing import Floats, Values
 from .._counts._budget import Budget
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
@@ -196,6 +196,9 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
 
     def _scorer_for(self, parameters: ModelParameters) -> type[Scorer]:
         return self._scorer_type
+
+    def _class_sizes(self) -> Floats:
+        return self.class_count_
 
     def _additive(self) -> Scorer:
         return self._scorer

@@ -16,6 +16,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils.metaestimators import available_if
 
 from .._base._typing import Floats, Ints, Values
+from .._models._costs import positive_class
 from .._numerics._softmax import log_softmax
 from ._metrics import ACCURACY, LOG_LOSS, MEAN_COST, METRICS, Metric, Scored
 from ._responses import Responses
@@ -39,7 +40,7 @@ def choose_metric(
     ``rows_of_x`` gives the user's table at some positions, for a scorer that reads it.
     """
     positive, labels = (
-        _positive_class(pos_label, classes, class_counts),
+        positive_class(pos_label, classes, class_counts),
         classes.tolist(),
     )
     label = None if positive is None else labels[positive]
@@ -93,24 +94,6 @@ def cost_metric(matrix: Floats, class_counts: Floats) -> Metric:
         tolerance=_TOLERATED_SHARE * gap,
         scale=2 * gap or 1.0,  # a guess's error on two equal classes is a half
     )
-
-
-def _positive_class(
-    pos_label: Any, classes: Values, class_counts: Floats
-) -> int | None:
-    """Return where the class to find is, or None to average over more than two."""
-    labels = classes.tolist()
-    if pos_label is not None:
-        if pos_label not in labels:
-            raise ValueError(
-                f"pos_label is {pos_label!r}, which is not among the classes {labels}."
-            )
-        return labels.index(pos_label)
-    if len(labels) != 2:
-        return None
-    if 1 in labels:  # as True is, and as in scikit-learn
-        return labels.index(1)
-    return int(np.float32(class_counts[1]) <= np.float32(class_counts[0]))
 
 
 def metric_named(name: str, pos_label: Any = None) -> Metric:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base._parallel import n_threads, one_blas_thread
 from .._base._parameters import GIB
 from .._base._persistence import State
-from .._base._typing import Ints, Table
+from .._base._typing import Floats, Ints, Table
 from .._encoding._binning import Strategy
 from .._encoding._encoder import Encoder
 from .._fitting._training import TrainingSet
@@ -208,12 +208,12 @@ class WeightedGNB(WithReview[WeightedParameters]):
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model, weights, worth = fit_terms(parameters, training)
+            model, weights, self._sizes = fit_terms(parameters, training)
             # The terms' own counts may be a sample's, so all the rows are read again.
             sums = training.add_up(partial(add_up_rows, model))
         profile = Profile.of_sums(model, sums)
         self._training: Profile | None = profile._replace(
-            n_rows=min(profile.n_rows, worth),
+            n_rows=min(profile.n_rows, float(self._sizes.sum())),
             tokens={j: term.counts for j, term in model.texts.items()},
         )
         self._model, self._ranking = model, _ranked_terms(model, weights)
@@ -222,6 +222,9 @@ class WeightedGNB(WithReview[WeightedParameters]):
 
     def _additive(self) -> AdditiveModel:
         return self._model
+
+    def _class_sizes(self) -> Floats:
+        return self._sizes
 
     def _profile(self) -> Profile:
         if self._training is not None:
@@ -291,13 +294,14 @@ class WeightedGNB(WithReview[WeightedParameters]):
         model = _export_model(self._model)
         training = self._training and self._training.export()
         own = {"model": model, "terms": self._ranking, "training": training}
-        return super()._export() | own
+        return super()._export() | own | {"class_sizes": self._sizes}
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
         super()._restore(parameters, state)
         self._model = _restore_model(state["model"], self._encoder)
         self._ranking, training = state["terms"], state["training"]
         self._training = training and Profile.restore(training, self._model)
+        self._sizes = state["class_sizes"]
 
 
 def _ranked_terms(model: AdditiveModel, weights: dict[tuple[int, ...], float]) -> Table:

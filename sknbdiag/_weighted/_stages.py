@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base._parallel import thread_each
-from .._base._typing import Floats32
+from .._base._typing import Floats, Floats32
 from .._counts._sampling import draw_sample, equal_quotas
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
@@ -29,10 +29,10 @@ from ._weighing import Weighed, intercept_classes, up_to_order, weigh_terms
 
 def fit_terms(
     parameters: WeightedParameters, training: TrainingSet
-) -> tuple[AdditiveModel, TermWeights, float]:
-    """Return the model, its terms' weights, and how many independent rows it had."""
+) -> tuple[AdditiveModel, TermWeights, Floats]:
+    """Return the model, its terms' weights, and each class's independent rows."""
     counted = count_levels(parameters, training, TUNING)
-    return *next(_fits(counted)), float(counted.class_counts.sum())
+    return *next(_fits(counted)), counted.class_counts
 
 
 def fits_by_order(

@@ -38,6 +38,7 @@ def check_state(fitted: State) -> None:
         _finite(means, "joint_means", len(sizes), n_classes)
     if "model" in fitted:
         _check_model(fitted["model"], n_classes, sizes, n_tokens)
+        _finite(fitted["class_sizes"], "class_sizes", n_classes)
         terms = fitted["terms"]
         features = _indices(terms["features"], "terms", -1, len(sizes), None, 3)
         _require((features[:, 0] >= 0).all(), "terms")

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base._parameters import Rule, check_parameter, options
-from .._models._additive import AdditiveModel
-from .._models._classifier import cost_matrix
+from .._models._classifier import cost_matrix, positive_of
 from .._models._readable import additive_form
 from ._dialects import DIALECTS, Dialect, case
 from ._reading import is_writable
@@ -140,17 +139,10 @@ def to_sql(
         labels = [(str(c), database.label(label)) for c, label in enumerate(classes)]
         formulas.insert(0, case(labels, "NULL", predicted))
     if reasons:
-        favoured = predicted if len(classes) > 2 else _positive(model, additive)
+        positive = positive_of(model) or 0
+        favoured = predicted if len(classes) > 2 else positive
         formulas += statement.reasons(reasons, favoured)
     return statement.text(dict(zip(outputs, formulas, strict=True)))
-
-
-def _positive(model: Any, additive: AdditiveModel) -> int:
-    """Return the position of 1 or True among two classes, or else of the rarer."""
-    if 1 in (labels := model.classes_.tolist()):
-        return int(labels.index(1))
-    sizes = getattr(model, "class_count_", additive.intercept)
-    return int(sizes[-1] <= sizes[0])
 
 
 def _check_names(names: list[str], limits: Dialect) -> None:
