@@ -57,23 +57,24 @@ def weigh_terms(
     ``wide`` is the terms that were read with the rows, if the table has any.
     """
     tuning, n_features = counted.tuning, len(rows.levels)
+    # Each family's terms, and the prior mean of their weights.
+    families = [(terms, 0.0) for terms in wide]
+    if n_features:  # or else the table is all text
+        joinable, every = _joinable(rows, tuning), np.arange(n_features)
+        # This blur has a point, not a bell, so that a step stays within a few bins.
+        singles = _counted_singles(counted, rows, every, tuning.single_blur, power=1)
+        families.append((singles, 1.0))  # a weight of 1 on each feature is naive Bayes
+        if max_order > 1 and (pairs := _counted_pairs(counted, rows, joinable)):
+            # A feature is in about that many pairs, which repeat one another.
+            families.append((pairs, 1 / n_features))
+
+    # The largest array comes only now, when the counting has freed its own.
     room = most_terms(n_features, max_order) + sum(map(len, wide))
     weighed = Weighed((), _intercepts(counted, rows, room))
-    for terms in wide:
-        weighed = _with_family(weighed, rows, [terms], FamilyPrior(0.0, tuning.ridge))
-    if not n_features:  # the table is all text
-        return weighed._replace(solution=solve(weighed.solution, 2))
-
-    joinable, every = _joinable(rows, tuning), np.arange(n_features)
-    # This blur has a point, not a bell, so that a step stays within a few bins.
-    singles = _counted_singles(counted, rows, every, tuning.single_blur, power=1)
-    # Each family's terms, and the prior mean of their weights.
-    families = [(singles, 1.0)]  # a weight of 1 on each feature is naive Bayes
-    if max_order > 1 and (pairs := _counted_pairs(counted, rows, joinable)):
-        # A feature is in about that many pairs, which repeat one another.
-        families.append((pairs, 1 / n_features))
     for terms, mean in families:
         weighed = _with_family(weighed, rows, [terms], FamilyPrior(mean, tuning.ridge))
+    if not n_features:
+        return weighed._replace(solution=solve(weighed.solution, 2))
     if len(graded := rows.selection.levels.graded):
         trends = _counted_singles(counted, rows, graded, tuning.trend_blur, power=2)
         weighed = _with_family(weighed, rows, [trends], tuning.loose_prior)

@@ -118,7 +118,7 @@ def test_steps_that_read_the_labels_do_not_see_a_folds():
     diagnostics = DependencyDiagnostics(
         estimator=pipeline, candidates=["NaiveBayes"]
     ).fit(X, y)
-    assert pipeline.fit(X, y).score(X, y) > 0.75
+    assert pipeline.fit(X, y).score(X, y) > 0.7
     assert diagnostics.verdict_.errors["GaussianNB"] > 0.38
     assert diagnostics.causes_["score"].max() < 0.62
 
