@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sknbdiag import TAN, NaiveBayes, WeightedGNB, export
-from sknbdiag._cli._predicting import predictions
+from sknbdiag._cli._predicting import NewRows
 from tests.family import CLASSIFIERS
 from tests.models.tables import read_twice
 
@@ -55,6 +55,7 @@ def test_the_command_reads_each_column_once(tmp_path):
     model, X, twin, doubled = read_twice(TAN)
     export.save(model, tmp_path / "model.json")
     X[:20].to_csv(tmp_path / "rows.csv", index=False)
-    text, _ = predictions(str(tmp_path / "model.json"), str(tmp_path / "rows.csv"), {})
+    new = NewRows.read(str(tmp_path / "model.json"), str(tmp_path / "rows.csv"), {})
+    text = new.predictions(None)
     found = [float(line["proba_1"]) for line in csv.DictReader(text.splitlines())]
     assert_allclose(found, twin.predict_proba(doubled[:20])[:, 1])
