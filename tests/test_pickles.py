@@ -24,6 +24,7 @@ from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
 from tests.fixtures import make_second_release
 from tests.fixtures.make_release import results
 from tests.models.tables import comma_table
+from tests.text.corpora import reviews
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -38,8 +39,7 @@ def table():
     }, np.array(["u", "v", "w"])[y]
 
 
-def fitted_estimators():
-    X, y = table()
+def fitted_estimators(X, y):
     merged = DependencyDiagnostics(
         output="merged", n_bins=3, candidates=["WeightedGNB"]
     )
@@ -59,7 +59,7 @@ class PublicUnpickler(pickle.Unpickler):
 
 def test_round_trip_names_only_public_paths():
     X, y = table()
-    for estimator in fitted_estimators():
+    for estimator in fitted_estimators(X, y):
         loaded = PublicUnpickler(io.BytesIO(pickle.dumps(estimator))).load()
         assert vars(loaded).keys() == vars(estimator).keys()
         assert_array_equal(output(loaded, X), output(estimator, X))
@@ -227,9 +227,11 @@ def test_classes_and_subclasses_are_pickled_by_reference(dumps):
 
 
 if __name__ == "__main__":
-    X, _ = table()
+    X, y = table()
+    X |= {"note": reviews(90)[0], "key": [f"k{row}" for row in range(90)]}
+    estimators = fitted_estimators(X, y)
     X = {name: values[:10] for name, values in X.items()}
-    saved = [(estimator, output(estimator, X)) for estimator in fitted_estimators()]
+    saved = [(estimator, output(estimator, X)) for estimator in estimators]
     path = FIXTURES / f"format-{_persistence.FORMAT_VERSION}.pkl.gz"
     with path.open("xb") as file:
         file.write(gzip.compress(pickle.dumps((X, saved), protocol=4), mtime=0))

@@ -20,6 +20,7 @@ from sknbdiag import TAN, NaiveBayes, WeightedGNB
 from sknbdiag._base._persistence import FORMAT_VERSION
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
+from tests.text.corpora import reviews
 
 from .tables import new_rows, table
 
@@ -130,21 +131,29 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
+def fixture_rows():
+    return new_rows()[:10].assign(note=["not good at all", "a superb film"] * 5)
+
+
 @pytest.mark.parametrize("name", sorted(p.name for p in FIXTURES.glob("json-*")))
 def test_every_format_version_gives_what_it_gave_when_saved(name):
     folder = FIXTURES / name
     expected = json.loads((folder / "expected.json").read_text())
     for name, proba in expected.items():
-        found = load(folder / f"{name}.json").predict_proba(new_rows()[:10])
+        model = load(folder / f"{name}.json")
+        found = model.predict_proba(fixture_rows()[model.feature_names_in_])
         assert_allclose(found, proba, rtol=1e-12)
 
 
 if __name__ == "__main__":
     (folder := FIXTURES / f"json-{FORMAT_VERSION}").mkdir()
+    X, y = table(300)
+    X["note"] = reviews(300)[0]
     models = {
-        cls.__name__: cls(n_bins=3).fit(*table(300)) for cls in (TAN, WeightedGNB)
+        cls.__name__: cls(n_bins=3, costs={"no": 2}).fit(X, y)
+        for cls in (TAN, WeightedGNB)
     }
     for name, model in models.items():
         save(model, folder / f"{name}.json")
-    expected = {n: m.predict_proba(new_rows()[:10]).tolist() for n, m in models.items()}
+    expected = {n: m.predict_proba(fixture_rows()).tolist() for n, m in models.items()}
     (folder / "expected.json").write_text(json.dumps(expected))
