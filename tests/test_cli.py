@@ -350,6 +350,7 @@ def test_a_saved_model_tells_of_drift_and_writes_its_review(run, loans, tmp_path
     status, out, _ = run("new.csv --model m.json --output p.csv")
     assert status == 0
     assert "'late': 100% missing" in out
+    assert "log-odds of 'good'" in out
     assert "home" not in out
     pages = []
     for flag in "", "--target status":

@@ -110,7 +110,7 @@ class NewRows(NamedTuple):
         if not hasattr(self.model, "drift"):
             return []
         try:
-            return drift_in_words(self.model.drift(self.X))
+            return drift_in_words(self.model.drift(self.X), self.model.classes_)
         except ValueError as error:  # a model of an earlier release may lack its counts
             warn_user(f"Drift was not checked. {error}")
             return []

@@ -242,7 +242,7 @@ def _text_drift(texts: Texts, j: int, baseline: Baseline, now: Profile) -> _Text
     return _TextDrift(stability, chance, (missing_before, missing, unseen))
 
 
-def drift_in_words(drift: Table, most: int = 5) -> list[str]:
+def drift_in_words(drift: Table, classes: Values, most: int = 5) -> list[str]:
     """Return a heading, and a line for each drifted column; or none if none has.
 
     ``drift`` is that method's table. The ``most`` that moved the score most are named.
@@ -255,7 +255,6 @@ def drift_in_words(drift: Table, most: int = 5) -> list[str]:
         f"{len(found):,} of {len(drift['feature']):,} columns "
         f"{'has' if len(found) == 1 else 'have'} drifted since training:"
     ]
-    has_sign = not any(name.startswith("shift_") for name in drift)
     for c in found[:most].tolist():
         missing, before = drift["missing"][c], drift["missing_before"][c]
         causes = []
@@ -265,9 +264,11 @@ def drift_in_words(drift: Table, most: int = 5) -> list[str]:
             causes.append(f"{drift['unseen'][c]:.0%} unseen values")
         causes = causes or [f"other values (stability {drift['stability'][c]:.2f})"]
         shift = drift["shift"][c]
-        move = f"{shift:+.2f}" if has_sign else f"up to {shift:.2f}"
+        move = f"by up to {shift:.2f}"
+        if len(classes) == 2:
+            move = f"of {classes.tolist()[1]!r} by {shift:+.2f}"
         lines.append(
             f"  {drift['feature'][c]!r}: {'; '.join(causes)}. It moves the mean "
-            f"log-odds by {move}."
+            f"log-odds {move}."
         )
     return lines + [f"  and {len(found) - most:,} more."] * (len(found) > most)

@@ -148,11 +148,13 @@ def _performance(
         "right": np.bincount(y[predicted == y], None, n),
         "expected": proba.sum(axis=0),
     }
-    asked = np.ones(len(y), int) if n == 2 else proba.argmax(axis=1)
+    # The chart starts at 0, where the rarer class's probabilities have room.
+    rarer = int(proba[:, -1].mean() <= 0.5)
+    asked = np.full(len(y), rarer) if n == 2 else proba.argmax(axis=1)
     said = proba[rows, asked]
     # Equal probabilities stay together, so the rows' order cannot matter.
     tenth = np.quantile(said, np.arange(1, 10) / 10).searchsorted(said)
     sizes = np.bincount(tenth)
     sums = np.array([np.bincount(tenth, said), np.bincount(tenth, y == asked)])
-    event = f"class {classes[1]}" if n == 2 else "the likeliest class"
+    event = f"class {classes[rarer]}" if n == 2 else "the likeliest class"
     return Performance(overall, by_class, event, sums[:, sizes > 0] / sizes[sizes > 0])
