@@ -18,10 +18,10 @@ DOCS = Path(__file__).resolve().parent
 
 
 def draw(page: Path) -> None:
-    """Run a page's code, and save its figures as the pictures that it shows."""
+    """Run a page's code up to its last picture, and save its figures as those."""
     text, names = page.read_text("utf-8"), dict[str, object]()
     with mock.patch.object(plt, "close"):
-        for block in re.findall(r"(?s)```python\n(.*?)```", text):
+        for block in re.findall(r"(?s)```python\n(.*?)```", text[: text.rindex("![")]):
             is_session = block.startswith(">>>")
             exec(doctest.script_from_examples(block) if is_session else block, names)
     files = re.findall(r"!\[.*\]\((.*)\)", text)

@@ -79,6 +79,13 @@ def figures(pattern, page):
             "verdict-benchmark",
             r"Large, not tuned on \| \d+ \| # \| #%",
         ),
+        (r"has # of a tuned", "text-benchmark", r"over the tuned SVM's \| \S+ \| #"),
+        (r"in # of its time", "text-benchmark", r"time over the tuned \S+ \| \S+ \| #"),
+        (
+            r"Its mean error is #%, against #%",
+            "text-benchmark",
+            r"\| Held out \| (?=\S+ \| \S+ \| \S+ \| \S+ \| #)#",
+        ),
         (r"at r = #", "verdict-benchmark", r"All together \| #"),
         (r"splits of # sets", "verdict-benchmark", r"Each of # sets"),
         (
