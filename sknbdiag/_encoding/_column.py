@@ -177,10 +177,10 @@ def read_column(values: Any, name: str) -> Column:
 def read_series(series: Any, name: str) -> Column:
     """Read a narwhals series."""
     dtype, native = series.dtype, series.to_native()
-    if not getattr(getattr(native, "dtype", None), "isnative", True):
-        return read_array(
-            native.to_numpy(), name
-        )  # pandas holds it, but cannot read it
+    stored = getattr(native, "dtype", None)
+    if isinstance(stored, np.dtype) and not stored.isnative:
+        # pandas holds the other byte order, but cannot read it.
+        return read_array(native.to_numpy(), name)
     if dtype.is_float():
         return read_array(series.to_numpy(), name)
     # numpy has no type of 128 bits, so those are read as Python's own integers below.

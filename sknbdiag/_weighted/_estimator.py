@@ -132,7 +132,7 @@ class WeightedGNB(WithReview[WeightedParameters]):
     # Groups that are routed to a splitter come here too, with no request needed.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _parameters_type = WeightedParameters
-    _rebuilt = (*WithReview._rebuilt, "_model", "_ranking", "_training")
+    _rebuilt = (*WithReview._rebuilt, "_model", "_ranking", "_training", "_sizes")
     _quantile_cuts: ClassVar[Strategy] = staticmethod(tail_cuts)
 
     def __init__(

@@ -28,7 +28,10 @@ def check_state(fitted: State) -> None:
     if "counts" in fitted:
         _check_counts(fitted["counts"], n_classes, sizes, n_tokens)
         _require(type(fitted["n_rows"]) is int and fitted["n_rows"] >= 0, "n_rows")
-        _require(not fitted["unpooled"], "unpooled")
+        if unpooled := fitted["unpooled"]:  # which files before format 4 may hold
+            encoder = unpooled["encoder"]
+            _check_counts(unpooled["counts"], n_classes, *_check_encoder(encoder))
+            _require(len(encoder["columns"]) == len(sizes), "unpooled")
     if training := fitted.get("training"):  # what drift compares new rows with
         _require(training["total"] > 0 and training["n_rows"] > 0, "training")
         _finite(training["levels"], "training.levels", sizes.sum())

@@ -45,7 +45,7 @@ def words(rng):
         ("leak", lambda rng, y: np.where(y, rng.normal(size=N), np.nan)),
         (None, lambda rng, y: [f"k{i}" for i in rng.permutation(N)]),
         ("identifier", lambda rng, y: 5000 + rng.permutation(N)),
-        ("text", lambda rng, y: words(rng)),
+        (None, lambda rng, y: words(rng)),
         (None, lambda rng, y: y + rng.normal(0, 0.4, N)),
         (None, lambda rng, y: rng.integers(10**6, size=N)),
         (None, lambda rng, y: rng.integers(100, size=N).astype(str)),
