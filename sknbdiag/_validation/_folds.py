@@ -46,6 +46,8 @@ class Folds:
     cv: Any
     size: float
     seed: int
+    #: Whether a small table is dealt several times.
+    may_repeat: bool = True
 
     @property
     def are_dealt(self) -> bool:
@@ -56,9 +58,8 @@ class Folds:
     def splits(self) -> list[Split]:
         if self.are_dealt:
             cells = self.counted.counts.cells
-            return dealt_splits(
-                self.data, self.seed, 0 if cells is None else cells.size
-            )
+            n_counts = 0 if cells is None else cells.size
+            return dealt_splits(self.data, self.seed, n_counts, self.may_repeat)
         return given_splits(self.data, self.cv)
 
     @property
@@ -231,7 +232,7 @@ class Folds:
         groups = self.data.groups
         if groups is not None and len(np.unique(groups[weights > 0])) < 2:
             groups = None
-        outer = replace(self, budget=None)
+        outer = replace(self, budget=None, may_repeat=False)
         data = replace(self.data, rows=rows, groups=groups)
         return replace(outer, data=data, counted=outer.counts_for(split), cv=None)
 

@@ -32,6 +32,10 @@ _RIDGE, _TUNINGS = 10.0, 2
 #: The common weights from which the solver may start. Naive Bayes's own, 1, can be so
 #: overconfident that the loss has no curvature there to step by.
 _STARTS = (1.0, 0.5, 0.2, 0.1, 0.03, 0.0)
+#: The other folds' evidence was counted with a fold's own labels, so weights that are
+#: fitted on it know a little of those. With fewer independent rows than this for each
+#: weight, that shows as a gain on noise, and a fold's training rows are split again.
+_ROWS_PER_WEIGHT = 20
 #: The commonest classes get an intercept, and the others keep their share.
 _MOST_INTERCEPTS = 64
 
@@ -57,8 +61,10 @@ def reweigh(
     # All the lines give each fold's solver its start, and tune the ridge.
     whole = _fit_both(evidence, folds.scored, log_shares, fitted)
     by_step = [np.zeros((len(folds.splits), len(step.weights))) for step in whole]
+    n_rows = whole[0].problem.row_weights.sum()
+    are_many = n_rows >= _ROWS_PER_WEIGHT * len(evidence.parts)
     for number in np.unique(fold_of):
-        if (teaching := _lines_to_learn_from(folds, number)) is not None:
+        if are_many and (teaching := _lines_to_learn_from(folds, number)) is not None:
             row_weights = (whole[0].problem.row_weights * teaching).astype(np.float32)
             solutions = [with_row_weights(step, row_weights) for step in whole]
         else:

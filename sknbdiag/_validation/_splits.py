@@ -81,7 +81,9 @@ class Split(NamedTuple):
         return kept
 
 
-def dealt_splits(data: Data, seed: int, n_counts: int = 0) -> list[Split]:
+def dealt_splits(
+    data: Data, seed: int, n_counts: int = 0, may_repeat: bool = True
+) -> list[Split]:
     """Return `N_FOLDS` stratified splits, or that many for each repeat.
 
     What is dealt is observations, not rows. So the copies of one stay together, a row
@@ -105,7 +107,7 @@ def dealt_splits(data: Data, seed: int, n_counts: int = 0) -> list[Split]:
         lengths = np.where(np.bincount(run) == 1, n_lots, 1.0)[run]
     run_lengths = np.bincount(run, lengths)
 
-    affordable = max(_REPEATED_COUNTS // max(n_counts, 1), 1)
+    affordable = max(_REPEATED_COUNTS // max(n_counts, 1), 1) if may_repeat else 1
     n_repeats = min(-(-_ENOUGH_SCORED // n_lots.sum()), _MOST_REPEATS, affordable)
     # Two streams, as how many rows hold a run's weight must not change its lots' folds.
     of_lots, of_rows = (np.random.default_rng([seed, stream]) for stream in (0, 1))

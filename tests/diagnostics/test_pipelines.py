@@ -123,6 +123,16 @@ def test_steps_that_read_the_labels_do_not_see_a_folds():
     assert diagnostics.causes_["score"].max() < 0.62
 
 
+@pytest.mark.parametrize("n_features", [150, 2000])
+def test_weights_gain_nothing_on_a_wide_table_of_noise(n_features):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, n_features)), np.arange(100) % 2
+    diagnostics = DependencyDiagnostics(
+        estimator=GaussianNB(), candidates=["NaiveBayes"]
+    ).fit(X, y)
+    assert diagnostics.causes_["log_loss"].min() > 0.97 * np.log(2)
+
+
 @pytest.mark.parametrize("cv", [None, TimeSeriesSplit(3)])
 def test_the_causes_use_the_names_of_the_steps_outputs(cv):
     texts, y = reviews(800, noise=0.5)

@@ -153,7 +153,10 @@ def test_the_command_needs_no_flag(tmp_path, monkeypatch, capsys):
         assert not err
     new = ["it is not good, not at all", "=good", "12"]
     pd.DataFrame({"review": new}).to_csv("new.csv", index=False)
-    assert main(["new.csv", "--model", "m.json", "--output", "out.csv", "--positive", "0"]) == 0
+    assert (
+        main(["new.csv", "--model", "m.json", "--output", "out.csv", "--positive", "0"])
+        == 0
+    )
     found = pd.read_csv("out.csv")
     assert_allclose(
         found["proba_1"], export.load("m.json").predict_proba({"review": new})[:, 1]
