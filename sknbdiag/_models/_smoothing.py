@@ -57,11 +57,16 @@ class Smoothing(NamedTuple):
         if not self.shared:
             return smoothed(n_ab, n_a, self.each * s, self.each * s * k)
         # A parent divides a small class's few rows further. So its α is made up to one
-        # row a level, which are spread as in the whole table and favour no class.
+        # row a level, which are spread as in the whole table. No class's is more.
         _, alpha = self.among(n_c)
-        more = np.maximum(self.units - alpha.T, 0).T * k
+        even = np.minimum(alpha.T, self.units).T * s * k
+        total = even + np.maximum(self.units - alpha.T, 0).T * k
         overall = smoothed(self.rows(n_b), self.rows(n_c), self.shared, self.shared * k)
-        factors = smoothed(n_ab, n_a, alpha * s + more * overall, alpha * s * k + more)
+        # All spread theirs as the smallest does, or a parent of many levels would give
+        # every common child to the class whose pseudo-counts fit it best.
+        even_share = (even / total).min(axis=0)
+        spread = even_share / k + (1 - even_share) * overall
+        factors = smoothed(n_ab, n_a, total * spread, total)
         # Where a class lacks either value, its factor is all pseudo-counts, and often
         # far above what the other classes' rows give. So it gets the least of all.
         return np.where((n_a > 0) & (n_b > 0), factors, factors.min(axis=0))

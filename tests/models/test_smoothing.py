@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.utils.class_weight import compute_sample_weight
 
+import sknbdiag
 from sknbdiag import AODE, AsymmetricGNB, NaiveBayes, SymmetricGNB
 from tests.family import CLASSIFIERS, COUNTING, dependent_table
 
@@ -42,8 +43,9 @@ def test_a_rare_level_never_counts_for_a_class_that_lacks_it(cls, seed, missing)
     assert with_town.mean() < without.mean()
     if cls in (NaiveBayes, SymmetricGNB, AsymmetricGNB):
         assert (with_town < without).all()
-    # As a parent, the level takes the place of other evidence, for or against.
-    assert (with_town < 1.2 * np.maximum(without, 0.01)).all()
+    # As a parent, the level takes the place of other evidence, which in a few rows
+    # spoke against the class.
+    assert np.mean(with_town > np.maximum(without, 0.01)) < 0.2
 
 
 @pytest.mark.parametrize("cls", COUNTING)
@@ -142,3 +144,12 @@ def test_a_weight_that_every_row_has_is_a_frequency():
     )
     found = model.predict_joint_log_proba([[0]])[0, 1] - model.class_log_prior_[1]
     assert np.exp(found) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["TAN", "AODE", "WAODE", "HNB"])
+def test_parents_of_many_levels_do_not_favour_the_small_class(name):
+    rng = np.random.default_rng(0)
+    X, y = rng.zipf(1.3, (6000, 4)) % 300, rng.random(6000) < 0.08
+    models = (getattr(sknbdiag, name)(alpha=alpha, **CODES) for alpha in ("auto", 1.0))
+    flagged, by_laplace = (m.fit(X[:4000], y[:4000]).predict(X[4000:]) for m in models)
+    assert flagged.mean() <= by_laplace.mean()

@@ -136,15 +136,20 @@ class Twin:
         k, both, n_classes = self.k[child], [parent, child], len(self.classes)
         overall = self.count(None, [(child, row[child])], both) + n_classes
         overall /= self.count(known=both) + n_classes * k
-        factors, seen = {}, []
+        factors, seen, evens, totals = {}, [], {}, {}
+        for d in self.classes:
+            alpha = self.pseudo_count(d, both)
+            made_up = max(1 - alpha, 0) * k if self.alpha == "auto" else 0
+            alpha = min(alpha, 1) if self.alpha == "auto" else alpha
+            evens[d] = alpha if spread else alpha * k
+            totals[d] = evens[d] + made_up
+        even = min(evens[d] / totals[d] for d in self.classes)
         for d in self.classes:
             _, n_a, n_b, n_ab = self.pair_counts(
                 d, parent, row[parent], child, row[child]
             )
-            alpha = self.pseudo_count(d, both)
-            pseudo = alpha / k if spread else alpha
-            more = max(1 - alpha, 0) * k if self.alpha == "auto" else 0
-            factors[d] = (n_ab + pseudo + more * overall) / (n_a + pseudo * k + more)
+            pseudo = totals[d] * (even / k + (1 - even) * overall)
+            factors[d] = (n_ab + pseudo) / (n_a + totals[d])
             if n_a and n_b:
                 seen.append(d)
         if self.alpha != "auto" or c in seen:
