@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import time
+from contextlib import suppress
 from itertools import pairwise
 
 import dask
@@ -33,11 +34,11 @@ CUTS = [0, 150, 150, 300, 420, 500, 600]  # the second partition is empty
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
+    with Client(cluster, set_as_default=False) as client:
         yield client
+    with suppress(TimeoutError):  # Dask 2025.1 waits for the worker that a test ended
+        cluster.close(timeout=10)
 
 
 @pytest.fixture
