@@ -153,7 +153,7 @@ def test_rebuilt_bcf_gives_the_published_errors(load):
     X, y = load("BCF")
     assert X.shape == (913, 100)
     for method in "NB", "AODE", "WAODE", "HNB":
-        model = _run.MODELS[method][0]()
+        model = _run.MODELS[method][0](**_run.AS_PUBLISHED)
         error = 1 - cross_val_score(model, X, y, cv=_datasets.splits(y, 20)).mean()
         published = _published.VALUES.loc[("error", "BCF"), method]
         assert 100 * error == pytest.approx(published, abs=0.25)

@@ -123,6 +123,7 @@ def test_steps_that_read_the_labels_do_not_see_a_folds():
     assert diagnostics.causes_["score"].max() < 0.62
 
 
+@pytest.mark.filterwarnings("ignore:.*cannot pair every level")
 @pytest.mark.parametrize("n_features", [150, 400])
 def test_weights_gain_nothing_on_a_wide_table_of_noise(n_features):
     rng = np.random.default_rng(0)
