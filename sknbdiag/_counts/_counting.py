@@ -72,9 +72,7 @@ def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:
     if not layout.n_cells:
         return replace(counts, layout=layout, cells=np.zeros(shape))
     exact = _adds_exactly(batch.target.weights, counts.classes.sum())
-    by_slot = np.array(
-        [np.bincount(layout.slot_of[:-1] + 1, row)[1:] for row in counts.singles], float
-    )
+    by_slot = layout.by_slot(counts.singles)
     skipped = np.full(len(layout.features), -1)
     if exact:
         skipped = _commonest_slots(by_slot.sum(axis=0), counts.classes.sum(), layout)

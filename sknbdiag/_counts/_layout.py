@@ -58,13 +58,14 @@ class Layout:
         first, second = np.triu_indices(len(self.features), 1)
         return first, second
 
-    def pair_of(self, i: Ints, j: Ints) -> Ints:
+    def pair_of(self, i: Ints | int, j: Ints) -> Ints:
         """Return the index in `pairs` of positions ``i < j``."""
         return i * (2 * len(self.features) - i - 1) // 2 + j - i - 1
 
-    def pair_at(self, a: Ints, b: Ints) -> Ints:
-        """Return the index in `pairs` of the features of slots ``a < b``."""
-        return self.pair_of(self.position_of[a], self.position_of[b])
+    def by_slot(self, singles: Floats) -> Floats:
+        """Add up (classes, levels) counts, as (classes, slots)."""
+        slots = self.slot_of[:-1] + 1
+        return np.array([np.bincount(slots, row, 1)[1:] for row in singles], float)
 
     def commonest(self, weights: Floats) -> Ints:
         """Return each paired feature's heaviest slot."""

@@ -108,23 +108,27 @@ def pairs_table(
     layout = statistics.layout
     gain, signed, absolute = gains.copy()
     loss, d2, largest, pearson = np.zeros((4, len(gain)))
-    for run, a, b, cells in pairs.chunks():
-        at, usable = layout.pair_at(a, b), statistics.usable[a] & statistics.usable[b]
+    for band, cells in pairs.bands():
+        shape = cells.n_ab.shape
         joint, naive = _likelihoods(cells)
         prior = ratio(cells.n_c, cells.n_c.sum(axis=0))
-        np.add.at(loss, at, information_loss_terms(joint, naive, prior))
-        np.add.at(
-            pearson, at, (cells.n_c * ratio((joint - naive) ** 2, naive)).sum(axis=0)
+        band.add_to(loss, information_loss_terms(joint, naive, prior))
+        band.add_to(
+            pearson, (cells.n_c * ratio((joint - naive) ** 2, naive)).sum(axis=0)
         )
-        first, second = compared_classes((prior * naive).T)
-        errors, each = relative_error(joint, naive), np.arange(len(a))
-        np.add.at(d2, at, np.abs(errors[first, each] - errors[second, each]))
-        np.maximum.at(largest, at, strength[:, run].max(axis=0).astype(float))
+        first, second = compared_classes((prior * naive).reshape(len(naive), -1).T)
+        errors = relative_error(joint, naive).reshape(len(naive), -1)
+        each = np.arange(len(first))
+        gaps = np.abs(errors[first, each] - errors[second, each])
+        band.add_to(d2, gaps.reshape(shape[1:]))
+        strongest = strength[:, band.run].reshape(shape).max(axis=(0, 1))
+        np.maximum.at(largest, band.pairs, strongest.astype(float))
         if statistics.n_classes == 2:
+            usable = band.both(statistics.usable)
             share = cells.n_ab.sum(axis=0) * usable / statistics.counts.classes.sum()
-            theirs, ours = np.log(ratios[:, run])
-            np.add.at(signed, at, share * np.abs(ours - theirs))
-            np.add.at(absolute, at, share * (np.abs(ours) + np.abs(theirs)))
+            theirs, ours = np.log(ratios[:, band.run]).reshape(shape)
+            band.add_to(signed, share * np.abs(ours - theirs))
+            band.add_to(absolute, share * (np.abs(ours) + np.abs(theirs)))
     p_values = np.maximum(_g_test(pairs, unit), _pearson_test(pairs, pearson, unit))
     names = encoder.names[layout.features]
     table = {
@@ -159,11 +163,12 @@ def _g_test(pairs: PairStatistics, unit: float) -> Floats:
     """
     i, j = pairs.statistics.layout.pairs
     by_slot, by_feature = pairs.margins
+    beside_i, beside_j = i % by_slot.shape[2], j % by_slot.shape[2]
     starts = pairs.statistics.layout.slot_offsets[:-1]
     # By class and pair: one less than the levels of the first that occur.
     free = np.maximum(np.add.reduceat(by_slot > 0, starts, axis=1, dtype=int) - 1, 0)
-    freedom = (free[:, i, j] * free[:, j, i]).sum(axis=0)
-    n_rows = by_feature[:, i, j].sum(axis=0) / unit
+    freedom = (free[:, i, beside_j] * free[:, j, beside_i]).sum(axis=0)
+    n_rows = by_feature[:, i, beside_j].sum(axis=0) / unit
     statistic = 2 * n_rows * pairs.conditional_information
     return np.where(freedom > 0, special.chdtrc(np.maximum(freedom, 1), statistic), 1.0)
 
@@ -184,7 +189,7 @@ def _pearson_test(pairs: PairStatistics, chi_square: Floats, unit: float) -> Flo
         inverses = (counts > 0) / np.maximum(counts, 1)
         # Each is (paired features, paired features): of the first, beside the second.
         n, k, inverse = (
-            np.add.reduceat(v, starts, dtype=float)
+            np.broadcast_to(np.add.reduceat(v, starts, dtype=float), (len(starts),) * 2)
             for v in (counts, counts > 0, inverses)
         )
         n = np.maximum(n, n.T)
@@ -215,14 +220,14 @@ def schemata_table(
     statistics, layout = pairs.statistics, pairs.statistics.layout
     # A key is a cell times the number of classes, plus a class.
     keys, strengths = np.empty(0, int), np.empty(0)
-    for run, a, b, cells in pairs.chunks():
-        wanted = statistics.usable[a] & statistics.usable[b]
+    for band, cells in pairs.bands():
+        wanted = band.both(statistics.usable)
         if positions is not None:
-            wanted &= layout.pair_at(a, b) == layout.pair_of(*np.sort(positions))
+            wanted &= band.pairs == layout.pair_of(*np.sort(positions))
         if not wanted.any():
             continue
         strength = np.abs(pairs.measure(cells)[0][:, wanted]).T.ravel().round(9)
-        found = np.arange(run.start, run.stop)[wanted, None] * len(classes)
+        found = (band.run.start + np.flatnonzero(wanted))[:, None] * len(classes)
         keys = np.append(keys, found + np.arange(len(classes)))
         strengths = np.append(strengths, strength)
         if top is not None and len(keys) > top:

@@ -175,6 +175,7 @@ def _add_gains(
     row_start, cell_counts, by_slot, by_feature = counts
     k, each, rates, units, code = smoothing
     (n_rows, width), first_pair = slots.shape, 0
+    step = int(by_slot.shape[2] > 1)  # along the margins' last axis
     products, rivals = np.empty(width), np.empty(posterior.shape[1], np.uintp)
     for i in range(width - 1):
         pair = first_pair - i - 1  # plus the other feature's position
@@ -198,13 +199,16 @@ def _add_gains(
                     sums[1, pair + j] += weights[r] * abs(ours - theirs)
                     sums[2, pair + j] += weights[r] * (abs(ours) + abs(theirs))
                 if n_rivals:
+                    beside_i, beside_j = np.uintp(i * step), np.uintp(j * step)
                     n_c, alpha = class_smoothing(
-                        max(by_feature[c, i, j] - less, 0.0), each, rates[i, j]
+                        max(by_feature[c, i, beside_j] - less, 0.0),
+                        each,
+                        rates[i, beside_j],
                     )
                     own = pair_ratio(
                         n_c,
-                        max(by_slot[c, a, j] - less, 0.0),
-                        max(by_slot[c, b, i] - less, 0.0),
+                        max(by_slot[c, a, beside_j] - less, 0.0),
+                        max(by_slot[c, b, beside_i] - less, 0.0),
                         max(cell_counts[c, cell] - less, 0.0),
                         k[i],
                         k[j],

@@ -46,8 +46,10 @@ class Term(NamedTuple):
     def importance(self) -> float:
         """The mean, over the training rows, of the most that it moves any log-odds."""
         assert self.counts is not None
-        moves = np.ptp(self.values, axis=-1)
-        return float((moves * self.counts).sum() / max(self.counts.sum(), 1e-300))
+        # Classes first, as numpy is slow along a short last axis.
+        by_class = self.values.reshape(self.counts.size, -1).T.copy()
+        moves = (by_class.max(axis=0) - by_class.min(axis=0)) * self.counts.ravel()
+        return float(moves.sum() / max(self.counts.sum(), 1e-300))
 
 
 def shown_values(values: Floats) -> Floats:
@@ -256,26 +258,27 @@ class Interactions(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term], offsets: Ints, n_classes: int) -> Self:
-        features = np.unique([j for term in terms for j in term.features]).astype(int)
-        place_of = {j: place for place, j in enumerate(features.tolist())}
-        axes, owners = np.full((len(terms), 3, 2), -1), np.full((len(terms) + 1, 3), -1)
-        steps, n_steps, n_lines = [np.zeros(0, np.int64)], 0, 0
         tables = [term.values.reshape(-1, n_classes) for term in terms]
-        for t, term in enumerate(terms):
-            stride = len(tables[t])
-            for axis, (j, codes) in enumerate(
-                zip(term.features, term.codes, strict=True)
-            ):
-                stride //= term.shape[axis]
-                # A term's first axis also carries where its lines begin.
-                step = codes.astype(np.int64) * stride + (0 if axis else n_lines)
-                steps.append(np.where(codes < 0, _VOID, step))
-                axes[t, axis], owners[t, axis] = (place_of[j], n_steps - offsets[j]), j
-                n_steps += len(codes)
-            n_lines += len(tables[t])
-        tables.append(np.zeros((1, n_classes)))
-        owners = owners.astype(np.int32).repeat([len(t) for t in tables], axis=0)
-        return cls(features, axes, np.concatenate(steps), np.vstack(tables), owners)
+        sizes = np.array([len(table) for table in tables], int)
+        owners = np.array([(*t.features, -1, -1)[:3] for t in terms] + [(-1, -1, -1)])
+        shapes = np.array([(*t.shape, 1, 1)[:3] for t in terms], int).reshape(-1, 3)
+        # From here on, arrays have an entry for each axis that a term has.
+        term_of, axis = np.nonzero(owners >= 0)
+        features, places = np.unique(owners[term_of, axis], return_inverse=True)
+        codes = [own for term in terms for own in term.codes]
+        lengths = np.array([len(own) for own in codes], int)
+        strides = (sizes[:, None] // shapes.cumprod(axis=1))[term_of, axis]
+        # A term's first axis also carries where its lines begin.
+        first_lines = (sizes.cumsum() - sizes)[term_of] * (axis == 0)
+        joined = np.concatenate([np.zeros(0, np.int64), *codes])
+        steps = joined * strides.repeat(lengths) + first_lines.repeat(lengths)
+        steps[joined < 0] = _VOID
+        axes = np.full((len(terms), 3, 2), -1)
+        axes[term_of, axis, 0] = places
+        axes[term_of, axis, 1] = lengths.cumsum() - lengths - offsets[features[places]]
+        table = np.concatenate([*tables, np.zeros((1, n_classes))])
+        by_line = owners.astype(np.int32).repeat(np.append(sizes, 1), axis=0)
+        return cls(features, axes, steps, table, by_line)
 
     def lines(self, levels: Ints) -> Ints:
         """Return the (rows, terms) lines, or -1, of the (rows, ``features``) levels."""

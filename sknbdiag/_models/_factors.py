@@ -7,6 +7,7 @@ child value ``b``, with a multiple ``s`` of α that depends on the child.
 import numpy as np
 
 from .._base._compile import reordering_kernel
+from .._base._parallel import slices
 from .._base._typing import Bools, Floats, Ints
 from ._statistics import CountStatistics, PairStatistics
 
@@ -37,8 +38,6 @@ class Factors:
         s: Floats,
         weights: Floats | None = None,
     ) -> None:
-        # The pairs may be shared with a model that smooths otherwise.
-        k = statistics.paired_k
         self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
@@ -53,26 +52,32 @@ class Factors:
         padded = -(-len(layout.features) // _LANES) * _LANES * has_usual
         shape = (2, layout.n_slots, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
-        for run, a, b, cells in pairs.chunks():
-            i, j = layout.position_of[a], layout.position_of[b]
-            n_c, n_a, n_b, n_ab = cells[:4]
-            forward = statistics.smoothing.conditional(n_c, n_a, n_b, n_ab, k[j], s[j])
-            backward = statistics.smoothing.conditional(n_c, n_b, n_a, n_ab, k[i], s[i])
+        pseudo, total = _pseudo_counts(statistics, pairs, s)
+        for band, (_, n_a, n_b, n_ab, _, _) in pairs.bands():
+            for_a, for_b = zip(band.sides(pseudo), band.sides(total), strict=True)
+            # Each is (classes, slots a, slots b).
+            forward = statistics.smoothing.conditional(n_a, n_b, n_ab, *for_b)
+            backward = statistics.smoothing.conditional(n_b, n_a, n_ab, *for_a)
             if weights is None:
                 first, second = np.log(forward), np.log(backward)
             else:
-                weight = weights[layout.pair_of(i, j)]
+                weight = weights[band.pairs]
                 first, second = weight * backward, weight * forward
-            self.table[run, :, 0], self.table[run, :, 1] = first.T, second.T
+            own = self.table[band.run].reshape(*n_ab.shape[1:], -1, 2)
+            own[..., 0], own[..., 1] = (
+                first.transpose(1, 2, 0),
+                second.transpose(1, 2, 0),
+            )
             if not has_usual:
                 continue
-            for slot, other, position, to_slot, to_other in (
-                (a, b, j, first, second),
-                (b, a, i, second, first),
-            ):
-                at = np.flatnonzero(self.usual[other])
-                self.gives[slot[at], :, position[at]] = to_other[:, at].T
-                self.gets[slot[at], :, position[at]] = to_slot[:, at].T
+            # Each later feature has one usual slot, and this one's may be in the band.
+            later = slice(band.i + 1, len(commonest))
+            columns = commonest[later] - band.b.start
+            self.gives[band.a, :, later] = second[..., columns].swapaxes(0, 1)
+            self.gets[band.a, :, later] = first[..., columns].swapaxes(0, 1)
+            if 0 <= (row := commonest[band.i] - band.a.start) < n_ab.shape[1]:
+                self.gives[band.b, :, band.i] = first[:, row].T
+                self.gets[band.b, :, band.i] = second[:, row].T
 
     def totals(self, slots: Ints) -> Floats:
         """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
@@ -81,6 +86,26 @@ class Factors:
         return _pair_sums(
             slots, row_start, self.table, self.usual, self.gives, self.gets, at_once
         )
+
+
+def _pseudo_counts(
+    statistics: CountStatistics, pairs: PairStatistics, s: Floats
+) -> Floats:
+    """Return both of `Smoothing.under_parent` for each child, shaped as the margins."""
+    by_slot, by_feature = pairs.margins
+    found = np.empty((2, *by_slot.shape))
+    for run in slices(
+        by_slot.shape[1], 2**15 // (len(by_slot) * max(by_slot.shape[2], 1))
+    ):
+        child = statistics.layout.position_of[run]
+        # Not by the smoothing of `pairs`, which may be another model's.
+        found[0, :, run], found[1, :, run] = statistics.smoothing.under_parent(
+            by_feature[:, child],
+            by_slot[:, run],
+            statistics.paired_k[child, None],
+            s[child, None],
+        )
+    return found
 
 
 @reordering_kernel

@@ -90,12 +90,11 @@ class Scorer(AdditiveModel):
             return {}
         statistics, layout = self.statistics, self.statistics.layout
         moves = np.zeros(len(layout.pairs[0]))
-        for _, a, b, cells in PairStatistics(statistics).chunks():
+        for band, cells in PairStatistics(statistics).bands():
             n_c, alpha = statistics.smoothing.among(cells.n_c)
-            pull = statistics.smoothing.units[:, None]
+            pull = statistics.smoothing.units_of(n_c)
             errors = np.log(pair_ratio(n_c, *cells[1:], alpha, SHRINK, pull))
-            by_cell = np.ptp(errors, axis=0) * cells.n_ab.sum(axis=0)
-            np.add.at(moves, layout.pair_at(a, b), by_cell)
+            band.add_to(moves, np.ptp(errors, axis=0) * cells.n_ab.sum(axis=0))
         square = np.zeros((len(layout.features),) * 2)
         square[layout.pairs] = moves / statistics.counts.classes.sum()
         return {

@@ -26,17 +26,25 @@ class Smoothing(NamedTuple):
     units: Floats
 
     @classmethod
-    def of(cls, parameters: ModelParameters, counts: Counts) -> Self:
+    def of(
+        cls, parameters: ModelParameters, counts: Counts, other: Self | None = None
+    ) -> Self:
+        """``other`` is another model's on the same counts, whose units may serve."""
         alpha, n_classes = parameters.alpha, len(counts.classes)
         if isinstance(parameters, PairParameters) and parameters.smoothing != "shrink":
             alpha = 1 if alpha == "auto" else alpha  # as the paper has it
         if alpha == "auto":
-            return cls(0.0, float(n_classes), class_units(counts))
+            units = other.units if other and other.shared else class_units(counts)
+            return cls(0.0, float(n_classes), units)
         return cls(float(alpha), 0.0, np.full(n_classes, float(alpha)))
+
+    def units_of(self, counts: Floats) -> Floats:
+        """Return ``units`` in the shape that broadcasts against (classes, ...)."""
+        return self.units.reshape((-1,) + (1,) * (counts.ndim - 1))
 
     def rows(self, counts: Floats) -> Floats:
         """Return the rows of all the classes, from (classes, ...) weights."""
-        return (counts.T / self.units).T.sum(axis=0)
+        return (counts / self.units_of(counts)).sum(axis=0)
 
     def rate(self, n_c: Floats) -> Floats:
         """Return a class's shared pseudo-count over its weight, from (classes, ...)."""
@@ -47,26 +55,34 @@ class Smoothing(NamedTuple):
         """Return `class_smoothing` of the (classes, ...) rows that a table counts."""
         return class_smoothing(n_c, self.each, self.rate(n_c))
 
-    def conditional(
-        self, n_c: Floats, n_a: Floats, n_b: Floats, n_ab: Floats, k: Floats, s: Floats
-    ) -> Floats:
-        """Return P(b|a,c) = (N_cab + α s) / (N_ca + α s k), for a child of k levels.
+    def under_parent(
+        self, n_c: Floats, n_b: Floats, k: Floats, s: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return α s and α s k, the pseudo-counts of `conditional`, or amended ones.
 
-        The counts are (classes, ...). Shared pseudo-counts need two amendments here.
+        The counts are (classes, ...), and the child has k levels.
         """
         if not self.shared:
-            return smoothed(n_ab, n_a, self.each * s, self.each * s * k)
+            return self.each * s, self.each * s * k
         # A parent divides a small class's few rows further. So its α is made up to one
         # row a level, which are spread as in the whole table. No class's is more.
-        _, alpha = self.among(n_c)
-        even = np.minimum(alpha.T, self.units).T * s * k
-        total = even + np.maximum(self.units - alpha.T, 0).T * k
+        (_, alpha), units = self.among(n_c), self.units_of(n_c)
+        even = np.minimum(alpha, units) * s * k
+        total = even + np.maximum(units - alpha, 0) * k
         overall = smoothed(self.rows(n_b), self.rows(n_c), self.shared, self.shared * k)
         # All spread theirs as the smallest does, or a parent of many levels would give
         # every common child to the class whose pseudo-counts fit it best.
         even_share = (even / total).min(axis=0)
-        spread = even_share / k + (1 - even_share) * overall
-        factors = smoothed(n_ab, n_a, total * spread, total)
-        # Where a class lacks either value, its factor is all pseudo-counts, and often
-        # far above what the other classes' rows give. So it gets the least of all.
-        return np.where((n_a > 0) & (n_b > 0), factors, factors.min(axis=0))
+        return total * (even_share / k + (1 - even_share) * overall), total
+
+    def conditional(
+        self, n_a: Floats, n_b: Floats, n_ab: Floats, pseudo: Floats, total: Floats
+    ) -> Floats:
+        """Return P(b|a,c) = (N_cab + α s) / (N_ca + α s k), given `under_parent`."""
+        factors = smoothed(n_ab, n_a, pseudo, total)
+        if self.shared and not (n_a.all() and n_b.all()):
+            # Where a class lacks either value, its factor is all pseudo-counts, and
+            # often far above what the other classes' rows give. So it gets the least of
+            # all.
+            return np.where((n_a > 0) & (n_b > 0), factors, factors.min(axis=0))
+        return factors

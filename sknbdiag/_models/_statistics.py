@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base._compile import kernel
 from .._base._parallel import slices
-from .._base._typing import Floats, Floats32, Ints, Values
+from .._base._typing import Bools, Floats, Floats32, Ints, Values
 from .._encoding._blocks import Block
 from .._fitting._training import EncodedCounts
 from .._numerics._measures import (
     SMOOTHINGS,
     class_information_terms,
-    class_smoothing,
     epsilon,
     exact_epsilon,
     information_terms,
@@ -69,7 +67,7 @@ class CountStatistics:
         """Return the same tables, for a model with other parameters."""
         other = copy.copy(self)
         other.parameters = parameters
-        other.smoothing = Smoothing.of(parameters, self.counts)
+        other.smoothing = Smoothing.of(parameters, self.counts, self.smoothing)
         return other
 
     @property
@@ -99,9 +97,9 @@ class CountStatistics:
 class CellCounts(NamedTuple):
     """Counts of value pairs, as the measures take them.
 
-    The first four are (classes, value pairs), and count only the rows that
-    have a level in both features. ``k_a`` and ``k_b`` are (value pairs,): the numbers
-    of levels of those features.
+    The first four broadcast to (classes, *value pairs), and count only the rows that
+    have a level in both features. ``k_a`` and ``k_b`` have no axis of classes, and are
+    the numbers of levels of those features.
     """
 
     n_c: Floats
@@ -110,6 +108,38 @@ class CellCounts(NamedTuple):
     n_ab: Floats
     k_a: Floats
     k_b: Floats
+
+
+class Band(NamedTuple):
+    """The ``run`` of cells where some slots of one feature meet all later features'.
+
+    A value of each cell is (slots ``a``, slots ``b``). ``i`` is the position of the
+    first feature. ``j`` is that of each of ``b``, and ``pairs`` their feature pair.
+    """
+
+    run: slice
+    a: slice
+    b: slice
+    i: int
+    j: Ints
+    pairs: Ints
+
+    def sides(self, by_slot: Floats) -> tuple[Floats, Floats]:
+        """Read, for each cell's two slots, an array that is shaped as the margins."""
+        of_b = by_slot[:, None, self.b, self.i % by_slot.shape[2]]
+        return _beside(by_slot[:, self.a], self.j), of_b
+
+    def both(self, by_slot: Bools) -> Bools:
+        """Return where both of a cell's slots are marked."""
+        return by_slot[self.a, None] & by_slot[self.b]
+
+    def add_to(self, by_pair: Floats, values: Floats) -> None:
+        """Add each cell's value to that of its feature pair."""
+        np.add.at(by_pair, self.pairs, values.sum(axis=0))
+
+
+def _beside(margins: Floats, positions: Ints) -> Floats:
+    return margins if margins.shape[2] == 1 else margins.take(positions, axis=2)
 
 
 class PairStatistics:
@@ -122,70 +152,80 @@ class PairStatistics:
 
     def __init__(self, statistics: CountStatistics) -> None:
         self.statistics = statistics
-        # A small table is one chunk, which every model would otherwise gather anew.
-        self._last_chunk: tuple[slice, Ints, Ints, CellCounts] | None = None
 
     @cached_property
     def margins(self) -> tuple[Floats, Floats]:
         """The weight of the rows that also have a level in another paired feature.
 
         The two are (classes, slots, other) and (classes, paired features, other).
-        They differ from the single counts only where values are missing and ignored.
+        Unless values are missing and ignored, they are the same beside every feature.
+        Then the last axis has one place, and much of any formula's work is on that.
         """
-        layout, n_classes = self.statistics.layout, self.statistics.n_classes
-        by_slot = np.zeros((n_classes, layout.n_slots, len(layout.features)))
-        for i, slots, band, starts in layout.bands(self.statistics.cell_counts):
-            by_slot[:, slots, i + 1 :] = np.add.reduceat(band, starts, axis=2)
-            by_slot[:, slots.stop :, i] = band.sum(axis=1)
-        return by_slot, np.add.reduceat(by_slot, layout.slot_offsets[:-1], axis=1)
+        statistics, layout = self.statistics, self.statistics.layout
+        counts, starts = statistics.counts, layout.slot_offsets[:-1]
+        observed = statistics.observed[:, layout.features].T
+        if np.allclose(observed, counts.classes, rtol=1e-12, atol=0):
+            by_slot = layout.by_slot(counts.singles)[..., None]
+        else:
+            by_slot = np.zeros((len(counts.classes), layout.n_slots, len(starts)))
+            for i, slots, band, later in layout.bands(statistics.cell_counts):
+                by_slot[:, slots, i + 1 :] = np.add.reduceat(band, later, axis=2)
+                by_slot[:, slots.stop :, i] = band.sum(axis=1)
+        return by_slot, np.add.reduceat(by_slot, starts, axis=1)
 
     def cells(self, a: Ints, b: Ints) -> CellCounts:
         """Return the (classes, ...) counts of slots ``a < b``, which broadcast."""
         statistics, layout = self.statistics, self.statistics.layout
-        i, j, width = layout.position_of[a], layout.position_of[b], len(layout.features)
+        i, j, width = (
+            layout.position_of[a],
+            layout.position_of[b],
+            self.margins[0].shape[2],
+        )
         by_slot, by_feature = (m.reshape(len(m), -1) for m in self.margins)
         return CellCounts(
-            by_feature.take(i * width + j, axis=1),
-            by_slot.take(a * width + j, axis=1),
-            by_slot.take(b * width + i, axis=1),
+            by_feature.take(i * width + j % width, axis=1),
+            by_slot.take(a * width + j % width, axis=1),
+            by_slot.take(b * width + i % width, axis=1),
             statistics.cell_counts.take(layout.row_start[a] + b, axis=1),
             statistics.paired_k[i],
             statistics.paired_k[j],
         )
 
-    def chunks(self) -> Iterator[tuple[slice, Ints, Ints, CellCounts]]:
-        """Yield every cell, in runs that fit the cache: the run, slots and counts."""
-        layout = self.statistics.layout
-        for run in slices(layout.n_cells, 2**15 // self.statistics.n_classes):
-            if (chunk := self._last_chunk) is None or chunk[0] != run:
-                a, b = layout.slots_of(np.arange(run.start, run.stop))
-                chunk = self._last_chunk = run, a, b, self.cells(a, b)
-            yield chunk
+    def bands(self) -> Iterator[tuple[Band, CellCounts]]:
+        """Yield every cell, in bands that fit the cache, with their counts."""
+        statistics, layout = self.statistics, self.statistics.layout
+        (by_slot, by_feature), k = self.margins, statistics.paired_k
+        for i, slots, counts, _ in layout.bands(statistics.cell_counts):
+            b, j = slice(slots.stop, layout.n_slots), layout.position_of[slots.stop :]
+            n_c, pairs = _beside(by_feature[:, i, None], j), layout.pair_of(i, j)
+            for part in slices(counts.shape[1], 2**15 // (len(counts) * len(j))):
+                a = slice(slots.start + part.start, slots.start + part.stop)
+                first = layout.row_start[a.start] + b.start
+                run = slice(first, first + (a.stop - a.start) * len(j))
+                band = Band(run, a, b, i, j, pairs)
+                sides = band.sides(by_slot)
+                yield band, CellCounts(n_c, *sides, counts[:, part], k[i, None], k[j])
 
     @cached_property
     def conditional_information(self) -> Floats:
         """I(X_i;X_j|C), by feature pair."""
-        layout = self.statistics.layout
-        sums = np.zeros(len(layout.pairs[0]))
-        for _, a, b, cells in self.chunks():
-            expected = cells.n_a * cells.n_b / np.maximum(cells.n_c, 1e-300)
-            terms = information_terms(cells.n_ab, expected).sum(axis=0)
-            terms = ratio(terms, cells.n_c.sum(axis=0))
-            np.add.at(sums, layout.pair_at(a, b), terms)
+        sums = np.zeros(len(self.statistics.layout.pairs[0]))
+        for band, (n_c, n_a, n_b, n_ab, _, _) in self.bands():
+            terms = information_terms(n_ab, n_a * (n_b / np.maximum(n_c, 1e-300)))
+            band.add_to(sums, terms.sum(axis=0) / np.maximum(n_c.sum(axis=0), 1e-300))
         return np.abs(sums.round(DECIMALS))
 
     def measure(self, cells: CellCounts) -> tuple[Floats, Floats]:
-        """Return ε, and the ratio whose logarithm is δ_s, shaped like the counts."""
-        parameters = self.statistics.pair_parameters
-        code = SMOOTHINGS.index(parameters.smoothing)
-        smoothing = self.statistics.smoothing
-        rate = smoothing.rate(cells.n_c)
-        significance, ratios = _measure(
-            *cells, smoothing.each, rate, smoothing.units, code
+        """Return ε, and the ratio whose logarithm is δ_s, shaped like ``n_ab``."""
+        parameters, smoothing = (
+            self.statistics.pair_parameters,
+            self.statistics.smoothing,
         )
-        if parameters.significance_test == "exact":
-            significance = exact_epsilon(*cells[:4])
-        return significance, ratios
+        test = exact_epsilon if parameters.significance_test == "exact" else epsilon
+        code = SMOOTHINGS.index(parameters.smoothing)
+        n_c, alpha = smoothing.among(cells.n_c)
+        ratios = pair_ratio(n_c, *cells[1:], alpha, code, smoothing.units_of(n_c))
+        return test(*cells[:4]), ratios
 
     @cached_property
     def measures(self) -> tuple[Floats32, Floats]:
@@ -193,33 +233,9 @@ class PairStatistics:
         statistics, usable = self.statistics, self.statistics.usable
         shape = (statistics.n_classes, statistics.layout.n_cells + 1)
         strength, ratios = np.zeros(shape, np.float32), np.ones(shape)
-        for run, a, b, cells in self.chunks():
-            significance, ratios[:, run] = self.measure(cells)
-            strength[:, run] = np.abs(significance) * (usable[a] & usable[b])
+        for band, cells in self.bands():
+            significance, own = self.measure(cells)
+            significance = np.abs(significance) * band.both(usable)
+            strength[:, band.run] = significance.reshape(shape[0], -1)
+            ratios[:, band.run] = own.reshape(shape[0], -1)
         return strength, ratios
-
-
-@kernel
-def _measure(
-    n_c: Floats,
-    n_a: Floats,
-    n_b: Floats,
-    n_ab: Floats,
-    k_a: Floats,
-    k_b: Floats,
-    each: float,
-    rate: Floats,
-    units: Floats,
-    code: int,
-) -> tuple[Floats, Floats]:
-    """Apply `epsilon` and `pair_ratio` to `CellCounts`, with no temporary arrays."""
-    significance, ratios = np.empty(n_c.shape), np.empty(n_c.shape)
-    for r in range(n_c.shape[0]):
-        for e in range(n_c.shape[1]):
-            counts = n_a[r, e], n_b[r, e], n_ab[r, e]
-            significance[r, e] = epsilon(n_c[r, e], *counts)
-            total, alpha = class_smoothing(n_c[r, e], each, rate[e])
-            ratios[r, e] = pair_ratio(
-                total, *counts, k_a[e], k_b[e], alpha, code, units[r]
-            )
-    return significance, ratios

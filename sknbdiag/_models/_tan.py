@@ -57,8 +57,9 @@ class TANScorer(Scorer):
         features = min(parent, child), max(parent, child)
         n_c, n_a, n_b, n_ab = self._counts(pairs, features)[:4]
         ends = (n_a, n_b) if parent < child else (n_b, n_a)
-        k = self.statistics.k[child]
-        factors = self.statistics.smoothing.conditional(n_c, *ends, n_ab, k, np.ones(1))
+        k, smoothing = self.statistics.k[child], self.statistics.smoothing
+        pseudo = smoothing.under_parent(n_c[:, :1, :1], ends[1], k, np.ones(1))
+        factors = smoothing.conditional(*ends, n_ab, *pseudo)
         naive = self.singles[self._levels(child)]
         values = np.log(factors).transpose(1, 2, 0) - (
             naive if parent < child else naive[:, None]
