@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.extending import intrinsic, overload, register_jitable
 
 from .._version import __version__
@@ -118,3 +119,31 @@ def _count_trailing_zeros(_: Any, word: Any) -> Any:
 # In a kernel it is one instruction. The Python above serves NUMBA_DISABLE_JIT=1.
 _instruction: Any = intrinsic(_count_trailing_zeros)
 overload(lowest_bit, strict=False)(lambda word: lambda word: _instruction(word))
+
+
+def add_four(sums: Any, place: Any, values: Any, source: Any) -> None:
+    """Add ``values[source]`` to ``sums[place]``; both are contiguous (n, 4) float32."""
+    sums[place] += values[source]
+
+
+def _add_vectors(_: Any, *types: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(array: int, index: int) -> Any:
+            held = context.make_array(types[array])(context, builder, arguments[array])
+            rows = builder.bitcast(held.data, _FOUR_FLOATS.as_pointer())
+            row = context.cast(builder, arguments[index], types[index], numba.intp)
+            return builder.gep(rows, [row])
+
+        target, source = address(0, 1), address(2, 3)
+        loaded = (builder.load(pointer, align=4) for pointer in (target, source))
+        builder.store(builder.fadd(*loaded), target, align=4)
+
+    return numba.void(*types), generate
+
+
+# numba does not vectorize so short a loop, and four additions take three times as long.
+_FOUR_FLOATS = ir.VectorType(ir.FloatType(), 4)
+_addition: Any = intrinsic(lambda _, a, i, b, j: _add_vectors(_, a, i, b, j))
+overload(add_four, strict=False)(
+    lambda a, i, b, j: lambda a, i, b, j: _addition(a, i, b, j)
+)

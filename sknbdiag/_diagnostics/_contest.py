@@ -84,9 +84,9 @@ def choose_order(
     main, loss = (Comparison(m, by_number, folds.scored) for m in (metric, LOG_LOSS))
     *_, highest = by_number
     chosen = choose(main, loss, list(by_number), highest)
-    if folds.cv is not None and chosen != highest:
-        # A lower order's scores come from the highest's fit, and are only near its own.
-        # On the user's splits they are to be those of cross_val_score.
+    if folds.cv is not None:
+        # The variants' scores are only near those of whole fits. On the user's splits
+        # they are to be those of cross_val_score.
         alone = contestant.at_order(int(chosen) + 1)
         variants[int(chosen)] = joined([alone.responses(f)[0] for f in folds])
     return int(chosen)

@@ -221,8 +221,8 @@ def first_maxima(values: Floats, owners: Ints) -> Ints:
 
 def _bits(weights: Floats) -> Floats:
     """Return the bits that it takes to name every row's class; classes are last."""
-    nats = entropy_terms(weights).sum(axis=-1) - entropy_terms(weights.sum(axis=-1))
-    return nats / np.log(2)
+    ones = np.ones(weights.shape[-1])  # numpy's sum is slow along a short last axis
+    return (entropy_terms(weights) @ ones - entropy_terms(weights @ ones)) / np.log(2)
 
 
 def mdl_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:

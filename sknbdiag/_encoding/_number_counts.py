@@ -81,11 +81,15 @@ def weights_by_class(index: Ints, size: int, target: Target) -> Floats:
 
 def count_dense(matrix: Values, columns: Ints, target: Target) -> NumberCounts:
     """Count these columns of a (rows, columns) array, by sorting each."""
-    values = np.ascontiguousarray(matrix.T[columns])  # a copy: (columns, rows)
-    starts = np.arange(len(columns) + 1) * len(matrix)
-    if target.weights is None and len(target.classes) == 1:
+    values, weights = np.ascontiguousarray(matrix.T[columns]), target.weights  # a copy
+    # A fold's weights only say which rows are in it.
+    are_flags = weights is not None and ((weights == 0) | (weights == 1)).all()
+    if len(target.classes) == 1 and (weights is None or are_flags):
+        values = values if weights is None else values.compress(weights == 1, axis=1)
         values.sort()  # several times as fast as keeping track of the rows
+        starts = np.arange(len(columns) + 1) * values.shape[1]
         return _count_sorted(columns, starts, values.ravel())
+    starts = np.arange(len(columns) + 1) * len(matrix)
     order = (values.argsort() + starts[:-1, None]).ravel()
     entries = target.take(np.tile(np.arange(len(matrix)), len(columns)))
     return count_in_order(columns, starts, values.ravel(), order, entries)

@@ -18,7 +18,7 @@ from scipy.linalg import lapack
 from .._base._compile import kernel
 from .._base._parallel import in_parts
 from .._base._typing import Bools, Floats, Floats32, Ints, Values
-from ._thinning import draw_by_importance
+from ._hessian import SampledHessian, square_of
 
 #: The precision of the intercepts, which keeps a class of one row finite.
 _INTERCEPT_RIDGE = 0.1
@@ -27,8 +27,6 @@ _RIDGE_TRUST = 1.0
 #: A solve ends after these steps, or when a step gains less than these nats plus this
 #: share of the loss.
 _MOST_STEPS, _TOLERANCE, _RELATIVE_TOLERANCE = 40, 0.3, 1e-4
-#: The Hessian comes from this many entries, or as many as these passes would cost.
-_HESSIAN_ENTRIES, _HESSIAN_PASSES = 600, 30
 
 
 class FamilyPrior(NamedTuple):
@@ -171,7 +169,7 @@ class Solution:
     """``weights`` for the first terms of a problem, and what they score.
 
     ``prior_loss`` is the loss with no terms. ``freedom`` is `Prior.freedom`, for the
-    families that there were at the last `solve`.
+    families that there were at the last `solve`, and ``hessian`` is its last step's.
     """
 
     problem: Problem
@@ -180,6 +178,7 @@ class Solution:
     scored: Scored
     prior_loss: float
     freedom: Floats
+    hessian: SampledHessian | None = None
 
     @property
     def noise(self) -> float:
@@ -227,7 +226,9 @@ def with_only(solution: Solution, kept: Bools) -> Solution:
     for family in solution.prior.families:
         if size := int(kept[family.span].sum()):
             prior = prior.extended(size, family.first)
-    return started_from(replace(solution, prior=prior), solution.weights[kept])
+    return started_from(
+        replace(solution, prior=prior, hessian=None), solution.weights[kept]
+    )
 
 
 def started_from(
@@ -251,7 +252,7 @@ def with_row_weights(solution: Solution, row_weights: Floats32) -> Solution:
     """Solve again with other weights on the rows, such as 0 on a fold's."""
     problem = replace(solution.problem, row_weights=row_weights)
     scored = problem.evaluate(solution.scored.margins)
-    return solve(replace(solution, problem=problem, scored=scored))
+    return solve(replace(solution, problem=problem, scored=scored, hessian=None))
 
 
 def class_covariance(
@@ -302,7 +303,7 @@ class _Step(NamedTuple):
         prior, active = self.solution.prior, self.active
         in_use = (self.solution.weights[active] > 0) | (active < prior.n_intercepts)
         used = np.flatnonzero(in_use)
-        return prior.freedom(self.hessian[used].take(used, axis=1), active[used])
+        return prior.freedom(square_of(self.hessian, used), active[used])
 
 
 def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
@@ -320,8 +321,13 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
     lowest[: prior.n_intercepts] = -np.inf
     # A weight at 0 whose slope pushes it down stays there, and costs nothing.
     active = np.flatnonzero((lowest < 0) | (slope < 0))
-    variances = (errors * (1 - probabilities)).ravel()
-    hessian = _sampled_hessian(terms, active, variances)
+    sampled = solution.hessian
+    is_fresh = False
+    if sampled is None or not sampled.serves_at(loss):
+        variances = (errors * (1 - probabilities)).ravel()
+        sampled, is_fresh = SampledHessian.drawn_at(loss, variances, len(active)), True
+    sampled = sampled.including(terms, active)
+    solution, hessian = replace(solution, hessian=sampled), sampled.over(active)
     prior.add_precision(hessian, active)
 
     step, part = np.zeros(len(slope)), np.zeros(len(active))
@@ -338,26 +344,9 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
             weights[np.abs(weights) < 1e-6] = 0
             moved = replace(solution, weights=weights, scored=scored)
             return _Step(moved, float(gain), active, hessian)
+        if not is_fresh:  # a short step on an old Hessian would pass for the end
+            return _newton_step(replace(solution, hessian=None), l1_penalty)
     return _Step(solution, 0.0, active, hessian)
-
-
-def _sampled_hessian(terms: Floats32, active: Ints, variances: Floats32) -> Floats32:
-    """Estimate the loss's Hessian from the entries that add most to it.
-
-    ``terms`` is (terms, entries), an entry being a row and one of its other classes.
-    The covariance of two such classes is left out, which the line search makes up for.
-    """
-    affordable = len(variances) * _HESSIAN_PASSES / len(active)
-    size = max(_HESSIAN_ENTRIES, affordable)
-    drawn, chances = draw_by_importance(variances, size, 1e-3)
-    scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
-
-    def product(run: slice) -> Floats32:
-        part = np.empty((len(active), len(drawn[run])), np.float32)
-        gather(terms, active, drawn[run], scales[run], part)
-        return part @ part.T
-
-    return reduce(iadd, in_parts(product, len(drawn), 2 * len(active)))
 
 
 @kernel
@@ -380,14 +369,3 @@ def descend(hessian: Floats32, slope: Floats32, lowest: Floats, step: Floats) ->
         total += gain
         if gain <= 1e-3 * total:
             break
-
-
-@kernel
-def gather(
-    matrix: Floats32, rows: Ints, columns: Ints, scales: Floats32, out: Floats32
-) -> None:
-    """Write ``matrix[rows][:, columns] * scales``, without copying the whole rows."""
-    for r in range(len(rows)):
-        source = matrix[rows[r]]
-        for c in range(len(columns)):
-            out[r, c] = source[np.uintp(columns[c])] * scales[c]

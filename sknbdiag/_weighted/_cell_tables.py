@@ -1,8 +1,8 @@
 """Tables over the cells of one, two or three features, and the loops that use them.
 
 ``codes`` is (features, rows), with -1 for no evidence. ``sizes``, ``terms`` and
-``starts`` are those of a `TermLayout`. Every loop takes one term at a time over all the
-rows, so that the term's table stays in the cache.
+``starts`` are those of a `TermLayout`. Every loop takes a few terms at a time over all
+the rows, so that their tables stay in the cache.
 """
 
 from dataclasses import dataclass
@@ -10,9 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base._compile import kernel
+from .._base._compile import add_four, kernel
 from .._base._parallel import in_parts
 from .._base._typing import Bools, Floats, Floats32, Ints
+
+#: Terms that are added to side by side. Where most rows share a cell, each addition to
+#: one table must wait for the last, and the other tables' fill that time.
+_AT_ONCE = 4
 
 
 def recode(code_of: Ints, levels: Ints) -> Ints:
@@ -83,6 +87,7 @@ class TermLayout:
             _add_rows(codes, self.sizes, self.terms[run], self.starts[run], *rest)
 
         in_parts(add, len(self), 2 * values.size)
+        table[self.starts[:-1]] = 0  # the void lines must stay empty
 
     def read(
         self, codes: Ints, table: Floats32, columns: Ints, run: slice = slice(None)
@@ -91,16 +96,17 @@ class TermLayout:
         terms, starts = self.terms[run], self.starts[run]
         return _read_rows(codes, self.sizes, terms, starts, columns, table)
 
-    def z_scores(self, codes: Ints, values: Floats) -> Floats:
-        """Return each term's z-score, as `_z_scores` defines it."""
-        scores, narrow = np.empty(len(self)), values.astype(np.float32, order="C")
+    def z_scores(self, codes: Ints, values: Floats32) -> Floats:
+        """Return each term's z-score, from the statistic of `_add_agreement`."""
+        sums, n_cells = np.zeros((len(self), 2)), self.lengths - 1
 
         def score(run: slice) -> None:
-            scratch = np.zeros((self.lengths.max(), values.shape[1]), np.float32)
-            _z_scores(codes, self.sizes, self.terms[run], narrow, scratch, scores[run])
+            table = np.zeros((_AT_ONCE * self.lengths.max(), 4), np.float32)
+            terms = self.terms[run], n_cells[run]
+            _add_agreement(codes, self.sizes, *terms, values, table, sums[run])
 
-        in_parts(score, len(self), values.size)
-        return scores
+        in_parts(score, len(self), values.size / 2)
+        return sums[:, 0] / np.sqrt(2 * sums[:, 1] + 1)
 
     def blurred(self, table: Floats, n_bins: Ints, blur_weights: Floats) -> Floats32:
         """Return a (lines, m) table spread over neighbouring bins, as `_blur` does."""
@@ -116,11 +122,14 @@ def find_lines(codes: Ints, sizes: Ints, term: Ints, start: int, out: Ints) -> N
     second, third = codes[max(term[1], 0)], codes[max(term[2], 0)]
     # Masks and strides of 0 switch off an absent axis, so that the loop vectorizes.
     has_second, has_third = np.int32(-int(term[1] >= 0)), np.int32(-int(term[2] >= 0))
-    inner = sizes[term[2]] if has_third else 1
-    outer = inner * sizes[term[1]] if has_second else 1
+    inner = np.int32(sizes[term[2]] if has_third else 1)
+    outer = np.int32(inner * sizes[term[1]] if has_second else 1)
+    void = np.int32(start)
     for i in range(len(out)):
         a, b, c = first[i], second[i] & has_second, third[i] & has_third
-        out[i] = start if (a | b | c) < 0 else start + 1 + a * outer + b * inner + c
+        # Cast back to 32 bits, in which vector instructions can multiply and compare.
+        line = np.int32(void + 1 + a * outer + b * inner + c)
+        out[i] = void if np.int32(a | b | c) < 0 else line
 
 
 @kernel
@@ -134,18 +143,17 @@ def _add_rows(
     table: Floats,
 ) -> None:
     """Add row i of (rows, m) ``values`` to its lines, from column ``columns[i]`` on."""
-    lines = np.empty(codes.shape[1], np.uint32)
-    for t in range(len(terms)):
-        find_lines(codes, sizes, terms[t], starts[t], lines)
-        if values.shape[1] == 1:  # the common case, spared the inner loop
-            for i in range(len(lines)):
-                table[lines[i], columns[i]] += values[i, 0]
-        else:
-            for i in range(len(lines)):
-                for m in range(values.shape[1]):
-                    table[lines[i], np.uintp(columns[i] + m)] += values[i, m]
-        for m in range(table.shape[1]):  # the void line must stay empty
-            table[starts[t], m] = 0
+    lines = np.empty((_AT_ONCE, codes.shape[1]), np.uint32)
+    for first in range(0, len(terms), _AT_ONCE):
+        n_here = min(_AT_ONCE, len(terms) - first)
+        for k in range(n_here):
+            find_lines(codes, sizes, terms[first + k], starts[first + k], lines[k])
+        for m in range(values.shape[1]):
+            for i in range(len(values)):
+                column, value = np.uintp(columns[i] + m), values[i, m]
+                for k in range(_AT_ONCE):
+                    if k < n_here:
+                        table[lines[k, i], column] += value
 
 
 @kernel
@@ -169,47 +177,53 @@ def _read_rows(
 
 
 @kernel
-def _z_scores(
+def _add_agreement(
     codes: Ints,
     sizes: Ints,
     terms: Ints,
+    n_cells: Ints,
     values: Floats32,
     table: Floats32,
     out: Floats,
 ) -> None:
-    """Write each term's z-score for the residuals' being alike within its cells.
+    """Measure, for each term, how alike the residuals are within its cells.
 
-    ``values`` is (rows, 3 m): m residuals r, their squares, and their variances h.
+    ``values`` is (m, rows, 4): a residual r, its square, its variance h, and padding.
     The statistic sums ((Σr)² - Σr²) / (Σh + 1), so that no row agrees with itself.
-    ``table`` is zeros, with room for any one term.
+    ``table`` is (lines, 4) zeros, with equal room for each of `_AT_ONCE` terms.
+    ``out`` is (terms, 2) zeros, for the statistic and half its variance.
     """
-    lines, m = np.empty(codes.shape[1], np.uint32), values.shape[1] // 3
-    for t in range(len(terms)):
-        find_lines(codes, sizes, terms[t], 0, lines)
-        if m == 1:
-            for i in range(len(lines)):
-                line = lines[i]
-                table[line, 0] += values[i, 0]
-                table[line, 1] += values[i, 1]
-                table[line, 2] += values[i, 2]
-        else:
-            for i in range(len(lines)):
-                line = lines[i]
-                for c in range(3 * m):
-                    table[line, c] += values[i, c]
-        n_cells, statistic, freedom = 1, 0.0, 0.0
-        for axis in range(3):
-            n_cells *= sizes[terms[t, axis]] if terms[t, axis] >= 0 else 1
-        # Visit the cells or the rows, whichever are fewer, and clear each.
-        for i in range(min(n_cells, len(lines))):
-            line = lines[i] if len(lines) < n_cells else np.uint32(i + 1)
-            for c in range(m if line else 0):
-                total, variance = table[line, c], table[line, 2 * m + c]
-                scale = 1 / (variance + 1)
-                statistic += (total * total - table[line, m + c]) * scale
-                freedom += (variance * scale) ** 2
-                table[line, c] = table[line, m + c] = table[line, 2 * m + c] = 0
-        out[t] = statistic / np.sqrt(2 * freedom + 1)
+    lines, room = (
+        np.empty((_AT_ONCE, codes.shape[1]), np.uint32),
+        len(table) // _AT_ONCE,
+    )
+    for first in range(0, len(terms), _AT_ONCE):
+        n_here = min(_AT_ONCE, len(terms) - first)
+        for k in range(n_here):
+            find_lines(codes, sizes, terms[first + k], k * room, lines[k])
+        for m in range(len(values)):
+            own = values[m]
+            for i in range(len(own)):
+                for k in range(_AT_ONCE):
+                    if k < n_here:
+                        add_four(table, lines[k, i], own, i)
+            for k in range(n_here):
+                t, void, statistic, freedom = first + k, k * room, 0.0, 0.0
+                table[void, 0] = table[void, 1] = table[void, 2] = 0
+                # Visit the cells or the rows, whichever are fewer, and clear each.
+                for i in range(min(n_cells[t], len(own))):
+                    line = (
+                        lines[k, i]
+                        if len(own) < n_cells[t]
+                        else np.uint32(void + 1 + i)
+                    )
+                    total, variance = table[line, 0], table[line, 2]
+                    scale = np.float32(1) / (variance + np.float32(1))
+                    statistic += (total * total - table[line, 1]) * scale
+                    freedom += (variance * scale) * (variance * scale)
+                    table[line, 0] = table[line, 1] = table[line, 2] = 0
+                out[t, 0] += statistic
+                out[t, 1] += freedom
 
 
 @kernel

@@ -217,7 +217,9 @@ def class_cut_steps(levels: LevelCounts, n_steps: int) -> Floats:
     def merit(cuts: Cuts) -> Floats:
         """Over 1 for a real gain, else under 1 by evenness; rounded, so ties tie."""
         nats = cuts.gain * np.log(2)
-        smaller = np.minimum(cuts.below.sum(axis=1), cuts.above.sum(axis=1))
+        smaller = np.minimum(
+            cuts.below @ np.ones(n_classes), cuts.above @ np.ones(n_classes)
+        )
         evenness = smaller / (1 + half)
         real = nats > chance[feature_of[cuts.position]]
         return np.round(np.where(real, 1 + nats, evenness), 7)

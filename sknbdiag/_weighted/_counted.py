@@ -6,7 +6,7 @@ rows, and view f all but the groups of fold f. A row then reads its fold's view.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -59,6 +59,18 @@ class Counted:
     @property
     def class_counts(self) -> Floats:
         return self.view_totals[0]
+
+    @property
+    def can_learn(self) -> bool:
+        """Whether there are two classes, and anything that might tell them apart."""
+        has_tokens = any(map(len, self.training.encoder.vocabularies.values()))
+        has_evidence = has_tokens or len(self.levels.varied) > 0
+        return has_evidence and int(np.count_nonzero(self.class_counts)) > 1
+
+    @cached_property
+    def stand_ins(self) -> Ints:
+        """By level: itself, or for an empty outer bin the nearest that has any rows."""
+        return self.training.encoder.stand_ins(self.levels.totals > 0)
 
     @property
     def pseudo_count(self) -> float:

@@ -1,6 +1,5 @@
 """The public estimator."""
 
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from .._html._markup import listing
 from .._models._additive import AdditiveModel, SingleCells, Term, by_features
 from .._models._costs import read_costs
 from .._models._drift import Baseline
-from .._models._profile import Profile, add_up_rows
+from .._models._profile import Profile
 from .._models._readable import refit_for
 from .._models._reviewed import MOST_LISTED, WithReview
 from .._models._terms import Importances, joined_names
@@ -208,14 +207,8 @@ class WeightedGNB(WithReview[WeightedParameters]):
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model, weights, self._sizes = fit_terms(parameters, training)
-            # The terms' own counts may be a sample's, so all the rows are read again.
-            sums = training.add_up(partial(add_up_rows, model))
-        profile = Profile.of_sums(model, sums)
-        self._training: Profile | None = profile._replace(
-            n_rows=min(profile.n_rows, float(self._sizes.sum())),
-            tokens={j: term.counts for j, term in model.texts.items()},
-        )
+            model, weights, self._sizes, profile = fit_terms(parameters, training)
+        self._training: Profile | None = profile
         self._model, self._ranking = model, _ranked_terms(model, weights)
         self._set_encoder(parameters, training.encoder)
         self.classes_ = training.classes

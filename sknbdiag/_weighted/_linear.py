@@ -5,6 +5,7 @@ give each class its own slopes, fitted together. They are still sums over featur
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -31,21 +32,21 @@ def design_columns(levels: LevelCounts, ranges: Floats) -> Columns:
     ``ranges`` is `Encoder.bin_ranges`, for these levels. The rank serves a skewed
     number, and the value a difference between two measurements.
     """
-    columns, flags = [], _flagged_levels(levels)
-    for j, n_bins in enumerate(levels.n_bins.tolist()):
-        span = slice(*levels.offsets[j : j + 2])
-        shares = levels.totals[span] / levels.totals[span].sum()
-        if n_bins > 1:
-            ranks = np.cumsum(shares) - shares / 2
-            columns.append((span, _standardized(ranks[:n_bins], shares)))
-        if n_bins > 2:
-            middles = _middles(ranges[:, span][:, :n_bins])
-            columns.append((span, _standardized(middles, shares)))
-        # Ordered by their counts, so that their names cannot change the rounding.
-        flagged = np.flatnonzero(flags[span])
-        for flag in flagged[np.lexsort(levels.counts[span][flagged].T)].tolist():
-            columns.append((span, np.eye(1, len(shares), flag)[0] - shares[flag]))
-    return columns
+    shares = levels.totals / levels.by_feature(levels.totals)[levels.feature_of]
+    # Each feature's shares add up to 1, so the running sum starts it at its number.
+    ranks = _standardized(np.cumsum(shares) - shares / 2 - levels.feature_of, levels)
+    middles = _standardized(_middles(ranges, levels), levels)
+    flagged = np.flatnonzero(_flagged_levels(levels))
+    # Ordered by their counts, so that their names cannot change the rounding.
+    flagged = flagged[np.lexsort(levels.counts[flagged].T)]
+    spans = [slice(*span) for span in pairwise(levels.offsets.tolist())]
+    columns = [(spans[j], ranks[spans[j]]) for j in np.flatnonzero(levels.n_bins > 1)]
+    columns += [(spans[j], middles[spans[j]]) for j in levels.graded]
+    for level, j in zip(flagged, levels.feature_of[flagged], strict=True):
+        flag = np.full(levels.sizes[j], -shares[level])
+        flag[levels.position[level]] += 1
+        columns.append((spans[j], flag))
+    return sorted(columns, key=lambda column: column[0].start)
 
 
 def design_matrix(columns: Columns, rows: TrainingRows) -> Floats32:
@@ -63,10 +64,14 @@ def design_matrix(columns: Columns, rows: TrainingRows) -> Floats32:
     return matrix
 
 
-def _middles(ranges: Floats) -> Floats:
-    """Return the middle of each of a feature's bins; infinity counts as the nearest."""
-    finite = ranges[np.isfinite(ranges)]
-    return (ranges.clip(finite.min(), finite.max()) / 2).sum(axis=0)
+def _middles(ranges: Floats, levels: LevelCounts) -> Floats:
+    """Return the middle of each bin, where infinity counts as the nearest number."""
+    finite = np.where(np.isfinite(ranges) & levels.is_bin, ranges, np.nan)
+    least, greatest = (
+        extreme.reduceat(extreme(*finite), levels.offsets[:-1])[levels.feature_of]
+        for extreme in (np.fmin, np.fmax)
+    )
+    return np.nan_to_num((ranges.clip(least, greatest) / 2).sum(axis=0))
 
 
 def _flagged_levels(levels: LevelCounts) -> Bools:
@@ -78,14 +83,20 @@ def _flagged_levels(levels: LevelCounts) -> Bools:
     return totals > max(least, 2)
 
 
-def _standardized(scale: Floats, shares: Floats) -> Floats:
+def _standardized(scale: Floats, levels: LevelCounts) -> Floats:
     """Return, by level, the bins' ``scale`` as z-scores, and 0 for the others."""
-    weights = shares[: len(scale)] / max(shares[: len(scale)].sum(), 1e-300)
-    scale = scale / (np.abs(scale).max() or 1)
+    feature_of, weights = levels.feature_of, levels.totals * levels.is_bin
+    weights = weights / np.maximum(levels.by_feature(weights), 1e-300)[feature_of]
+    scale = scale * levels.is_bin
+    largest = np.maximum.reduceat(np.abs(scale), levels.offsets[:-1])
+    scale = scale / np.where(largest, largest, 1)[feature_of]
     for _ in range(2):  # an outlier must not set the spread
-        scale = scale - weights @ scale
-        scale = (scale / (np.sqrt(weights @ scale**2) or 1)).clip(-_MOST_Z, _MOST_Z)
-    return np.append(scale, np.zeros(len(shares) - len(scale))).round(6)
+        scale = scale - levels.by_feature(weights * scale)[feature_of]
+        spread = np.sqrt(levels.by_feature(weights * scale**2))
+        scale = (scale / np.where(spread, spread, 1)[feature_of]).clip(
+            -_MOST_Z, _MOST_Z
+        )
+    return (scale * levels.is_bin).round(6)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from .._base._typing import Floats, Floats32, Ints
 from .._models._additive import Term, by_features
+from .._numerics._hessian import gather
 from .._numerics._solver import class_covariance
 from .._numerics._thinning import draw_by_importance
 from ._bounds import FEWEST_ROWS
@@ -26,7 +27,7 @@ from ._tuning import Tuning, WeightedParameters
 
 #: The rows times other classes on which interactions are chosen. It costs that times
 #: their square, and a choice that is a little off costs little.
-_MOST_ENTRIES = 8000
+_MOST_ENTRIES = 3000
 
 #: Weighted interactions, and their positions among the solver's terms. The pairs that
 #: purifying a triple gives have none.
@@ -125,6 +126,8 @@ def _covariance(
     drawn, chances = draw_by_importance(fitted.doubt, size)
     classes = np.ascontiguousarray(rows.classes[:, drawn])
     values = np.zeros((n_sets, (rows.n_classes - 1) * len(drawn)), np.float32)
+    by_entry = left_out.reshape(len(left_out), -1)
+    entries = (np.arange(rows.n_classes - 1)[:, None] * len(rows) + drawn).ravel()
     for ((resolution, layout, weights, table), positions), own, sets in zip(
         estimates, tables, sets_of, strict=True
     ):
@@ -132,14 +135,14 @@ def _covariance(
         change = own if positions is None else own - table
         codes = resolution.codes.take(drawn, axis=1)
         read = layout.read(codes, change.astype(np.float32), classes)
-        part = read[:, 1:] - read[:, :1]
-        for t, position in enumerate([] if positions is None else positions):
-            part[t] += np.float32(weights[t]) * left_out[position].take(drawn, axis=1)
-        # A sparse product, since several of these estimates may belong to one set.
-        places = np.ones(len(sets), np.float32), (sets, np.arange(len(sets)))
-        values += sparse.csr_array(places, (n_sets, len(sets))) @ part.reshape(
-            len(sets), -1
-        )
+        part = (read[:, 1:] - read[:, :1]).reshape(len(sets), -1)
+        if positions is not None:
+            whole = np.empty_like(part)
+            gather(by_entry, positions, entries, np.ones_like(part[0]), whole, 0)
+            whole *= weights.astype(np.float32)[:, None]
+            part += whole
+        for own_set, line in zip(sets.tolist(), part, strict=True):
+            values[own_set] += line  # one by one, as two triples may share a pair
     roots = np.sqrt(rows.expanded_weights[drawn] / chances).astype(np.float32)
     probabilities, held = fitted.probabilities[:, drawn], rows.weights[drawn]
     values = values.reshape(n_sets, -1, len(drawn))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
+from .._base._typing import Floats, Floats32, Ints
 from .._numerics._measures import best
 from .._numerics._thinning import draw_by_importance
 from ._codes import Resolution
@@ -69,38 +69,56 @@ def candidate_triples(ranked: Ints, pairs: Ints) -> Ints:
     return triples[np.unique(keys, return_index=True)[1]]
 
 
-def screen(
-    terms: Ints, resolution: Resolution, fitted: FittedRows, n_weights: int, most: int
-) -> tuple[Ints, Floats]:
-    """Rank (terms, order) features, the best first, by how alike their residuals are.
+class Screening:
+    """Ranks terms by how alike the residuals of one fit are within their cells."""
 
-    Return the ranking, and the z-scores of its first ``most``.
-    """
-    if not len(terms) or not most:
-        return terms, np.zeros(0)
-    # The first screening costs about one pass of the solver over its `n_weights` terms.
-    n_rows = len(fitted.rows)
-    size = max(_LEAST_SCREENING_ROWS, n_weights * n_rows / len(terms))
-    scores = _z_scores(resolution, terms, fitted, size)
-    order = best(scores, len(terms))
-    if size < n_rows:  # look again at the leaders, on all the rows
-        top = order[: 4 * most]
-        scores[top] = _z_scores(resolution, terms[top], fitted, np.inf)
-        order[: len(top)] = top[best(scores[top], len(top))]
-    return terms[order], scores[order[:most]]
+    def __init__(self, fitted: FittedRows, n_weights: int) -> None:
+        self.fitted, self.n_weights = fitted, n_weights
+        self.all_rows = self._hardest_rows(np.inf)
 
+    def rank(
+        self, terms: Ints, resolution: Resolution, most: int
+    ) -> tuple[Ints, Floats]:
+        """Return (terms, order) features, the best first, and the first z-scores."""
+        if not len(terms) or not most:
+            return terms, np.zeros(0)
 
-def _z_scores(
-    resolution: Resolution, terms: Ints, fitted: FittedRows, size: float
-) -> Floats:
-    """Return each term's z-score, from about ``size`` of the hardest rows."""
-    rows = fitted.rows
-    importance = rows.expanded_weights * fitted.wrong
-    drawn, chances = draw_by_importance(importance, size, 0.01)
-    errors, weights = fitted.errors[drawn], rows.expanded_weights[drawn] / chances
-    values = np.hstack([errors, errors**2, fitted.variances[drawn]]) * weights[:, None]
-    # A row that was sure to be drawn is as many observations as it holds; another, one.
-    one_row = np.where(chances < 1, weights, rows.unit[drawn] * rows.expansion[drawn])
-    values[:, errors.shape[1] :] *= one_row[:, None]
-    codes = resolution.codes.take(drawn, axis=1)
-    return resolution.layout(terms).z_scores(codes, values)
+        def z_scores(some: Ints, drawn: Ints, values: Floats32) -> Floats:
+            codes = resolution.codes
+            if len(drawn) < codes.shape[1]:
+                codes = codes.take(drawn, axis=1)
+            return resolution.layout(some).z_scores(codes, values)
+
+        # The first look costs about one pass of the solver over its terms.
+        n_rows = len(self.fitted.rows)
+        size = max(_LEAST_SCREENING_ROWS, self.n_weights * n_rows / len(terms))
+        is_sampled = size < n_rows
+        scores = z_scores(
+            terms, *(self._hardest_rows(size) if is_sampled else self.all_rows)
+        )
+        order = best(scores, len(terms))
+        if is_sampled:  # look again at the leaders, on all the rows
+            top = order[: 4 * most]
+            scores[top] = z_scores(terms[top], *self.all_rows)
+            order[: len(top)] = top[best(scores[top], len(top))]
+        return terms[order], scores[order[:most]]
+
+    def _hardest_rows(self, size: float) -> tuple[Ints, Floats32]:
+        """Return about so many rows, and their values for `TermLayout.z_scores`."""
+        fitted, rows = self.fitted, self.fitted.rows
+        importance = rows.expanded_weights * fitted.wrong
+        drawn, chances = draw_by_importance(importance, size, 0.01)
+        weights = rows.expanded_weights[drawn] / chances
+        # A row that was sure to be drawn is as many observations as it holds; another,
+        # one.
+        one_row = np.where(
+            chances < 1, weights, rows.unit[drawn] * rows.expansion[drawn]
+        )
+        errors, variances = (
+            v.take(drawn, axis=0).T for v in (fitted.errors, fitted.variances)
+        )
+        values = np.zeros((*errors.shape, 4), np.float32)
+        values[..., 0] = errors * weights
+        values[..., 1] = errors**2 * (weights * one_row)
+        values[..., 2] = variances * (weights * one_row)
+        return drawn, values

@@ -1,7 +1,7 @@
 """The stages of a fit: count, sample, weigh, add up, and tidy."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._counts._sampling import draw_sample, equal_quotas
 from .._fitting._training import TrainingSet
 from .._models._additive import AdditiveModel
 from .._models._prior import ClassPrior
+from .._models._profile import Profile, add_up_rows
 from .._numerics._measures import leading_features
 from ._bounds import MOST_FEATURES, most_rows
 from ._cell_tables import recode
@@ -19,60 +20,57 @@ from ._counted import Counted, count_levels
 from ._discounting import discounted_weights
 from ._estimates import SharedSingles, TermSet, WeightedSingles, WeightedText
 from ._multinomial import MultinomialTerms, find_words
-from ._pruning import prune
+from ._pruning import Placed, prune
 from ._text import TextEstimates, most_documents
 from ._tidying import Draft, TermWeights, finish, tidy
 from ._training_rows import FittedRows, TrainingRows, distinct_rows
 from ._tuning import TUNING, WeightedParameters
-from ._weighing import Weighed, intercept_classes, up_to_order, weigh_terms
+from ._weighing import Weighed, intercept_classes, weigh_terms
 
 
 def fit_terms(
     parameters: WeightedParameters, training: TrainingSet
-) -> tuple[AdditiveModel, TermWeights, Floats]:
-    """Return the model, its terms' weights, and each class's independent rows."""
+) -> tuple[AdditiveModel, TermWeights, Floats, Profile]:
+    """Return the model, its weights, the classes' independent rows, and its profile."""
     counted = count_levels(parameters, training, TUNING)
-    return *next(_fits(counted)), counted.class_counts
-
-
-def fits_by_order(
-    parameters: WeightedParameters, training: TrainingSet
-) -> Iterator[tuple[AdditiveModel, TermWeights]]:
-    """Yield the fit at ``max_order``, and then one for each lower order, falling.
-
-    All share the counts and the sample. Order 2 is the fit's other estimates, weighed
-    again without the triples. Order 1 is searched anew, which is cheap: the pairs took
-    up much of what single features must now say alone.
-    """
-    return _fits(count_levels(parameters, training, TUNING))
-
-
-def _fits(counted: Counted) -> Iterator[tuple[AdditiveModel, TermWeights]]:
-    parameters, training = counted.parameters, counted.training
-    class_prior = ClassPrior.of(parameters, training.classes)
-    levels, most = counted.levels, counted.constraints.max_order
-    log_prior = np.log(class_prior.probabilities(counted.class_counts))
-    empty = Draft(log_prior, np.zeros(levels.counts.shape), [], {})
-    has_tokens = any(map(len, training.encoder.vocabularies.values()))
-    if (
-        not (len(levels.varied) or has_tokens)
-        or np.count_nonzero(counted.class_counts) < 2
-    ):
-        model = finish(empty, levels, None, log_prior, counted.scale)
-        yield from [(model, empty.weights)] * parameters.max_order
-        return
-    rows, wide = sample_rows(counted)
-    weighed = weigh_terms(counted, rows, wide, most)
-    for order in range(parameters.max_order, 0, -1):
-        if order == 2 < most:
-            weighed = up_to_order(weighed, order)
-        elif order == 1 < most:
-            del weighed  # which frees the largest array
-            weighed = weigh_terms(counted, rows, wide, order)
-        draft, fitted = add_up(counted, rows, weighed, empty)
-        if len(levels.varied):
+    draft, fitted = prior_only(counted), None
+    log_prior = draft.intercept
+    if counted.can_learn:
+        rows, wide = sample_rows(counted)
+        weighed = weigh_terms(counted, rows, wide)
+        draft, fitted = pruned_sum(counted, rows, weighed)
+        del weighed  # which frees the largest array
+        if len(counted.levels.varied):
             draft = tidy(draft, fitted, counted.constraints.signs, counted.tuning)
-        yield finish(draft, levels, fitted, log_prior, counted.scale), draft.weights
+    model = finish(draft, counted.levels, fitted, log_prior, counted.scale)
+    return model, draft.weights, counted.class_counts, _profile(counted, model, fitted)
+
+
+def _profile(
+    counted: Counted, model: AdditiveModel, fitted: FittedRows | None
+) -> Profile:
+    training = counted.training
+    if fitted is None or model.texts or (fitted.rows.expansion != 1).any():
+        # The terms' own counts are a sample's, so all the rows are read again.
+        profile = Profile.of_sums(model, training.add_up(partial(add_up_rows, model)))
+    else:
+        weights = counted.in_memory.target.weight()
+        total, levels = float(weights.sum()), counted.levels.totals * counted.scale
+        n_rows = float(1 / np.square(weights / total).sum())  # by Kish's formula
+        # The interactions were centred on these very rows, and so add up to nothing.
+        singles = replace(model, interactions=[])
+        profile = Profile.of_counts(singles, training.encoder, total, n_rows, levels)
+    return profile._replace(
+        n_rows=min(profile.n_rows, float(counted.class_counts.sum())),
+        tokens={j: term.counts for j, term in model.texts.items()},
+    )
+
+
+def prior_only(counted: Counted) -> Draft:
+    """Return the model of no terms."""
+    prior = ClassPrior.of(counted.parameters, counted.training.classes)
+    log_prior = np.log(prior.probabilities(counted.class_counts))
+    return Draft(log_prior, np.zeros(counted.levels.counts.shape), [], {})
 
 
 def select_features(counted: Counted) -> tuple[Selection, SharedSingles | None]:
@@ -155,19 +153,15 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
 
 
 def add_up(
-    counted: Counted, rows: TrainingRows, weighed: Weighed, empty: Draft
-) -> tuple[Draft, FittedRows]:
-    """Discount the weights, prune, and add the estimates up into one table a term."""
-    problem = weighed.solution.problem
-    weights = discounted_weights(weighed.solution, counted.tuning)
-    scored = problem.evaluate(problem.offsets + problem.combine(weights))
-    fitted = FittedRows(rows, scored.probabilities, scored.loss)
-
-    intercept, singles = empty.intercept.copy(), empty.singles.copy()
+    counted: Counted, weighed: Weighed, weights: Floats
+) -> tuple[Draft, list[Placed]]:
+    """Return the sum of all but the interactions at some weights, and those apart."""
+    draft = prior_only(counted)
+    intercept, singles = draft.intercept, draft.singles
     start = weighed.solution.prior.n_intercepts
     intercept[intercept_classes(counted.class_counts)] += weights[:start]
-    by_feature, estimates = np.zeros(len(counted.levels.sizes)), []
-    texts = []
+    by_feature, texts = np.zeros(len(counted.levels.sizes)), []
+    estimates: list[Placed] = []
     for terms in weighed.term_sets:
         own = weights[start : start + len(terms)]
         # A text of no weight still has its tokens to show.
@@ -182,10 +176,23 @@ def add_up(
             else:
                 estimates.append((part, start + np.flatnonzero(own > 0)))
         start += len(terms)
-    pruned = prune(estimates, problem.terms, fitted, counted.parameters, counted.tuning)
-    singles += pruned.singles
-    # An empty bin at either end reads the nearest that training filled.
-    singles = singles[counted.training.encoder.stand_ins(counted.levels.totals > 0)]
     by_term: TermWeights = {(j,): w for j, w in enumerate(by_feature.tolist())}
-    by_term |= pruned.weights
-    return Draft(intercept, singles, pruned.interactions, by_term, texts), fitted
+    singles = singles[counted.stand_ins]
+    return Draft(intercept, singles, [], by_term, texts), estimates
+
+
+def pruned_sum(
+    counted: Counted, rows: TrainingRows, weighed: Weighed
+) -> tuple[Draft, FittedRows]:
+    """Discount the weights, prune, and add the estimates up into one table a term."""
+    problem = weighed.solution.problem
+    weights = discounted_weights(weighed.solution, counted.tuning)
+    scored = problem.evaluate(problem.offsets + problem.combine(weights))
+    fitted = FittedRows(rows, scored.probabilities, scored.loss)
+    draft, estimates = add_up(counted, weighed, weights)
+    pruned = prune(estimates, problem.terms, fitted, counted.parameters, counted.tuning)
+    return draft._replace(
+        singles=draft.singles + pruned.singles[counted.stand_ins],
+        interactions=pruned.interactions,
+        weights=draft.weights | pruned.weights,
+    ), fitted

@@ -28,7 +28,7 @@ from ._codes import Resolution
 from ._counted import Counted, complete_views
 from ._estimates import CountedPairs, CountedSingles, ResidualTerms, TermSet
 from ._linear import LinearTerms
-from ._search import candidate_triples, dependent_pairs, screen, subsets
+from ._search import Screening, candidate_triples, dependent_pairs, subsets
 from ._training_rows import FittedRows, TrainingRows
 from ._tuning import Round, Tuning
 
@@ -50,13 +50,14 @@ class Weighed(NamedTuple):
 
 
 def weigh_terms(
-    counted: Counted, rows: TrainingRows, wide: Sequence[TermSet], max_order: int
+    counted: Counted, rows: TrainingRows, wide: Sequence[TermSet]
 ) -> Weighed:
-    """Return all terms of up to that order, with their weights.
+    """Return all the terms, with their weights.
 
     ``wide`` is the terms that were read with the rows, if the table has any.
     """
     tuning, n_features = counted.tuning, len(rows.levels)
+    max_order = counted.constraints.max_order
     # Each family's terms, and the prior mean of their weights.
     families = [(terms, 0.0) for terms in wide]
     if n_features:  # or else the table is all text
@@ -81,10 +82,13 @@ def weigh_terms(
     start = started_from(weighed.solution, weighed.solution.prior.means, _START_SCALES)
     # The ridges start from a guess, so they are tuned twice here, and once a round.
     weighed = weighed._replace(solution=solve(start, 2))
-    return _add_residual_terms(counted, rows, weighed, joinable, max_order)
+    linear = _linear_terms(counted, rows)
+    return _add_residual_terms(counted, rows, weighed, joinable, max_order, linear)
 
 
-def up_to_order(weighed: Weighed, order: int) -> Weighed:
+def up_to_order(
+    counted: Counted, rows: TrainingRows, weighed: Weighed, order: int
+) -> Weighed:
     """Weigh again without the terms of more features. This spoils ``weighed``."""
     sets, n_intercepts = weighed.term_sets, weighed.solution.prior.n_intercepts
     stays = [terms.order <= order for terms in sets]
@@ -92,7 +96,11 @@ def up_to_order(weighed: Weighed, order: int) -> Weighed:
         return weighed
     kept = np.repeat([True, *stays], [n_intercepts, *map(len, sets)])
     solution = solve(with_only(weighed.solution, kept), 1)
-    return Weighed(tuple(compress(sets, stays)), solution)
+    weighed = Weighed(tuple(compress(sets, stays)), solution)
+    if order > 1:
+        return weighed
+    # The pairs took up much of what single features must now say alone.
+    return _add_residual_terms(counted, rows, weighed, np.zeros(0, int), 1, None)
 
 
 def intercept_classes(class_counts: Floats) -> Ints:
@@ -182,6 +190,7 @@ def _add_residual_terms(
     weighed: Weighed,
     joinable: Ints,
     max_order: int,
+    linear: LinearTerms | None,
 ) -> Weighed:
     """In each round, add the terms that the residuals ask for, and weigh all again."""
     tuning, room = counted.tuning, MOST_RESIDUAL_TERMS * max_order
@@ -195,13 +204,14 @@ def _add_residual_terms(
         most = min(tuning.terms_per_round, room // (2 * max_order - 1))
         solution, found = weighed.solution, list[TermSet]()
         fitted = FittedRows(rows, solution.scored.probabilities, solution.scored.loss)
+        screening = Screening(fitted, len(solution.weights))
         alone = tuning.ranking_codes._replace(bins=plan.single_bins)
         for order in range(1, max_order + 1):
             if order not in candidates:  # triples may grow from the ranked pairs
                 candidates[order] = allowed(candidate_triples(joinable, candidates[2]))
             terms = candidates[order]
             resolution = rows.cut_by_class(*(alone if order == 1 else plan.joined))
-            ranking, z = screen(terms, resolution, fitted, len(solution.weights), most)
+            ranking, z = screening.rank(terms, resolution, most)
             # Triples that the labels helped to pick must pass as if all were screened.
             nats = math.log(1 + n_possible[order - 1]) * solution.noise
             if n_taken := int((z > tuning.least_z + tuning.z_per_nat * nats).sum()):
@@ -214,7 +224,7 @@ def _add_residual_terms(
             weighed = _with_family(weighed, rows, found, FamilyPrior(0, tuning.ridge))
         # The linear terms join only after the first search. A line can mimic a rule
         # on nearly all rows, and would leave too few errors to find the rule by.
-        if not number and (linear := _linear_terms(counted, rows)):
+        if not number and linear:
             weighed = _with_family(weighed, rows, [linear], tuning.loose_prior)
         if weighed.solution is not solution:
             weighed = weighed._replace(solution=solve(weighed.solution, 1))

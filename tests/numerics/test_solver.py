@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import optimize, special
 
 from sknbdiag._numerics import _solver
+from sknbdiag._numerics._hessian import SampledHessian
 from sknbdiag._numerics._solver import FamilyPrior
 
 
@@ -20,16 +21,20 @@ def test_descend_equals_nonnegative_least_squares():
     assert 0 < np.count_nonzero(step) < 8
 
 
-def test_gather_equals_indexing():
-    matrix = np.arange(20, dtype=np.float32).reshape(4, 5)
-    rows, columns, scales = np.array([1, 3]), np.array([0, 4]), np.float32([2, 3])
-    out = np.empty((2, 2), np.float32)
-    _solver.gather(matrix, rows, columns, scales, out)
-    assert_array_equal(out, matrix[rows][:, columns] * scales)
+def test_a_hessian_that_grows_equals_its_formula():
+    rng = np.random.default_rng(0)
+    terms, variances = rng.random((9, 200), np.float32), rng.uniform(0.1, 1, 200)
+    sampled = SampledHessian.drawn_at(1.0, variances, 9)
+    for asked in [1, 4, 5], [0, 4, 8], [1, 8], [0, 1, 2, 3, 5]:
+        sampled = sampled.including(terms, np.array(asked))
+        expected = terms[asked] * variances @ terms[asked].T
+        assert_allclose(sampled.over(np.array(asked)), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("least_kept", [0, np.inf])
 @pytest.mark.parametrize("n_others", [1, 3])
-def test_solver_finds_scipys_minimum(n_others, monkeypatch):
+def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
+    monkeypatch.setattr("sknbdiag._numerics._hessian._LEAST_KEPT", least_kept)
     monkeypatch.setattr(_solver, "_TOLERANCE", 1e-4)
     monkeypatch.setattr(_solver, "_RELATIVE_TOLERANCE", 0)
     rng = np.random.default_rng(5)

@@ -15,6 +15,7 @@ from sknbdiag._models._text_terms import damped
 from sknbdiag._numerics._machine import CONSTANT, fit_machine
 from sknbdiag._weighted._orders import scores_by_order
 from sknbdiag._weighted._text import _sums_by_kind
+from sknbdiag._weighted._tuning import Tuning
 
 from .corpora import FILLERS, mixed, reviews
 
@@ -109,12 +110,17 @@ def test_text_and_other_columns_are_weighed_together():
 
 
 @pytest.mark.parametrize("columns", [["review"], ["price", "review", "shop"]])
-def test_all_three_orders_read_the_text(columns):
+def test_all_three_orders_read_the_text(columns, monkeypatch):
+    monkeypatch.setattr("sknbdiag._weighted._stages.TUNING", Tuning(merging_share=0))
     (X, y), new = mixed(), mixed(200, 1)[0][columns]
     X, target = X[columns], read_target(y, len(y), None)
     found = scores_by_order(WeightedGNB(), read_input(X), target, None, read_input(new))
     for order, scores in enumerate(found, 1):
-        expected = WeightedGNB(max_order=order).fit(X, y).decision_function(new)
+        expected = (
+            WeightedGNB(max_order=order, max_interactions=None)
+            .fit(X, y)
+            .decision_function(new)
+        )
         assert_allclose(scores[:, 1] - scores[:, 0], expected, atol=0.05)
 
 

@@ -1,5 +1,7 @@
 """The scores at every order from one fit, beside a fit for each."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,7 +12,9 @@ from sklearn.metrics import log_loss
 from sknbdiag import WeightedGNB
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
+from sknbdiag._weighted import _stages
 from sknbdiag._weighted._orders import scores_by_order
+from sknbdiag._weighted._tuning import TUNING
 from tests.weighted.test_estimator import mixed_frame, parity
 
 
@@ -23,17 +27,25 @@ def by_order(model, X, y, weights=None, groups=None):
 @pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize(
     "parameters",
-    [{}, {"max_order": 2, "monotonic_cst": {"age": 1}}, {"class_prior": [0.1, 0.9]}],
+    [{}, {"max_order": 2}, {"class_prior": [0.1, 0.9]}],
 )
-def test_the_last_scores_are_those_of_the_fit(parameters, grouped):
+def test_the_last_scores_are_those_of_a_fit_that_keeps_all(
+    parameters, grouped, monkeypatch
+):
+    monkeypatch.setattr(_stages, "TUNING", replace(TUNING, merging_share=0))
     X, y = mixed_frame()
     weights, model = np.arange(len(y)) % 3.0, WeightedGNB(**parameters)
     groups = np.arange(len(y)) // 4 if grouped else None
     scores = by_order(model, X, y, weights, groups)
     assert len(scores) == model.max_order
     assert not hasattr(model, "classes_")
-    fitted = clone(model).fit(X, y, weights, groups=groups)
-    assert_array_equal(scores[-1], fitted.predict_joint_log_proba(X))
+    fitted = (
+        clone(model).set_params(max_interactions=None).fit(X, y, weights, groups=groups)
+    )
+    seen = weights > 0
+    assert_allclose(
+        scores[-1][seen], fitted.predict_joint_log_proba(X[seen]), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("table", [mixed_frame(3000), parity(2), parity(3)])

@@ -131,7 +131,7 @@ def test_screen_equals_its_formula(width):
             statistic += (sum(a * b for a, b in pairs) / (h + 1)).sum()
             freedom += ((h / (h + 1)) ** 2).sum()
         expected.append(statistic / np.sqrt(2 * freedom + 1))
-    values = np.hstack([errors, errors**2, variances])
+    values = np.float32([errors, errors**2, variances, 0 * errors]).T.copy()
     assert_allclose(
         TermLayout(SIZES, TERMS).z_scores(codes, values), expected, atol=1e-5
     )

@@ -55,9 +55,7 @@ def test_purifying_changes_no_prediction(monkeypatch):
 
     def spy(estimates, left_out, fitted, *rest):
         seen.update(estimates=estimates, selection=fitted.selection)
-        pruned = prune(estimates, left_out, fitted, *rest)
-        seen["moved"] = pruned.singles
-        return pruned
+        return prune(estimates, left_out, fitted, *rest)
 
     def add_up(*arguments, inner=_stages.add_up):
         seen["draft"], *_ = results = inner(*arguments)
@@ -69,7 +67,7 @@ def test_purifying_changes_no_prediction(monkeypatch):
     assert model.terms_["order"].max() == 3
     levels = X.astype(int) + seen["selection"].levels.offsets[:-1]
     draft = seen["draft"]
-    expected = draft.intercept + (draft.singles - seen["moved"])[levels].sum(axis=1)
+    expected = draft.intercept + draft.singles[levels].sum(axis=1)
     classes = np.indices((3, len(X)), np.uint32)[0]
     for (resolution, layout, _, table), _ in seen["estimates"]:
         codes = np.ascontiguousarray(resolution.code_of[levels].T, np.int32)
