@@ -1,5 +1,6 @@
 """The decorators that compile hot loops, and that keep their cache up to date."""
 
+import gc
 import hashlib
 import linecache
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import event
 from numba.extending import intrinsic, overload, register_jitable
 
 from .._version import __version__
@@ -50,6 +52,29 @@ class _ForgivingCache:
             return None
 
 
+class _WithoutCollecting(event.Listener):
+    """Pauses the garbage collector while one of our kernels compiles.
+
+    Compiling makes so many objects that the collector would search the whole heap
+    again and again, for a tenth of the time. numba compiles under one lock.
+    """
+
+    _paused_for: Any = None
+
+    def on_start(self, started: Any) -> None:
+        if gc.isenabled() and started.data["dispatcher"] in _FINGERPRINTS:
+            self._paused_for = started.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self._paused_for:
+            self._paused_for = None
+            gc.enable()
+
+
+event.register("numba:compile", _WithoutCollecting())
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, and cache where a folder allows it.
 
@@ -61,7 +86,9 @@ def kernel(function: Function, **options: Any) -> Function:
     # running the old copy of a formula from another file. It finds the cache by the
     # function's name, so a name that holds the fingerprint never finds stale code.
     function.__qualname__ += f"_{fingerprint}"
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy"}
+    # No kernel is called from C, or has an expression of arrays to rewrite.
+    options |= {"no_cfunc_wrapper": True, "no_rewrites": True}
     try:
         compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder

@@ -20,9 +20,11 @@ Strategy = Callable[[Floats, Floats, int], Floats]
 #: that leaves at least so many rows beyond the cut. A column with too few rows for the
 #: first gets none: in a small table they cost the models with pairs more than they
 #: give.
-TAILS, TAIL_ROWS = (0.01, 0.03, 0.003, 0.001), 10
+TAILS, TAIL_ROWS = np.array([0.01, 0.03, 0.003, 0.001]), 10
 #: Microseconds in the round spans of time, up to a day.
 _TIME_UNITS = np.array([1, 1e3, 1e6, 6e7, 3.6e9, 8.64e10])
+#: The powers of ten that a float can hold, and then infinity.
+_TENS = np.append(10.0 ** np.arange(309), np.inf)
 
 # Cuts stand a few rounding errors high, so that a value which is exactly on one
 # stays in the lower bin when the whole column is rescaled.
@@ -44,21 +46,27 @@ def cuts_before(values: Floats, positions: Ints) -> Floats:
     return np.where(middle < high, middle, low)
 
 
+def _units(room: Floats, kind: str) -> tuple[Floats, Floats]:
+    """Return the coarsest unit that is no more than each ``room``, as a fraction.
+
+    Units are powers of ten, or for times whole days, hours, minutes and so on.
+    """
+    if kind != "number":
+        place = _TIME_UNITS.searchsorted(room, "right") - 1
+        return _TIME_UNITS[np.maximum(place, 0)], np.ones(len(room))
+    # The factor keeps a room of 0.1 from counting as 0.0999...
+    power = np.floor(np.log10(room * (1 + 1e-9))).astype(np.intp)
+    # Dividing by an exact power of ten gives the float of the short decimal.
+    return _TENS.take(power, mode="clip"), _TENS.take(-power, mode="clip")
+
+
 def rounded_within(numbers: Floats, room: Floats, kind: str) -> Floats:
     """Round each number to the coarsest unit that is no more than its ``room``.
 
-    So it moves by at most half of that. Units are powers of ten, or for times whole
-    days, hours, minutes and so on. A number that has no room stays as it is.
+    So it moves by at most half of that. A number that has no room stays as it is.
     """
     with np.errstate(all="ignore"):
-        if kind == "number":
-            # The factor keeps a room of 0.1 from counting as 0.0999...
-            power = np.floor(np.log10(room * (1 + 1e-9)))
-            # Dividing by an exact power of ten gives the float of the short decimal.
-            up, down = 10 ** np.maximum(-power, 0), 10 ** np.maximum(power, 0)
-        else:
-            place = _TIME_UNITS.searchsorted(room, "right") - 1
-            up, down = np.ones(len(room)), _TIME_UNITS[np.maximum(place, 0)]
+        down, up = _units(room, kind)
         rounded = np.rint(numbers * up / down) * down / up + 0.0
         return np.where(np.abs(rounded - numbers) < room, rounded, numbers)
 
@@ -68,35 +76,38 @@ def short_cuts(cuts: Floats, low: Floats, high: Floats, kind: str) -> Floats:
     with np.errstate(all="ignore"):
         room = high / 2 - low / 2
         # A midpoint that takes only one more digit, such as 2.45, stays where it is.
-        finer = rounded_within(cuts, room / 10, kind)
-        is_short = np.abs(finer - cuts) < 1e-6 * room
-        short = np.where(is_short, finer, rounded_within(cuts, room, kind))
+        short = rounded_within(cuts, room / 10, kind)
+        long = np.flatnonzero(~(np.abs(short - cuts) < 1e-6 * room))
+        short[long] = rounded_within(cuts[long], room[long], kind)
+        is_safe = (low <= short) & (short < high)
         # To a float32 or float16 column, a short decimal may be the upper value itself.
-        is_safe = (short.astype("f4") != high) & (short.astype("f2") != high)
-    return np.where(is_safe & (low <= short) & (short < high), short, cuts)
+        near = np.flatnonzero(high - short < 1e-3 * np.abs(high) + 1e-7)
+        for narrow in np.float32, np.float16:
+            is_safe[near] &= short[near].astype(narrow) != high[near]
+    return np.where(is_safe, short, cuts)
 
 
 def quantile_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
     """Equal-frequency bins. A value heavier than a bin's share gets its own."""
     opens = np.full(len(values), len(values) <= n_bins)
     starts = np.array([0, len(values)])
-    mark_quantiles(starts, weights.sum(axis=1), n_bins, np.inf, opens)
+    mark_quantiles(starts, weights.sum(axis=1), np.array([n_bins]), np.inf, opens)
     return cuts_before(values, np.flatnonzero(opens)[1:])
 
 
 @kernel
 def mark_quantiles(
-    starts: Ints, weights: Floats, n_bins: int, least_tail: float, opens: Bools
+    starts: Ints, weights: Floats, most_bins: Ints, least_tail: float, opens: Bools
 ) -> None:
     """Set ``opens`` at the first value of each of `quantile_cuts`' bins.
 
     Column ``j`` has the ``weights`` from ``starts[j]`` up to ``starts[j + 1]``. One of
-    at most ``n_bins`` values is skipped. Each of the `TAILS` that weighs at least
+    at most ``most_bins[j]`` values is skipped. Each of the `TAILS` that weighs at least
     ``least_tail`` is cut off besides.
     """
     for j in range(len(starts) - 1):
         weight, marks = weights[starts[j] : starts[j + 1]], opens[starts[j] :]
-        n = len(weight)
+        n, n_bins = len(weight), most_bins[j]
         if n <= n_bins:
             continue
         running, total, heaviest = np.empty(n + 1), 0.0, 0.0
@@ -143,29 +154,23 @@ def mark_quantiles(
             base, above = running[start], start + 1
             for k in range(1, shares[run]):
                 wanted = (running[stop] - base) * k / shares[run]
-                for stride in (256, 16, 1):  # to the first value that reaches it
-                    while (
-                        above + stride <= stop
-                        and running[above + stride - 1] - base < wanted
-                    ):
-                        above += stride
+                while above < stop and running[above] - base < wanted:
+                    above += 1
                 short = wanted - (running[above - 1] - base)
                 nearest = above - (short <= running[above] - base - wanted)
                 marks[min(max(nearest, start + 1), stop - 1)] = True
 
         total, least = running[n], least_tail * (1 - 1e-9)
-        for tail in TAILS:
-            if total * tail < least:
-                break
-            for wanted in (total * tail, total - total * tail):
-                at = 1  # moves to the nearest border between two values
-                for stride in (256, 16, 1):
-                    while (
-                        at + stride < n
-                        and running[at + stride - 1] + running[at + stride] < 2 * wanted
-                    ):
-                        at += stride
-                marks[at] |= least <= running[at] <= total - least
+        for k in range(2 * len(TAILS) if total * TAILS[0] >= least else 0):
+            tail = total * TAILS[k // 2]
+            wanted, at, stop = total - tail if k % 2 else tail, 1, n - 1
+            while at < stop:  # to the nearest border between two values
+                middle = (at + stop) // 2
+                if running[middle] + running[middle + 1] < 2 * wanted:
+                    at = middle + 1
+                else:
+                    stop = middle
+            marks[at] |= tail >= least and least <= running[at] <= total - least
 
 
 def uniform_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
@@ -273,12 +278,14 @@ class Binning(NamedTuple):
 
     ``is_auto`` is ``n_bins="auto"``, which rounds the cuts and gives equal-frequency
     bins their tails. ``row_weight`` is the weight that counts as one row there.
+    ``is_batch`` says that more rows are to come.
     """
 
     strategy: Strategy
     n_bins: int
     is_auto: bool
     row_weight: float = 1.0
+    is_batch: bool = False
 
     @property
     def has_tails(self) -> bool:

@@ -78,6 +78,7 @@ class EncoderBuilder:
     """Builds the encoders of one table, whose columns' ``choices`` it holds. Immutable.
 
     ``quantile`` replaces the default way to place cuts, for a model that has its own.
+    The table ``is_batch`` if it is one of ``partial_fit``'s.
     """
 
     def __init__(
@@ -87,6 +88,7 @@ class EncoderBuilder:
         given_names: list[str] | None,
         quantile: Strategy = quantile_cuts,
         is_one_text: bool = False,
+        is_batch: bool = False,
     ) -> None:
         self.choices = ColumnChoices(parameters, n_columns, given_names, is_one_text)
         self.n_jobs, self.min_frequency = parameters.n_jobs, parameters.min_frequency
@@ -99,7 +101,7 @@ class EncoderBuilder:
         if is_auto := n_bins == "auto":
             n_bins = _DECILES if quantile is quantile_cuts else _FINE_BINS
         strategy = quantile if method == "quantile" else STRATEGIES[method]
-        self.binning = Binning(strategy, int(n_bins), is_auto)
+        self.binning = Binning(strategy, int(n_bins), is_auto, is_batch=is_batch)
 
     def count(self, table: Input, target: Target) -> Columns:
         """Do as `count_values` and then `cut`, in less memory."""
@@ -180,7 +182,7 @@ class EncoderBuilder:
         self, table: Input, target: Target, to_cut: Bools
     ) -> Iterator[NumberCounts]:
         """Yield the counts of a matrix's columns that can be spared a sort."""
-        if table.columns:
+        if table.columns or not (table.is_sparse or table.is_large):
             return
         yield count_small_integers(table, target, self.n_jobs)
         if table.is_sparse or target.weights is not None:

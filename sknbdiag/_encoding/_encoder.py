@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -211,7 +211,9 @@ class Encoder:
         if table.columns is None:
             for j in self.times + self._unlisted:
                 self._check_kind(j, Column("number", self._numbers(table, j)))
-            encode = self._sparse_block if table.is_sparse else self._dense_block
+            encode: Callable[[Any, slice], Block] = self._sparse_block
+            if not table.is_sparse:
+                encode = partial(self._dense_block, is_large=table.is_large)
             if not self._shares_columns:
                 return lambda rows: encode(table.matrix, rows)
 
@@ -334,8 +336,16 @@ class Encoder:
         keys = np.array([self._lookup_for(np.dtype(t)).keys for t in ("f4", "f2")])
         return frozenset(keys[keys != self._lookup.keys].tolist())
 
-    def _dense_block(self, matrix: Values, rows: slice) -> Block:
-        levels = encode_rows(dense_rows(matrix, rows), *self._lookup_for(matrix.dtype))
+    def _dense_block(self, matrix: Values, rows: slice, is_large: bool) -> Block:
+        lookup = self._lookup_for(matrix.dtype)
+        if is_large:
+            levels = encode_rows(dense_rows(matrix, rows), *lookup)
+        else:
+            values = matrix[rows].astype(float, order="C")
+            columns = np.empty(values.shape, np.int32)
+            columns[:] = np.arange(values.shape[1])
+            levels = encode_entries(columns.ravel(), values.ravel(), *lookup)
+            levels = levels.reshape(values.shape)
         for j in self._unlisted:
             levels[:, j] = self._encode_column(j, matrix[rows, j])
         return Block.from_dense(levels)

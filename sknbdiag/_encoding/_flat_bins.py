@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base._typing import Bools, Floats, Ints, Values
 from ._binning import (
+    TAIL_ROWS,
     Binning,
     cuts_before,
     mark_quantiles,
@@ -197,9 +198,11 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> FlatBins:
     counts = counts.as_floats()
     kind, columns, starts, values, _, has_missing = counts
     n_values = np.diff(starts)
-    has_bin_each = n_values <= binning.n_bins
+    are_whole = np.logical_and.reduceat(values == np.floor(values), starts[:-1])
+    most_bins = _most_bins(counts, are_whole, binning)
+    has_bin_each = n_values <= most_bins
     is_exact = has_bin_each & _are_on_scales(starts, values, has_bin_each)
-    firsts, floors = _place_cuts(counts, has_bin_each, binning)
+    firsts, floors = _place_cuts(counts, most_bins, binning)
     # Bins of equal width would no longer be so.
     are_short = binning.is_auto and binning.strategy is not uniform_cuts
     if are_short:
@@ -221,9 +224,7 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> FlatBins:
     uncut = first[(first == last) & ~is_exact]
     lows[uncut] = highs[uncut] = 0  # with no cut, there is no inner end
 
-    whole = ~is_exact | (n_values > FEW_VALUES)
-    if whole.any():
-        whole &= np.logical_and.reduceat(values == np.floor(values), starts[:-1])
+    whole = are_whole & (~is_exact | (n_values > FEW_VALUES))
     spans = np.tile(UNBOUNDED, (len(columns), 1))
     if binning.has_tails and len(wide := np.flatnonzero(~is_exact)):
         spans[wide] = span_of(values[starts[wide]], values[starts[wide + 1] - 1], kind)
@@ -241,6 +242,32 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> FlatBins:
         spans=spans,
         origins=np.zeros(len(columns), object),
     )
+
+
+def _most_bins(counts: NumberCounts, are_whole: Bools, binning: Binning) -> Ints:
+    """Return each column's most bins: fewer if it is zeros but for a few measurements.
+
+    That is so of a rare word's TF-IDF. A bin for each of its values would hold one row,
+    and say nothing of a new one. A batch keeps all its bins, as none can be split
+    later.
+    """
+    _, columns, starts, values, weights, _ = counts
+    most = np.full(len(columns), binning.n_bins)
+    if not binning.has_tails or binning.is_batch or are_whole.all():
+        return most
+    zeros = np.flatnonzero(values == 0)
+    if not len(zeros):
+        return most
+    at = starts.searchsorted(zeros, "right") - 1  # the columns that have a zero
+    total = np.add.reduceat(weights[:, 0], starts[:-1])[at]
+    others = total - weights[zeros, 0]
+    n_rows = np.round(others / binning.row_weight, 6)
+    is_sparse = ~are_whole[at] & (others * binning.n_bins <= total * (1 + 1e-9))
+    is_sparse &= n_rows < 2 * (np.diff(starts)[at] - 1)  # or the values are levels
+    n_signs = (zeros > starts[at]).astype(int) + (zeros < starts[at + 1] - 1)
+    supported = np.minimum(1 + np.maximum(n_rows // TAIL_ROWS, n_signs), binning.n_bins)
+    most[at[is_sparse]] = supported[is_sparse]
+    return most
 
 
 def span_of(least: Floats, greatest: Floats, kind: str) -> Floats:
@@ -274,7 +301,7 @@ def _are_on_scales(starts: Ints, values: Floats, chosen: Bools) -> Bools:
 
 
 def _place_cuts(
-    counts: NumberCounts, has_bin_each: Bools, binning: Binning
+    counts: NumberCounts, most_bins: Ints, binning: Binning
 ) -> tuple[Ints, Floats]:
     """Return, by bin, the position of its first value and the cut below it.
 
@@ -283,15 +310,16 @@ def _place_cuts(
     """
     _, _, starts, values, weights, _ = counts
     strategy, n_bins = binning.strategy, binning.n_bins
+    has_bin_each = np.diff(starts) <= most_bins
     opens = has_bin_each.repeat(np.diff(starts))  # by value: whether a bin begins there
     opens[starts[:-1]] = True
-    left = np.flatnonzero(~has_bin_each).tolist()
-    if left and strategy is quantile_cuts:  # its kernel takes all the columns at once
-        mark_quantiles(starts, weights.ravel(), n_bins, binning.least_tail, opens)
-        left = []
+    left = np.flatnonzero(~has_bin_each)
+    if len(left) and strategy is quantile_cuts:  # its kernel takes all columns at once
+        mark_quantiles(starts, weights.ravel(), most_bins, binning.least_tail, opens)
+        left = left[:0]
     firsts = np.flatnonzero(opens)
     parts = [(firsts, cuts_before(values, firsts))]
-    if not left:
+    if not len(left):
         return parts[0]
     for i in left:
         span = slice(starts[i], starts[i + 1])

@@ -18,6 +18,8 @@ from ._column import Column, is_missing, read_array, read_column, read_series, u
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
 BLOCK_CELLS = 2**17
+#: A dense matrix of fewer cells is not worth compiling its own kernels for.
+_LARGE_CELLS = 2**16
 #: The largest frame that is quicker to read cell by cell than column by column.
 FEW_ROWS, _FEW_COLUMNS = 16, 1000
 
@@ -50,6 +52,10 @@ class Input:
     @cached_property
     def is_sparse(self) -> bool:
         return bool(sparse.issparse(self.matrix))
+
+    @property
+    def is_large(self) -> bool:
+        return self.shape[0] * self.shape[1] >= _LARGE_CELLS
 
     @property
     def matrix_kind(self) -> str:
@@ -119,7 +125,7 @@ class Input:
         # Each block costs some calls per column, or a pass over every level.
         least = 4096 if self.columns or self.is_sparse else 512
         if self.is_sparse:
-            least = max(least, 16 * self.shape[1] // stored)
+            least = max(least, 64 * self.shape[1] // stored)
         size = max(BLOCK_CELLS // width // 512 * 512, least)
         return slices(n_rows, min(size, 32 * BLOCK_CELLS // width))
 
@@ -296,14 +302,23 @@ def _read_matrix(X: Any) -> Input:
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: X has type {X.dtype}.")
     if sparse.issparse(X):
-        X = sparse.csr_array(X)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
+        X = _canonical(X)
     if X.dtype.kind in "biuf":
         return Input(X.shape, matrix=X.astype(float) if X.dtype.itemsize > 8 else X)
     names = default_names(X.shape[1])
     return Input(X.shape, columns=list(map(read_array, X.T, names)))
+
+
+def _canonical(X: Any) -> Any:
+    """Return a CSR array with each entry once and in order, and narrow indices."""
+    X = X.tocsr()
+    if not X.has_canonical_format:  # which scipy remembers, if it made the matrix
+        X = X.copy()
+        X.sum_duplicates()
+    # The kernels take 32 bits, and would otherwise have them converted in every pass.
+    kind = np.int32 if max(X.nnz, *X.shape) < 2**31 else np.int64
+    indices = (index.astype(kind, copy=False) for index in (X.indices, X.indptr))
+    return sparse.csr_array((X.data, *indices), X.shape)
 
 
 def _from_rows(rows: Sequence[Any]) -> Values:

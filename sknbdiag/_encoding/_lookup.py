@@ -97,21 +97,37 @@ def encode_entries(
     missing: Ints,
     small: Ints,
 ) -> Ints:
-    """Return the level of each of ``values`` in its column. The rest is a `Lookup`."""
+    """Return the level of each of ``values`` in its column. The rest is a `Lookup`.
+
+    Small whole numbers are looked up. The others are searched for, each step for many
+    of them at once, so that no step waits for the one before.
+    """
     out = np.empty(len(values), np.int32)
-    for e in range(len(values)):
-        j, value = np.uintp(columns[e]), values[e]
-        if 0 <= value < small.shape[1] and int(value) == value:
-            out[e] = small[j, np.uintp(value)]
-            continue
-        at, length = starts[j], starts[columns[e] + 1] - starts[j]
-        while length > 1:  # a binary search with no branch to mispredict
-            half = length >> 1
-            at += half * (keys[np.uintp(at + half - 1)] < value)
-            length -= half
-        if not (binned[j] or keys[at] == value):
-            at = starts[columns[e] + 1] - 1
-        out[e] = missing[j] if value != value else levels[at]
+    # By value that is searched for: its entry, and the run of keys that is left.
+    state = np.empty((_TILE, 3), np.int64)
+    for top in range(0, len(values), _TILE):
+        n, longest = 0, 0
+        for e in range(np.uintp(top), np.uintp(min(top + _TILE, len(values)))):
+            j, value = np.uintp(columns[e]), values[e]
+            if 0 <= value < small.shape[1] and int(value) == value:
+                out[e] = small[j, np.uintp(value)]
+            else:
+                length = starts[j + np.uintp(1)] - starts[j]
+                state[n, 0], state[n, 1], state[n, 2] = e, starts[j], length
+                n, longest = n + 1, max(longest, length)
+        while longest > 1:  # a binary search with no branch to mispredict
+            longest -= longest >> 1
+            for k in range(n):
+                half = state[k, 2] >> 1
+                key = keys[np.uintp(state[k, 1] + half - (half > 0))]
+                state[k, 1] += half * (key < values[np.uintp(state[k, 0])])
+                state[k, 2] -= half
+        for k in range(n):
+            entry, at = np.uintp(state[k, 0]), np.uintp(state[k, 1])
+            j, value = np.uintp(columns[entry]), values[entry]
+            if not (binned[j] or keys[at] == value):
+                at = np.uintp(starts[columns[entry] + 1] - 1)
+            out[entry] = missing[j] if value != value else levels[at]
     return out
 
 
@@ -162,10 +178,13 @@ def encode_rows(
             for r in range(n):
                 column[r], at[r] = tile[r, j], first
             if length <= 20:  # counting a few keys is faster, since it vectorizes
-                for position in range(first, first + length - 1):
-                    key = keys[position]
+                last = first + length - 1  # which is infinity, and so never counts
+                for e in range(first, last, 4):
+                    a, b = keys[e], keys[e + 1]
+                    c, d = keys[min(e + 2, last)], keys[min(e + 3, last)]
                     for r in range(n):
-                        at[r] += key < column[r]
+                        x = column[r]
+                        at[r] += (a < x) + (b < x) + (c < x) + (d < x)
                 length = 1
             while length > 1:
                 half = length >> 1

@@ -30,13 +30,14 @@ def near_quantiles(
 
     A column is left out if it may hold only whole numbers, or a value that fills a bin.
     """
-    # The buckets divide the range of a sample. What lies outside is in the end ones.
-    sample = np.sort(matrix[:: len(matrix) // 128].astype(float), axis=0)
+    # The buckets divide the range of a sample, less its few extremes. What lies outside
+    # is in the end ones.
+    sample = np.sort(matrix[:: max(len(matrix) // 512, 1)].astype(float), axis=0)[2:-2]
     with np.errstate(all="ignore"):
         low = sample[0]
         scale = _BUCKETS / (np.fmax.reduce(sample) - low)
         n_distinct = (sample[1:] > sample[:-1]).sum(axis=0)
-    is_fit = (np.floor(sample) < sample).any(axis=0) & (n_distinct > 64)
+    is_fit = (np.floor(sample) < sample).any(axis=0) & (2 * n_distinct > len(sample))
     is_fit &= chosen & (scale > 0) & (scale < np.inf)
     if not len(columns := np.flatnonzero(is_fit)):
         return None

@@ -98,6 +98,8 @@ def count_dense(matrix: Values, columns: Ints, target: Target) -> NumberCounts:
 def count_sparse(matrix: Any, columns: Ints, target: Target) -> NumberCounts:
     """Count these columns of a CSC matrix, in time that its zeros do not add to."""
     part, n_classes = matrix[:, columns], len(target.classes)
+    if target.weights is None and n_classes == 1:
+        return _count_unweighted(part, columns)
     every, stored = np.arange(len(columns)), target.take(part.indices)
     owners = every.repeat(np.diff(part.indptr))
 
@@ -119,6 +121,35 @@ def count_sparse(matrix: Any, columns: Ints, target: Target) -> NumberCounts:
     grouped = sparse.csr_array(by_value, (len(order), len(columns))).tocsc()
     starts = grouped.indptr.astype(np.int64)
     return count_in_order(columns, starts, values, grouped.data, entries)
+
+
+def _count_unweighted(part: Any, columns: Ints) -> NumberCounts:
+    """Do as `count_sparse` for rows that are all alike, so only values need sorting."""
+    n_zeros = part.shape[0] - np.diff(part.indptr)
+    # One zero joins each column that lacks any entry, and is then given the others.
+    has_zeros = np.flatnonzero(n_zeros)
+    values = np.insert(part.data, part.indptr[has_zeros], 0)
+    starts = part.indptr + starts_of(n_zeros > 0)
+    counts = _count_sorted(columns, starts, _sorted_runs(values, starts))
+    zeros = np.flatnonzero(counts.values == 0)
+    owners = counts.starts.searchsorted(zeros, "right") - 1
+    counts.weights[zeros, 0] += np.maximum(n_zeros[owners] - 1, 0)
+    return counts
+
+
+def _sorted_runs(values: Values, starts: Ints) -> Values:
+    """Sort each run of values, in place. Runs of like length are rows of one array."""
+    lengths, last = np.diff(starts), values.max()  # which is NaN if there is one
+    widths = 2 ** np.ceil(np.log2(lengths)).astype(int)
+    for width in np.unique(widths[widths > 1]).tolist():
+        runs = np.flatnonzero(widths == width)
+        is_own = np.arange(width) < lengths[runs, None]
+        places = (starts[runs, None] + np.arange(width))[is_own]
+        padded = np.full(is_own.shape, last)
+        padded[is_own] = values[places]
+        padded.sort()
+        values[places] = padded[is_own]
+    return values
 
 
 def count_in_order(

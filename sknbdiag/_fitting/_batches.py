@@ -42,7 +42,7 @@ class NextBatch(InMemory):
         n_rows, n_features = table.shape
         names = earlier.counted.encoder.given_names if earlier else table.given_names
         builder = EncoderBuilder(
-            parameters, n_features, names, quantile, table.is_one_text
+            parameters, n_features, names, quantile, table.is_one_text, is_batch=True
         )
         if earlier is None:
             columns = count_columns(builder, table, target, None)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .._base._compile import kernel, lowest_bit
-from .._base._typing import Bools, Floats, Floats32, Ints
+from .._base._parallel import slices
+from .._base._typing import Bits, Bools, Floats, Floats32, Ints
 
 #: Rows are matched 64 * _WORDS at a time: a slot's bits fill one cache line.
 _WORDS = 8
@@ -28,45 +29,46 @@ def best_first(strength: Floats32, ratios: Floats) -> Ints:
     return np.argsort(~keys, kind="stable")
 
 
-@kernel
 def match_ranked(slots: Ints, first: Ints, second: Ints, n_slots: int) -> Ints:
     """Return the ranks that each row takes from a list of slot pairs, then -1.
 
     ``slots`` is (rows, paired features), and ``first`` and ``second`` are the pairs'
     slots, best first. The result is (rows, paired features // 2).
-
-    Each slot has a bit for every row that holds it and has not used it yet, so one
-    AND offers a pair to 64 rows.
     """
-    n_rows, width = slots.shape
-    taken, found = np.empty((n_rows, width // 2), np.int32), np.empty(n_rows, np.uintp)
-    for r in range(n_rows):
-        found[r] = 0
-        for j in range(width // 2):
-            taken[r, j] = -1
+    taken = np.full((len(slots), slots.shape[1] // 2), -1, np.int32)
     free = np.empty((n_slots + 1, _WORDS), np.uint64)
-    for start in range(0, n_rows, 64 * _WORDS):
-        for slot in range(len(free)):
-            for word in range(_WORDS):
-                free[slot, word] = 0
-        for r in range(min(64 * _WORDS, n_rows - start)):
-            word, bit = r >> 6, np.uint64(1) << np.uint64(r & 63)
-            for j in range(width):
-                free[slots[np.uintp(start + r), j], np.uintp(word)] |= bit
-        for rank in range(len(first)):
-            a, b = np.uintp(first[rank]), np.uintp(second[rank])
-            anywhere = np.uint64(0)
-            for word in range(_WORDS):
-                anywhere |= free[a, word] & free[b, word]
-            if not anywhere:
-                continue
-            for word in range(_WORDS):
-                both = free[a, word] & free[b, word]
-                free[a, word] ^= both
-                free[b, word] ^= both
-                while both:
-                    row = np.uintp(start + 64 * word + lowest_bit(both))
-                    taken[row, found[row]] = rank
-                    found[row] += 1
-                    both &= both - np.uint64(1)
+    for run in slices(len(slots), 64 * _WORDS):
+        free[:] = 0
+        _match(
+            slots[run], first, second, free, np.zeros(64 * _WORDS, np.uintp), taken[run]
+        )
     return taken
+
+
+@kernel
+def _match(
+    slots: Ints, first: Ints, second: Ints, free: Bits, found: Ints, taken: Ints
+) -> None:
+    """Write `match_ranked` for a few rows. ``free`` and ``found`` start as zeros.
+
+    In ``free``, each slot has a bit for every row that holds it and has not used it
+    yet, so one AND offers a pair to 64 rows. ``found`` counts each row's pairs.
+    """
+    for r in range(len(slots)):
+        word, bit = np.uintp(r >> 6), np.uint64(1) << np.uint64(r & 63)
+        for j in range(slots.shape[1]):
+            free[slots[r, j], word] |= bit
+    for rank in range(len(first)):
+        a, b = np.uintp(first[rank]), np.uintp(second[rank])
+        anywhere = np.uint64(0)
+        for w in range(_WORDS):
+            anywhere |= free[a, w] & free[b, w]
+        for w in range(_WORDS if anywhere else 0):
+            both = free[a, w] & free[b, w]
+            free[a, w] ^= both
+            free[b, w] ^= both
+            while both:
+                row = np.uintp(64 * w + lowest_bit(both))
+                taken[row, found[row]] = rank
+                found[row] += 1
+                both &= both - np.uint64(1)

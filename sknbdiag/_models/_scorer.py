@@ -40,12 +40,11 @@ class Scorer(AdditiveModel):
         self.class_prior = ClassPrior.of(statistics.parameters, statistics.classes)
         self.offsets, self.intercept = counts.offsets, self.prior(counts.classes)
         self.scored = statistics.source >= 0
-        feature_of = statistics.feature_of
-        n_c, alpha = statistics.smoothing.among(statistics.observed[:, feature_of])
-        k = statistics.k[feature_of]
-        own = np.log(self.likelihood(n_c, counts.singles, k, alpha))
+        by_feature = *statistics.smoothing.among(statistics.observed), statistics.k
+        n_c, alpha, k = (v.repeat(np.diff(self.offsets), axis=-1) for v in by_feature)
         # Each level takes the line of its source, and no evidence a last line of 0.
-        table = np.vstack([own.T, np.zeros(len(own))])
+        table = np.zeros((len(self.scored), statistics.n_classes))
+        table[:-1] = np.log(self.likelihood(n_c, counts.singles, k, alpha)).T
         self.singles = table.take(statistics.source, axis=0)
         self.texts = {j: multinomial_term(statistics, j) for j in counts.tokens}
 

@@ -5,6 +5,7 @@
 the rows, so that their tables stay in the cache.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from .._base._typing import Bools, Floats, Floats32, Ints
 #: Terms that are added to side by side. Where most rows share a cell, each addition to
 #: one table must wait for the last, and the other tables' fill that time.
 _AT_ONCE = 4
+#: The lines that are found at a time.
+_CACHED_LINES = 2**16
 
 
 def recode(code_of: Ints, levels: Ints) -> Ints:
@@ -75,37 +78,62 @@ class TermLayout:
         """Return an empty (lines, width) table."""
         return np.zeros((self.starts[-1], width))
 
+    def lines(self, codes: Ints, run: slice) -> Ints:
+        """Return the (terms, rows) lines of the rows' cells, for a run of the terms."""
+        terms = self.terms[run]
+        lines = np.empty((len(terms), codes.shape[1]), np.uint32)
+        _find_lines(codes, terms, self.shapes[run], self.starts[run], lines)
+        return lines
+
+    def each_run(
+        self, visit: Callable[[slice], object], n_rows: int, cost: float
+    ) -> None:
+        """Visit runs of terms whose `lines` fit the cache. ``cost`` is a term's."""
+        size = max(_CACHED_LINES // max(n_rows * _AT_ONCE, 1), 1) * _AT_ONCE
+
+        def visit_part(part: slice) -> None:
+            for start in range(part.start, part.stop, size):
+                visit(slice(start, min(start + size, part.stop)))
+
+        in_parts(visit_part, len(self), cost)
+
     def add(self, codes: Ints, columns: Ints, values: Floats, table: Floats) -> None:
         """Add each row's ``values`` to its cells, from its own column of the table on.
 
         ``values`` is (rows,) or (rows, m). With weights and classes, this counts.
         """
-        values = values.reshape(len(columns), -1)
-        rest = columns.astype(np.uint32), values, table
-
-        def add(run: slice) -> None:
-            _add_rows(codes, self.sizes, self.terms[run], self.starts[run], *rest)
-
-        in_parts(add, len(self), 2 * values.size)
+        rest = columns.astype(np.uint32), values.reshape(len(columns), -1), table
+        self.each_run(
+            lambda run: _add_rows(self.lines(codes, run), *rest),
+            len(columns),
+            2 * values.size,
+        )
         table[self.starts[:-1]] = 0  # the void lines must stay empty
 
     def read(
         self, codes: Ints, table: Floats32, columns: Ints, run: slice = slice(None)
     ) -> Floats32:
         """Return, as (terms, m, rows), column ``columns[m, i]`` of row i's cells."""
-        terms, starts = self.terms[run], self.starts[run]
-        return _read_rows(codes, self.sizes, terms, starts, columns, table)
+        lines = self.lines(codes, run)
+        out = np.empty((len(lines), *columns.shape), np.float32)
+        _read_rows(lines, columns, table, out)
+        return out
 
     def z_scores(self, codes: Ints, values: Floats32) -> Floats:
         """Return each term's z-score, from the statistic of `_add_agreement`."""
-        sums, n_cells = np.zeros((len(self), 2)), self.lengths - 1
+        sums, room = np.zeros((len(self), 2)), self.lengths.max()
+        # Terms take turns in a few small tables, which then stay in the cache.
+        starts = np.arange(len(self)) % _AT_ONCE * room
 
         def score(run: slice) -> None:
-            table = np.zeros((_AT_ONCE * self.lengths.max(), 4), np.float32)
-            terms = self.terms[run], n_cells[run]
-            _add_agreement(codes, self.sizes, *terms, values, table, sums[run])
+            lines = np.empty((run.stop - run.start, codes.shape[1]), np.uint32)
+            _find_lines(codes, self.terms[run], self.shapes[run], starts[run], lines)
+            table = np.zeros((_AT_ONCE * room, 4), np.float32)
+            _add_agreement(
+                lines, starts[run], self.lengths[run], values, table, sums[run]
+            )
 
-        in_parts(score, len(self), values.size / 2)
+        self.each_run(score, codes.shape[1], values.size / 2)
         return sums[:, 0] / np.sqrt(2 * sums[:, 1] + 1)
 
     def blurred(self, table: Floats, n_bins: Ints, blur_weights: Floats) -> Floats32:
@@ -116,72 +144,55 @@ class TermLayout:
 
 
 @kernel
-def find_lines(codes: Ints, sizes: Ints, term: Ints, start: int, out: Ints) -> None:
-    """Write each row's line in the table of one term."""
-    first = codes[term[0]]
-    second, third = codes[max(term[1], 0)], codes[max(term[2], 0)]
-    # Masks and strides of 0 switch off an absent axis, so that the loop vectorizes.
-    has_second, has_third = np.int32(-int(term[1] >= 0)), np.int32(-int(term[2] >= 0))
-    inner = np.int32(sizes[term[2]] if has_third else 1)
-    outer = np.int32(inner * sizes[term[1]] if has_second else 1)
-    void = np.int32(start)
-    for i in range(len(out)):
-        a, b, c = first[i], second[i] & has_second, third[i] & has_third
-        # Cast back to 32 bits, in which vector instructions can multiply and compare.
-        line = np.int32(void + 1 + a * outer + b * inner + c)
-        out[i] = void if np.int32(a | b | c) < 0 else line
+def _find_lines(
+    codes: Ints, terms: Ints, shapes: Ints, starts: Ints, out: Ints
+) -> None:
+    """Write `TermLayout.lines`."""
+    for t in range(len(terms)):
+        # Masks switch off an absent axis, so that the loop has no branch and
+        # vectorizes.
+        has_second, has_third = (
+            np.int32(-(terms[t, 1] >= 0)),
+            np.int32(-(terms[t, 2] >= 0)),
+        )
+        first, second = np.uintp(terms[t, 0]), np.uintp(terms[t, 1] & has_second)
+        third, void = np.uintp(terms[t, 2] & has_third), np.int32(starts[t])
+        inner, outer = np.int32(shapes[t, 2]), np.int32(shapes[t, 2] * shapes[t, 1])
+        for i in range(out.shape[1]):
+            a, b = codes[first, i], codes[second, i] & has_second
+            c = codes[third, i] & has_third
+            # Cast back to 32 bits, in which vector instructions can multiply and
+            # compare.
+            line = np.int32(void + 1 + a * outer + b * inner + c)
+            out[t, i] = void if np.int32(a | b | c) < 0 else line
 
 
 @kernel
-def _add_rows(
-    codes: Ints,
-    sizes: Ints,
-    terms: Ints,
-    starts: Ints,
-    columns: Ints,
-    values: Floats,
-    table: Floats,
-) -> None:
+def _add_rows(lines: Ints, columns: Ints, values: Floats, table: Floats) -> None:
     """Add row i of (rows, m) ``values`` to its lines, from column ``columns[i]`` on."""
-    lines = np.empty((_AT_ONCE, codes.shape[1]), np.uint32)
-    for first in range(0, len(terms), _AT_ONCE):
-        n_here = min(_AT_ONCE, len(terms) - first)
-        for k in range(n_here):
-            find_lines(codes, sizes, terms[first + k], starts[first + k], lines[k])
+    for first in range(0, len(lines), _AT_ONCE):
         for m in range(values.shape[1]):
             for i in range(len(values)):
                 column, value = np.uintp(columns[i] + m), values[i, m]
                 for k in range(_AT_ONCE):
-                    if k < n_here:
-                        table[lines[k, i], column] += value
+                    if first + k < len(lines):
+                        table[lines[np.uintp(first + k), i], column] += value
 
 
 @kernel
-def _read_rows(
-    codes: Ints,
-    sizes: Ints,
-    terms: Ints,
-    starts: Ints,
-    columns: Ints,
-    table: Floats32,
-) -> Floats32:
-    """Return, as (terms, m, rows), column ``columns[m, i]`` of row i's lines."""
-    lines = np.empty(codes.shape[1], np.uint32)
-    out = np.empty((len(terms), len(columns), len(lines)), np.float32)
-    for t in range(len(terms)):
-        find_lines(codes, sizes, terms[t], starts[t], lines)
+def _read_rows(lines: Ints, columns: Ints, table: Floats32, out: Floats32) -> None:
+    """Write `TermLayout.read`."""
+    for t in range(len(lines)):
         for m in range(len(columns)):
-            for i in range(len(lines)):
-                out[t, m, i] = table[lines[i], columns[m, i]]
-    return out
+            for i in range(lines.shape[1]):
+                out[t, m, i] = table[lines[t, i], columns[m, i]]
 
 
 @kernel
 def _add_agreement(
-    codes: Ints,
-    sizes: Ints,
-    terms: Ints,
-    n_cells: Ints,
+    lines: Ints,
+    starts: Ints,
+    lengths: Ints,
     values: Floats32,
     table: Floats32,
     out: Floats,
@@ -190,33 +201,23 @@ def _add_agreement(
 
     ``values`` is (m, rows, 4): a residual r, its square, its variance h, and padding.
     The statistic sums ((Σr)² - Σr²) / (Σh + 1), so that no row agrees with itself.
-    ``table`` is (lines, 4) zeros, with equal room for each of `_AT_ONCE` terms.
-    ``out`` is (terms, 2) zeros, for the statistic and half its variance.
+    ``table`` is (lines, 4) zeros, which no `_AT_ONCE` terms in a row share. ``out`` is
+    (terms, 2) zeros, for the statistic and half its variance.
     """
-    lines, room = (
-        np.empty((_AT_ONCE, codes.shape[1]), np.uint32),
-        len(table) // _AT_ONCE,
-    )
-    for first in range(0, len(terms), _AT_ONCE):
-        n_here = min(_AT_ONCE, len(terms) - first)
-        for k in range(n_here):
-            find_lines(codes, sizes, terms[first + k], k * room, lines[k])
+    n_terms, n_rows = lines.shape
+    for first in range(0, n_terms, _AT_ONCE):
         for m in range(len(values)):
             own = values[m]
-            for i in range(len(own)):
+            for i in range(n_rows):
                 for k in range(_AT_ONCE):
-                    if k < n_here:
-                        add_four(table, lines[k, i], own, i)
-            for k in range(n_here):
-                t, void, statistic, freedom = first + k, k * room, 0.0, 0.0
+                    if first + k < n_terms:
+                        add_four(table, lines[np.uintp(first + k), i], own, i)
+            for t in range(first, min(first + _AT_ONCE, n_terms)):
+                void, n_cells, statistic, freedom = starts[t], lengths[t] - 1, 0.0, 0.0
                 table[void, 0] = table[void, 1] = table[void, 2] = 0
                 # Visit the cells or the rows, whichever are fewer, and clear each.
-                for i in range(min(n_cells[t], len(own))):
-                    line = (
-                        lines[k, i]
-                        if len(own) < n_cells[t]
-                        else np.uint32(void + 1 + i)
-                    )
+                for i in range(min(n_cells, n_rows)):
+                    line = lines[t, i] if n_rows < n_cells else np.uint32(void + 1 + i)
                     total, variance = table[line, 0], table[line, 2]
                     scale = np.float32(1) / (variance + np.float32(1))
                     statistic += (total * total - table[line, 1]) * scale

@@ -16,7 +16,7 @@ from .._encoding._input import Input
 from .._models._kernels import sum_levels
 from .._models._text_terms import TextTerm
 from .._numerics._measures import smoothed
-from ._cell_tables import TermLayout, find_lines
+from ._cell_tables import TermLayout
 from ._codes import Resolution
 from ._counted import Counted, complete_views
 from ._training_rows import FittedRows, TrainingRows
@@ -140,7 +140,6 @@ class CountedSingles:
 
     def left_out(self, rows: TrainingRows, out: Floats32) -> None:
         pseudo_count = np.float32(self.pseudo_count)
-        sizes, terms, starts = self.layout.sizes, self.layout.terms, self.layout.starts
 
         def fill(part: slice) -> None:
             codes = np.ascontiguousarray(self.resolution.codes[:, part])
@@ -148,11 +147,18 @@ class CountedSingles:
             removed = rows.removed[part]
             class_counts = _without_rows(self.class_counts.take(classes), removed)
             factors = self._naive_by_row(codes, classes, removed, class_counts)
-            counts = classes, removed, self.counts, factors, pseudo_count
-            _left_out_lifts(codes, sizes, terms, starts, *counts, out, part.start)
+            for run in slices(len(self), 4 * _CHUNK // classes.size):
+                observed = self.layout.read(codes, self.counts, classes, run)
+                ratios = _left_out_lifts(
+                    _without_rows(observed, removed),
+                    self.layout.terms[run],
+                    factors,
+                    pseudo_count,
+                )
+                # numpy's logarithm is vectorized, and a kernel's is not.
+                np.log(ratios, out=out[run, :, part])
 
         thread_each(fill, slices(len(rows), max(2**12 // rows.n_classes, 256)), None)
-        np.log(out, out=out)  # numpy's is vectorized, and a kernel's is not
 
     def _naive_by_line(self, layout: TermLayout) -> Floats32:
         """Return what each line is expected to hold, up to a factor; classes first."""
@@ -216,57 +222,39 @@ def _without_rows(counts: Floats32, removed: Floats32) -> Floats32:
 
 @kernel
 def _left_out_lifts(
-    codes: Ints,
-    sizes: Ints,
-    terms: Ints,
-    starts: Ints,
-    classes: Ints,
-    removed: Floats32,
-    counts: Floats32,
-    factors: Floats32,
-    pseudo: np.float32,
-    out: Floats32,
-    first: int,
-) -> None:
-    """Write each other class's `lift` over the own class's, from row ``first`` on.
+    observed: Floats32, terms: Ints, factors: Floats32, pseudo: np.float32
+) -> Floats32:
+    """Return each other class's `lift` over the own class's, shaped as terms are.
 
-    ``classes`` is `TrainingRows.columns`, own class first, which loses ``removed`` of
-    its count. ``factors`` is (features + 1, classes, rows) in that order: a term's
-    naive counts are the last of them, times those of its two features if it is a pair.
-    Each step is a loop of its own over the rows, so that it vectorizes.
+    ``observed`` is (terms, classes, rows), with each row's own class first. ``factors``
+    is (features + 1, classes, rows) in that order: a term's naive counts are the last
+    of them, times those of its two features if it is a pair.
     """
-    n_classes, n_rows = classes.shape
-    lines, zero = np.empty(n_rows, np.uint32), np.float32(0)
-    # Each class's observed and naive counts, and then two rows for their totals.
-    work = np.empty((2 * n_classes + 2, n_rows), np.float32)
-    scale, own = work[-2], work[-1]
-    for t in range(len(terms)):
-        find_lines(codes, sizes, terms[t], starts[t], lines)
+    n_terms, n_classes, n_rows = observed.shape
+    out = np.empty((n_terms, n_classes - 1, n_rows), np.float32)
+    naive = np.empty((n_classes, n_rows), np.float32)
+    n_observed, n_naive = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
+    for t in range(n_terms):
+        paired = terms[t, 1] >= 0
+        a, b = np.uintp(terms[t, 0] * paired), np.uintp(terms[t, 1] * paired)
         for i in range(n_rows):
-            scale[i], own[i] = zero, 1e-30
+            n_observed[i], n_naive[i] = 0, 1e-30
         for m in range(n_classes):
-            observed, naive, prior = work[2 * m], work[2 * m + 1], factors[-1, m]
-            paired = terms[t, 1] >= 0
-            a, b = factors[terms[t, 0] * paired, m], factors[terms[t, 1], m]
             for i in range(n_rows):
-                observed[i] = counts[lines[i], classes[m, i]]
-            for i in range(n_rows if m == 0 else 0):
-                observed[i] = max(observed[i] - removed[i], zero)
-            for i in range(n_rows):
-                naive[i] = prior[i] * a[i] * b[i] if paired else prior[i]
-            for i in range(n_rows):
-                scale[i] += observed[i]
-                own[i] += naive[i]
-        for i in range(n_rows):
-            scale[i] /= own[i]  # takes naive counts to expected ones
-        for i in range(n_rows):  # one over the own class's lift
-            own[i] = smoothed(work[1, i] * scale[i], work[0, i], pseudo, pseudo)
+                count = factors[-1, m, i]
+                count = count * factors[a, m, i] * factors[b, m, i] if paired else count
+                naive[m, i] = count
+                n_observed[i] += observed[t, m, i]
+                n_naive[i] += count
         for m in range(1, n_classes):
-            observed, naive = work[2 * m], work[2 * m + 1]
-            ratios = out[t, m - 1, first:]
             for i in range(n_rows):
-                expected = naive[i] * scale[i]
-                ratios[i] = smoothed(observed[i], expected, pseudo, pseudo) * own[i]
+                scale = (
+                    n_observed[i] / n_naive[i]
+                )  # takes naive counts to expected ones
+                other = (observed[t, m, i] + pseudo) * (naive[0, i] * scale + pseudo)
+                own = (observed[t, 0, i] + pseudo) * (naive[m, i] * scale + pseudo)
+                out[t, m - 1, i] = other / own
+    return out
 
 
 @dataclass(frozen=True)
