@@ -4,15 +4,18 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_IS_WORKER = ContextVar("is_worker", default=False)
 
 
 def n_threads(n_jobs: int | None) -> int:
@@ -21,6 +24,8 @@ def n_threads(n_jobs: int | None) -> int:
     joblib's own ``effective_n_jobs`` answers for processes, which a daemon process
     may not start. It may start threads.
     """
+    if _IS_WORKER.get():
+        return 1
     if n_jobs is None:
         n_jobs = get_active_backend()[1] or 1
     return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
@@ -45,6 +50,26 @@ def thread_each(
     """Call ``function`` on every item for its effect."""
     for _ in thread_map(function, items, n_jobs):
         pass
+
+
+def side_by_side(tasks: Sequence[Callable[[], Result]], n_workers: int) -> list[Result]:
+    """Return the results of long tasks, each of which then keeps to one thread.
+
+    The workers are threads, unless ``joblib.parallel_config`` names another backend.
+    """
+    if n_workers == 1:
+        return [task() for task in tasks]
+    # With no memory maps: numba would compile apart for arrays that are read-only.
+    run = Parallel(n_workers, prefer="threads", batch_size=1, max_nbytes=None)
+    return list(run(delayed(_on_one_thread)(task) for task in tasks))
+
+
+def _on_one_thread(task: Callable[[], Result]) -> Result:
+    token = _IS_WORKER.set(True)
+    try:
+        return task()
+    finally:
+        _IS_WORKER.reset(token)
 
 
 def in_parts(

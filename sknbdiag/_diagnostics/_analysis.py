@@ -118,7 +118,9 @@ def analyse(
         known = counts.classes
         if not folds.are_dealt and (scored.given_spans or len(scored.spans) > 1):
             # Where the shares drift, a guess from all the rows would know the future.
-            known = np.vstack(contest.class_counts)
+            known = np.array(contest.class_counts)[
+                np.searchsorted(folds.numbers, folds.fold_of)
+            ]
         refusals = list(contest.refusals.values())
         verdict = give_verdict(
             parameters,

@@ -168,11 +168,21 @@ class Encoder:
         bin that training filled.
         """
         levels = np.arange(len(seen))
-        for j in np.unique(self.feature_of[~seen]):
-            bins = levels[self.offsets[j] :][: self.n_bins[j]]
-            if len(filled := bins[seen[bins]]):
-                bins[:] = np.clip(bins, filled[0], filled[-1])
-        return levels
+        if seen.all():
+            return levels
+        filled, feature_of = np.flatnonzero(seen & self.is_bin), self.feature_of
+        # By feature, its first and last filled bin; with none, bounds that move
+        # nothing.
+        first, last = (
+            np.zeros(len(self.features), int),
+            np.full(len(self.features), len(seen)),
+        )
+        opens = np.flatnonzero(np.diff(feature_of[filled], prepend=-1))
+        for ends, places in (first, opens), (last, np.roll(opens, -1) - 1):
+            ends[feature_of[filled[places]]] = filled[places]
+        return np.where(
+            self.is_bin, levels.clip(first[feature_of], last[feature_of]), levels
+        )
 
     def level_map(self, new: "Encoder") -> Ints:
         """Return each level's number in an encoder that follows from this one.

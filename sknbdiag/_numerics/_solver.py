@@ -9,6 +9,7 @@ weight would read the label off that.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import pairwise
 from operator import iadd
 from typing import NamedTuple
 
@@ -55,10 +56,6 @@ class Family(NamedTuple):
         """The precision is ``ridge`` on the diagonal, less this everywhere."""
         return self.ridge**2 / (self.ridge * self.size + 1)
 
-    def within(self, positions: Ints) -> slice:
-        """Return where the family lies in rising positions."""
-        return slice(*positions.searchsorted([self.span.start, self.span.stop]))
-
 
 @dataclass(frozen=True)
 class Prior:
@@ -81,21 +78,36 @@ class Prior:
 
     def times_precision(self, deviations: Floats) -> Floats:
         """Multiply a value of each weight by the precision matrix."""
-        product = _INTERCEPT_RIDGE * deviations
-        for family in self.families:
-            part = deviations[family.span]
-            product[family.span] = family.ridge * part - family.coupling * part.sum()
-        return product
+        family_of, ridges, couplings = self._by_weight
+        return (
+            ridges * deviations
+            - couplings * np.bincount(family_of, deviations)[family_of]
+        )
+
+    @cached_property
+    def _by_weight(self) -> tuple[Ints, Floats, Floats]:
+        """Each weight's family, with 0 for the intercepts; its ridge; its coupling."""
+        sizes = [self.n_intercepts, *(family.size for family in self.families)]
+        family_of = np.arange(len(sizes)).repeat(sizes)
+        values = [
+            (_INTERCEPT_RIDGE, 0),
+            *((f.ridge, f.coupling) for f in self.families),
+        ]
+        ridges, couplings = np.array(values).T
+        return family_of, ridges[family_of], couplings[family_of]
 
     def add_precision(self, hessian: Floats32, positions: Ints) -> None:
         """Add to a Hessian over rising positions, which begin with the intercepts."""
         diagonal = hessian.ravel()[:: len(positions) + 1]
         diagonal *= 1 + 1e-5  # more than rounding can take away
-        diagonal[: self.n_intercepts] += _INTERCEPT_RIDGE
-        for family in self.families:
-            part = family.within(positions)
+        diagonal += self._by_weight[1][positions]
+        for family, part in zip(self.families, self._parts(positions), strict=True):
             hessian[part, part] -= family.coupling
-            diagonal[part] += family.ridge
+
+    def _parts(self, positions: Ints) -> list[slice]:
+        """Return where each family lies in rising positions."""
+        starts = positions.searchsorted([family.span.start for family in self.families])
+        return [slice(*span) for span in pairwise([*starts.tolist(), len(positions)])]
 
     def freedom(self, hessian: Floats32, positions: Ints) -> Floats:
         """Return the effective number of each family's deviations.
@@ -104,12 +116,13 @@ class Prior:
         counts 1, less its posterior variance over its prior one.
         """
         factor, failed = lapack.spotrf(hessian.T, lower=True)
-        root = np.zeros_like(factor)  # root.T @ root is the posterior covariance
-        if not failed:
+        if failed:
+            root = np.zeros_like(factor)
+        else:  # root.T @ root is the posterior covariance
             root = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
         freedom = []
-        for family in self.families:
-            part = root[:, family.within(positions)]
+        for family, span in zip(self.families, self._parts(positions), strict=True):
+            part = root[span.start :, span]  # the rows above hold zeros
             of_mean = np.square(part.sum(axis=1)).sum() / family.size
             variance = np.einsum("ij,ij", part, part) - of_mean
             freedom.append(part.shape[1] - 1 - family.ridge * variance)

@@ -19,5 +19,6 @@ def draw_by_importance(
         step = max(np.minimum(importance, step).sum(dtype=float) / size, floor)
     chances = np.minimum(importance / step, 1)
     passed = np.floor(np.cumsum(chances, dtype=float) + 0.5)
-    drawn = np.flatnonzero(np.diff(passed, prepend=0) > 0)
+    passed[1:] -= passed[:-1]
+    drawn = np.flatnonzero(passed > 0)
     return drawn, chances[drawn]

@@ -183,11 +183,17 @@ class Folds:
         labelled = Target(target.classes, target.index[positions], weights)
         return Sample(table.take(positions), labelled, self.drawn[1])
 
+    @cached_property
+    def numbers(self) -> list[int]:
+        """Those of the splits that have lines."""
+        return [n for n, (positions, _) in enumerate(self._lines) if len(positions)]
+
+    def fold(self, number: int) -> "Fold":
+        """Return a new `Fold`, whose counts are freed with it."""
+        return Fold(self, number, *self._lines[number])
+
     def __iter__(self) -> Iterator["Fold"]:
-        """Yield the folds that have lines. One's counts are freed with it."""
-        for number, (positions, weights) in enumerate(self._lines):
-            if len(positions):
-                yield Fold(self, number, positions, weights)
+        return map(self.fold, self.numbers)
 
     def counts_for(self, split: Split) -> EncodedCounts:
         """Return the counts of a split's training rows."""

@@ -29,17 +29,21 @@ def most_terms(n_features: int, max_order: int) -> int:
     return _MOST_SPANNING_TERMS + n_singles + n_pairs + MOST_RESIDUAL_TERMS * max_order
 
 
+def row_bytes(n_features: int, n_classes: int, max_order: int) -> int:
+    """Return what each row that the weights are fitted on may cost."""
+    n_terms = most_terms(n_features, max_order) + min(n_classes, MOST_INTERCEPTS)
+    # A float32 for each term and other class, the codes, and the solver's vectors.
+    return 4 * (n_classes - 1) * n_terms + 40 * n_features + 160 * n_classes
+
+
 def most_rows(parameters: WeightedParameters, n_features: int, n_classes: int) -> int:
     """Return the size of the sample whose terms fit their share of the memory."""
-    n_terms = most_terms(n_features, parameters.max_order)
-    n_terms += min(n_classes, MOST_INTERCEPTS)
-    # A float32 for each term and other class, the codes, and the solver's vectors.
-    row_bytes = 4 * (n_classes - 1) * n_terms + 40 * n_features + 160 * n_classes
+    each = row_bytes(n_features, n_classes, parameters.max_order)
     fewest = max(FEWEST_ROWS, n_classes)
     # A fit on the fewest rows may always take 128 MiB.
-    if fewest * row_bytes > max(parameters.max_memory, 2**27):
+    if fewest * each > max(parameters.max_memory, 2**27):
         raise LimitError(
-            f"WeightedGNB needs {fewest * row_bytes / 2**20:,.0f} MiB for the "
+            f"WeightedGNB needs {fewest * each / 2**20:,.0f} MiB for the "
             f"{n_classes} classes of "
             + advice(
                 "y, which is past max_memory. Merge rare classes, lower max_order, "
@@ -47,5 +51,5 @@ def most_rows(parameters: WeightedParameters, n_features: int, n_classes: int) -
             )
         )
     # The rest of the memory is for the pairs' tables, and for pruning.
-    most = max(int(0.6 * parameters.max_memory / row_bytes), fewest)
+    most = max(int(0.6 * parameters.max_memory / each), fewest)
     return min(most, parameters.subsample or most)
