@@ -263,6 +263,13 @@ def test_attributes_that_keel_does_not_list_are_left_out(run, tmp_path):
     assert "Left out 'id'" in err
 
 
+def test_a_class_named_among_dates_gets_the_message_on_dates(run, tmp_path):
+    (tmp_path / "d.csv").write_text("x,day\n" + "1,2024-01-01\n2,2024-02-01\n" * 20)
+    status, _, err = run("d.csv --target day --positive 2024-02-01")
+    assert status == 1
+    assert "holds dates, not classes" in err
+
+
 @pytest.mark.parametrize(
     ("labels", "flag", "scored"),
     [("ab", "", "b"), ("ab", "--positive a", "a"), ("37", "--positive 3", 3)],

@@ -1,13 +1,17 @@
 """Our threads, and the limit on BLAS's."""
 
+import gc
 import multiprocessing
 import subprocess
 import sys
+from functools import partial
 
 import joblib
 import pytest
+from numba import TypingError
 
-from sknbdiag._base._parallel import n_threads
+from sknbdiag._base._parallel import n_threads, side_by_side
+from sknbdiag._numerics._softmax import softmax
 
 
 def run_python(code):
@@ -65,3 +69,21 @@ def test_a_daemon_process_still_gets_its_threads(monkeypatch):
 def test_n_jobs_follows_joblib(n_jobs, configured):
     with joblib.parallel_config(backend="threading", n_jobs=configured):
         assert n_threads(n_jobs) == joblib.effective_n_jobs(n_jobs)
+
+
+def test_tasks_side_by_side_start_no_threads_of_their_own():
+    tasks = [partial(n_threads, 4)] * 3
+    assert side_by_side(tasks, 2) == [1, 1, 1]
+    assert side_by_side(tasks, 1) == [4, 4, 4]
+
+
+@pytest.mark.parametrize("collects", [False, True])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collects, monkeypatch):
+    """A kernel that cannot compile must restore it too."""
+    during = []
+    monkeypatch.setattr(gc, "isenabled", lambda: collects and not during)
+    monkeypatch.setattr(gc, "disable", lambda: during.append("off"))
+    monkeypatch.setattr(gc, "enable", lambda: during.append("on"))
+    with pytest.raises(TypingError):
+        softmax("no scores")
+    assert during == ["off", "on"] * collects

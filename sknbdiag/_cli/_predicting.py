@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import textwrap
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._encoding._column import is_missing
 from .._models._classifier import cost_matrix, encoder_of, positive_of, text_terms
 from .._models._costs import decide
 from .._models._drift import drift_in_words
+from .._models._terms import LEAST_REASON
 from ..export._json import read_model
 from ..io._columns import find_column
 from ..io._messages import listing, quote
@@ -122,8 +124,8 @@ def label_named(source: str, given: str | None, classes: list[Any]) -> Any:
         return given
     for label in classes:
         spellings = [str(label).casefold()]
-        if not isinstance(label, str):
-            spellings += [f"{label:g}", f"{label:.1f}"] * (label == round(label))
+        if isinstance(label, Real) and float(label).is_integer():
+            spellings += [f"{label:g}", f"{label:.1f}"]
         if given.casefold() in spellings:
             return label
     raise ValueError(
@@ -184,7 +186,7 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
         words = [
             f"{wording(row, j)} ({parts[row, j]:+.2f})"
             for j in leading.tolist()
-            if parts[row, j] >= 0.005
+            if parts[row, j] >= LEAST_REASON
         ]
         found.append(words + [""] * (_REASONS - len(words)))
     return found

@@ -6,6 +6,7 @@ becomes a feature. Last, the categories that should have no level are taken out.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,17 +45,21 @@ from ._value_counts import (
 
 #: The bins of ``n_bins="auto"``; and for a model that places and merges its own.
 _DECILES, _FINE_BINS = 10, 256
+#: With so few classes, counting a value by class costs hardly more than counting it.
+_FEW_CLASSES = 4
 
 
 class Columns(NamedTuple):
     """The ``bins`` of some columns, and by position the ``counts`` of the others.
 
-    ``numerals`` is those of the first whose numbers came as text.
+    ``numerals`` is those of the first whose numbers came as text. ``by_class`` is the
+    counts of every value of the table, where they came at no further cost.
     """
 
     bins: FlatBins
     counts: dict[int, ValueCounts]
     numerals: Sequence[int] = ()
+    by_class: NumberCounts | None = None
 
     @classmethod
     def join(cls, parts: Sequence["Columns"]) -> "Columns":
@@ -149,12 +154,26 @@ class EncoderBuilder:
         A few columns are counted and cut at a time, so that the distinct values of
         them all are never held at once.
         """
-        target = target if self.needs_classes else target.without_classes()
         n_rows, matrix = table.shape[0], table.matrix
-        parts, left = [], np.ones(table.shape[1], bool)
-        for counts in self._count_unsorted(table, target, to_cut):
-            parts.append(_cut(counts, to_cut, binning))
-            left[counts.columns] = False
+        parts, left, by_class = [], np.ones(table.shape[1], bool), None
+        rows = target if self.needs_classes else target.without_classes()
+        if not table.columns and (table.is_sparse or table.is_large):
+            # Unweighted rows add up alike in any order, so these may spare a later
+            # pass.
+            is_free = target.weights is None and len(target.classes) <= _FEW_CLASSES
+            small = count_small_integers(
+                table, target if is_free else rows, self.n_jobs
+            )
+            if (
+                is_free
+                and len(small.columns) == len(left)
+                and not small.has_missing.any()
+            ):
+                by_class = small
+            small = small if self.needs_classes else small.without_classes()
+            for counts in chain([small], self._near_quantiles(table, target, to_cut)):
+                parts.append(_cut(counts, to_cut, binning))
+                left[counts.columns] = False
 
         rest = np.flatnonzero(left)
         sizes = np.full(len(rest), n_rows)
@@ -164,27 +183,25 @@ class EncoderBuilder:
 
         def count(columns: Ints) -> Columns:
             if table.is_sparse:
-                return _cut(count_sparse(matrix, columns, target), to_cut, binning)
+                return _cut(count_sparse(matrix, columns, rows), to_cut, binning)
             if matrix is not None and n_rows <= EXACT_ROWS:
-                return _cut(count_dense(matrix, columns, target), to_cut, binning)
+                return _cut(count_dense(matrix, columns, rows), to_cut, binning)
             each = {}  # each has a type of its own, or is long enough to be sketched
             for j in columns.tolist():
                 with naming(table.names[j]):
                     is_categorical = self.choices.categorical[j]
-                    each[j] = count_column(table.column(j), target, is_categorical)
+                    each[j] = count_column(table.column(j), rows, is_categorical)
             return _cut_each(each, to_cut, binning)
 
         # A short frame's time goes to Python calls, which threads would only slow.
         n_jobs = 1 if table.columns and n_rows <= 2**13 else self.n_jobs
-        return Columns.join([*parts, *thread_map(count, _runs(rest, sizes), n_jobs)])
+        parts += thread_map(count, _runs(rest, sizes), n_jobs)
+        return Columns.join(parts)._replace(by_class=by_class)
 
-    def _count_unsorted(
+    def _near_quantiles(
         self, table: Input, target: Target, to_cut: Bools
     ) -> Iterator[NumberCounts]:
-        """Yield the counts of a matrix's columns that can be spared a sort."""
-        if table.columns or not (table.is_sparse or table.is_large):
-            return
-        yield count_small_integers(table, target, self.n_jobs)
+        """Yield the counts of a matrix's long columns that can be spared a sort."""
         if table.is_sparse or target.weights is not None:
             return
         binning = self.binning

@@ -17,7 +17,7 @@ from ._features import Bins, Categories, is_blank, restore_feature
 from ._flat_bins import Features
 from ._input import FEW_ROWS, Input, default_names, dense_rows, read_cells, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
-from ._number_counts import starts_of
+from ._number_counts import NumberCounts, starts_of
 from ._numerals import read_as_numbers
 from ._spellings import naming, number_in
 from ._value_counts import ORDERED_KINDS
@@ -212,6 +212,18 @@ class Encoder:
             features = bins.positions.repeat(bins.sizes).astype(np.int32)
             levels[self.is_bin] = encode_entries(features, inside, *new._lookup)
         return levels
+
+    def singles_of(self, counts: NumberCounts) -> Floats:
+        """Return the (classes, levels) weights, given those of all the values."""
+        features = counts.columns.repeat(np.diff(counts.starts)).astype(np.int32)
+        levels = encode_entries(features, counts.values.astype(float), *self._lookup)
+        for j in self._unlisted:
+            own = slice(*counts.starts[j : j + 2])
+            levels[own] = self._encode_column(j, counts.values[own])
+        size = self.offsets[-1] + 1  # no evidence is counted first, and dropped
+        return np.array(
+            [np.bincount(levels + 1, n, size)[1:] for n in counts.weights.T]
+        )
 
     def bind(self, table: Input) -> Callable[[slice], Block]:
         """Check the table's column types, and return a function from rows to levels."""

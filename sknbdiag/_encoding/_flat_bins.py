@@ -205,10 +205,14 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> FlatBins:
     firsts, floors = _place_cuts(counts, most_bins, binning)
     # Bins of equal width would no longer be so.
     are_short = binning.is_auto and binning.strategy is not uniform_cuts
-    if are_short:
-        floors = short_cuts(floors, values[firsts - 1], values[firsts], kind)
     borders = firsts.searchsorted(starts)
     first, last = borders[:-1], borders[1:] - 1  # by column, its outer bins
+    if are_short:
+        inner = np.delete(np.arange(len(firsts)), first)
+        above = firsts[inner]
+        floors[inner] = short_cuts(
+            floors[inner], values[above - 1], values[above], kind
+        )
 
     # A bin stops where the next begins. The very last wraps round to the last value.
     ends = np.roll(floors, -1)
@@ -315,7 +319,12 @@ def _place_cuts(
     opens[starts[:-1]] = True
     left = np.flatnonzero(~has_bin_each)
     if len(left) and strategy is quantile_cuts:  # its kernel takes all columns at once
-        mark_quantiles(starts, weights.ravel(), most_bins, binning.least_tail, opens)
+        # Columns of measurements mostly have each value once, and so the same marks.
+        are_alike = np.ptp(np.diff(starts)) == np.ptp(most_bins) == np.ptp(weights) == 0
+        marked = starts[:2] if are_alike else starts
+        mark_quantiles(marked, weights.ravel(), most_bins, binning.least_tail, opens)
+        if are_alike:
+            opens = np.tile(opens[: starts[1]], len(most_bins))
         left = left[:0]
     firsts = np.flatnonzero(opens)
     parts = [(firsts, cuts_before(values, firsts))]

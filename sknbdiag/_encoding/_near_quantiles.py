@@ -42,7 +42,8 @@ def near_quantiles(
     if not len(columns := np.flatnonzero(is_fit)):
         return None
     ranges = columns, low[columns], scale[columns]
-    blocks = slices(len(matrix), BLOCK_CELLS // matrix.shape[1])
+    # Small blocks, since one is read again for each of its columns.
+    blocks = slices(len(matrix), BLOCK_CELLS // 4 // matrix.shape[1])
     counts = np.zeros((len(columns), _BUCKETS + 1), np.int32)
     buckets = np.empty((len(matrix), len(columns)), np.uint16)
     for rows in blocks:

@@ -47,6 +47,9 @@ class NumberCounts(NamedTuple):
             self.has_missing[chosen],
         )
 
+    def without_classes(self) -> "NumberCounts":
+        return self._replace(weights=self.weights @ np.ones((self.weights.shape[1], 1)))
+
     def as_floats(self) -> "NumberCounts":
         """Convert the values, and merge the huge integers that become equal."""
         values = self.values.astype(float, copy=False)
@@ -233,16 +236,19 @@ def count_small_integers(
         counts = np.zeros((0, *shape[1:]))
     else:
         counts = reduce(iadd, thread_map(count_block, table.blocks(), n_jobs))
-    occurs = np.asarray(counts.any(axis=2))
+    occurs = reduce(np.logical_or, (counts > 0).transpose(2, 0, 1))
     small = np.flatnonzero(~occurs[:, width + 1])
-    which, values = np.nonzero(occurs[small, :width])
+    occurs = occurs.take(small, axis=0)
+    which, values = np.divmod(np.flatnonzero(occurs[:, :width]), width)
     return NumberCounts(
         table.matrix_kind,
         small,
         starts_of(np.bincount(which, minlength=len(small))),
         values.astype(matrix.dtype),
-        counts[small[which], values],
-        occurs[small, width],
+        np.column_stack(
+            [own[small[which], values] for own in counts.transpose(2, 0, 1)]
+        ),
+        occurs[:, width],
     )
 
 

@@ -20,6 +20,7 @@ from .._encoding._binning import Strategy
 from .._encoding._builder import Columns, EncoderBuilder
 from .._encoding._encoder import Encoder
 from .._encoding._input import Input
+from .._encoding._number_counts import NumberCounts
 from .._encoding._target import Target, unlabelled
 from .._encoding._value_counts import count_column
 from .._encoding._vocabulary import Vocabulary, as_texts
@@ -211,6 +212,8 @@ class InMemory(TrainingSet):
     target_name: str | None = field(default=None, kw_only=True)
     #: Whether the columns' names came apart from the table, as ``feature_names``.
     names_were_passed: bool = field(default=False, kw_only=True)
+    #: `Columns.by_class`.
+    by_class: NumberCounts | None = field(default=None, kw_only=True)
 
     @classmethod
     def read(
@@ -247,7 +250,14 @@ class InMemory(TrainingSet):
             columns, table.zones(), target.n_rows, target.total_weight, texts, copied
         )
         return cls(
-            encoder, target.classes, n_rows, table, target, builder, groups=groups
+            encoder,
+            target.classes,
+            n_rows,
+            table,
+            target,
+            builder,
+            groups=groups,
+            by_class=columns.by_class,
         )
 
     @property
@@ -265,7 +275,11 @@ class InMemory(TrainingSet):
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         batch, offsets = self.batch(), self.encoder.offsets
-        counts = count_singles(batch, offsets)
+        if self.by_class is None:
+            counts = count_singles(batch, offsets)
+        else:
+            singles = self.encoder.singles_of(self.by_class)
+            counts = Counts(offsets, self.target.class_weights(), singles)
         if budget is not None:
             tabled = choose_levels(counts.singles, offsets, budget)
             counts = count_pairs(batch, counts, Layout(offsets, tabled))

@@ -16,14 +16,15 @@ def sum_rows(indptr: Ints, index: Ints, table: Floats) -> Floats:
     width = table.shape[1]
     out = np.empty((len(indptr) - 1, width))
     for r in range(len(indptr) - 1):
-        # Two columns a pass share the index and overlap their additions.
-        for c in range(0, width, 2):
-            other = min(c + 1, width - 1)
-            first = second = 0.0
-            for e in range(np.uintp(indptr[r]), np.uintp(indptr[r + 1])):
-                first += table[index[e], c]
-                second += table[index[e], other]
-            out[r, c], out[r, other] = first, second
+        # Three columns a pass share the index and overlap their additions.
+        for c in range(0, width, 3):
+            d, e = np.uintp(min(c + 1, width - 1)), np.uintp(min(c + 2, width - 1))
+            first = second = third = 0.0
+            for entry in range(np.uintp(indptr[r]), np.uintp(indptr[r + 1])):
+                first += table[index[entry], np.uintp(c)]
+                second += table[index[entry], d]
+                third += table[index[entry], e]
+            out[r, c], out[r, d], out[r, e] = first, second, third
     return out
 
 

@@ -20,6 +20,9 @@ from ._text_terms import TextTerm
 #: What stands between the names of a term's features, in the tables that users read.
 SEPARATOR = ", "
 
+#: A feature that moves the log-odds by less would be shown as +0.00, and is no reason.
+LEAST_REASON = 0.005
+
 
 class RowTerms(NamedTuple):
     """Terms of one ``kind``, as the (rows, terms) int32 ``lines`` of a ``table``.

@@ -16,13 +16,11 @@ from .._encoding._encoder import Encoder
 from .._encoding._features import Bins, describe
 from .._models._additive import AdditiveModel, Term
 from .._models._costs import savings
-from .._models._terms import joined_names
+from .._models._terms import LEAST_REASON, joined_names
 from ._dialects import BREAK, Dialect, case, chained, comment, indented, listed, quoted
 from ._reading import read_feature
 from ._thresholds import ROUNDING
 
-#: A feature that moves the log-odds by less would be shown as +0.00, and is no reason.
-_LEAST_REASON = 0.005
 #: PostgreSQL compiles a query that has many comparisons, which takes far longer than
 #: running it. So a feature with more edges than this is searched there by one call.
 _MOST_EDGES = 16
@@ -334,7 +332,7 @@ class Statement:
             if dialect.name == "postgres":
                 amount = f"ROUND(CAST({size} AS NUMERIC), 2)"
             worded = f"{words} || ' (+' || {amount} || ')'"
-            reasons.append(case([(f"{size} >= {_LEAST_REASON}", worded)], "NULL"))
+            reasons.append(case([(f"{size} >= {LEAST_REASON}", worded)], "NULL"))
         return reasons + ["CAST(NULL AS TEXT)"] * (n_reasons - len(reasons))
 
     def _part(self, column: int, c: int, against: int) -> str:

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 import sknbdiag
 from sknbdiag import TAN, AsymmetricGNB, DependencyDiagnostics, NaiveBayes, WeightedGNB
 from sknbdiag._counts._sampling import Sample
+from sknbdiag._diagnostics import _contest
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
 from sknbdiag._models._statistics import PairStatistics
@@ -277,3 +278,23 @@ def test_no_call_leaves_pair_statistics_behind():
     model.factorization(X)
     gc.collect()
     assert not [found for found in gc.get_objects() if type(found) is PairStatistics]
+
+
+@pytest.mark.parametrize("cv", [None, KFold(3)])
+def test_folds_side_by_side_give_the_same_findings(cv, monkeypatch):
+    monkeypatch.setattr(_contest, "_LEAST_SHARED_WORK", 0)
+    n_workers = []
+
+    def spy(tasks, n, inner=_contest.side_by_side):
+        n_workers.append(n)
+        return inner(tasks, n)
+
+    monkeypatch.setattr(_contest, "side_by_side", spy)
+    X, y = dependent_table(0, 2000)
+    one, two = (DependencyDiagnostics(cv=cv, n_jobs=n).fit(X, y) for n in (1, 2))
+    assert one.verdict_.log_losses == two.verdict_.log_losses
+    assert_array_equal(one.causes_["score"], two.causes_["score"])
+    assert_array_equal(one.pairs_["gain"], two.pairs_["gain"])
+    # Two folds of WeightedGNB would not fit in this.
+    DependencyDiagnostics(cv=cv, n_jobs=2, max_memory=2**23).fit(X, y)
+    assert n_workers == [1, 2, 1]

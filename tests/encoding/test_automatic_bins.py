@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import BernoulliNB
 
 import sknbdiag.dask
 from sknbdiag import TAN, Discretizer, NaiveBayes, WeightedGNB
@@ -217,3 +218,42 @@ def test_california_in_file_order(load):
         )
     )
     assert stream > whole - 0.02
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        (np.linspace(0.1, 1, 8), [892, 8]),
+        (np.linspace(0.1, 1, 36), [864, 12, 12, 12]),
+        (np.linspace(-1, 1, 6), [3, 894, 3]),
+        (np.repeat([0.5, 1.5], 4), [892, 4, 4]),  # values that recur are levels
+        (np.array([1, 2, 7]), [897, 1, 1, 1]),  # and so are counts
+        (np.linspace(0.1, 1, 99), [801, *[11] * 9]),
+    ],
+)
+def test_a_few_measurements_among_zeros_get_ten_rows_a_bin(others, expected):
+    assert sizes(np.append(np.zeros(900 - len(others)), others)) == expected
+
+
+def test_a_rare_words_tf_idf_counts_by_its_presence():
+    rng = np.random.default_rng(0)
+    y = np.arange(1200) % 2
+    chances = np.where(np.arange(400) % 2 == y[:, None], 0.02, 0.002)
+    X = sparse.csr_array(
+        (rng.random(chances.shape) < chances) * rng.random(chances.shape)
+    )
+    scores = [
+        NaiveBayes(n_bins=n_bins).fit(X[:600], y[:600]).score(X[600:], y[600:])
+        for n_bins in ("auto", 10)
+    ]
+    flags = BernoulliNB().fit(X[:600], y[:600]).score(X[600:], y[600:])
+    assert scores[0] == pytest.approx(flags, abs=0.02)
+    assert scores[0] > scores[1]
+
+
+def test_a_first_batchs_few_measurements_do_not_fix_the_bins():
+    rng = np.random.default_rng(0)
+    x = rng.random(20_000) * (rng.random(20_000) < 0.05)
+    X, y = x[:, None], x > 0.5
+    model = NaiveBayes().partial_fit(X[:100], y[:100], classes=[False, True])
+    assert model.partial_fit(X[100:], y[100:]).score(X[x > 0], y[x > 0]) > 0.9

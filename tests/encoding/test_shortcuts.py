@@ -25,6 +25,12 @@ from sknbdiag._encoding._value_counts import (
 )
 
 
+@pytest.fixture
+def all_are_large(monkeypatch):
+    """Send even a small matrix through the kernels for large ones."""
+    monkeypatch.setattr("sknbdiag._encoding._input._LARGE_CELLS", 0)
+
+
 def slow_quantile_positions(weight, n_bins):
     borders, rest = {0, len(weight)}, weight.sum()
     for taken, at in enumerate(np.argsort(-weight, kind="stable")[: n_bins - 1]):
@@ -84,7 +90,9 @@ def awkward_matrix(n_rows):
 @pytest.mark.parametrize(
     ("kind", "n_rows"), [(Discretizer, 8), (Discretizer, 12_000), (WeightedGNB, 600)]
 )
-def test_a_matrix_gets_the_bins_of_its_columns(kind, n_rows, is_weighted, layout):
+def test_a_matrix_gets_the_bins_of_its_columns(
+    kind, n_rows, is_weighted, layout, all_are_large
+):
     X, y = awkward_matrix(n_rows), np.arange(n_rows) % 2
     weights = (np.arange(n_rows) + 1) % 4 if is_weighted else None
     at_once = kind().fit(layout(X), y, sample_weight=weights)._encoder
@@ -142,9 +150,31 @@ def test_fractions_are_binned_as_their_floats():
     assert_array_equal(exact.bin_edges_[0], floats.bin_edges_[0])
 
 
-@pytest.mark.parametrize("n_bins", [5, 100])
-def test_codes_equal_a_search_of_the_edges(n_bins):
-    X = np.nan_to_num(awkward_matrix(700), posinf=9)
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("dtype", "parameters"),
+    [
+        (bool, {}),
+        ("f4", {"n_bins": 3}),
+        (int, {"binning": "mdl"}),
+        (int, {"categorical_features": "all", "min_frequency": 9}),
+    ],
+)
+def test_small_integers_are_counted_once_as_in_two_passes(
+    dtype, parameters, layout, all_are_large
+):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=200)
+    X = rng.poisson(1 + y[:, None], (200, 5)).astype(dtype)
+    once = NaiveBayes(**parameters).fit(layout(X), y)
+    twice = NaiveBayes(**parameters).fit(dict(enumerate(X.T)), y)
+    assert_array_equal(once.predict_proba(X), twice.predict_proba(X))
+
+
+@pytest.mark.parametrize("n_rows", [700, 6000], ids=["small", "large"])
+@pytest.mark.parametrize("n_bins", [5, 8, "auto", 100])
+def test_codes_equal_a_search_of_the_edges(n_bins, n_rows):
+    X = np.nan_to_num(awkward_matrix(n_rows), posinf=9)
     discretizer = Discretizer(n_bins=n_bins).fit(X[:400])
     edges = discretizer.bin_edges_
     expected = np.column_stack(list(map(np.searchsorted, edges, X.T)))
