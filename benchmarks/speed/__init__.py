@@ -5,9 +5,11 @@ import json
 import sys
 
 from .._pages import RESULTS
-from . import _cluster, _databases, _everyday, _page, _peers, _scale, _startup
+from . import _cluster, _databases, _everyday, _page, _peers, _scale, _startup, _verdict
 
 PARTS = {
+    "verdict": _verdict.measure,
+    "classes": _verdict.measure_classes,
     "everyday": _everyday.measure,
     "threads": _everyday.measure_threads,
     "peers": _peers.measure,

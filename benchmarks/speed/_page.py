@@ -1,15 +1,18 @@
 """The performance page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import pairwise
+from statistics import geometric_mean
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from .._pages import DOCS, environment, markdown_table
+from ..accuracy._sets import TUNING
 from ._databases import N_FEATURES, N_ROWS, N_TRAINING
 from ._peers import MODELS
 from ._scale import LONG_MODELS
+from ._verdict import CLASS_SHAPE, CLASSES, MOST_ROWS
 
 _INTRO = """\
 # Performance
@@ -33,7 +36,12 @@ _LIMITS = """\
   16 million cells, is copied into one matrix.
 - The verdict builds every candidate's tables once for each fold, and fits
   `WeightedGNB` as often, so the diagnostics cost many times as much as AODE. Pass fewer
-  `candidates` to save time.
+  `candidates` to save time. A table of under 2,000 rows is dealt into folds up to five
+  times, so there the verdict may be slower than boosting.
+- `NaiveBayes` learns bins for each column, which means a sort, and looks up every
+value.
+  scikit-learn's `GaussianNB` and `MultinomialNB` only add, so on very wide tables of
+  floats they stay several times as fast.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair
   counting and those models are several times faster when most values are their
   column's commonest, as on connect-4, than on the evenly filled bins of the long table.
@@ -54,6 +62,65 @@ def _mib(size: float) -> str:
 
 def _speed(ratio: float) -> str:
     return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2g}×"
+
+
+def _verdict(lines: list[dict[str, Any]]) -> str:
+    ratios = [("boosting", "one"), ("one", "threads"), ("one", "processes")]
+
+    def means(names: Collection[str]) -> list[str]:
+        chosen = [line for line in lines if line["name"] in names]
+        means = (geometric_mean(c[a] / c[b] for c in chosen) for a, b in ratios)
+        return ["", "", "", *(f"**{mean:.2f}×**" for mean in means)]
+
+    rows = [
+        [
+            line["name"],
+            "{rows:,} × {columns}, {classes}".format_map(line),
+            _time(line["one"]),
+            _time(line["boosting"]),
+            *(_speed(line[a] / line[b]) for a, b in ratios),
+        ]
+        for line in lines
+    ]
+    names = {line["name"] for line in lines}
+    rows += [["All", *means(names)], ["Not tuned on", *means(names - set(TUNING))]]
+    header = [
+        "Set",
+        "Size, classes",
+        "Verdict",
+        "Boosting",
+        "Speed",
+        "2 threads",
+        "2 processes",
+    ]
+    return f"""\
+## The verdict
+
+`DependencyDiagnostics()` beside `cross_val_score` of a default
+`HistGradientBoostingClassifier`, on up to {MOST_ROWS:,} rows of each modern set. Each
+is timed once, on one thread. Speed is boosting's time over ours, and the means are
+geometric. "Not tuned on" is as on the accuracy page, but every set was profiled for
+speed.
+
+The last two columns are the gain from `n_jobs=2`, which works on folds side by side.
+Threads gain little, since much of a fold's time is in Python. Processes gain more,
+under `joblib.parallel_config("loky")`, but take some seconds to start, which is left
+out here.
+
+{markdown_table(header, rows)}
+"""
+
+
+def _classes(cases: list[dict[str, Any]]) -> str:
+    rows = [
+        [str(n_classes), _time(case["seconds"]), _mib(case["memory"])]
+        for n_classes, case in zip(CLASSES, cases, strict=True)
+    ]
+    return f"""\
+With many classes, on {CLASS_SHAPE[0]:,} rows of {CLASS_SHAPE[1]} floats:
+
+{markdown_table(["Classes", "Verdict", "Peak memory"], rows)}
+"""
 
 
 def _everyday(cases: list[list[Any]]) -> str:
@@ -144,18 +211,20 @@ One row's `predict_proba` on connect-4 takes CategoricalNB {their_row};
 def _startup(results: dict[str, list[float]]) -> str:
     theirs, ours = results["import"]
     rows = [
-        [name, *map(_time, times)]
+        [name, *map(_time, times), ""][:4]
         for name, times in results.items()
         if name != "import"
     ]
+    header = ["Estimator", "After installing", "In later processes", "Loaded"]
     return f"""\
 ## Starting up
 
 `import sknbdiag` adds {_time(ours)} to scikit-learn's {_time(theirs)}.
-numba compiles each loop on first use and caches it on disk. A process's first fit and
-prediction, on a small table:
+numba compiles each loop on first use and caches it on disk. The table has a process's
+first fit and prediction, on scikit-learn's wine data. "Loaded" is unpickling and
+predicting, also just after installing.
 
-{markdown_table(["Estimator", "After installing", "In later processes"], rows)}
+{markdown_table(header, rows)}
 """
 
 
@@ -279,6 +348,8 @@ is one run with the database's default settings, planning and fetching included.
 
 
 SECTIONS: dict[str, Callable[[Any], str]] = {
+    "verdict": _verdict,
+    "classes": _classes,
     "everyday": _everyday,
     "threads": _threads,
     "peers": _peers,

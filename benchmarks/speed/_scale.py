@@ -69,11 +69,16 @@ def status(field: str) -> int:
     return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
 
 
+def _use(model: Any, X: Any, y: Ints) -> None:
+    if hasattr(model.fit(X, y), "predict_proba"):
+        model.predict_proba(X)
+
+
 def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
     warnings.simplefilter("ignore", UserWarning)
     X, y = make(*arguments)
     few = X[:20, :5] if sparse.issparse(X) else X[:20]
-    model.fit(few, np.arange(20) % 2).predict_proba(few)  # loads the kernels
+    _use(model, few, np.arange(20) % 2)  # loads the kernels
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + _CAP,) * 2)
     before, refusal = status("VmRSS"), None
@@ -81,7 +86,7 @@ def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, An
     while len(times) < 5 and sum(times) < 3:
         model, start = clone(model), time.perf_counter()
         try:
-            model.fit(X, y).predict_proba(X)
+            _use(model, X, y)
         except ValueError as error:
             refusal = str(error)
         times.append(time.perf_counter() - start)
@@ -97,7 +102,7 @@ def _case(model: Any, make: Callable[..., Any], *arguments: Any) -> dict[str, An
     }
 
 
-def _isolated(*arguments: Any) -> dict[str, Any]:
+def isolated(*arguments: Any) -> dict[str, Any]:
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         return executor.submit(_case, *arguments).result()
 
@@ -107,25 +112,21 @@ def _model(name: str, **parameters: Any) -> Any:
 
 
 def measure_rows() -> list[dict[str, Any]]:
-    return [
-        _isolated(_model(name), long_table, n) for name in LONG_MODELS for n in ROWS
-    ]
+    return [isolated(_model(name), long_table, n) for name in LONG_MODELS for n in ROWS]
 
 
 def measure_wide() -> dict[str, list[dict[str, Any]]]:
     paired = ("SymmetricGNB", "AsymmetricGNB", "AODE")
     return {
         "words": [
-            _isolated(model, word_table, per_row)
+            isolated(model, word_table, per_row)
             for per_row in WORDS_PER_ROW
             for model in (BernoulliNB(), _model("NaiveBayes"))
         ]
-        + [_isolated(_model(name), word_table, WORDS_PER_ROW[1]) for name in paired],
-        "amazon": [
-            _isolated(_model(name), _amazon) for name in ("NaiveBayes", *paired)
-        ],
+        + [isolated(_model(name), word_table, WORDS_PER_ROW[1]) for name in paired],
+        "amazon": [isolated(_model(name), _amazon) for name in ("NaiveBayes", *paired)],
         "identifiers": [
-            _isolated(_model(name, categorical_features=[0]), _identifiers)
+            isolated(_model(name, categorical_features=[0]), _identifiers)
             for name in ("NaiveBayes", *paired)
         ],
     }

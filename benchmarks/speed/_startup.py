@@ -18,13 +18,15 @@ import sknbdiag
 print(middle - start, time.perf_counter() - middle)
 """
 _FIRST_FIT = """
-import sys, time, sknbdiag
+import pathlib, pickle, sys, time, sknbdiag
 from sklearn.datasets import load_wine
 X, y = load_wine(return_X_y=True)
+name, file = sys.argv[1], pathlib.Path(sys.argv[2])
 start = time.perf_counter()
-model = getattr(sknbdiag, sys.argv[1])().fit(X, y)
+model = getattr(sknbdiag, name)().fit(X, y) if name else pickle.loads(file.read_bytes())
 getattr(model, "predict_proba" if hasattr(model, "predict") else "transform")(X)
 print(time.perf_counter() - start)
+file.write_bytes(pickle.dumps(model))
 """
 
 
@@ -45,16 +47,19 @@ def _demo_seconds(cache: str) -> float:
 
 
 def measure() -> dict[str, list[float]]:
-    """Time both imports, and each estimator with a cold and a warm cache."""
+    """Time both imports, and each estimator with a cold cache, a warm one, and loaded."""
     results = {
         "import": list(
             map(median, zip(*[_run(_IMPORT) for _ in range(7)], strict=True))
         )
     }
     for name in sknbdiag.__all__:
-        with tempfile.TemporaryDirectory() as cache:
+        with tempfile.TemporaryDirectory() as folder:
+            file = f"{folder}/model.pkl"
+            # With no name, it loads the model that the last run saved.
             results[name] = [
-                _run(_FIRST_FIT, name, NUMBA_CACHE_DIR=cache)[0] for _ in range(2)
+                _run(_FIRST_FIT, fitted, file, NUMBA_CACHE_DIR=f"{folder}/{cache}")[0]
+                for fitted, cache in [(name, "a"), (name, "a"), ("", "b")]
             ]
     with tempfile.TemporaryDirectory() as cache:
         results["`sknbdiag --demo`, with imports"] = [

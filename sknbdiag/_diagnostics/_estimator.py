@@ -93,7 +93,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         the default metric is the mean cost, and `recommend` carries them. An
         ``estimator`` is judged as it is, beside a copy that decides by them.
     n_jobs : int or None, default=None
-        Number of threads, by joblib's convention. Results do not depend on it.
+        Number of threads, by joblib's convention. Results do not depend on it. Folds
+        run side by side if they fit ``max_memory`` together, and on processes under
+        ``joblib.parallel_config("loky")``.
     max_memory : int, default=2**30
         Bytes for pair tables. Levels that do not fit stay naive, with a warning.
     subsample : int or None, default=10_000

@@ -47,10 +47,10 @@ class Factors:
         commonest = layout.commonest(by_slot)
         has_usual = by_slot[commonest].sum() > _USUAL_SHARE * by_slot.sum()
         self.usual[commonest] = has_usual
-        #: Both (slots, classes, padded features): what the slot gives each feature's
-        #: usual slot, and what it gets from it.
+        #: Both (slots + 1, classes, padded features): what the slot gives each
+        #: feature's usual slot, and what it gets from it.
         padded = -(-len(layout.features) // _LANES) * _LANES * has_usual
-        shape = (2, layout.n_slots, statistics.n_classes, padded)
+        shape = (2, layout.n_slots + 1, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
         pseudo, total = _pseudo_counts(statistics, pairs, s)
         for band, (_, n_a, n_b, n_ab, _, _) in pairs.bands():
@@ -83,9 +83,11 @@ class Factors:
         """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
         row_start = self.layout.row_start
         at_once = 1 if self.table.nbytes <= _CACHE else 256
-        return _pair_sums(
-            slots, row_start, self.table, self.usual, self.gives, self.gets, at_once
-        )
+        is_usual = np.zeros(
+            self.gives.shape[2] + slots.shape[1]
+        )  # of one row at a time
+        tables = self.table, self.usual, self.gives, self.gets
+        return _pair_sums(slots, row_start, *tables, is_usual, at_once)
 
 
 def _pseudo_counts(
@@ -116,45 +118,39 @@ def _pair_sums(
     usual: Bools,
     gives: Floats,
     gets: Floats,
+    is_usual: Floats,
     at_once: int,
 ) -> Floats:
     """Return `Factors.totals` of (rows, paired features) ``slots``, from its tables.
 
-    In a row, ``present`` lists every slot, and ``held`` the ``n_held`` unusual ones,
-    which belong to the features at ``positions`` and have the totals ``own``.
+    In a row, ``held`` lists the ``n_held`` unusual slots, which belong to the features
+    at ``positions`` and have the totals ``own``. Slot -1 reads a last row of zeros.
     """
     (n_rows, width), (n_slots, n_classes, padded) = slots.shape, gives.shape
     out = np.empty((n_rows, n_classes, width))
     given = gives.reshape(n_slots, n_classes * padded)
-    sums, is_usual = np.empty(n_classes * padded), np.empty(padded + width)
-    at_once = min(at_once, max(n_rows, 1))
-    own, present = np.empty((at_once, n_classes, width)), np.empty(width, np.int64)
-    held, positions = np.empty((2, at_once, width), np.int64)
-    n_held = np.empty(at_once, np.int64)
-    for j in range(padded):
-        is_usual[j] = 0.0
+    sums, at_once = np.empty(n_classes * padded), min(at_once, max(n_rows, 1))
+    own, n_held = np.empty((at_once, n_classes, width)), np.empty(at_once, np.int64)
+    held = np.empty((at_once, width), np.int64)
+    positions = np.empty((at_once, width), np.int64)
     for first in range(0, n_rows, at_once):
         n_here, most_held = min(at_once, n_rows - first), 0
         for row in range(n_here):
-            r, n_present, found = first + row, 0, 0
+            r, found = first + row, 0
             for j in range(width):
                 slot = slots[r, j]
-                present[np.uintp(n_present)] = slot
                 held[row, np.uintp(found)], positions[row, np.uintp(found)] = slot, j
                 is_usual[j] = (slot >= 0) & usual[slot]
-                n_present += slot >= 0
                 found += (slot >= 0) & ~usual[slot]
             n_held[row], most_held = found, max(most_held, found)
-            # First as if every feature were at its usual slot.
-            for e in range(len(sums)):
-                sums[e] = 0.0
-            for i in range(n_present % 3):
+            # First as if every feature were at its usual slot, three of them a store.
+            for j in range(0, width, 3):
+                a = slots[r, j]
+                b = slots[r, j + 1] if j + 1 < width else -1
+                third = slots[r, j + 2] if j + 2 < width else -1
                 for e in range(len(sums)):
-                    sums[e] += given[present[i], e]
-            for i in range(n_present % 3, n_present, 3):  # three rows a store
-                a, b, third = present[i], present[i + 1], present[i + 2]
-                for e in range(len(sums)):
-                    sums[e] += given[a, e] + given[b, e] + given[third, e]
+                    more = given[a, e] + given[b, e] + given[third, e]
+                    sums[e] = sums[e] + more if j else more
             for c in range(n_classes):
                 for j in range(width):
                     out[r, c, j] = sums[np.uintp(c * padded + j)] if padded else 0.0

@@ -70,11 +70,9 @@ class Prior:
         means = [np.full(family.size, family.first.mean) for family in self.families]
         return np.concatenate([np.zeros(self.n_intercepts), *means])
 
-    def extended(self, size: int, first: FamilyPrior) -> "Prior":
+    def extended(self, size: int, first: FamilyPrior, ridge: float) -> "Prior":
         span = slice(len(self.means), len(self.means) + size)
-        return replace(
-            self, families=(*self.families, Family(span, first, first.ridge))
-        )
+        return replace(self, families=(*self.families, Family(span, first, ridge)))
 
     def times_precision(self, deviations: Floats) -> Floats:
         """Multiply a value of each weight by the precision matrix."""
@@ -127,6 +125,10 @@ class Prior:
             variance = np.einsum("ij,ij", part, part) - of_mean
             freedom.append(part.shape[1] - 1 - family.ridge * variance)
         return np.maximum(freedom, 0.0)
+
+    def untuned(self) -> "Prior":
+        families = (f._replace(ridge=f.first.ridge) for f in self.families)
+        return replace(self, families=tuple(families))
 
     def tuned(self, weights: Floats, freedom: Floats) -> "Prior":
         """Move each ridge toward that of most evidence, by MacKay's (1992) update."""
@@ -221,7 +223,7 @@ def with_family(
     solution: Solution, size: int, first: FamilyPrior, fill: Callable[[Floats32], None]
 ) -> Solution:
     """Add ``size`` terms at weight 0, which ``fill`` writes into the array it gets."""
-    prior = solution.prior.extended(size, first)
+    prior = solution.prior.extended(size, first, first.ridge)
     fill(solution.problem.terms[prior.families[-1].span])
     weights = np.append(solution.weights, np.zeros(size))
     return replace(solution, prior=prior, weights=weights)
@@ -234,11 +236,12 @@ def with_only(solution: Solution, kept: Bools) -> Solution:
     memory. So ``solution`` is of no more use afterwards.
     """
     terms, prior = solution.problem.terms, Prior(solution.prior.n_intercepts)
-    for place, position in enumerate(np.flatnonzero(kept)):
-        terms[place] = terms[position]
+    for place, position in enumerate(np.flatnonzero(kept).tolist()):
+        if place < position:
+            terms[place] = terms[position]
     for family in solution.prior.families:
         if size := int(kept[family.span].sum()):
-            prior = prior.extended(size, family.first)
+            prior = prior.extended(size, family.first, family.ridge)
     return started_from(
         replace(solution, prior=prior, hessian=None), solution.weights[kept]
     )

@@ -25,7 +25,7 @@ from ._pruning import Placed
 from ._stages import add_up, prior_only, sample_rows
 from ._tidying import Draft
 from ._tuning import TUNING, WeightedParameters
-from ._weighing import up_to_order, weigh_terms
+from ._weighing import singles_only, weigh_terms, without_triples
 
 
 def scores_by_order(
@@ -49,7 +49,14 @@ def scores_by_order(
             rows, wide = sample_rows(counted)
             weighed = weigh_terms(counted, rows, wide)
             for order in range(parameters.max_order, 0, -1):
-                weighed = up_to_order(counted, rows, weighed, order)
+                higher = weighed
+                if order == 2:
+                    weighed = without_triples(weighed)
+                elif order == 1:
+                    weighed = singles_only(counted, rows, weighed)
+                if weighed is higher and order < parameters.max_order:
+                    sums[order - 1] = sums[order]  # which had no term of its order
+                    continue
                 weights = discounted_weights(weighed.solution, TUNING)
                 sums[order - 1] = add_up(counted, weighed, weights)
 

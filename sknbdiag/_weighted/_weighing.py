@@ -5,6 +5,7 @@ Terms that are proposed together are a *family*, whose weights share a prior.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -79,28 +80,49 @@ def weigh_terms(
     if len(graded := rows.selection.levels.graded):
         trends = _counted_singles(counted, rows, graded, tuning.trend_blur, power=2)
         weighed = _with_family(weighed, rows, [trends], tuning.loose_prior)
-    start = started_from(weighed.solution, weighed.solution.prior.means, _START_SCALES)
-    # The ridges start from a guess, so they are tuned twice here, and once a round.
-    weighed = weighed._replace(solution=solve(start, 2))
-    linear = _linear_terms(counted, rows)
+    weighed, linear = _first_solve(weighed), _linear_terms(counted, rows)
     return _add_residual_terms(counted, rows, weighed, joinable, max_order, linear)
 
 
-def up_to_order(
-    counted: Counted, rows: TrainingRows, weighed: Weighed, order: int
-) -> Weighed:
-    """Weigh again without the terms of more features. This spoils ``weighed``."""
-    sets, n_intercepts = weighed.term_sets, weighed.solution.prior.n_intercepts
-    stays = [terms.order <= order for terms in sets]
+def without_triples(weighed: Weighed) -> Weighed:
+    """Weigh the other terms again. This spoils ``weighed``, if it has any triples."""
+    stays = [terms.order < 3 for terms in weighed.term_sets]
     if all(stays):
         return weighed
-    kept = np.repeat([True, *stays], [n_intercepts, *map(len, sets)])
-    solution = solve(with_only(weighed.solution, kept), 1)
-    weighed = Weighed(tuple(compress(sets, stays)), solution)
-    if order > 1:
+    # The triples are few, so the other terms' ridges need no more tuning.
+    weighed = _with_only(weighed, stays)
+    return weighed._replace(solution=solve(weighed.solution))
+
+
+def singles_only(counted: Counted, rows: TrainingRows, weighed: Weighed) -> Weighed:
+    """Do as `weigh_terms` at order 1, from the terms that it has read. This spoils them.
+
+    The residuals are searched anew: the pairs took up much of what single features must
+    now say alone.
+    """
+    sets = weighed.term_sets
+    if all(terms.order == 1 for terms in sets):
         return weighed
-    # The pairs took up much of what single features must now say alone.
-    return _add_residual_terms(counted, rows, weighed, np.zeros(0, int), 1, None)
+    linear = next((terms for terms in sets if isinstance(terms, LinearTerms)), None)
+    stays = [
+        t.order == 1 and not isinstance(t, ResidualTerms | LinearTerms) for t in sets
+    ]
+    weighed = _with_only(weighed, stays)
+    solution = replace(weighed.solution, prior=weighed.solution.prior.untuned())
+    weighed = _first_solve(weighed._replace(solution=solution))
+    return _add_residual_terms(counted, rows, weighed, np.zeros(0, int), 1, linear)
+
+
+def _with_only(weighed: Weighed, stays: list[bool]) -> Weighed:
+    sets, n_intercepts = weighed.term_sets, weighed.solution.prior.n_intercepts
+    kept = np.repeat([True, *stays], [n_intercepts, *map(len, sets)])
+    return Weighed(tuple(compress(sets, stays)), with_only(weighed.solution, kept))
+
+
+def _first_solve(weighed: Weighed) -> Weighed:
+    start = started_from(weighed.solution, weighed.solution.prior.means, _START_SCALES)
+    # The ridges start from a guess, so they are tuned twice here, and once a round.
+    return weighed._replace(solution=solve(start, 2))
 
 
 def intercept_classes(class_counts: Floats) -> Ints:
