@@ -126,13 +126,11 @@ def test_pair_ratio(smoothing, expected):
 def test_formulas_compile():
     @numba.njit
     def compiled(n_c, n_a, n_b, n_ab):
-        ratio = m.pair_ratio(n_c, n_a, n_b, n_ab, 2, 2, 1.0, 1)
-        return m.epsilon(n_c, n_a, n_b, n_ab), ratio
+        return m.pair_ratio(n_c, n_a, n_b, n_ab, 2, 2, 1.0, 1)
 
-    assert compiled(100.0, 50.0, 40.0, 30.0) == pytest.approx(
-        (10 / 4, (31 / 104) / (51 / 102 * 41 / 102))
-    )
-    assert compiled(0.0, 0.0, 0.0, 0.0) == (0, 1)
+    expected = (31 / 104) / (51 / 102 * 41 / 102)
+    assert compiled(100.0, 50.0, 40.0, 30.0) == pytest.approx(expected)
+    assert compiled(0.0, 0.0, 0.0, 0.0) == 1
 
 
 def test_information_equals_scipy_and_scikit_learn():

@@ -105,19 +105,27 @@ def copy_package(folder):
     return shutil.copytree(PACKAGE, folder / "sknbdiag", ignore=ignore)
 
 
-#: Prints a kernel's ε, which is (40 - 25) / √18.75, and whether its code was cached.
-MEASURING = """
-import numpy as np
-from sknbdiag._models._statistics import _measure
-counts, k = np.array([100.0, 50, 50, 40]).reshape(4, 1, 1), np.full(1, 2.0)
-epsilon, _ = _measure(*counts, k, k, 1.0, np.zeros(1), np.ones(1), 0)
-print(epsilon.item(), sum(_measure.stats.cache_hits.values()))
+#: A kernel that calls a formula of the package's, and gives (40 + 1) / (100 + 2).
+PROBE = """
+from sknbdiag._base._compile import kernel
+from sknbdiag._numerics._measures import smoothed
+@kernel
+def share(count):
+    return smoothed(count, 100.0, 1.0, 2.0)
 """
 
 
 def measured(folder, before="", **variables):
+    """Return the probe's result, and whether its code was cached."""
+    if not (probe := folder / "probe.py").exists():
+        probe.write_text(PROBE)
+        copy_package(folder)
+    code = "from probe import share as s; print(s(40.0), len(s.stats.cache_hits))"
     return [
-        float(w) for w in run_python(before + MEASURING, folder, **variables).split()
+        float(w)
+        for w in run_python(
+            before + code, folder, PYTHONDONTWRITEBYTECODE="1", **variables
+        ).split()
     ]
 
 
@@ -128,26 +136,25 @@ import resource, signal
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 """
-    run = partial(measured, PACKAGE.parent, NUMBA_CACHE_DIR=str(tmp_path))
-    anew, cached = (pytest.approx([15 / 18.75**0.5, hits]) for hits in (0, 1))
+    run = partial(measured, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    anew, cached = (pytest.approx([41 / 102, hits]) for hits in (0, 1))
     assert run(full) == anew
     assert run() == anew
     for ending in "nbi", "nbc":
-        (file,) = tmp_path.rglob(f"*_measure_*.{ending}")
+        (file,) = tmp_path.rglob(f"*share_*.{ending}")
         file.write_bytes(file.read_bytes()[:40])
         assert run() == anew
     assert run() == cached
 
 
 def test_the_cache_follows_a_formula_in_another_file(tmp_path):
-    measures = copy_package(tmp_path) / "_numerics" / "_measures.py"
-    run = partial(measured, tmp_path)
-    expected = (40 - 25) / (100 * 0.25 * 0.75) ** 0.5
+    measures = tmp_path / "sknbdiag" / "_numerics" / "_measures.py"
+    run, expected = partial(measured, tmp_path), 41 / 102
     assert run() == pytest.approx([expected, 0])
     assert run() == pytest.approx([expected, 1])
     source = measures.read_text(encoding="utf-8")
     measures.write_text(
-        source.replace("return defined *", "return 2 * defined *"), "utf-8"
+        source.replace("return (count +", "return 2 * (count +"), "utf-8"
     )
     assert run() == pytest.approx([2 * expected, 0])
 
@@ -157,7 +164,9 @@ def test_every_estimator_gives_the_same_without_compiling():
 import numpy as np
 from scipy import sparse
 from sknbdiag import DependencyDiagnostics
+from sknbdiag._encoding import _input
 from tests.family import ESTIMATORS, dependent_table, output
+_input._LARGE_CELLS = 300  # so that the table is large, and a fold is not
 X, y = dependent_table(0, 120, 4, gaps=0.05)
 X[:, 0] += y / 3
 for cls in ESTIMATORS:

@@ -47,7 +47,7 @@ def _demo_seconds(cache: str) -> float:
 
 
 def measure() -> dict[str, list[float]]:
-    """Time both imports, and each estimator with a cold cache, a warm one, and loaded."""
+    """Time both imports, and each estimator: cold, warm, and loaded and cold."""
     results = {
         "import": list(
             map(median, zip(*[_run(_IMPORT) for _ in range(7)], strict=True))

@@ -153,7 +153,9 @@ def add_four(sums: Any, place: Any, values: Any, source: Any) -> None:
     sums[place] += values[source]
 
 
-def _add_vectors(_: Any, *types: Any) -> Any:
+def _add_vectors(_: Any, sums: Any, place: Any, values: Any, source: Any) -> Any:
+    types = sums, place, values, source
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def address(array: int, index: int) -> Any:
             held = context.make_array(types[array])(context, builder, arguments[array])
@@ -170,7 +172,7 @@ def _add_vectors(_: Any, *types: Any) -> Any:
 
 # numba does not vectorize so short a loop, and four additions take three times as long.
 _FOUR_FLOATS = ir.VectorType(ir.FloatType(), 4)
-_addition: Any = intrinsic(lambda _, a, i, b, j: _add_vectors(_, a, i, b, j))
+_addition: Any = intrinsic(_add_vectors)
 overload(add_four, strict=False)(
     lambda a, i, b, j: lambda a, i, b, j: _addition(a, i, b, j)
 )

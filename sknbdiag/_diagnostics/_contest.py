@@ -173,9 +173,10 @@ def choose_order(
     main, loss = (Comparison(m, by_number, folds.scored) for m in (metric, LOG_LOSS))
     *_, highest = by_number
     chosen = choose(main, loss, list(by_number), highest)
-    if folds.cv is not None:
-        # The variants' scores are only near those of whole fits. On the user's splits
-        # they are to be those of cross_val_score.
+    if not folds.are_dealt:
+        # The variants' scores are only near those of whole fits, and least so where
+        # many rows bring new categories, as new groups and later rows do. On the user's
+        # splits they are also to be those of cross_val_score.
         alone = contestant.at_order(int(chosen) + 1)
         variants[int(chosen)] = joined([alone.responses(f)[0] for f in folds])
     return int(chosen)

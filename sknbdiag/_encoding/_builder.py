@@ -158,19 +158,7 @@ class EncoderBuilder:
         parts, left, by_class = [], np.ones(table.shape[1], bool), None
         rows = target if self.needs_classes else target.without_classes()
         if not table.columns and (table.is_sparse or table.is_large):
-            # Unweighted rows add up alike in any order, so these may spare a later
-            # pass.
-            is_free = target.weights is None and len(target.classes) <= _FEW_CLASSES
-            small = count_small_integers(
-                table, target if is_free else rows, self.n_jobs
-            )
-            if (
-                is_free
-                and len(small.columns) == len(left)
-                and not small.has_missing.any()
-            ):
-                by_class = small
-            small = small if self.needs_classes else small.without_classes()
+            small, by_class = self._small_integers(table, target)
             for counts in chain([small], self._near_quantiles(table, target, to_cut)):
                 parts.append(_cut(counts, to_cut, binning))
                 left[counts.columns] = False
@@ -197,6 +185,18 @@ class EncoderBuilder:
         n_jobs = 1 if table.columns and n_rows <= 2**13 else self.n_jobs
         parts += thread_map(count, _runs(rest, sizes), n_jobs)
         return Columns.join(parts)._replace(by_class=by_class)
+
+    def _small_integers(
+        self, table: Input, target: Target
+    ) -> tuple[NumberCounts, NumberCounts | None]:
+        """Return `count_small_integers`, to cut by, and any `Columns.by_class`."""
+        # Unweighted rows add up alike in any order, so these may spare a later pass.
+        is_free = target.weights is None and len(target.classes) <= _FEW_CLASSES
+        rows = target if is_free or self.needs_classes else target.without_classes()
+        counts = count_small_integers(table, rows, self.n_jobs)
+        is_all = len(counts.columns) == table.shape[1] and not counts.has_missing.any()
+        to_cut = counts if self.needs_classes else counts.without_classes()
+        return to_cut, counts if is_free and is_all else None
 
     def _near_quantiles(
         self, table: Input, target: Target, to_cut: Bools

@@ -252,8 +252,7 @@ def _most_bins(counts: NumberCounts, are_whole: Bools, binning: Binning) -> Ints
     """Return each column's most bins: fewer if it is zeros but for a few measurements.
 
     That is so of a rare word's TF-IDF. A bin for each of its values would hold one row,
-    and say nothing of a new one. A batch keeps all its bins, as none can be split
-    later.
+    and say nothing of a new one. But a batch keeps its bins: none can be split later.
     """
     _, columns, starts, values, weights, _ = counts
     most = np.full(len(columns), binning.n_bins)

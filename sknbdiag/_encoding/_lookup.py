@@ -184,7 +184,7 @@ def encode_rows(
                     c, d = keys[min(e + 2, last)], keys[min(e + 3, last)]
                     for r in range(n):
                         x = column[r]
-                        at[r] += (a < x) + (b < x) + (c < x) + (d < x)
+                        at[r] += int(a < x) + int(b < x) + int(c < x) + int(d < x)
                 length = 1
             while length > 1:
                 half = length >> 1

@@ -64,10 +64,8 @@ class Factors:
                 weight = weights[band.pairs]
                 first, second = weight * backward, weight * forward
             own = self.table[band.run].reshape(*n_ab.shape[1:], -1, 2)
-            own[..., 0], own[..., 1] = (
-                first.transpose(1, 2, 0),
-                second.transpose(1, 2, 0),
-            )
+            own[..., 0] = first.transpose(1, 2, 0)
+            own[..., 1] = second.transpose(1, 2, 0)
             if not has_usual:
                 continue
             # Each later feature has one usual slot, and this one's may be in the band.
@@ -83,9 +81,7 @@ class Factors:
         """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
         row_start = self.layout.row_start
         at_once = 1 if self.table.nbytes <= _CACHE else 256
-        is_usual = np.zeros(
-            self.gives.shape[2] + slots.shape[1]
-        )  # of one row at a time
+        is_usual = np.zeros(self.gives.shape[2] + slots.shape[1])
         tables = self.table, self.usual, self.gives, self.gets
         return _pair_sums(slots, row_start, *tables, is_usual, at_once)
 
@@ -96,9 +92,8 @@ def _pseudo_counts(
     """Return both of `Smoothing.under_parent` for each child, shaped as the margins."""
     by_slot, by_feature = pairs.margins
     found = np.empty((2, *by_slot.shape))
-    for run in slices(
-        by_slot.shape[1], 2**15 // (len(by_slot) * max(by_slot.shape[2], 1))
-    ):
+    n_classes, n_slots, width = by_slot.shape
+    for run in slices(n_slots, 2**15 // (n_classes * max(width, 1))):
         child = statistics.layout.position_of[run]
         # Not by the smoothing of `pairs`, which may be another model's.
         found[0, :, run], found[1, :, run] = statistics.smoothing.under_parent(
@@ -125,6 +120,7 @@ def _pair_sums(
 
     In a row, ``held`` lists the ``n_held`` unusual slots, which belong to the features
     at ``positions`` and have the totals ``own``. Slot -1 reads a last row of zeros.
+    ``is_usual`` is zeros, with room to mark a padded row's usual slots.
     """
     (n_rows, width), (n_slots, n_classes, padded) = slots.shape, gives.shape
     out = np.empty((n_rows, n_classes, width))

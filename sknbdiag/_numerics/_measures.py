@@ -78,16 +78,14 @@ def rank_distance(first: ArrayLike, second: ArrayLike, tolerance: float = 0.0) -
     return float(np.linalg.norm(ranks(first) - ranks(second)))
 
 
-@formula
 def epsilon(n_c: Any, n_a: Any, n_b: Any, n_ab: Any) -> Any:
     """Return ε(ξ|c), equation 9.1, from unsmoothed counts; 0 where the root is 0."""
     # Multiplied through by n_c, so that whole counts give an exact numerator.
     # As floats, since the variance of some 100,000 rows overflows any integer.
     n, product = 1.0 * n_c, 1.0 * n_a * n_b
     variance = product * (n * n - product)
-    defined = variance > 0  # arithmetic, not a branch, so that arrays work too
-    spread = np.sqrt(np.abs(variance) + (1 - defined))
-    return defined * (n_ab * n - product) * np.sqrt(np.abs(n)) / spread
+    spread = np.sqrt(np.where(variance > 0, variance, np.inf))
+    return (n_ab * n - product) * np.sqrt(np.abs(n)) / spread
 
 
 def exact_epsilon(n_c: Floats, n_a: Floats, n_b: Floats, n_ab: Floats) -> Floats:

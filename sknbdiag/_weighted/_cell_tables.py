@@ -1,6 +1,6 @@
 """Tables over the cells of one, two or three features, and the loops that use them.
 
-``codes`` is (features, rows), with -1 for no evidence. ``sizes``, ``terms`` and
+``codes`` is (features, rows), with -1 for no evidence. Arguments such as ``terms`` and
 ``starts`` are those of a `TermLayout`. Every loop takes a few terms at a time over all
 the rows, so that their tables stay in the cache.
 """
@@ -16,7 +16,7 @@ from .._base._parallel import in_parts
 from .._base._typing import Bools, Floats, Floats32, Ints
 
 #: Terms that are added to side by side. Where most rows share a cell, each addition to
-#: one table must wait for the last, and the other tables' fill that time.
+#: one table must wait for the last, and those to the others fill that time.
 _AT_ONCE = 4
 #: The lines that are found at a time.
 _CACHED_LINES = 2**16
@@ -149,20 +149,16 @@ def _find_lines(
 ) -> None:
     """Write `TermLayout.lines`."""
     for t in range(len(terms)):
-        # Masks switch off an absent axis, so that the loop has no branch and
-        # vectorizes.
-        has_second, has_third = (
-            np.int32(-(terms[t, 1] >= 0)),
-            np.int32(-(terms[t, 2] >= 0)),
-        )
+        # Masks switch off an absent axis, so that the loop has no branch.
+        has_second = np.int32(-int(terms[t, 1] >= 0))
+        has_third = np.int32(-int(terms[t, 2] >= 0))
         first, second = np.uintp(terms[t, 0]), np.uintp(terms[t, 1] & has_second)
         third, void = np.uintp(terms[t, 2] & has_third), np.int32(starts[t])
         inner, outer = np.int32(shapes[t, 2]), np.int32(shapes[t, 2] * shapes[t, 1])
         for i in range(out.shape[1]):
             a, b = codes[first, i], codes[second, i] & has_second
             c = codes[third, i] & has_third
-            # Cast back to 32 bits, in which vector instructions can multiply and
-            # compare.
+            # Cast back to 32 bits, for which there are vector instructions.
             line = np.int32(void + 1 + a * outer + b * inner + c)
             out[t, i] = void if np.int32(a | b | c) < 0 else line
 

@@ -1,10 +1,9 @@
 """The scores of WeightedGNB at every ``max_order``, for less than one fit.
 
-A fit ends by pruning and tidying, so that a person can read it. That takes a third of
-its time, and is held to a small share of the loss, so these scores go without it.
+A fit ends by pruning and tidying, so that a person can read it. That takes a
+quarter of its time, and is held to a small share of the loss, so these scores go
+without it.
 """
-
-from dataclasses import replace
 
 import numpy as np
 from joblib import parallel_config
@@ -39,9 +38,7 @@ def scores_by_order(
     or a number for ``max_interactions``, which only tidying and pruning obey.
     """
     parameters = WeightedParameters.of(model)
-    training = replace(
-        InMemory.read(table, target, parameters, tail_cuts), groups=groups
-    )
+    training = InMemory.read(table, target, parameters, tail_cuts, groups)
     with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
         counted = count_levels(parameters, training, TUNING)
         sums = [(prior_only(counted), list[Placed]())] * parameters.max_order

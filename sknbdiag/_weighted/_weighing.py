@@ -95,7 +95,7 @@ def without_triples(weighed: Weighed) -> Weighed:
 
 
 def singles_only(counted: Counted, rows: TrainingRows, weighed: Weighed) -> Weighed:
-    """Do as `weigh_terms` at order 1, from the terms that it has read. This spoils them.
+    """Do as `weigh_terms` at order 1, with the terms of ``weighed``, which it spoils.
 
     The residuals are searched anew: the pairs took up much of what single features must
     now say alone.

@@ -22,7 +22,7 @@ from sknbdiag._diagnostics import _contest
 from sknbdiag._encoding._input import read_input
 from sknbdiag._encoding._target import read_target
 from sknbdiag._models._statistics import PairStatistics
-from sknbdiag._validation._splits import Data, dealt_splits
+from sknbdiag._validation._splits import Data, dealt_splits, given_splits
 from tests.family import COUNTING, QUICK, dependent_table
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
@@ -298,3 +298,21 @@ def test_folds_side_by_side_give_the_same_findings(cv, monkeypatch):
     # Two folds of WeightedGNB would not fit in this.
     DependencyDiagnostics(cv=cv, n_jobs=2, max_memory=2**23).fit(X, y)
     assert n_workers == [1, 2, 1]
+
+
+def test_with_groups_weighted_gnb_scores_as_its_whole_fits_do():
+    X, y = dependent_table(0, 900)
+    groups = np.arange(900) // 10
+    X = np.column_stack([X, groups // 2])  # which is often new in a fold
+    diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"], **CODES)
+    diagnostics.fit(X, y, groups=groups)
+    order = diagnostics._contestants[-1].estimator.max_order
+    data = Data.of(Sample.whole(read_input(X), read_target(y, 900, None)), groups, None)
+    losses = []
+    for train, test, _ in given_splits(data, None):
+        model = WeightedGNB(max_order=order, **CODES)
+        model.fit(X[train], y[train], groups=groups[train])
+        losses.append(log_loss(y[test], model.predict_proba(X[test])))
+    assert diagnostics.verdict_.log_losses["WeightedGNB"] == pytest.approx(
+        np.mean(losses), 1e-4
+    )

@@ -67,7 +67,7 @@ def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
 
 def test_freedom_is_that_of_ridge_regression():
     """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
-    prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0))
+    prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0), 4.0)
     positions = np.arange(11)
     hessian = 12 * np.eye(11, dtype=np.float32)
     prior.add_precision(hessian, positions)

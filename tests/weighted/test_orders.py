@@ -75,3 +75,17 @@ def test_a_table_with_nothing_to_learn_has_every_order(X, weights):
     y = np.arange(6) % 2
     expected = WeightedGNB().fit(X, y, weights).predict_joint_log_proba(X)
     assert_allclose(by_order(WeightedGNB(), X, y, weights), [expected] * 3)
+
+
+def test_unseen_categories_and_gaps_score_as_in_a_whole_fit():
+    X, y = mixed_frame(4000)
+    rng, test = np.random.default_rng(0), np.arange(4000) >= 2500
+    shop = np.where(rng.random(4000) < 0.5, y, rng.integers(9, size=4000))
+    X.insert(0, "shop", np.where(test, "new", shop.astype(str)))
+    X["age"] = X["age"].where(rng.random(4000) < 0.7)
+    model = WeightedGNB(missing="ignore")
+    scores = by_order(model, X, y, 1.0 * ~test)[-1]
+    expected = model.fit(X[~test], y[~test]).predict_proba(X[test])
+    assert log_loss(y[test], special.softmax(scores[test], 1)) == pytest.approx(
+        log_loss(y[test], expected), 0.03
+    )
