@@ -175,6 +175,16 @@ def _joint_sums(model: AdditiveModel, block: Block, weights: Floats | None) -> F
     """Return the (features, classes) sums, with each term split among its features."""
     n_features = len(model.offsets) - 1
     sums = np.zeros((n_features, len(model.intercept)))
+    if (stacked := model.stacked) is not None:
+        # Fixed tables can have far more lines than a block reads, so add up by term.
+        lines = stacked.lines(block.dense(stacked.features))
+        each = np.ones(len(block)) if weights is None else weights
+        by_class = [np.einsum("r,rt->t", each, own[lines]) for own in stacked.table.T]
+        by_term = np.transpose(by_class)
+        term, axis = np.nonzero(stacked.axes[..., 0] >= 0)
+        shares = by_term[term] / np.bincount(term)[term, None]
+        np.add.at(sums, stacked.features[stacked.axes[term, axis, 0]], shares)
+        return sums
     for terms in model.joint_terms(block):
         by_line = _weigh(terms.lines, terms.lines.shape[1], weights, len(terms.table))
         lines = np.flatnonzero(by_line)
