@@ -88,6 +88,7 @@ def figures(pattern, page):
         ),
         (r"at r = #", "verdict-benchmark", r"All together \| #"),
         (r"splits of # sets", "verdict-benchmark", r"Each of # sets"),
+        (r"the verdict is # times as fast", "performance", r"\| All [| ]+#×"),
         (
             r"runs # times as fast as scikit-learn's `CategoricalNB`",
             "performance",

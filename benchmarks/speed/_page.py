@@ -33,13 +33,13 @@ _LIMITS = """\
   for the diagnostics), a byte a row for the labels, and its result. A frame's text
   columns add 1 to 4 bytes a cell, and its numeric columns are copied if they are
   nullable or chunked. A frame of 16 or more numeric columns of one type, and of at most
-  16 million cells, is copied into one matrix.
+  16 million cells, is copied into one matrix. A sparse matrix's 64-bit indices are
+  copied to 32 bits.
 - The verdict builds every candidate's tables once for each fold, and fits
   `WeightedGNB` as often, so the diagnostics cost many times as much as AODE. Pass fewer
   `candidates` to save time. A table of under 2,000 rows is dealt into folds up to five
   times, so there the verdict may be slower than boosting.
-- `NaiveBayes` learns bins for each column, which means a sort, and looks up every
-value.
+- `NaiveBayes` sorts each column to learn its bins, and then looks up every value.
   scikit-learn's `GaussianNB` and `MultinomialNB` only add, so on very wide tables of
   floats they stay several times as fast.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair

@@ -241,7 +241,17 @@ def _regret_table(results: pd.DataFrame) -> str:
         if sets.any()
     ]
     titles = "Number", "Error, points", "Log loss", "Always NaiveBayes, points"
-    return markdown_table(["Sets", *titles], lines)
+    worst = lost["share"].idxmax()
+    own = results[results["dataset"] == worst]
+    ours, always = (
+        own["log_loss"][chosen].mean()
+        for chosen in (own["recommended"], own["model"] == ALWAYS)
+    )
+    return f"""\
+{markdown_table(["Sets", *titles], lines)}
+
+One set can decide a mean. The worst is {worst}, at {lost["share"][worst]:+.0%}: a log
+loss of {ours:.3f} against {always:.3f}."""
 
 
 def _figure(
