@@ -15,6 +15,13 @@ COUNTING = [cls for cls in CLASSIFIERS if hasattr(cls, "partial_fit")]
 QUICK = [cls.__name__ for cls in COUNTING]
 
 
+def quick(cls, **parameters):
+    """Make an estimator. A verdict gets one candidate, as each is tested by itself."""
+    if cls is sknbdiag.DependencyDiagnostics:
+        parameters = {"candidates": ("TAN",)} | parameters
+    return cls(**parameters)
+
+
 def output(estimator, X):
     """Return what a fitted estimator makes of X, as a dense array."""
     if is_classifier(estimator):

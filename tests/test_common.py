@@ -5,14 +5,14 @@ from sklearn.base import is_classifier
 from sklearn.utils import estimator_checks as checks
 
 import sknbdiag
-from tests.family import ESTIMATORS
+from tests.family import ESTIMATORS, quick
 
 pytestmark = pytest.mark.usefixtures("one_dealing")
 
 
-INSTANCES = [cls() for cls in ESTIMATORS] + [
+INSTANCES = [quick(cls) for cls in ESTIMATORS] + [
     sknbdiag.Discretizer(binning="mdl"),
-    sknbdiag.DependencyDiagnostics(output="merged"),
+    sknbdiag.DependencyDiagnostics(output="merged", candidates=()),
     sknbdiag.SymmetricGNB(significance_test="exact", smoothing="paper", n_jobs=2),
 ]
 TRANSFORMERS = [e for e in INSTANCES if not is_classifier(e)]
@@ -29,6 +29,21 @@ def expected_failures(estimator):
 @checks.parametrize_with_checks(INSTANCES, expected_failed_checks=expected_failures)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.check_dtype_object,
+        checks.check_estimators_pickle,
+        checks.check_fit2d_1feature,
+        checks.check_fit2d_1sample,
+        checks.check_sample_weight_equivalence_on_dense_data,
+        checks.check_sample_weight_equivalence_on_sparse_data,
+    ],
+)
+def test_the_checks_of_odd_input_with_every_candidate(check):
+    check("DependencyDiagnostics", sknbdiag.DependencyDiagnostics())
 
 
 @pytest.mark.parametrize("estimator", INSTANCES, ids=repr)

@@ -16,7 +16,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import average_precision_score
 
 from sknbdiag import DependencyDiagnostics, Discretizer, WeightedGNB
-from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, dependent_table, output
+from tests.family import (
+    CLASSIFIERS,
+    COUNTING,
+    ESTIMATORS,
+    dependent_table,
+    output,
+    quick,
+)
 
 pytestmark = pytest.mark.usefixtures("one_dealing")
 
@@ -40,7 +47,7 @@ NUMBERS = np.column_stack([CODES, SIZES])
 
 
 def result(cls, X, y=Y, weights=None, **parameters):
-    return output(cls(**parameters).fit(X, y, weights), X)
+    return output(quick(cls, **parameters).fit(X, y, weights), X)
 
 
 def same(actual, expected):
@@ -73,6 +80,17 @@ CONTAINERS = {
 def test_every_container_gives_the_same_model(cls, container):
     X = CONTAINERS[container]()
     same(result(cls, X), result(cls, ROWS))
+
+
+@pytest.fixture(scope="module")
+def verdict_on_rows():
+    return DependencyDiagnostics(cv=2).fit(ROWS, Y).verdict_
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_every_container_gives_the_same_verdict(container, verdict_on_rows):
+    verdict = DependencyDiagnostics(cv=2).fit(CONTAINERS[container](), Y).verdict_
+    assert verdict.log_losses == pytest.approx(verdict_on_rows.log_losses)
     assert repr(X) == repr(CONTAINERS[container]())
 
 
@@ -178,7 +196,7 @@ def test_with_no_evidence_at_all_every_row_gets_the_same_answer(cls):
 
 @pytest.mark.parametrize("cls", CLASSIFIERS)
 def test_unseen_values_are_no_evidence(cls):
-    model = cls(categorical_features="all").fit(CODES, Y)
+    model = quick(cls, categorical_features="all").fit(CODES, Y)
     rows = CODES[:20].copy()
     rows[:, 1] = 99
     assert not any("x1" in names for names in model.explain(rows)["features"])
@@ -190,7 +208,7 @@ def test_unseen_values_are_no_evidence(cls):
 
 @pytest.mark.parametrize("cls", COUNTING)
 def test_a_row_of_unseen_values_gets_the_prior(cls):
-    model = cls(categorical_features="all", class_prior=[0.3, 0.7]).fit(CODES, Y)
+    model = quick(cls, categorical_features="all", class_prior=[0.3, 0.7]).fit(CODES, Y)
     assert_allclose(model.predict_proba([[9, 9, 9, 9]]), [[0.3, 0.7]], atol=2e-3)
 
 
@@ -214,7 +232,7 @@ def test_category_codes_are_only_labels(cls, names):
 def test_out_of_range_numbers_take_the_end_bins(cls, binning):
     if cls in (Discretizer, WeightedGNB) and isinstance(binning, dict):
         binning = {4: [0, 1]}
-    model = cls(binning=binning).fit(NUMBERS, Y)
+    model = quick(cls, binning=binning).fit(NUMBERS, Y)
     ends = np.array([NUMBERS.min(axis=0), NUMBERS.max(axis=0)])
     for far in 1e9, np.inf:
         same(output(model, [[-far] * 5, [far] * 5]), output(model, ends))
@@ -236,7 +254,8 @@ def test_rescaling_keeps_the_bins(cls, scale, binning):
     # Some of the new values fall exactly on cuts, which "auto" would have rounded.
     for n_bins, new in ("auto", X), (10, X + 0.5):
         scaled, plain = (
-            cls(n_bins=n_bins, binning=binning).fit(rows, Y) for rows in (X * scale, X)
+            quick(cls, n_bins=n_bins, binning=binning).fit(rows, Y)
+            for rows in (X * scale, X)
         )
         same(output(scaled, new * scale), output(plain, new))
 
@@ -319,7 +338,7 @@ def test_whole_weights_equal_repeating_and_dropping_rows(cls, parameters):
     weights = rng.integers(4, size=150)
     X.loc[np.flatnonzero(weights == 0)[0], ["colour", "size"]] = "dropped", 1e6
     repeated = rng.permutation(np.arange(150).repeat(weights))
-    expected = output(cls(**parameters).fit(X.iloc[repeated], Y[repeated]), X)
+    expected = output(quick(cls, **parameters).fit(X.iloc[repeated], Y[repeated]), X)
     same(result(cls, X, Y, weights, **parameters), expected)
 
 

@@ -124,7 +124,8 @@ def _fingerprint(function: Callable[..., Any]) -> str:
         if callable(value):
             digest.update(_FINGERPRINTS.get(value, "").encode())
         elif isinstance(value, np.ndarray):
-            digest.update(value.tobytes())
+            # An array of objects holds addresses, which differ in every process.
+            digest.update(b"" if value.dtype == object else value.tobytes())
         else:
             parts = value if isinstance(value, tuple) else [value]
             digest.update(repr([p for p in parts if isinstance(p, Number)]).encode())

@@ -1,6 +1,7 @@
 """Slow, literal versions of the classifiers. They share no code with the package."""
 
 import math
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -20,6 +21,9 @@ class Twin:
         self.classes = np.unique(y)
         self.levels = [sorted({v for v in column if v == v}) for column in X.T]
         self.k = [len(levels) for levels in self.levels]
+        # Each row would otherwise work out the same sums over the training rows again.
+        for name in "information", "conditional_information":
+            setattr(self, name, cache(getattr(self, name)))
 
     def count(self, c=None, values=(), known=()):
         """Weigh the rows of class c with these (feature, value)s and known features."""
