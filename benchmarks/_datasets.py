@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 from sklearn.model_selection import ShuffleSplit
 
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 from sknbdiag.io import read_table
 
 HOST = "https://raw.githubusercontent.com"

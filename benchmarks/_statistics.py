@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from sknbdiag._base._typing import Floats
+from sknbdiag._utils._typing import Floats
 
 
 def _settled(gains: ArrayLike) -> Floats:

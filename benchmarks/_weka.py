@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 

@@ -3,16 +3,16 @@
 import importlib
 from types import ModuleType
 
-from ._base._persistence import _pickled_class as _pickled_class
+from ._classifiers._aode import AODE, WAODE
+from ._classifiers._gnb import AsymmetricGNB, SymmetricGNB
+from ._classifiers._hnb import HNB
+from ._classifiers._naive_bayes import NaiveBayes
+from ._classifiers._tan import TAN
+from ._classifiers._weighted._estimator import WeightedGNB
 from ._diagnostics._estimator import DependencyDiagnostics
 from ._discretizer import Discretizer
-from ._models._aode import AODE, WAODE
-from ._models._gnb import AsymmetricGNB, SymmetricGNB
-from ._models._hnb import HNB
-from ._models._naive import NaiveBayes
-from ._models._tan import TAN
+from ._storage._pickling import _pickled_class as _pickled_class
 from ._version import __version__ as __version__
-from ._weighted._estimator import WeightedGNB
 
 __all__ = [
     "AODE",

@@ -7,13 +7,12 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from ._base._parameters import EncodingParameters
-from ._base._typing import Ints, Strings, Values
-from ._encoding._blocks import assemble_codes
-from ._encoding._encoder import Encoder
-from ._encoding._features import Bins
-from ._encoding._input import Input
-from ._encoding._target import (
+from ._base import TableEstimator
+from ._columns._blocks import assemble_codes
+from ._columns._encoder import Encoder
+from ._columns._features import Bins
+from ._columns._input import Input
+from ._columns._target import (
     Target,
     check_total_weight,
     read_target,
@@ -21,8 +20,9 @@ from ._encoding._target import (
     refuse_non_classes,
     unlabelled,
 )
-from ._fitting._table_estimator import TableEstimator
-from ._fitting._training import TrainingSet
+from ._counts._training_set import TrainingSet
+from ._utils._parameters import EncodingParameters
+from ._utils._typing import Ints, State, Strings, Values
 
 
 class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
@@ -156,6 +156,12 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
         distinct, places = encoder.features.distinct
         each = (distinct[i] for i in places)
         self.bin_edges_ = [f.edges() if isinstance(f, Bins) else None for f in each]
+
+    def _export(self) -> State:
+        return {"encoder": self._encoder.export()}
+
+    def _restore(self, parameters: EncodingParameters, state: State) -> None:
+        self._set_encoder(parameters, Encoder.restore(state["encoder"]))
 
     def transform(self, X: Any) -> Any:
         """Return each value's level.

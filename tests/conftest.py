@@ -56,4 +56,4 @@ def telco(load):
 @pytest.fixture
 def one_dealing(monkeypatch):
     """Spare a test of something else the repeats of a small table's folds."""
-    monkeypatch.setattr("sknbdiag._validation._splits._MOST_REPEATS", 1)
+    monkeypatch.setattr("sknbdiag._diagnostics._validation._splits._MOST_REPEATS", 1)

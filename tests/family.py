@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import sknbdiag
-from sknbdiag._validation._candidates import CLASSIFIERS as REGISTERED
+from sknbdiag._classifiers._registry import CLASSIFIERS as REGISTERED
 
 PUBLIC = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
 #: A model is tested from the moment that it is in the registry.

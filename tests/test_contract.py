@@ -80,6 +80,7 @@ CONTAINERS = {
 def test_every_container_gives_the_same_model(cls, container):
     X = CONTAINERS[container]()
     same(result(cls, X), result(cls, ROWS))
+    assert repr(X) == repr(CONTAINERS[container]())
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,6 @@ def verdict_on_rows():
 def test_every_container_gives_the_same_verdict(container, verdict_on_rows):
     verdict = DependencyDiagnostics(cv=2).fit(CONTAINERS[container](), Y).verdict_
     assert verdict.log_losses == pytest.approx(verdict_on_rows.log_losses)
-    assert repr(X) == repr(CONTAINERS[container]())
 
 
 @every
@@ -145,7 +145,7 @@ def test_sparse_is_never_densified_whole(cls):
     y, model = np.arange(n_rows) % 2, cls()
     small = {"max_memory": 2**22, "subsample": 500}
     model.set_params(**{k: v for k, v in small.items() if k in model.get_params()})
-    if cls in COUNTING and cls._scorer_type.needs_all_pairs:
+    if cls in COUNTING and cls._pair_cost and cls._pair_cost.needs_all:
         with pytest.raises(ValueError, match="8000 columns"):
             model.fit(X, y)
         return

@@ -24,21 +24,27 @@ PACKAGE = Path(sknbdiag.__file__).parent
 #: A module may import only from its own layer and from earlier ones.
 LAYERS = [
     {"_version"},
-    {"_base"},
-    {"_numerics", "_html"},
-    {"_encoding"},
+    {"_utils"},
+    {"_columns"},
     {"_counts"},
-    {"_fitting"},
-    {"_discretizer", "_models"},
-    {"_weighted"},
-    {"_validation"},
-    {"_findings"},
-    {"_report"},
+    {"_additive"},
+    {"_storage"},
+    {"_base"},
+    {"_discretizer", "_classifiers"},
     {"_diagnostics"},
+    {"_pages"},
     {"theory", "plot", "io", "export", "dask"},
     {"_cli"},
     {"__init__", "__main__"},
 ]
+#: These import a later layer inside a function: to draw a page when ``to_html`` is
+#: called, and to complete the diagnostics of an early release.
+DEFERRED = {
+    ("_classifiers/_methods.py", "_pages"),
+    ("_diagnostics/_estimator.py", "_pages"),
+    ("_storage/_migrations/_completing.py", "_classifiers"),
+    ("_storage/_migrations/_completing.py", "_diagnostics"),
+}
 
 
 def imports(file):
@@ -60,15 +66,15 @@ def test_imports_point_up_the_layers():
             elif top == "sknbdiag" and theirs != ours:
                 gap = depth[ours] - depth.get(theirs, len(LAYERS))
                 if gap <= 0:
-                    wrong.add((ours, theirs))
-    assert not wrong
+                    wrong.add((file.relative_to(PACKAGE).as_posix(), theirs))
+    assert wrong == DEFERRED
 
 
 @pytest.mark.parametrize(
-    "leaf", ["theory", "plot", "io", "export", "dask", "_html", "_report", "_cli"]
+    "leaf", ["theory", "plot", "io", "export", "dask", "_pages", "_cli"]
 )
 def test_leaves_read_no_private_attribute_of_another_object(leaf):
-    for file in (PACKAGE / leaf).glob("*.py"):
+    for file in (PACKAGE / leaf).rglob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))
         reads = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
         own = {node.attr for node in reads if isinstance(node.ctx, ast.Store)}
@@ -107,8 +113,8 @@ def copy_package(folder):
 
 #: A kernel that calls a formula of the package's, and gives (40 + 1) / (100 + 2).
 PROBE = """
-from sknbdiag._base._compile import kernel
-from sknbdiag._numerics._measures import smoothed
+from sknbdiag._utils._compile import kernel
+from sknbdiag._utils._measures import smoothed
 @kernel
 def share(count):
     return smoothed(count, 100.0, 1.0, 2.0)
@@ -148,7 +154,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 
 
 def test_the_cache_follows_a_formula_in_another_file(tmp_path):
-    measures = tmp_path / "sknbdiag" / "_numerics" / "_measures.py"
+    measures = tmp_path / "sknbdiag" / "_utils" / "_measures.py"
     run, expected = partial(measured, tmp_path), 41 / 102
     assert run() == pytest.approx([expected, 0])
     assert run() == pytest.approx([expected, 1])
@@ -164,7 +170,7 @@ def test_every_estimator_gives_the_same_without_compiling():
 import numpy as np
 from scipy import sparse
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._encoding import _input
+from sknbdiag._columns import _input
 from tests.family import ESTIMATORS, dependent_table, output
 _input._LARGE_CELLS = 300  # so that the table is large, and a fold is not
 X, y = dependent_table(0, 120, 4, gaps=0.05)
@@ -205,5 +211,10 @@ print(sknbdiag.__file__, sknbdiag.Discretizer().fit_transform([["b"], ["a"]]).to
 
 
 def test_the_findings_know_nothing_of_weighted_gnb():
-    for file in (PACKAGE / "_findings").glob("*.py"):
-        assert not [name for name in imports(file) if name[1] == "_weighted"], file
+    for file in (PACKAGE / "_diagnostics" / "_findings").glob("*.py"):
+        assert not [name for name in imports(file) if "_weighted" in name], file
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_no_estimator_inherits_through_more_than_four_of_our_classes(cls):
+    assert sum(base.__module__.startswith("sknbdiag") for base in cls.__mro__) <= 4

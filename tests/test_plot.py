@@ -26,8 +26,8 @@ from sknbdiag import (
     plot,
 )
 from sknbdiag.plot._drawing import shorten
+from tests.classifiers.weighted.test_estimator import mixed_frame
 from tests.export.tables import table as table_of_every_kind
-from tests.weighted.test_estimator import mixed_frame
 
 from .family import CLASSIFIERS, dependent_table
 from .planted import harmful_lines, planted_table

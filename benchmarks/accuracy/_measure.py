@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 
 from .._datasets import splits
 from . import _models, _sets

@@ -18,7 +18,7 @@ from sklearn.preprocessing import (
 )
 
 import sknbdiag
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 OURS, STOPPED, LIGHTGBM = "WeightedGNB", "LightGBM, stopped early", "LightGBM, defaults"
 FOREST, LOGISTIC = "Random forest", "Logistic regression"

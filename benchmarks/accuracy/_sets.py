@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 from .. import _datasets
 

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from sknbdiag import WeightedGNB
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 from sknbdiag.io import read_table
 
 from .._datasets import blogs, path, splits

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 
 N_COPIES = 5
 #: From a generator and the labels, to the (rows, features) columns that are at fault.

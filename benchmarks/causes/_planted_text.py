@@ -10,7 +10,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 _SYLLABLES = [c + v for c, v in product("bdfgklmprstvz", "aeiou")]
 WORDS = np.random.default_rng(0).permutation(

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sknbdiag._base._typing import Bools, Floats
+from sknbdiag._utils._typing import Bools, Floats
 
 from . import _studies
 

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from sknbdiag._base._typing import Floats, Table
-from sknbdiag._numerics._measures import cancellation
+from sknbdiag._utils._measures import cancellation
+from sknbdiag._utils._typing import Floats, Table
 
 from . import _tables
 from ._published import FREE, read

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sknbdiag._base._typing import Floats
+from sknbdiag._utils._typing import Floats
 from sknbdiag.theory import JointDistribution, make_stephens
 
 #: The paper's class C is 1, and C̄ is 0.

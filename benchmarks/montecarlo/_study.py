@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 from sknbdiag.theory import (
     JointDistribution,
     make_extreme,

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from sknbdiag import AODE, DependencyDiagnostics, NaiveBayes, WeightedGNB
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 from sknbdiag.io import read_table
 
 from .. import _datasets

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB
 
 import sknbdiag
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 
 from .. import _datasets
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 
 from .. import _datasets
 from ..accuracy import _sets

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from sknbdiag._base._typing import Floats, Ints
-from sknbdiag._numerics import _measures
+from sknbdiag._utils import _measures
+from sknbdiag._utils._typing import Floats, Ints
 
 THRESHOLD = 2.0
 

@@ -10,8 +10,8 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import sknbdiag
-from sknbdiag._base._typing import Floats, Ints
-from sknbdiag._numerics._measures import rank_distance
+from sknbdiag._utils._measures import rank_distance
+from sknbdiag._utils._typing import Floats, Ints
 
 from .. import _datasets
 from .._statistics import auc

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 import sknbdiag
-from sknbdiag._weighted import _stages
+from sknbdiag._classifiers._weighted import _stages
 
 from .. import _datasets
 from .._pages import DOCS, RESULTS, environment, markdown_table

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from sknbdiag import TAN, NaiveBayes, WeightedGNB
-from sknbdiag._base._typing import Bools, Floats
+from sknbdiag._utils._typing import Bools, Floats
 
 #: A pure interaction of two features whose three levels are equally common.
 _PAIR = np.array([[0.6, 0, -0.6], [0, 0, 0], [-0.6, 0, 0.6]])

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from sknbdiag import NaiveBayes, WeightedGNB
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 from ._peers import nbsvm, tuned_svm, usual_pipeline
 from ._sets import CORPORA, load, split

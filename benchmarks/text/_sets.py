@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from sknbdiag._base._typing import Ints
+from sknbdiag._utils._typing import Ints
 
 from .._datasets import path
 

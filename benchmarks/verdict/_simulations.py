@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sknbdiag import DependencyDiagnostics
-from sknbdiag._base._typing import Floats, Ints
+from sknbdiag._utils._typing import Floats, Ints
 
 #: From a generator, and optionally ``n_rows``, to features and labels.
 Problem = Callable[..., tuple[Ints | Floats, Ints]]

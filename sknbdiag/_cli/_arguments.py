@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from .._base._files import try_writing
-from .._validation._metrics import METRICS
-from .._validation._naive_models import NAIVE_TYPES
+from .._diagnostics._validation._metrics import METRICS
+from .._diagnostics._validation._naive_models import NAIVE_TYPES
+from .._utils._files import try_writing
 from .._version import __version__
 
 STDOUT = "-"

@@ -1,207 +1,134 @@
-"""A new file's columns, each parsed in the format that the model expects of it."""
+"""The record of how a model's training file was read, and new files read by it.
 
-from bisect import bisect_left
-from collections.abc import Callable
-from typing import Any, NoReturn
+A few new rows cannot say whether ``4.500`` is 4500, or ``02/11/24`` is in February, so
+nothing is guessed anew that the training file settled. The record holds conventions
+only, and no cell of that file.
+"""
+
+import codecs
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from .._base._typing import Bools, Floats
-from ..io._arff import Arff
-from ..io._dates import are_dates, date_readings, durations
-from ..io._messages import option, quote
-from ..io._numbers import are_numbers, matching, number_readings, units_of
+from .._columns._encoder import Encoder
+from .._columns._features import Bins
+from .._utils._typing import State
+from ..io._messages import listing, quote
 from ..io._options import Options
-from ..io._raw_table import RawTable, Texts
-from ..io._types import ParsedColumn, agreed, choose
-from ._reading import Format
 
-_PLURALS = {"boolean": "true or false"} | {
-    kind: f"{kind}s" for kind in ("number", "date", "duration")
-}
+_KINDS = dict.fromkeys("iuf", "number") | {"M": "date", "m": "duration", "b": "boolean"}
 
 
-def typed_columns(
-    content: RawTable | Arff,
-    headings: dict[str, str],
-    formats: dict[str, Format],
-    ranges: dict[str, Floats],
-    options: Options,
-) -> pd.DataFrame:
-    """Return the model's columns. All three dicts are by the model's names."""
-    typed: dict[str, Any] = {}
-    if not isinstance(content, RawTable):
-        typed = {name: content.frame[heading] for name, heading in headings.items()}
-        written = {}
-        for name, cells in typed.items():
-            if formats[name].kind != "text" and _holds_text(cells):
-                texts = cells.astype(object).where(cells.notna(), "")
-                written[headings[name]] = pa.array(texts, pa.large_string())
-            elif formats[name].unit == "%":
-                raise ValueError(
-                    f"Column {quote(name)} held percentages in the model's file, so "
-                    "its bare numbers are ambiguous. Write them as text, such as 10%."
-                )
-        content = RawTable(written, lambda row: row + 1, {})
-    columns = {heading: ParsedColumn(heading, content) for heading in content.columns}
-    # What training left open, the file's other columns may settle.
-    settled = {
-        headings[name]
-        for name, form in formats.items()
-        if form.kind == "text" or form.decimal or form.dayfirst is not None
-    }
-    others = [column for heading, column in columns.items() if heading not in settled]
-    mark = agreed(others, lambda column: column.numbers)
-    order = agreed(others, lambda column: column.dates.readings)
-    for name, form in formats.items():
-        if (column := columns.get(headings[name])) is None:
+class Format(NamedTuple):
+    """How a column is written. None is what its training values did not settle.
+
+    ``unit`` is a currency's sign, ``%`` or empty. Two-digit years lie in the century
+    that begins with ``first_year``.
+    """
+
+    kind: str
+    decimal: str | None = None
+    unit: str | None = None
+    dayfirst: bool | None = None
+    first_year: int | None = None
+
+
+def used_columns(encoder: Encoder) -> list[str]:
+    """Return the names of a model's columns, but for the identifiers left out."""
+    identifiers = set(encoder.names[encoder.left_out])
+    return [name for name in encoder.column_names if name not in identifiers]
+
+
+def reading_of(
+    frame: Any, conventions: State, options: dict[str, Any], positive: str | None
+) -> State:
+    """Return the record for a training file. The last two are what flags have set."""
+    columns: State = {}
+    for name, dtype in frame.dtypes.items():
+        if (kind := _KINDS.get(dtype.kind)) is None:
+            # Parquet has other types too, such as decimals, which the model knows.
+            is_text = name in conventions or dtype == "string" or dtype == "str"
+            columns[name] = {"kind": "text"} if is_text else {}
             continue
-        if form.kind == "text":
-            typed[name] = column.text()
-        elif not len(column.values):
-            typed[name] = np.full(len(column.codes), np.nan)
-        elif form.kind == "number":
-            seen = ranges.get(name, np.zeros(0))
-            typed[name] = column.expand(_numbers(column, form, options, mark, seen))
-        elif form.kind == "date":
-            typed[name] = column.expand(_dates(column, form, options, order).array)
-        elif form.kind == "boolean":
-            typed[name] = column.expand(_booleans(column))
-        elif (spans := durations(column.values)) is not None:
-            typed[name] = column.expand(pd.array(spans))
+        columns[name] = {"kind": kind} | conventions.get(name, {})
+        if kind == "number":
+            columns[name].setdefault("unit", "")
+        elif kind == "date":
+            columns[name]["first_year"] = _century_around(frame[name].dropna().dt.year)
+    # With no header a column is known by its place, which only a last label leaves be.
+    width = frame.shape[1] - (frame.attrs["target"] == frame.columns[-1])
+    return {
+        "columns": columns,
+        "delimiter": options.get("delimiter"),
+        "encoding": options.get("encoding"),
+        "unnamed": width if conventions and "header" in options else None,
+        "positive": positive,
+    }
+
+
+def _century_around(years: Any) -> int | None:
+    """Return the first of the 100 years that have these in their middle, if any do."""
+    if not len(years) or years.max() - years.min() > 99:
+        return None
+    first = int(years.min() + years.max() - 98) // 2
+    return first if 0 < first < 9900 else None
+
+
+def known_to(encoder: Encoder) -> tuple[dict[str, Format], dict[str, Any]]:
+    """Return each column's format as the model has it, and numbers that it has seen."""
+    formats, ranges = dict.fromkeys(used_columns(encoder), Format("text")), {}
+    numerals = {encoder.column_names[j] for j in encoder.numerals}
+    for name, feature in zip(encoder.names, encoder.features, strict=True):
+        if name not in formats or name in numerals or name in ranges:
+            continue
+        if isinstance(feature, Bins):
+            seen = np.append(feature.cuts, feature.span)
+            seen = seen if feature.values is None else feature.values
+            kind, seen = feature.kind, seen[np.isfinite(seen)] + float(feature.origin)
+        elif feature.level_of and feature.are_floats:
+            kind = "number" if feature.kind in ("label", "text") else feature.kind
+            if all(isinstance(value, bool) for value in feature.level_of):
+                kind = "boolean"
+            seen = np.array(list(feature.level_of), float)
         else:
-            _refuse_kind(column, matching(column.values, r"\d:[0-5]\d"), "duration")
-    return pd.DataFrame(typed)
+            kind = "text" if feature.kind == "label" else feature.kind
+            kind, seen = kind if feature.level_of else "text", np.zeros(0)
+        formats[name], ranges[name] = Format(kind), seen
+        if kind == "date":
+            years = seen.astype("datetime64[us]").astype("datetime64[Y]").astype(int)
+            formats[name] = Format(kind, first_year=_century_around(1970 + years))
+    return formats, ranges
 
 
-def _holds_text(cells: Any) -> bool:
-    values = cells.cat.categories if cells.dtype == "category" else cells
-    return cells.dtype.kind == "O" and pd.api.types.infer_dtype(values) == "string"
-
-
-def _refuse_kind(column: ParsedColumn, fits: Bools, kind: str) -> NoReturn:
-    if fits.all():
+def checked(reading: Any, names: Iterable[str]) -> dict[str, Format]:
+    """Return a stored record's formats, once all of it is seen to be sound."""
+    allowed = {
+        "kind": lambda v: v in {*_KINDS.values(), "text"},
+        "decimal": lambda v: v in (None, ".", ","),
+        "unit": lambda v: v is None or (isinstance(v, str) and len(v) <= 1),
+        "dayfirst": lambda v: v is None or isinstance(v, bool),
+        "first_year": lambda v: v is None or (type(v) is int and 0 < v < 9900),
+    }
+    try:
+        Options(delimiter=reading["delimiter"])
+        if reading["encoding"] is not None:
+            codecs.lookup(reading["encoding"])
+        if not isinstance(reading["unnamed"], int | None):
+            raise TypeError("unnamed is no number")
+        if not isinstance(reading["positive"], str | None):
+            raise TypeError("positive is no text")
+        if differing := reading["columns"].keys() ^ names:
+            raise ValueError(f"it and the model differ in {listing(list(differing))}")
+        for name, stored in reading["columns"].items():
+            for key, value in stored.items():
+                if not allowed[key](value):
+                    raise ValueError(f"{quote(name)} has the {key} {quote(value)}")
+        return {
+            n: Format(**stored) for n, stored in reading["columns"].items() if stored
+        }
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(
-            f"Column {quote(column.name)} held {_PLURALS[kind]} in the model's file, "
-            f"but its values, such as {quote(column.values[0])}, are not all real ones "
-            "written in one way. Write them alike."
-        )
-    raise ValueError(
-        f"{column.locate(~fits)}, which held {_PLURALS[kind]} in the model's file. "
-        "Mend the value or leave it blank."
-    )
-
-
-def _numbers(
-    column: ParsedColumn, form: Format, options: Options, others: Any, seen: Floats
-) -> Any:
-    """``others`` is the other columns' mark, and ``seen`` is numbers from training."""
-
-    def read(texts: Texts) -> dict[str, Any]:
-        return number_readings(texts, column.native)
-
-    def is_plausible(numbers: Any) -> bool:
-        """The two readings are 1,000 times apart, so a margin of ten tells them."""
-        sizes, known = np.abs(numbers[numbers != 0]), np.abs(seen[seen != 0])
-        if not (len(sizes) and len(known)):
-            return False
-        return bool(known.min() / 10 <= np.median(sizes) <= known.max() * 10)
-
-    # Here 09 is no code, as the column is known to hold numbers.
-    texts = pc.replace_substring_regex(column.values, r"^([-+]?)0+(\d)", r"\1\2")
-    if not (readings := read(texts)):
-        _refuse_kind(column, are_numbers(texts), "number")
-    mark = others
-    if mark is None and len(readings) == 2:
-        differ = readings["."] != readings[","]
-        fitting = [
-            m for m, numbers in readings.items() if is_plausible(numbers[differ])
-        ]
-        mark = fitting[0] if len(fitting) == 1 else None
-        if form.decimal is not None:
-            mark = form.decimal
-    flags = options.decimal, form.decimal, mark
-    numbers = _settled(column, texts, read, readings, "decimal", *flags)
-    unit, was = units_of(texts), form.unit
-    if was is None:  # 10% is the 0.1 of a model that has seen only fractions
-        was = "%" if unit == "%" and len(seen) and np.abs(seen).max() <= 2 else ""
-    differs = "%" in unit + was or (unit and was)
-    if unit != was and differs and numbers.any():
-        sign = f"the sign {was}" if was else "no sign"
-        hint = " A sheet keeps its signs if saved as CSV." if column.native else ""
-        raise ValueError(
-            f"{column.locate(numbers != 0)}, whose numbers had {sign} in the model's "
-            f"data. Write them in that way, in the same unit.{hint}"
-        )
-    return numbers
-
-
-def _dates(column: ParsedColumn, form: Format, options: Options, others: Any) -> Any:
-    def read(texts: Texts) -> dict[bool, Any]:
-        return date_readings(texts, form.first_year).readings
-
-    texts = column.values
-    if not (readings := read(texts)):
-        _refuse_kind(column, are_dates(texts), "date")
-    flags = options.dayfirst, form.dayfirst, others
-    dates = _settled(column, texts, read, readings, "dayfirst", *flags)
-    if form.first_year is None:
-        short = ~matching(texts, r"^[^:]*\b\d{4}")
-        if short.any():
-            raise ValueError(
-                f"{column.locate(short)}, whose century the model's own dates do not "
-                "settle. Write the years with four digits."
-            )
-    return dates
-
-
-def _settled(
-    column: ParsedColumn,
-    texts: Texts,
-    read: Callable[[Texts], dict[Any, Any]],
-    readings: dict[Any, Any],
-    name: str,
-    given: Any,
-    saved: Any,
-    others: Any,
-) -> Any:
-    """Return the reading by a flag, or else by the model's file, or by this one."""
-    ways = (".", ",") if name == "decimal" else (True, False)
-    if given is None and saved is not None and saved not in readings:
-        # The shortest run of values that has no such reading ends with the culprit.
-        every = range(len(texts))
-        first = bisect_left(
-            every, True, key=lambda n: saved not in read(texts[: n + 1])
-        )
-        at_fault = np.arange(len(texts)) == first
-        raise ValueError(
-            f"{column.locate(at_fault)}, but the model's file was read with "
-            f"{option(name, saved)}. If this file differs, pass "
-            f"{option(name, *readings)}."
-        )
-    if given is None and saved is not None and others is None:
-        given = saved
-    elif given is None and saved in (None, others):
-        given = others
-    _, values, doubted = choose(readings, given)
-    if doubted.any():
-        one, other = (readings[way][doubted.argmax()] for way in ways)
-        raise ValueError(
-            f"{column.locate(doubted)}, which may be {one} or {other}. Pass "
-            f"{option(name, ways[0])} or {option(name, ways[1])}."
-        )
-    return values
-
-
-def _booleans(column: ParsedColumn) -> Any:
-    words = pc.ascii_lower(column.values)
-    true, false = (
-        np.asarray(pc.is_in(words, pa.array(spellings, words.type)))
-        for spellings in (["true", "1"], ["false", "0"])
-    )
-    if not (true | false).all():
-        _refuse_kind(column, true | false, "boolean")
-    return true if column.present.all() else pd.array(true)
+            f"The model's record of how its file was read is damaged ({error!r}). "
+            "Save the model again."
+        ) from error

@@ -19,32 +19,33 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base._advice import rewording
-from .._base._files import write_atomically
-from .._base._parameters import warn_user, without_repeated_warnings
-from .._base._persistence import State
+from .._classifiers._base import BaseClassifier, model_of
+from .._classifiers._methods import review_of
+from .._classifiers._naive_bayes import NaiveBayes
+from .._columns._target import read_labels
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
     details_of,
     findings_of,
 )
-from .._encoding._target import read_labels
-from .._findings._verdict import printable
-from .._models._classifier import BaseClassifier, encoder_of
-from .._models._naive import NaiveBayes
-from .._models._reviewed import review_html
-from .._report._page import page
-from .._validation._candidates import configured
-from .._validation._pipelines import final_model
+from .._diagnostics._findings._verdict import printable
+from .._diagnostics._validation._candidates import configured
+from .._diagnostics._validation._pipelines import final_model
+from .._pages._report._page import page
+from .._pages._review import review_page
+from .._utils._files import write_atomically
+from .._utils._messages import rewording
+from .._utils._parameters import warn_user, without_repeated_warnings
+from .._utils._typing import State
 from ..export._json import write_model
 from ..io._columns import find_column
 from ..io._messages import listing
 from ..io._options import Options
 from ..io._read import read_file
 from ._arguments import ESTIMATORS, STDOUT, parse
+from ._formats import reading_of, used_columns
 from ._predicting import NewRows, features_of, label_named
 from ._progress import progress
-from ._reading import reading_of, used_columns
 from ._results import as_json, as_text
 from ._wording import in_flags
 
@@ -99,7 +100,7 @@ def _predict(arguments: argparse.Namespace) -> Iterator[str]:
     if arguments.html:
         with progress("Writing the review"):
             source = Path(arguments.file).name
-            review_html(new.model, arguments.html, new.X, labels, source)
+            review_page(review_of(new.model, new.X, labels), arguments.html, source)
         yield printable(f"Wrote the model's review to {arguments.html}.")
     yield from map(printable, new.drift())
 
@@ -182,7 +183,7 @@ def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
         return False
     model = configured(NaiveBayes, diagnostics.get_params(deep=False))
     with without_repeated_warnings():
-        return bool(encoder_of(model.fit(X, y)).vocabularies)
+        return bool(model_of(model.fit(X, y)).encoder.vocabularies)
 
 
 def _save(
@@ -203,7 +204,8 @@ def _save(
         model.fit(X, y, **options).set_params(n_jobs=None)
     if reading is not None:  # which must say nothing of a column that the model lacks
         used = {
-            name: reading["columns"][name] for name in used_columns(encoder_of(model))
+            name: reading["columns"][name]
+            for name in used_columns(model_of(model).encoder)
         }
         reading = reading | {"columns": used}
     write_model(model, path, reading)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._base._parallel import slices
-from .._base._parameters import warn_user
-from .._base._typing import Ints
-from .._encoding._column import is_missing
-from .._models._classifier import cost_matrix, encoder_of, positive_of, text_terms
-from .._models._costs import decide
-from .._models._drift import drift_in_words
-from .._models._terms import LEAST_REASON
+from .._additive._costs import decide
+from .._additive._drift import drift_in_words
+from .._additive._explanations import LEAST_REASON
+from .._classifiers._base import cost_matrix, model_of, positive_of
+from .._columns._column import is_missing
+from .._utils._parallel import slices
+from .._utils._parameters import warn_user
+from .._utils._typing import Ints
 from ..export._json import read_model
 from ..io._columns import find_column
 from ..io._messages import listing, quote
@@ -42,7 +42,7 @@ class NewRows(NamedTuple):
     def read(cls, model_path: str, path: str, options: dict[str, Any]) -> Self:
         """``options`` is for the reader."""
         model, reading = read_model(model_path)
-        encoder = encoder_of(model.set_params(n_jobs=-1))
+        encoder = model_of(model.set_params(n_jobs=-1)).encoder
         names = encoder.column_names
         identifiers = encoder.names[encoder.left_out].tolist()
         frame, others = read_new_file(path, options, encoder, reading)
@@ -161,9 +161,9 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
         parts = parts * (favoured - rivals)[:, None]
     else:
         parts = parts[rows, favoured] - parts[rows, rivals]
-    names = encoder_of(model).column_names
+    names = model_of(model).encoder.column_names
     values, found = X.to_numpy(object), []
-    texts = text_terms(model)
+    texts = model_of(model).texts
 
     def wording(row: int, j: int) -> str:
         value = values[row, j]

@@ -6,15 +6,20 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from .._base._typing import Table
-from .._findings._causes import CAUSES
-from .._findings._records import Findings
-from .._findings._verdict import Verdict, metric_of, printable, standard_scores
-from .._html._markup import listing
-from .._report._explanation import interactions_that_matter
-from .._report._next_steps import next_steps
-from .._report._sentences import what_was_analysed
-from .._validation._metrics import LOG_LOSS
+from .._diagnostics._findings._causes import CAUSES
+from .._diagnostics._findings._explanation import interactions_that_matter
+from .._diagnostics._findings._records import Findings
+from .._diagnostics._findings._sentences import what_was_analysed
+from .._diagnostics._findings._verdict import (
+    Verdict,
+    metric_of,
+    printable,
+    standard_scores,
+)
+from .._diagnostics._validation._metrics import LOG_LOSS
+from .._pages._report._next_steps import next_steps
+from .._utils._messages import listing
+from .._utils._typing import Table
 
 _WIDTH, _MOST_LINES = 88, 5
 

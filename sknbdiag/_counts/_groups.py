@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
-from .._encoding._encoder import Encoder
+from .._columns._encoder import Encoder
+from .._utils._typing import Floats, Ints
 from ._sampling import Sample
 
 #: About the most rows, and the most features, on which likeness is measured.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._base._typing import Floats, Ints
-from .._encoding._input import Input
-from .._encoding._target import Target
+from .._columns._input import Input
+from .._columns._target import Target
+from .._utils._typing import Floats, Ints
 
 #: From the (classes,) numbers of rows, and a smaller total, to the rows to draw.
 QuotaRule = Callable[[Ints, int], Ints]
@@ -23,18 +23,20 @@ class Sample(NamedTuple):
 
     table: Input
     target: Target
-    expansion: Floats
+    sampling_weights: Floats
 
     @classmethod
     def whole(cls, table: Input, target: Target) -> Self:
         return cls(table, target, np.ones(len(target.classes)))
 
     def take(self, rows: Ints) -> "Sample":
-        return Sample(self.table.take(rows), self.target.take(rows), self.expansion)
+        return Sample(
+            self.table.take(rows), self.target.take(rows), self.sampling_weights
+        )
 
-    def expanded_weights(self, rows: slice = slice(None)) -> Floats:
+    def population_weights(self, rows: slice = slice(None)) -> Floats:
         """Return the training weight that each row stands for."""
-        return self.target.weight(rows) * self.expansion[self.target.index[rows]]
+        return self.target.weight(rows) * self.sampling_weights[self.target.index[rows]]
 
 
 def equal_quotas(sizes: Ints, size: int) -> Ints:
@@ -89,5 +91,5 @@ def draw_sample(
         return rows if whole else rows.take(positions), positions
     quotas = class_quotas(sizes, size, rule)
     positions = draw_members(members, quotas, random_state)
-    expansion = rows.expansion * sizes / np.maximum(quotas, 1)
-    return rows.take(positions)._replace(expansion=expansion), positions
+    sampling_weights = rows.sampling_weights * sizes / np.maximum(quotas, 1)
+    return rows.take(positions)._replace(sampling_weights=sampling_weights), positions

@@ -6,28 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base._parallel import thread_map
-from .._base._typing import Floats, Ints, Table, Values
+from .._additive._importances import importances
+from .._classifiers._base import BaseClassifier, model_of
+from .._classifiers._gnb import PairCorrections
+from .._classifiers._pair_coverage import pair_coverage
+from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._columns._encoder import Encoder
 from .._counts._groups import design_effect
 from .._counts._sampling import Sample
-from .._encoding._encoder import Encoder
-from .._findings._causes import Causes
-from .._findings._cautions import Inspection, find_cautions
-from .._findings._confusion import class_results
-from .._findings._dependence import features_table, pairs_table, with_texts
-from .._findings._merge import choose_merges
-from .._findings._pair_gains import left_out, pair_gains
-from .._findings._records import Findings, RowScores, Subject
-from .._findings._verdict import GUESS
-from .._findings._words import specimens
-from .._models._classifier import BaseClassifier, importances_of
-from .._models._gnb import GNBScorer
-from .._models._naive import NaiveScorer
-from .._models._statistics import CountStatistics, PairStatistics
-from .._validation._candidates import AFTER_STEPS
-from .._validation._code import model_code, threshold_code
-from .._validation._contestants import ByOrder, Contestant
-from .._validation._decisions import (
+from .._utils._parallel import thread_map
+from .._utils._typing import Floats, Ints, Table, Values
+from ._contest import Contest, choose_order, run_folds
+from ._findings._causes import Causes
+from ._findings._cautions import Inspection, find_cautions
+from ._findings._confusion import class_results
+from ._findings._dependence import features_table, pairs_table, with_texts
+from ._findings._merge import choose_merges
+from ._findings._pair_gains import left_out, pair_gains
+from ._findings._records import Findings, RowScores, Subject
+from ._findings._verdict import GUESS
+from ._findings._words import specimens
+from ._ladder import find_causes
+from ._parameters import DiagnosticsParameters
+from ._validation._candidates import AFTER_STEPS
+from ._validation._code import model_code, threshold_code
+from ._validation._contestants import ByOrder, Contestant
+from ._validation._decisions import (
     Decisions,
     by_costs,
     guessed_class,
@@ -36,13 +40,10 @@ from .._validation._decisions import (
     twin_name,
     with_costs,
 )
-from .._validation._folds import Folds
-from .._validation._responses import Responses
-from .._validation._row_errors import RowErrors
-from .._validation._studied import Studied
-from ._contest import Contest, choose_order, run_folds
-from ._ladder import find_causes
-from ._parameters import DiagnosticsParameters
+from ._validation._folds import Folds
+from ._validation._responses import Responses
+from ._validation._row_errors import RowErrors
+from ._validation._studied import Studied
 from ._verdict import give_verdict
 
 
@@ -55,7 +56,7 @@ class Analysis(NamedTuple):
 
     findings: Findings
     contestants: list[Contestant]
-    gnb: GNBScorer
+    gnb: PairCorrections
     merges: Ints
 
 
@@ -92,7 +93,7 @@ def analyse(
         )
 
     # The weight in the counts that is worth one independent row.
-    unit = data.observations.mean_unit(data.rows.target.weight())
+    unit = data.duplicates.mean_unit(data.rows.target.weight())
     unit *= design_effect(encoder, data.rows, data.groups)
     pairs = PairStatistics(statistics)
     gnb = parameters.gnb_scorer(pairs)
@@ -102,7 +103,7 @@ def analyse(
         classes=classes,
         features=with_texts(features_table(statistics, encoder, unit), pairs, folds),
         pairs=pairs_found,
-        pair_coverage=folds.counted.pair_coverage(),
+        pair_coverage=pair_coverage(folds.counted),
         mean_score_error=_mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
         row_scores=RowScores.of(np.vstack(contest.row_scores), scored),
         cautions=find_cautions(Inspection(statistics, folds, finished[0].estimator))
@@ -202,20 +203,21 @@ def _study_pairs(
     """
     encoder, (positions, _) = folds.counted.encoder, folds.drawn
     rows = folds.sample(positions, folds.data.rows.target.weight(positions))
-    removed = folds.data.observations.unit[positions]
-    scores, slots = left_out(
-        NaiveScorer(pairs.statistics, pairs), encoder, rows, removed
-    )
+    removed = folds.data.duplicates.unit[positions]
+    scores, pair_indices = left_out(pairs.statistics, rows, removed)
     summed_over = folds.scored.sample
     if gains is None:
-        gains, summed_over = pair_gains(pairs, scores, slots, rows, removed), rows
-    means = gains / summed_over.expanded_weights().sum()
+        gains, summed_over = (
+            pair_gains(pairs, scores, pair_indices, rows, removed),
+            rows,
+        )
+    means = gains / summed_over.population_weights().sum()
     table, order = pairs_table(pairs, encoder, means, unit)
     if parameters.output != "merged":
         return table, np.empty((0, 2), int)
     clusters = folds.clusters(positions)
     return table, choose_merges(
-        pairs, table, order, scores, slots, rows, removed, clusters
+        pairs, table, order, scores, pair_indices, rows, removed, clusters
     )
 
 
@@ -247,21 +249,25 @@ def described(
         "descriptions": descriptions,
         "code": code,
         "costs": costs,
-        "interactions": importances_of(weighted[0])[0].interactions if weighted else {},
+        "interactions": importances(model_of(weighted[0])).interactions
+        if weighted
+        else {},
     }
 
 
 def _mean_score_error(
-    gnb: GNBScorer, encoder: Encoder, rows: Sample, n_jobs: int | None
+    gnb: PairCorrections, encoder: Encoder, rows: Sample, n_jobs: int | None
 ) -> float:
     """Return Stephens et al.'s predictor, for which rows stay in the counts."""
     encode = encoder.bind(rows.table)
 
     def visit(run: slice) -> tuple[float, float]:
-        block, weights = encode(run), rows.expanded_weights(run)
-        errors = RowErrors(gnb.naive_scores(block), gnb.corrections(block)[:, None])
+        block, weights = encode(run), rows.population_weights(run)
+        errors = RowErrors(gnb.naive.log_scores(block), gnb.corrections(block)[:, None])
         return (np.abs(errors.totals()[1]) * weights).sum(), weights.sum()
 
-    parts = thread_map(visit, rows.table.blocks(gnb.block_width()), n_jobs)
+    parts = thread_map(
+        visit, rows.table.blocks(max(gnb.width, gnb.statistics.n_classes)), n_jobs
+    )
     total, weight = np.sum(list(parts), axis=0)
     return float(total / weight)

@@ -6,24 +6,23 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._base._parallel import n_threads, side_by_side
-from .._base._parameters import LimitError
-from .._base._typing import Floats
-from .._findings._choice import choose
-from .._findings._pair_gains import left_out, pair_gains
-from .._models._naive import NaiveScorer
-from .._validation._comparison import Comparison
-from .._validation._contestants import ByOrder, Contestant, Counted
-from .._validation._decisions import Decisions
-from .._validation._evidence import Evidence
-from .._validation._folds import Fold, Folds
-from .._validation._metrics import LOG_LOSS
-from .._validation._responses import Responses, joined
-from .._validation._row_errors import RowErrors
-from .._validation._smoothing import Lighter
-from .._validation._studied import Studied
-from .._weighted._bounds import MOST_FEATURES, row_bytes
+from .._classifiers._weighted._bounds import MOST_FEATURES, row_bytes
+from .._utils._parallel import n_threads, side_by_side
+from .._utils._parameters import LimitError
+from .._utils._typing import Floats
+from ._findings._choice import choose
+from ._findings._pair_gains import left_out, pair_gains
 from ._parameters import DiagnosticsParameters
+from ._validation._comparison import Comparison
+from ._validation._contestants import ByOrder, Contestant, Counted
+from ._validation._decisions import Decisions
+from ._validation._evidence import Evidence
+from ._validation._folds import Fold, Folds
+from ._validation._metrics import LOG_LOSS
+from ._validation._responses import Responses, joined
+from ._validation._row_errors import RowErrors
+from ._validation._smoothing import Lighter
+from ._validation._studied import Studied
 
 #: Under this many rows times squared features, a fold's time goes to Python calls, and
 #: threads would only wait for each other.
@@ -116,7 +115,7 @@ def _n_workers(
         return 1
     assert folds.budget is not None
     assert counts.layout is not None
-    each = folds.budget.cost(np.diff(counts.layout.slot_offsets))
+    each = folds.budget.cost(np.diff(counts.layout.index_offsets))
     if by_order:
         n_features = min(len(encoder.features), MOST_FEATURES)
         each = max(each, table.shape[0] * row_bytes(n_features, len(counts.classes), 3))
@@ -186,10 +185,7 @@ def _gains_in(fold: Fold) -> Floats:
     """Return `pair_gains` on a fold's rows, by the pairs of all the training rows."""
     rows = fold.folds.sample(fold.positions, fold.weights)
     pairs, none = fold.pairs, np.zeros(len(fold.positions))
-    naive = NaiveScorer(pairs.statistics, pairs)
-    found = pair_gains(
-        pairs, *left_out(naive, fold.counted.encoder, rows, none), rows, none
-    )
+    found = pair_gains(pairs, *left_out(pairs.statistics, rows, none), rows, none)
     # With its own bins, a fold may have paired other features.
     whole = fold.folds.counted.counts.layout
     assert whole is not None

@@ -10,46 +10,45 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base._parameters import GIB, NONE, check_parameter, either, integer
-from .._base._persistence import State
-from .._base._typing import Ints, Strings, Table
-from .._counts._counting import Batch, count_singles
+from .._base import TableEstimator
+from .._classifiers._base import BaseClassifier, model_of
+from .._classifiers._gnb import PairCorrections
+from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
+from .._classifiers._prior import ClassPrior
+from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._columns._blocks import assemble_codes
+from .._columns._column_choices import column_position
+from .._columns._encoder import Encoder
+from .._columns._input import Input, named, read_input
+from .._columns._target import are_too_light, read_groups, refuse_non_classes
+from .._counts._counting import Batch, count_marginals
 from .._counts._sampling import Sample
-from .._encoding._blocks import assemble_codes
-from .._encoding._column_choices import column_position
-from .._encoding._encoder import Encoder
-from .._encoding._input import Input, named, read_input
-from .._encoding._target import are_too_light, read_groups, refuse_non_classes
-from .._findings._causes import Causes
-from .._findings._cautions import OF_TRAINING_ROWS
-from .._findings._dependence import features_table, schemata_table
-from .._findings._leading_terms import leading_terms
-from .._findings._merge import Merger
-from .._findings._pair_cells import PairCells
-from .._findings._records import Findings, RowScores, Subject
-from .._findings._verdict import GUESS, Verdict
-from .._findings._words import words_of
-from .._fitting._table_estimator import TableEstimator
-from .._fitting._training import EncodedCounts, InMemory, Passed, TrainingSet
-from .._models._classifier import BaseClassifier, importances_of
-from .._models._gnb import GNBScorer
-from .._models._prior import ClassPrior
-from .._models._readable import WithTermTables
-from .._models._statistics import CountStatistics, PairStatistics
-from .._report._page import Details, fragment, page
-from .._validation._candidates import (
+from .._counts._training_set import EncodedCounts, InMemory, Passed, TrainingSet
+from .._storage._schema import counted_from, counted_state
+from .._utils._parameters import GIB, NONE, check_parameter, either, integer
+from .._utils._typing import Ints, State, Strings, Table
+from ._analysis import analyse, described
+from ._findings._causes import Causes
+from ._findings._cautions import OF_TRAINING_ROWS
+from ._findings._dependence import schemata_table
+from ._findings._leading_terms import leading_terms
+from ._findings._merge import Merger
+from ._findings._pair_cells import PairCells
+from ._findings._records import Details, Findings, RowScores, Subject
+from ._findings._verdict import GUESS, Verdict
+from ._findings._words import words_of
+from ._parameters import DiagnosticsParameters
+from ._transforming import cross_fitted_columns, error_columns
+from ._validation._candidates import (
     export_contestant,
     resolve_candidates,
     restore_contestant,
 )
-from .._validation._comparison import ScoredRows
-from .._validation._contestants import Contestant
-from .._validation._decisions import guessing_model, on_new_rows, with_costs
-from .._validation._row_errors import SUMMARIES
-from .._validation._splits import Data
-from ._analysis import analyse, described
-from ._parameters import DiagnosticsParameters
-from ._transforming import cross_fitted_columns, error_columns
+from ._validation._comparison import ScoredRows
+from ._validation._contestants import Contestant
+from ._validation._decisions import guessing_model, on_new_rows, with_costs
+from ._validation._row_errors import SUMMARIES
+from ._validation._splits import Data
 from ._verdict import give_verdict
 
 
@@ -321,7 +320,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         counted, rows = training.count_and_sample(
             budget, parameters.rows_to_hold, parameters.random_state
         )
-        counted.warn_of_coverage(type(self).__name__, budget)
+        warn_of_coverage(type(self).__name__, counted, budget)
         subject = Subject(training.n_rows)
         if isinstance(training, InMemory):
             has_groups = training.groups is not None
@@ -361,7 +360,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         parameters: DiagnosticsParameters,
         encoder: Encoder,
         findings: Findings,
-        gnb: GNBScorer,
+        gnb: PairCorrections,
         merges: Ints,
         contestants: list[Contestant],
     ) -> None:
@@ -510,7 +509,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         rows = ScoredRows(
             data.rows.take(used),
             used,
-            data.observations.unit[used],
+            data.duplicates.unit[used],
             clusters,
             class_weights=prior.row_weights(class_counts),
         )
@@ -523,8 +522,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
         }
         batch = Batch(table, target, self._encoder.bind(table), self.n_jobs)
-        singles = count_singles(batch, self._encoder.offsets).singles
-        if np.array_equal(singles, pairs.statistics.counts.singles):
+        singles = count_marginals(batch, self._encoder.offsets).marginals
+        if np.array_equal(singles, pairs.statistics.counts.marginals):
             cautions["seen"] = (
                 "These look like the training rows, on which the model that recalls "
                 "the most wins: use verdict_, or rows that fit did not see."
@@ -587,6 +586,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         -------
         str
         """
+        from .._pages._report._page import page  # here, so that fitting needs no HTML
+
         return page(findings_of(self), details_of(self), path)
 
     @property
@@ -594,6 +595,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         diagram = super()._repr_html_  # An AttributeError under display="text".
         if not self.__sklearn_is_fitted__():
             return diagram
+        from .._pages._report._page import fragment
+
         return lambda: fragment(self._findings, details_of(self))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
@@ -608,9 +611,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
 
     def _export(self) -> State:
         findings = self._findings
-        return super()._export() | {
+        counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)
+        return counted_state(counted) | {
             "classes": self.classes_,
-            "counts": self._gnb.statistics.counts.export(),
             "findings": {
                 "n_rows": findings.subject.n_rows,
                 "target": findings.subject.target,
@@ -634,27 +637,23 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         }
 
     def _restore(self, parameters: DiagnosticsParameters, state: State) -> None:
-        counted, stored = EncodedCounts.restore(state), state["findings"]
+        counted, stored = counted_from(state), state["findings"]
         encoder, values = counted.encoder, parameters.passed_on
         statistics = CountStatistics(counted, state["classes"], parameters)
         contestants = [restore_contestant(c, values) for c in state["candidates"]]
         verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
         naive, signed, absolute = stored["row_scores"]
-        if (perfect := stored["perfect_score"]) is None:  # before format 3
-            perfect = parameters.metric(
-                counted.counts.classes, state["classes"], None
-            ).perfect
         findings = Findings(
             subject=Subject(stored["n_rows"], stored["target"], stored["has_groups"]),
             classes=state["classes"],
-            features=stored["features"] or features_table(statistics, encoder, 1.0),
+            features=stored["features"],
             pairs=stored["pairs"],
-            pair_coverage=counted.pair_coverage(),
+            pair_coverage=pair_coverage(counted),
             mean_score_error=stored["mean_score_error"],
             row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
             cautions=verdict.cautions if verdict else {},
             scheme=stored["scheme"],
-            perfect_score=perfect,
+            perfect_score=stored["perfect_score"],
             class_results=stored["class_results"],
             specimens=dict(stored["specimens"]),
             **described(
@@ -676,7 +675,7 @@ def _frequency_scale(rows: Sample, total: float) -> float:
     Left as they are, they would let the smoothing decide. ``total`` is their sum over
     all the training rows.
     """
-    n_rows = rows.expansion[rows.target.index[rows.target.weight() > 0]].sum()
+    n_rows = rows.sampling_weights[rows.target.index[rows.target.weight() > 0]].sum()
     return float(n_rows / total) if are_too_light(total, n_rows) else 1.0
 
 
@@ -707,9 +706,7 @@ def details_of(diagnostics: DependencyDiagnostics) -> Details:
 
     terms = []
     if model := fitted(findings.verdict.recommended if findings.verdict else None):
-        tables = model._additive() if isinstance(model, WithTermTables) else None
-        importances, encoder = importances_of(model)
-        terms = leading_terms(importances, tables, encoder)
+        terms = leading_terms(model_of(model))
     words = []
     if findings.specimens and (
         reader := model or fitted("WeightedGNB") or fitted("NaiveBayes")

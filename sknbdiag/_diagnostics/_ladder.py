@@ -3,21 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._findings._causes import CAUSES, START, Causes, Ladder, climb
-from .._findings._text_causes import find_text_causes
-from .._validation._candidates import configured
-from .._validation._code import calibration_code, model_code, threshold_code
-from .._validation._contestants import ByOrder, Contestant
-from .._validation._decisions import Decisions, with_costs
-from .._validation._evidence import Evidence
-from .._validation._folds import Folds
-from .._validation._responses import Responses
-from .._validation._reweighting import reweigh
-from .._validation._smoothing import Lighter
-from .._validation._studied import Studied
-from .._weighted._estimator import WeightedGNB
+from .._classifiers._weighted._estimator import WeightedGNB
 from ._contest import Contest
+from ._findings._causes import CAUSES, START, Causes, Ladder, climb
+from ._findings._text_causes import find_text_causes
 from ._parameters import DiagnosticsParameters
+from ._validation._candidates import configured
+from ._validation._code import calibration_code, model_code, threshold_code
+from ._validation._contestants import ByOrder, Contestant
+from ._validation._decisions import Decisions, with_costs
+from ._validation._evidence import Evidence
+from ._validation._folds import Folds
+from ._validation._responses import Responses
+from ._validation._reweighting import reweigh
+from ._validation._smoothing import Lighter
+from ._validation._studied import Studied
 
 #: Calibration that changes more than this share of the predictions is not only a scale.
 _MOVED_SHARE = 0.05
@@ -86,7 +86,7 @@ def _fixes(
     # Past two classes, scikit-learn has no way to give it costs.
     takes_costs = costs["calibration"] is None or len(classes) == 2
     if takes_costs and not (
-        folds.data.observations.has_copies or parameters.shifts_prior
+        folds.data.duplicates.has_duplicates or parameters.shifts_prior
     ):
         moved = steps["calibration"].predicted != steps[START].predicted
         moves_decisions = bool(moved.mean() > _MOVED_SHARE)

@@ -11,7 +11,19 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 from sklearn.utils import check_random_state
 
-from .._base._parameters import (
+from .._additive._costs import read_costs
+from .._classifiers._gnb import (
+    PairCorrections,
+    SymmetricGNB,
+)
+from .._classifiers._parameters import PairParameters
+from .._classifiers._prior import ClassPrior
+from .._classifiers._statistics import PairStatistics
+from .._classifiers._weighted._estimator import WeightedGNB
+from .._counts._budget import Budget
+from .._counts._layout import Layout
+from .._counts._training_set import EncodedCounts
+from .._utils._parameters import (
     NONE,
     SEED,
     Rule,
@@ -21,25 +33,16 @@ from .._base._parameters import (
     is_sequence,
     options,
 )
-from .._base._typing import Floats, Values
-from .._counts._budget import Budget
-from .._counts._layout import Layout
-from .._findings._pair_gains import most_paired_features, sample_size
-from .._fitting._training import EncodedCounts
-from .._models._costs import read_costs
-from .._models._gnb import AsymmetricScorer, GNBScorer, SymmetricGNB, SymmetricScorer
-from .._models._parameters import PairParameters
-from .._models._prior import ClassPrior
-from .._models._statistics import PairStatistics
-from .._validation._candidates import normalized_candidates
-from .._validation._folds import Folds
-from .._validation._metrics import METRICS, Metric
-from .._validation._naive_models import NAIVE_TYPES
-from .._validation._pipelines import final_model
-from .._validation._refits import rows_of_x
-from .._validation._scorers import choose_metric, cost_metric
-from .._validation._splits import Data
-from .._weighted._estimator import WeightedGNB
+from .._utils._typing import Floats, Values
+from ._findings._pair_gains import most_paired_features, sample_size
+from ._validation._candidates import normalized_candidates
+from ._validation._folds import Folds
+from ._validation._metrics import METRICS, Metric
+from ._validation._naive_models import NAIVE_TYPES
+from ._validation._pipelines import final_model
+from ._validation._refits import rows_of_x
+from ._validation._scorers import choose_metric, cost_metric
+from ._validation._splits import Data
 
 #: Bytes a cell for each class, and besides, with the whole's tables and a fold's.
 _PAIR_BYTES = (128, 96)
@@ -150,10 +153,9 @@ class DiagnosticsParameters(PairParameters):
             return metric
         return cost_metric(matrix, class_counts)
 
-    def gnb_scorer(self, pairs: PairStatistics) -> GNBScorer:
+    def gnb_scorer(self, pairs: PairStatistics) -> PairCorrections:
         """Return the model whose pairs give the per-row figures."""
-        kind = SymmetricScorer if self.symmetric else AsymmetricScorer
-        return kind(pairs.statistics, pairs)
+        return PairCorrections(pairs.statistics, pairs, self.symmetric)
 
     def folds(self, data: Data, counted: EncodedCounts, n_rows: int) -> Folds:
         """Return the folds of some rows, given the counts of all ``n_rows``."""

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base._typing import Bools, Floats, Ints
+from .._classifiers._gnb import PairCorrections
+from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._columns._blocks import assemble_rows
+from .._columns._encoder import Encoder
+from .._columns._input import Input
 from .._counts._groups import group_folds
-from .._encoding._blocks import assemble_rows
-from .._encoding._encoder import Encoder
-from .._encoding._input import Input
-from .._models._gnb import GNBScorer
-from .._models._statistics import CountStatistics, PairStatistics
-from .._validation._folds import Folds
-from .._validation._row_errors import RowErrors
-from .._validation._splits import N_FOLDS, Data, Split, dealt_splits, given_splits
+from .._utils._typing import Bools, Floats, Ints
 from ._parameters import DiagnosticsParameters
+from ._validation._folds import Folds
+from ._validation._row_errors import RowErrors
+from ._validation._splits import N_FOLDS, Data, Split, dealt_splits, given_splits
 
 #: More folds than this are joined. A fold's values are the whole's less its own labels,
 #: so with few rows in it a tree reads those labels back: all of them under LeaveOneOut.
@@ -23,10 +23,13 @@ _MOST_FOLDS = 10
 
 
 def error_columns(
-    gnb: GNBScorer, encoder: Encoder, table: Input, n_jobs: int | None
+    gnb: PairCorrections, encoder: Encoder, table: Input, n_jobs: int | None
 ) -> Floats:
     """Return `RowErrors.columns` for all of a table."""
-    encode, width = encoder.bind(table), gnb.block_width() * gnb.statistics.n_classes
+    encode, width = (
+        encoder.bind(table),
+        max(gnb.width, gnb.statistics.n_classes) * gnb.statistics.n_classes,
+    )
     return assemble_rows(
         lambda rows: RowErrors.of(gnb, encode(rows)).columns(),
         table.blocks(width),
@@ -35,7 +38,7 @@ def error_columns(
 
 
 def cross_fitted_columns(
-    parameters: DiagnosticsParameters, folds: Folds, whole: GNBScorer
+    parameters: DiagnosticsParameters, folds: Folds, whole: PairCorrections
 ) -> Floats:
     """Return each training row's columns, from a fit that did not see its label.
 
@@ -45,7 +48,7 @@ def cross_fitted_columns(
     table, target, _ = folds.data.rows
     found: list[tuple[Ints, Floats]] = []
 
-    def add(positions: Ints, gnb: GNBScorer, encoder: Encoder) -> None:
+    def add(positions: Ints, gnb: PairCorrections, encoder: Encoder) -> None:
         rows = table.take(positions)
         found.append((positions, error_columns(gnb, encoder, rows, parameters.n_jobs)))
 
@@ -105,7 +108,7 @@ def _default_splits(data: Data, weights: Floats, seed: int) -> list[Split]:
     # Whole weights are dealt as counts, which shares a row among the folds. But a table
     # of counts has no row twice. In any other a weight is one row's importance, and
     # what stayed of it in training would tell that row's label.
-    has_repeats = np.bincount(data.observations.distinct[weights > 0]).max() > 1
+    has_repeats = np.bincount(data.duplicates.group[weights > 0]).max() > 1
     if not has_repeats or (weights != np.floor(weights)).any():
         return dealt_splits(weighing(weights), seed)[:N_FOLDS]
     splits = dealt_splits(weighing(np.sign(weights)), seed)[:N_FOLDS]

@@ -6,17 +6,17 @@ Pickles of a bare verdict from release 0.1.0 look for `Verdict` in this module.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from .._base._typing import Floats
-from .._findings._causes import Ladder
-from .._findings._records import Findings
-from .._findings._verdict import GUESS, Verdict, judge, printable
-from .._report._sentences import Scope, verdict_sentences
-from .._validation._candidates import CLASSIFIERS
-from .._validation._comparison import ScoredRows
-from .._validation._contestants import ByOrder, Contestant, Peer
-from .._validation._metrics import Metric
-from .._validation._responses import Responses
+from .._classifiers._registry import CLASSIFIERS
+from .._utils._typing import Floats
+from ._findings._causes import Ladder
+from ._findings._records import Findings
+from ._findings._sentences import Scope, verdict_sentences
+from ._findings._verdict import GUESS, Verdict, judge, printable
 from ._parameters import DiagnosticsParameters
+from ._validation._comparison import ScoredRows
+from ._validation._contestants import ByOrder, Contestant, Peer
+from ._validation._metrics import Metric
+from ._validation._responses import Responses
 
 
 def give_verdict(

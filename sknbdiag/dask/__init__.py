@@ -1,6 +1,6 @@
 """Fit and predict on Dask frames and arrays. Needs the ``dask`` extra."""
 
-from .._base._advice import install_advice
+from .._utils._messages import install_advice
 
 try:
     import dask as _  # noqa: F401

@@ -9,10 +9,10 @@ import dask.array as da
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base._typing import Floats
+from .._base import fit_estimator
+from .._classifiers._base import BaseClassifier
 from .._diagnostics._estimator import DependencyDiagnostics
-from .._fitting._table_estimator import fit_estimator
-from .._models._classifier import BaseClassifier
+from .._utils._typing import Floats
 from ._partitions import row_partitions, shared
 from ._training import Partitioned
 

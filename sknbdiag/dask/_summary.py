@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from .._base._parameters import EncodingParameters
-from .._base._typing import Ints, Values
-from .._counts._sampling import class_members
-from .._encoding._binning import Strategy
-from .._encoding._builder import EncoderBuilder
-from .._encoding._encoder import check_zones
-from .._encoding._hidden_codes import count_whole_numbers
-from .._encoding._input import read_input
-from .._encoding._spellings import naming
-from .._encoding._target import class_positions, read_target, read_weights
-from .._encoding._value_counts import (
+from .._base import check_names
+from .._columns._binning import Strategy
+from .._columns._builder import EncoderBuilder
+from .._columns._encoder import check_zones
+from .._columns._hidden_codes import count_whole_numbers
+from .._columns._input import read_input
+from .._columns._spellings import naming
+from .._columns._target import class_positions, read_target, read_weights
+from .._columns._value_counts import (
     SKETCH_POINTS,
     ValueCounts,
     merge_value_counts,
     sketched,
 )
-from .._encoding._vocabulary import Vocabulary
-from .._fitting._recurring import as_rows
-from .._fitting._table_estimator import check_names
+from .._columns._vocabulary import Vocabulary
+from .._counts._recurring import as_rows
+from .._counts._sampling import class_members
+from .._utils._parameters import EncodingParameters
+from .._utils._typing import Ints, Values
 
 
 @dataclass

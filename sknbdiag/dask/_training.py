@@ -12,12 +12,16 @@ from dask.delayed import Delayed
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._base._parameters import EncodingParameters
-from .._base._typing import Floats, Ints, Values
+from .._columns._binning import Strategy
+from .._columns._encoder import Encoder
+from .._columns._hidden_codes import PLAIN, sign_of_codes
+from .._columns._input import read_input, whole_numbers
+from .._columns._target import Target, check_total_weight, read_target, read_weights
 from .._counts._budget import Budget, choose_levels
-from .._counts._counting import Batch, count_pairs, count_singles
+from .._counts._counting import Batch, count_marginals, count_pairs
 from .._counts._counts import Counts
 from .._counts._layout import Layout
+from .._counts._recurring import MOST_ROWS, find_codes
 from .._counts._sampling import (
     QuotaRule,
     Sample,
@@ -26,14 +30,10 @@ from .._counts._sampling import (
     draw_members,
     mixed_quotas,
 )
+from .._counts._training_set import EncodedCounts, Summand, TrainingSet
 from .._diagnostics._parameters import DiagnosticsParameters
-from .._encoding._binning import Strategy
-from .._encoding._encoder import Encoder
-from .._encoding._hidden_codes import PLAIN, sign_of_codes
-from .._encoding._input import read_input, whole_numbers
-from .._encoding._target import Target, check_total_weight, read_target, read_weights
-from .._fitting._recurring import MOST_ROWS, find_codes
-from .._fitting._training import EncodedCounts, Summand, TrainingSet
+from .._utils._parameters import EncodingParameters
+from .._utils._typing import Floats, Ints, Values
 from ._partitions import labelled_partitions, shared, tree_reduce
 from ._summary import merge_summaries, summarize
 
@@ -172,8 +172,8 @@ class Partitioned(TrainingSet):
         offsets = self.encoder.offsets
         if budget.allows(np.diff(offsets)):
             return Layout(offsets, np.ones(offsets[-1], dtype=bool))
-        singles = self._counting(None).compute().singles
-        return Layout(offsets, choose_levels(singles, offsets, budget))
+        marginals = self._counting(None).compute().marginals
+        return Layout(offsets, choose_levels(marginals, offsets, budget))
 
     def _counting(self, layout: Layout | None) -> Delayed:
         return self._summing(partial(_count, self.encoder.offsets, layout))
@@ -198,11 +198,11 @@ def _visit(
 
 def _count(offsets: Ints, layout: Layout | None, batch: Batch) -> Counts:
     if layout is None:
-        return count_singles(batch, offsets)
+        return count_marginals(batch, offsets)
     # A partition fits in memory, so both passes over it can share its codes.
     encode = cache(lambda start, stop, of=batch.encode: of(slice(start, stop)))
     batch = replace(batch, encode=lambda rows: encode(rows.start, rows.stop))
-    return count_pairs(batch, count_singles(batch, offsets), layout)
+    return count_pairs(batch, count_marginals(batch, offsets), layout)
 
 
 def _add(*counts: Summand) -> Summand:
@@ -218,7 +218,7 @@ def _take(
     return getattr(X, "iloc", X)[rows], target.labels(rows), target.weight(rows)
 
 
-def _join_sample(drawn: list[Any], classes: Values, expansion: Floats) -> Sample:
+def _join_sample(drawn: list[Any], classes: Values, sampling_weights: Floats) -> Sample:
     tables, labels, weights = zip(*drawn, strict=True)
     if hasattr(tables[0], "iloc"):
         import pandas as pd
@@ -227,4 +227,4 @@ def _join_sample(drawn: list[Any], classes: Values, expansion: Floats) -> Sample
     else:
         X = (sparse.vstack if sparse.issparse(tables[0]) else np.concatenate)(tables)
     target = Target(classes, np.concatenate(labels), np.concatenate(weights))
-    return Sample(read_input(X), target, expansion)
+    return Sample(read_input(X), target, sampling_weights)

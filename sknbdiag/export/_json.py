@@ -16,13 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from .._base._files import write_atomically
-from .._base._parameters import is_sequence
-from .._base._persistence import FORMAT_VERSION, State, pack, unpack
-from .._models._classifier import cost_matrix
-from .._validation._candidates import CLASSIFIERS
+from .._classifiers._base import cost_matrix
+from .._classifiers._registry import CLASSIFIERS
+from .._storage._checks import check_state
+from .._storage._pickling import FORMAT_VERSION, pack, unpack
+from .._utils._files import write_atomically
+from .._utils._parameters import is_sequence
+from .._utils._typing import State
 from .._version import __version__
-from ._checks import check_state
 from ._thresholds import Threshold, unwrapped
 
 _FORMAT = "sknbdiag model"

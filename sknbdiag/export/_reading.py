@@ -6,10 +6,10 @@ What the encoder would refuse is either an error in the database, or marked unre
 
 from typing import Any, NamedTuple
 
-from .._encoding._column import HUGE
-from .._encoding._encoder import Encoder
-from .._encoding._features import Bins, Categories, is_blank
-from .._encoding._spellings import in_other_precision, number_in
+from .._columns._column import HUGE
+from .._columns._encoder import Encoder
+from .._columns._features import Bins, Categories, is_blank
+from .._columns._spellings import in_other_precision, number_in
 from ._dialects import Dialect, case, listed, quoted
 
 _NUMBER = "' *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *'"
@@ -324,19 +324,21 @@ def _read_labels(column: _Column, feature: Categories) -> Reading:
         return case([(column.is_whole(), exact)], rest)
 
     is_number, unseen = column.is_number(), apart("(unseen)")
-    is_gap = f"{column.raw} IS NULL"
+    is_missing_value = f"{column.raw} IS NULL"
     if dialect.name != "sqlite":  # which stores NaN as NULL
-        is_gap += f" OR {is_number} AND {column.text} IN ('NaN', 'nan', '-nan')"
+        is_missing_value += (
+            f" OR {is_number} AND {column.text} IN ('NaN', 'nan', '-nan')"
+        )
     value = text = column.exact_text(texts)
     if numbers:
         known = [(f"{text} IN ({listed(list(map(dialect.text, texts)))})", text)]
         value = case(known * bool(texts), by_number(numbers, unseen, unseen))
     typed = by_number(spelled, unseen, unseen)
-    value = case([(is_gap, "NULL"), (is_number, typed)], value)
+    value = case([(is_missing_value, "NULL"), (is_number, typed)], value)
 
     unreadable = [column.is_binary()]
     if levels and not spelled:  # numbers in place of words
-        unreadable.append(f"{is_number} AND NOT ({is_gap})")
+        unreadable.append(f"{is_number} AND NOT ({is_missing_value})")
     if doubtful := {n: meant for n, meant in spelled.items() if meant[1:]}:
         unreadable.append(f"{is_number} AND {by_number(doubtful, 'TRUE', 'FALSE')}")
     if any(isinstance(n, int) and abs(n) >= HUGE for n in spelled):  # digits are lost

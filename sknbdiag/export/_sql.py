@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base._parameters import Rule, check_parameter, options
-from .._models._classifier import cost_matrix, positive_of
-from .._models._readable import additive_form
+from .._classifiers._base import cost_matrix, positive_of, tables_of
+from .._utils._parameters import Rule, check_parameter, options
 from ._dialects import DIALECTS, Dialect, case
 from ._reading import is_writable
 from ._statement import Statement
@@ -84,7 +83,8 @@ def to_sql(
     >>> database.close()
     """
     model, threshold = unwrapped(model)
-    additive, encoder = additive_form(model, "to_sql")
+    additive = tables_of(model, "to_sql")
+    encoder, effects = additive.encoder, additive.main_effects
     if encoder.vocabularies:
         texts = ", ".join(map(repr, encoder.names[list(encoder.vocabularies)]))
         raise ValueError(
@@ -103,12 +103,12 @@ def to_sql(
     check_parameter("to_sql", "reasons", reasons, _COUNT)
     keep, database = [keep] if isinstance(keep, str) else list(keep), DIALECTS[dialect]
 
-    moved = additive.feature_of[additive.singles[:-1].any(axis=1)].tolist()
+    moved = encoder.feature_of[effects.values[:-1].any(axis=1)].tolist()
     joined = (j for term in additive.interactions for j in term.features)
-    if additive.fallbacks is not None:
-        moved += np.flatnonzero(additive.fallbacks.any(axis=1)).tolist()
+    if effects.fallbacks is not None:
+        moved += np.flatnonzero(effects.fallbacks.any(axis=1)).tolist()
     features = sorted({*moved, *joined})
-    terms = [*map(additive.single, features), *additive.interactions]
+    terms = [*(additive.term((j,)) for j in features), *additive.interactions]
     n_values = sum(term.values[..., 1:].size for term in terms)
     if n_values > _MOST_VALUES:
         raise ValueError(
@@ -126,7 +126,7 @@ def to_sql(
     _check_names([names[column] for column in read], database)
     _check_names([*keep, *outputs], database)
 
-    statement = Statement(additive, terms, encoder, database, parts, keep, reasons > 0)
+    statement = Statement(additive, terms, database, parts, keep, reasons > 0)
     formulas = statement.probabilities(classes)
     if predictions or (reasons and len(classes) > 2):
         if threshold is not None:

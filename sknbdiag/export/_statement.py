@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
-from .._encoding._encoder import Encoder
-from .._encoding._features import Bins, describe
-from .._models._additive import AdditiveModel, Term
-from .._models._costs import savings
-from .._models._terms import LEAST_REASON, joined_names
+from .._additive._costs import savings
+from .._additive._explanations import LEAST_REASON
+from .._additive._model import AdditiveModel
+from .._additive._terms import Term
+from .._columns._features import Bins, describe
+from .._utils._typing import Floats, Ints
 from ._dialects import BREAK, Dialect, case, chained, comment, indented, listed, quoted
 from ._reading import read_feature
 from ._thresholds import ROUNDING
@@ -37,12 +37,12 @@ class Statement:
         self,
         model: AdditiveModel,
         terms: Sequence[Term],
-        encoder: Encoder,
         dialect: Dialect,
         table: Sequence[str],
         keep: Sequence[str],
         with_reasons: bool,
     ) -> None:
+        encoder = model.encoder
         self._model, self._terms, self._encoder = model, terms, encoder
         self._dialect, self._n_classes = dialect, len(model.intercept)
         self._source = ".".join(map(quoted, table)) + " AS t"
@@ -157,8 +157,10 @@ class Statement:
         axes: dict[int, dict[tuple[int, bytes], Ints]] = {}
         for term in self._terms:
             if len(term.features) > 1 or self._n_classes > 2:
-                for j, codes in zip(term.features, term.codes, strict=True):
-                    axes.setdefault(j, {})[_axis(j, codes)] = np.append(codes + 1, 0)
+                for j, coarse_bins in zip(term.features, term.coarse_bins, strict=True):
+                    axes.setdefault(j, {})[_axis(j, coarse_bins)] = np.append(
+                        coarse_bins + 1, 0
+                    )
         n_columns = len(self._carried) + sum(map(len, axes.values())) + len(axes)
         has_room = n_columns + self._n_classes <= self._dialect.columns
         names, searches = self._encoder.names, {}
@@ -187,9 +189,11 @@ class Statement:
         """Return a row's entry in a table of the term's shape, or else ``void``."""
         real = self._dialect.real
         if len(term.features) == 1 and self._n_classes <= 2:
-            results = np.append(values, void)[[*term.codes[0], -1]]
+            results = np.append(values, void)[[*term.coarse_bins[0], -1]]
             return self._choice(term.features[0], list(map(real, results.tolist())))
-        cells = [self._cells[key] for key in map(_axis, term.features, term.codes)]
+        cells = [
+            self._cells[key] for key in map(_axis, term.features, term.coarse_bins)
+        ]
         if not values.size:
             return real(void)
         if self._dialect.name == "postgres":  # place 0 is outside it, and gives NULL
@@ -212,11 +216,11 @@ class Statement:
         parts = [real(model.intercept[c] - model.intercept[0])]
         for term in self._terms if c else []:
             void = 0.0
-            if len(term.features) == 1 and model.fallbacks is not None:
-                first, own = model.fallbacks[term.features[0], [0, c]]
+            if len(term.features) == 1 and model.main_effects.fallbacks is not None:
+                first, own = model.main_effects.fallbacks[term.features[0], [0, c]]
                 void = own - first
             values = term.values[..., c] - term.values[..., 0]
-            title = comment(joined_names(term.features, self._encoder.names))
+            title = comment(self._encoder.joined_names(term.features))
             parts.append(title + self._lookup(term, values, void))
         return chained("+", parts)
 
@@ -355,9 +359,9 @@ class Statement:
         return f"WITH {steps}{BREAK}{_select(lines, self._source)}".replace(BREAK, "\n")
 
 
-def _axis(j: int, codes: Ints) -> tuple[int, bytes]:
+def _axis(j: int, coarse_bins: Ints) -> tuple[int, bytes]:
     """Return a key that the axes which merge a feature's levels alike share."""
-    return j, codes.astype(np.int64).tobytes()
+    return j, coarse_bins.astype(np.int64).tobytes()
 
 
 def _select(columns: list[str], source: str) -> str:

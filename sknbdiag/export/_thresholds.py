@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
-from .._base._persistence import State
-from .._numerics._softmax import softmax
+from .._utils._softmax import softmax
+from .._utils._typing import State
 
 METHODS = ("predict_proba", "decision_function")
 #: Sums that are equal differ by less than this when they are added in another order.

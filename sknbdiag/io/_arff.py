@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._base._typing import Ints, Strings
+from .._utils._typing import Ints, Strings
 from ._arff_header import (
     WORD,
     Attribute,

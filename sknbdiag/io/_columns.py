@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from .._base._parameters import warn_user
+from .._utils._parameters import warn_user
 from ._messages import listing, quote
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._typing import Bools, Floats, Ints, Values
+from .._utils._typing import Bools, Floats, Ints, Values
 from ._numbers import SAMPLE, matching
 from ._raw_table import Texts
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from .._base._parameters import warn_user
+from .._utils._parameters import warn_user
 from ._columns import folded
 from ._messages import option, quote
 from ._options import Expected, Options

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._base._parameters import warn_user
+from .._utils._parameters import warn_user
 from ._messages import listing, one_line, optional_import, quote
 from ._options import Options
 from ._raw_table import RawTable, Row, find_head, is_blank, named_columns

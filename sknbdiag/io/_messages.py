@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
-from .._base._advice import advice, install_advice
+from .._utils._messages import advice, install_advice
 
 
 def quote(value: object) -> str:

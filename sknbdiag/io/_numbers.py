@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._typing import Bools, Values
+from .._utils._typing import Bools, Values
 from ._raw_table import Texts
 
 UNITS = "$€£¥₹%"

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._base._parameters import (
+from .._utils._parameters import (
     GIB,
     NONE,
     Rule,

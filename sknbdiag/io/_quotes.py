@@ -10,7 +10,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._parameters import warn_user
+from .._utils._parameters import warn_user
 from ._raw_table import HEAD_ROWS, NUMBER_LIKE
 
 #: A quoted value on one line or several, with any quote inside it doubled.

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._parameters import warn_user
-from .._base._typing import Ints
+from .._utils._parameters import warn_user
+from .._utils._typing import Ints
 from ._columns import unique_names
 from ._messages import listing, option
 

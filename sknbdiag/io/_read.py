@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._base._parameters import GIB, warn_user
-from .._base._typing import Bools, Ints
+from .._utils._parameters import GIB, warn_user
+from .._utils._typing import Bools, Ints
 from . import _source
 from ._columns import find_column, unique_names
 from ._messages import one_line, optional_import, quote

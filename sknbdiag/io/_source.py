@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from .._base._parameters import warn_user
+from .._utils._parameters import warn_user
 from ._messages import listing, one_line, option, optional_import, quote
 from ._options import Options
 

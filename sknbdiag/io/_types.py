@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base._parameters import warn_user
-from .._base._typing import Bools, Values
+from .._utils._parameters import warn_user
+from .._utils._typing import Bools, Values
 from ._dates import Dates, are_dates, date_readings, durations
 from ._messages import listing, option, quote
 from ._numbers import (
@@ -104,7 +104,7 @@ class ParsedColumn:
         series = self.texts.take(pa.array(self.codes, mask=gaps)).to_pandas()
         return series.mask(series.isna(), np.nan) if series.dtype == object else series
 
-    def gaps(self) -> Bools:
+    def is_missing(self) -> Bools:
         """Mark the rows that will have no value, once the column has its type."""
         is_typed = self.numbers or self.dates.readings or self.are_booleans()
         return (~self.present if is_typed else self.missing)[self.codes]
@@ -128,7 +128,7 @@ def unlabelled_rows(raw: RawTable, target: str) -> Bools:
     rows = np.flatnonzero(np.bincount(cells)[cells] == 1)[: None if others else 0]
     for name in others:
         rows = rows[np.asarray(pc.equal(in_full(raw.columns[name].take(rows)), ""))]
-    return labels.gaps() | np.isin(np.arange(len(cells)), rows)
+    return labels.is_missing() | np.isin(np.arange(len(cells)), rows)
 
 
 def typed_frame(raw: RawTable, options: Options) -> tuple[pd.DataFrame, Conventions]:

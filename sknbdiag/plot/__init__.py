@@ -1,6 +1,6 @@
 """Pictures of diagnostics, models and predictions. Needs the ``plot`` extra."""
 
-from .._base._advice import install_advice
+from .._utils._messages import install_advice
 
 try:
     import matplotlib  # noqa: F401

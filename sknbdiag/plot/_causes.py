@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
-from .._findings._causes import CAUSES
-from .._findings._verdict import metric_of
-from .._html._markup import heading
+from .._diagnostics._findings._causes import CAUSES
+from .._diagnostics._findings._verdict import metric_of
+from .._utils._messages import heading
 from ._drawing import GREEN, GREY, LITERAL, RED, axes
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._base._parameters import check_parameter, integer
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of, pair_cells_of
-from .._findings._pair_cells import PairCells
+from .._diagnostics._findings._pair_cells import PairCells
+from .._utils._parameters import check_parameter, integer
 from ._drawing import GREY, LITERAL, axes, shorten, wrap
 
 

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from .._base._parameters import check_parameter, integer
-from .._base._typing import Floats
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
+from .._utils._parameters import check_parameter, integer
+from .._utils._typing import Floats
 from ._drawing import GREY, LITERAL, RED, axes, remark, shorten
 
 #: The room that a point's number takes, in typographic points.

@@ -7,19 +7,22 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.dates import ConciseDateFormatter
 
-from .._base._parameters import check_parameter, integer
-from .._base._typing import Floats, Ints
-from .._encoding._encoder import Encoder
-from .._encoding._features import Bins
-from .._findings._pair_cells import chosen_classes
-from .._models._additive import Term, shown_values
-from .._models._classifier import importances_of, text_terms
-from .._models._readable import additive_form, axis_labels, axis_levels, term_of
+from .._additive._importances import ranked_terms
+from .._additive._shown import Axis, Cells, Limits, shown_cells
+from .._additive._term_tables import find_term, term_to_read
+from .._classifiers._base import model_of, tables_of
+from .._utils._parameters import check_parameter, integer
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten
 from ._text import draw_words
 
-#: The most categories on an axis, panels of a triple, and classes drawn by default.
-_MOST_LEVELS, _MOST_PANELS, _MOST_CLASSES = 24, 4, 6
+#: The panels in a row of a triple's picture.
+_MOST_PANELS = 4
+#: By the number of features in a term. A triple has up to three rows of panels.
+_LIMITS = {
+    1: Limits(6, [24], [np.inf]),
+    2: Limits(1, [24, 24], [np.inf, np.inf]),
+    3: Limits(1, [24, 24, 3 * _MOST_PANELS], [np.inf, np.inf, 3 * _MOST_PANELS]),
+}
 
 
 def importances(classifier: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
@@ -51,11 +54,15 @@ def importances(classifier: Any, *, top: int = 15, ax: Axes | None = None) -> Ax
     >>> ax = plot.importances(WeightedGNB().fit(*load_iris(return_X_y=True)))
     >>> plt.close(ax.figure)
     """
-    found, encoder = importances_of(classifier)
+    model = model_of(classifier)
     check_parameter("importances", "top", top, integer(1))
-    terms, sizes = zip(*found.leading(top), strict=True)
+    ranked = ranked_terms(model)
+    terms, sizes = (
+        [term for term, _ in ranked[:top]],
+        [size for _, size in ranked[:top]],
+    )
     used = sorted({j for term in terms for j in term})
-    names = dict(zip(used, shorten(encoder.names[used], 24), strict=True))
+    names = dict(zip(used, shorten(model.encoder.names[used], 24), strict=True))
     ax = axes(ax, 7.5, 1.1 + 0.27 * len(terms))
     colours = [BLUE if len(term) == 1 else RED for term in terms]
     ax.barh(range(len(terms)), sizes, height=0.7, color=colours)
@@ -63,8 +70,9 @@ def importances(classifier: Any, *, top: int = 15, ax: Axes | None = None) -> Ax
     ax.set_yticks(range(len(terms)), labels, fontsize="small", **LITERAL)
     ax.set_ylim(len(terms) - 0.4, -0.6)
     ax.set_xlabel("Mean move of the log-odds")
-    n_terms = len(found.singles) + len(found.interactions)
-    ax.set_title(f"The leading {len(terms)} of {n_terms:,} terms", fontsize="medium")
+    ax.set_title(
+        f"The leading {len(terms)} of {len(ranked):,} terms", fontsize="medium"
+    )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -107,37 +115,25 @@ def term(
     >>> ax = plot.term(WeightedGNB().fit(*load_iris(return_X_y=True)), 2)
     >>> plt.close(ax.figure)
     """
-    encoder = additive_form(classifier, "plot.term")[1]
-    held, labels = term_of(classifier, features), classifier.classes_
-    if len(held.features) == 1 and not held.values.size:  # a text with no categories
-        (j,) = held.features
-        if (words := text_terms(classifier).get(j)) is None:
-            raise ValueError(f"The model does not read {encoder.names[j]!r}.")
-        return draw_words(words, encoder.names[j], labels, classes, ax)
-    assert held.counts is not None
-    assert held.margins is not None
-    values, is_single = shown_values(held.values), len(held.features) == 1
-    if len(labels) == 2:
-        chosen, names = np.zeros(1, int), shorten(labels[1:], 24)
-    else:
-        # What moves all classes alike moves no prediction.
-        values = values - values.mean(axis=-1, keepdims=True)
-        moves = np.tensordot(held.counts, np.abs(values), held.counts.ndim)
-        chosen = np.sort(np.argsort(-moves)[: _MOST_CLASSES if is_single else 1])
-        chosen = chosen if classes is None else chosen_classes(labels, classes)
-        names = shorten(labels[chosen], 24)
-    held = held._replace(values=values[..., chosen], margins=held.margins[..., chosen])
-    unit = f"Log-odds of {names[0]}" if len(labels) == 2 else "Log score"
-    if not is_single:
-        if len(chosen) > 1:
+    model = tables_of(classifier, "plot.term")
+    held = term_to_read(model, find_term(model, features))
+    if not held.values.size:  # a text with no categories, or an unused column
+        name = model.encoder.names[j := held.features[0]]
+        if j not in model.texts:
+            raise ValueError(f"The model does not read {name!r}.")
+        return draw_words(model.texts[j], name, model.classes, classes, ax)
+    cells = shown_cells(model, held, _LIMITS[len(held.features)], classes)
+    names = shorten(cells.classes, 24)
+    unit = f"Log-odds of {names[0]}" if cells.are_odds else "Log score"
+
+    if len(cells.axes) > 1:
+        if len(names) > 1:
             raise ValueError("A map shows one class: pass classes=[label].")
-        return _map(held, encoder, unit + f" of {names[0]}" * (len(labels) != 2), ax)
-    draw = _curve if isinstance(encoder.features[held.features[0]], Bins) else _bars
-    ax = draw(held, encoder, names, unit, ax)
-    if len(labels) != 2:
-        for text in ax.legend(
-            ax.containers or ax.lines[: len(names)], names
-        ).get_texts():
+        return _map(cells, unit if cells.are_odds else f"{unit} of {names[0]}", ax)
+    ax = (_curve if cells.axes[0].bins else _bars)(cells, unit, ax)
+    if not cells.are_odds:
+        legend = ax.legend(ax.containers or ax.lines[: len(names)], names)
+        for text in legend.get_texts():
             text.set(fontsize="small", **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -147,102 +143,64 @@ def _colours(n: int) -> list[str]:
     return [BLUE] if n == 1 else [f"C{i}" for i in range(n)]
 
 
-def _curve(held: Term, encoder: Encoder, names: list[str], unit: str, ax: Any) -> Axes:
-    feature, ax = encoder.features[held.features[0]], axes(ax, 6.5, 3.8)
-    assert isinstance(feature, Bins)
-    assert held.margins is not None
-    n = held.shape[0] - feature.has_missing
-    last = [levels[-1] for levels in axis_levels(held, 0)[: n - 1]]
-    # The end bins are open, so they are drawn a little past the outermost cuts.
-    known = feature.cuts if feature.values is None else feature.values
-    known = known[np.abs(known) < 1e300]
-    low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
-    pad = 0.04 * (high - low) or 0.5
-    edges = np.concatenate(
-        [[low - pad], feature.cuts[last].clip(low, high), [high + pad]]
-    )
-    gap = high + 3 * pad
+def _curve(cells: Cells, unit: str, ax: Any) -> Axes:
+    (axis,), ax = cells.axes, axes(ax, 6.5, 3.8)
+    assert axis.bins is not None
+    kind, origin, borders, _ = axis.bins
 
     def placed(x: Any) -> Any:
-        if feature.kind == "date":
+        if kind == "date":
             return np.asarray(x).astype(np.int64).astype("datetime64[us]")
-        return np.asarray(x) / (1e6 if feature.kind == "duration" else 1)
+        return np.asarray(x) / (1e6 if kind == "duration" else 1)
 
-    x, colours = placed(edges.repeat(2)[1:-1]), _colours(len(names))
+    n, colours = len(borders) - 1, _colours(len(cells.classes))
+    x = placed(borders.repeat(2)[1:-1])
     for c, colour in enumerate(colours):
-        value, (below, above) = held.values[:, c], held.margins[..., c].T
-        ax.plot(x, value[:n].repeat(2), color=colour)
-        band = (value - below)[:n].repeat(2), (value + above)[:n].repeat(2)
+        ax.plot(x, cells.values[:n, c].repeat(2), color=colour)
+        band = cells.low[:n, c].repeat(2), cells.high[:n, c].repeat(2)
         ax.fill_between(x, *band, color=colour, alpha=0.18, linewidth=0)
-    if feature.has_missing:
-        at = placed([gap] * len(names))
-        ax.scatter(at, held.values[n], c=colours, zorder=3)
-        below, above = held.margins[n]
-        ax.vlines(at, held.values[n] - below, held.values[n] + above, colours)
+    if axis.has_missing:
+        at = placed([borders[-1] + 0.075 * np.ptp(borders)] * len(colours))
+        ax.scatter(at, cells.values[n], c=colours, zorder=3)
+        ax.vlines(at, cells.low[n], cells.high[n], colours)
         where = ax.get_xaxis_transform()
         ax.annotate("missing", (at[0], 1), xycoords=where, ha="center", va="bottom")
-    if feature.kind == "date":
+    if kind == "date":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-    name = shorten([encoder.names[held.features[0]]], 60)[0]
-    name += f" less {feature.origin}" * bool(feature.origin)
-    ax.set_xlabel(name + " (seconds)" * (feature.kind == "duration"), **LITERAL)
+    name = shorten([axis.name], 60)[0] + f" less {origin}" * bool(origin)
+    ax.set_xlabel(name + " (seconds)" * (kind == "duration"), **LITERAL)
     ax.set_ylabel(unit, **LITERAL)
     return ax
 
 
-def _shown(held: Term, encoder: Encoder, axis: int, most: int) -> tuple[Ints, str]:
-    """Return the places to draw along an axis, and its title."""
-    assert held.counts is not None
-    j, size = held.features[axis], held.shape[axis]
-    counts = np.moveaxis(held.counts, axis, 0).reshape(size, -1).sum(axis=1)
-    if encoder.features[j].has_missing:
-        counts[-1] = np.inf
-    title = shorten([encoder.names[j]], 40)[0]
-    if size <= most:
-        return np.arange(size), title
-    places = np.sort(np.argsort(-counts, kind="stable")[:most])
-    return places, f"{title} (the commonest {most} of {size:,})"
+def _title(axis: Axis) -> str:
+    rest = f" (the commonest {len(axis.labels)} of {axis.size:,})"
+    return shorten([axis.name], 40)[0] + rest * (len(axis.labels) < axis.size)
 
 
-def _bars(held: Term, encoder: Encoder, names: list[str], unit: str, ax: Any) -> Axes:
-    assert held.margins is not None
-    places, title = _shown(held, encoder, 0, _MOST_LEVELS)
-    ax = axes(ax, 6.5, 1.3 + (0.2 + 0.1 * len(names)) * len(places))
-    height, rows = 0.75 / len(names), np.arange(len(places))
-    for c, colour in enumerate(_colours(len(names))):
-        at, value = rows + (c - (len(names) - 1) / 2) * height, held.values[places, c]
-        below, above = held.margins[places, :, c].T
-        ax.barh(at, value, height, color=colour)
-        ax.hlines(at, value - below, value + above, color="black", linewidth=0.9)
-    labels = shorten(np.array(axis_labels(held, encoder)[0], object)[places], 30)
-    ax.set_yticks(rows, labels, fontsize="small", **LITERAL)
-    ax.set_ylim(len(places) - 0.5, -0.5)
+def _bars(cells: Cells, unit: str, ax: Any) -> Axes:
+    (axis,), n_classes = cells.axes, len(cells.classes)
+    ax = axes(ax, 6.5, 1.3 + (0.2 + 0.1 * n_classes) * len(axis.labels))
+    height, rows = 0.75 / n_classes, np.arange(len(axis.labels))
+    for c, colour in enumerate(_colours(n_classes)):
+        at = rows + (c - (n_classes - 1) / 2) * height
+        ax.barh(at, cells.values[:, c], height, color=colour)
+        ax.hlines(at, cells.low[:, c], cells.high[:, c], color="black", linewidth=0.9)
+    ax.set_yticks(rows, shorten(axis.labels, 30), fontsize="small", **LITERAL)
+    ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_xlabel(unit, **LITERAL)
-    ax.set_title(title, fontsize="medium", **LITERAL)
+    ax.set_title(_title(axis), fontsize="medium", **LITERAL)
     return ax
 
 
-def _map(held: Term, encoder: Encoder, unit: str, ax: Any) -> Axes:
+def _map(shown: Cells, unit: str, ax: Any) -> Axes:
     """Draw the first feature down, the second across, and a panel for each third."""
-    assert held.counts is not None
-    most = [
-        size if isinstance(encoder.features[j], Bins) else _MOST_LEVELS
-        for j, size in zip(held.features, held.shape, strict=True)
-    ]
-    most[2:] = [min(size, 3 * _MOST_PANELS) for size in most[2:]]
-    places, titles = zip(
-        *(_shown(held, encoder, axis, n) for axis, n in enumerate(most)), strict=True
-    )
-    labels = [
-        shorten(np.array(words, object)[at], 22)
-        for words, at in zip(axis_labels(held, encoder), places, strict=True)
-    ]
-    cells: Floats = np.where(held.counts > 0, held.values[..., 0], np.nan)[
-        np.ix_(*places)
-    ]
-    cells = cells.reshape(len(places[0]), len(places[1]), -1)
+    titles = [_title(axis) for axis in shown.axes]
+    labels = [shorten(axis.labels, 22) for axis in shown.axes]
+    cells = np.where(shown.counts == 0, np.nan, shown.values[..., 0])
+    cells = cells.reshape(len(labels[0]), len(labels[1]), -1)
     height, width, n_panels = cells.shape
     across = min(n_panels, _MOST_PANELS)
     down = -(-n_panels // across)
@@ -264,7 +222,7 @@ def _map(held: Term, encoder: Encoder, unit: str, ax: Any) -> Axes:
         mesh = ax.pcolormesh(
             *corners, cells[..., k], cmap="RdBu_r", norm=norm, zorder=2
         )
-        if len(held.features) == 3:
+        if len(labels) == 3:
             ax.text(x + width / 2, y, labels[2][k], ha="center", va="bottom", **style)
     for set_ticks, starts, words, turn, room in (
         (ax.set_yticks, tops, labels[0], 0, 18 // down + 2),

@@ -9,16 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 
-from .._base._parameters import check_parameter, integer
-from .._base._typing import Ints
-from .._encoding._column_choices import column_position
-from .._encoding._input import read_input
-from .._encoding._vocabulary import Texts
-from .._findings._pair_cells import chosen_classes
-from .._findings._words import shaded
-from .._models._class_words import class_words
-from .._models._classifier import encoder_of, text_terms
-from .._models._text_terms import TextTerm
+from .._additive._shown import chosen_classes, class_words, most_moved_classes
+from .._additive._text_term import TextTerm
+from .._classifiers._base import model_of
+from .._columns._column_choices import column_position
+from .._columns._input import read_input
+from .._diagnostics._findings._words import shaded
+from .._utils._parameters import check_parameter, integer
 from ._drawing import BLUE, LITERAL, RED, axes, one_line, shorten
 from ._waterfall import as_table
 
@@ -30,12 +27,9 @@ _LINE = 76
 
 def draw_words(term: TextTerm, name: str, labels: Any, classes: Any, ax: Any) -> Axes:
     """Draw `term`'s picture of a text column."""
-    chosen: Ints = np.arange(len(labels))
+    chosen = most_moved_classes(term, _MOST_CLASSES)
     if classes is not None:
         chosen = chosen_classes(labels, classes)
-    elif len(labels) > _MOST_CLASSES:
-        moves = term.counts @ np.abs(term.values - term.values.mean(axis=1)[:, None])
-        chosen = np.sort(np.argsort(-moves, kind="stable")[:_MOST_CLASSES])
     found = class_words(term, labels, chosen, max(_MOST_BARS // len(chosen), 1))
     words = [word for own in found for word in own.words]
     ax, top = axes(ax, 6.5, 1.1 + 0.21 * len(words)), 0
@@ -109,16 +103,14 @@ def document(
     >>> ax = plot.document(model, "A fine cast in a dull plot")
     >>> plt.close(ax.figure)
     """
-    encoder, row = encoder_of(classifier), as_table(row)
+    model, row = model_of(classifier), as_table(row)
+    encoder = model.encoder
     check_parameter("document", "max_lines", max_lines, integer(1))
     proba = classifier.predict_proba(row)
     if len(proba) != 1:
         raise ValueError(f"row must be one row, such as X[:1]. Got {len(proba)} rows.")
     table, labels = read_input(row, encoder.given_names), classifier.classes_
-    texts = {
-        j: Texts(vocabulary, table.column(encoder.column_of[j])).distinct[0][0]
-        for j, vocabulary in encoder.vocabularies.items()
-    }
+    texts = {j: encoder.texts_in(table, j).distinct[0][0] for j in model.texts}
     if column is not None:
         at = column_position(column, encoder.n_columns, encoder.given_names, "column")
         texts = {j: text for j, text in texts.items() if encoder.column_of[j] == at}
@@ -128,7 +120,7 @@ def document(
     c = 1 if len(labels) == 2 else int(proba.argmax())
     c = c if label is None else int(chosen_classes(labels, [label])[0])
     j = max(texts, key=lambda j: len(texts[j]))
-    pieces = shaded(text_terms(classifier)[j], texts[j], c)
+    pieces = shaded(model.texts[j], texts[j], c)
     strongest = max((abs(part) for _, part in pieces), default=0) or 1
 
     def box(text: str, part: float) -> TextArea:

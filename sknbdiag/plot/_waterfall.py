@@ -9,9 +9,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._base._parameters import check_parameter, integer
-from .._base._typing import Floats, Ints, Table, Values
-from .._findings._pair_cells import chosen_classes
+from .._additive._shown import chosen_classes
+from .._utils._parameters import check_parameter, integer
+from .._utils._typing import Floats, Ints, Table, Values
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten, wrap
 
 _NAME_WIDTH, _LINE_WIDTH = 28, 60

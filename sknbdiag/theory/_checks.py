@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base._parameters import (
+from .._utils._parameters import (
     NONE,
     Rule,
     check_parameter,
@@ -15,7 +15,7 @@ from .._base._parameters import (
     is_integer,
     is_number,
 )
-from .._base._typing import Floats
+from .._utils._typing import Floats
 
 #: Classes times cells: 32 MiB a table, of which the errors hold about twelve.
 MAX_ENTRIES = 2**22

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from .._base._parameters import NONE, check_parameter, either, integer, options
-from .._base._persistence import PickledByName
-from .._base._typing import Floats, Ints, Table, Values
 from .._discretizer import Discretizer
-from .._numerics import _measures
+from .._storage._pickling import PickledByName
+from .._utils import _measures
+from .._utils._parameters import NONE, check_parameter, either, integer, options
+from .._utils._typing import Floats, Ints, Table, Values
 from . import _checks, _factorizations
 from ._empirical import estimate
 from ._errors import ErrorDecomposition, SchemaErrors, decompose, schema_errors

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from .._base._parameters import Rule, check_parameter
+from .._columns._input import read_input
+from .._columns._target import read_target, read_weights
 from .._discretizer import Discretizer
-from .._encoding._input import read_input
-from .._encoding._target import read_target, read_weights
-from .._numerics._measures import smoothed
+from .._utils._measures import smoothed
+from .._utils._parameters import Rule, check_parameter
 from ._checks import check_n_features, check_size
 
 _PSEUDO_COUNT = Rule(

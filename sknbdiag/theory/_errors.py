@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base._typing import Floats
-from .._numerics import _measures
+from .._utils import _measures
+from .._utils._typing import Floats
 from ._factorizations import Partition, joined
 from ._tables import NaiveModel, log_ratio, marginalize, snap
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._base._typing import Floats, Table
+from .._utils._typing import Floats, Table
 from ._checks import check_collection, class_index, feature_indices
 from ._performance import Performance
 from ._tables import TOLERANCE, product_of_marginals

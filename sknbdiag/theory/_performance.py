@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
-from .._numerics import _measures
+from .._utils import _measures
+from .._utils._typing import Floats, Ints
 from ._tables import TOLERANCE, NaiveModel, cell_sum
 
 

@@ -5,8 +5,8 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._base._parameters import Rule, check_parameter, integer
-from .._base._typing import Ints
+from .._utils._parameters import Rule, check_parameter, integer
+from .._utils._typing import Ints
 from ._checks import check_n_features, check_size, integer_between
 from ._distribution import JointDistribution, Seed
 

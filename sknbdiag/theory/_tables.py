@@ -15,8 +15,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base._typing import Floats, Ints
-from .._numerics import _measures
+from .._utils import _measures
+from .._utils._typing import Floats, Ints
 
 #: Scores closer than this are equal. Symmetric tables are full of exact ties, and
 #: rounding would otherwise decide their signs and ranks.

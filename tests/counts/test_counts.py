@@ -18,11 +18,11 @@ from sknbdiag import (
     NaiveBayes,
     SymmetricGNB,
 )
-from sknbdiag._counts._counting import Batch, count_pairs, count_singles
+from sknbdiag._columns._blocks import Block
+from sknbdiag._columns._input import Input
+from sknbdiag._columns._target import Target
+from sknbdiag._counts._counting import Batch, count_marginals, count_pairs
 from sknbdiag._counts._layout import Layout
-from sknbdiag._encoding._blocks import Block
-from sknbdiag._encoding._input import Input
-from sknbdiag._encoding._target import Target
 from tests.family import QUICK
 
 
@@ -39,16 +39,16 @@ def test_counts_equal_a_loop_over_rows(weighting, seed):
     table = Input(levels.shape, matrix=levels)
     batch = Batch(table, target, lambda rows: Block.from_dense(levels[rows]), 1)
     layout = Layout(offsets, rng.random(15) < (0.6 if seed else 1))
-    counts = count_pairs(batch, count_singles(batch, offsets), layout)
+    counts = count_pairs(batch, count_marginals(batch, offsets), layout)
 
-    singles, cells = np.zeros((3, 15)), np.zeros((3, layout.n_cells))
+    marginals, cells = np.zeros((3, 15)), np.zeros((3, layout.n_cells))
     for row, c, weight in zip(levels, y, target.weight(), strict=True):
-        singles[c, row[row >= 0]] += weight
-        for a, b in combinations([s for s in layout.slot_of[row] if s >= 0], 2):
+        marginals[c, row[row >= 0]] += weight
+        for a, b in combinations([s for s in layout.pair_index_of[row] if s >= 0], 2):
             cells[c, layout.row_start[a] + b] += weight
-    assert_allclose(counts.singles, singles)
+    assert_allclose(counts.marginals, marginals)
     assert_allclose(counts.cells, cells)
-    a, b = layout.slots_of(np.arange(layout.n_cells))
+    a, b = layout.pair_indices_of(np.arange(layout.n_cells))
     apart = layout.position_of[:, None] < layout.position_of
     assert np.column_stack([a, b]).tolist() == np.argwhere(apart).tolist()
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from sknbdiag import Discretizer
+from sknbdiag._columns._input import read_input
+from sknbdiag._columns._target import read_target
 from sknbdiag._counts._groups import agreement, design_effect, group_folds
 from sknbdiag._counts._sampling import Sample
-from sknbdiag._encoding._input import read_input
-from sknbdiag._encoding._target import read_target
 
 
 def effect(X, y, groups, weights=None):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from sknbdiag._columns._input import read_input
+from sknbdiag._columns._target import Target
 from sknbdiag._counts._sampling import Sample, draw_sample, equal_quotas, mixed_quotas
-from sknbdiag._encoding._input import read_input
-from sknbdiag._encoding._target import Target
-from sknbdiag._numerics._thinning import draw_by_importance
+from sknbdiag._utils._importance_sampling import draw_by_importance
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_a_sample_keeps_a_rare_class_whole_and_stands_for_all_rows(rule, expecte
     assert np.bincount(labels[rows]).tolist() == expected
     assert sample.table.matrix[:, 0].tolist() == rows.tolist()
     assert weights[rows].all()
-    totals = np.bincount(labels[rows], sample.expanded_weights())
+    totals = np.bincount(labels[rows], sample.population_weights())
     assert totals == pytest.approx([4000, 20, 1000])
 
 

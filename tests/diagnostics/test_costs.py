@@ -20,9 +20,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes
 from sknbdiag._diagnostics._estimator import findings_of
-from sknbdiag._report._next_steps import next_steps
-from sknbdiag._validation import _comparison
-from sknbdiag._validation._decisions import _hull_cuts
+from sknbdiag._diagnostics._validation import _comparison
+from sknbdiag._diagnostics._validation._decisions import _hull_cuts
+from sknbdiag._pages._report._next_steps import next_steps
 
 CV = KFold(3)
 

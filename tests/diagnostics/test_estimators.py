@@ -28,8 +28,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.verdict._simulations import independent, parity
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from sknbdiag._encoding._input import read_input
-from sknbdiag._validation._naive_models import NaiveModel
+from sknbdiag._columns._input import read_input
+from sknbdiag._diagnostics._validation._naive_models import NaiveModel
 from tests.diagnostics.test_folds import default_folds
 from tests.family import dependent_table
 

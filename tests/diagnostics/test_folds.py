@@ -17,12 +17,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import sknbdiag
 from sknbdiag import TAN, AsymmetricGNB, DependencyDiagnostics, NaiveBayes, WeightedGNB
+from sknbdiag._classifiers._statistics import PairStatistics
+from sknbdiag._columns._input import read_input
+from sknbdiag._columns._target import read_target
 from sknbdiag._counts._sampling import Sample
 from sknbdiag._diagnostics import _contest
-from sknbdiag._encoding._input import read_input
-from sknbdiag._encoding._target import read_target
-from sknbdiag._models._statistics import PairStatistics
-from sknbdiag._validation._splits import Data, dealt_splits, given_splits
+from sknbdiag._diagnostics._validation._splits import Data, dealt_splits, given_splits
 from tests.family import COUNTING, QUICK, dependent_table
 
 CODES = {"categorical_features": "all", "missing": "ignore"}

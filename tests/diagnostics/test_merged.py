@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from sknbdiag._findings._merge import _evidence
+from sknbdiag._diagnostics._findings._merge import _evidence
 from sknbdiag.io import read_table
 from tests.family import dependent_table
 

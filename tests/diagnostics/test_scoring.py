@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from sknbdiag._validation import _comparison
+from sknbdiag._diagnostics._validation import _comparison
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,8 @@ from sklearn.model_selection import KFold, LeaveOneOut
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
 from sknbdiag.theory import make_stephens
+from tests.classifiers.reference import Reference
 from tests.family import dependent_table
-from tests.models.twins import Twin
 
 
 @pytest.fixture(scope="module", params=[2, 3], ids="{} classes".format)
@@ -38,7 +38,7 @@ def test_errors_that_reinforce_rank_above_errors_that_cancel():
 
 def test_pair_tests_are_no_bolder_than_scipys(fitted):
     diagnostics, X, y = fitted
-    pairs, twin = pd.DataFrame(diagnostics.pairs_), Twin(X, y)
+    pairs, twin = pd.DataFrame(diagnostics.pairs_), Reference(X, y)
     assert pairs["gain"].is_monotonic_decreasing
     for pair in pairs.itertuples():
         i, j = int(pair.feature_a[1]), int(pair.feature_b[1])
@@ -79,7 +79,7 @@ def test_features(fitted):
 
 def test_schemata(fitted):
     diagnostics, X, y = fitted
-    twin, table = Twin(X, y), pd.DataFrame(diagnostics.schemata(top=None))
+    twin, table = Reference(X, y), pd.DataFrame(diagnostics.schemata(top=None))
     assert (
         len(table)
         == len(twin.classes) * (sum(twin.k) ** 2 - np.square(twin.k).sum()) / 2
@@ -109,7 +109,7 @@ def test_row_errors(fitted, symmetric):
     assert diagnostics.mean_score_error_ == pytest.approx(
         table["score_error"].abs().mean()
     )
-    twin, naive = Twin(X, y), NaiveBayes().fit(X, y).predict_log_proba(X)
+    twin, naive = Reference(X, y), NaiveBayes().fit(X, y).predict_log_proba(X)
     assert_allclose(table.filter(like="log_posterior_"), naive)
     for r in range(12):
         terms = [np.array(twin.corrections(X[r], c, symmetric)) for c in twin.classes]
@@ -133,7 +133,7 @@ def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv, alpha):
     # A refit would share out the left-out row's pseudo-counts again.
     tolerance = 5e-4 if alpha == "auto" and cv is None else 1e-9
     twins = [
-        (Twin(X[train], y[train], alpha=alpha), X[r])
+        (Reference(X[train], y[train], alpha=alpha), X[r])
         for train, test in (cv or LeaveOneOut()).split(X)
         for r in test
     ]

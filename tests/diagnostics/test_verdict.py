@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 import sknbdiag
 from benchmarks.verdict._simulations import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
-from sknbdiag._validation._metrics import METRICS
-from sknbdiag._validation._responses import Responses
-from sknbdiag._validation._scorers import choose_metric
+from sknbdiag._diagnostics._validation._metrics import METRICS
+from sknbdiag._diagnostics._validation._responses import Responses
+from sknbdiag._diagnostics._validation._scorers import choose_metric
 from tests.family import QUICK, dependent_table
 
 

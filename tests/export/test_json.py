@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from sknbdiag import TAN, NaiveBayes, WeightedGNB
-from sknbdiag._base._persistence import FORMAT_VERSION
+from sknbdiag._storage._pickling import FORMAT_VERSION
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
 from tests.text.corpora import reviews

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from sknbdiag import AODE, TAN, NaiveBayes, WeightedGNB
 from sknbdiag.export import to_sql
-from tests.models.tables import read_twice
+from tests.classifiers.tables import read_twice
 
 from .databases import DIALECTS, scored
 from .tables import new_rows, table

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sknbdiag._base._files import write_atomically
 from sknbdiag._cli import main
+from sknbdiag._utils._files import write_atomically
 
 
 def test_a_read_only_file_on_windows_leaves_no_draft(tmp_path, monkeypatch):

@@ -14,13 +14,14 @@ from sklearn.naive_bayes import MultinomialNB
 
 import sknbdiag.dask
 from sknbdiag import AODE, TAN, Discretizer, NaiveBayes, WeightedGNB, export
-from sknbdiag._counts._counting import Batch, count_singles
-from sknbdiag._encoding._input import read_input
-from sknbdiag._encoding._target import read_target
-from sknbdiag._findings._words import shaded
-from sknbdiag._models._classifier import text_terms
-from sknbdiag._models._multinomial import text_change
-from sknbdiag._models._registry import COUNT_BASED
+from sknbdiag._classifiers._base import model_of
+from sknbdiag._classifiers._multinomial import text_change
+from sknbdiag._classifiers._registry import COUNT_BASED
+from sknbdiag._classifiers._statistics import CountStatistics
+from sknbdiag._columns._input import read_input
+from sknbdiag._columns._target import read_target
+from sknbdiag._counts._counting import Batch, count_marginals
+from sknbdiag._diagnostics._findings._words import shaded
 
 from .corpora import BAD, GOOD, mixed, reviews, titles
 
@@ -79,7 +80,7 @@ def test_explanations_sum_to_the_score(kind, n_classes):
 def test_spans_shade_the_words_of_the_document(kind):
     model = kind().fit(*reviews())
     text = "ﬁne ＳＵＰＥＲＢ kab, but Awful and superb"
-    pieces = shaded(text_terms(model)[0], text, 1)
+    pieces = shaded(model_of(model).texts[0], text, 1)
     by_words, scores = dict(pieces), np.array([part for _, part in pieces])
     assert "".join(piece for piece, _ in pieces) == text
     assert by_words["ＳＵＰＥＲＢ"] > 0 > by_words["Awful"]
@@ -196,18 +197,20 @@ def test_a_dask_series_is_text():
 def test_counts_subtract_and_rows_are_left_out():
     texts, y = reviews(30)
     model = NaiveBayes(alpha=1.0).fit(texts, y)
-    encoder, scorer, table = model._encoder, model._scorer, read_input(texts)
+    fitted, table = model_of(model), read_input(texts)
+    encoder, counted = fitted.encoder, model._progress.counted
+    statistics = CountStatistics(counted, model.classes_, model._fitted_parameters)
     words = CountVectorizer(binary=True, vocabulary=encoder.vocabularies[0].strings)
     flags = words.transform(texts).toarray()
 
     part = table.take(np.arange(10))
     batch = Batch(part, read_target(y[:10], 10, None), encoder.bind(part), 1)
-    rest = scorer.statistics.counts - count_singles(batch, encoder.offsets)
+    rest = statistics.counts - count_marginals(batch, encoder.offsets)
     assert_allclose(rest.tokens[0], np.eye(2)[y[10:]].T @ flags[10:])
 
     block = encoder.bind(table)(slice(0, 30))
-    change = text_change(scorer.statistics, scorer.texts, block, y, np.ones(30))
-    for i, scores in enumerate(scorer.text_scores(block) + change):
+    change = text_change(statistics, fitted.texts, block, y, np.ones(30))
+    for i, scores in enumerate(fitted.text_scores(block) + change):
         peer = MultinomialNB().fit(np.delete(flags, i, 0), np.delete(y, i))
         assert_allclose(scores, peer.feature_log_prob_ @ flags[i])
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sknbdiag._encoding import _tokens
-from sknbdiag._encoding._free_text import are_also_categories, is_free_text
-from sknbdiag._encoding._tokens import fold, original_spans, tokenize, with_holders
-from sknbdiag._encoding._vocabulary import Vocabulary
+from sknbdiag._columns import _tokens
+from sknbdiag._columns._free_text import are_also_categories, is_free_text
+from sknbdiag._columns._tokens import fold, original_spans, tokenize, with_source_words
+from sknbdiag._columns._vocabulary import Vocabulary
 
 from .corpora import FILLERS, reviews, slow_tokens, titles
 
@@ -66,7 +66,7 @@ def test_words_in_any_script(text, words):
 )
 def test_spans_lead_back_to_the_text(words):
     text = "  ".join(words)
-    tokens, holders = with_holders(text, phrases=False)
+    tokens, holders = with_source_words(text, phrases=False)
     spans = original_spans(text, holders.spans[:, :2])
     assert [text[a:b] for a, b in spans] == words
     assert list(tokens.strings(np.arange(len(words)))) == list(map(fold, words))

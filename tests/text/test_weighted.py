@@ -9,13 +9,13 @@ from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
 
 from sknbdiag import WeightedGNB
-from sknbdiag._encoding._input import read_input
-from sknbdiag._encoding._target import read_target
-from sknbdiag._models._text_terms import damped
-from sknbdiag._numerics._machine import CONSTANT, fit_machine
-from sknbdiag._weighted._orders import scores_by_order
-from sknbdiag._weighted._text import _sums_by_kind
-from sknbdiag._weighted._tuning import Tuning
+from sknbdiag._additive._text_term import normalized
+from sknbdiag._classifiers._weighted._linear_svm import CONSTANT, fit_machine
+from sknbdiag._classifiers._weighted._orders import scores_by_order
+from sknbdiag._classifiers._weighted._text import _sums_by_kind
+from sknbdiag._classifiers._weighted._tuning import Tuning
+from sknbdiag._columns._input import read_input
+from sknbdiag._columns._target import read_target
 
 from .corpora import FILLERS, mixed, reviews
 
@@ -45,7 +45,7 @@ def test_amounts_and_their_sums_are_the_twins():
     flags, kinds = rng.random((9, 12)) < 0.3, rng.integers(3, size=12, dtype=np.int8)
     table, masks = rng.random((12, 4), np.float32), np.eye(3)[kinds].T
     expected = flags / np.sqrt(np.maximum(flags @ masks.T, 1))[:, kinds]
-    amounts = damped(sparse.csr_array(flags), kinds)
+    amounts = normalized(sparse.csr_array(flags), kinds)
     assert_allclose(amounts.toarray(), expected, rtol=1e-6)
     by_kind = [(expected * mask) @ table for mask in masks]
     assert_allclose(_sums_by_kind(amounts, kinds, table), by_kind, rtol=1e-5)
@@ -111,7 +111,9 @@ def test_text_and_other_columns_are_weighed_together():
 
 @pytest.mark.parametrize("columns", [["review"], ["price", "review", "shop"]])
 def test_all_three_orders_read_the_text(columns, monkeypatch):
-    monkeypatch.setattr("sknbdiag._weighted._stages.TUNING", Tuning(merging_share=0))
+    monkeypatch.setattr(
+        "sknbdiag._classifiers._weighted._stages.TUNING", Tuning(merging_share=0)
+    )
     (X, y), new = mixed(), mixed(200, 1)[0][columns]
     X, target = X[columns], read_target(y, len(y), None)
     found = scores_by_order(WeightedGNB(), read_input(X), target, None, read_input(new))

@@ -1,0 +1,16 @@
+"""The fitted model, and everything that is a function of it.
+
+Every classifier's fit ends by returning an `AdditiveModel`. Nothing here knows how that
+model was learned, and nothing here changes it.
+
+| Module | Job |
+|---|---|
+| `_model` | The model, and its class scores |
+| `_terms`, `_text_term` | Its tables: main effects, interactions and token values |
+| `_summing`, `_sums` | Adding tables together, and adding up each row's entries |
+| `_row_terms`, `_explanations` | The terms that one row's score is the sum of |
+| `_importances`, `_term_tables` | How much each term matters, and what it holds |
+| `_row_counts`, `_drift` | New rows, compared with the training rows |
+| `_costs` | From probabilities to decisions |
+| `_shown`, `_review` | The records that the plots and the review page draw |
+"""

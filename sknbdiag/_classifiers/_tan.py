@@ -1,0 +1,184 @@
+"""Tree-augmented naive Bayes."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._additive._model import AdditiveModel
+from .._additive._terms import Term, normal_margins
+from .._utils._typing import Bools, Floats, Ints, Table
+from . import _methods
+from ._count_based import CountingClassifier, PairCost
+from ._naive_model import naive_model
+from ._statistics import CountStatistics, PairStatistics
+
+
+def _edge(
+    naive: AdditiveModel,
+    statistics: CountStatistics,
+    pairs: PairStatistics,
+    parent: int,
+    child: int,
+) -> Term:
+    """Return the table ln P(b|a,c) - ln P(b|c), for parent value a and child value b.
+
+    Added to the child's main effect, it replaces the naive factor by the conditional.
+    """
+    features, offsets = (min(parent, child), max(parent, child)), naive.encoder.offsets
+    levels = {j: slice(offsets[j], offsets[j + 1]) for j in features}
+    a, b = (statistics.layout.pair_index_of[levels[j]] for j in features)
+    # Each of these broadcasts to (classes, first feature's levels, second's).
+    n_c, n_a, n_b, n_ab = counts = pairs.cells(a[:, None], b[None])[:4]
+    ends, smoothing = (n_a, n_b) if parent < child else (n_b, n_a), statistics.smoothing
+    k = statistics.k[child]
+    pseudo = smoothing.under_parent(n_c[:, :1, :1], ends[1], k, np.ones(1))
+    values = np.log(smoothing.conditional(*ends, n_ab, *pseudo)).transpose(1, 2, 0)
+    main_effect = naive.main_effects.values[levels[child]]
+    values = values - (main_effect if parent < child else main_effect[:, None])
+    # A level reads the cells of the level whose counts stand for it.
+    coarse_bins = tuple(
+        np.maximum(statistics.source[levels[j]] - offsets[j], -1) for j in features
+    )
+    margins = _margins(smoothing.among(n_c)[1], *counts)
+    return Term(features, coarse_bins, values, n_ab.sum(axis=0), margins, parent=parent)
+
+
+def _margins(alpha: Floats, *counts: Floats) -> Floats:
+    """Return an edge's `Term.margins` by the delta method, from its four counts."""
+    n_c, n_a, n_b, n_ab = (n + alpha for n in counts)
+    variances = 1 / n_ab - 1 / n_a - 1 / n_b - 1 / n_c + 2 * n_ab / n_a / n_b
+    return normal_margins(variances.transpose(1, 2, 0))
+
+
+def spanning_tree(weights: Floats, members: Bools, merits: Floats) -> Ints:
+    """Return each feature's parent, or -1, in the maximum spanning tree of ``members``.
+
+    ``weights`` is by feature pair, and the other arrays by feature. The root is the
+    member of most merit. This is Prim's algorithm.
+    """
+    width = len(members)
+    parents = np.full(width, -1)
+    if not members.any():
+        return parents
+    # Ranks never tie: of equal weights the earlier pair wins. So the tree is unique.
+    ranks = np.empty(len(weights))
+    ranks[np.argsort(-weights, kind="stable")] = np.arange(len(weights))
+    costs = np.zeros((width, width))
+    costs[np.triu_indices(width, 1)] = ranks
+    costs += costs.T
+    outside, cheapest = members.copy(), np.full(width, np.inf)
+    newest = np.where(members, merits, -np.inf).argmax()
+    for _ in range(members.sum() - 1):
+        outside[newest], cheapest[newest] = False, np.inf
+        closer = outside & (costs[newest] < cheapest)
+        cheapest[closer], parents[closer] = costs[newest, closer], newest
+        newest = cheapest.argmin()
+    return parents
+
+
+class TAN(CountingClassifier):
+    """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
+
+    The features form the maximum spanning tree on I(X_i;X_j|C), rooted at the one
+    with the most I(X_i;C). A child's factor is (N_cab + α) / (N_ca + α k_j).
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        a level for each value where the labels show whole numbers to be codes.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
+        the rows are shared. A number is Laplace's, the same for every class.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``. None is Laplace's estimate.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for pair tables. ``fit`` refuses a table that needs more.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        The weight of each class, and the logarithm of its prior.
+    tree_ : dict of ndarray
+        A line for each edge: ``parent``, ``child`` and ``cmi``, their I(X_i;X_j|C).
+    pair_coverage_ : dict of ndarray
+        For each ``feature``, its ``levels`` and how many are ``paired_levels``.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    See Also
+    --------
+    AODE : Averages over parents, in place of choosing a tree.
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+
+    Examples
+    --------
+    Neither feature says anything alone, but the pair decides the class.
+
+    >>> from sknbdiag import TAN
+    >>> X = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]] * 20
+    >>> y = ["same", "other", "other", "same"] * 20
+    >>> TAN().fit(X, y).predict([["b", "b"], ["a", "b"]]).tolist()
+    ['same', 'other']
+    """
+
+    _pair_cost = PairCost(24, 16, needs_all=True)
+    contributions, drift = _methods.contributions, _methods.drift
+    term_table, to_html = _methods.term_table, _methods.to_html
+
+    def _model_of(
+        self, statistics: CountStatistics, pairs: PairStatistics
+    ) -> AdditiveModel:
+        layout, weights = statistics.layout, pairs.conditional_information
+        # A feature of one level says nothing, so it can be no parent.
+        members = statistics.paired_k > 1
+        information = statistics.class_information[layout.features]
+        parent_of = spanning_tree(weights, members, information)
+        naive, edges = naive_model(statistics), []
+        for child in np.flatnonzero(parent_of >= 0):
+            ends = np.array([parent_of[child], child])
+            edge = _edge(naive, statistics, pairs, *layout.features[ends].tolist())
+            cmi = float(weights[layout.pair_of(*np.sort(ends))])
+            edges.append(edge._replace(weight=cmi))
+        return replace(naive, interactions=tuple(edges))
+
+    @property
+    def tree_(self) -> Table:
+        """A row for each edge: ``parent``, ``child`` and their ``cmi``."""
+        check_is_fitted(self)
+        edges, names = self._model.interactions, self._encoder.names
+        return {
+            "parent": names[[edge.parent for edge in edges]],
+            "child": names[[sum(edge.features) - edge.parent for edge in edges]],
+            "cmi": np.array([edge.weight for edge in edges], float),
+        }

@@ -1,0 +1,219 @@
+"""The public estimator."""
+
+from typing import Any, ClassVar, Self
+
+from joblib import parallel_config
+
+from ..._additive._costs import read_costs
+from ..._additive._importances import terms_table
+from ..._columns._binning import Strategy
+from ..._counts._training_set import TrainingSet
+from ..._storage._schema import model_from, model_state
+from ..._utils._parallel import n_threads, one_blas_thread
+from ..._utils._parameters import GIB
+from ..._utils._typing import State, Table
+from .. import _methods
+from .._base import BaseClassifier, model_of
+from ._codes import tail_edges
+from ._constraints import constraints_in_words
+from ._stages import fit_terms
+from ._tuning import WeightedParameters
+
+
+class WeightedGNB(BaseClassifier[WeightedParameters]):
+    """Generalized naive Bayes with a learned weight on every correction.
+
+    The score of a class is a sum of terms of one, two and three features, each read
+    from a table. The weights minimize the log loss of leave-one-out predictions, so
+    there is nothing to tune and no validation set. There is no ``partial_fit``.
+
+    Parameters
+    ----------
+    max_order : {1, 2, 3}, default=3
+        The most features in a term. 1 is attribute-weighted naive Bayes.
+    max_interactions : "auto", int or None, default="auto"
+        The most pairs and triples that are kept. "auto" is the fewest that keep nearly
+        all of their gain, and None is all.
+    monotonic_cst : array-like, dict or None, default=None
+        For each numeric column, or by column: 1 if the probability of ``classes_[1]``
+        may only rise with it, -1 if only fall, and 0 if either. It holds for the whole
+        model, whatever the other columns are. It needs two classes.
+    interaction_cst : "pairwise", "no_interactions", list of lists or None, default=None
+        Groups of columns, by name or index. An interaction lies within one group, and
+        the columns that are in none form a last one. So ``[["gender"]]`` keeps gender
+        out of every interaction.
+    categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
+        Categoricals, booleans and strings other than text are categories. Names,
+        indices or a mask add numeric columns to them. Other columns are binned.
+    text_features : "auto", array-like or None, default="auto"
+        The columns whose words are read: those that hold free text, or those given by
+        names, indices or a mask. ``X`` may also be one sequence of strings.
+    n_bins : "auto" or int, default="auto"
+        The most bins of a column, which terms merge and smooth as they need. "auto" is
+        256, and a level for each value where the labels show whole numbers to be codes.
+    binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
+        How to place the bins, or their edges by column; see `Discretizer`. Here
+        "quantile" makes the bins finer toward both ends of a column.
+    missing : {"category", "ignore"}, default="category"
+        Whether missing is a level of its own, or no evidence.
+    alpha : "auto" or float, default="auto"
+        Additive smoothing: it multiplies the pseudo-counts of every cell. "auto" is 1,
+        and values under 0.001 act as 0.001.
+    min_frequency : int, float or None, default=None
+        Categories under this count, or this share of the rows, are pooled.
+    class_prior : "uniform", array-like or None, default=None
+        Probabilities in the order of ``classes_``, to which the fitted scores are
+        shifted. None keeps the classes' shares in the training rows.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies each class's prior, and never its counts. "balanced" divides by the
+        classes' shares. A class that a dict leaves out has weight 1.
+    costs : dict, array-like or None, default=None
+        By class, the cost of missing one of its rows (1 if left out); or a (true,
+        predicted) matrix in the order of ``classes_``. `predict` takes the lowest
+        expected cost. The probabilities do not change, so it may be set after ``fit``.
+    subsample : int or None, default=100_000
+        The most rows that the weights are fitted on; a rare class is kept whole.
+        Single features and pairs are counted on all rows.
+    random_state : int, RandomState or None, default=0
+        The seed of that sample. A fit on all rows uses no random numbers.
+    handle_unknown : {"ignore", "warn", "error"}, default="ignore"
+        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+    n_jobs : int or None, default=None
+        Number of threads, by joblib's convention. Results do not depend on it.
+    max_memory : int, default=2**30
+        Bytes for the tables and the sampled rows' terms. A smaller budget means
+        fewer pairs and a smaller sample.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    terms_ : dict of ndarray
+        A line per term, the most important first: ``features`` (their names),
+        ``order`` (their number), ``weight``, and ``importance``, the mean over the
+        training rows of the most that the term moves any log-odds.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of how far the terms move the score.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, when ``X`` has any.
+
+    See Also
+    --------
+    DependencyDiagnostics : Says which of the classifiers a table needs.
+    sknbdiag.plot.term : Draws one term.
+    sknbdiag.export.to_sql : Writes the model as a query.
+
+    Examples
+    --------
+    The label is the parity of three of five coins, which no pair of them betrays.
+
+    >>> import numpy as np
+    >>> from sknbdiag import WeightedGNB
+    >>> X = np.random.default_rng(0).integers(2, size=(600, 5))
+    >>> y = X[:, [0, 2, 3]].sum(axis=1) % 2
+    >>> model = WeightedGNB().fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:])
+    1.0
+    >>> model.terms_["features"][0]
+    'x0, x2, x3'
+    """
+
+    # Groups that are routed to a splitter come here too, with no request needed.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _parameters_type = WeightedParameters
+    _quantile_edges: ClassVar[Strategy] = staticmethod(tail_edges)
+    contributions, drift = _methods.contributions, _methods.drift
+    term_table, to_html = _methods.term_table, _methods.to_html
+
+    def __init__(
+        self,
+        *,
+        max_order: int = 3,
+        max_interactions: int | str | None = "auto",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
+        n_bins: int | str = "auto",
+        binning: Any = "quantile",
+        missing: str = "category",
+        alpha: float | str = "auto",
+        min_frequency: float | None = None,
+        class_prior: Any = None,
+        class_weight: Any = None,
+        costs: Any = None,
+        handle_unknown: str = "ignore",
+        subsample: int | None = 100_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        max_memory: float = GIB,
+    ) -> None:
+        self.max_order = max_order
+        self.max_interactions = max_interactions
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.categorical_features = categorical_features
+        self.text_features = text_features
+        self.n_bins = n_bins
+        self.binning = binning
+        self.missing = missing
+        self.alpha = alpha
+        self.min_frequency = min_frequency
+        self.class_prior = class_prior
+        self.class_weight = class_weight
+        self.costs = costs
+        self.handle_unknown = handle_unknown
+        self.subsample = subsample
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_memory = max_memory
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, list, sparse matrix, data frame or dict of columns, with
+            numbers, strings, dates and missing values as they are. Or a list, flat
+            array or series of texts.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 3 counts as three equal rows. Weights and equal rows that only
+            copy an observation are left out together, so they do not overfit.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's subject, such as a customer or a patient. A row's terms then
+            leave out its whole group, so that the weights suit new subjects.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_in_memory(X, y, sample_weight, groups)
+        return self
+
+    def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
+        read_costs(parameters.costs, training.classes)  # to refuse them at once
+        with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
+            model = fit_terms(parameters, training)
+        self._set_model(parameters, model)
+
+    @property
+    def terms_(self) -> Table:
+        """A row per term: ``features``, ``order``, ``weight`` and ``importance``."""
+        return terms_table(model_of(self))
+
+    def _rules(self) -> dict[str, str]:
+        parameters = self._fitted_parameters
+        return constraints_in_words(parameters, self._model) | super()._rules()
+
+    def _export(self) -> State:
+        return model_state(self._model)
+
+    def _restore(self, parameters: WeightedParameters, state: State) -> None:
+        self._set_model(parameters, model_from(state))

@@ -1,0 +1,160 @@
+"""What the parameters say of each column: that it holds categories, or its edges."""
+
+import difflib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils._parameters import EncodingParameters, is_integer, is_sequence
+from .._utils._typing import Bools, Floats
+from ._column import objects, read_array
+from ._input import default_names, not_a_table
+from ._value_counts import ORDERED_KINDS
+
+
+class Edges(NamedTuple):
+    """The cuts that the user gave a column, and their `Column`'s kind and zone."""
+
+    kind: str
+    cuts: Floats
+    has_zone: bool = False
+
+
+class ColumnChoices:
+    """The encoding parameters, resolved against a table's columns. Immutable.
+
+    The masks are by column. ``categorical`` is ``categorical_features``, and ``named``
+    those of them that it lists. ``edges`` is by position. ``may_bin`` marks the other
+    columns, whose bins are learned if they hold numbers or times, and ``may_be_codes``
+    those of them that nothing needs in order. ``text`` marks the columns that are said
+    to be text, as a table that ``is_one_text`` is. With ``finds_text``, others may be.
+    """
+
+    def __init__(
+        self,
+        parameters: EncodingParameters,
+        n_columns: int,
+        given_names: list[str] | None,
+        is_one_text: bool = False,
+    ) -> None:
+        self.n_columns, self.given_names = n_columns, given_names
+        chosen, binning = parameters.categorical_features, parameters.binning
+        self.categorical = self._mask(chosen, "categorical_features")
+        self.named = self.categorical & (not isinstance(chosen, str))
+        self.edges = {} if isinstance(binning, str) else self._edges(binning)
+        self.text, self.finds_text = self._texts(parameters, is_one_text)
+        self.may_bin = ~(self.categorical | self.text)
+        self.may_bin[list(self.edges)] = False
+        self.may_be_codes = self.may_bin & (parameters.n_bins == "auto")
+        for column in parameters.ordered_columns():
+            with suppress(ValueError):  # a bad name is for that parameter to refuse
+                self.may_be_codes[self._position(column, "")] = False
+
+    def name(self, j: int) -> str:
+        return self.given_names[j] if self.given_names else f"x{j}"
+
+    def may_leave_out(self, j: int, kind: str) -> bool:
+        """Whether categories of a `Column`'s kind go, if they are an identifier."""
+        is_asked_for = self.categorical[j] and kind != "text"
+        return not (self.named[j] or is_asked_for or kind in ORDERED_KINDS)
+
+    def cuts(self, j: int, kind: str) -> Floats:
+        """Return the edges that were given for a column, which holds this kind."""
+        edge_kind, cuts, _ = self.edges[j]
+        if kind not in ORDERED_KINDS or (len(cuts) and kind != edge_kind):
+            raise ValueError(
+                f"binning gives {edge_kind} edges for column {self.name(j)!r}, "
+                f"which holds {kind} values."
+            )
+        return cuts
+
+    def _position(self, column: Any, parameter: str) -> int:
+        return column_position(column, self.n_columns, self.given_names, parameter)
+
+    def _texts(
+        self, parameters: EncodingParameters, is_one_text: bool
+    ) -> tuple[Bools, bool]:
+        if (settings := parameters.text_settings()) is None and is_one_text:
+            raise not_a_table("one sequence of strings")
+        chosen = None if settings is None else settings.columns
+        if isinstance(chosen, str):
+            return np.full(self.n_columns, is_one_text), True
+        mask = self._mask([] if chosen is None else chosen, "text_features")
+        if cut := [j for j in self.edges if mask[j]]:
+            raise ValueError(
+                f"Column {self.name(cut[0])!r} has edges in binning, but is also in "
+                "text_features."
+            )
+        return mask, False
+
+    def _mask(self, chosen: Any, parameter: str) -> Bools:
+        if isinstance(chosen, str):
+            return np.full(self.n_columns, chosen == "all")
+        chosen = list(chosen)
+        if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
+            if len(chosen) != self.n_columns:
+                raise ValueError(
+                    f"{parameter} is a mask of {len(chosen)} values, but X "
+                    f"has {self.n_columns} columns."
+                )
+            return np.array(chosen)
+        mask = np.zeros(self.n_columns, dtype=bool)
+        mask[[self._position(c, parameter) for c in chosen]] = True
+        return mask
+
+    def _edges(self, binning: Any) -> dict[int, Edges]:
+        if not isinstance(binning, Mapping):
+            if len(binning) != self.n_columns:
+                raise ValueError(
+                    f"binning has {len(binning)} entries, but X has {self.n_columns} "
+                    "columns. Give edges or None for each, or a dict by column."
+                )
+            binning = dict(enumerate(binning))
+        found = {}
+        for column, edges in binning.items():
+            j = self._position(column, "binning")
+            if edges is None:
+                continue
+            if self.categorical[j]:
+                raise ValueError(
+                    f"Column {self.name(j)!r} has edges in binning, but is also in "
+                    "categorical_features."
+                )
+            found[j] = _read_edges(edges, self.name(j))
+        return found
+
+
+def column_position(
+    column: Any, n_columns: int, given_names: list[str] | None, parameter: str
+) -> int:
+    """Return the position of a column that ``parameter`` gives by name or index."""
+    if is_integer(column) and -n_columns <= column < n_columns:
+        return int(column) % n_columns
+    if not isinstance(column, str):
+        raise ValueError(
+            f"{parameter} holds {column!r}; expected a column's name, or an index "
+            f"below {n_columns}."
+        )
+    if column in (names := given_names or default_names(n_columns)):
+        return names.index(column)
+    hint = "X has no column names: use indices."
+    if given_names:
+        hint = f"The nearest is {difflib.get_close_matches(column, names, 1, 0)[0]!r}."
+    raise ValueError(f"{parameter} names {column!r}, which is not in X. {hint}")
+
+
+def _read_edges(edges: Any, name: str) -> Edges:
+    if is_sequence(edges) and np.ndim(edges) == 1:
+        if not len(edges):
+            return Edges("number", np.empty(0))
+        column = read_array(objects(list(edges)), name)
+        if column.kind in ORDERED_KINDS and len(column.values) == len(edges):
+            cuts = column.values.astype(float)
+            if (np.diff(cuts) > 0).all():
+                return Edges(column.kind, cuts[np.isfinite(cuts)], column.has_zone)
+    raise ValueError(
+        f"The edges of column {name!r} in binning must be a rising sequence of "
+        f"numbers, dates or durations. Got {edges!r}."
+    )

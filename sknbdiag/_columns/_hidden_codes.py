@@ -1,0 +1,92 @@
+"""Whether a column's whole numbers are codes, such as shops, by what the labels show.
+
+Rows with the same value agree on the label more than chance has them do, both in a
+telling measurement and in telling codes. But in a measurement, rows with neighbouring
+values agree nearly as much, and in codes they do not. Bins would lose that difference.
+"""
+
+import numpy as np
+from scipy import special
+
+from .._utils._typing import Floats
+from ._column import Column
+from ._flat_bins import FEW_VALUES
+from ._target import Target
+from ._value_counts import ValueCounts, count_column
+
+#: The signs of codes that a column can show.
+NO, SOME, PLAIN = range(3)
+#: Neighbouring codes show under this share of the agreement within one code. A few
+#: codes may show more by the luck of their order, up to the second share.
+_NEIGHBOURS_SHARE, _LUCKY_SHARE = 1 / 8, 1 / 2
+#: The difference must be so many standard errors, or more if that is needed to keep
+#: the chance of one mistake in a table under `_CHANCE`.
+_LEAST_Z, _CHANCE = 4.0, 1e-3
+#: With a rare class, chance has long tails. So the evidence must be this many times
+#: that, or else be spread over the values: this many standard errors by their scatter.
+_MARGIN = 2.5
+#: A value of more rows than this has little more say, so that none decides alone.
+_FULL_SAY = 30
+#: So many of the most telling values are set aside: a 0 or a 999 that stands for
+#: "unknown" does not make a measurement a column of codes.
+_SET_ASIDE = 2
+
+
+def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
+    """Count each value by class. A narrow range is counted in place, with no sort."""
+    values = column.values
+    if column.index is None and (is_there := values == values).any():
+        least, greatest = float(np.nanmin(values)), float(np.nanmax(values))
+        if greatest - least < len(values) and abs(least) < 2**31:
+            index = np.where(is_there, values - least, -1).astype(np.intp)
+            column = Column("number", np.arange(int(least), int(greatest) + 1), index)
+    return count_column(column, target, categorical=True)
+
+
+def sign_of_codes(counts: Floats, n_columns: int) -> int:
+    """Judge one of ``n_columns`` by its rows, counted as (rising values, classes)."""
+    sizes = counts.sum(axis=1)
+    if len(sizes) <= FEW_VALUES or sizes.sum() < 2 * len(sizes):
+        return NO
+    say = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))  # of each of a value's rows
+    kept = np.argsort(_agreements(counts, counts.sum(axis=0), say)[0])[:-_SET_ASIDE]
+    same, near, variance = _agreements(counts, counts[kept].sum(axis=0), say)
+
+    # Each sum is over pairs of rows, and a pair weighs the product of their says.
+    own, both = say[kept] ** 2, say[1:] * say[:-1]
+    same_pairs = (sizes * np.maximum(sizes - 1, 0))[kept] * own
+    near_pairs = sizes[1:] * sizes[:-1] * both
+    if variance <= 0 or not same_pairs.any():
+        return NO
+    within, between = same[kept].sum() / same_pairs.sum(), near.sum() / near_pairs.sum()
+    noise = 2 * (same_pairs @ own) / same_pairs.sum() ** 2  # each pair counted twice
+    noise += near_pairs @ both / near_pairs.sum() ** 2
+
+    z = (within - max(between, 0)) / np.sqrt(variance * noise)
+    least_z = max(_LEAST_Z, -special.ndtri(_CHANCE / n_columns))
+    scatter = np.linalg.norm(same[kept] - within * same_pairs) / same_pairs.sum()
+    is_plain = z > least_z * (1 if within > _MARGIN * scatter else _MARGIN)
+    most = min(_NEIGHBOURS_SHARE + 2 / np.sqrt(len(sizes)), _LUCKY_SHARE)
+    if is_plain and between < most * within:
+        return PLAIN
+    return SOME if z > _MARGIN and between < _LUCKY_SHARE * within else NO
+
+
+def _agreements(
+    counts: Floats, usual: Floats, say: Floats
+) -> tuple[Floats, Floats, float]:
+    """Sum the agreements of the rows within each value, and with the next value's.
+
+    A row's surprise is its class, as 0s and a 1, less the classes' shares in ``usual``.
+    Two rows agree by the dot product of their surprises. By chance that has the mean 0,
+    and the variance that is returned last.
+    """
+    shares = usual / usual.sum()
+    purity = shares @ shares
+    surprises = (counts - counts.sum(axis=1, keepdims=True) * shares) * say[:, None]
+    with_itself = counts @ (1 - 2 * shares + purity) * say**2
+    return (
+        (surprises**2).sum(axis=1) - with_itself,
+        (surprises[1:] * surprises[:-1]).sum(axis=1),
+        float(purity - 2 * (shares**3).sum() + purity**2),
+    )

@@ -1,0 +1,318 @@
+"""Which rows merely repeat another, and so must be left out together with it.
+
+A weight of 3, three equal rows, and three customers who happen to be alike all look
+the same once equal rows are merged. The first two are *copies* of one observation, and
+a model scored on one copy while it trains on the others has seen the answer. The third
+is three observations, and a small table of counts could not be learned without them.
+
+They are told apart on each class's rarest rows, where chance repeats least. Copies
+show as more repeats than the columns' entropy explains, among rows that disagree on
+the label less often than naive Bayes expects.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from .._columns._column import HUGE
+from .._columns._input import Input
+from .._columns._target import Target
+from .._utils._parallel import thread_map
+from .._utils._typing import Bits, Bools, Floats, Ints, Values
+from ._counts import Counts
+
+#: The columns that the entropy is taken from. Fewer can only understate it.
+_MOST_COLUMNS = 256
+#: A class is judged on its rarest twentieth of distinct rows, or this many if that is
+#: under a quarter; and not at all on fewer than the least.
+_RARE_ROWS, _LEAST_RARE_ROWS = 25, 8
+#: Under this mean weight of an observation, copies are too few to matter.
+_LEAST_MEAN_WEIGHT = 1.1
+#: Repeats are honest if they disagree on the label this share as often as expected.
+#: Naive Bayes expects too much disagreement wherever it misses an interaction.
+_HONEST_DISAGREEMENT = 1 / 3
+#: A common divisor of this many different weights is no accident.
+_LEAST_DIFFERENT_WEIGHTS = 10
+#: How far the search for a class's weight goes.
+_MOST_ROWS_APART = 32
+#: A factor of the SplitMix64 generator, whose bits are well spread.
+_ODD = np.uint64(0xBF58476D1CE4E5B9)
+
+
+class Duplicates(NamedTuple):
+    """How a table's rows make up independent observations. Arrays are (rows,).
+
+    Rows with the same values and label share a number in ``distinct``, which does not
+    depend on their order. ``unit`` is the weight of one of that distinct row's
+    observations, which is what leaving the row out removes. ``is_single`` says that it
+    has only one. ``has_duplicates`` says that some rows, or whole weights, are copies.
+    """
+
+    group: Ints
+    unit: Floats
+    is_single: Bools
+    has_duplicates: bool
+
+    def take(self, rows: Ints) -> "Duplicates":
+        distinct, unit, is_single, has_duplicates = self
+        return Duplicates(distinct[rows], unit[rows], is_single[rows], has_duplicates)
+
+    def mean_unit(self, weights: Floats) -> float:
+        """Return what divides the rows' weights to give Kish's effective sample size.
+
+        It is rounded, so that whole weights and repeated rows give exactly the same.
+        """
+        return float(f"{np.dot(weights / weights.sum(), self.unit):.7g}")
+
+
+def find_duplicates(table: Input, target: Target) -> Duplicates:
+    """Merge equal rows, and decide how many observations each merged row is."""
+    weights = target.weight()
+    pattern = np.unique(row_hashes(table), return_inverse=True)[1]
+    keys = pattern * len(target.classes) + target.index
+    _, first, distinct = np.unique(keys, return_index=True, return_inverse=True)
+    totals = np.bincount(distinct, weights).astype(float)
+    n_rows = np.bincount(distinct, weights > 0).astype(float)
+
+    whole = bool((weights == np.floor(weights)).all())
+    # Other weights cannot be numbers of rows, so there each row is an observation,
+    # unless the table is one of counts: no row twice, and most counts over 1.
+    counts_rows = not whole and (n_rows.max() > 1 or weights[weights > 0].mean() < 2)
+    repeats = n_rows if counts_rows else totals
+    n_observations = repeats.copy()
+    if repeats.max() > 1:
+        used = np.flatnonzero(repeats)
+        rows = first[used]
+        merged = _Merged(pattern[rows], target.labels(rows), repeats[used])
+        n_observations[used] = _count_observations(table, rows, merged)
+    n_observations = np.maximum(n_observations, 1)
+    is_single = (n_observations == 1)[distinct]
+    unit = (totals / n_observations)[distinct]
+    if counts_rows:
+        unit = np.where(is_single, unit, weights * (n_rows / n_observations)[distinct])
+    has_duplicates = bool((n_observations < repeats).any()) and (whole or counts_rows)
+    return Duplicates(
+        distinct, np.where(unit > 0, unit, 1.0), is_single, has_duplicates
+    )
+
+
+def class_units(counts: Counts) -> Floats:
+    """Return the (classes,) weight of a row, where whole classes were weighed; else 1.
+
+    A class's weight divides all of its counts. So it is read from them, and comes out
+    the same for weights, repeated rows and batches. What every class is multiplied by
+    is a frequency, and is left out.
+    """
+    marginals, ones = counts.marginals, np.ones(len(counts.classes))
+    units = np.array([_common_unit(n) for n in marginals])
+    if np.isnan(units).all():
+        return ones
+    # A class with too few counts to show a unit may fit the lightest one, or 1.
+    for guess in np.nanmin(units), 1.0:
+        fits = np.isnan(units) & _are_whole(marginals / guess).all(axis=1)
+        units[fits] = guess
+    if np.isnan(units).any():
+        return ones
+    units /= max(units.min(), 1)
+    # Weights that add up to less than the rows are taken at their word.
+    is_light = (counts.classes / units).sum() > counts.classes.sum() * (1 + 1e-6)
+    return ones if is_light else units
+
+
+def _common_unit(counts: Floats) -> float:
+    """Return the weight of which the counts are multiples beyond chance, or NaN."""
+    counts = np.unique(np.append(counts, 0))
+    gaps = np.diff(counts)
+    gaps = gaps[gaps > 1e-9 * counts[-1]]  # the others are rounding
+    if len(gaps) < _LEAST_DIFFERENT_WEIGHTS:
+        return np.nan
+    # Euclid's algorithm would multiply the rounding of fractional weights. But the two
+    # closest of so many counts are few rows apart.
+    units = gaps.min() / np.arange(1, _MOST_ROWS_APART + 1)
+    for unit in units[_are_whole(counts[-1] / units)]:
+        if _are_whole(counts / unit).all():
+            # A feature's counts add up to the class's, so only half may be free.
+            chance = max(unit, 1) ** (-len(gaps) / 2) if _are_whole(counts).all() else 0
+            return counts[-1] / np.round(counts[-1] / unit) if chance < 1e-5 else np.nan
+    return np.nan
+
+
+def _are_whole(values: Floats) -> Bools:
+    return np.abs(values - np.round(values)) < 1e-3
+
+
+def row_hashes(table: Input) -> Bits:
+    """Hash each row's values to 64 bits, the same in a dense and a sparse table."""
+    n_rows, n_features = table.shape
+    # A row's hash is the sum of its values' hashes, each by its own column's factor.
+    odd = np.random.default_rng(0).integers(2**63, size=n_features, dtype=np.uint64)
+    odd = 2 * odd + np.uint64(1)
+    hashes = np.zeros(n_rows, np.uint64)
+    if table.columns is not None:
+        for j, column in enumerate(table.columns):
+            hashes += _hash_numbers(column.as_numbers(), odd[j])
+        return hashes
+    for rows in table.blocks():
+        block = table.matrix[rows]
+        if table.is_sparse:
+            running = np.cumsum(_hash_numbers(block.data, odd[block.indices]))
+            running = np.concatenate([np.zeros(1, np.uint64), running])
+            hashes[rows] = np.diff(running[block.indptr])
+        else:
+            hashes[rows] = _hash_numbers(block, odd).sum(axis=1)
+    return hashes
+
+
+def _hash_numbers(values: Values, odd: Bits | np.uint64) -> Bits:
+    """Hash numbers by odd factors that broadcast. Zero stays zero, as if unstored."""
+    numbers = values.astype(float) + 0.0  # adding zero turns -0 into 0
+    numbers[numbers != numbers] = np.nan  # of which there are many bit patterns
+    bits = numbers.view(np.uint64)
+    if values.dtype.kind in "iu" and (is_huge := np.abs(numbers) >= HUGE).any():
+        bits[is_huge] = values[is_huge].astype(np.uint64)  # which floats would confuse
+    return scramble(bits, odd)
+
+
+def scramble(bits: Bits, odd: Bits | np.uint64 = _ODD) -> Bits:
+    """Mix 64-bit words in place, one to one, so that their sums do not collide.
+
+    A product carries each bit only upward, so shifts bring the high bits down again.
+    """
+    for factor in odd, _ODD:
+        bits ^= bits >> np.uint64(32)
+        bits *= factor
+    bits ^= bits >> np.uint64(29)
+    return bits
+
+
+class _Merged(NamedTuple):
+    """Distinct rows: the number of their values, their class, and their repeats."""
+
+    pattern: Ints
+    labels: Ints
+    repeats: Floats
+
+
+def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
+    """Return how many observations each distinct row is; ``rows`` has one of each."""
+    pattern, labels, repeats = merged
+    if (np.bincount(labels, repeats - _LEAST_MEAN_WEIGHT) <= 0).all():
+        return repeats
+    same_values = np.bincount(pattern, repeats).astype(float)[pattern]
+    mixed = same_values > repeats
+    by_chance, own_probability = _independence_model(table, rows, merged, same_values)
+    classes = []
+    for c in np.unique(labels):
+        members = np.flatnonzero(labels == c)
+        divisor = _common_divisor(repeats[members])
+        own, chance = repeats[members] / divisor, by_chance[members] / divisor
+        last_rare = min(max(len(own) // 20, _RARE_ROWS), len(own) // 4)
+        rare = chance <= max(np.partition(chance, last_rare)[last_rare], 0.1)
+        mean = _mean_observation_weight(own[rare], chance[rare])
+        # Of the other rows with the same values, the share that has another label.
+        others = same_values[members][rare] / divisor - 1
+        repeated = others > 0.5
+        disagree = 1 - (own[rare] - 1)[repeated] / others[repeated]
+        expected = 1 - own_probability[members][rare][repeated]
+        honest = disagree.sum() > _HONEST_DISAGREEMENT * expected.sum() + 1
+        mean = 1.0 if honest or mean < _LEAST_MEAN_WEIGHT else mean
+        # Repeats that chance explains are no sign of copies, however many they are.
+        typical = np.median(own[rare]) * (own[rare].mean() > 1.5 * chance[rare].mean())
+        classes.append((members, mean * divisor, mean > 1, typical))
+
+    counts = repeats.copy()
+    found = [weight for _, weight, _, _ in classes if weight > 1]
+    for members, weight, has_rare_duplicates, typical in classes:
+        if weight == 1 and found and typical >= max(0.6 * min(found), 2):
+            # Too small a class to tell by, but its rows weigh as the others' copies do.
+            weight, has_rare_duplicates = min(found), True
+        counts[members] = repeats[members] / weight
+        if has_rare_duplicates:
+            several = (mixed | (by_chance > 0.05 * repeats))[members]
+            counts[members] = np.where(several, np.round(counts[members]), 1)
+    return counts
+
+
+def _common_divisor(repeats: Floats) -> float:
+    """Return the factor by which a whole table of counts was multiplied, or 1."""
+    values = np.unique(repeats)
+    exact = (values == np.floor(values)).all() and values[-1] < 2**53
+    divisor = float(np.gcd.reduce(values.astype(np.int64))) if exact else 1.0
+    # A sparse table has few different counts, but very many that are the divisor.
+    is_sparse = len(values) > 1 and np.count_nonzero(repeats == divisor) >= _RARE_ROWS
+    return divisor if is_sparse or len(values) >= _LEAST_DIFFERENT_WEIGHTS else 1.0
+
+
+def _mean_observation_weight(repeats: Floats, by_chance: Floats) -> float:
+    """Return the mean weight of an observation: 1, unless chance cannot explain more.
+
+    If each of a table's weights were an observation, a row that occurs at all would
+    repeat as a Poisson count of mean ``by_chance`` that is not 0.
+    """
+    by_chance = np.maximum(by_chance, 1e-12)
+    occurs = -np.expm1(-by_chance)
+    surprising = special.gammainc(repeats, by_chance) < 0.1 * occurs
+    expected = np.minimum(special.gammainc(2, by_chance) / occurs, 0.1).sum()
+    # A few very common rows, such as empty texts, say nothing of the rest.
+    mean = np.minimum(repeats, np.quantile(repeats, 0.99, method="lower")).mean()
+    if (
+        len(repeats) < _LEAST_RARE_ROWS
+        or surprising.sum() < 2 * expected + 5
+        or mean < 1.5 * by_chance.mean()
+    ):
+        return 1.0
+
+    def excess(weight: float) -> float:
+        return float(mean - (by_chance / -np.expm1(-by_chance / weight)).mean())
+
+    if excess(1.0) <= 0:
+        return 1.0
+    # Rounded, so that the order of a sum cannot change a fit.
+    return float(np.float32(optimize.brentq(excess, 1.0, 2 * mean, rtol=1e-12)))
+
+
+def _independence_model(
+    table: Input, rows: Ints, merged: _Merged, same_values: Floats
+) -> tuple[Floats, Floats]:
+    """Return each distinct row's expected repeats, and its own class's probability.
+
+    The first takes the columns to be independent, overall or within the class,
+    whichever expects more. The second is naive Bayes on the exact values, for the own
+    class against the rest, without the rows of the same values.
+    """
+    _, labels, repeats = merged
+    total, in_class = repeats.sum(), np.bincount(labels, repeats)[labels]
+    overall, within = np.full(len(rows), total), in_class.astype(float)
+    in_rest, rest_here = total - in_class, same_values - repeats
+    prior_odds = np.log((in_class - repeats + 1) / (in_rest - rest_here + 1))
+    odds, share = prior_odds.copy(), special.expit(prior_odds)
+
+    def counts_of(values: Values) -> tuple[Floats, Floats]:
+        """Count each row's value in one column: overall, and in the row's class."""
+        value = np.unique(values[rows], return_inverse=True)[1]
+        joint = value * (labels.max() + 1) + labels
+        if joint.max() > 16 * len(joint):  # too thinly spread to count in place
+            joint = np.unique(joint, return_inverse=True)[1]
+        by_value, by_class = (
+            np.bincount(k, repeats).astype(float) for k in (value, joint)
+        )
+        return by_value[value], by_class[joint]
+
+    def each_column() -> Iterator[tuple[Floats, Floats]]:
+        columns = table.numbers(table.fullest_features(rows, _MOST_COLUMNS))
+        while some := list(islice(columns, 4)):
+            yield from thread_map(counts_of, some, None if len(rows) > 2**14 else 1)
+
+    for n_value, n_own in each_column():
+        overall *= n_value / total
+        within *= n_own / in_class
+        if rest_here.any():
+            own, rest = n_own - repeats, np.maximum(n_value - n_own - rest_here, 0)
+            odds += np.log((own + 2 * share) / (rest + 2 * (1 - share))) - prior_odds
+        elif (np.maximum(overall, within) < 1e-6 * repeats).all():
+            break  # chance explains nothing already, and no equal rows disagree
+    by_chance = np.maximum(overall, within).astype(np.float32)  # so that ties are ties
+    return by_chance.astype(float), special.expit(odds)

@@ -1,0 +1,258 @@
+"""What an estimator learns from: rows that can be counted, wherever they are held."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from .._columns._binning import Strategy
+from .._columns._builder import Columns, EncoderBuilder
+from .._columns._encoder import Encoder
+from .._columns._input import Input
+from .._columns._number_counts import NumberCounts
+from .._columns._target import Target, unlabelled
+from .._columns._value_counts import count_column
+from .._columns._vocabulary import Vocabulary, as_texts
+from .._utils._parameters import EncodingParameters
+from .._utils._typing import Floats, Ints, Values
+from ._budget import Budget, choose_levels
+from ._counting import Batch, count_marginals, count_pairs
+from ._counts import Counts
+from ._layout import Layout
+from ._recurring import find_codes, find_duplicated_identifiers
+from ._sampling import QuotaRule, Sample
+
+Summand = TypeVar("Summand")
+
+
+class Passed(NamedTuple):
+    """The arguments of ``fit`` as the user passed them, or None on Dask."""
+
+    X: Any = None
+    y: Any = None
+    groups: Any = None
+
+
+class EncodedCounts(NamedTuple):
+    """Counts, with the encoder that numbers their levels."""
+
+    encoder: Encoder
+    counts: Counts
+
+    def regrouped(
+        self, encoder: Encoder, budget: Budget | None, more: Floats | float = 0.0
+    ) -> "EncodedCounts":
+        """Move the counts to an encoder that extends or pools this one.
+
+        ``more`` is (classes, levels) counts still to come, which weigh in the choice
+        of the levels to pair.
+        """
+        moves = self.encoder.level_map(encoder), encoder.offsets
+        counts = self.counts.regrouped(*moves)
+        if budget is not None:
+            marginals, eligible = (
+                counts.marginals + more,
+                self.counts.still_paired(*moves),
+            )
+            is_paired = choose_levels(marginals, encoder.offsets, budget, eligible)
+            counts = self.counts.regrouped(*moves, Layout(encoder.offsets, is_paired))
+        tokens = {j: self._tokens_in(j, v) for j, v in encoder.vocabularies.items()}
+        return EncodedCounts(encoder, replace(counts, tokens=tokens))
+
+    def _tokens_in(self, j: int, vocabulary: Vocabulary) -> Floats:
+        """Return a feature's (classes, tokens) counts, in another vocabulary."""
+        encoder, counts = self
+        if j in counts.tokens:
+            numbers = vocabulary.numbers(encoder.vocabularies[j].keys)
+            moved = np.zeros((len(counts.classes), len(vocabulary)))
+            moved[:, numbers[numbers >= 0]] = counts.tokens[j][:, numbers >= 0]
+            return moved
+        # It was not yet known to be text, so each text was counted as a category.
+        feature = encoder.features.categories[j]
+        texts = as_texts(feature.values) + [""] * feature.has_missing
+        own = counts.marginals[:, encoder.offsets[j] : encoder.offsets[j + 1]]
+        own = np.delete(own, [len(feature.values)] * feature.has_pool, axis=1)
+        return np.ascontiguousarray(own @ vocabulary.bag(texts))
+
+    def leaving_out(self, features: list[int]) -> "EncodedCounts":
+        """Drop all the levels of some categorical features."""
+        if not features:
+            return self
+        old, layout = self.encoder, self.counts.layout
+        encoder = old.with_features(old.features.leaving_out(features))
+        level_map = old.level_map(encoder)
+        if layout is not None:
+            layout = Layout(encoder.offsets, layout.is_paired[level_map >= 0])
+        counts = self.counts.regrouped(level_map, encoder.offsets, layout)
+        return EncodedCounts(encoder, counts)
+
+
+class Progress(NamedTuple):
+    """A model's counts, and what a later batch needs besides.
+
+    A category that is rare so far may not stay so, and nor may a column that has had a
+    new value in every row. So ``unpooled`` keeps the counts of all the categories, if
+    they differ from the model's, and of the tokens that only one row has held.
+    ``n_rows`` is the rows so far.
+    """
+
+    counted: EncodedCounts
+    unpooled: EncodedCounts | None
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class TrainingSet(ABC):
+    """Labelled rows after a first pass, which found their encoder and ``classes``."""
+
+    encoder: Encoder
+    classes: Values
+    n_rows: int
+    #: Each row's group, as a number from 0.
+    groups: Ints | None = field(default=None, kw_only=True)
+    passed: Passed = field(default=Passed(), kw_only=True)
+
+    @property
+    @abstractmethod
+    def class_sizes(self) -> Ints:
+        """The (classes,) rows that have any weight."""
+
+    @property
+    @abstractmethod
+    def column_numbers(self) -> list[int] | None:
+        """`Input.column_numbers`."""
+
+    @abstractmethod
+    def count(self, budget: Budget | None) -> EncodedCounts:
+        """Count the levels, and the pairs that fit the budget if there is one."""
+
+    @abstractmethod
+    def count_and_sample(
+        self, budget: Budget, size: Callable[[Layout], float], random_state: Any
+    ) -> tuple[EncodedCounts, Sample]:
+        """Return the counts, and rows in memory: at least ``size(layout)`` of them.
+
+        It is one call so that rows which are costly to read are read once for both.
+        """
+
+    @abstractmethod
+    def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
+        """Return rows in memory: all of them, or at least ``size`` drawn by a rule."""
+
+    @abstractmethod
+    def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
+        """Return the sum of what ``count`` gives for batches that hold all the rows."""
+
+    def settled(self, counted: EncodedCounts, budget: Budget | None) -> "Progress":
+        """Return the counts that a model predicts with, given those of `count`."""
+        return Progress(counted, None, self.n_rows)
+
+
+@dataclass(frozen=True)
+class InMemory(TrainingSet):
+    """The rows passed to ``fit``."""
+
+    table: Input
+    target: Target
+    builder: EncoderBuilder
+    #: The name of ``y``, if it is a series that has one.
+    target_name: str | None = field(default=None, kw_only=True)
+    #: Whether the columns' names came apart from the table, as ``feature_names``.
+    names_were_passed: bool = field(default=False, kw_only=True)
+    #: `Columns.by_class`.
+    by_class: NumberCounts | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def read(
+        cls,
+        table: Input,
+        target: Target,
+        parameters: EncodingParameters,
+        quantile: Strategy,
+        groups: Ints | None = None,
+    ) -> Self:
+        """Learn the bins and categories."""
+        n_rows, n_features = table.shape
+        builder = EncoderBuilder(
+            parameters, n_features, table.given_names, quantile, table.is_one_text
+        )
+        columns = count_columns(builder, table, target, groups)
+
+        def rows_of(j: int) -> Floats:
+            """Count each value's rows, whatever they weigh."""
+            if target.weights is None:
+                return columns.counts[j].weights.sum(axis=1)
+            rows = unlabelled(n_rows, (target.weights > 0).astype(float))
+            return count_column(table.column(j), rows, True).weights[:, 0]
+
+        texts = builder.texts.read(columns.counts, rows_of, len(target.classes), {})
+        may_go = {
+            j: counts
+            for j, counts in columns.counts.items()
+            if builder.choices.may_leave_out(j, counts.kind)
+            and j not in texts.vocabularies
+        }
+        copied = find_duplicated_identifiers(table, target, may_go)
+        encoder = builder.finish(
+            columns, table.zones(), target.n_rows, target.total_weight, texts, copied
+        )
+        return cls(
+            encoder,
+            target.classes,
+            n_rows,
+            table,
+            target,
+            builder,
+            groups=groups,
+            by_class=columns.by_class,
+        )
+
+    @property
+    def class_sizes(self) -> Ints:
+        used = self.target.index[self.target.weight() > 0]
+        return np.bincount(used, minlength=len(self.classes))
+
+    @property
+    def column_numbers(self) -> list[int] | None:
+        return self.table.column_numbers
+
+    def batch(self) -> Batch:
+        encode = self.encoder.bind(self.table)
+        return Batch(self.table, self.target, encode, self.builder.n_jobs)
+
+    def count(self, budget: Budget | None) -> EncodedCounts:
+        batch, offsets = self.batch(), self.encoder.offsets
+        if self.by_class is None:
+            counts = count_marginals(batch, offsets)
+        else:
+            marginals = self.encoder.marginals_of(self.by_class)
+            counts = Counts(offsets, self.target.class_weights(), marginals)
+        if budget is not None:
+            is_paired = choose_levels(counts.marginals, offsets, budget)
+            counts = count_pairs(batch, counts, Layout(offsets, is_paired))
+        return EncodedCounts(self.encoder, counts)
+
+    def count_and_sample(
+        self, budget: Budget, size: Callable[[Layout], float], random_state: Any
+    ) -> tuple[EncodedCounts, Sample]:
+        return self.count(budget), Sample.whole(self.table, self.target)
+
+    def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
+        return Sample.whole(self.table, self.target)
+
+    def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
+        return count(self.batch())
+
+
+def count_columns(
+    builder: EncoderBuilder, table: Input, target: Target, groups: Ints | None
+) -> Columns:
+    """Count and cut the columns; then count as categories those that hold codes."""
+    columns = builder.count(table, target)
+    if not (codes := find_codes(table, target, groups, builder.whole_numbers(columns))):
+        return columns
+    each = zip(codes, table.select(np.array(codes)).each_column(), strict=True)
+    rows = target.without_classes()
+    return columns.with_categories({j: count_column(c, rows, True) for j, c in each})

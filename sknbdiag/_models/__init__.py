@@ -1,1 +1,0 @@
-"""The classifiers: counts to tables, and tables to log scores."""

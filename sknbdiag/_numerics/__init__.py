@@ -1,1 +1,0 @@
-"""Formulas and solvers on plain arrays, which know of no estimator."""

@@ -1,0 +1,160 @@
+"""From format 4, the pickles and JSON files of release 0.3.0, to format 5."""
+
+import numpy as np
+
+from ..._additive._summing import by_features
+from ..._additive._terms import Term
+from ..._utils._typing import Floats, Ints, State
+
+
+def migrate(owner: type, state: State) -> State:
+    """Store the fitted model's own schema, and describe each column's reader."""
+    if (fitted := state["fitted"]) is None or "encoder" not in fitted:
+        return state
+    fitted = {"column_numbers": None} | fitted
+    if "model" in fitted:
+        fitted["model"] = _model(fitted)
+        del fitted["terms"], fitted["training"], fitted["class_sizes"]
+    if "joint_means" in fitted:
+        # Formats 1 to 3 lacked them, so the shifts in such a model's drift are NaN.
+        shape = len(fitted["encoder"]["columns"]), len(fitted["classes"])
+        means = fitted.pop("joint_means")
+        fitted["dependency_means"] = np.full(shape, np.nan) if means is None else means
+    if fitted.get("unpooled"):
+        fitted["unpooled"] = _counted(fitted["unpooled"])
+    return state | {"fitted": _counted(fitted)}
+
+
+def _counted(state: State) -> State:
+    """Convert an encoder, and the counts beside it if there are any."""
+    state = state | {"encoder": _encoder(state["encoder"])}
+    if "counts" not in state:
+        return state
+    keys = {"singles": "marginals", "tabled": "is_paired"}
+    counts = {keys.get(key, key): value for key, value in state["counts"].items()}
+    return state | {"counts": {"tokens": []} | counts}
+
+
+def _encoder(encoder: State) -> State:
+    return encoder
+
+
+def _n_levels(encoder: State) -> Ints:
+    sizes = [
+        f["has_missing"]
+        + (len(f["cuts"]) + 1 if "cuts" in f else len(f["values"]) + f["has_pool"])
+        for f in encoder["features"]
+    ]
+    return np.array(sizes, int)[encoder["columns"]]
+
+
+def _model(fitted: State) -> State:
+    """Convert a `WeightedGNB`, whose terms' weights were in a table of their own."""
+    old, table, sizes = fitted["model"], fitted["terms"], _n_levels(fitted["encoder"])
+    cells, offsets = old["cells"], np.append(0, sizes.cumsum())
+    listed = [tuple(sorted(row[row >= 0].tolist())) for row in table["features"]]
+    weights = dict(zip(listed, table["weight"].tolist(), strict=True))
+    if cells is None:  # a model of format 1, in which each level has its own value
+        own = np.arange(offsets[-1]) - offsets[:-1].repeat(sizes)
+        cells = {"codes": own, "counts": own * np.nan, "margins": None}
+    interactions = [
+        {
+            "features": list(term["features"]),
+            "coarse_bins": list(term["codes"]),
+            "values": term["values"],
+            "counts": term["counts"],
+            "margins": term["margins"],
+            "weight": weights.get(tuple(term["features"]), 0.0),
+        }
+        for term in (old["interactions"] if old["cells"] else _summed(old))
+    ]
+    reference = _reference(fitted, cells, sizes, interactions)
+    # A text's mean was stored together with that of its feature's interactions.
+    texts, rest = [], reference["dependency_means"]
+    for j, text in old.get("texts", []):
+        texts.append([j, text | {"mean": rest[j].copy()}])
+        rest[j] = 0
+    model = {
+        "intercept": old["intercept"],
+        "main_effects": {
+            "values": old["singles"],
+            "is_scored": old["scored"],
+            "coarse_bins": cells["codes"],
+            "margins": cells["margins"],
+            "weights": np.array([weights.get((j,), 0.0) for j in range(len(sizes))]),
+            "fallbacks": old["fallbacks"],
+        },
+        "interactions": interactions,
+        "texts": texts,
+        "reference": reference,
+    }
+    if old["cells"] is None:
+        found = dict(zip(listed, table["importance"].tolist(), strict=True))
+        joined = [tuple(term["features"]) for term in interactions]
+        model["importances"] = {
+            "features": np.array([found.get((j,), 0.0) for j in range(len(sizes))]),
+            "interactions": np.array([found.get(t, 0.0) for t in joined], float),
+        }
+    return model
+
+
+def _summed(model: State) -> list[State]:
+    """Format 1 held several tables of one set of features. Add them up."""
+    terms = []
+    for term in model["interactions"]:
+        axes = np.argsort(term["features"]).tolist()
+        features, codes = (
+            tuple(term[k][a] for a in axes) for k in ("features", "codes")
+        )
+        terms.append(Term(features, codes, term["values"].transpose(*axes, -1)))
+    return [
+        {
+            "features": term.features,
+            "codes": term.coarse_bins,
+            "values": term.values,
+            "counts": np.full(term.shape, np.nan),
+            "margins": None,
+        }
+        for term in sorted(by_features(terms).values(), key=lambda t: len(t.features))
+    ]
+
+
+def _reference(
+    fitted: State, cells: State, sizes: Ints, interactions: list[State]
+) -> State:
+    feature_of, settings = np.arange(len(sizes)).repeat(sizes), fitted["settings"]
+    counted_at = np.arange(sizes.sum())
+    rest: Floats = np.zeros((len(sizes), len(fitted["classes"])))
+    if training := fitted["training"]:
+        total, n_rows = training["total"], training["n_rows"]
+        levels, unknown = training["levels"], training["silent"]
+        # The interactions' means now follow from their counts. Where those were a
+        # sample's, the rest is what the sample missed.
+        rest += training["others"] / total
+        for term in interactions:
+            order = len(term["features"])
+            sums = np.tensordot(term["counts"], term["values"], order)
+            rest[term["features"]] -= sums / order / total
+    else:
+        # Formats 2 and 3 have only each coarse bin's count, which its first level gets.
+        cell = (sizes.cumsum() - sizes)[feature_of] + cells["codes"]
+        _, first, index = np.unique(cell, return_index=True, return_inverse=True)
+        levels, counted_at = (
+            cells["counts"] * (first[index] == counted_at),
+            first[index],
+        )
+        by_feature = np.bincount(feature_of, levels, len(sizes))
+        total = n_rows = float(by_feature.max())
+        unknown = np.where(total - by_feature > 1e-11 * total, total - by_feature, 0.0)
+    least = settings["min_frequency"] or 0
+    return {
+        "class_sizes": fitted["class_sizes"],
+        "total": total,
+        "n_rows": n_rows,
+        "levels": levels,
+        "counted_at": counted_at,
+        "unknown": unknown,
+        "dependency_means": rest,
+        "least_category": float(least * total if least < 1 else least),
+        "ignores_missing": settings["missing"] == "ignore",
+    }

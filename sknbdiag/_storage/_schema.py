@@ -1,0 +1,148 @@
+"""Fitted models and counts as states, and back.
+
+Every stored key is written out here, so renaming a field changes no file. Column readers
+describe themselves, through `Encoder.describe`.
+"""
+
+import numpy as np
+
+from .._additive._model import AdditiveModel, Reference
+from .._additive._terms import MainEffects, Term
+from .._additive._text_term import TextTerm
+from .._columns._encoder import Encoder
+from .._counts._counts import Counts
+from .._counts._layout import Layout
+from .._counts._training_set import EncodedCounts, Progress
+from .._utils._typing import State
+from ._migrations._uncounted import restored, stored_importances
+
+
+def counted_state(counted: EncodedCounts) -> State:
+    encoder, counts = counted
+    state: State = {"classes": counts.classes, "marginals": counts.marginals}
+    if counts.layout is not None:
+        state |= {"is_paired": counts.layout.is_paired, "cells": counts.cells}
+    state["tokens"] = [list(entry) for entry in counts.tokens.items()]
+    return {"encoder": encoder.export(), "counts": state}
+
+
+def counted_from(state: State) -> EncodedCounts:
+    encoder, stored = Encoder.restore(state["encoder"]), state["counts"]
+    counts = Counts(
+        encoder.offsets,
+        stored["classes"],
+        stored["marginals"],
+        Layout(encoder.offsets, stored["is_paired"]) if "cells" in stored else None,
+        stored.get("cells"),
+        dict(stored["tokens"]),
+    )
+    return EncodedCounts(encoder, counts)
+
+
+def progress_state(progress: Progress) -> State:
+    """Return a count-based classifier's state, with no value of an unused column."""
+    unpooled, encoder = progress.unpooled, progress.counted.encoder
+    has_pool = any(f.has_pool for f in encoder.features.categories.values())
+    state = counted_state(progress.counted) | {"n_rows": progress.n_rows}
+    if unpooled is None or not (has_pool or encoder.vocabularies):
+        return state | {"unpooled": None}
+    return state | {
+        "unpooled": counted_state(unpooled.leaving_out(encoder.without_levels))
+    }
+
+
+def progress_from(state: State) -> Progress:
+    unpooled = state["unpooled"] and counted_from(state["unpooled"])
+    return Progress(counted_from(state), unpooled, state["n_rows"])
+
+
+def model_state(model: AdditiveModel) -> State:
+    """Return the state of a `WeightedGNB`, which has no counts to rebuild it from."""
+    effects, reference = model.main_effects, model.reference
+    stored = {
+        "intercept": model.intercept,
+        "main_effects": {
+            "values": effects.values,
+            "is_scored": effects.is_scored,
+            "coarse_bins": effects.coarse_bins,
+            "margins": effects.margins,
+            "weights": effects.weights,
+            "fallbacks": effects.fallbacks,
+        },
+        "interactions": [
+            {
+                "features": list(term.features),
+                "coarse_bins": list(term.coarse_bins),
+                "values": term.values,
+                "counts": term.counts,
+                "margins": term.margins,
+                "weight": term.weight,
+            }
+            for term in model.interactions
+        ],
+        "texts": [[j, _text_state(term)] for j, term in model.texts.items()],
+        "reference": dict(zip(_REFERENCE_KEYS, reference, strict=True)),
+    }
+    return {
+        "classes": model.classes,
+        "encoder": model.encoder.export(),
+        "model": stored | stored_importances(model),
+    }
+
+
+#: The keys of the fields of `Reference`, in their order.
+_REFERENCE_KEYS = (
+    *("class_sizes", "total", "n_rows", "levels", "counted_at", "unknown"),
+    *("dependency_means", "least_category", "ignores_missing"),
+)
+
+
+def _text_state(term: TextTerm) -> State:
+    return {
+        "values": term.values.astype(np.float32),  # which they were learned as
+        "counts": term.counts,
+        "importance": term.importance,
+        "mean": term.mean,
+    }
+
+
+def model_from(state: State) -> AdditiveModel:
+    encoder, stored = Encoder.restore(state["encoder"]), state["model"]
+    effects = stored["main_effects"]
+    model = AdditiveModel(
+        encoder,
+        state["classes"],
+        stored["intercept"],
+        MainEffects(
+            effects["values"],
+            effects["is_scored"],
+            effects["coarse_bins"],
+            effects["margins"],
+            effects["weights"],
+            effects["fallbacks"],
+        ),
+        Reference(*(stored["reference"][key] for key in _REFERENCE_KEYS)),
+        tuple(
+            Term(
+                tuple(term["features"]),
+                tuple(term["coarse_bins"]),
+                term["values"],
+                term["counts"],
+                term["margins"],
+                term["weight"],
+            )
+            for term in stored["interactions"]
+        ),
+        {
+            j: TextTerm(
+                encoder.vocabularies[j],
+                text["values"].astype(float),
+                text["counts"],
+                is_normalized=True,
+                importance=text["importance"],
+                mean=text["mean"],
+            )
+            for j, text in stored["texts"]
+        },
+    )
+    return restored(model, stored)

@@ -1,0 +1,46 @@
+"""The wording of messages: advice that its reader can act on, and lists.
+
+Messages are written for Python. A front end whose users act in other ways, such as the
+command, rewords the phrases that are marked with `advice`, as a translation would.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_REWORD: ContextVar[Callable[[str], str]] = ContextVar("reword", default=str)
+
+
+def advice(phrase: str) -> str:
+    """Return a phrase that names something of Python's, for whoever runs the code."""
+    return _REWORD.get()(phrase)
+
+
+@contextmanager
+def rewording(reword: Callable[[str], str]) -> Iterator[None]:
+    """Pass every phrase of advice, within this block, through a function."""
+    token = _REWORD.set(reword)
+    try:
+        yield
+    finally:
+        _REWORD.reset(token)
+
+
+def heading(words: str) -> str:
+    """Begin with a capital, and keep any others, as in "ROC AUC"."""
+    return words[0].upper() + words[1:]
+
+
+def listing(items: Sequence[str], most: int = 99, noun: str = "") -> str:
+    """Write "a, b and c", or past ``most`` items "a, b and 6 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more {noun}".strip()]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def install_advice(user: str, package: str, extra: str) -> str:
+    """Say how to get an optional package. sknbdiag itself installs from its folder."""
+    return (
+        f"{user} needs {package}. Run: pip install {package}; or, for all of the "
+        f"{extra} extra, in sknbdiag's folder: pip install '.[{extra}]'"
+    )

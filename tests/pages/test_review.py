@@ -1,0 +1,152 @@
+"""A fitted model's review page."""
+
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
+
+from sknbdiag import TAN, NaiveBayes, WeightedGNB, export
+from sknbdiag._classifiers._methods import review_of
+from sknbdiag._pages._review import review_page
+from tests.additive.test_drift import clients
+from tests.family import CLASSIFIERS, dependent_table
+
+REVIEWED = [cls for cls in CLASSIFIERS if hasattr(cls, "term_table")]
+
+
+class Page(HTMLParser):
+    """A page's ``tags``, the names of their ``attributes``, and its ``texts``."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), set(), []
+        self.feed(html.partition("</head>")[2])
+
+    def handle_starttag(self, name, attributes):
+        self.tags.add(name)
+        self.attributes |= dict(attributes).keys()
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.mark.parametrize("cls", REVIEWED)
+def test_every_term_is_shown_with_the_numbers_of_its_table(cls, tmp_path):
+    X, y = dependent_table(0, 2000, n_classes=2)
+    model = cls(categorical_features="all").fit(X, y)
+    html = model.to_html(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text("utf-8") == html
+    figures = re.findall(r'(?s)<h3 id="term-\d+">(.*?)</h3>(.*?)</figure>', html)
+    assert {f"x{j}" for j in range(5)} <= dict(figures).keys()
+    assert (len(figures) > 5) == (cls is not NaiveBayes)
+    for title, figure in figures:
+        lines = pd.DataFrame(model.term_table(*title.split(" × "))).query("count > 0")
+        shown = re.findall(r">([+-][\d.]+)<small>(\S+) to ([^<]+)<", figure)
+        expected = lines[["value", "low", "high"]].round(2).to_numpy().tolist()
+        assert sorted(np.array(shown, float).tolist()) == sorted(expected)
+    export.save(model, tmp_path / "model.json")
+    assert export.load(tmp_path / "model.json").to_html() == html
+
+
+def test_rules_costs_performance_and_drift():
+    (X, y), (new, truth) = clients(0, 2000), clients(1, 700)
+    model = WeightedGNB(
+        monotonic_cst={"amount": 1}, costs={1: 3}, handle_unknown="error"
+    ).fit(X, y)
+    new = new.assign(town=new.town.str.upper())
+    texts = Page(model.to_html(X=new, y=truth)).texts
+    words = " ".join(texts)
+    model.set_params(handle_unknown="ignore")
+    predicted, proba = model.predict(new), model.predict_proba(new)[:, 1]
+    cost = np.mean(3 * (truth > predicted) + (truth < predicted))
+    for number in cost, log_loss(truth, proba), roc_auc_score(truth, proba):
+        assert f"{number:.3f}" in words
+    for score in recall_score, precision_score:
+        assert f"{score(truth, predicted):.1%}" in texts
+    assert "only rise with amount." in words
+    assert "above 0.25." in words
+    assert "700 rows: town." in words
+    assert "Performance" not in Page(model.to_html(X=new)).texts
+    assert "new.csv" in review_page(review_of(model, new, None), None, "new.csv")
+    assert "Drift" not in Page(model.to_html()).texts
+
+
+@pytest.mark.parametrize("cls", REVIEWED)
+def test_a_users_text_stays_text_and_nothing_is_loaded(cls):
+    odd = '<img src=x onerror="f()">$x</style>'
+    X, y = clients(0, 500, 3)
+    X = X.assign(town=X.town + odd).rename(columns=lambda name: name + odd)
+    y = np.char.add(y.astype(str), odd)
+    html = cls(costs={y[0]: 2}).fit(X, y).to_html(X=X, y=y)
+    page = Page(html)
+    assert f"Ayr{odd}" in page.texts
+    assert not page.tags & {"img", "script", "link", "style"}
+    assert not page.attributes & {"src", "onerror"}
+    assert not re.findall(r'href="[^#]|url\(|@import', html)
+
+
+@pytest.mark.parametrize("cls", REVIEWED)
+def test_nothing_of_a_single_row_is_named(cls):
+    X, y = clients(0, 600)
+    X.loc[0, "town"], X.loc[1, "job"] = "Zedville", "keeper of zedbirds"
+    X.loc[2, "note"] += " zedsson"
+    html = cls(text_features=["note", "job"]).fit(X, y).to_html(X=X, y=y)
+    assert "Bath" in html
+    assert "zed" not in html.lower()
+
+
+@pytest.mark.parametrize(
+    ("model", "width", "n_classes"), [(NaiveBayes(), 3000, 2), (TAN(), 25, 150)]
+)
+def test_a_large_model_has_a_page_of_a_sane_size(model, width, n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1500, width)), np.arange(1500) % n_classes
+    model.set_params(costs={0: 2}).fit(X, y)
+    assert len(model.to_html(X=X, y=y)) < 1_500_000
+
+
+@pytest.mark.parametrize("cls", REVIEWED)
+@pytest.mark.parametrize("y", [[0, 0, 0, 0], [0, 1, 0, 1]])
+def test_a_degenerate_model_has_a_page(cls, y):
+    dates = pd.to_datetime(["2020-01-01", None, "2021-01-01", "2022-01-01"])
+    X = pd.DataFrame(
+        {"a": 1, "b": [*"pqrs"], "c": [1, None] * 2, "d": dates, "e": None}
+    )
+    texts = Page(cls().fit(X, y).to_html(X=X[:1], y=y[:1])).texts
+    assert {"Performance", "Drift", "Each term"} <= {*texts}
+
+
+def test_bad_calls_name_their_cause():
+    X, y = dependent_table(0)
+    with pytest.raises(NotFittedError):
+        NaiveBayes().to_html()
+    model = NaiveBayes().fit(X, y)
+    with pytest.raises(ValueError, match="y without X"):
+        model.to_html(y=y)
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.to_html(X=X, y=y[1:])
+    with pytest.raises(ValueError, match="7"):
+        model.to_html(X=X, y=y + 7)
+    with pytest.raises(TypeError, match="path"):
+        model.to_html(X)
+
+
+@pytest.mark.parametrize("step", [10_000, 0.1])
+def test_merged_bins_leave_no_gaps(step):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(1, 30, size=(4000, 1)) * step).round(1)
+    model = WeightedGNB(monotonic_cst=[1])
+    model.fit(X, rng.random(4000) < 0.2 + 0.5 * (X[:, 0] > 12 * step))
+    lines = model.term_table(0)
+    ends = [label[1:-1].split(", ") for label in lines["x0"]]
+    lows, highs = np.array(ends, float).T
+    assert [*lows, np.inf] == [-np.inf, *highs]
+    assert max(len(end) for pair in ends for end in pair) <= 6
+    held = [
+        ((low < X) & (high >= X)).sum() for low, high in zip(lows, highs, strict=True)
+    ]
+    assert held == lines["count"].round().tolist()
