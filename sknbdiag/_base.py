@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._columns._binning import Strategy, quantile_edges
+from ._columns._bin_edges import Strategy, quantile_edges
 from ._columns._encoder import Encoder
 from ._columns._input import Input, named, not_a_table, read_input
 from ._columns._target import (

@@ -8,9 +8,9 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from ._base import TableEstimator
+from ._columns._bins import Bins
 from ._columns._blocks import assemble_codes
 from ._columns._encoder import Encoder
-from ._columns._features import Bins
 from ._columns._input import Input
 from ._columns._target import (
     Target,
@@ -153,15 +153,16 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     def _set_encoder(self, parameters: EncodingParameters, encoder: Encoder) -> None:
         super()._set_encoder(parameters, encoder)
         self.levels_ = np.split(encoder.labels.copy(), encoder.offsets[1:-1])
-        distinct, places = encoder.features.distinct
-        each = (distinct[i] for i in places)
-        self.bin_edges_ = [f.edges() if isinstance(f, Bins) else None for f in each]
+        each = (reader.feature for reader in encoder.readers)
+        self.bin_edges_ = [
+            f.typed_edges() if isinstance(f, Bins) else None for f in each
+        ]
 
     def _export(self) -> State:
-        return {"encoder": self._encoder.export()}
+        return {"encoder": self._encoder.describe()}
 
     def _restore(self, parameters: EncodingParameters, state: State) -> None:
-        self._set_encoder(parameters, Encoder.restore(state["encoder"]))
+        self._set_encoder(parameters, Encoder.from_description(state["encoder"]))
 
     def transform(self, X: Any) -> Any:
         """Return each value's level.
@@ -189,4 +190,5 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
 
     def get_feature_names_out(self, input_features: Any = None) -> Strings:
         """Return the output's column names, which are those of the input."""
-        return self._input_names(input_features)
+        names = self._input_names(input_features)
+        return self._encoder.feature_names(names)

@@ -47,7 +47,7 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
     new = _shares(encoder, bucket, now, _missing_shares(encoder, table))
     missing_before, missing = old[:, _MISSING].copy(), new[:, _MISSING].copy()
     unseen = new[:, _UNSEEN].copy()
-    for j, feature in encoder.features.categories.items():
+    for j, feature in encoder.categories.items():
         unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
     _expect_new_categories(old, new, encoder, bucket, before, now.n_rows)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)
@@ -63,7 +63,7 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
             missing_before[j], missing[j], unseen[j] = found.shares
 
     # Of the features that read one column, the one that moved most speaks for it.
-    first = np.flatnonzero(np.diff(encoder.column_of, prepend=-1))
+    first = encoder.first_feature
     moves = mean_contributions(on_new_rows) - mean_contributions(model)
     return {
         "feature": objects(encoder.column_names),
@@ -116,7 +116,7 @@ def _buckets(encoder: Encoder, before: Reference) -> Ints:
     is_value[offsets[1:][encoder.has_missing] - 1] = False
     pools = [
         offsets[j] + feature.unseen_level
-        for j, feature in encoder.features.categories.items()
+        for j, feature in encoder.categories.items()
         if feature.unseen_level >= 0
     ]
     weights = before.levels / before.total * is_value
@@ -167,7 +167,7 @@ def _expect_new_categories(
     """
     row = before.total / before.n_rows
     for j in np.flatnonzero(new[:, _UNSEEN] > old[:, _UNSEEN]).tolist():
-        own = encoder.offsets[j] + np.arange(len(encoder.features.categories[j].values))
+        own = encoder.offsets[j] + np.arange(len(encoder.categories[j].values))
         weights = before.levels[own]
         # If even the rarest category has a few rows, all may be duplicates.
         unit = np.clip(weights.min(initial=np.inf), row, 3 * row)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._columns._features import Bins
+from .._columns._bins import Bins
 from .._columns._tokens import CHAR_NGRAM
 from .._utils._parameters import is_sequence
 from .._utils._typing import Bools, Floats, Ints, Values
@@ -165,12 +165,12 @@ def _axis(
 def _shown_bins(feature: Bins, coarse_bins: list[Ints]) -> ShownBins:
     """Place the coarse bins, each of which lists its levels, on a number line."""
     last = [int(levels[-1]) for levels in coarse_bins[:-1]]
-    known = feature.cuts if feature.values is None else feature.values
+    known = feature.edges if feature.values is None else feature.values
     known = known[np.abs(known) < 1e300]
     low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
     # The outer bins have no end, so they are drawn a little past the outermost edges.
     pad = 0.04 * (high - low) or 0.5
-    borders = np.hstack([low - pad, feature.cuts[last].clip(low, high), high + pad])
+    borders = np.hstack([low - pad, feature.edges[last].clip(low, high), high + pad])
     words = feature.edge_labels()
     return ShownBins(feature.kind, feature.origin, borders, [words[i] for i in last])
 

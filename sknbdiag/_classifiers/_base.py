@@ -162,18 +162,19 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
 
 def _unknown_in_words(unknown: dict[int, list[Any]], encoder: Encoder) -> str:
     parts = []
-    for j, values in list(unknown.items())[:5]:
+    for c, values in list(unknown.items())[:5]:
         words = ", ".join(map(repr, values[:3]))
         words += f" and {len(values) - 3:,} more" * (len(values) > 3)
         known = {
-            label.casefold(): label for label in encoder.features[j].labels()[:999]
+            label.casefold(): label
+            for label in encoder.readers[c].feature.labels()[:999]
         }
         if isinstance(values[0], str):
             for nearest in difflib.get_close_matches(
                 values[0].casefold(), known, 1, 0.8
             ):
                 words += f" (fit saw {known[nearest]!r})"
-        parts.append(f"column {encoder.names[j]!r} has {words}")
+        parts.append(f"column {encoder.column_names[c]!r} has {words}")
     parts += [f"and so do {len(unknown) - 5:,} more columns"] * (len(unknown) > 5)
     source = advice("X")
     return f"{source} holds categories that fit did not see: {'; '.join(parts)}."

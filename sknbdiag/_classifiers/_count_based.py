@@ -16,7 +16,7 @@ from .._additive._costs import read_costs
 from .._additive._model import AdditiveModel
 from .._additive._row_counts import dependency_means
 from .._base import fit_estimator
-from .._columns._binning import Strategy
+from .._columns._bin_edges import Strategy
 from .._columns._input import read_input
 from .._columns._target import are_too_light, read_labels
 from .._counts._batches import NextBatch

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._additive._text_term import TextTerm
 from .._columns._blocks import Block
-from .._columns._vocabulary import as_texts
 from .._utils._measures import smoothed
 from .._utils._typing import Floats, Ints
 from ._statistics import CountStatistics
@@ -25,12 +24,10 @@ def multinomial_term(statistics: CountStatistics, j: int) -> TextTerm:
     values = np.ascontiguousarray((values * n_ct.any(axis=0)).T)
 
     # A phrase's words would only repeat its category. So they count where that is new.
-    feature = encoder.features.categories[j]
     totals = statistics.totals[encoder.offsets[j] : encoder.offsets[j + 1]]
-    totals = np.delete(totals, [len(feature.values)] * feature.has_pool)
-    named = as_texts(feature.values) + [""] * feature.has_missing
+    named, totals = encoder.texts[j].as_texts(totals)
     skipped = frozenset(compress(named, totals > 0))
-    vocabulary, n = encoder.vocabularies[j], counts.classes.sum()
+    vocabulary, n = encoder.texts[j].vocabulary, counts.classes.sum()
     # Counts do not say which tokens came together. They do give the term's mean in
     # each class, and the spread of those means stands for the spread of the rows.
     by_class = n_ct @ values

@@ -44,8 +44,8 @@ class ModelParameters(EncodingParameters):
     def in_words(self, encoder: Encoder) -> dict[str, str]:
         """Return what the model was told to obey, as sentences by their subject."""
         rules = {}
-        if encoder.left_out:
-            names = encoder.names[encoder.left_out].tolist()
+        if encoder.unused:
+            names = [encoder.column_names[c] for c in encoder.unused]
             rules["Left out as identifiers"] = f"{listing(names, MOST_LISTED)}."
         rules["Missing values"] = (
             "They add nothing to a score."

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._columns._bins import Bins
 from .._columns._encoder import Encoder
-from .._columns._features import Bins
 from .._utils._typing import State
 from ..io._messages import listing, quote
 from ..io._options import Options
@@ -36,7 +36,7 @@ class Format(NamedTuple):
 
 def used_columns(encoder: Encoder) -> list[str]:
     """Return the names of a model's columns, but for the identifiers left out."""
-    identifiers = set(encoder.names[encoder.left_out])
+    identifiers = {encoder.column_names[c] for c in encoder.unused}
     return [name for name in encoder.column_names if name not in identifiers]
 
 
@@ -79,11 +79,12 @@ def known_to(encoder: Encoder) -> tuple[dict[str, Format], dict[str, Any]]:
     """Return each column's format as the model has it, and numbers that it has seen."""
     formats, ranges = dict.fromkeys(used_columns(encoder), Format("text")), {}
     numerals = {encoder.column_names[j] for j in encoder.numerals}
-    for name, feature in zip(encoder.names, encoder.features, strict=True):
-        if name not in formats or name in numerals or name in ranges:
+    for name, reader in zip(encoder.column_names, encoder.readers, strict=True):
+        feature = reader.feature
+        if name not in formats or name in numerals:
             continue
         if isinstance(feature, Bins):
-            seen = np.append(feature.cuts, feature.span)
+            seen = np.append(feature.edges, feature.span)
             seen = seen if feature.values is None else feature.values
             kind, seen = feature.kind, seen[np.isfinite(seen)] + float(feature.origin)
         elif feature.level_of and feature.are_floats:

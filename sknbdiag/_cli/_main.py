@@ -183,7 +183,7 @@ def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
         return False
     model = configured(NaiveBayes, diagnostics.get_params(deep=False))
     with without_repeated_warnings():
-        return bool(model_of(model.fit(X, y)).encoder.vocabularies)
+        return bool(model_of(model.fit(X, y)).encoder.texts)
 
 
 def _save(

@@ -44,7 +44,7 @@ class NewRows(NamedTuple):
         model, reading = read_model(model_path)
         encoder = model_of(model.set_params(n_jobs=-1)).encoder
         names = encoder.column_names
-        identifiers = encoder.names[encoder.left_out].tolist()
+        identifiers = [encoder.column_names[c] for c in encoder.unused]
         frame, others = read_new_file(path, options, encoder, reading)
         X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
         if encoder.given_names is None:

@@ -1,291 +1,54 @@
-"""Where to cut a numeric column.
+"""Learn the bins of many numeric columns at once, from their value counts.
 
-Each strategy takes sorted distinct values, their weights as (values, classes) and a
-number of bins, and returns rising cuts. A value equal to a cut is in the lower bin.
+`_bin_edges` places the edges. This module decides how many bins each column gets, and
+what is kept to name them.
 """
 
-from collections.abc import Callable
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils._compile import kernel
-from .._utils._measures import entropy_terms
 from .._utils._typing import Bools, Floats, Ints
+from ._bin_edges import (
+    TAIL_ROWS,
+    TAILS,
+    Strategy,
+    edges_before,
+    mark_quantiles,
+    mdl_edges,
+    quantile_edges,
+    rounded_within,
+    short_edges,
+    uniform_edges,
+)
+from ._bins import UNBOUNDED, BinTable
+from ._number_counts import NumberCounts
+from ._value_counts import ORDERED_KINDS
 
-Strategy = Callable[[Floats, Floats, int], Floats]
-
-#: Under ``n_bins="auto"``, the shares of a column that are cut off at each end, where
-#: that leaves at least so many rows beyond the cut. A column with too few rows for the
-#: first gets none: in a small table they cost the models with pairs more than they
-#: give.
-TAILS, TAIL_ROWS = np.array([0.01, 0.03, 0.003, 0.001]), 10
-#: Microseconds in the round spans of time, up to a day.
-_TIME_UNITS = np.array([1, 1e3, 1e6, 6e7, 3.6e9, 8.64e10])
-#: The powers of ten that a float can hold, and then infinity.
-_TENS = np.append(10.0 ** np.arange(309), np.inf)
-
-# Cuts stand a few rounding errors high, so that a value which is exactly on one
-# stays in the lower bin when the whole column is rescaled.
-_SLACK = 4 * np.finfo(float).eps
-
-
-def edges_before(values: Floats, positions: Ints) -> Floats:
-    """Return the cut between ``values[p - 1]`` and ``values[p]`` for each position.
-
-    It is halfway: never below the lower value, and always below the higher.
-    """
-    low, high = values[positions - 1], values[positions]
-    # Each is divided before they are added, which could overflow.
-    with np.errstate(invalid="ignore", over="ignore"):
-        slack = _SLACK * np.maximum(np.abs(low), np.abs(high))
-        middle = low / 2 + high / 2 + np.minimum(slack, high / 4 - low / 4)
-    middle[np.isinf(high)] = np.finfo(float).max
-    middle[np.isinf(low)] = -np.finfo(float).max
-    return np.where(middle < high, middle, low)
-
-
-def _units(room: Floats, kind: str) -> tuple[Floats, Floats]:
-    """Return the coarsest unit that is no more than each ``room``, as a fraction.
-
-    Units are powers of ten, or for times whole days, hours, minutes and so on.
-    """
-    if kind != "number":
-        place = _TIME_UNITS.searchsorted(room, "right") - 1
-        return _TIME_UNITS[np.maximum(place, 0)], np.ones(len(room))
-    # The factor keeps a room of 0.1 from counting as 0.0999...
-    power = np.floor(np.log10(room * (1 + 1e-9))).astype(np.intp)
-    # Dividing by an exact power of ten gives the float of the short decimal.
-    return _TENS.take(power, mode="clip"), _TENS.take(-power, mode="clip")
-
-
-def rounded_within(numbers: Floats, room: Floats, kind: str) -> Floats:
-    """Round each number to the coarsest unit that is no more than its ``room``.
-
-    So it moves by at most half of that. A number that has no room stays as it is.
-    """
-    with np.errstate(all="ignore"):
-        down, up = _units(room, kind)
-        rounded = np.rint(numbers * up / down) * down / up + 0.0
-        return np.where(np.abs(rounded - numbers) < room, rounded, numbers)
-
-
-def short_edges(cuts: Floats, low: Floats, high: Floats, kind: str) -> Floats:
-    """Round cuts to short numbers, in the middle half between ``low`` and ``high``."""
-    with np.errstate(all="ignore"):
-        room = high / 2 - low / 2
-        # A midpoint that takes only one more digit, such as 2.45, stays where it is.
-        short = rounded_within(cuts, room / 10, kind)
-        long = np.flatnonzero(~(np.abs(short - cuts) < 1e-6 * room))
-        short[long] = rounded_within(cuts[long], room[long], kind)
-        is_safe = (low <= short) & (short < high)
-        # To a float32 or float16 column, a short decimal may be the upper value itself.
-        near = np.flatnonzero(high - short < 1e-3 * np.abs(high) + 1e-7)
-        for narrow in np.float32, np.float16:
-            is_safe[near] &= short[near].astype(narrow) != high[near]
-    return np.where(is_safe, short, cuts)
-
-
-def quantile_edges(values: Floats, weights: Floats, n_bins: int) -> Floats:
-    """Equal-frequency bins. A value heavier than a bin's share gets its own."""
-    opens = np.full(len(values), len(values) <= n_bins)
-    starts = np.array([0, len(values)])
-    mark_quantiles(starts, weights.sum(axis=1), np.array([n_bins]), np.inf, opens)
-    return edges_before(values, np.flatnonzero(opens)[1:])
-
-
-@kernel
-def mark_quantiles(
-    starts: Ints, weights: Floats, most_bins: Ints, least_tail: float, opens: Bools
-) -> None:
-    """Set ``opens`` at the first value of each of `quantile_edges`' bins.
-
-    Column ``j`` has the ``weights`` from ``starts[j]`` up to ``starts[j + 1]``. One of
-    at most ``most_bins[j]`` values is skipped. Each of the `TAILS` that weighs at least
-    ``least_tail`` is cut off besides.
-    """
-    for j in range(len(starts) - 1):
-        weight, marks = weights[starts[j] : starts[j + 1]], opens[starts[j] :]
-        n, n_bins = len(weight), most_bins[j]
-        if n <= n_bins:
-            continue
-        running, total, heaviest = np.empty(n + 1), 0.0, 0.0
-        running[0], marks[0] = total, True
-        for i in range(n):
-            total += weight[i]
-            running[i + 1], heaviest = total, max(heaviest, weight[i])
-
-        # Fence in each value that fills a bin alone, the heaviest first.
-        n_runs, at = 1, -1
-        for taken in range(n_bins - 1 if heaviest * n_bins >= total else 0):
-            before, at = at, -1
-            for i in range(n):
-                is_left = weight[i] < heaviest or (weight[i] == heaviest and i > before)
-                if is_left and (at < 0 or weight[i] > weight[at]):
-                    at = i
-            heaviest, after = weight[at], at + 1 if at + 1 < n else 0
-            more = (not marks[at]) + (not marks[after])
-            if heaviest * (n_bins - taken) < total or n_runs + more > n_bins:
-                break
-            marks[at] = marks[after] = True
-            n_runs, total = n_runs + more, total - heaviest
-
-        # Between the heavy values lie runs. Each gets one bin, and then each spare bin
-        # goes to the run whose bins are fullest, if it has values enough.
-        borders, shares = np.empty((2, n_runs + 1), np.int64)
-        run = 0
-        for i in range(n if n_runs > 1 else 1):
-            if marks[i]:
-                borders[run], shares[run] = i, 1
-                run += 1
-        borders[n_runs] = n
-        for _ in range(n_bins - n_runs):
-            fullest, most = 0, -1.0
-            for run in range(n_runs):
-                start, stop = borders[run], borders[run + 1]
-                load = (running[stop] - running[start]) / shares[run]
-                if shares[run] < stop - start and load > most:
-                    fullest, most = run, load
-            shares[fullest] += 1
-
-        for run in range(n_runs):
-            start, stop = borders[run], borders[run + 1]
-            base, above = running[start], start + 1
-            for k in range(1, shares[run]):
-                wanted = (running[stop] - base) * k / shares[run]
-                while above < stop and running[above] - base < wanted:
-                    above += 1
-                short = wanted - (running[above - 1] - base)
-                nearest = above - (short <= running[above] - base - wanted)
-                marks[min(max(nearest, start + 1), stop - 1)] = True
-
-        total, least = running[n], least_tail * (1 - 1e-9)
-        for k in range(2 * len(TAILS) if total * TAILS[0] >= least else 0):
-            tail = total * TAILS[k // 2]
-            wanted, at, stop = total - tail if k % 2 else tail, 1, n - 1
-            while at < stop:  # to the nearest border between two values
-                middle = (at + stop) // 2
-                if running[middle] + running[middle + 1] < 2 * wanted:
-                    at = middle + 1
-                else:
-                    stop = middle
-            marks[at] |= tail >= least and least <= running[at] <= total - least
-
-
-def uniform_edges(values: Floats, weights: Floats, n_bins: int) -> Floats:
-    """Bins of equal width over the finite values."""
-    low, high = values[np.isfinite(values)][[0, -1]]
-    share = np.arange(1, n_bins) / n_bins
-    slack = min(_SLACK * max(abs(low), abs(high)), high / 4 / n_bins - low / 4 / n_bins)
-    return np.unique(low * (1 - share) + high * share + slack)
-
-
-class Splits(NamedTuple):
-    """Places to cut runs of sorted values in two.
-
-    A cut is before the value at ``position``, and saves ``gain`` bits in naming the
-    rows' classes. ``below`` and ``above`` are the (cuts, classes) weights of its two
-    sides, and ``run`` is the run that it cuts.
-    """
-
-    run: Ints
-    position: Ints
-    gain: Floats
-    below: Floats
-    above: Floats
-
-
-def best_splits(
-    running: Floats, starts: Ints, stops: Ints, merit: Callable[[Splits], Floats]
-) -> Splits:
-    """Return the first cut of highest ``merit`` in each run of two values or more.
-
-    Run ``r`` is the values from ``starts[r]`` up to ``stops[r]``. ``running`` is
-    (values + 1, classes): the weight of all earlier values, so that the weight of any
-    run is one subtraction.
-    """
-    n_cuts = np.maximum(stops - starts - 1, 0)
-    run = np.repeat(np.arange(len(starts)), n_cuts)
-    position = np.arange(len(run)) + (starts + 1 - np.cumsum(n_cuts) + n_cuts)[run]
-    first, last, middle = running[starts], running[stops], running.take(position, 0)
-    below, above = middle - first.repeat(n_cuts, 0), last.repeat(n_cuts, 0) - middle
-    gain = _bits(last - first)[run] - _bits(below) - _bits(above)
-    cuts = Splits(run, position, gain, below, above)
-    best = first_maxima(merit(cuts), run)
-    return Splits(*(column[best] for column in cuts))  # type: ignore[arg-type]
-
-
-def first_maxima(values: Floats, owners: Ints) -> Ints:
-    """Return where each owner's values first reach their maximum; ``owners`` rise."""
-    starts = np.flatnonzero(np.diff(owners, prepend=-1))
-    lengths = np.diff(starts, append=len(owners))
-    tied = np.flatnonzero(values == np.maximum.reduceat(values, starts).repeat(lengths))
-    return tied[np.searchsorted(tied, starts)]
-
-
-def _bits(weights: Floats) -> Floats:
-    """Return the bits that it takes to name every row's class; classes are last."""
-    ones = np.ones(weights.shape[-1])  # numpy's sum is slow along a short last axis
-    return (entropy_terms(weights) @ ones - entropy_terms(weights @ ones)) / np.log(2)
-
-
-def mdl_edges(values: Floats, weights: Floats, n_bins: int) -> Floats:
-    """Fayyad and Irani's (1993) cuts, the most informative first, up to ``n_bins``."""
-    running = np.vstack([np.zeros(weights.shape[1]), np.cumsum(weights, axis=0)])
-    runs = {(0, len(values)): _mdl_split(running, 0, len(values))}
-    while len(runs) < n_bins:
-        (start, stop), (gain, at) = max(runs.items(), key=lambda item: item[1][0])
-        if gain <= 0:
-            break
-        del runs[start, stop]
-        for half in (start, at), (at, stop):
-            runs[half] = _mdl_split(running, *half)
-    return edges_before(values, np.array(sorted(start for start, _ in runs))[1:])
-
-
-def _mdl_split(running: Floats, start: int, stop: int) -> tuple[float, int]:
-    """Return a run's best cut: its gain in bits (0 if it fails MDL), and position."""
-    whole = running[stop] - running[start]
-    n = whole.sum()
-    if stop - start < 2 or n <= 1:
-        return 0.0, 0
-    # Rounded, so that cuts which are equally good on paper tie.
-    _, (position,), (gain,), (below,), (above,) = best_splits(
-        running, np.r_[start], np.r_[stop], lambda cuts: np.round(cuts.gain / n, 12)
-    )
-
-    def description(side: Floats) -> float:
-        return float(np.count_nonzero(side) * _bits(side) / max(side.sum(), 1e-300))
-
-    # A cut must save more than it takes to say where it is, and which classes lie on
-    # each side. The cap keeps 3 ** classes within a float.
-    n_classes = min(int(np.count_nonzero(whole)), 600)
-    cost = np.log2(n - 1) + np.log2(float(3**n_classes - 2))
-    cost += description(below) + description(above) - description(whole)
-    return (float(gain), int(position)) if gain > max(cost, 1e-9) else (0.0, 0)
-
-
-STRATEGIES: dict[str, Strategy] = {
-    "quantile": quantile_edges,
-    "uniform": uniform_edges,
-    "mdl": mdl_edges,
-}
+#: Up to this many values are taken to be a scale's, and not any one row's.
+FEW_VALUES = 10
 
 
 class Binning(NamedTuple):
-    """How a table's columns are cut.
+    """How a table's numeric columns are binned.
 
-    ``is_auto`` is ``n_bins="auto"``, which rounds the cuts and gives equal-frequency
+    ``is_auto`` is ``n_bins="auto"``, which rounds the edges and gives equal-frequency
     bins their tails. ``row_weight`` is the weight that counts as one row there.
-    ``is_batch`` says that more rows are to come.
+    ``keeps_missing`` gives missing values a level, and ``is_batch`` says that more rows
+    are to come.
     """
 
     strategy: Strategy
     n_bins: int
     is_auto: bool
-    row_weight: float = 1.0
+    keeps_missing: bool = True
     is_batch: bool = False
+    row_weight: float = 1.0
+
+    @property
+    def needs_classes(self) -> bool:
+        return self.strategy is mdl_edges
 
     @property
     def has_tails(self) -> bool:
@@ -296,7 +59,154 @@ class Binning(NamedTuple):
         return TAIL_ROWS * self.row_weight if self.has_tails else np.inf
 
     def quantiles(self, total: float) -> Floats:
-        """Return the rising shares that the cuts aim at, in a column of this weight."""
+        """Return the rising shares that the edges aim at, in a column of this weight."""
         tails = np.array(list(takewhile(lambda t: t * total >= self.least_tail, TAILS)))
         even = np.arange(1, self.n_bins) / self.n_bins
         return np.sort(np.concatenate([tails, even, 1 - tails]))
+
+
+def learn_bins(counts: NumberCounts, binning: Binning) -> BinTable:
+    """Bin columns, each of which has a value. One of few values gets a bin for each."""
+    counts = counts.as_floats()
+    kind, columns, starts, values, _, has_missing = counts
+    n_values = np.diff(starts)
+    are_whole = np.logical_and.reduceat(values == np.floor(values), starts[:-1])
+    most_bins = _most_bins(counts, are_whole, binning)
+    has_bin_each = n_values <= most_bins
+    is_exact = has_bin_each & _are_on_scales(starts, values, has_bin_each)
+    firsts, floors = _place_edges(counts, most_bins, binning)
+    # Bins of equal width would no longer be so.
+    are_short = binning.is_auto and binning.strategy is not uniform_edges
+    borders = firsts.searchsorted(starts)
+    first, last = borders[:-1], borders[1:] - 1  # by column, its outer bins
+    if are_short:
+        inner = np.delete(np.arange(len(firsts)), first)
+        above = firsts[inner]
+        floors[inner] = short_edges(
+            floors[inner], values[above - 1], values[above], kind
+        )
+
+    # A bin stops where the next begins. The very last wraps round to the last value.
+    ends = np.roll(floors, -1)
+    lows, highs = values[firsts], values[np.roll(firsts, -1) - 1]
+    ends[last] = np.inf
+    if len(empty := np.flatnonzero(firsts[1:] == firsts[:-1])):
+        # Edges with no value between them must still get names of their own.
+        at = np.union1d(empty, empty + 1)
+        hair = 1e-13 * np.abs(floors[at]) * (np.abs(floors[at]) < 1e308)
+        highs[at - 1], lows[at] = floors[at] - hair, floors[at] + hair
+    # The extreme values are not kept: new rows may well lie beyond them.
+    lows[first], highs[last] = highs[first], lows[last]
+    uncut = first[(first == last) & ~is_exact]
+    lows[uncut] = highs[uncut] = 0  # with no edge, there is no inner end
+
+    whole = are_whole & (~is_exact | (n_values > FEW_VALUES))
+    spans = np.tile(UNBOUNDED, (len(columns), 1))
+    if binning.has_tails and len(wide := np.flatnonzero(~is_exact)):
+        spans[wide] = span_of(values[starts[wide]], values[starts[wide + 1] - 1], kind)
+    return BinTable(
+        ends,
+        lows,
+        highs,
+        positions=columns,
+        sizes=np.diff(borders),
+        kinds=np.full(len(columns), ORDERED_KINDS.index(kind)),
+        has_missing=has_missing,
+        is_exact=is_exact,
+        is_whole=whole,
+        has_neighbours=~is_exact & (not are_short),
+        spans=spans,
+        origins=np.zeros(len(columns), object),
+    )
+
+
+def _most_bins(counts: NumberCounts, are_whole: Bools, binning: Binning) -> Ints:
+    """Return each column's most bins: fewer if it is zeros but for a few measurements.
+
+    That is so of a rare word's TF-IDF. A bin for each of its values would hold one row,
+    and say nothing of a new one. But a batch keeps its bins: none can be split later.
+    """
+    _, columns, starts, values, weights, _ = counts
+    most = np.full(len(columns), binning.n_bins)
+    if not binning.has_tails or binning.is_batch or are_whole.all():
+        return most
+    zeros = np.flatnonzero(values == 0)
+    if not len(zeros):
+        return most
+    at = starts.searchsorted(zeros, "right") - 1  # the columns that have a zero
+    total = np.add.reduceat(weights[:, 0], starts[:-1])[at]
+    others = total - weights[zeros, 0]
+    n_rows = np.round(others / binning.row_weight, 6)
+    is_sparse = ~are_whole[at] & (others * binning.n_bins <= total * (1 + 1e-9))
+    is_sparse &= n_rows < 2 * (np.diff(starts)[at] - 1)  # or the values are levels
+    n_signs = (zeros > starts[at]).astype(int) + (zeros < starts[at + 1] - 1)
+    supported = np.minimum(1 + np.maximum(n_rows // TAIL_ROWS, n_signs), binning.n_bins)
+    most[at[is_sparse]] = supported[is_sparse]
+    return most
+
+
+def span_of(least: Floats, greatest: Floats, kind: str) -> Floats:
+    """Return (columns, 2) round numbers, a little outside of each column's extremes.
+
+    They stand for the extremes, which would be some row's own values.
+    """
+    with np.errstate(all="ignore"):
+        room = greatest / 50 - least / 50
+        below = rounded_within(least - room, room, kind)
+        above = rounded_within(greatest + room, room, kind)
+    below = np.where(below < least, below, -np.inf)
+    return np.column_stack([below, np.where(above >= greatest, above, np.inf)])
+
+
+def _are_on_scales(starts: Ints, values: Floats, chosen: Bools) -> Bools:
+    """Mark the ``chosen`` columns whose values may be stored, to name their bins.
+
+    Those are a few values, or the steps of a scale such as ages. Others, as in a small
+    table of measurements, each belong to somebody.
+    """
+    n_values = np.diff(starts)
+    found = n_values <= FEW_VALUES
+    if (chosen & ~found).any():
+        with np.errstate(all="ignore"):
+            steps = np.append(np.diff(values), np.inf)
+            steps[starts[1:] - 1] = np.inf  # from one column to the next
+            step = np.minimum.reduceat(steps, starts[:-1])
+            found |= values[starts[1:] - 1] - values[starts[:-1]] < 4 * n_values * step
+    return found
+
+
+def _place_edges(
+    counts: NumberCounts, most_bins: Ints, binning: Binning
+) -> tuple[Ints, Floats]:
+    """Return, by bin, the position of its first value and the edge below it.
+
+    An empty bin has the position of the next. The edge below a column's first bin
+    means nothing.
+    """
+    _, _, starts, values, weights, _ = counts
+    strategy, n_bins = binning.strategy, binning.n_bins
+    has_bin_each = np.diff(starts) <= most_bins
+    opens = has_bin_each.repeat(np.diff(starts))  # by value: whether a bin begins there
+    opens[starts[:-1]] = True
+    left = np.flatnonzero(~has_bin_each)
+    if len(left) and strategy is quantile_edges:  # its kernel takes all columns at once
+        # Columns of measurements mostly have each value once, and so the same marks.
+        are_alike = np.ptp(np.diff(starts)) == np.ptp(most_bins) == np.ptp(weights) == 0
+        marked = starts[:2] if are_alike else starts
+        mark_quantiles(marked, weights.ravel(), most_bins, binning.least_tail, opens)
+        if are_alike:
+            opens = np.tile(opens[: starts[1]], len(most_bins))
+        left = left[:0]
+    firsts = np.flatnonzero(opens)
+    parts = [(firsts, edges_before(values, firsts))]
+    if not len(left):
+        return parts[0]
+    for i in left:
+        span = slice(starts[i], starts[i + 1])
+        edges = strategy(values[span], weights[span], n_bins)
+        # Leaving out the end values keeps one of them on each side of every edge.
+        above = values[span][1:-1].searchsorted(edges, "right")
+        parts.append((above + (span.start + 1), edges))
+    firsts, floors = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(firsts, kind="stable")
+    return firsts[order], floors[order]

@@ -11,6 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from .._utils._messages import advice
 from .._utils._typing import Bools, Floats, Ints, Values
 
 #: Whole numbers from here up are not all distinct as floats.
@@ -315,3 +316,14 @@ def _each_microseconds(values: list[Any]) -> Floats:
         return float(value / dt.timedelta(microseconds=1))
 
     return np.array([one(value) for value in values])
+
+
+def check_zones(first: bool, second: bool, name: str, *places: str) -> None:
+    """Refuse a column whose times have a zone in only one of two ``places``."""
+    if first != second:
+        zoned, plain = places if first else places[::-1]
+        raise ValueError(
+            f"Column {name!r} has times with a time zone {zoned}, and with "
+            f"none {plain}, so they may be hours apart. "
+            + advice("Make them alike, as with pandas' dt.tz_localize.")
+        )

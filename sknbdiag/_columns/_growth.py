@@ -1,20 +1,15 @@
-"""Bins that follow a stream of batches, under ``n_bins="auto"``.
+"""Bins that follow the batches of ``partial_fit``, under ``n_bins="auto"``.
 
-No earlier row lies past a column's span, so bins can open there; and two neighbours can
-merge by adding their counts. Both leave the counts as if all rows had been counted in
-the final bins. A bin is never split, as its rows are gone.
+No earlier row lies past a column's span, so new bins can open there. Two neighbours can
+merge by adding their counts. Both leave the counts as if all the rows had been counted
+in the final bins. A bin is never split, because its rows are gone.
 """
-
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from .._utils._typing import Floats
-from ._binning import Binning
-from ._features import Bins
-from ._flat_bins import Features, FlatBins, learn_bins, span_of
-from ._number_counts import starts_of
+from ._binning import Binning, learn_bins, span_of
+from ._bins import Bins
 from ._value_counts import ValueCounts, merge_value_counts, stack
 
 #: A few more than the 18 of a whole table's fit, as these cannot be placed as well.
@@ -23,40 +18,32 @@ _MOST_BINS = 24
 _LEAST_COVER = 0.7
 
 
-def grown_bins(
-    features: Features, weights: Floats, counts: Sequence[ValueCounts], binning: Binning
-) -> FlatBins:
-    """Return the new bins of those features that a batch changes.
-
-    ``weights`` is by bin, for the earlier rows. ``counts`` is the batch's, by column.
-    """
-    flat, grown, relearned = features.bins, {}, []
-    starts = starts_of(flat.sizes).tolist()
-    for i, j in enumerate(flat.positions.tolist()):
-        if not len(counts[j].values) or flat.origins[i]:
-            continue
-        own, (below, above) = slice(starts[i], starts[i + 1]), flat.spans[i]
-        new = counts[j]._replace(values=counts[j].values.astype(float))
-        if flat.is_exact[i] and not set(new.values) <= set(flat.lows[own]):
-            # Each bin holds one known value, so the column can be cut anew.
-            old = new._replace(values=flat.lows[own], weights=weights[own, None])
-            both = merge_value_counts(old, new, categorical=True)
-            relearned.append(learn_bins(stack({j: both}), binning))
-        elif -np.inf < below >= new.values[0] or new.values[-1] > above:
-            grown[j] = _grown(features[j], weights[own], new, binning)
-    return FlatBins.join([FlatBins.of(grown), *relearned])
+def grown(bins: Bins, weights: Floats, batch: ValueCounts, binning: Binning) -> Bins:
+    """Return the bins after a batch, given the earlier rows' (bins,) ``weights``."""
+    if not len(batch.values) or bins.origin:
+        return bins
+    new, (below, above) = batch._replace(values=batch.values.astype(float)), bins.span
+    if bins.values is not None and not set(new.values) <= set(bins.values):
+        # Each bin holds one known value, so the column can be binned anew.
+        old = new._replace(values=bins.values, weights=weights[:, None])
+        both = merge_value_counts(old, new, categorical=True)
+        (relearned,) = learn_bins(stack({0: both}), binning).features()
+        return relearned.changed(has_missing=bins.has_missing)
+    if -np.inf < below >= new.values[0] or new.values[-1] > above:
+        return _widened(bins, weights, new, binning)
+    return bins
 
 
-def _grown(bins: Bins, weights: Floats, new: ValueCounts, binning: Binning) -> Bins:
+def _widened(bins: Bins, weights: Floats, new: ValueCounts, binning: Binning) -> Bins:
     """Open bins for the values past the span, and merge those that are too light."""
     (below, above), values = bins.span, new.values
-    cuts = [bins.cuts]
+    parts = [bins.edges]
     for end, is_past in (below, values <= below), (above, values > above):
         if is_past.any() and np.isfinite(end):
             past = new._replace(values=values[is_past], weights=new.weights[is_past])
-            cuts += [np.array([end]), learn_bins(stack({0: past}), binning).ends[:-1]]
-    edges = np.unique(np.concatenate(cuts))
-    places = edges.searchsorted(np.concatenate([bins.cuts, [above], values]))
+            parts += [np.array([end]), learn_bins(stack({0: past}), binning).ends[:-1]]
+    edges = np.unique(np.concatenate(parts))
+    places = edges.searchsorted(np.concatenate([bins.edges, [above], values]))
     totals = np.bincount(places, np.append(weights, new.weights), len(edges) + 1)
 
     # An end that the batch does not pass stays, or the span would creep outward.
@@ -66,14 +53,19 @@ def _grown(bins: Bins, weights: Floats, new: ValueCounts, binning: Binning) -> B
         float(wider[0]) if values[0] <= below else below,
         float(wider[1]) if values[-1] > above else above,
     )
-    whole = bins.whole and bool((values == np.floor(values)).all())
-    return replace(
-        bins, cuts=_merged(edges, totals.astype(float), binning), span=span, whole=whole
+    return Bins.from_description(
+        {
+            "kind": bins.kind,
+            "edges": _merged(edges, totals.astype(float), binning),
+            "has_missing": bins.has_missing,
+            "is_whole": bins.is_whole and bool((values == np.floor(values)).all()),
+            "span": span,
+        }
     )
 
 
-def _merged(cuts: Floats, weights: Floats, binning: Binning) -> Floats:
-    """Drop cuts until the (cuts + 1,) bins are few enough, and none is too light.
+def _merged(edges: Floats, weights: Floats, binning: Binning) -> Floats:
+    """Drop edges until the (edges + 1,) bins are few enough, and none is too light.
 
     A bin is measured by how many of a whole table's bins it would cover, so that those
     in the tails may stay small.
@@ -84,9 +76,9 @@ def _merged(cuts: Floats, weights: Floats, binning: Binning) -> Floats:
         weights = np.minimum(weights, weights.sum() / binning.n_bins)
     shares = np.append(0, np.cumsum(weights)) / weights.sum()
     borders = np.interp(shares, aims, np.arange(len(aims)))
-    while len(cuts):
+    while len(edges):
         joined = borders[2:] - borders[:-2]  # by cut: its two bins as one
-        if joined[at := joined.argmin()] > _LEAST_COVER and len(cuts) < _MOST_BINS:
+        if joined[at := joined.argmin()] > _LEAST_COVER and len(edges) < _MOST_BINS:
             break
-        cuts, borders = np.delete(cuts, at), np.delete(borders, at + 1)
-    return cuts
+        edges, borders = np.delete(edges, at), np.delete(borders, at + 1)
+    return edges

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from .._utils._typing import Floats
+from ._binning import FEW_VALUES
 from ._column import Column
-from ._flat_bins import FEW_VALUES
 from ._target import Target
 from ._value_counts import ValueCounts, count_column
 

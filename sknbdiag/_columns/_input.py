@@ -61,14 +61,6 @@ class Input:
     def matrix_kind(self) -> str:
         return "label" if self.matrix.dtype.kind == "b" else "number"
 
-    def zones(self) -> dict[int, bool]:
-        """Return, for each column that holds a date, whether it has a time zone."""
-        return {
-            j: column.has_zone
-            for j, column in enumerate(self.columns or [])
-            if column.kind == "date" and not column.is_missing().all()
-        }
-
     def column(self, j: int) -> Column:
         """Return a column of a table that is not sparse."""
         return self.columns[j] if self.columns else Column("number", self.matrix[:, j])
@@ -90,7 +82,7 @@ class Input:
 
     def numbers(self, features: Ints) -> Iterator[Values]:
         """Yield these columns, each as `Column.as_numbers` gives it."""
-        if self.is_sparse:
+        if self.is_sparse and len(features):
             by_column = self.matrix[:, features].tocsc()
             return (by_column[:, [i]].toarray()[:, 0] for i in range(len(features)))
         return (self.column(j).as_numbers() for j in features)

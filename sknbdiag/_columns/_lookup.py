@@ -6,7 +6,6 @@ import numpy as np
 
 from .._utils._compile import kernel
 from .._utils._typing import Bools, Floats, Ints, Values
-from ._flat_bins import Features
 from ._input import columns_at_once, small_integer_width
 from ._number_counts import starts_of
 
@@ -36,26 +35,34 @@ class Lookup(NamedTuple):
     small: Ints
 
 
-def build_lookup(features: Features, offsets: Ints, has_missing: Bools) -> Lookup:
-    """Return the lookup of features whose levels begin at (features + 1,) offsets."""
-    bins, listed = features.bins, [f.keys for f in features.categories.values()]
-    binned, sizes = features.n_bins > 0, features.n_bins.copy()
+def build_lookup(
+    ends: Floats,
+    listed: list[tuple[Floats, Ints]],
+    n_bins: Ints,
+    offsets: Ints,
+    has_missing: Bools,
+) -> Lookup:
+    """Return the lookup of an encoder, whose arrays of those names are the last three.
+
+    ``ends`` is its `BinTable.ends`, and ``listed`` its other features' `Categories.keys`.
+    """
+    binned, sizes = n_bins > 0, n_bins.copy()
     sizes[~binned] = [len(keys) for keys, _ in listed]
     starts = starts_of(sizes)
 
     # A feature's bins are in the order of their levels.
-    flat = bins.ends
+    flat = ends
     levels = np.arange(starts[-1]) + np.repeat(offsets[:-1] - starts[:-1], sizes)
     if listed:  # its categories may not be, so they bring their own
         keys, local = map(np.concatenate, zip(*listed, strict=True))
         flat, is_edge = np.empty(starts[-1]), binned.repeat(sizes)
-        flat[is_edge], flat[~is_edge] = bins.ends, keys
+        flat[is_edge], flat[~is_edge] = ends, keys
         first = offsets[:-1][~binned].repeat(sizes[~binned])
         levels[~is_edge] = np.where(local < 0, -1, local + first)
     levels = levels.astype(np.int32)
 
     # Flags, codes and counts are small whole numbers: search for those once, here.
-    numbers = np.arange(small_integer_width(len(features)))
+    numbers = np.arange(small_integer_width(len(sizes)))
     at = starts[:-1, None] + _keys_below(flat, sizes, len(numbers))
     is_known = binned[:, None] | (flat[at] == numbers)
     small = levels[np.where(is_known, at, starts[1:, None] - 1)]

@@ -18,7 +18,7 @@ from ._value_counts import ValueCounts
 _LEAST_VALUES, _MOST_WORDS = 25, 3
 
 
-def are_numerals(counts: ValueCounts, n_rows: int) -> bool:
+def are_numerals(counts: ValueCounts, n_rows: float) -> bool:
     """Whether text is mostly different numbers, and was not made text on purpose."""
     values = counts.values
     if counts.kind != "text" or len(values) < max(_LEAST_VALUES, n_rows / 4):
@@ -33,15 +33,15 @@ def are_numerals(counts: ValueCounts, n_rows: int) -> bool:
     return len(words) > 0 or bool((np.floor(numbers) < numbers).any())
 
 
-def counted_as_numbers(counts: ValueCounts) -> ValueCounts:
+def counted_as_numbers(counts: ValueCounts, keeps_missing: bool) -> ValueCounts:
+    """Return the counts of the numbers that some texts spell. Words are missing."""
     numbers = _numbers(counts.values)
     is_number = numbers == numbers
     values, place = np.unique(numbers[is_number], return_inverse=True)
     weights = np.zeros((len(values), counts.weights.shape[1]))
     np.add.at(weights, place, counts.weights[is_number])
-    return ValueCounts(
-        "number", values, weights, counts.has_missing or not is_number.all()
-    )
+    has_missing = counts.has_missing or (keeps_missing and not is_number.all())
+    return ValueCounts("number", values, weights, has_missing)
 
 
 def read_as_numbers(column: Column, name: str) -> Column:

@@ -53,39 +53,41 @@ def in_other_precision(value: Any) -> list[float]:
 
 
 class Spellings:
-    """Finds which of some categories a value of another type is."""
+    """Finds which of some categories a value of another type is.
+
+    ``numbers`` has the numeric categories, which a text may spell. ``by_number`` has
+    the categories that a number may mean: itself, or else the texts that spell it.
+    The SQL export reads both, so that a database matches values as `find` does.
+    """
 
     def __init__(self, categories: Iterable[Any]) -> None:
-        self._numbers: dict[Any, Any] = {}
-        self._texts: dict[Any, list[str]] = {}
-        self._others: dict[str, Any] = {}
+        self.numbers: dict[Any, Any] = {}
+        self.by_number: dict[Any, list[Any]] = {}
+        self._by_text: dict[str, Any] = {}
         for category in categories:
             if isinstance(category, int | float):
-                self._numbers[category] = category
-            elif not isinstance(category, str):
-                self._others[_as_text(category)] = category
-            else:
-                self._others[category] = category
-                if (number := number_in(category)) is not None:
-                    self._texts.setdefault(number, []).append(category)
-
-    @property
-    def has_numbers(self) -> bool:
-        """Whether any category is a number, or spells one."""
-        return bool(self._numbers or self._texts)
+                self.numbers[category] = category
+                continue
+            self._by_text[_as_text(category)] = category
+            if (
+                isinstance(category, str)
+                and (number := number_in(category)) is not None
+            ):
+                self.by_number.setdefault(number, []).append(category)
+        self.by_number |= {number: [number] for number in self.numbers}
 
     def find(self, value: Any) -> Any:
         """Return the category of a value that equals none, or None if it is new."""
         if not isinstance(value, int | float):
-            found = self._others.get(_as_text(value))
-            return self._numbers.get(number_in(value)) if found is None else found
-        texts = self._texts.get(value, [])
-        if len(texts) > 1:
+            found = self._by_text.get(_as_text(value))
+            return self.numbers.get(number_in(value)) if found is None else found
+        meant = self.by_number.get(value, [None])
+        if len(meant) > 1:
             raise _AmbiguousValueError(
-                f"has the number {value!r}, which may be the category {texts[0]!r} or "
-                f"{texts[1]!r}. Keep the column as text."
+                f"has the number {value!r}, which may be the category {meant[0]!r} or "
+                f"{meant[1]!r}. Keep the column as text."
             )
-        return texts[0] if texts else None
+        return meant[0]
 
 
 def _as_text(value: Any) -> str:

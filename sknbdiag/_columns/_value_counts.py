@@ -25,7 +25,8 @@ ORDERED_KINDS = ("number", "date", "duration")
 class ValueCounts(NamedTuple):
     """One column's sorted distinct ``values``, and their (values, classes) ``weights``.
 
-    ``kind`` and ``order`` are those of its `Column`. Missing is not among the values.
+    ``kind``, ``order`` and ``has_zone`` are those of its `Column`. Missing is not among
+    the values.
     """
 
     kind: str
@@ -33,6 +34,7 @@ class ValueCounts(NamedTuple):
     weights: Floats
     has_missing: bool
     order: list[Any] | None = None
+    has_zone: bool = False
 
 
 def split(counts: NumberCounts) -> dict[int, ValueCounts]:
@@ -49,7 +51,7 @@ def split(counts: NumberCounts) -> dict[int, ValueCounts]:
 
 def stack(columns: dict[int, ValueCounts]) -> NumberCounts:
     """Undo `split`, for columns of one of the `ORDERED_KINDS`; values become floats."""
-    kinds, values, weights, has_missing, _ = zip(*columns.values(), strict=True)
+    kinds, values, weights, has_missing, *_ = zip(*columns.values(), strict=True)
     return NumberCounts(
         kinds[0],
         np.array(list(columns)),
@@ -81,11 +83,11 @@ def count_column(column: Column, target: Target, categorical: bool) -> ValueCoun
         used = weights.any(axis=1)
         values, weights = column.values[used], weights[used]
         found = _collapse(column.kind, values, weights, bool(gaps.any()))
-        return found._replace(order=column.order)
+        return found._replace(order=column.order, has_zone=column.has_zone)
 
     def part(rows: slice) -> ValueCounts:
         flat = count_dense(column.values[rows, None], np.array([0]), target.take(rows))
-        counts = split(flat)[0]._replace(kind=column.kind)
+        counts = split(flat)[0]._replace(kind=column.kind, has_zone=column.has_zone)
         return counts if len(runs) == 1 else sketched(counts, categorical)
 
     return reduce(lambda a, b: merge_value_counts(a, b, categorical), map(part, runs))
@@ -106,7 +108,9 @@ def merge_value_counts(
         parts = [part.astype(object) for part in parts]
     weights = np.concatenate([first.weights, second.weights])
     merged = _collapse(kind, np.concatenate(parts), weights, has_missing)
-    return sketched(merged._replace(order=first.order), categorical)
+    return sketched(
+        merged._replace(order=first.order, has_zone=first.has_zone), categorical
+    )
 
 
 def _collapse(

@@ -11,14 +11,14 @@ from scipy import sparse
 from .._utils._compile import kernel
 from .._utils._typing import Bits, Bools, Ints, State, Strings
 from ._column import Column, objects
-from ._features import MISSING, describe
+from ._labels import MISSING, in_words
 from ._tokens import BIGRAM, CHAR_NGRAM, Tokens, tokenize
 
 #: (texts, tokens) presence flags. A row's tokens are in the order of its text.
 Bag: TypeAlias = sparse.csr_array
 #: A factor of the SplitMix64 generator, whose bits are well spread.
 _ODD = np.uint64(0xBF58476D1CE4E5B9)
-_BY_TOKEN = "strings", "kinds", "keys", "n_texts", "holders"
+_BY_TOKEN = "strings", "kinds", "keys", "n_texts", "only_text"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Vocabulary:
     """Tokens, by their (tokens,) ``strings``, ``kinds`` and hashed ``keys``.
 
     It has words alone, or with ``phrases`` also pairs and runs. ``n_texts`` is how many
-    different texts held each token. Where that is one, ``holders`` is that text's hash,
+    different texts held each token. Where that is one, ``only_text`` is that text's hash,
     so that a copy of it in a later batch is not taken for a second; elsewhere it is 0.
     """
 
@@ -35,7 +35,7 @@ class Vocabulary:
     kinds: Ints
     keys: Bits
     n_texts: Ints
-    holders: Bits
+    only_text: Bits
 
     @classmethod
     def of(cls, texts: Sequence[str], phrases: bool, most: int) -> "Vocabulary":
@@ -61,32 +61,39 @@ class Vocabulary:
         # A text is known by the sum of its tokens' hashes.
         sums = np.append(np.uint64(0), keys.cumsum())[tokens.indptr]
         texts = np.diff(sums) | np.uint64(1)
-        holders = texts[tokens.indptr.searchsorted(firsts, "right") - 1]
+        only_text = texts[tokens.indptr.searchsorted(firsts, "right") - 1]
         is_first = np.zeros(len(texts), bool)
         is_first[np.unique(texts, return_index=True)[1]] = True
         n_texts = np.bincount(
             numbers[is_first.repeat(np.diff(indptr))], None, len(firsts)
         )
-        holders[n_texts > 1] = 0
+        only_text[n_texts > 1] = 0
         kinds = tokens.spans[firsts, 2].astype(np.int8)
         return cls(
-            phrases, tokens.strings(firsts), kinds, keys[firsts], n_texts, holders
+            phrases, tokens.strings(firsts), kinds, keys[firsts], n_texts, only_text
         )
 
     @staticmethod
     def merged(parts: Sequence["Vocabulary"], most: int) -> "Vocabulary":
         """Return the tokens of several batches, in an order that is their own."""
-        strings, kinds, keys, n_texts, holders = (
+        strings, kinds, keys, n_texts, only_text = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in _BY_TOKEN
         )
         _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-        differs = np.bincount(index, holders != holders[first][index], len(first)) > 0
-        holders = np.where(differs, np.uint64(0), holders[first])
+        differs = (
+            np.bincount(index, only_text != only_text[first][index], len(first)) > 0
+        )
+        only_text = np.where(differs, np.uint64(0), only_text[first])
         totals = np.bincount(index, n_texts, len(first)).astype(int)
-        totals[holders > 0] = 1
+        totals[only_text > 0] = 1
         whole = Vocabulary(
-            parts[0].phrases, strings[first], kinds[first], keys[first], totals, holders
+            parts[0].phrases,
+            strings[first],
+            kinds[first],
+            keys[first],
+            totals,
+            only_text,
         )
         return whole._commonest(np.ones(len(whole), bool), most)
 
@@ -96,11 +103,11 @@ class Vocabulary:
         The ``recurring`` texts are those of several rows, so their tokens stay. No
         label is read, so rows that are later held out gain nothing from the choice.
         """
-        allowed = (self.holders == 0) & (self.strings != "")
+        allowed = (self.only_text == 0) & (self.strings != "")
         if recurring:
             allowed[self.bag(recurring).indices] = True
         kept = self._commonest(allowed, most)
-        return replace(kept, holders=np.zeros_like(kept.holders))
+        return replace(kept, only_text=np.zeros_like(kept.only_text))
 
     def _commonest(self, allowed: Bools, most: int) -> "Vocabulary":
         kept = np.flatnonzero(allowed)
@@ -156,21 +163,21 @@ class Vocabulary:
         assert found is not None
         return found[0], found[1].copy()
 
-    def export(self) -> State:
+    def describe(self) -> State:
         return {
             "phrases": self.phrases,
             "tokens": self.strings.tolist(),
             "kinds": self.kinds,
             "n_texts": self.n_texts,
-        } | ({"holders": self.holders} if self.holders.any() else {})
+        } | ({"only_text": self.only_text} if self.only_text.any() else {})
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def from_description(cls, state: State) -> Self:
         strings = objects(state["tokens"])
-        holders = state.get("holders", np.zeros(len(strings), np.uint64))
+        only_text = state.get("only_text", np.zeros(len(strings), np.uint64))
         kinds = state["kinds"]
         keys = token_keys(Tokens.listed(strings, kinds))
-        return cls(state["phrases"], strings, kinds, keys, state["n_texts"], holders)
+        return cls(state["phrases"], strings, kinds, keys, state["n_texts"], only_text)
 
 
 def as_texts(values: Sequence[Any]) -> list[str]:
@@ -179,7 +186,7 @@ def as_texts(values: Sequence[Any]) -> list[str]:
     def written(value: Any) -> str:
         if isinstance(value, bytes):
             return value.decode(errors="replace")
-        return describe(value, "number") if value == value else ""
+        return in_words(value, "number") if value == value else ""
 
     return [value if isinstance(value, str) else written(value) for value in values]
 

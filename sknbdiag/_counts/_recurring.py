@@ -1,8 +1,9 @@
-"""What a column's recurring values are: codes, or only copies of rows.
+"""Whether a column's values recur because they are codes, or because rows are duplicated.
 
-A copy has its row's values and its label. So copies make any whole numbers look like
-codes, and hide an identifier. Finding them costs a pass over the whole table, which is
-made only for a column that they could explain.
+A duplicate has another row's values and its label. So duplicates make any whole numbers
+look like telling codes, and make an identifier look like categories. These two tests
+give ``_columns._choosing`` the evidence that takes whole rows. They look for duplicates,
+which costs a pass over the table, only if a column gives them cause.
 """
 
 from dataclasses import replace
@@ -11,12 +12,10 @@ import numpy as np
 
 from .._columns._column import Column
 from .._columns._hidden_codes import NO, PLAIN, SOME, count_whole_numbers, sign_of_codes
-from .._columns._input import Input
-from .._columns._suspects import LEAST_IDENTIFIERS, is_identifier
+from .._columns._identifiers import LEAST_IDENTIFIERS, is_identifier
 from .._columns._target import Target
 from .._columns._value_counts import ValueCounts
 from .._utils._typing import Ints
-from ._duplicates import find_duplicates
 from ._sampling import Sample, draw_sample, mixed_quotas
 
 #: Codes are sought in this many rows, or in a wide table as many as hold these cells.
@@ -30,28 +29,28 @@ def as_rows(target: Target) -> Target:
     return replace(target, weights=np.maximum(target.weights, target.weights > 0))
 
 
-def find_codes(
-    table: Input, target: Target, groups: Ints | None, columns: Ints
-) -> list[int]:
+def find_codes(rows: Sample, groups: Ints | None, columns: Ints) -> list[int]:
     """Return those of some ``columns`` of whole numbers that are plainly codes."""
+    table, target = rows.table, rows.target
     if not len(columns) or len(target.classes) < 2:
         return []
     size = np.clip(_MOST_CELLS // len(columns), _LEAST_ROWS, MOST_ROWS)
     # The columns are taken first, as a wide table's rows are costly to copy.
-    rows = Sample.whole(table.select(columns), as_rows(target))
-    (drawn, labels, _), positions = draw_sample(rows, size, mixed_quotas, 0)
-    each = dict(zip(columns.tolist(), drawn.each_column(), strict=True))
+    candidates = Sample.whole(table.select(columns), as_rows(target))
+    drawn, positions = draw_sample(candidates, size, mixed_quotas, 0)
+    each = dict(zip(columns.tolist(), drawn.table.each_column(), strict=True))
 
     def sign(j: int, rows: Target) -> int:
         return sign_of_codes(count_whole_numbers(each[j], rows).weights, len(columns))
 
-    signs = {j: sign(j, labels) for j in each}
+    signs = {j: sign(j, drawn.target) for j in each}
     if PLAIN not in signs.values():
         return []
 
-    labels = target.take(positions)  # at their own weights, by which copies show
-    whole = table if len(positions) == table.shape[0] else table.take(positions)
-    observations = labels.weight() / find_duplicates(whole, labels).unit
+    # Duplicates show in whole rows, at their own weights.
+    rows = rows if len(positions) == table.shape[0] else rows.take(positions)
+    labels = rows.target
+    observations = labels.weight() / rows.duplicates.unit
     for j in (j for j in each if signs[j] != NO):
         weights = observations
         if groups is not None:  # a group vouches for each of its values only once
@@ -66,9 +65,10 @@ def find_codes(
 
 
 def find_duplicated_identifiers(
-    table: Input, target: Target, counts: dict[int, ValueCounts]
+    rows: Sample, counts: dict[int, ValueCounts]
 ) -> list[int]:
-    """Return those of the counted columns that are identifiers but for copies."""
+    """Return those of the counted columns that are identifiers but for duplicates."""
+    table, target = rows.table, rows.target
     found = [
         j
         for j, column in counts.items()
@@ -79,7 +79,7 @@ def find_duplicated_identifiers(
     ]
     if not found:
         return []
-    observations = target.weight() / find_duplicates(table, target).unit
+    observations = target.weight() / rows.duplicates.unit
     return [
         j
         for j in found

@@ -5,7 +5,9 @@ and each drawn row then stands for those of its class that were not drawn.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -13,17 +15,27 @@ from sklearn.utils import check_random_state
 from .._columns._input import Input
 from .._columns._target import Target
 from .._utils._typing import Floats, Ints
+from ._duplicates import Duplicates, find_duplicates
 
 #: From the (classes,) numbers of rows, and a smaller total, to the rows to draw.
 QuotaRule = Callable[[Ints, int], Ints]
 
 
-class Sample(NamedTuple):
-    """Labelled rows. One of class ``c`` stands for ``expansion[c]`` training rows."""
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labelled rows: all of the training rows, or a sample of them.
+
+    A row of class ``c`` stands for ``sampling_weights[c]`` training rows.
+    """
 
     table: Input
     target: Target
     sampling_weights: Floats
+
+    @cached_property
+    def duplicates(self) -> Duplicates:
+        """Which rows duplicate others. It is worked out once, when first needed."""
+        return find_duplicates(self.table, self.target)
 
     @classmethod
     def whole(cls, table: Input, target: Target) -> Self:
@@ -92,4 +104,4 @@ def draw_sample(
     quotas = class_quotas(sizes, size, rule)
     positions = draw_members(members, quotas, random_state)
     sampling_weights = rows.sampling_weights * sizes / np.maximum(quotas, 1)
-    return rows.take(positions)._replace(sampling_weights=sampling_weights), positions
+    return replace(rows.take(positions), sampling_weights=sampling_weights), positions

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from .._columns._binning import Strategy
-from .._columns._builder import Columns, EncoderBuilder
+from .._columns._bin_edges import Strategy
+from .._columns._choosing import ReaderChooser
+from .._columns._counting import CountedColumns
 from .._columns._encoder import Encoder
 from .._columns._input import Input
 from .._columns._number_counts import NumberCounts
+from .._columns._readers import without_values
 from .._columns._target import Target, unlabelled
 from .._columns._value_counts import count_column
-from .._columns._vocabulary import Vocabulary, as_texts
+from .._columns._vocabulary import Vocabulary
 from .._utils._parameters import EncodingParameters
 from .._utils._typing import Floats, Ints, Values
 from ._budget import Budget, choose_levels
@@ -58,22 +60,20 @@ class EncodedCounts(NamedTuple):
             )
             is_paired = choose_levels(marginals, encoder.offsets, budget, eligible)
             counts = self.counts.regrouped(*moves, Layout(encoder.offsets, is_paired))
-        tokens = {j: self._tokens_in(j, v) for j, v in encoder.vocabularies.items()}
+        tokens = {j: self._tokens_in(j, f.vocabulary) for j, f in encoder.texts.items()}
         return EncodedCounts(encoder, replace(counts, tokens=tokens))
 
     def _tokens_in(self, j: int, vocabulary: Vocabulary) -> Floats:
         """Return a feature's (classes, tokens) counts, in another vocabulary."""
         encoder, counts = self
         if j in counts.tokens:
-            numbers = vocabulary.numbers(encoder.vocabularies[j].keys)
+            numbers = vocabulary.numbers(encoder.texts[j].vocabulary.keys)
             moved = np.zeros((len(counts.classes), len(vocabulary)))
             moved[:, numbers[numbers >= 0]] = counts.tokens[j][:, numbers >= 0]
             return moved
         # It was not yet known to be text, so each text was counted as a category.
-        feature = encoder.features.categories[j]
-        texts = as_texts(feature.values) + [""] * feature.has_missing
         own = counts.marginals[:, encoder.offsets[j] : encoder.offsets[j + 1]]
-        own = np.delete(own, [len(feature.values)] * feature.has_pool, axis=1)
+        texts, own = encoder.categories[j].as_texts(own)
         return np.ascontiguousarray(own @ vocabulary.bag(texts))
 
     def leaving_out(self, features: list[int]) -> "EncodedCounts":
@@ -81,7 +81,8 @@ class EncodedCounts(NamedTuple):
         if not features:
             return self
         old, layout = self.encoder, self.counts.layout
-        encoder = old.with_features(old.features.leaving_out(features))
+        columns = old.column_of[features].tolist()
+        encoder = old.with_readers({c: without_values(old.readers[c]) for c in columns})
         level_map = old.level_map(encoder)
         if layout is not None:
             layout = Layout(encoder.offsets, layout.is_paired[level_map >= 0])
@@ -154,14 +155,13 @@ class TrainingSet(ABC):
 class InMemory(TrainingSet):
     """The rows passed to ``fit``."""
 
-    table: Input
-    target: Target
-    builder: EncoderBuilder
+    rows: Sample
+    chooser: ReaderChooser
     #: The name of ``y``, if it is a series that has one.
     target_name: str | None = field(default=None, kw_only=True)
     #: Whether the columns' names came apart from the table, as ``feature_names``.
     names_were_passed: bool = field(default=False, kw_only=True)
-    #: `Columns.by_class`.
+    #: `CountedColumns.by_class`.
     by_class: NumberCounts | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -173,41 +173,41 @@ class InMemory(TrainingSet):
         quantile: Strategy,
         groups: Ints | None = None,
     ) -> Self:
-        """Learn the bins and categories."""
-        n_rows, n_features = table.shape
-        builder = EncoderBuilder(
-            parameters, n_features, table.given_names, quantile, table.is_one_text
+        """Choose each column's reader, and learn it."""
+        rows, chooser = (
+            Sample.whole(table, target),
+            ReaderChooser(parameters, table, quantile),
         )
-        columns = count_columns(builder, table, target, groups)
+        encoder, counted = first_readers(chooser, rows, groups)
+        counts = {j: counted.counts[j] for j in encoder.category_columns}
 
         def rows_of(j: int) -> Floats:
             """Count each value's rows, whatever they weigh."""
             if target.weights is None:
-                return columns.counts[j].weights.sum(axis=1)
-            rows = unlabelled(n_rows, (target.weights > 0).astype(float))
-            return count_column(table.column(j), rows, True).weights[:, 0]
+                return counts[j].weights.sum(axis=1)
+            flags = unlabelled(table.shape[0], (target.weights > 0).astype(float))
+            return count_column(table.column(j), flags, True).weights[:, 0]
 
-        texts = builder.texts.read(columns.counts, rows_of, len(target.classes), {})
+        texts = chooser.texts.read(counts, rows_of, len(target.classes), {})
         may_go = {
-            j: counts
-            for j, counts in columns.counts.items()
-            if builder.choices.may_leave_out(j, counts.kind)
+            j: own
+            for j, own in counts.items()
+            if chooser.settings.may_leave_out(j, own.kind)
             and j not in texts.vocabularies
         }
-        copied = find_duplicated_identifiers(table, target, may_go)
-        encoder = builder.finish(
-            columns, table.zones(), target.n_rows, target.total_weight, texts, copied
-        )
-        return cls(
-            encoder,
-            target.classes,
-            n_rows,
-            table,
-            target,
-            builder,
-            groups=groups,
-            by_class=columns.by_class,
-        )
+        duplicated = find_duplicated_identifiers(rows, may_go)
+        sizes = target.n_rows, target.total_weight
+        encoder = chooser.finish(encoder, counts, *sizes, texts, duplicated)
+        learned = encoder, target.classes, table.shape[0]
+        return cls(*learned, rows, chooser, groups=groups, by_class=counted.by_class)
+
+    @property
+    def table(self) -> Input:
+        return self.rows.table
+
+    @property
+    def target(self) -> Target:
+        return self.rows.target
 
     @property
     def class_sizes(self) -> Ints:
@@ -220,7 +220,7 @@ class InMemory(TrainingSet):
 
     def batch(self) -> Batch:
         encode = self.encoder.bind(self.table)
-        return Batch(self.table, self.target, encode, self.builder.n_jobs)
+        return Batch(self.table, self.target, encode, self.chooser.n_jobs)
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         batch, offsets = self.batch(), self.encoder.offsets
@@ -237,22 +237,27 @@ class InMemory(TrainingSet):
     def count_and_sample(
         self, budget: Budget, size: Callable[[Layout], float], random_state: Any
     ) -> tuple[EncodedCounts, Sample]:
-        return self.count(budget), Sample.whole(self.table, self.target)
+        return self.count(budget), self.rows
 
     def sample(self, size: int, rule: QuotaRule, random_state: Any) -> Sample:
-        return Sample.whole(self.table, self.target)
+        return self.rows
 
     def add_up(self, count: Callable[[Batch], Summand]) -> Summand:
         return count(self.batch())
 
 
-def count_columns(
-    builder: EncoderBuilder, table: Input, target: Target, groups: Ints | None
-) -> Columns:
-    """Count and cut the columns; then count as categories those that hold codes."""
-    columns = builder.count(table, target)
-    if not (codes := find_codes(table, target, groups, builder.whole_numbers(columns))):
-        return columns
+def first_readers(
+    chooser: ReaderChooser, rows: Sample, groups: Ints | None
+) -> tuple[Encoder, CountedColumns]:
+    """Read each column by its type, but whole numbers that prove to be codes as such."""
+    table, target = rows.table, rows.target
+    counted = chooser.count(table, target)
+    encoder = chooser.by_type(counted, target.n_rows, target.total_weight)
+    if not (codes := find_codes(rows, groups, chooser.whole_numbers(encoder))):
+        return encoder, counted
     each = zip(codes, table.select(np.array(codes)).each_column(), strict=True)
-    rows = target.without_classes()
-    return columns.with_categories({j: count_column(c, rows, True) for j, c in each})
+    counts = {
+        j: count_column(column, target.without_classes(), True) for j, column in each
+    }
+    counted = counted._replace(counts=counted.counts | counts)
+    return chooser.with_codes(encoder, counts), counted

@@ -111,13 +111,13 @@ def _n_workers(
     table, (encoder, counts) = folds.data.rows.table, folds.counted
     n_wanted = min(n_threads(parameters.n_jobs), 2 * len(folds.numbers))
     is_light = table.shape[0] * table.shape[1] ** 2 < _LEAST_SHARED_WORK
-    if n_wanted == 1 or is_light or encoder.vocabularies:
+    if n_wanted == 1 or is_light or encoder.texts:
         return 1
     assert folds.budget is not None
     assert counts.layout is not None
     each = folds.budget.cost(np.diff(counts.layout.index_offsets))
     if by_order:
-        n_features = min(len(encoder.features), MOST_FEATURES)
+        n_features = min(len(encoder.column_of), MOST_FEATURES)
         each = max(each, table.shape[0] * row_bytes(n_features, len(counts.classes), 3))
     return n_wanted if n_wanted * each <= parameters.max_memory else 1
 

@@ -17,9 +17,9 @@ from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
 from .._classifiers._prior import ClassPrior
 from .._classifiers._statistics import CountStatistics, PairStatistics
 from .._columns._blocks import assemble_codes
-from .._columns._column_choices import column_position
 from .._columns._encoder import Encoder
 from .._columns._input import Input, named, read_input
+from .._columns._settings import column_position
 from .._columns._target import are_too_light, read_groups, refuse_non_classes
 from .._counts._counting import Batch, count_marginals
 from .._counts._sampling import Sample
@@ -422,7 +422,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         if self._fitted_parameters.output == "merged":
             return self.transform(X)
         parameters = self._fitted_parameters
-        rows = Sample.whole(training.table, training.target)
+        rows = training.rows
         scale = _frequency_scale(rows, training.target.total_weight)
         data = Data.of(rows, training.groups, training.passed, scale)
         counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)

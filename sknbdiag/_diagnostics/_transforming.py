@@ -45,7 +45,7 @@ def cross_fitted_columns(
     Each fit is made anew, since the bins and the choice of levels to pair can read the
     labels too. A row of no weight, which no fit has seen, takes the ``whole`` model.
     """
-    table, target, _ = folds.data.rows
+    table, target = folds.data.rows.table, folds.data.rows.target
     found: list[tuple[Ints, Floats]] = []
 
     def add(positions: Ints, gnb: PairCorrections, encoder: Encoder) -> None:
@@ -100,7 +100,7 @@ def _default_splits(data: Data, weights: Floats, seed: int) -> list[Split]:
     def weighing(weights: Floats) -> Data:
         if np.array_equal(weights, data.rows.target.weight()):
             return data
-        rows = data.rows._replace(target=replace(data.rows.target, weights=weights))
+        rows = replace(data.rows, target=replace(data.rows.target, weights=weights))
         return Data.of(rows, data.groups, data.passed)
 
     if data.groups is not None:

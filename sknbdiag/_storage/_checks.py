@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._columns._features import restore_feature
+from .._columns._readers import READERS, TIMES
 from .._columns._tokens import KIND_NAMES
 from .._columns._value_counts import ORDERED_KINDS
 from .._counts._layout import pair_index_counts
@@ -22,15 +22,15 @@ def check_state(fitted: State) -> None:
     _require(0 < n_classes == len(set(classes.tolist())), "classes")
     sizes, n_tokens = _check_encoder(fitted["encoder"])
     if numbers := fitted["column_numbers"]:
-        n_columns = fitted["encoder"].get("column_of", range(len(sizes)))[-1] + 1
-        _require(len(numbers) == n_columns, "column_numbers")
+        _require(len(numbers) == len(fitted["encoder"]["reader_of"]), "column_numbers")
     if "counts" in fitted:
         _check_counts(fitted["counts"], n_classes, sizes, n_tokens)
         _require(type(fitted["n_rows"]) is int and fitted["n_rows"] >= 0, "n_rows")
         if unpooled := fitted["unpooled"]:
             encoder = unpooled["encoder"]
-            _check_counts(unpooled["counts"], n_classes, *_check_encoder(encoder))
-            _require(len(encoder["columns"]) == len(sizes), "unpooled")
+            own_sizes, own_tokens = _check_encoder(encoder)
+            _check_counts(unpooled["counts"], n_classes, own_sizes, own_tokens)
+            _require(len(own_sizes) == len(sizes), "unpooled")
     if "dependency_means" in fitted:
         means = fitted["dependency_means"]
         _array(means, "dependency_means", "f", len(sizes), n_classes)
@@ -72,63 +72,82 @@ def _positions(values: Any, name: str, stop: int) -> list[int]:
     return list(values)
 
 
-def _check_feature(state: State) -> int:
-    """Return the feature's number of levels."""
-    for key in "has_missing", "has_pool", "whole", "is_left_out":
-        _require(isinstance(state.get(key, False), bool), key)
-    if "cuts" in state:
-        _require(state["kind"] in ORDERED_KINDS, "kind")
-        cuts = _array(state["cuts"], "cuts", "f", None)
-        _require((cuts[:-1] <= cuts[1:]).all() and not np.isnan(cuts).any(), "cuts")
-        if state["values"] is not None:
-            _array(state["values"], "values", "iuf", len(cuts) + 1)
-        if "shown" in state:
-            _array(state["shown"], "shown", "f", len(cuts))
-        _require(np.array(state.get("span", [0, 0]), float).shape == (2,), "span")
-        _require(type(state.get("origin", 0)) is int, "origin")
-    else:
-        _require(state["kind"] in (*ORDERED_KINDS, "text", "label"), "kind")
-        values = state["values"] + state["rare"]
-        _require(isinstance(values, list) and len(set(values)) == len(values), "values")
-        _require(all(v is not None and v == v for v in values), "values")
-        _require(state["has_pool"] or not state["rare"], "rare")
-        _require(isinstance(state.get("order", []), list | None), "order")
-        has_levels = values or state["has_pool"] or state["has_missing"]
-        _require(not (state.get("is_left_out") and has_levels), "is_left_out")
-    return restore_feature(state).n_levels
-
-
 def _check_encoder(state: State) -> tuple[Ints, dict[int, int]]:
     """Return each feature's number of levels, and each text feature's of tokens."""
-    distinct = np.array(list(map(_check_feature, state["features"])), int)
-    places = _indices(state["columns"], "columns", 0, len(distinct), None)
-    n_features = len(places)
-    column_of = state.get("column_of", np.arange(n_features))
-    _indices(column_of, "column_of", 0, n_features, n_features)
-    _require(n_features and column_of[0] == 0, "column_of")
-    _require(np.isin(np.diff(column_of), (0, 1)).all(), "column_of")
-    n_columns, names = int(column_of[-1]) + 1, state["names"]
+    readers, names = state["readers"], state["names"]
+    by_reader = list(map(_check_reader, readers))
+    reader_of = _indices(state["reader_of"], "reader_of", 0, len(readers), None)
+    _require(len(reader_of), "reader_of")
     if names is not None:
-        _require(isinstance(names, list) and len(names) == n_columns, "names")
+        _require(isinstance(names, list) and len(names) == len(reader_of), "names")
         _require(all(isinstance(name, str) for name in names), "names")
-    _positions(dict(state["zones"]), "zones", n_columns)
-    _positions(state["numerals"], "numerals", n_columns)
+    sizes, n_tokens = list[int](), {}
+    for i in reader_of.tolist():
+        if readers[i]["read_as"] == "text":
+            n_tokens[len(sizes)] = _check_vocabulary(
+                readers[i]["feature"]["vocabulary"]
+            )
+        sizes += by_reader[i]
+    return np.array(sizes, int), n_tokens
 
-    n_tokens, texts = {}, state.get("texts", [])
-    _positions((j for j, _ in texts), "texts", n_features)
-    for j, vocabulary in texts:
-        _require("cuts" not in state["features"][places[j]], "texts")
-        tokens = vocabulary["tokens"]
-        _require(isinstance(tokens, list), "tokens")
-        _require(all(isinstance(token, str) for token in tokens), "tokens")
-        _require(isinstance(vocabulary["phrases"], bool), "phrases")
-        n = n_tokens[j] = len(tokens)
-        kinds = _indices(vocabulary["kinds"], "kinds", 0, len(KIND_NAMES), n)
-        _require(len(set(zip(tokens, kinds.tolist(), strict=True))) == n, "tokens")
-        _finite(vocabulary["n_texts"], "n_texts", n, least=0)
-        if "holders" in vocabulary:
-            _array(vocabulary["holders"], "holders", "u", n)
-    return distinct[places], n_tokens
+
+def _check_reader(state: State) -> list[int]:
+    """Return the number of levels in each of the reader's features."""
+    read_as, feature, parts = state["read_as"], state["feature"], dict(state["parts"])
+    _require(parts.keys() <= READERS[read_as].PARTS.keys(), "parts")
+    _require(state.get("has_zone") in (True, False, None), "has_zone")
+    _require(state.get("from_text") in (True, False, None), "from_text")
+    _require((read_as == "date") == (feature["kind"] in TIMES), "kind")
+    has_bins = "edges" in feature and read_as in ("number", "date")
+    first = (_check_bins if has_bins else _check_categories)(feature)
+    return [first, *map(_check_categories, parts.values())]
+
+
+def _check_flags(state: State, *keys: str) -> None:
+    for key in keys:
+        _require(isinstance(state[key], bool), key)
+
+
+def _check_bins(state: State) -> int:
+    _check_flags(state, "has_missing", "is_whole")
+    _require(state["kind"] in ORDERED_KINDS, "kind")
+    edges = _array(state["edges"], "edges", "f", None)
+    _require((edges[:-1] <= edges[1:]).all() and not np.isnan(edges).any(), "edges")
+    if state["values"] is not None:
+        _array(state["values"], "values", "iuf", len(edges) + 1)
+    if "shown" in state:
+        _array(state["shown"], "shown", "f", len(edges))
+    _require(np.array(state.get("span", [0, 0]), float).shape == (2,), "span")
+    _require(type(state.get("origin", 0)) is int, "origin")
+    return int(len(edges) + 1 + state["has_missing"])
+
+
+def _check_categories(state: State) -> int:
+    _check_flags(state, "has_missing", "has_pool", "ignores_values")
+    _require(state["kind"] in (*ORDERED_KINDS, "text", "label"), "kind")
+    _require("edges" not in state, "edges")
+    values = state["values"] + state["pooled_values"]
+    _require(isinstance(values, list) and len(set(values)) == len(values), "values")
+    _require(all(v is not None and v == v for v in values), "values")
+    _require(state["has_pool"] or not state["pooled_values"], "pooled_values")
+    _require(isinstance(state.get("order", []), list | None), "order")
+    n_levels = int(len(state["values"]) + state["has_pool"] + state["has_missing"])
+    _require(not (state["ignores_values"] and n_levels), "ignores_values")
+    return n_levels
+
+
+def _check_vocabulary(state: State) -> int:
+    """Return the number of tokens."""
+    tokens = state["tokens"]
+    _require(isinstance(tokens, list), "tokens")
+    _require(all(isinstance(token, str) for token in tokens), "tokens")
+    _check_flags(state, "phrases")
+    kinds = _indices(state["kinds"], "kinds", 0, len(KIND_NAMES), n := len(tokens))
+    _require(len(set(zip(tokens, kinds.tolist(), strict=True))) == n, "tokens")
+    _finite(state["n_texts"], "n_texts", n, least=0)
+    if "only_text" in state:
+        _array(state["only_text"], "only_text", "u", n)
+    return n
 
 
 def _by_text(entries: Any, name: str, n_tokens: dict[int, int]) -> dict[int, Any]:

@@ -23,11 +23,11 @@ def counted_state(counted: EncodedCounts) -> State:
     if counts.layout is not None:
         state |= {"is_paired": counts.layout.is_paired, "cells": counts.cells}
     state["tokens"] = [list(entry) for entry in counts.tokens.items()]
-    return {"encoder": encoder.export(), "counts": state}
+    return {"encoder": encoder.describe(), "counts": state}
 
 
 def counted_from(state: State) -> EncodedCounts:
-    encoder, stored = Encoder.restore(state["encoder"]), state["counts"]
+    encoder, stored = Encoder.from_description(state["encoder"]), state["counts"]
     counts = Counts(
         encoder.offsets,
         stored["classes"],
@@ -42,9 +42,9 @@ def counted_from(state: State) -> EncodedCounts:
 def progress_state(progress: Progress) -> State:
     """Return a count-based classifier's state, with no value of an unused column."""
     unpooled, encoder = progress.unpooled, progress.counted.encoder
-    has_pool = any(f.has_pool for f in encoder.features.categories.values())
+    has_pool = any(f.has_pool for f in encoder.categories.values())
     state = counted_state(progress.counted) | {"n_rows": progress.n_rows}
-    if unpooled is None or not (has_pool or encoder.vocabularies):
+    if unpooled is None or not (has_pool or encoder.texts):
         return state | {"unpooled": None}
     return state | {
         "unpooled": counted_state(unpooled.leaving_out(encoder.without_levels))
@@ -85,7 +85,7 @@ def model_state(model: AdditiveModel) -> State:
     }
     return {
         "classes": model.classes,
-        "encoder": model.encoder.export(),
+        "encoder": model.encoder.describe(),
         "model": stored | stored_importances(model),
     }
 
@@ -107,7 +107,7 @@ def _text_state(term: TextTerm) -> State:
 
 
 def model_from(state: State) -> AdditiveModel:
-    encoder, stored = Encoder.restore(state["encoder"]), state["model"]
+    encoder, stored = Encoder.from_description(state["encoder"]), state["model"]
     effects = stored["main_effects"]
     model = AdditiveModel(
         encoder,
@@ -135,7 +135,7 @@ def model_from(state: State) -> AdditiveModel:
         ),
         {
             j: TextTerm(
-                encoder.vocabularies[j],
+                encoder.texts[j].vocabulary,
                 text["values"].astype(float),
                 text["counts"],
                 is_normalized=True,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._base import check_names
-from .._columns._binning import Strategy
-from .._columns._builder import EncoderBuilder
-from .._columns._encoder import check_zones
+from .._columns._bin_edges import Strategy
+from .._columns._choosing import ReaderChooser
+from .._columns._column import check_zones
 from .._columns._hidden_codes import count_whole_numbers
 from .._columns._input import read_input
 from .._columns._spellings import naming
@@ -32,14 +32,12 @@ from .._utils._typing import Ints, Values
 class Summary:
     """The columns and classes of some partitions."""
 
-    builder: EncoderBuilder
+    chooser: ReaderChooser
     columns: list[ValueCounts]
     classes: Values
     #: By partition number: its rows of each class that have any weight.
     sizes: dict[int, Ints]
     weight: float
-    #: `Input.zones`.
-    zones: dict[int, bool]
     #: By position, the exact counts by class of the columns that may hold codes.
     whole_numbers: dict[int, ValueCounts]
     #: By position, the tokens of the columns that are plainly text. Their entries in
@@ -55,25 +53,22 @@ def summarize(
         return None
     (parameters, quantile), table = common, read_input(X)
     target = read_target(y, table.shape[0], read_weights(w, table.shape[0]))
-    builder = EncoderBuilder(
-        parameters, table.shape[1], table.given_names, quantile, table.is_one_text
-    )
+    chooser = ReaderChooser(parameters, table, quantile)
     columns = list(
-        map(sketched, builder.count_values(table, target), builder.choices.categorical)
+        map(sketched, chooser.count_part(table, target), chooser.settings.categorical)
     )
     sizes = np.array([len(rows) for rows in class_members(target)])
     chosen = np.flatnonzero(
-        builder.choices.may_be_codes & list(map(_are_whole, columns))
+        chooser.settings.may_be_codes & list(map(_are_whole, columns))
     )
     each = zip(chosen.tolist(), table.select(chosen).each_column(), strict=True)
     whole = {j: count_whole_numbers(column, as_rows(target)) for j, column in each}
     summary = Summary(
-        builder,
+        chooser,
         columns,
         target.classes,
         {number: sizes},
         target.total_weight,
-        table.zones(),
         _unsketched(whole),
         {},
     )
@@ -82,13 +77,13 @@ def summarize(
 
 def _plain_texts(summary: Summary) -> list[int]:
     """Return the columns whose values so far show that they are text alone."""
-    reader, found = summary.builder.texts, []
+    texts_chooser, found = summary.chooser.texts, []
     n_rows = sum(sizes.sum() for sizes in summary.sizes.values())
-    for j, (kind, values, weights, _, _) in enumerate(summary.columns):
+    for j, (kind, values, weights, *_) in enumerate(summary.columns):
         if kind == "text" and len(values):
             rows = weights.sum(axis=1) * (n_rows / summary.weight)
             texts = values.tolist()
-            if reader.is_only_text(j, texts, rows) and reader.is_text(
+            if texts_chooser.is_only_text(j, texts, rows) and texts_chooser.is_text(
                 j, kind, texts, rows
             ):
                 found.append(j)
@@ -99,9 +94,9 @@ def _with_tokens(summary: Summary, positions: Iterable[int]) -> Summary:
     """Replace the values of these columns by their tokens."""
     columns, texts = list(summary.columns), dict(summary.texts)
     for j in positions:
-        _, values, weights, has_missing, _ = columns[j]
+        _, values, weights, has_missing, *_ = columns[j]
         earlier = [texts[j]] if j in texts else []
-        texts[j] = summary.builder.texts.candidates(
+        texts[j] = summary.chooser.texts.candidates(
             values.tolist(), has_missing, len(summary.classes), *earlier
         )
         columns[j] = ValueCounts("text", values[:0].copy(), weights[:0].copy(), False)
@@ -122,35 +117,33 @@ def merge_summaries(*summaries: Summary | None) -> Summary | None:
 
 
 def _merge(first: Summary, second: Summary) -> Summary:
-    choices = first.builder.choices
+    settings = first.chooser.settings
     check_names(
-        "The first partition", choices.given_names, second.builder.choices.given_names
-    )
-    check_zones(
-        first.zones, second.zones, choices.name, "in one partition", "in another"
+        "The first partition", settings.given_names, second.chooser.settings.given_names
     )
     classes = np.union1d(first.classes, second.classes)
     first, second = (_with_classes(summary, classes) for summary in (first, second))
     columns = []
     for j, pair in enumerate(zip(first.columns, second.columns, strict=True)):
-        _check_kinds(choices.name(j), pair)
-        with naming(choices.name(j)):
-            columns.append(merge_value_counts(*pair, choices.categorical[j]))
+        _check_kinds(settings.name(j), pair)
+        with naming(settings.name(j)):
+            columns.append(merge_value_counts(*pair, settings.categorical[j]))
     whole = {
         j: merge_value_counts(counts, second.whole_numbers[j], categorical=True)
         for j, counts in first.whole_numbers.items()
         if j in second.whole_numbers
     }
-    reader, texts = first.builder.texts, first.texts | second.texts
+    texts_chooser, texts = first.chooser.texts, first.texts | second.texts
     for j in first.texts.keys() & second.texts.keys():
-        texts[j] = reader.candidates([], False, len(classes), first.texts[j], texts[j])
+        texts[j] = texts_chooser.candidates(
+            [], False, len(classes), first.texts[j], texts[j]
+        )
     summary = Summary(
-        first.builder,
+        first.chooser,
         columns,
         classes,
         first.sizes | second.sizes,
         first.weight + second.weight,
-        first.zones | second.zones,
         _unsketched(whole),
         texts,
     )
@@ -167,7 +160,7 @@ def _with_classes(summary: Summary, classes: Values) -> Summary:
     """Widen everything that is by class to all the ``classes``."""
     spread = np.eye(len(classes), dtype=int)[class_positions(summary.classes, classes)]
     columns = summary.columns
-    if summary.builder.needs_classes:
+    if summary.chooser.binning.needs_classes:
         columns = [c._replace(weights=c.weights @ spread) for c in columns]
     sizes = {number: size @ spread for number, size in summary.sizes.items()}
     whole = {
@@ -191,3 +184,6 @@ def _check_kinds(name: str, columns: tuple[ValueCounts, ValueCounts]) -> None:
             f"Column {name!r} holds {one} values in one partition and {other} values "
             "in another. Give it one type."
         )
+    if all(len(counts.values) for counts in columns):
+        first, second = (counts.has_zone for counts in columns)
+        check_zones(first, second, name, "in one partition", "in another")

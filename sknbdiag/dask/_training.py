@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._columns._binning import Strategy
+from .._columns._bin_edges import Strategy
 from .._columns._encoder import Encoder
 from .._columns._hidden_codes import PLAIN, sign_of_codes
 from .._columns._input import read_input, whole_numbers
@@ -124,28 +124,30 @@ class Partitioned(TrainingSet):
         sizes = np.array(list(summary.sizes.values()))
         n_rows = int(sizes.sum())
         check_total_weight(summary.weight)
-        builder, numbers = summary.builder, whole_numbers(getattr(X, "columns", []))
-        columns = builder.cut(summary.columns, n_rows, summary.weight)
+        chooser, numbers = summary.chooser, whole_numbers(getattr(X, "columns", []))
+        weight = summary.weight
+        columns = chooser.of_parts(summary.columns, n_rows, weight)
+        encoder = chooser.by_type(columns, n_rows, weight)
         rows = _Parts([parts[i] for i in summary.sizes], sizes, summary.classes)
-        whole = builder.whole_numbers(columns)
-        counted = summary.whole_numbers
+        whole, counted = chooser.whole_numbers(encoder), summary.whole_numbers
         if any(
             sign_of_codes(counted[j].weights, len(whole)) == PLAIN
             for j in whole
             if j in counted
         ):
-            # Only whole rows can show whether copies are the cause, so a sample
-            # decides.
-            table, target, _ = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
-            codes = set(find_codes(table, target, None, whole)) & set(counted)
-            columns = columns.with_categories({j: summary.columns[j] for j in codes})
+            # Only whole rows show whether duplicates are the cause, so a sample decides.
+            sample = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
+            codes = set(find_codes(sample, None, whole)) & set(counted)
+            encoder = chooser.with_codes(
+                encoder, {j: summary.columns[j] for j in codes}
+            )
+        counts = {j: summary.columns[j] for j in encoder.category_columns}
 
         def rows_of(j: int) -> Floats:
-            return columns.counts[j].weights.sum(axis=1) * (n_rows / summary.weight)
+            return counts[j].weights.sum(axis=1) * (n_rows / weight)
 
-        n_classes = len(summary.classes)
-        texts = builder.texts.read(columns.counts, rows_of, n_classes, summary.texts)
-        encoder = builder.finish(columns, summary.zones, n_rows, summary.weight, texts)
+        texts = chooser.texts.read(counts, rows_of, len(summary.classes), summary.texts)
+        encoder = chooser.finish(encoder, counts, n_rows, weight, texts)
         return cls(encoder, summary.classes, n_rows, rows, numbers)
 
     def count(self, budget: Budget | None) -> EncodedCounts:

@@ -125,3 +125,8 @@ def chained(operator: str, parts: Sequence[str]) -> str:
 
 def _runs(parts: Sequence[str], step: int = _MOST_AT_ONCE) -> list[Sequence[str]]:
     return [parts[start : start + step] for start in range(0, len(parts), step)]
+
+
+def is_writable(text: str) -> bool:
+    """Whether a statement can hold the text: it has no NUL and no lone surrogate."""
+    return not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text)

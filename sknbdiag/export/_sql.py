@@ -8,8 +8,7 @@ import numpy as np
 
 from .._classifiers._base import cost_matrix, positive_of, tables_of
 from .._utils._parameters import Rule, check_parameter, options
-from ._dialects import DIALECTS, Dialect, case
-from ._reading import is_writable
+from ._dialects import DIALECTS, Dialect, case, is_writable
 from ._statement import Statement
 from ._thresholds import unwrapped
 
@@ -85,8 +84,8 @@ def to_sql(
     model, threshold = unwrapped(model)
     additive = tables_of(model, "to_sql")
     encoder, effects = additive.encoder, additive.main_effects
-    if encoder.vocabularies:
-        texts = ", ".join(map(repr, encoder.names[list(encoder.vocabularies)]))
+    if encoder.texts:
+        texts = ", ".join(map(repr, encoder.names[list(encoder.texts)]))
         raise ValueError(
             f"The model reads {texts} as free text, and SQL cannot cut a text into the "
             "same tokens. "

@@ -15,10 +15,11 @@ from .._additive._costs import savings
 from .._additive._explanations import LEAST_REASON
 from .._additive._model import AdditiveModel
 from .._additive._terms import Term
-from .._columns._features import Bins, describe
+from .._columns._bins import Bins
+from .._columns._labels import in_words
 from .._utils._typing import Floats, Ints
 from ._dialects import BREAK, Dialect, case, chained, comment, indented, listed, quoted
-from ._reading import read_feature
+from ._sql_readers import Reading, readings
 from ._thresholds import ROUNDING
 
 #: PostgreSQL compiles a query that has many comparisons, which takes far longer than
@@ -53,22 +54,24 @@ class Statement:
         self._carried: list[str] = []
 
         features = [term.features[0] for term in terms if len(term.features) == 1]
-        self._readings = {j: read_feature(encoder, j, dialect) for j in features}
+        self._readings: dict[int, Reading] = {}
+        for c in np.unique(encoder.column_of[features]).tolist():
+            own = readings(encoder.readers[c], encoder.column_names[c], dialect)
+            self._readings |= dict(enumerate(own, int(encoder.first_feature[c])))
         self._value = {j: self._name(encoder.names[j]) for j in features}
         self._kept = {name: self._name(f"kept {name}") for name in keep}
         columns = {kept: f"t.{quoted(name)}" for name, kept in self._kept.items()}
-        columns |= {self._value[j]: r.value for j, r in self._readings.items()}
+        columns |= {self._value[j]: self._readings[j].value for j in features}
         #: By column of the table: its value as a reason shows it.
         self._shown: dict[int, str] = {}
         for j in features if with_reasons else []:
             if (position := int(encoder.column_of[j])) not in self._shown:
-                self._shown[position] = self._name(f"{encoder.names[j]} as text")
-                columns[self._shown[position]] = (
-                    f"CAST(t.{quoted(encoder.names[j])} AS TEXT)"
-                )
+                name = encoder.column_names[position]
+                self._shown[position] = self._name(f"{name} as text")
+                columns[self._shown[position]] = f"CAST(t.{quoted(name)} AS TEXT)"
         faults = [f for reading in self._readings.values() for f in reading.unreadable]
         self._unreadable = self._name("unreadable")
-        columns[self._unreadable] = chained("OR", faults or ["FALSE"])
+        columns[self._unreadable] = chained("OR", [*dict.fromkeys(faults)] or ["FALSE"])
         self._step("inputs", columns)
         self._cells: dict[tuple[int, bytes], str] = {}
         self._add_cells()
@@ -123,31 +126,33 @@ class Statement:
                 test = f"IN ({listed(own)})" if own[1:] else f"= {own[0]}"
                 branches.append((f"{value} {test}", result))
             return case(branches, default)
-        dialect, last = self._dialect, len(feature.cuts)
+        dialect, last = self._dialect, len(feature.edges)
         ends = [i for i, (a, b) in enumerate(pairwise(results[: last + 1])) if a != b]
-        cuts = feature.cuts[ends].tolist()
+        edges = feature.edges[ends].tolist()
         if dialect.name == "postgres" and len(ends) > _MOST_EDGES:
             lines = [
-                f"{results[i]},  {comment(f'up to {describe(cut, feature.kind)}')}"
-                for i, cut in zip(ends, cuts, strict=True)
+                f"{results[i]},  {comment(f'up to {in_words(edge, feature.kind)}')}"
+                for i, edge in zip(ends, edges, strict=True)
             ]
             array = indented("".join(lines) + results[last])
             place = self._bin(j, ends)
             return case(branches, f"(ARRAY[{BREAK}{array}{BREAK}])[{place}]")
-        for i, cut in zip(ends, cuts, strict=True):
+        for i, edge in zip(ends, edges, strict=True):
             words = (
                 ""
                 if feature.kind == "number"
-                else f" /* {describe(cut, feature.kind)} */"
+                else f" /* {in_words(edge, feature.kind)} */"
             )
-            branches.append((f"{value} <= {dialect.exact(cut)}{words}", results[i]))
+            branches.append((f"{value} <= {dialect.exact(edge)}{words}", results[i]))
         return case(branches, results[last])
 
     def _bin(self, j: int, ends: Sequence[int]) -> str:
-        """Return PostgreSQL's search for a bin, from 1, among some of the cuts."""
+        """Return PostgreSQL's search for a bin, from 1, among some of the edges."""
         # WIDTH_BUCKET closes its bins on the left, so all is mirrored.
-        cuts = self._encoder.features[j].cuts[list(ends)][::-1].tolist()
-        mirrored = listed([self._dialect.exact(-cut) for cut in cuts])
+        bins = self._encoder.features[j]
+        assert isinstance(bins, Bins)
+        edges = bins.edges[list(ends)][::-1].tolist()
+        mirrored = listed([self._dialect.exact(-edge) for edge in edges])
         bucket = f"WIDTH_BUCKET(-{self._value[j]}, ARRAY[{mirrored}]::float8[])"
         return f"{len(ends) + 1} - {bucket}"
 
@@ -172,7 +177,8 @@ class Statement:
                     self._cells[key] = self._choice(j, list(map(str, line)))
                 continue
             # One search, among the edges of any axis, serves them all.
-            last, name = len(feature.cuts), self._name(f"{names[j]} bin")
+            assert isinstance(feature, Bins)
+            last, name = len(feature.edges), self._name(f"{names[j]} bin")
             ends = np.flatnonzero(np.diff(places[:, : last + 1]).any(axis=0)).tolist()
             searches[name] = f"COALESCE({self._bin(j, ends)}, {len(ends) + 2})"
             by_bin = places[:, [*ends, last, -2 if feature.has_missing else -1]]

@@ -12,8 +12,8 @@ from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 from .._additive._shown import chosen_classes, class_words, most_moved_classes
 from .._additive._text_term import TextTerm
 from .._classifiers._base import model_of
-from .._columns._column_choices import column_position
 from .._columns._input import read_input
+from .._columns._settings import column_position
 from .._diagnostics._findings._words import shaded
 from .._utils._parameters import check_parameter, integer
 from ._drawing import BLUE, LITERAL, RED, axes, one_line, shorten

@@ -184,7 +184,7 @@ def test_a_streams_counts_are_those_of_its_final_bins(cls, size):
     X, y = drifting(0, 700 if size == 7 else 1500)
     model = streamed(cls(), X[:350], y[:350] | (np.arange(350) == 0), size)
     model = streamed(pickle.loads(pickle.dumps(model)), X[350:], y[350:], size)
-    edges = [feature.cuts for feature in model._encoder.features]
+    edges = [feature.edges for feature in model._encoder.features]
     assert max(map(len, edges)) < 24
     twin = cls(binning=edges).fit(X, y | (np.arange(len(y)) == 0))
     assert_allclose(model.predict_proba(X), twin.predict_proba(X), atol=1e-12)
@@ -204,7 +204,7 @@ def test_a_given_number_of_bins_keeps_the_first_batchs():
     X, y = drifting(0)
     model = streamed(NaiveBayes(n_bins=10), X[:, :1], y, 100)
     (first,) = Discretizer(n_bins=10).fit(X[:100, :1]).bin_edges_
-    assert_array_equal(model._encoder.features[0].cuts, first)
+    assert_array_equal(model._encoder.features[0].edges, first)
 
 
 def test_california_in_file_order(load):

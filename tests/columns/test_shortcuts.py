@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sknbdiag import Discretizer, NaiveBayes, WeightedGNB
-from sknbdiag._columns._binning import Binning, quantile_edges
+from sknbdiag._columns._bin_edges import quantile_edges
+from sknbdiag._columns._binning import Binning
 from sknbdiag._columns._near_quantiles import near_quantiles
 from sknbdiag._columns._number_counts import count_dense, count_sparse
 from sknbdiag._columns._target import Target
@@ -100,7 +101,7 @@ def test_a_matrix_gets_the_bins_of_its_columns(
     at_once = kind().fit(layout(X), y, sample_weight=weights)._encoder
     one_by_one = kind().fit(dict(enumerate(X.T)), y, sample_weight=weights)._encoder
     for ours, theirs in zip(at_once.features, one_by_one.features, strict=True):
-        np.testing.assert_equal(ours.export(), theirs.export())
+        np.testing.assert_equal(ours.describe(), theirs.describe())
     assert_array_equal(at_once.bin_ranges, one_by_one.bin_ranges)
 
 

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 
 from sknbdiag import AODE, TAN, NaiveBayes, WeightedGNB
 from sknbdiag.export import to_sql
-from tests.classifiers.tables import read_twice
 
 from .databases import DIALECTS, scored
 from .tables import new_rows, table
@@ -44,12 +43,6 @@ def run(request):
 def test_sql_equals_predict_proba(run, cls, n_classes, parameters):
     model, X = cls(**parameters).fit(*table(n_classes=n_classes)), new_rows()
     assert_allclose(run(model, X), model.predict_proba(X), rtol=0, atol=1e-9)
-
-
-@pytest.mark.parametrize("cls", [NaiveBayes, TAN, WeightedGNB])
-def test_two_features_read_one_column(run, cls):
-    model, X, twin, doubled = read_twice(cls)
-    assert_allclose(run(model, X[:50]), twin.predict_proba(doubled[:50]), atol=1e-12)
 
 
 def test_a_date_on_an_edge_is_in_the_lower_bin(run):

@@ -129,8 +129,16 @@ def test_seeded_changes_to_every_classifier(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "value", "named"),
     [
-        (("fitted", "encoder", "features", 0, "has_missing"), 10**6, "has_missing"),
-        (("fitted", "encoder", "features", 0, "has_missing"), True, "marginals"),
+        (
+            ("fitted", "encoder", "readers", 0, "feature", "has_missing"),
+            10**6,
+            "has_missing",
+        ),
+        (
+            ("fitted", "encoder", "readers", 0, "feature", "has_missing"),
+            True,
+            "marginals",
+        ),
         (("parameters", "_encoder"), 1, "_encoder"),
         (("parameters", "costs"), [[0]], "costs"),
         (("threshold", "positive"), 2, "threshold"),

@@ -200,7 +200,7 @@ def test_counts_subtract_and_rows_are_left_out():
     fitted, table = model_of(model), read_input(texts)
     encoder, counted = fitted.encoder, model._progress.counted
     statistics = CountStatistics(counted, model.classes_, model._fitted_parameters)
-    words = CountVectorizer(binary=True, vocabulary=encoder.vocabularies[0].strings)
+    words = CountVectorizer(binary=True, vocabulary=encoder.texts[0].vocabulary.strings)
     flags = words.transform(texts).toarray()
 
     part = table.take(np.arange(10))

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._columns._binning import Splits, best_splits, edges_before, first_maxima
+from ..._columns._bin_edges import Splits, best_splits, edges_before, first_maxima
 from ..._utils._typing import Bools, Floats, Floats32, Ints, Values
 from ._cell_tables import TermLayout
 

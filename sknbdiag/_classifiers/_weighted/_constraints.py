@@ -8,9 +8,9 @@ from scipy import special
 
 from ..._additive._model import AdditiveModel
 from ..._additive._terms import Term
-from ..._columns._column_choices import column_position
+from ..._columns._bins import Bins
 from ..._columns._encoder import Encoder
-from ..._columns._features import Bins, is_blank
+from ..._columns._settings import column_position
 from ..._utils._compile import kernel
 from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._messages import listing
@@ -73,7 +73,7 @@ def constraints_in_words(
     signs, groups, order = Constraints.of(parameters, encoder, len(model.classes))
     # The user constrained columns, and a column's first feature has its name.
     names = np.array(encoder.column_names, object)
-    first = encoder.column_of.searchsorted(np.arange(len(names)))
+    first = encoder.first_feature
     signs, groups = signs[first], None if groups is None else groups[:, first]
     for sign, verb in (1, "rise"), (-1, "fall"):
         if bound := names[signs == sign].tolist():
@@ -93,7 +93,7 @@ def _position(column: Any, encoder: Encoder, parameter: str) -> int:
 
 
 def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
-    signs = np.zeros(len(encoder.features), int)
+    signs = np.zeros(len(encoder.column_of), int)
     if not isinstance(given, Mapping):
         if len(given) != encoder.n_columns:
             raise ValueError(
@@ -103,16 +103,14 @@ def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
         given = dict(enumerate(given))
     for column, sign in given.items():
         # Only a column's first feature is in the order of its values.
-        j = int(
-            encoder.column_of.searchsorted(_position(column, encoder, "monotonic_cst"))
-        )
+        j = encoder.first_feature[_position(column, encoder, "monotonic_cst")]
         name, feature = encoder.names[j], encoder.features[j]
         if not is_number(sign) or sign not in (-1, 0, 1):
             raise ValueError(
                 f"monotonic_cst must be -1, 0 or 1. Got {sign!r} for {name!r}."
             )
-        is_text = j in encoder.vocabularies
-        if sign and (is_text or not (isinstance(feature, Bins) or is_blank(feature))):
+        is_text = j in encoder.texts
+        if sign and (is_text or not (isinstance(feature, Bins) or feature.is_blank)):
             kind = "text" if is_text else "categorical"
             raise ValueError(
                 f"monotonic_cst constrains {name!r}, which is {kind}. Only "

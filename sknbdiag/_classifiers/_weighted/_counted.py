@@ -13,7 +13,6 @@ import numpy as np
 from ..._columns._target import Target
 from ..._counts._counting import Batch, count_marginals
 from ..._counts._counts import Counts
-from ..._counts._duplicates import find_duplicates
 from ..._counts._groups import design_effect, group_folds
 from ..._counts._sampling import Sample, equal_quotas
 from ..._counts._training_set import TrainingSet
@@ -63,7 +62,9 @@ class Counted:
     @property
     def can_learn(self) -> bool:
         """Whether there are two classes, and anything that might tell them apart."""
-        has_tokens = any(map(len, self.training.encoder.vocabularies.values()))
+        has_tokens = any(
+            len(f.vocabulary) for f in self.training.encoder.texts.values()
+        )
         has_evidence = has_tokens or len(self.levels.varied) > 0
         return has_evidence and int(np.count_nonzero(self.class_counts)) > 1
 
@@ -94,8 +95,8 @@ def count_levels(
     encoder, groups = training.encoder, training.groups
     n_classes = len(training.classes)
     constraints = Constraints.of(parameters, encoder, n_classes)
-    size = most_rows(parameters, min(len(encoder.features), MOST_FEATURES), n_classes)
-    if encoder.vocabularies:  # which are learned from more rows than the weights are
+    size = most_rows(parameters, min(len(encoder.column_of), MOST_FEATURES), n_classes)
+    if encoder.texts:  # which are learned from more rows than the weights are
         size = parameters.subsample or training.n_rows
     rows = training.sample(size, equal_quotas, parameters.random_state)
     if (total := rows.population_weights().sum()) > _MOST_TOTAL_WEIGHT:
@@ -103,7 +104,7 @@ def count_levels(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{_MOST_TOTAL_WEIGHT:g}. Scale the weights to average 1."
         )
-    observations = find_duplicates(rows.table, rows.target)
+    observations = rows.duplicates
     mean_unit = observations.mean_unit(rows.population_weights())
     unit = (observations.unit / mean_unit).astype(np.float32)
     # A group's rows are together worth what one row was, so `unit` stays as it is.

@@ -6,7 +6,7 @@ from joblib import parallel_config
 
 from ..._additive._costs import read_costs
 from ..._additive._importances import terms_table
-from ..._columns._binning import Strategy
+from ..._columns._bin_edges import Strategy
 from ..._counts._training_set import TrainingSet
 from ..._storage._schema import model_from, model_state
 from ..._utils._parallel import n_threads, one_blas_thread

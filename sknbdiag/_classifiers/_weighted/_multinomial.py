@@ -60,7 +60,7 @@ class MultinomialTerms:
         """Take (levels, views × classes) counts, and their (views, classes) totals."""
         # A level stands for the middle of its bin.
         values = (encoder.bin_ranges / 2).sum(axis=0)
-        position = np.full(len(encoder.features), -1)
+        position = np.full(len(encoder.column_of), -1)
         position[words] = np.arange(len(words))
         word_of = np.where(values > 0, position[encoder.feature_of], -1)
         used = np.flatnonzero(word_of >= 0)

@@ -85,7 +85,7 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
         most_rows(parameters, len(features), n_classes),
         parameters.random_state,
     )
-    if encoder.vocabularies:  # texts are learned from more rows than the weights are
+    if encoder.texts:  # texts are learned from more rows than the weights are
         size = most_documents(counted)
         learned = draw_sample(counted.in_memory, size, equal_quotas, seed)
         sample, among = draw_sample(learned[0], most, equal_quotas, seed)
@@ -117,8 +117,8 @@ def sample_rows(counted: Counted) -> tuple[TrainingRows, list[TermSet]]:
     values: list[Floats32] = []
     if shared is not None:
         wide, values = [shared], [shared.read_left_out(encoder, table, rows)]
-    for j, vocabulary in encoder.vocabularies.items():
-        if len(vocabulary):
+    for j, feature in encoder.texts.items():
+        if len(feature.vocabulary):
             weights = rows.population_weights
             text = TextEstimates.of(counted, j, learned, among, weights, len(values))
             wide.append(text)

@@ -44,8 +44,8 @@ def most_documents(counted: Counted) -> int:
     """Return how many rows' tokens fit half the memory, in the longest text column."""
     encoder, table = counted.training.encoder, counted.in_memory.table
     length = max(
-        Texts(v, table.column(encoder.column_of[j])).lengths().clip(0, len(v)).mean()
-        for j, v in encoder.vocabularies.items()
+        encoder.texts_in(table, j).lengths().clip(0, len(text.vocabulary)).mean()
+        for j, text in encoder.texts.items()
     )
     row_bytes = _BYTES_PER_CHARACTER * length + 8 * len(counted.class_counts)
     fewest = max(FEWEST_ROWS, len(counted.class_counts))
@@ -80,7 +80,7 @@ class _Documents(NamedTuple):
         labels, view = labels[first], counted.view[positions[first]]
         weights = np.bincount(place, rows.population_weights()) / counted.scale
         column = rows.table.column(encoder.column_of[j]).take(first)
-        texts = Texts(encoder.vocabularies[j], column)
+        texts = Texts(encoder.texts[j].vocabulary, column)
         amounts = normalized(texts.bag, texts.vocabulary.kinds)
         n_folds = (
             _SMALL_FOLDS
@@ -94,7 +94,7 @@ class _Documents(NamedTuple):
         # Chance seldom repeats a text, so all its rows are left out together. But it
         # does repeat a phrase that is also a category, an empty text, and a stock one.
         by_chance = (texts.lengths() == 0) | _are_stock(labels, weights)
-        by_chance |= not encoder.features[j].is_left_out
+        by_chance |= not encoder.texts[j].ignores_values
         unit = np.zeros(len(first))
         np.maximum.at(unit, place, counted.unit[positions])
         removed = np.minimum(np.where(by_chance, unit, np.inf), weights)
@@ -152,7 +152,10 @@ class TextEstimates:
 
         The weights will be fitted on those of them that are ``drawn``.
         """
-        tuning, vocabulary = counted.tuning, counted.training.encoder.vocabularies[j]
+        tuning, vocabulary = (
+            counted.tuning,
+            counted.training.encoder.texts[j].vocabulary,
+        )
         documents, place = _Documents.of(counted, j, *learned)
         amounts, labels, weights, removed, fold, unit = documents
         n_classes, place = len(counted.class_counts), place[drawn]

@@ -15,9 +15,10 @@ import numpy as np
 from scipy import special
 
 from ..._classifiers._statistics import CountStatistics
+from ..._columns._bins import Bins
+from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
-from ..._columns._features import Bins, Categories
-from ..._columns._suspects import suspect_kind
+from ..._columns._identifiers import suspect_kind
 from ..._counts._sampling import Sample
 from ..._utils._measures import entropy_terms
 from ..._utils._messages import advice
@@ -96,19 +97,25 @@ class Inspection:
         used = rows.target.weight() > 0
         n_rows = np.count_nonzero(np.bincount(self.data.duplicates.group, used))
         n_rows *= rows.sampling_weights[rows.target.index].mean()
-        for j, feature in self.encoder.features.categories.items():
-            if j in self.encoder.vocabularies:
+        for j, categories in self.encoder.categories.items():
+            if j in self.encoder.texts:
                 continue
-            if feature.is_left_out:  # it does no harm, unless it had words to read
+            if (
+                categories.ignores_values
+            ):  # it does no harm, unless it had words to read
                 column = rows.table.column(j)
                 texts = Categories(column.kind, column.values.tolist(), False)
                 if suspect_kind(texts, n_rows) == "text":
                     found[j] = "text"
-            elif kind := suspect_kind(feature, n_rows):
+            elif kind := suspect_kind(categories, n_rows):
                 found[j] = kind
         for j, (order, values) in self.sorted_columns.items():
             feature = self.encoder.features[j]
-            if isinstance(feature, Bins) and feature.kind == "number" and feature.whole:
+            if (
+                isinstance(feature, Bins)
+                and feature.kind == "number"
+                and feature.is_whole
+            ):
                 # Serial numbers: none twice, and close together or in the rows' order.
                 dense = (
                     np.ptp(values.astype(float)) < 3 * n_rows if len(values) else False
@@ -290,7 +297,7 @@ def _interpolated(table: Inspection) -> str | None:
         if isinstance(f := features[j], Bins)
         and f.kind == "number"
         and f.values is None
-        and not f.whole
+        and not f.is_whole
     ][:32]
     if len(columns) < 2:
         return None
@@ -432,7 +439,7 @@ def dropped(table: Inspection) -> str | None:
     """The examined pipeline does not read some columns, perhaps for a good reason."""
     names = set(dropped_columns(table.examined, table.encoder.column_names))
     is_read = table.statistics.k > 1
-    is_read[list(table.encoder.vocabularies)] = True
+    is_read[list(table.encoder.texts)] = True
     found = [
         j for j, name in enumerate(table.encoder.names) if name in names and is_read[j]
     ]

@@ -51,14 +51,14 @@ def with_texts(features: Table, pairs: PairStatistics, folds: Folds) -> Table:
     entropy that could be estimated.
     """
     statistics, encoder = pairs.statistics, folds.counted.encoder
-    if not encoder.vocabularies:
+    if not encoder.texts:
         return features
     positions, _ = folds.drawn
     rows = folds.sample(positions, folds.data.rows.target.weight(positions))
     y, removed = rows.target.labels(), folds.data.duplicates.unit[positions]
     block = encoder.bind(rows.table)(slice(0, len(y)))
     log_prior = np.log(estimated_prior(statistics.counts.classes))
-    for j in encoder.vocabularies:
+    for j in encoder.texts:
         # One that is also read as categories has their information, if that is more.
         term = multinomial_term(statistics, j)._replace(skipped=frozenset())
         evidence = term.scores(block.texts[j])

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import linalg, special
 from scipy.cluster import hierarchy
 
+from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
-from ..._columns._features import Categories
 from ..._utils._softmax import log_softmax, softmax
 from ..._utils._typing import Floats, Floats32, Ints, Table
 from .._validation._comparison import ScoredRows

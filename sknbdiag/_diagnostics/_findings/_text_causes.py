@@ -74,10 +74,7 @@ def find_text_causes(
     """Study the examined model's responses and evidence, on all the folds' lines."""
     rows, encoder = folds.scored, folds.counted.encoder
     swamping = lighter and _swamping(lighter, examined, metric, rows)
-    columns = [
-        Texts(vocabulary, rows.sample.table.column(encoder.column_of[j]))
-        for j, vocabulary in encoder.vocabularies.items()
-    ]
+    columns = [encoder.texts_in(rows.sample.table, j) for j in encoder.texts]
     if not columns:
         return TextCauses(swamping=swamping)
     lengths = [texts.lengths() for texts in columns]

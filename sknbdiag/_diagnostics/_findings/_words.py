@@ -84,13 +84,13 @@ def specimens(encoder: Encoder, rows: Sample) -> dict[int, str]:
     somebody's name or number.
     """
     found = {}
-    for j, vocabulary in encoder.vocabularies.items():
+    for j, feature in encoder.texts.items():
         texts, _ = encoder.texts_in(rows.table, j).distinct
         # In sorted order, so that the rows' own cannot matter.
         tried = sorted(text[: _SHOWN + 1] for text in texts)[
             :: -(-len(texts) // _MOST_TRIED)
         ]
-        masked = [_masked(text, vocabulary) for text in tried]
+        masked = [_masked(text, feature.vocabulary) for text in tried]
         found[j] = max(masked, key=lambda text: len(text) - 40 * text.count(HIDDEN))
     return found
 

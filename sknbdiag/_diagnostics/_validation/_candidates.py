@@ -104,7 +104,7 @@ def resolve_candidates(
                 )
             add(name, model)
     # WeightedGNB reads a text for itself, and far better than from its word counts.
-    is_redundant = only_counts_words(examined) and bool(counted.encoder.vocabularies)
+    is_redundant = only_counts_words(examined) and bool(counted.encoder.texts)
     if WeightedGNB.__name__ in found and steps_before(examined) and not is_redundant:
         # Parameters that name the columns of X mean nothing after the steps.
         kept = {k: v for k, v in values.items() if k not in _BY_COLUMN}
@@ -146,7 +146,7 @@ def _peers(encoder: Encoder, table: Input) -> list[Any]:
     """Return the naive Bayes of scikit-learn that people would run on such a table."""
     if table.is_sparse:
         return [MultinomialNB()] if (table.matrix.data >= 0).all() else []
-    if encoder.features.categories or encoder.times or encoder.numerals:
+    if encoder.categories or encoder.times or encoder.numerals:
         return []
     X = as_matrix(table, "GaussianNB")
     if not np.isfinite(X).all():

@@ -180,7 +180,7 @@ class ByOrder(Refitted):
 
     def responses(self, fold: Fold) -> list[Responses]:
         data, model = fold.folds.data, self.estimator
-        table, target, _ = data.rows
+        table, target = data.rows.table, data.rows.target
         training = replace(target, weights=weights_to_fit(data, fold.split))
         if not training.total_weight:  # the table has one observation
             return [Responses(np.zeros((len(fold.weights), len(target.classes))))] * 3

@@ -11,7 +11,7 @@ import numpy as np
 from ..._classifiers._parameters import ModelParameters
 from ..._classifiers._prior import ClassPrior
 from ..._classifiers._statistics import CountStatistics, PairStatistics
-from ..._columns._binning import quantile_edges
+from ..._columns._bin_edges import quantile_edges
 from ..._columns._blocks import Block
 from ..._columns._input import Input
 from ..._columns._target import Target
@@ -181,7 +181,7 @@ class Folds:
 
     def sample(self, positions: Ints, weights: Floats) -> Sample:
         """Return some of the drawn rows, with these weights."""
-        table, target, _ = self.data.rows
+        table, target = self.data.rows.table, self.data.rows.target
         labelled = Target(target.classes, target.index[positions], weights)
         return Sample(table.take(positions), labelled, self.drawn[1])
 
@@ -199,10 +199,9 @@ class Folds:
 
     def counts_for(self, split: Split) -> EncodedCounts:
         """Return the counts of a split's training rows."""
-        (table, target, sampling_weights), (encoder, whole) = (
-            self.data.rows,
-            self.counted,
-        )
+        rows = self.data.rows
+        table, target, sampling_weights = rows.table, rows.target, rows.sampling_weights
+        (encoder, whole) = self.counted
         # Quantiles read no labels, and that a column holds codes is plain in any fold.
         # So the default folds can share the encoder. Bins that were cut by class would
         # show each fold its answers; only Dask, which holds just a sample of very many
@@ -229,7 +228,7 @@ class Folds:
 
     def recounted(self, weights: Floats) -> EncodedCounts:
         """Return the counts of the rows at these weights, in bins of their own."""
-        table, target, _ = self.data.rows
+        table, target = self.data.rows.table, self.data.rows.target
         kept = replace(target, weights=weights)
         with without_repeated_warnings():
             training = InMemory.read(
@@ -241,7 +240,7 @@ class Folds:
         """Return default folds of one split's training rows, for a naive Bayes."""
         split, rows = self.splits[number], self.data.rows
         weights = split.training_weights(rows.target.weight())
-        rows = rows._replace(target=replace(rows.target, weights=weights))
+        rows = replace(rows, target=replace(rows.target, weights=weights))
         groups = self.data.groups
         if groups is not None and len(np.unique(groups[weights > 0])) < 2:
             groups = None

@@ -33,7 +33,7 @@ _IMPOSSIBLE = 700.0
 
 def weights_to_fit(data: Data, split: Split | None) -> Floats:
     """Return each row's weight in a fit on a split's training rows, or on all."""
-    _, target, sampling_weights = data.rows
+    target, sampling_weights = data.rows.target, data.rows.sampling_weights
     weights = target.weight()
     if split is not None:
         weights = split.training_weights(weights)
@@ -48,7 +48,7 @@ def weights_to_fit(data: Data, split: Split | None) -> Floats:
 
 def refit(name: str, model: Any, data: Data, split: Split | None = None) -> Any:
     """Fit a clone on a split's training rows, or on all the rows."""
-    table, target, _ = data.rows
+    table, target = data.rows.table, data.rows.target
     labels, weights = target.classes[target.index], weights_to_fit(data, split)
     rows: Ints = np.arange(len(weights)) if split is None else split.train
     if isinstance(model, BaseClassifier) and weights.any():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from ..._counts._duplicates import Duplicates, find_duplicates
+from ..._counts._duplicates import Duplicates
 from ..._counts._groups import group_folds
 from ..._counts._sampling import Sample
 from ..._counts._training_set import Passed
@@ -47,8 +47,8 @@ class Data:
         """Find the rows' copies, once their weights are multiplied by ``scale``."""
         if scale != 1:
             target = replace(rows.target, weights=rows.target.weight() * scale)
-            rows = rows._replace(target=target)
-        return cls(rows, find_duplicates(rows.table, rows.target), groups, passed)
+            rows = replace(rows, target=target)
+        return cls(rows, rows.duplicates, groups, passed)
 
     @cached_property
     def by_content(self) -> Ints:

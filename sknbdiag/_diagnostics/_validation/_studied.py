@@ -4,6 +4,7 @@ They are the columns of ``X``, or what the steps of a pipeline make of those. A 
 steps have a vocabulary or categories of their own, so there a feature goes by its name.
 """
 
+import dataclasses
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from ..._classifiers._naive_bayes import NaiveBayes
-from ..._columns._binning import quantile_edges
+from ..._columns._bin_edges import quantile_edges
 from ..._columns._encoder import Encoder
 from ..._columns._input import Input, read_input
 from ..._counts._counts import Counts
@@ -50,11 +51,15 @@ class Studied:
     @classmethod
     def of(cls, examined: Contestant, folds: Folds) -> Self:
         """Choose the features. ``examined`` has been fitted on all the rows."""
-        (table, target, _), n_lines = folds.data.rows, len(folds.positions)
+        table, target, n_lines = (
+            folds.data.rows.table,
+            folds.data.rows.target,
+            len(folds.positions),
+        )
         if not steps_before(examined.estimator):
             encoder, counts = folds.counted
             features = _leading(counts, n_lines)
-            return cls(table, encoder, features, len(features) < len(encoder.features))
+            return cls(table, encoder, features, len(features) < len(encoder.column_of))
         outputs = _outputs(examined.estimator, folds.data, np.arange(table.shape[0]))
         columns = outputs.fullest_features(folds.positions, _MOST_OUTPUTS)
         names = [outputs.names[j] for j in columns]
@@ -71,7 +76,9 @@ class Studied:
         """Return the scored rows, with this table's values."""
         if not self.is_prepared:
             return scored
-        sample = scored.sample._replace(table=self.table.take(scored.positions))
+        sample = dataclasses.replace(
+            scored.sample, table=self.table.take(scored.positions)
+        )
         return replace(scored, sample=sample)
 
     def in_fold(self, examined: Contestant, fold: Fold) -> tuple[Input, Ints]:

@@ -1,10 +1,22 @@
 """From format 4, the pickles and JSON files of release 0.3.0, to format 5."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._additive._summing import by_features
 from ..._additive._terms import Term
 from ..._utils._typing import Floats, Ints, State
+
+_NEW_KEYS = {
+    "singles": "marginals",
+    "tabled": "is_paired",
+    "cuts": "edges",
+    "whole": "is_whole",
+    "rare": "pooled_values",
+    "is_left_out": "ignores_values",
+    "holders": "only_text",
+}
 
 
 def migrate(owner: type, state: State) -> State:
@@ -30,13 +42,48 @@ def _counted(state: State) -> State:
     state = state | {"encoder": _encoder(state["encoder"])}
     if "counts" not in state:
         return state
-    keys = {"singles": "marginals", "tabled": "is_paired"}
-    counts = {keys.get(key, key): value for key, value in state["counts"].items()}
-    return state | {"counts": {"tokens": []} | counts}
+    return state | {"counts": {"tokens": []} | _renamed(state["counts"])}
 
 
 def _encoder(encoder: State) -> State:
-    return encoder
+    """Gather each column's feature, zone and vocabulary into one reader."""
+    zones, texts = dict(encoder["zones"]), dict(encoder.get("texts", []))
+    if not {*zones, *texts, *encoder["numerals"]} <= {*range(len(encoder["columns"]))}:
+        raise ValueError("the encoder names a column that it does not have")
+    readers, reader_of, position_of = list[State](), [], dict[Any, int]()
+    for c, at in enumerate(encoder["columns"].tolist()):
+        from_text = c in encoder["numerals"]
+        key = at, zones.get(c), from_text, c in texts and str(c)
+        if key not in position_of:
+            position_of[key], old = len(readers), encoder["features"][at]
+            readers.append(_reader(old, zones.get(c), from_text, texts.get(c)))
+        reader_of.append(position_of[key])
+    return {
+        "names": encoder["names"],
+        "readers": readers,
+        "reader_of": np.array(reader_of),
+    }
+
+
+def _reader(
+    old: State, has_zone: bool | None, from_text: bool, vocabulary: State | None
+) -> State:
+    feature = _renamed(old)
+    if "cuts" not in old:
+        feature = {"ignores_values": False} | feature
+    reader = {"feature": feature, "parts": []}
+    if vocabulary is not None:
+        feature["vocabulary"] = _renamed(vocabulary)
+        return reader | {"read_as": "text"}
+    if old["kind"] in ("date", "duration"):
+        return reader | {"read_as": "date", "has_zone": has_zone}
+    if "cuts" in old or from_text:
+        return reader | {"read_as": "number", "from_text": from_text}
+    return reader | {"read_as": "unused" if feature["ignores_values"] else "category"}
+
+
+def _renamed(state: State) -> State:
+    return {_NEW_KEYS.get(key, key): value for key, value in state.items()}
 
 
 def _n_levels(encoder: State) -> Ints:

@@ -1,4 +1,4 @@
-"""What the parameters say of each column: that it holds categories, or its edges."""
+"""What the parameters say of each column, which `_choosing` then obeys."""
 
 import difflib
 from collections.abc import Mapping
@@ -9,27 +9,31 @@ import numpy as np
 
 from .._utils._parameters import EncodingParameters, is_integer, is_sequence
 from .._utils._typing import Bools, Floats
-from ._column import objects, read_array
+from ._column import check_zones, objects, read_array
 from ._input import default_names, not_a_table
-from ._value_counts import ORDERED_KINDS
+from ._value_counts import ORDERED_KINDS, ValueCounts
 
 
 class Edges(NamedTuple):
-    """The cuts that the user gave a column, and their `Column`'s kind and zone."""
+    """The bin edges that the user gave a column, and their `Column`'s kind and zone."""
 
     kind: str
-    cuts: Floats
+    values: Floats
     has_zone: bool = False
 
 
-class ColumnChoices:
+class ColumnSettings:
     """The encoding parameters, resolved against a table's columns. Immutable.
 
-    The masks are by column. ``categorical`` is ``categorical_features``, and ``named``
-    those of them that it lists. ``edges`` is by position. ``may_bin`` marks the other
-    columns, whose bins are learned if they hold numbers or times, and ``may_be_codes``
-    those of them that nothing needs in order. ``text`` marks the columns that are said
-    to be text, as a table that ``is_one_text`` is. With ``finds_text``, others may be.
+    Each of these is a mask over the columns:
+
+    - ``categorical`` is ``categorical_features``, and ``named`` is those of them that
+      the user listed, which excludes "all".
+    - ``text`` is the columns that must be read as text. If ``finds_text``, others may be.
+    - ``may_bin`` is the columns whose bins are learned, if they hold numbers or times.
+    - ``may_be_codes`` is those of them that no constraint needs to keep in order.
+
+    ``edges`` has the bin edges that the user gave, by the column's position.
     """
 
     def __init__(
@@ -56,19 +60,24 @@ class ColumnChoices:
         return self.given_names[j] if self.given_names else f"x{j}"
 
     def may_leave_out(self, j: int, kind: str) -> bool:
-        """Whether categories of a `Column`'s kind go, if they are an identifier."""
+        """Whether a column of categories is left unused, if it is an identifier."""
         is_asked_for = self.categorical[j] and kind != "text"
         return not (self.named[j] or is_asked_for or kind in ORDERED_KINDS)
 
-    def cuts(self, j: int, kind: str) -> Floats:
-        """Return the edges that were given for a column, which holds this kind."""
-        edge_kind, cuts, _ = self.edges[j]
-        if kind not in ORDERED_KINDS or (len(cuts) and kind != edge_kind):
+    def edges_for(self, j: int, counts: ValueCounts) -> Floats | None:
+        """Return any edges that were given for a column, if they suit its values."""
+        if j not in self.edges:
+            return None
+        kind, edges, has_zone = self.edges[j]
+        if counts.kind not in ORDERED_KINDS or (len(edges) and counts.kind != kind):
             raise ValueError(
-                f"binning gives {edge_kind} edges for column {self.name(j)!r}, "
-                f"which holds {kind} values."
+                f"binning gives {kind} edges for column {self.name(j)!r}, "
+                f"which holds {counts.kind} values."
             )
-        return cuts
+        if kind == "date":
+            places = "among the edges in binning", "in X"
+            check_zones(has_zone, counts.has_zone, self.name(j), *places)
+        return edges
 
     def _position(self, column: Any, parameter: str) -> int:
         return column_position(column, self.n_columns, self.given_names, parameter)
@@ -82,9 +91,9 @@ class ColumnChoices:
         if isinstance(chosen, str):
             return np.full(self.n_columns, is_one_text), True
         mask = self._mask([] if chosen is None else chosen, "text_features")
-        if cut := [j for j in self.edges if mask[j]]:
+        if binned := [j for j in self.edges if mask[j]]:
             raise ValueError(
-                f"Column {self.name(cut[0])!r} has edges in binning, but is also in "
+                f"Column {self.name(binned[0])!r} has edges in binning, but is also in "
                 "text_features."
             )
         return mask, False
@@ -151,9 +160,9 @@ def _read_edges(edges: Any, name: str) -> Edges:
             return Edges("number", np.empty(0))
         column = read_array(objects(list(edges)), name)
         if column.kind in ORDERED_KINDS and len(column.values) == len(edges):
-            cuts = column.values.astype(float)
-            if (np.diff(cuts) > 0).all():
-                return Edges(column.kind, cuts[np.isfinite(cuts)], column.has_zone)
+            rising = column.values.astype(float)
+            if (np.diff(rising) > 0).all():
+                return Edges(column.kind, rising[np.isfinite(rising)], column.has_zone)
     raise ValueError(
         f"The edges of column {name!r} in binning must be a rising sequence of "
         f"numbers, dates or durations. Got {edges!r}."

@@ -1,15 +1,9 @@
-"""SQL that reads a column of any type as the encoder would.
+"""SQL that turns a column of any type into a number, a time or exact text.
 
 The statement is written without seeing the table, so it asks each value for its type.
-What the encoder would refuse is either an error in the database, or marked unreadable.
+These classes know the databases, and nothing of the model. `_sql_readers` uses them.
 """
 
-from typing import Any, NamedTuple
-
-from .._columns._column import HUGE
-from .._columns._encoder import Encoder
-from .._columns._features import Bins, Categories, is_blank
-from .._columns._spellings import in_other_precision, number_in
 from ._dialects import Dialect, case, listed, quoted
 
 _NUMBER = "' *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *'"
@@ -26,47 +20,7 @@ _TIME_TYPES = {
 }
 
 
-class Reading(NamedTuple):
-    """A feature's ``value``, which is NULL if missing, and when it is ``unreadable``.
-
-    The value is a double, with times in microseconds, or else exact text.
-    ``categories`` has the level of each constant that the value may equal.
-    """
-
-    value: str
-    unreadable: list[str]
-    categories: dict[str, int]
-
-
-def read_feature(encoder: Encoder, j: int, dialect: Dialect) -> Reading:
-    """Return how feature ``j`` is read from the table ``t``."""
-    feature, position = encoder.features[j], int(encoder.column_of[j])
-    kind = _SQLiteColumn if dialect.name == "sqlite" else _Column
-    column = kind(encoder.names[j], dialect)
-    if is_blank(feature):
-        return Reading(column.text, [], {})
-    if feature.kind in ("date", "duration"):
-        value, unreadable = column.time(feature.kind, encoder.zones.get(position))
-    elif position in encoder.numerals:
-        value, unreadable = column.spelled(), [column.has_stray_digits()]
-    elif isinstance(feature, Bins):
-        value, unreadable = column.number(may_be_flag=len(feature.cuts) < 2)
-    elif feature.are_floats and feature.level_of:
-        value, unreadable = column.number(may_be_flag=True, for_bins=False)
-        if dialect.name == "sqlite":
-            value, doubts = _undo_shortening(column, feature, value)
-            unreadable += doubts
-    else:
-        return _read_labels(column, feature)
-    if isinstance(feature, Categories):
-        levels = feature.level_of_any.items()
-        return Reading(value, unreadable, {dialect.exact(v): at for v, at in levels})
-    if feature.origin:
-        value = column.less(feature.origin, value)
-    return Reading(value, unreadable, {})
-
-
-class _Column:
+class SQLColumn:
     """A column in DuckDB or PostgreSQL, where all its values have one type."""
 
     def __init__(self, name: str, dialect: Dialect) -> None:
@@ -179,7 +133,7 @@ class _Column:
         return value, [f"{self.raw} IS NOT NULL AND NOT ({fits})"]
 
 
-class _SQLiteColumn(_Column):
+class _SQLiteColumn(SQLColumn):
     """In SQLite each value has its own type, and a cast makes 0 of any word."""
 
     def is_number(self) -> str:
@@ -252,101 +206,6 @@ class _SQLiteColumn(_Column):
         return value, [f"TRIM({raw}) <> '' AND ({' OR '.join(faults)})"]
 
 
-def _undo_shortening(
-    column: _Column, feature: Categories, value: str
-) -> tuple[str, list[str]]:
-    """Find the fractions that a text column of SQLite has cut to 15 digits.
-
-    pandas stores a categorical so. Also return when the digits fit two categories.
-    """
-    alike: dict[str, dict[int, str]] = {}
-    for number, level in feature.level_of_any.items():
-        if isinstance(number, float):
-            alike.setdefault(f"{number:.15g}", {})[level] = column.dialect.exact(number)
-    cut, doubts = [], []
-    for digits, meant in alike.items():
-        first, *others = meant.values()
-        test = f"{column.raw} = CAST({first} AS TEXT) AND NOT {column.is_number()}"
-        if others:
-            doubts.append(test)
-        elif float(digits) != float(first):
-            cut.append((test, first))
-    return case(cut, value), doubts
-
-
-def _read_labels(column: _Column, feature: Categories) -> Reading:
-    """Read categories that are not all floats, as `Categories.find` does.
-
-    Each gets a text, which for a text is itself, and a value becomes that text.
-    """
-    dialect, levels = column.dialect, feature.level_of
-    texts = [str(v) for v in levels if not isinstance(v, int | float)]
-    for value in levels:
-        if isinstance(value, bytes) or not is_writable(str(value)):
-            raise ValueError(
-                f"{column.name!r} has the category {value!r}, which SQL text cannot "
-                "hold. Make it plain text, and refit."
-            )
-    taken = set(texts)
-
-    def apart(words: str) -> str:
-        while words in taken:
-            words += "_"
-        return dialect.text(words)
-
-    constant = {
-        v: apart(str(v)) if isinstance(v, int | float) else dialect.text(str(v))
-        for v in levels
-    }
-    numbers: dict[Any, list[str]] = {}
-    for value in (v for v in levels if isinstance(v, int | float)):
-        numbers |= {v: [constant[value]] for v in in_other_precision(value)}
-    numbers |= {v: [constant[v]] for v in levels if isinstance(v, int | float)}
-    spelled: dict[Any, list[str]] = {}
-    for value in levels:
-        if isinstance(value, str) and (number := number_in(value)) is not None:
-            spelled.setdefault(number, []).append(constant[value])
-    spelled |= numbers
-
-    def by_number(meanings: dict[Any, list[str]], several: str, other: str) -> str:
-        """Return the category that the value's number means, if it means just one."""
-        small, huge = [], []
-        for number, meant in meanings.items():
-            result = several if meant[1:] else meant[0]
-            if isinstance(number, int) and abs(number) >= HUGE:
-                huge.append((f"'{number}'", result))
-            else:
-                small.append((dialect.exact(number), result))
-        rest = case(small, other, column.spelled())
-        if not huge:
-            return rest
-        exact = case(huge, rest, f"CAST({column.digits()} AS TEXT)")
-        return case([(column.is_whole(), exact)], rest)
-
-    is_number, unseen = column.is_number(), apart("(unseen)")
-    is_missing_value = f"{column.raw} IS NULL"
-    if dialect.name != "sqlite":  # which stores NaN as NULL
-        is_missing_value += (
-            f" OR {is_number} AND {column.text} IN ('NaN', 'nan', '-nan')"
-        )
-    value = text = column.exact_text(texts)
-    if numbers:
-        known = [(f"{text} IN ({listed(list(map(dialect.text, texts)))})", text)]
-        value = case(known * bool(texts), by_number(numbers, unseen, unseen))
-    typed = by_number(spelled, unseen, unseen)
-    value = case([(is_missing_value, "NULL"), (is_number, typed)], value)
-
-    unreadable = [column.is_binary()]
-    if levels and not spelled:  # numbers in place of words
-        unreadable.append(f"{is_number} AND NOT ({is_missing_value})")
-    if doubtful := {n: meant for n, meant in spelled.items() if meant[1:]}:
-        unreadable.append(f"{is_number} AND {by_number(doubtful, 'TRUE', 'FALSE')}")
-    if any(isinstance(n, int) and abs(n) >= HUGE for n in spelled):  # digits are lost
-        is_huge = f"ABS({column.spelled()}) >= {HUGE}"
-        unreadable.append(f"{is_number} AND NOT ({column.is_whole()}) AND {is_huge}")
-    return Reading(value, unreadable, {constant[v]: at for v, at in levels.items()})
-
-
-def is_writable(text: str) -> bool:
-    """Whether a statement can hold the text: it has no NUL and no lone surrogate."""
-    return not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text)
+def sql_column(name: str, dialect: Dialect) -> SQLColumn:
+    """Return the column of that name in the table ``t``."""
+    return (_SQLiteColumn if dialect.name == "sqlite" else SQLColumn)(name, dialect)

@@ -1,13 +1,13 @@
-"""Columns that were probably not meant to be categories, and the warning about them."""
+"""Identifiers, and the warning about columns that were not meant to be categories."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._utils._messages import advice
 from .._utils._parameters import warn_user
-from ._column_choices import ColumnChoices
-from ._features import Categories
+from ._categories import Categories
 from ._free_text import Wording
+from ._settings import ColumnSettings
 
 #: Fewer categories than this do no harm, whatever they look like.
 _MANY = 12
@@ -38,17 +38,17 @@ def suspect_kind(feature: Categories, n_rows: float) -> str | None:
 def warn_of_suspects(
     features: Mapping[int, Categories],
     left_out: Collection[int],
-    choices: ColumnChoices,
+    settings: ColumnSettings,
     n_rows: int,
 ) -> None:
     """Warn once of numbers that came as text, of free text, and of what is left out."""
     found = []
     for j, feature in features.items():
-        if choices.named[j]:
+        if settings.named[j]:
             continue
-        kind, column = suspect_kind(feature, n_rows), f"Column {choices.name(j)!r}"
+        kind, column = suspect_kind(feature, n_rows), f"Column {settings.name(j)!r}"
         fate = "it is left out" if j in left_out else "each is a category"
-        if kind == "numbers" and not choices.categorical[j]:
+        if kind == "numbers" and not settings.categorical[j]:
             words = [value for value in _some_values(feature) if not _is_number(value)]
             example = f" (but for {words[0]!r})" if words else ""
             found.append(

@@ -1,4 +1,4 @@
-"""From ``text_features`` and each column's values to the text columns' vocabularies."""
+"""The part of `_choosing` that finds the text columns and chooses their tokens."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from .._utils._messages import advice
 from .._utils._parameters import TextSettings
 from .._utils._typing import Bools, Floats
-from ._column_choices import ColumnChoices
 from ._free_text import Wording, are_also_categories, is_free_text, recurring
+from ._settings import ColumnSettings
 from ._value_counts import ORDERED_KINDS, ValueCounts
 from ._vocabulary import Vocabulary, as_texts
 
@@ -22,49 +22,45 @@ _SURE_TEXT = 500
 
 
 class TextColumns(NamedTuple):
-    """By feature, the ``vocabularies`` that a model reads.
+    """By column, the ``vocabularies`` that a model reads.
 
-    ``recurring`` has the features that are categories too, and marks the values that
-    keep a level. The others' categories are `left_out`.
+    ``recurring`` has the columns that are categories too, and marks the values that
+    keep a level. The others are read as text alone.
     """
 
     vocabularies: dict[int, Vocabulary]
     recurring: dict[int, Bools]
 
-    @property
-    def left_out(self) -> list[int]:
-        return [j for j in self.vocabularies if j not in self.recurring]
 
-
-class TextReader(NamedTuple):
+class TextChooser(NamedTuple):
     """Finds a table's text columns, and chooses their tokens.
 
     In its methods, ``rows`` is by value: how many rows hold it.
     """
 
     settings: TextSettings
-    choices: ColumnChoices
+    columns: ColumnSettings
     keeps_missing: bool
 
     def may_be_text(self, j: int, kind: str, values: Sequence[Any]) -> bool:
         """Whether a column is text, given enough rows and few enough repeats."""
-        if self.choices.text[j]:
+        if self.columns.text[j]:
             return True
         return self._is_open(j, kind, values) and Wording.of(values).has_phrases
 
     def is_text(self, j: int, kind: str, values: Sequence[Any], rows: Floats) -> bool:
-        if not self.choices.text[j]:
+        if not self.columns.text[j]:
             return self._is_open(j, kind, values) and is_free_text(values, rows)
         if kind in ORDERED_KINDS and len(values):
             raise ValueError(
-                f"Column {self.choices.name(j)!r} holds {kind}s, not text. "
+                f"Column {self.columns.name(j)!r} holds {kind}s, not text. "
                 + advice("Take it out of text_features, or convert it to strings.")
             )
         return True
 
     def _is_open(self, j: int, kind: str, values: Sequence[Any]) -> bool:
         """Whether the parameters leave it to a column's values to decide."""
-        is_found = self.choices.finds_text and not self.choices.named[j]
+        is_found = self.columns.finds_text and not self.columns.named[j]
         return is_found and kind == "text" and len(values) > 0
 
     def is_only_text(self, j: int, values: Sequence[Any], rows: Floats) -> bool:
@@ -72,7 +68,7 @@ class TextReader(NamedTuple):
         return len(values) >= _SURE_TEXT and not self._has_levels(j, values, rows)
 
     def _has_levels(self, j: int, values: Sequence[Any], rows: Floats) -> bool:
-        return bool(self.choices.named[j]) or are_also_categories(values, rows)
+        return bool(self.columns.named[j]) or are_also_categories(values, rows)
 
     def candidates(
         self,
@@ -96,8 +92,8 @@ class TextReader(NamedTuple):
     ) -> TextColumns:
         """Read a whole table's text columns. Some may have ``known`` `candidates`."""
         candidates, values, rows = dict(known), {}, {}
-        for j, (kind, distinct, _, has_missing, _) in counts.items():
-            if j not in known and (self.choices.text[j] or kind == "text"):
+        for j, (kind, distinct, _, has_missing, *_) in counts.items():
+            if j not in known and (self.columns.text[j] or kind == "text"):
                 values[j], rows[j] = distinct.tolist(), rows_of(j)
                 if self.is_text(j, kind, values[j], rows[j]):
                     candidates[j] = self.candidates(values[j], has_missing, n_classes)
@@ -113,7 +109,7 @@ class TextReader(NamedTuple):
         """Keep the tokens, and the categories, that several rows hold."""
         most = self._most_tokens(n_classes) // max(len(candidates), 1)
         kept = {
-            j: recurring(rows[j]) | self.choices.named[j]
+            j: recurring(rows[j]) | self.columns.named[j]
             for j in candidates
             if values.get(j) and self._has_levels(j, values[j], rows[j])
         }
