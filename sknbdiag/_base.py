@@ -1,4 +1,7 @@
-"""What every estimator shares: the steps of a fit, checks of input, and pickling."""
+"""What every estimator shares: the steps of a fit, checks of input, and pickling.
+
+`fit_estimator` is where every fit starts, so it is the place to begin reading.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -39,7 +42,7 @@ def fit_estimator(
 
     1. The parameters are checked into a record, unless ``parameters`` is one already.
     2. ``read`` makes the first pass over the rows, given that record and the
-       estimator's way to place quantile cuts. It returns a `TrainingSet`.
+       estimator's way to place quantile edges. It returns a `TrainingSet`.
     3. The estimator learns from that set, which is then returned.
 
     So a new source of rows is a `TrainingSet`, and no estimator need know of it.
@@ -67,7 +70,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         "n_features_in_",
         "feature_names_in_",
     )
-    #: Places the cuts under ``binning="quantile"``.
+    #: Places the bin edges under ``binning="quantile"``.
     _quantile_edges: ClassVar[Strategy] = staticmethod(quantile_edges)
 
     n_jobs: int | None

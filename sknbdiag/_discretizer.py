@@ -38,10 +38,10 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
         Strings, categoricals and booleans are always categories. Names, indices or
         a mask add numeric columns to them. Other columns are binned.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
-        Equal frequency, equal width, or Fayyad and Irani's supervised cuts. A dict
+        Equal frequency, equal width, or Fayyad and Irani's supervised edges. A dict
         by column name or index, or a list with an entry per column, gives the edges
         themselves: ``[30, 60]`` makes (-inf, 30], (30, 60] and (60, inf). Columns
         left out, or given None, get quantile bins.

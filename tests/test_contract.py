@@ -188,14 +188,14 @@ def test_a_feature_with_one_level_is_left_out(cls, missing):
 
 
 @supervised
-def test_with_no_evidence_at_all_every_row_gets_the_same_answer(cls):
+def test_with_only_unknown_values_every_row_gets_the_same_answer(cls):
     answers = result(cls, [[None, None]] * 150, missing="ignore")
     assert np.isfinite(answers).all()
     assert np.ptp(answers, axis=0).max() == 0
 
 
 @pytest.mark.parametrize("cls", CLASSIFIERS)
-def test_unseen_values_are_no_evidence(cls):
+def test_unseen_values_add_nothing(cls):
     model = quick(cls, categorical_features="all").fit(CODES, Y)
     rows = CODES[:20].copy()
     rows[:, 1] = 99

@@ -37,7 +37,7 @@ _LIMITS = """\
   copied to 32 bits.
 - The verdict builds every candidate's tables once for each fold, and fits
   `WeightedGNB` as often, so the diagnostics cost many times as much as AODE. Pass fewer
-  `candidates` to save time. A table of under 2,000 rows is dealt into folds up to five
+  `candidates` to save time. A table of under 2,000 rows is cross-validated up to five
   times, so there the verdict may be slower than boosting.
 - `NaiveBayes` sorts each column to learn its bins, and then looks up every value.
   scikit-learn's `GaussianNB` and `MultinomialNB` only add, so on very wide tables of

@@ -140,7 +140,8 @@ def _shares(
         encoder.feature_of * width + bucket, rows.levels, n_features * width
     )
     found = np.asarray(sums.reshape(n_features, width) / rows.total, float)
-    # A row with no level holds a missing value that is ignored, or else an unseen category.
+    # A row with no level holds a missing value that is ignored, or else an unseen
+    # category.
     rest = 1 - found.sum(axis=1)
     rest[rest < 1e-11] = 0
     ignored = np.minimum(rest, missing * ~encoder.has_missing)
@@ -161,9 +162,9 @@ def _expect_new_categories(
     """Move to the ``old`` unseen bucket what ``m`` fresh rows may well bring.
 
     Had a training row been new, it would be unseen if it alone gave its category a
-    level (Good 1953). Weights and duplicates hide which rows those are, so all categories
-    within a count's noise of that stand as a bound. Within it, the share that best
-    fits the new rows is moved.
+    level (Good 1953). Weights and duplicates hide which rows those are, so all
+    categories within a count's noise of that stand as a bound. Within it, the share
+    that best fits the new rows is moved.
     """
     row = before.total / before.n_rows
     for j in np.flatnonzero(new[:, _UNSEEN] > old[:, _UNSEEN]).tolist():
@@ -183,7 +184,7 @@ def _expect_new_categories(
 
 
 def _compare(old: Floats, new: Floats, n: float, m: float) -> tuple[Floats, Floats]:
-    """Return the stability index of each set of shares, and its G-test's p-value.
+    """Return each set of shares' stability index, and its G-test's p-value.
 
     ``old`` and ``new`` are (sets, buckets), and are shares of ``n`` and ``m`` rows.
     """

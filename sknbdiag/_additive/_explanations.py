@@ -1,4 +1,7 @@
-"""Exact explanations: the terms of each row's score, in words or summed by column."""
+"""Exact explanations: the terms of each row's score, in words or summed by column.
+
+They back the classifiers' ``explain`` and ``contributions``.
+"""
 
 from collections.abc import Iterator
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._columns._blocks import Block
 from .._counts._counting import Batch, add_levels, level_weights
+from .._utils._arrays import sums_by
 from .._utils._parallel import thread_map
 from .._utils._typing import Floats, Ints
 from ._model import AdditiveModel, weight_of_unknown
@@ -111,8 +112,9 @@ def _dependency_sums(model: AdditiveModel, block: Block, weights: Floats) -> Flo
 
 def _sum_by(index: Ints, values: Floats, size: int) -> Floats:
     """Add each of the (n,) values to its (n, m) positions, of which -1 is none."""
-    each = values.repeat(index.shape[1])
-    return np.bincount(index.ravel() + 1, each, size + 1)[1:].astype(float)
+    return np.asarray(
+        sums_by(index.ravel(), values.repeat(index.shape[1])[None], size)[0]
+    )
 
 
 def recounted(model: AdditiveModel, counts: RowCounts) -> AdditiveModel:

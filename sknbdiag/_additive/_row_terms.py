@@ -69,7 +69,8 @@ class RowTerms(NamedTuple):
         """Split each term equally among its features' columns, and add it to ``out``.
 
         ``out`` is (rows, classes, columns). With ``is_odds`` it is (rows, 1, columns),
-        and gets the second class's value less the first's. ``column_of`` is (features,).
+        and gets the second class's value less the first's. ``column_of`` is
+        (features,).
         """
         first_class = self.classes.start or 0
         _share_out(

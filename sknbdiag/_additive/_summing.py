@@ -1,4 +1,8 @@
-"""Add up several tables over the same features into one term."""
+"""Add up several tables over the same features into one term.
+
+`WeightedGNB` learns several tables for one interaction, each with its own coarse bins.
+The fitted model holds only their sum.
+"""
 
 from collections.abc import Iterable, Sequence
 

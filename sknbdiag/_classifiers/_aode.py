@@ -1,4 +1,8 @@
-"""Averaged one-dependence estimators."""
+"""Averaged one-dependence estimators.
+
+A fit builds naive Bayes's tables and the conditional ones in `_factors`. A prediction
+averages, over the row's values, the model in which that value is the parent of all.
+"""
 
 from dataclasses import replace
 
@@ -35,7 +39,7 @@ class ParentMixture(PairDependencies):
         self.parents = np.hstack([np.log(joint), np.zeros((len(joint), 1))])
 
     def _joint(self, s: Floats) -> Floats:
-        """Return the (classes, slots) P(c, a), with α times the (slots,) ``s``."""
+        """Return P(c, a) by class and pair index, with α times each one's ``s``."""
         statistics, layout = self.statistics, self.statistics.layout
         features = layout.features[layout.position_of]
         n_c, alpha = statistics.smoothing.among(statistics.observed[:, features])
@@ -43,7 +47,8 @@ class ParentMixture(PairDependencies):
         if not statistics.smoothing.shared:
             # It is among the rows that have a level in the parent's feature.
             return smoothed(n_a, n_c.sum(axis=0), alpha * s, alpha.sum(axis=0) * s * k)
-        # P(c) is from all the rows, or any level would count for a class with few gaps.
+        # P(c) is from all the rows, or any level would count for a class with few
+        # missing values.
         classes, _ = statistics.smoothing.among(statistics.counts.classes[:, None])
         return classes / classes.sum() * smoothed(n_a, n_c, alpha * s, alpha * s * k)
 
@@ -65,7 +70,7 @@ class ParentMixture(PairDependencies):
             self.factors.totals(pair_indices), self.parents, pair_indices, self.weights
         )
         scores += self.shift
-        # A row with no parent has no evidence but its texts.
+        # A row with no parent has only its texts to go by.
         scores = np.where(np.isfinite(scores), scores, model.intercept)
         return scores + model.text_scores(block)
 
@@ -86,9 +91,9 @@ def _mix(
 ) -> Floats:
     """Return the log of the parents' weighted mean probability; not finite with none.
 
-    ``totals`` is (rows, classes, paired features), ``parents`` (classes, slots + 1),
-    ``pair_indices`` (rows, paired features) and the result (rows, classes). Parents that all
-    have weight 0 are weighed equally.
+    ``totals`` is (rows, classes, paired features), ``parents`` (classes, pair indices +
+    1), ``pair_indices`` (rows, paired features) and the result (rows, classes). Parents
+    that all have weight 0 are weighed equally.
     """
     n_rows, n_classes, width = totals.shape
     out, log_weights = np.empty((n_rows, n_classes)), np.empty(width)
@@ -146,12 +151,12 @@ class AODE(CountingClassifier):
         The columns whose words are read: those that hold free text, or those given by
         names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or adds nothing to a score.
     alpha : "auto" or float, default="auto"
         Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
         the rows are shared. A number is Laplace's, the same for every class.
@@ -167,7 +172,8 @@ class AODE(CountingClassifier):
         predicted) matrix in the order of ``classes_``. `predict` takes the lowest
         expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
-        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+        What to do about a category that ``fit`` did not see. It adds nothing to a
+        score.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -229,12 +235,12 @@ class WAODE(CountingClassifier):
         The columns whose words are read: those that hold free text, or those given by
         names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or adds nothing to a score.
     alpha : "auto" or float, default="auto"
         Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
         the rows are shared. A number is Laplace's, the same for every class.
@@ -250,7 +256,8 @@ class WAODE(CountingClassifier):
         predicted) matrix in the order of ``classes_``. `predict` takes the lowest
         expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
-        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+        What to do about a category that ``fit`` did not see. It adds nothing to a
+        score.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30

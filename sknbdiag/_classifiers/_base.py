@@ -68,7 +68,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
                 raise ValueError(
                     message + advice(" Mend X, or set handle_unknown='ignore'.")
                 )
-            warn_user(f"{message} They count as no evidence.")
+            warn_user(f"{message} They add nothing to a score.")
         return table
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -149,12 +149,12 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
         Returns
         -------
         dict of ndarray
-            A line per row, class and term: ``row`` (the position in ``X``),
+            An entry for each row, class and term: ``row`` (the position in ``X``),
             ``class``, ``kind`` ("prior", "feature", "interaction" or "remainder"),
             ``features``, ``term`` and ``value``. The values of a row and class sum
-            to `predict_joint_log_proba`. A value that is no evidence has no term. A
-            text has a line for each of its words and phrases that the model knows, and
-            a run of characters is credited to the word that holds it.
+            to `predict_joint_log_proba`. A value that is unknown has no term. A
+            text has an entry for each of its words and phrases that the model knows,
+            and a character n-gram is credited to the word that it came from.
         """
         table = self._read_new(X)
         return explanation(self._model, table, self.max_memory)

@@ -1,8 +1,8 @@
 """The base of the classifiers that are functions of counts.
 
 A fit counts the rows, and passes the counts to the classifier's `_model_of`. The counts
-are kept, so `partial_fit` adds a batch to them and builds the model anew. A pickle holds
-them, and not the model, which follows from them.
+are kept, so `partial_fit` adds a batch to them and builds the model anew. A pickle
+holds them, and not the model, which follows from them.
 """
 
 from abc import abstractmethod

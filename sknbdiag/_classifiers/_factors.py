@@ -13,9 +13,9 @@ from ._statistics import CountStatistics, PairStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
 _LANES = 16
-#: Usual slots pay only if they hold this share of the values, as even bins do not.
+#: Usual levels pay only if they hold this share of the values, as even bins do not.
 _USUAL_SHARE = 0.2
-#: A table of more bytes than this is read by many rows at once, a band at a time.
+#: A table of more bytes than this is read by many rows at once, a chunk at a time.
 _CACHE = 2**21
 
 
@@ -26,9 +26,10 @@ class Factors:
     ``weights`` by pair, it is the weighted sum of P(b|a,c) over its parents. ``s`` is
     (paired features,).
 
-    Each feature has a *usual* slot, its commonest. What passes to and from the usual
-    slots is kept in rows that add as vectors, so only the pairs of two unusual values
-    are looked up one by one.
+    A row of d features has d² such factors, which would be slow to look up. But most of
+    its values are usually their features' commonest, or *usual*, levels. What passes to
+    and from the usual levels is kept in rows that add as vectors, so only the pairs of
+    two unusual values are looked up one by one.
     """
 
     def __init__(
@@ -41,21 +42,21 @@ class Factors:
         self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
         self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
-        #: (slots,): whether it is its feature's commonest.
+        #: (pair indices,): whether it is its feature's commonest.
         self.usual = np.zeros(layout.n_pair_indices, dtype=bool)
         by_pair_index = statistics.totals[layout.level_of]
         commonest = layout.commonest(by_pair_index)
         has_usual = by_pair_index[commonest].sum() > _USUAL_SHARE * by_pair_index.sum()
         self.usual[commonest] = has_usual
-        #: Both (slots + 1, classes, padded features): what the slot gives each
-        #: feature's usual slot, and what it gets from it.
+        #: Both (pair indices + 1, classes, padded features): what the level gives each
+        #: feature's usual level, and what it gets from it.
         padded = -(-len(layout.features) // _LANES) * _LANES * has_usual
         shape = (2, layout.n_pair_indices + 1, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
         pseudo, total = _pseudo_counts(statistics, pairs, s)
         for chunk, (_, n_a, n_b, n_ab, _, _) in pairs.chunks():
             for_a, for_b = zip(chunk.sides(pseudo), chunk.sides(total), strict=True)
-            # Each is (classes, slots a, slots b).
+            # Each is (classes, the chunk's a, the chunk's b).
             forward = statistics.smoothing.conditional(n_a, n_b, n_ab, *for_b)
             backward = statistics.smoothing.conditional(n_b, n_a, n_ab, *for_a)
             if weights is None:
@@ -68,7 +69,8 @@ class Factors:
             own[..., 1] = second.transpose(1, 2, 0)
             if not has_usual:
                 continue
-            # Each later feature has one usual slot, and this one's may be in the band.
+            # Each later feature has one usual level, and this one's may be in the
+            # chunk.
             later = slice(chunk.i + 1, len(commonest))
             columns = commonest[later] - chunk.b.start
             self.gives[chunk.a, :, later] = second[..., columns].swapaxes(0, 1)
@@ -78,7 +80,7 @@ class Factors:
                 self.gets[chunk.b, :, chunk.i] = second[:, row].T
 
     def totals(self, pair_indices: Ints) -> Floats:
-        """Return the (rows, classes, paired features) totals; slot -1 adds nothing."""
+        """Return the (rows, classes, paired features) totals. An index of -1 adds 0."""
         row_start = self.layout.row_start
         at_once = 1 if self.table.nbytes <= _CACHE else 256
         is_usual = np.zeros(self.gives.shape[2] + pair_indices.shape[1])
@@ -116,11 +118,11 @@ def _pair_sums(
     is_usual: Floats,
     at_once: int,
 ) -> Floats:
-    """Return `Factors.totals` of (rows, paired features) ``pair_indices``, from its tables.
+    """Return `Factors.totals` of (rows, paired features) ``pair_indices``.
 
-    In a row, ``held`` lists the ``n_held`` unusual slots, which belong to the features
-    at ``positions`` and have the totals ``own``. Slot -1 reads a last row of zeros.
-    ``is_usual`` is zeros, with room to mark a padded row's usual slots.
+    In a row, ``held`` lists the ``n_held`` unusual pair indices, which belong to the
+    features at ``positions`` and have the totals ``own``. The index -1 reads a last row
+    of zeros. ``is_usual`` is zeros, with room to mark a padded row's usual levels.
     """
     (n_rows, width), (n_pair_indices, n_classes, padded) = (
         pair_indices.shape,
@@ -145,7 +147,7 @@ def _pair_sums(
                 is_usual[j] = (pair_index >= 0) & usual[pair_index]
                 found += (pair_index >= 0) & ~usual[pair_index]
             n_held[row], most_held = found, max(most_held, found)
-            # First as if every feature were at its usual slot, three of them a store.
+            # First as if every feature were at its usual level, three at a time.
             for j in range(0, width, 3):
                 a = pair_indices[r, j]
                 b = pair_indices[r, j + 1] if j + 1 < width else -1
@@ -156,13 +158,14 @@ def _pair_sums(
             for c in range(n_classes):
                 for j in range(width):
                     out[r, c, j] = sums[np.uintp(c * padded + j)] if padded else 0.0
-                # Then the unusual ones anew: from the usual slots...
+                # Then the unusual ones anew: from the usual levels...
                 for i in range(found):
                     total = 0.0
                     for j in range(padded):
                         total += gets[np.uintp(held[row, i]), c, j] * is_usual[j]
                     own[row, c, i] = total
-        # ...and from each other. The rows' i-th slots lie near each other in the table.
+        # ...and from each other. The rows' i-th levels lie near each other in the
+        # table.
         for i in range(most_held):
             for row in range(n_here):
                 for c in range(n_classes if i < n_held[row] else 0):

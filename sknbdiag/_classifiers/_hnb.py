@@ -1,4 +1,8 @@
-"""Hidden naive Bayes."""
+"""Hidden naive Bayes.
+
+A fit builds naive Bayes's tables and the conditional ones in `_factors`. A prediction
+replaces each value's naive factor by a mixture of its conditional ones.
+"""
 
 from dataclasses import replace
 
@@ -40,11 +44,11 @@ class HiddenParents(PairDependencies):
         pair_indices = self.statistics.pair_indices(block)
         totals = self.factors.totals(pair_indices)
         # Parents' weights are normalized over those that the row has. Most rows have
-        # them all, so only the rows with gaps need a product.
+        # them all, so only the rows with unknown values need a product.
         weight = np.tile(self.weights.sum(axis=0), (len(pair_indices), 1))
-        gaps = np.flatnonzero((pair_indices < 0).any(axis=1))
-        held = pair_indices[gaps] >= 0
-        weight[gaps] = np.einsum("ri,ij->rj", held, self.weights) * held
+        partial = np.flatnonzero((pair_indices < 0).any(axis=1))
+        held = pair_indices[partial] >= 0
+        weight[partial] = np.einsum("ri,ij->rj", held, self.weights) * held
         has_parent = weight > 0
         totals /= np.where(has_parent, weight, 1)[:, None]
         rows, orphans = np.divmod(
@@ -102,12 +106,12 @@ class HNB(CountingClassifier):
         The columns whose words are read: those that hold free text, or those given by
         names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or adds nothing to a score.
     alpha : "auto" or float, default="auto"
         Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
         the rows are shared. A number is Laplace's, the same for every class.
@@ -123,7 +127,8 @@ class HNB(CountingClassifier):
         predicted) matrix in the order of ``classes_``. `predict` takes the lowest
         expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
-        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+        What to do about a category that ``fit`` did not see. It adds nothing to a
+        score.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30

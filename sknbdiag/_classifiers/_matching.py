@@ -1,4 +1,9 @@
-"""Greedy matching of each row's value pairs."""
+"""Greedy matching of each row's value pairs.
+
+`SymmetricGNB` and `AsymmetricGNB` rank all value pairs once, in their fit. At
+prediction each row goes down that list, and takes every pair of its own values whose
+features are both still free.
+"""
 
 import numpy as np
 
@@ -6,7 +11,7 @@ from .._utils._compile import kernel, lowest_bit
 from .._utils._parallel import slices
 from .._utils._typing import Bits, Bools, Floats, Floats32, Ints
 
-#: Rows are matched 64 * _WORDS at a time: a slot's bits fill one cache line.
+#: Rows are matched 64 * _WORDS at a time: a level's bits fill one cache line.
 _WORDS = 8
 
 
@@ -32,10 +37,10 @@ def best_first(strength: Floats32, ratios: Floats) -> Ints:
 def match_ranked(
     pair_indices: Ints, first: Ints, second: Ints, n_pair_indices: int
 ) -> Ints:
-    """Return the ranks that each row takes from a list of slot pairs, then -1.
+    """Return the ranks that each row takes from a list of value pairs, then -1.
 
-    ``pair_indices`` is (rows, paired features), and ``first`` and ``second`` are the pairs'
-    slots, best first. The result is (rows, paired features // 2).
+    ``pair_indices`` is (rows, paired features), and ``first`` and ``second`` are the
+    pairs' pair indices, best first. The result is (rows, paired features // 2).
     """
     taken = np.full((len(pair_indices), pair_indices.shape[1] // 2), -1, np.int32)
     free = np.empty((n_pair_indices + 1, _WORDS), np.uint64)
@@ -58,7 +63,7 @@ def _match(
 ) -> None:
     """Write `match_ranked` for a few rows. ``free`` and ``found`` start as zeros.
 
-    In ``free``, each slot has a bit for every row that holds it and has not used it
+    In ``free``, each level has a bit for every row that holds it and has not used it
     yet, so one AND offers a pair to 64 rows. ``found`` counts each row's pairs.
     """
     for r in range(len(pair_indices)):

@@ -95,11 +95,11 @@ def term_table(self: BaseClassifier[Any], *features: str | int) -> Table:
         feature that is itself called ``value`` or the like gains a last ``_``.
 
         A text column has a row for each token, the most telling first, and no
-        interval. Its ``kind`` is "word", "pair" or "characters", and its ``count``
-        is of the rows that held it. `WeightedGNB` divides a token's value by the
-        root of the text's number of known tokens of that kind. If the column is
-        also read as categories, those come first, with the kind "category". In
-        `NaiveBayes` and `TAN`, the words then count only in a text of no category.
+        interval. Its ``kind`` is "word", "pair" (a bigram) or "characters" (an n-gram),
+        and its ``count`` is of the rows that held it. `WeightedGNB` divides a token's
+        value by the root of the text's number of known tokens of that kind. If the
+        column is also read as categories, those come first, with the kind "category".
+        In `NaiveBayes` and `TAN`, the words then count only in a text of no category.
     """
     return _term_tables.term_table(model_of(self), features)
 

@@ -1,4 +1,8 @@
-"""A count-based model's term for a text: multinomial naive Bayes on its words."""
+"""A count-based model's term for a text: multinomial naive Bayes on its words.
+
+`naive_model` calls this for each text feature. No count-based model pairs a token with
+anything.
+"""
 
 from collections.abc import Mapping
 from itertools import compress
@@ -56,10 +60,10 @@ def text_change(
     y: Ints,
     removed: Floats,
 ) -> Floats:
-    """Return how the (rows, classes) sum of the terms changes as each row is left out.
+    """Return how the terms' (rows, classes) sum changes under leave-one-out.
 
     A row of class ``y`` takes the weight ``removed`` from its tokens' counts. The
-    pseudo-counts stay as they are, and a token of no other row is no evidence.
+    pseudo-counts stay as they are, and a token of no other row adds nothing.
     """
     change, rows = np.zeros((len(y), statistics.n_classes)), np.arange(len(y))
     for j, term in terms.items():

@@ -1,4 +1,7 @@
-"""The parameters that classifiers share, as checked records."""
+"""The parameters that classifiers share, as checked records.
+
+A fit starts by checking the estimator's parameters into one of these.
+"""
 
 from dataclasses import dataclass
 from typing import Any

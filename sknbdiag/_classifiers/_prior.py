@@ -1,4 +1,7 @@
-"""Class priors: estimated, given, and weighted."""
+"""Class priors: estimated, given, and weighted.
+
+A prior becomes a model's intercept. It never changes the counts.
+"""
 
 from typing import Any, NamedTuple, Self
 

@@ -1,4 +1,7 @@
-"""The pseudo-counts of the count-based models, fixed or automatic."""
+"""The pseudo-counts of the count-based models, fixed or automatic.
+
+`CountStatistics` holds one `Smoothing`, which every table of a model then uses.
+"""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,8 @@
-"""Counts, arranged as the models and the diagnostics read them."""
+"""Counts, arranged as the models and the diagnostics read them.
+
+This is the step between the raw counts and a count-based classifier's tables. It works
+out which levels were seen, the smoothing, and the measures of each pair.
+"""
 
 import copy
 from collections.abc import Iterator
@@ -9,6 +13,7 @@ import numpy as np
 
 from .._columns._blocks import Block
 from .._counts._training_set import EncodedCounts
+from .._utils._arrays import sums_by
 from .._utils._measures import (
     SMOOTHINGS,
     class_information_terms,
@@ -31,8 +36,8 @@ DECIMALS = 12
 class CountStatistics:
     """Fitted counts, with the small tables that a model keeps for its whole life.
 
-    A table by level has one more entry at its end, which level -1 reads. So "no
-    evidence" needs no test: it looks up a neutral value.
+    A table by level has one more entry at its end, which level -1 reads. So an
+    unknown value needs no test: it looks up a neutral value.
     """
 
     def __init__(
@@ -57,11 +62,11 @@ class CountStatistics:
         if counts.layout is not None and counts.cells is not None:
             self.layout, self.cell_counts = counts.layout, counts.cells
             is_paired = np.append(self.layout.is_paired, False)[self.source]
-            #: (levels + 1,): the slot whose counts score it, or -1 for none.
+            #: (levels + 1,): the pair index whose counts score it, or -1 for none.
             self.pair_index_of = np.where(
                 is_paired, self.layout.pair_index_of[self.source], -1
             )
-            #: (slots,): whether a row can hold it.
+            #: (pair indices,): whether a row can hold it.
             self.usable = np.isin(
                 np.arange(self.layout.n_pair_indices), self.pair_index_of
             )
@@ -87,11 +92,10 @@ class CountStatistics:
 
     def by_feature(self, values: Values) -> Floats:
         """Sum (n, levels) values over each feature's levels, as (n, features)."""
-        size = len(self.counts.offsets) - 1
-        return np.array([np.bincount(self.feature_of, v, size) for v in values], float)
+        return sums_by(self.feature_of, values, len(self.counts.offsets) - 1)
 
     def pair_indices(self, block: Block) -> Ints:
-        """Return the (rows, paired features) slots; -1 is in no pair."""
+        """Return the (rows, paired features) pair indices; -1 is in no pair."""
         return self.pair_index_of.take(block.dense(self.layout.features))
 
     @cached_property
@@ -120,10 +124,11 @@ class CellCounts(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """The ``run`` of cells where some slots of one feature meet all later features'.
+    """The ``run`` of cells where some levels of one feature meet all later features'.
 
-    A value of each cell is (slots ``a``, slots ``b``). ``i`` is the position of the
-    first feature. ``j`` is that of each of ``b``, and ``pairs`` their feature pair.
+    ``a`` and ``b`` are their pair indices, and an array over the cells is (a, b). ``i``
+    is the position of the first feature. ``j`` is that of each of ``b``, and ``pairs``
+    their feature pair.
     """
 
     run: slice
@@ -134,12 +139,12 @@ class Chunk(NamedTuple):
     pairs: Ints
 
     def sides(self, by_pair_index: Floats) -> tuple[Floats, Floats]:
-        """Read, for each cell's two slots, an array that is shaped as the margins."""
+        """Read, for each cell's two levels, an array that is shaped as the margins."""
         of_b = by_pair_index[:, None, self.b, self.i % by_pair_index.shape[2]]
         return _beside(by_pair_index[:, self.a], self.j), of_b
 
     def both(self, by_pair_index: Bools) -> Bools:
-        """Return where both of a cell's slots are marked."""
+        """Return where both of a cell's pair indices are marked."""
         return by_pair_index[self.a, None] & by_pair_index[self.b]
 
     def add_to(self, by_pair: Floats, values: Floats) -> None:
@@ -166,9 +171,10 @@ class PairStatistics:
     def margins(self) -> tuple[Floats, Floats]:
         """The weight of the rows that also have a level in another paired feature.
 
-        The two are (classes, slots, other) and (classes, paired features, other).
-        Unless values are missing and ignored, they are the same beside every feature.
-        Then the last axis has one place, and much of any formula's work is on that.
+        The two are (classes, pair indices, other) and (classes, paired features,
+        other). Unless values are missing and ignored, they are the same beside every
+        feature. Then the last axis has one place, and much of any formula's work is on
+        that.
         """
         statistics, layout = self.statistics, self.statistics.layout
         counts, starts = statistics.counts, layout.index_offsets[:-1]
@@ -187,7 +193,7 @@ class PairStatistics:
         return by_pair_index, np.add.reduceat(by_pair_index, starts, axis=1)
 
     def cells(self, a: Ints, b: Ints) -> CellCounts:
-        """Return the (classes, ...) counts of slots ``a < b``, which broadcast."""
+        """Return the (classes, ...) counts of the pair indices ``a < b``."""
         statistics, layout = self.statistics, self.statistics.layout
         i, j, width = (
             layout.position_of[a],
@@ -205,7 +211,7 @@ class PairStatistics:
         )
 
     def chunks(self) -> Iterator[tuple[Chunk, CellCounts]]:
-        """Yield every cell, in bands that fit the cache, with their counts."""
+        """Yield every cell, in chunks that fit the cache, with their counts."""
         statistics, layout = self.statistics, self.statistics.layout
         (by_pair_index, by_feature), k = self.margins, statistics.paired_k
         for i, pair_indices, counts, _ in layout.chunks(statistics.cell_counts):

@@ -1,4 +1,8 @@
-"""Tree-augmented naive Bayes."""
+"""Tree-augmented naive Bayes.
+
+A fit finds the tree from the pair counts, and adds one table for each of its edges to
+naive Bayes's.
+"""
 
 from dataclasses import replace
 
@@ -92,12 +96,12 @@ class TAN(CountingClassifier):
         The columns whose words are read: those that hold free text, or those given by
         names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or adds nothing to a score.
     alpha : "auto" or float, default="auto"
         Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
         the rows are shared. A number is Laplace's, the same for every class.
@@ -113,7 +117,8 @@ class TAN(CountingClassifier):
         predicted) matrix in the order of ``classes_``. `predict` takes the lowest
         expected cost. The probabilities do not change, so it may be set after ``fit``.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
-        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+        What to do about a category that ``fit`` did not see. It adds nothing to a
+        score.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
@@ -126,7 +131,7 @@ class TAN(CountingClassifier):
     class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         The weight of each class, and the logarithm of its prior.
     tree_ : dict of ndarray
-        A line for each edge: ``parent``, ``child`` and ``cmi``, their I(X_i;X_j|C).
+        A row for each edge: ``parent``, ``child`` and ``cmi``, their I(X_i;X_j|C).
     pair_coverage_ : dict of ndarray
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
     feature_importances_ : ndarray of shape (n_features,)

@@ -2,15 +2,17 @@
 
 Each column gets a *reader*, which turns its values into one or more *features*. A
 feature is a few integer *levels*, or the tokens of a text. Later code sees only those.
+A fit goes through the modules in this order:
 
-| Modules | Job |
-|---|---|
-| `_input`, `_column`, `_target` | Take any container apart, and check labels and weights |
-| `_settings` | Resolve the parameters that name columns |
-| `_counting`, `_value_counts`, `_number_counts`, `_near_quantiles` | Count each column's distinct values |
-| `_choosing` | Choose each column's reader, by the rules in `_choosing_text`, `_free_text`, `_numerals`, `_hidden_codes` and `_identifiers` |
-| `_readers` | One reader for each kind of column |
-| `_bins`, `_binning`, `_bin_edges`, `_growth` | Bins, and how they are learned |
-| `_categories`, `_spellings`, `_vocabulary`, `_tokens` | Categories and texts |
-| `_encoder`, `_lookup`, `_blocks` | All of a table's readers, applied to blocks of rows |
+1. `_input`, `_column` and `_target` take any container apart, and check the labels.
+2. `_counting` counts each column's distinct values, with `_value_counts`,
+   `_number_counts` and `_near_quantiles`.
+3. `_choosing` picks each column's reader. It obeys the parameters in `_settings`, and
+   the rules in `_choosing_text`, `_free_text`, `_numerals`, `_hidden_codes` and
+   `_identifiers`.
+4. A reader from `_readers` learns its features. Those are `_bins`, which `_binning`,
+   `_bin_edges` and `_growth` place; or `_categories`, which for a text hold a
+   `_vocabulary` of `_tokens`.
+5. `_encoder` holds all the readers. With `_lookup`, it turns rows into `_blocks` of
+   levels, in the fit and in every prediction.
 """

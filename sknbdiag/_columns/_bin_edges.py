@@ -1,7 +1,8 @@
 """Where to put the edges between a numeric column's bins.
 
 Each *strategy* takes the sorted distinct values, their weights as (values, classes) and
-a number of bins, and returns rising edges. A value equal to an edge is in the lower bin.
+a number of bins, and returns rising edges. A value equal to an edge is in the lower
+bin.
 """
 
 from collections.abc import Callable

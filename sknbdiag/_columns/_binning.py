@@ -59,7 +59,7 @@ class Binning(NamedTuple):
         return TAIL_ROWS * self.row_weight if self.has_tails else np.inf
 
     def quantiles(self, total: float) -> Floats:
-        """Return the rising shares that the edges aim at, in a column of this weight."""
+        """Return the rising quantiles of the edges, in a column of this weight."""
         tails = np.array(list(takewhile(lambda t: t * total >= self.least_tail, TAILS)))
         even = np.arange(1, self.n_bins) / self.n_bins
         return np.sort(np.concatenate([tails, even, 1 - tails]))

@@ -1,4 +1,8 @@
-"""Work in blocks of rows: a block of levels, and blocks' results stacked as one."""
+"""Work in blocks of rows: a block of levels, and blocks' results stacked as one.
+
+The encoder yields a `Block` for a few thousand rows at a time. So counting and
+prediction stay in the processor's cache, and never hold the levels of a whole table.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +21,7 @@ _MAX_FILL = 2**27
 
 @dataclass(frozen=True)
 class Block:
-    """Rows as int32 levels, numbered across all features; -1 is no evidence.
+    """Rows as int32 levels, numbered across all features; -1 is unknown.
 
     Row ``r`` holds ``levels[indptr[r]:indptr[r + 1]]``. A dense block lists every
     feature. A sparse one lists the stored entries, whose columns are ``features``, and

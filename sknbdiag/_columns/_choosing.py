@@ -1,4 +1,4 @@
-"""Choose each column's reader. No other module makes that choice.
+"""Choose each column's reader. This is where every rule for that is applied.
 
 It takes two steps. `by_type` goes by a column's type and by the parameters: numbers and
 dates get bins, and anything else gets a level for each value. `finish` then looks again
@@ -7,7 +7,8 @@ text, identifiers are left unused, and rare categories are pooled.
 
 Between the two, the caller may find that some whole numbers are codes, and pass them to
 `with_codes`. That test, and the one for identifiers in duplicated rows, need the rows
-themselves, so they are in ``_counts._recurring``.
+themselves, so they are in ``_counts._recurring``. `_choosing_in_batches` repeats the
+second step after each batch of ``partial_fit``.
 """
 
 from collections.abc import Collection, Mapping, Sequence

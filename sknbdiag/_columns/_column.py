@@ -1,4 +1,7 @@
-"""One input column, reduced to numbers or to labels with an index."""
+"""One input column, reduced to numbers or to labels with an index.
+
+`_input` builds these from whichever library holds the data, and the readers take them.
+"""
 
 import datetime as dt
 import zlib

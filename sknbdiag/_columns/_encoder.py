@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils._arrays import sums_by
 from .._utils._typing import Bools, Floats, Ints, State, Strings, Table, Values
 from ._bins import NO_BINS, Bins, BinTable
 from ._blocks import Block
@@ -310,10 +311,7 @@ class Encoder:
         """Return the (classes, levels) weights, given a matrix's `by_class` counts."""
         features = counts.columns.repeat(np.diff(counts.starts)).astype(np.int32)
         levels = encode_entries(features, counts.values.astype(float), *self._lookup)
-        size = self.offsets[-1] + 1  # the unknown level is counted first, and dropped
-        return np.array(
-            [np.bincount(levels + 1, n, size)[1:] for n in counts.weights.T]
-        )
+        return sums_by(levels, counts.weights.T, self.offsets[-1])
 
     def texts_in(self, table: Input, j: int) -> Texts:
         """Return a table's rows of text feature ``j``."""

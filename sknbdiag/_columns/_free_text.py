@@ -77,10 +77,11 @@ def _unspaced_words(texts: list[str]) -> Floats:
 def recurring(rows: Floats) -> Bools:
     """Mark the values that several rows hold, given how many hold each.
 
-    If none of many values occurs only once, the rows were copied, up to a few times.
+    If none of many values occurs only once, the rows were duplicated, up to a few
+    times.
     """
-    copies = np.clip(rows.min(), 1, 3) if len(rows) >= _FEW_VALUES else 1
-    return np.asarray(rows > 1.5 * copies)
+    n_repeats = np.clip(rows.min(), 1, 3) if len(rows) >= _FEW_VALUES else 1
+    return np.asarray(rows > 1.5 * n_repeats)
 
 
 def _mostly_recur(rows: Floats) -> bool:
@@ -108,5 +109,5 @@ def are_also_categories(values: Sequence[Any], rows: Floats) -> bool:
         return False
     if len(values) < _FEW_VALUES or Wording.of(values).usual <= _PHRASE:
         return True
-    # Sentences that all recur equally often were copied, as by several epochs.
+    # Sentences that all recur equally often are duplicates, as from several epochs.
     return len(values) < _FEW_PHRASES and not np.allclose(rows, rows[0])

@@ -1,4 +1,7 @@
-"""Identifiers, and the warning about columns that were not meant to be categories."""
+"""Identifiers, and the warning about columns that were not meant to be categories.
+
+`_choosing` applies these rules to each column of categories that is not text.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -37,7 +40,7 @@ def suspect_kind(feature: Categories, n_rows: float) -> str | None:
 
 def warn_of_suspects(
     features: Mapping[int, Categories],
-    left_out: Collection[int],
+    unused: Collection[int],
     settings: ColumnSettings,
     n_rows: int,
 ) -> None:
@@ -47,7 +50,7 @@ def warn_of_suspects(
         if settings.named[j]:
             continue
         kind, column = suspect_kind(feature, n_rows), f"Column {settings.name(j)!r}"
-        fate = "it is left out" if j in left_out else "each is a category"
+        fate = "it is left out" if j in unused else "each is a category"
         if kind == "numbers" and not settings.categorical[j]:
             words = [value for value in _some_values(feature) if not _is_number(value)]
             example = f" (but for {words[0]!r})" if words else ""
@@ -63,7 +66,7 @@ def warn_of_suspects(
                 f"{column} holds free text, so {fate}. To use its words, "
                 + advice("name it in a classifier's text_features.")
             )
-        elif j in left_out:
+        elif j in unused:
             found.append(
                 f"{column} looks like an identifier, with {len(feature.values)} "
                 f"values in {n_rows} rows, so it is left out. To keep it, "

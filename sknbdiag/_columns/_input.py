@@ -1,4 +1,8 @@
-"""The user's ``X`` as one of three layouts, without copying or changing it."""
+"""The user's ``X`` as one of three layouts, without copying or changing it.
+
+This is the first thing that a fit or a prediction does with ``X``. The layouts are a
+dense matrix, a sparse matrix, and a list of columns.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Numbers to levels, by compiled search in flat arrays."""
+"""Numbers to levels, by compiled search in flat arrays.
+
+The encoder builds one `Lookup` from all its features, and runs these kernels on every
+block of rows.
+"""
 
 from typing import Any, NamedTuple
 
@@ -44,7 +48,8 @@ def build_lookup(
 ) -> Lookup:
     """Return the lookup of an encoder, whose arrays of those names are the last three.
 
-    ``ends`` is its `BinTable.ends`, and ``listed`` its other features' `Categories.keys`.
+    ``ends`` is its `BinTable.ends`, and ``listed`` its other features'
+    `Categories.keys`.
     """
     binned, sizes = n_bins > 0, n_bins.copy()
     sizes[~binned] = [len(keys) for keys, _ in listed]
@@ -198,11 +203,11 @@ def encode_rows(
                 for r in range(n):
                     at[r] += half * (keys[np.uintp(at[r] + half - 1)] < column[r])
                 length -= half
-            is_binned, gap, shift = binned[j], missing[j], levels[first] - first
+            is_binned, if_missing, shift = binned[j], missing[j], levels[first] - first
             for r in range(n if is_binned else 0):
-                found[r, j] = at[r] + shift if column[r] == column[r] else gap
+                found[r, j] = at[r] + shift if column[r] == column[r] else if_missing
             unseen = levels[starts[j + 1] - 1]
             for r in range(0 if is_binned else n):
                 level = levels[at[r]] if keys[at[r]] == column[r] else unseen
-                found[r, j] = level if column[r] == column[r] else gap
+                found[r, j] = level if column[r] == column[r] else if_missing
     return out

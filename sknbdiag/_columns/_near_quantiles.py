@@ -2,7 +2,7 @@
 
 One pass counts the values in narrow buckets, which shows the buckets where the
 quantiles lie. A second gathers the values in and beside those. Given the weight of what
-was passed over, these few lead to exactly the cuts that all the values would.
+was passed over, these few lead to exactly the edges that all the values would.
 """
 
 import numpy as np
@@ -67,7 +67,7 @@ def near_quantiles(
         weights[:-1] += np.bincount(
             places[:-1].clip(max=sizes[k] - 1), passed, sizes[k]
         )
-        weights[-1] = counts[k, -1]  # the NaN stands for all the gaps
+        weights[-1] = counts[k, -1]  # the NaN stands for all the missing values
         # Bins are named by whether all values are whole, so a fraction must show.
         if (np.floor(values) < values).any():
             found[columns[k]] = values, weights

@@ -127,7 +127,10 @@ def count_sparse(matrix: Any, columns: Ints, target: Target) -> NumberCounts:
 
 
 def _count_unweighted(part: Any, columns: Ints) -> NumberCounts:
-    """Do as `count_sparse` for rows that are all alike, so only values need sorting."""
+    """Do as `count_sparse` for rows that are all alike, so only values need sorting.
+
+    A fit on TF-IDF takes about a quarter longer without this short cut.
+    """
     n_zeros = part.shape[0] - np.diff(part.indptr)
     # One zero joins each column that lacks any entry, and is then given the others.
     has_zeros = np.flatnonzero(n_zeros)

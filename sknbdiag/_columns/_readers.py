@@ -38,12 +38,13 @@ _KINDS_IN_WORDS = {
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """How one column is read: as a ``feature``, and as any ``parts``, by their names."""
+    """How one column is read: as a ``feature``, and as any named ``parts``."""
 
     #: Names the class in a description.
     read_as: ClassVar[str]
     #: By name, the functions from the column's (n,) values to the (n,) numbers that are
-    #: the categories of a part. Each gives NaN for NaN.
+    #: the categories of a part. Each gives NaN for NaN. `learn` adds the parts with
+    #: `_with_new_parts`.
     PARTS: ClassVar[dict[str, Callable[[Values], Floats]]] = {}
 
     feature: Feature

@@ -29,7 +29,7 @@ class ColumnSettings:
 
     - ``categorical`` is ``categorical_features``, and ``named`` is those of them that
       the user listed, which excludes "all".
-    - ``text`` is the columns that must be read as text. If ``finds_text``, others may be.
+    - ``text`` is the columns that must be text. If ``finds_text``, others may be.
     - ``may_bin`` is the columns whose bins are learned, if they hold numbers or times.
     - ``may_be_codes`` is those of them that no constraint needs to keep in order.
 

@@ -1,4 +1,7 @@
-"""Labels and weights, checked and made ready for counting."""
+"""Labels and weights, checked and made ready for counting.
+
+A fit does this before it looks at the columns.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -120,10 +123,10 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
         column = read_array(values, "groups")
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but groups has {len(column)} values.")
-    if (gaps := column.is_missing()).any():
+    if (missing := column.is_missing()).any():
         raise ValueError(
-            f"groups has {gaps.sum()} missing values, the first at row {gaps.argmax()}"
-            ". Give each such row a group of its own, or drop it."
+            f"groups has {missing.sum()} missing values, the first at row "
+            f"{missing.argmax()}. Give each such row a group of its own, or drop it."
         )
     numbers = column.values
     if column.index is not None:
@@ -131,7 +134,7 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
         numbers = np.argsort(order)[column.index]
     names, index = np.unique(numbers, return_inverse=True)
     if len(names) < 2:
-        raise ValueError("groups has only one value, so no group can be left out.")
+        raise ValueError("groups has only one value, so no group can be held out.")
     return index
 
 
@@ -215,10 +218,10 @@ def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
         raise ValueError(
             f"Unknown label type: {name} holds {column.kind}s, not classes."
         )
-    if (gaps := column.is_missing()).any():
+    if (missing := column.is_missing()).any():
         raise ValueError(
-            f"{name} has {gaps.sum()} missing labels (NaN, None or null), the first at "
-            f"row {gaps.argmax()}. Every row needs a class: drop those rows."
+            f"{name} has {missing.sum()} missing labels (NaN, None or null), the first "
+            f"at row {missing.argmax()}. Every row needs a class: drop those rows."
         )
     classes, index = _sorted_labels(column, name)
     if classes.dtype.kind == "f":

@@ -1,7 +1,9 @@
 """Texts in any script, cut into tokens.
 
-A text is folded, and then written again with one space round each word. Every token is
-a span of that *spaced* text, so one hash serves to find it and one slice to name it.
+The fit and every prediction tokenize texts here, for `_vocabulary`. A text is
+case-folded, and then written again with one space round each word: "Hi, you" becomes "
+hi , you ". Every token is a span of that *spaced* text, so one hash serves to find it
+and one slice to name it.
 
 A word is a run of letters and digits, with their combining marks and inner apostrophes.
 A punctuation mark or an emoji is a word too. Scripts such as Chinese and Thai do not
@@ -18,11 +20,11 @@ from .._utils._compile import kernel
 from .._utils._typing import Ints, Strings
 from ._column import objects
 
-#: The kinds of token: a word, two neighbouring words, and a run of characters.
+#: The kinds of token: a word, a bigram of words, and a character n-gram.
 N_KINDS = 3
 WORD, BIGRAM, CHAR_NGRAM = range(N_KINDS)
 KIND_NAMES = objects(["word", "pair", "characters"])
-#: The characters in a run, counting the spaces round its word.
+#: The characters in an n-gram, counting the spaces round its word.
 SHORTEST_NGRAM, LONGEST_NGRAM = 2, 4
 #: Longer words are broken, so that no token is a whole pasted file.
 LONGEST_WORD = 48
@@ -119,9 +121,9 @@ def tokenize(texts: Sequence[str], phrases: bool) -> Iterator[Tokens]:
 
 
 def with_source_words(text: str, phrases: bool) -> tuple[Tokens, Tokens]:
-    """Return one text's tokens, and for each the word or the phrase that holds it.
+    """Return one text's tokens, and for each the word or phrase that it came from.
 
-    A run is held by its word. Where it spans several, as in Chinese, it holds itself.
+    An n-gram's source is its word. One that spans several, as in Chinese, is its own.
     """
     tokens, words = _tokens([fold(text)], phrases)
     if not len(words):
@@ -181,8 +183,8 @@ def _tokens(folded: list[str], phrases: bool) -> tuple[Tokens, Ints]:
     )
     length = _write_words(points, roles(points), ends, spaced, words, first_word)
     words = words[: first_word[-1]]
-    n_runs = phrases * length * (LONGEST_NGRAM - SHORTEST_NGRAM + 1)
-    spans = np.empty((2 * len(words) + 2 * len(ends) + n_runs, 3), np.int32)
+    n_ngrams = phrases * length * (LONGEST_NGRAM - SHORTEST_NGRAM + 1)
+    spans = np.empty((2 * len(words) + 2 * len(ends) + n_ngrams, 3), np.int32)
     indptr = np.zeros(len(ends) + 1, int)
     _list_spans(spaced, words, first_word, phrases, spans, indptr)
     return Tokens(spaced[:length], indptr, spans[: indptr[-1]]), words
@@ -194,7 +196,7 @@ def _write_words(
 ) -> int:
     """Write the spaced text and its words, and return that text's length.
 
-    Each text's code points end with a space, just before its entry of ``ends``. A line
+    Each text's code points end with a space, just before its entry of ``ends``. A row
     of ``words`` is its start and stop in ``spaced``, and its start in ``points``.
     ``first_word`` is (texts + 1,).
     """
@@ -252,12 +254,12 @@ def _list_spans(
             n += 1
             touches = spaced[start - 1] != _BLANK
             if touches or phrases:
-                # The first word's pair is with the space before it: how a text opens.
+                # The first word's bigram is with the space before it: how a text opens.
                 spans[n, 0] = words[w - 1, 0] if w > first else start - 1
                 spans[n, 1], spans[n, 2] = stop, WORD if touches else BIGRAM
                 n += 1
             if not phrases or spaced[start - 1] == _BLANK == spaced[start + 1]:
-                continue  # the runs of a lone character would only repeat it
+                continue  # the n-grams of a lone character would only repeat it
             for a in range(start - (not touches), stop):
                 for b in range(a + SHORTEST_NGRAM, a + LONGEST_NGRAM + 1):
                     spans[n, 0], spans[n, 1], spans[n, 2] = a, b, CHAR_NGRAM

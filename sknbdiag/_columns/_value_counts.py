@@ -1,4 +1,8 @@
-"""The distinct values of one column with their weights, which merge across batches."""
+"""The distinct values of one column with their weights, which merge across batches.
+
+A reader learns from these alone. That is why ``fit``, ``partial_fit`` and Dask can
+share the readers.
+"""
 
 from functools import reduce
 from itertools import pairwise
@@ -42,8 +46,8 @@ def split(counts: NumberCounts) -> dict[int, ValueCounts]:
     kind, columns, starts, values, weights, has_missing = counts
     spans = pairwise(starts.tolist())
     return {
-        j: ValueCounts(kind, values[start:stop], weights[start:stop], gaps)
-        for j, (start, stop), gaps in zip(
+        j: ValueCounts(kind, values[start:stop], weights[start:stop], missing)
+        for j, (start, stop), missing in zip(
             columns.tolist(), spans, has_missing.tolist(), strict=True
         )
     }
@@ -79,10 +83,10 @@ def count_column(column: Column, target: Target, categorical: bool) -> ValueCoun
             weights_by_class(index[rows] + np.intp(1), size, target.take(rows))
             for rows in runs
         )
-        gaps, weights = np.split(reduce(np.add, parts), [1])
+        missing, weights = np.split(reduce(np.add, parts), [1])
         used = weights.any(axis=1)
         values, weights = column.values[used], weights[used]
-        found = _collapse(column.kind, values, weights, bool(gaps.any()))
+        found = _collapse(column.kind, values, weights, bool(missing.any()))
         return found._replace(order=column.order, has_zone=column.has_zone)
 
     def part(rows: slice) -> ValueCounts:

@@ -1,4 +1,8 @@
-"""The tokens that a text column's model knows, and each text's bag of them."""
+"""The tokens that a text column's model knows, and each text's bag of them.
+
+A *bag* is a sparse matrix that says which tokens each text holds. `_choosing_text`
+learns a `Vocabulary`, a `Text` feature keeps it, and a block's `Texts` apply it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,9 +29,10 @@ _BY_TOKEN = "strings", "kinds", "keys", "n_texts", "only_text"
 class Vocabulary:
     """Tokens, by their (tokens,) ``strings``, ``kinds`` and hashed ``keys``.
 
-    It has words alone, or with ``phrases`` also pairs and runs. ``n_texts`` is how many
-    different texts held each token. Where that is one, ``only_text`` is that text's hash,
-    so that a copy of it in a later batch is not taken for a second; elsewhere it is 0.
+    It has words alone, or with ``phrases`` also bigrams and character n-grams.
+    ``n_texts`` is how many different texts held each token. Where that is one,
+    ``only_text`` is that text's hash, so that a duplicate of it in a later batch is not
+    taken for a second text. Elsewhere it is 0.
     """
 
     phrases: bool
@@ -112,7 +117,8 @@ class Vocabulary:
     def _commonest(self, allowed: Bools, most: int) -> "Vocabulary":
         kept = np.flatnonzero(allowed)
         if len(kept) > most:
-            # A run recurs in many words, and says less than a word that is as common.
+            # An n-gram recurs in many words, and says less than a word that is as
+            # common.
             merit = self.n_texts[kept] / np.where(self.kinds[kept] == CHAR_NGRAM, 4, 1)
             kept = np.sort(kept[np.argsort(-merit, kind="stable")[:most]])
         return Vocabulary(self.phrases, *(getattr(self, a)[kept] for a in _BY_TOKEN))
@@ -128,7 +134,7 @@ class Vocabulary:
 
     @cached_property
     def labels(self) -> Strings:
-        """Each token as it is shown. A dash stands for the rest of a run's word."""
+        """Each token as it is shown. A dash stands for the rest of an n-gram's word."""
         labels = []
         for text, kind in zip(self.strings, self.kinds.tolist(), strict=True):
             if kind == CHAR_NGRAM:
@@ -193,7 +199,7 @@ def as_texts(values: Sequence[Any]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Texts:
-    """Some rows of a text column. Only a pass that reads their `bag` cuts them."""
+    """Some rows of a text column. Only a pass that reads their `bag` tokenizes them."""
 
     vocabulary: Vocabulary
     column: Column

@@ -1,4 +1,7 @@
-"""Which levels get pair tables when not all can."""
+"""Which levels get pair tables when not all can.
+
+A fit asks this after it has counted single levels, and before it counts pairs.
+"""
 
 from bisect import bisect_right
 from typing import NamedTuple
@@ -24,10 +27,10 @@ class Budget(NamedTuple):
     max_features: float = np.inf
 
     def cost(self, pair_indices: Ints) -> float:
-        """Return the bytes needed by features with these numbers of slots."""
+        """Return the bytes needed by features with so many pair indices each."""
         pair_indices = pair_indices.astype(float)
         cells = (pair_indices.sum() ** 2 - (pair_indices**2).sum()) / 2
-        # Up to three tables are by class, slot and feature.
+        # Up to three tables are by class, pair index and feature.
         margins = (
             3 * pair_indices.sum() * np.count_nonzero(pair_indices) if cells else 0
         )
@@ -81,7 +84,7 @@ def choose_levels(
     counts = own(is_paired)
     if np.count_nonzero(counts) < 2:
         return np.zeros_like(is_paired)
-    # A level that is alone in its feature's shared slot has a table already.
+    # A level that is alone in its feature's shared pair index has a table already.
     return is_paired | (eligible & ((counts > 0) & (counts == sizes - 1))[feature_of])
 
 

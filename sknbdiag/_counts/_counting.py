@@ -1,4 +1,8 @@
-"""Passes over encoded rows that fill `Counts`."""
+"""Passes over encoded rows that fill `Counts`.
+
+The first pass counts each level by class. A model that joins features then makes a
+second, for the pairs.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -49,7 +53,7 @@ def count_marginals(batch: Batch, offsets: Ints, with_tokens: bool = True) -> Co
 def level_weights(
     block: Block, y: Ints, w: Floats, n_classes: int, n_levels: int
 ) -> Floats:
-    """Return the (classes, levels) weights of rows of classes ``y`` and weights ``w``."""
+    """Return the (classes, levels) weights, given the rows' classes and weights."""
     weights = np.zeros((n_classes, n_levels + 1))
     add_levels(block.indptr, block.levels, y, w, weights)
     if block.zeros is not None and block.features is not None:
@@ -75,7 +79,7 @@ def count_pairs(batch: Batch, counts: Counts, layout: Layout) -> Counts:
     """Add the pair counts to the ``counts`` that `count_marginals` gave for this batch.
 
     Whole weights add exactly, in any order. So with them, threads can count apart,
-    and each feature's commonest slot is skipped and got by subtraction: a row costs
+    and each feature's commonest level is skipped and got by subtraction: a row costs
     the square of its *unusual* values.
     """
     shape = (len(counts.classes), layout.n_cells)
@@ -117,7 +121,7 @@ def _adds_exactly(weights: Floats | None, total: float) -> bool:
 
 
 def _commonest_indices(totals: Floats, n: float, layout: Layout) -> Ints:
-    """Return each feature's commonest slot, or -1 if some rows have no slot in it."""
+    """Return each feature's commonest pair index, or -1 if some rows have none."""
     complete = np.add.reduceat(totals, layout.index_offsets[:-1]) == n
     return np.where(complete, layout.commonest(totals), -1)
 
@@ -125,9 +129,9 @@ def _commonest_indices(totals: Floats, n: float, layout: Layout) -> Ints:
 def _fill_skipped(
     cells: Floats, by_pair_index: Floats, skipped: Ints, layout: Layout
 ) -> None:
-    """Fill in the (classes, cells) counts of the skipped slots, in place.
+    """Fill in the (classes, cells) counts of the skipped pair indices, in place.
 
-    A table's row or column sums to its slot's count in the (classes, slots)
+    A table's row or column sums to its level's count in the (classes, pair indices)
     ``by_pair_index``, so the one missing cell is the rest. ``skipped`` is by position.
     """
     for i, pair_indices, chunk, starts in layout.chunks(cells):
@@ -158,7 +162,7 @@ def add_levels(indptr: Ints, levels: Ints, y: Ints, w: Floats, out: Floats) -> N
 def _add_pairs(
     levels: Ints, pair_index_of: Ints, row_start: Ints, y: Ints, w: Floats, out: Floats
 ) -> None:
-    """Add each row's weight to the cells of its slots in (classes, cells) ``out``.
+    """Add each row's weight to the cells of its pairs in (classes, cells) ``out``.
 
     ``levels`` is (rows, paired features). The rest is as in `Layout`.
     """

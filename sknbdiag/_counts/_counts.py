@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .._utils._arrays import sums_by
 from .._utils._parallel import slices
 from .._utils._typing import Bools, Floats, Ints
 from ._layout import Layout
@@ -76,9 +77,7 @@ class Counts:
         That layout may only table the levels that `still_paired` allows. The levels of
         a whole feature may be dropped, by mapping them to -1.
         """
-        marginals = _add_at(self.marginals, level_map + 1, offsets[-1] + 1)[
-            :, 1:
-        ].copy()
+        marginals = sums_by(level_map, self.marginals, offsets[-1])
         if layout is None or self.layout is None or self.cells is None:
             return Counts(offsets, self.classes, marginals, tokens=self.tokens)
         old = self.layout
@@ -108,8 +107,3 @@ class Counts:
         is_paired = np.repeat(paired, np.diff(offsets))
         is_paired[level_map[~self.layout.is_paired & (level_map >= 0)]] = False
         return is_paired
-
-
-def _add_at(counts: Floats, index: Ints, size: int) -> Floats:
-    """Sum the columns of (classes, old) ``counts`` by ``index``, as (classes, size)."""
-    return np.array([np.bincount(index, row, size) for row in counts], dtype=float)

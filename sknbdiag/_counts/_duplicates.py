@@ -1,13 +1,15 @@
-"""Which rows merely repeat another, and so must be left out together with it.
+"""Which rows merely duplicate another, and so must be held out together with it.
 
-A weight of 3, three equal rows, and three customers who happen to be alike all look
-the same once equal rows are merged. The first two are *copies* of one observation, and
-a model scored on one copy while it trains on the others has seen the answer. The third
-is three observations, and a small table of counts could not be learned without them.
+Take a row with a weight of 3, a row that was loaded three times, and three customers
+who happen to be alike. They look the same once equal rows are merged. The first two are
+*duplicates* of one observation, and a model that is tested on one of them while it
+trains on the others has seen the answer. The third is three observations, and a table
+of a few coarse columns could not be learned without them.
 
-They are told apart on each class's rarest rows, where chance repeats least. Copies
-show as more repeats than the columns' entropy explains, among rows that disagree on
-the label less often than naive Bayes expects.
+The two cases are told apart on each class's rarest rows, where chance repeats least.
+Duplicates show as more repeats than the columns' entropy explains, among rows that
+disagree on the label less often than naive Bayes expects. `Sample.duplicates` runs this
+once for a fit.
 """
 
 from collections.abc import Iterator
@@ -29,7 +31,7 @@ _MOST_COLUMNS = 256
 #: A class is judged on its rarest twentieth of distinct rows, or this many if that is
 #: under a quarter; and not at all on fewer than the least.
 _RARE_ROWS, _LEAST_RARE_ROWS = 25, 8
-#: Under this mean weight of an observation, copies are too few to matter.
+#: Under this mean weight of an observation, duplicates are too few to matter.
 _LEAST_MEAN_WEIGHT = 1.1
 #: Repeats are honest if they disagree on the label this share as often as expected.
 #: Naive Bayes expects too much disagreement wherever it misses an interaction.
@@ -43,12 +45,15 @@ _ODD = np.uint64(0xBF58476D1CE4E5B9)
 
 
 class Duplicates(NamedTuple):
-    """How a table's rows make up independent observations. Arrays are (rows,).
+    """How a table's rows make up independent observations. The arrays are (rows,).
 
-    Rows with the same values and label share a number in ``distinct``, which does not
-    depend on their order. ``unit`` is the weight of one of that distinct row's
-    observations, which is what leaving the row out removes. ``is_single`` says that it
-    has only one. ``has_duplicates`` says that some rows, or whole weights, are copies.
+    Rows with the same values and label share a number in ``group``, which does not
+    depend on the rows' order. ``unit`` is the weight of one observation in the row's
+    group, so a row's effective weight is its weight over its unit. For example, a row
+    that was loaded three times has a unit of 3, and one of three like customers has 1.
+
+    ``is_single`` marks the groups that are one observation. ``has_duplicates`` says
+    that some rows, or whole weights, are duplicates.
     """
 
     group: Ints
@@ -57,8 +62,8 @@ class Duplicates(NamedTuple):
     has_duplicates: bool
 
     def take(self, rows: Ints) -> "Duplicates":
-        distinct, unit, is_single, has_duplicates = self
-        return Duplicates(distinct[rows], unit[rows], is_single[rows], has_duplicates)
+        group, unit, is_single, has_duplicates = self
+        return Duplicates(group[rows], unit[rows], is_single[rows], has_duplicates)
 
     def mean_unit(self, weights: Floats) -> float:
         """Return what divides the rows' weights to give Kish's effective sample size.
@@ -125,17 +130,19 @@ def class_units(counts: Counts) -> Floats:
 def _common_unit(counts: Floats) -> float:
     """Return the weight of which the counts are multiples beyond chance, or NaN."""
     counts = np.unique(np.append(counts, 0))
-    gaps = np.diff(counts)
-    gaps = gaps[gaps > 1e-9 * counts[-1]]  # the others are rounding
-    if len(gaps) < _LEAST_DIFFERENT_WEIGHTS:
+    steps = np.diff(counts)
+    steps = steps[steps > 1e-9 * counts[-1]]  # the others are rounding
+    if len(steps) < _LEAST_DIFFERENT_WEIGHTS:
         return np.nan
     # Euclid's algorithm would multiply the rounding of fractional weights. But the two
     # closest of so many counts are few rows apart.
-    units = gaps.min() / np.arange(1, _MOST_ROWS_APART + 1)
+    units = steps.min() / np.arange(1, _MOST_ROWS_APART + 1)
     for unit in units[_are_whole(counts[-1] / units)]:
         if _are_whole(counts / unit).all():
             # A feature's counts add up to the class's, so only half may be free.
-            chance = max(unit, 1) ** (-len(gaps) / 2) if _are_whole(counts).all() else 0
+            chance = (
+                max(unit, 1) ** (-len(steps) / 2) if _are_whole(counts).all() else 0
+            )
             return counts[-1] / np.round(counts[-1] / unit) if chance < 1e-5 else np.nan
     return np.nan
 
@@ -219,7 +226,7 @@ def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
         expected = 1 - own_probability[members][rare][repeated]
         honest = disagree.sum() > _HONEST_DISAGREEMENT * expected.sum() + 1
         mean = 1.0 if honest or mean < _LEAST_MEAN_WEIGHT else mean
-        # Repeats that chance explains are no sign of copies, however many they are.
+        # Repeats that chance explains are no sign of duplicates, however many they are.
         typical = np.median(own[rare]) * (own[rare].mean() > 1.5 * chance[rare].mean())
         classes.append((members, mean * divisor, mean > 1, typical))
 
@@ -227,7 +234,8 @@ def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
     found = [weight for _, weight, _, _ in classes if weight > 1]
     for members, weight, has_rare_duplicates, typical in classes:
         if weight == 1 and found and typical >= max(0.6 * min(found), 2):
-            # Too small a class to tell by, but its rows weigh as the others' copies do.
+            # Too small a class to tell by, but its rows weigh as the others' duplicates
+            # do.
             weight, has_rare_duplicates = min(found), True
         counts[members] = repeats[members] / weight
         if has_rare_duplicates:

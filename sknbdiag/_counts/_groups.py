@@ -1,4 +1,7 @@
-"""Rows that belong together, such as one customer's, and so are left out together."""
+"""Rows that belong together, such as one customer's, and so are held out together.
+
+`WeightedGNB` and the diagnostics use this when ``fit`` is given ``groups``.
+"""
 
 import numpy as np
 
@@ -16,7 +19,7 @@ def group_folds(groups: Ints, labels: Ints, weights: Floats, n_folds: int) -> In
     """Return each row's fold, of at most ``n_folds``, with whole groups in each.
 
     All three arrays are (rows,). Groups are sorted by their mean label and their
-    weight, and dealt out like cards, so that the folds are alike in both.
+    weight, and assigned to the folds in turn, so that the folds are alike in both.
     """
     totals = np.bincount(groups, weights)
     used = np.flatnonzero(totals)

@@ -1,22 +1,29 @@
-"""Where each pair of levels is counted."""
+"""Where each pair of levels is counted.
+
+`_counting` fills the cells in this order, and the classifiers read them by it.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
+from .._utils._arrays import sums_by
 from .._utils._typing import Bools, Floats, Ints
 
 
 class Layout:
-    """The cells of the pair tables, in one flat run.
+    """The cells of all the pair tables, in one flat array.
 
-    Each ``is_paired`` level has a *slot*. A feature with any tabled level is *paired*,
-    and its other levels share a last slot, so that its tables stay complete. Slots
-    ``a < b`` of two features meet in cell ``row_start[a] + b``. Cells thus run in the
-    order of their columns, and none is spent on two levels of one feature.
+    A *paired level* is one whose pairs are counted, which is every level unless memory
+    is short. Each has a *pair index*, its number among those. A feature with any paired
+    level is a *paired feature*. Its other levels share one last pair index, so that its
+    tables still hold all the rows.
 
-    ``offsets`` is (features + 1,), as in the encoder, and ``is_paired`` is by level.
+    The pair indices ``a < b`` of two different features meet in the cell ``row_start[a]
+    + b``. No cell is spent on two levels of one feature.
+
+    ``offsets`` is (features + 1,), as in the encoder, and ``is_paired`` is (levels,).
     """
 
     def __init__(self, offsets: Ints, is_paired: Bools) -> None:
@@ -31,24 +38,24 @@ class Layout:
 
         #: The paired features. A *position* is an index into this.
         self.features = np.flatnonzero(own)
-        #: (paired features + 1,): where each one's slots begin.
+        #: (paired features + 1,): where each one's pair indices begin.
         self.index_offsets = np.concatenate(
             [[0], np.cumsum(pair_indices[self.features])]
         )
         self.n_pair_indices = int(self.index_offsets[-1])
-        #: By level, with a last entry so that level -1 has slot -1.
+        #: By level, with a last entry so that level -1 has pair index -1.
         self.pair_index_of = np.append(
             np.where(own[feature_of], pair_index_of, -1), -1
         ).astype("i4")
-        #: By slot; -1 for a shared one.
+        #: By pair index: its level, or -1 for a shared one.
         self.level_of = np.full(self.n_pair_indices, -1)
         self.level_of[pair_index_of[is_paired]] = np.flatnonzero(is_paired)
-        #: By slot: its feature's position.
+        #: By pair index: its feature's position.
         self.position_of = np.repeat(
             np.arange(len(self.features)), pair_indices[self.features]
         )
 
-        # A slot's row of cells holds the slots of all the later features.
+        # A pair index's row of cells has those of all the later features.
         later = self.index_offsets[self.position_of + 1]
         self._row_first = np.concatenate([[0], np.cumsum(self.n_pair_indices - later)])
         self.row_start = self._row_first[:-1] - later
@@ -65,25 +72,22 @@ class Layout:
         return i * (2 * len(self.features) - i - 1) // 2 + j - i - 1
 
     def by_pair_index(self, marginals: Floats) -> Floats:
-        """Add up (classes, levels) counts, as (classes, slots)."""
-        pair_indices = self.pair_index_of[:-1] + 1
-        return np.array(
-            [np.bincount(pair_indices, row, 1)[1:] for row in marginals], float
-        )
+        """Add up (classes, levels) counts, as (classes, pair indices)."""
+        return sums_by(self.pair_index_of[:-1], marginals, self.n_pair_indices)
 
     def commonest(self, weights: Floats) -> Ints:
-        """Return each paired feature's heaviest slot."""
+        """Return each paired feature's heaviest pair index."""
         return np.lexsort((-weights, self.position_of))[self.index_offsets[:-1]]
 
     def pair_indices_of(self, cells: Ints) -> tuple[Ints, Ints]:
-        """Return the two slots that meet in each cell."""
+        """Return the two pair indices that meet in each cell."""
         first = np.searchsorted(self._row_first, cells, side="right") - 1
         return first, cells - self.row_start[first]
 
     def chunks(self, cells: Floats) -> Iterator[tuple[int, slice, Floats, Ints]]:
         """Yield each feature's tables with all later features, as a view of ``cells``.
 
-        An item is the position, its slots, the (classes, slots, later slots) view,
+        An item is the position, its pair indices, the (classes, own, later) view,
         and where each later feature begins on the view's last axis.
         """
         for i in range(len(self.features) - 1):
@@ -94,5 +98,5 @@ class Layout:
 
 
 def pair_index_counts(own: Ints, sizes: Ints) -> Ints:
-    """Return the slots of features with ``own`` tabled levels out of ``sizes``."""
+    """Count the pair indices of features with ``own`` paired levels of ``sizes``."""
     return own + ((own > 0) & (own < sizes))

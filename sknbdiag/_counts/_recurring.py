@@ -1,9 +1,9 @@
-"""Whether a column's values recur because they are codes, or because rows are duplicated.
+"""Whether a column's values recur as codes do, or only because of duplicate rows.
 
 A duplicate has another row's values and its label. So duplicates make any whole numbers
 look like telling codes, and make an identifier look like categories. These two tests
-give ``_columns._choosing`` the evidence that takes whole rows. They look for duplicates,
-which costs a pass over the table, only if a column gives them cause.
+give ``_columns._choosing`` the evidence that takes whole rows. They look for
+duplicates, which costs a pass over the table, only if a column gives them cause.
 """
 
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""What an estimator learns from: rows that can be counted, wherever they are held."""
+"""What an estimator learns from: rows that can be counted, wherever they are held.
+
+`fit_estimator` reads a `TrainingSet`, which chooses the columns' readers, and hands it
+to the estimator. `InMemory` serves ``fit``. `_batches` and `sknbdiag.dask` have the
+other two kinds.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -249,7 +254,7 @@ class InMemory(TrainingSet):
 def first_readers(
     chooser: ReaderChooser, rows: Sample, groups: Ints | None
 ) -> tuple[Encoder, CountedColumns]:
-    """Read each column by its type, but whole numbers that prove to be codes as such."""
+    """Read each column by its type, and as categories if it proves to hold codes."""
     table, target = rows.table, rows.target
     counted = chooser.count(table, target)
     encoder = chooser.by_type(counted, target.n_rows, target.total_weight)

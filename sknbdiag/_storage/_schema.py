@@ -1,7 +1,7 @@
 """Fitted models and counts as states, and back.
 
-Every stored key is written out here, so renaming a field changes no file. Column readers
-describe themselves, through `Encoder.describe`.
+Every stored key is written out here, so renaming a field changes no file. Column
+readers describe themselves, through `Encoder.describe`.
 """
 
 import numpy as np

@@ -1,1 +1,1 @@
-"""Plumbing that knows of no model: parameters, pickles, threads and compiling."""
+"""Code that knows of no model: parameters, threads, compiling and shared formulas."""

@@ -135,7 +135,8 @@ class Partitioned(TrainingSet):
             for j in whole
             if j in counted
         ):
-            # Only whole rows show whether duplicates are the cause, so a sample decides.
+            # Only whole rows show whether duplicates are the cause, so a sample
+            # decides.
             sample = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
             codes = set(find_codes(sample, None, whole)) & set(counted)
             encoder = chooser.with_codes(

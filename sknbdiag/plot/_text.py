@@ -66,8 +66,8 @@ def document(
 ) -> Axes:
     """Plot one row's text, with each word shaded by its part of a class's score.
 
-    Red speaks for the class, and blue against it. A pair's part is shared between its
-    words, and a word has those of its runs of characters.
+    Red speaks for the class, and blue against it. A bigram's part is shared between its
+    words, and a word has those of its character n-grams.
 
     Parameters
     ----------

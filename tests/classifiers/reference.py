@@ -228,10 +228,10 @@ class Reference:
 #: By class name: a model's joint probability of a row and a class, at its defaults.
 REFERENCES = {
     "NaiveBayes": Reference.naive,
-    "SymmetricGNB": lambda twin, row, c: twin.gnb(row, c, symmetric=True),
-    "AsymmetricGNB": lambda twin, row, c: twin.gnb(row, c, symmetric=False),
-    "TAN": lambda twin, row, c: twin.tan(row, c, twin.tree()),
+    "SymmetricGNB": lambda reference, row, c: reference.gnb(row, c, symmetric=True),
+    "AsymmetricGNB": lambda reference, row, c: reference.gnb(row, c, symmetric=False),
+    "TAN": lambda reference, row, c: reference.tan(row, c, reference.tree()),
     "AODE": Reference.aode,
-    "WAODE": lambda twin, row, c: twin.aode(row, c, weighted=True),
+    "WAODE": lambda reference, row, c: reference.aode(row, c, weighted=True),
     "HNB": Reference.hnb,
 }

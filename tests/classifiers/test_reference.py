@@ -1,4 +1,4 @@
-"""Every count-based classifier equals its slow twin, or scikit-learn."""
+"""Every count-based classifier equals its slow reference, or scikit-learn."""
 
 import pickle
 
@@ -63,11 +63,11 @@ def test_gnb(cls, smoothing, seed, test):
 def test_a_shared_matching_corrects_where_a_pair_is_significant(smoothing, seed):
     X, y, weights, rows = problem(seed)
     model = AsymmetricGNB(matching="shared", smoothing=smoothing, **CODES)
-    model, twin = (
+    model, reference = (
         pickle.loads(pickle.dumps(model.fit(X, y, weights))),
         Reference(X, y, weights),
     )
-    expected = twin.log_scores("shared", rows, smoothing=smoothing)
+    expected = reference.log_scores("shared", rows, smoothing=smoothing)
     assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-11)
     assert np.abs(model.factorization(rows)["epsilon"]).min() > 2
     lines, sums = model.explain(rows), np.zeros_like(expected)
@@ -76,18 +76,18 @@ def test_a_shared_matching_corrects_where_a_pair_is_significant(smoothing, seed)
 
 
 @pytest.mark.parametrize("cls", GNBS)
-def test_factorization_lists_the_twins_pairs(cls):
+def test_factorization_lists_the_references_pairs(cls):
     X, y, _, rows = problem(0)
-    twin, table = Reference(X, y), cls(**CODES).fit(X, y).factorization(rows)
+    reference, table = Reference(X, y), cls(**CODES).fit(X, y).factorization(rows)
     words, numbers = [], []
     for r, row in enumerate(rows):
-        for c in twin.classes:
-            for i, j in twin.matching(
-                row, twin.classes if cls is SymmetricGNB else [c]
+        for c in reference.classes:
+            for i, j in reference.matching(
+                row, reference.classes if cls is SymmetricGNB else [c]
             ):
                 words.append((r, c, f"x{i}", f"{row[i]:g}", f"x{j}", f"{row[j]:g}"))
                 cell = c, i, row[i], j, row[j]
-                numbers.append((twin.epsilon(*cell), twin.score_error(*cell)))
+                numbers.append((reference.epsilon(*cell), reference.score_error(*cell)))
     *named, epsilon, score_error = table.values()
     assert list(zip(*named, strict=True)) == words
     assert_allclose(np.c_[epsilon, score_error], numbers, atol=1e-12)
@@ -105,15 +105,17 @@ def test_gnb_with_no_pairs_is_naive_bayes(cls, smoothing):
 @pytest.mark.parametrize("cls", COUNTING)
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("alpha", ["auto", 0.6])
-def test_every_counted_model_equals_its_twin(cls, seed, alpha):
+def test_every_counted_model_equals_its_reference_implementation(cls, seed, alpha):
     X, y, weights, rows = problem(seed)
-    twin, rows, joint = (
+    reference, rows, joint = (
         Reference(X, y, weights, alpha),
         rows[:5],
         REFERENCES[cls.__name__],
     )
     model = cls(alpha=alpha, **CODES).fit(X, y, weights)
-    expected = np.log([[joint(twin, row, c) for c in twin.classes] for row in rows])
+    expected = np.log(
+        [[joint(reference, row, c) for c in reference.classes] for row in rows]
+    )
     assert_allclose(model.predict_joint_log_proba(rows), expected, 1e-9)
 
 

@@ -50,7 +50,7 @@ def test_a_class_in_the_last_hundredth_is_found(cls, sign):
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2"])
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
-def test_short_cuts_part_the_training_rows_as_midpoints_do(dtype, scale):
+def test_rounded_edges_part_the_training_rows_as_midpoints_do(dtype, scale):
     X = (np.random.default_rng(0).normal(size=(300, 40)) * scale).astype(dtype)
     short, halfway = Discretizer().fit(X), Discretizer(n_bins=10).fit(X)
     assert_array_equal(short.transform(X), halfway.transform(X))
@@ -112,7 +112,7 @@ def test_what_asks_for_an_order_keeps_it():
     assert (np.diff(rising.decision_function(grid)) > -1e-12).all()
 
 
-def test_copies_and_groups_do_not_make_codes():
+def test_duplicates_and_groups_do_not_make_codes():
     X, y = shops(1)
     repeats = np.where(y, 8, 1)
     copied = X.repeat(repeats, axis=0), y.repeat(repeats)
@@ -186,8 +186,8 @@ def test_a_streams_counts_are_those_of_its_final_bins(cls, size):
     model = streamed(pickle.loads(pickle.dumps(model)), X[350:], y[350:], size)
     edges = [feature.edges for feature in model._encoder.features]
     assert max(map(len, edges)) < 24
-    twin = cls(binning=edges).fit(X, y | (np.arange(len(y)) == 0))
-    assert_allclose(model.predict_proba(X), twin.predict_proba(X), atol=1e-12)
+    reference = cls(binning=edges).fit(X, y | (np.arange(len(y)) == 0))
+    assert_allclose(model.predict_proba(X), reference.predict_proba(X), atol=1e-12)
 
 
 @pytest.mark.parametrize("size", [1, 100])

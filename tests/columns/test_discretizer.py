@@ -33,7 +33,7 @@ def test_uniform_bins_are_scikit_learns():
     assert_array_equal(ours.fit_transform(X), peer.fit_transform(X))
 
 
-def test_mdl_finds_wekas_cuts_on_iris():
+def test_mdl_finds_wekas_edges_on_iris():
     """As printed by Weka 3.6's supervised Discretize filter."""
     edges = Discretizer(binning="mdl").fit(*load_iris(return_X_y=True)).bin_edges_
     assert_allclose(edges, [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]])

@@ -35,7 +35,7 @@ def test_times_may_not_gain_or_lose_their_zone(cls, first, later):
             model.partial_fit(later, DAYTIME)
 
 
-def test_another_zone_is_the_same_moments_and_a_gap_has_none():
+def test_another_zone_is_the_same_moments_and_a_missing_time_has_none():
     model = NaiveBayes().fit(ZONED, DAYTIME)
     moved = ZONED.assign(t=ZONED.t.dt.tz_convert("Asia/Tokyo"))
     assert_allclose(model.predict_proba(moved), model.predict_proba(ZONED))
@@ -92,13 +92,13 @@ def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
     y, text = numbers > 0, numbers.astype(str)
     text[:4], numbers[:4] = ["n/a", " ", "n/a", "?"], np.nan
     as_text, as_numbers = pd.DataFrame({"v": text}), pd.DataFrame({"v": numbers})
-    model, twin = (cls().fit(X[:200], y[:200]) for X in (as_text, as_numbers))
+    model, reference = (cls().fit(X[:200], y[:200]) for X in (as_text, as_numbers))
     if hasattr(model, "partial_fit"):
         model.partial_fit(as_text[200:], y[200:])
-        twin.partial_fit(as_numbers[200:], y[200:])
+        reference.partial_fit(as_numbers[200:], y[200:])
     model = pickle.loads(pickle.dumps(model))
     for X in as_text, as_numbers, as_text[:5]:
-        assert_allclose(output(model, X), output(twin, as_numbers)[: len(X)])
+        assert_allclose(output(model, X), output(reference, as_numbers)[: len(X)])
     with pytest.raises(ValueError, match=r"'v' held plain numbers as text.*'1,200'"):
         output(model, {"v": ["1,200"]})
 

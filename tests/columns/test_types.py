@@ -166,7 +166,7 @@ def test_names_are_distinct_and_true_of_their_values(binning, n_values):
         assert ends[0] < value <= ends[1] if ends[1:] else value == ends[0]
 
 
-def test_the_text_missing_is_told_from_a_gap():
+def test_the_text_missing_is_told_from_a_missing_value():
     levels = Discretizer().fit([["(missing)"], [None]]).levels_[0]
     assert levels.tolist() == ["'(missing)'", "(missing)"]
 

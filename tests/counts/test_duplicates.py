@@ -32,7 +32,7 @@ def test_rows_that_differ_are_one_observation_each():
 
 
 @pytest.mark.parametrize("as_weights", [False, True])
-def test_copies_of_a_row_are_one_observation(as_weights):
+def test_duplicates_of_a_row_are_one_observation(as_weights):
     X, y = measurements()
     copies = np.random.default_rng(1).integers(1, 6, 400)
     rows = np.arange(400) if as_weights else np.arange(400).repeat(copies)
@@ -45,14 +45,14 @@ def test_copies_of_a_row_are_one_observation(as_weights):
     assert copies.sum() / found.mean_unit(weights) == pytest.approx(kish)
 
 
-def test_only_the_oversampled_class_has_copies():
+def test_only_the_oversampled_class_has_duplicates():
     X, y = measurements()
     rows = np.arange(400).repeat(np.where(y == 1, 4, 1))
     assert_array_equal(observations(X[rows], y[rows]).unit, np.where(y[rows], 4, 1))
 
 
 @pytest.mark.parametrize("n_flags", [3, 10])
-def test_rows_that_are_alike_by_chance_are_not_copies(n_flags):
+def test_rows_that_are_alike_by_chance_are_not_duplicates(n_flags):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(3000, n_flags))
     found = observations(X, X[:, 0] ^ (rng.random(3000) < 0.2))

@@ -41,7 +41,7 @@ def test_design_effect_is_kishs(size, of_features, of_labels):
     assert effect(X, y, groups) == pytest.approx(kish, 0.1)
 
 
-def test_near_copies_of_numbers_count_as_one_row():
+def test_near_duplicates_of_numbers_count_as_one_row():
     rng, groups = np.random.default_rng(0), np.arange(500).repeat(6)
     X = rng.normal(size=(500, 4))[groups] + rng.normal(0, 0.01, (3000, 4))
     y = rng.integers(2, size=500)[groups]

@@ -1,4 +1,4 @@
-"""Small simulated corpora, and slow twins of the tokenizer."""
+"""Small simulated corpora, and slow references of the tokenizer."""
 
 import unicodedata
 

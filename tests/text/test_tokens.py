@@ -31,7 +31,7 @@ def cut(texts, phrases):
 
 @settings(max_examples=300, deadline=None)
 @given(st.lists(TEXTS, max_size=4), st.booleans())
-def test_tokens_are_the_twins(texts, phrases):
+def test_tokens_are_the_references(texts, phrases):
     expected = [slow_tokens(text, phrases) for text in texts]
     assert list(map(sorted, cut(texts, phrases))) == expected
 
@@ -73,7 +73,7 @@ def test_spans_lead_back_to_the_text(words):
 
 
 @pytest.mark.parametrize("chunk", [50, 2**19])
-def test_a_vocabulary_and_its_bags_are_the_twins(chunk, monkeypatch):
+def test_a_vocabulary_and_its_bags_are_the_references(chunk, monkeypatch):
     monkeypatch.setattr(_tokens, "_CHUNK", chunk)
     texts = reviews(40)[0]
     held = [set(slow_tokens(text, True)) for text in texts]

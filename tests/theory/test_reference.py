@@ -62,15 +62,19 @@ class Twin:
 @few
 @given(distributions())
 def test_errors(exact):
-    twin, errors = Twin(exact), exact.errors()
+    reference, errors = Twin(exact), exact.errors()
     d2 = d2s = 0
-    for x in twin.cells:
-        p, q, (c, other) = twin.exact(x), twin.naive(x), twin.compared_classes(x)
-        score, naive_score = twin.score(x, p), twin.score(x, q)
+    for x in reference.cells:
+        p, q, (c, other) = (
+            reference.exact(x),
+            reference.naive(x),
+            reference.compared_classes(x),
+        )
+        score, naive_score = reference.score(x, p), reference.score(x, q)
         expected = {
             "likelihood_error": p - q,
-            "evidence_error": twin.prior @ p - twin.prior @ q,
-            "posterior_error": twin.posterior(p) - twin.posterior(q),
+            "evidence_error": reference.prior @ p - reference.prior @ q,
+            "posterior_error": reference.posterior(p) - reference.posterior(q),
             "score_error": np.log(1 + (p - q) / q),
             "net_score_error": score - naive_score,
             "relative_error": (p - q) / q,
@@ -91,17 +95,17 @@ def test_errors(exact):
 @given(factorized())
 def test_generalized_approximation(case):
     exact, partitions = case
-    twin, model = Twin(exact), exact.factorize(partitions)
+    reference, model = Twin(exact), exact.factorize(partitions)
     posterior, score = model.posterior(), model.score()
     error, agreements, ranked = 0, [], []
-    for x in twin.cells:
-        p, q = twin.exact(x), twin.generalized(x, partitions)
-        assert posterior[:, *x] == close(twin.posterior(q))
-        assert score[x] == close(twin.score(x, q))
-        chosen = twin.posterior(q).argmax()
-        error += twin.prior @ p - twin.prior[chosen] * p[chosen]
-        agreements.append(chosen == twin.posterior(p).argmax())
-        ranked.append([twin.score(x, p), twin.score(x, q)])
+    for x in reference.cells:
+        p, q = reference.exact(x), reference.generalized(x, partitions)
+        assert posterior[:, *x] == close(reference.posterior(q))
+        assert score[x] == close(reference.score(x, q))
+        chosen = reference.posterior(q).argmax()
+        error += reference.prior @ p - reference.prior[chosen] * p[chosen]
+        agreements.append(chosen == reference.posterior(p).argmax())
+        ranked.append([reference.score(x, p), reference.score(x, q)])
     assert exact.generalized_bayes_error(partitions) == close(error)
     assert exact.sensitivity(partitions) == close(np.mean(agreements))
     ranks = stats.rankdata(ranked, axis=0)
@@ -112,14 +116,14 @@ def test_generalized_approximation(case):
 @given(factorized())
 def test_decomposition(case):
     exact, partitions = case
-    twin, parts = Twin(exact), exact.decompose(partitions)
+    reference, parts = Twin(exact), exact.decompose(partitions)
     schemata = [[int(name[1:]) for name in schema] for schema in parts.schemata]
-    for x in twin.cells:
-        terms = np.zeros((len(schemata), len(twin.classes)))
-        for c in twin.classes:
+    for x in reference.cells:
+        terms = np.zeros((len(schemata), len(reference.classes)))
+        for c in reference.classes:
             for schema in (s for s in partitions[c] if len(s) > 1):
-                terms[schemata.index(schema), c] = twin.local(c, x, schema)
-        own, other = terms.T[list(twin.compared_classes(x))]
+                terms[schemata.index(schema), c] = reference.local(c, x, schema)
+        own, other = terms.T[list(reference.compared_classes(x))]
         absolute = (abs(own) + abs(other)).sum()
         expected = {
             "terms": terms,
@@ -140,29 +144,29 @@ def test_decomposition(case):
 @few
 @given(distributions(zeros=True))
 def test_information(exact):
-    twin = Twin(exact)
+    reference = Twin(exact)
 
     def entropy(table):
         return stats.entropy(np.ravel(table), base=2)
 
     def information(likelihoods):
-        joint = np.array([twin.prior * likelihoods(x) for x in twin.cells])
-        return entropy(twin.prior) + entropy(joint.sum(axis=1)) - entropy(joint)
+        joint = np.array([reference.prior * likelihoods(x) for x in reference.cells])
+        return entropy(reference.prior) + entropy(joint.sum(axis=1)) - entropy(joint)
 
-    within = np.array([entropy(table) for table in twin.table])
+    within = np.array([entropy(table) for table in reference.table])
     naive = np.array(
-        [entropy(row) for row in np.transpose([*map(twin.naive, twin.cells)])]
+        [entropy(row) for row in np.transpose([*map(reference.naive, reference.cells)])]
     )
     assert exact.entropy(base=2) == close(
-        entropy(np.tensordot(twin.prior, twin.table, 1))
+        entropy(np.tensordot(reference.prior, reference.table, 1))
     )
-    assert exact.conditional_entropy(base=2) == close(twin.prior @ within)
+    assert exact.conditional_entropy(base=2) == close(reference.prior @ within)
     assert exact.conditional_entropy(label=0) == close(within[0] * math.log(2))
-    assert exact.mutual_information(base=2) == close(information(twin.exact))
+    assert exact.mutual_information(base=2) == close(information(reference.exact))
     dependence = naive - within
     assert exact.conditional_mutual_information(base=2) == close(
-        twin.prior @ dependence
+        reference.prior @ dependence
     )
     assert exact.conditional_mutual_information(label=1, base=2) == close(dependence[1])
-    loss = information(twin.exact) - information(twin.naive)
+    loss = information(reference.exact) - information(reference.naive)
     assert exact.information_loss(base=2) == close(loss)

@@ -12,7 +12,7 @@ _MIGRATIONS = [_format_1, _format_2, _format_3, _format_4]
 
 
 def migrated(owner: type, state: State) -> State:
-    """Convert the state of an estimator of the class ``owner`` to the current format."""
+    """Convert the state of an estimator of class ``owner`` to the current format."""
     if (version := state["format_version"]) < 1:
         raise ValueError(f"There is no format version {version}.")
     for migration in _MIGRATIONS[version - 1 :]:

@@ -17,8 +17,8 @@ class _NoReference(Reference):
     def n_rows(self) -> Any:
         """Drift and the review page read this, and would be wrong without counts."""
         raise ValueError(
-            "This WeightedGNB was fitted by sknbdiag 0.1.0, which kept no counts of its "
-            "training rows. Refit it to use drift or to_html."
+            "This WeightedGNB was fitted by sknbdiag 0.1.0, which kept no counts of "
+            "its training rows. Refit it to use drift or to_html."
         )
 
 
