@@ -54,6 +54,7 @@ def telco(load):
 
 
 @pytest.fixture
-def one_dealing(monkeypatch):
-    """Spare a test of something else the repeats of a small table's folds."""
-    monkeypatch.setattr("sknbdiag._diagnostics._validation._splits._MOST_REPEATS", 1)
+def one_repeat(monkeypatch):
+    """Cross-validate a small table only once, in a test that is not about repeats."""
+    splits = "sknbdiag._diagnostics.cross_validation._splits"
+    monkeypatch.setattr(f"{splits}._MOST_REPEATS", 1)

@@ -7,7 +7,7 @@ from sklearn.utils import estimator_checks as checks
 import sknbdiag
 from tests.family import ESTIMATORS, quick
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 INSTANCES = [quick(cls) for cls in ESTIMATORS] + [

@@ -25,7 +25,7 @@ from tests.family import (
     quick,
 )
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 SUPERVISED = [cls for cls in ESTIMATORS if cls is not Discretizer]

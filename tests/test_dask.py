@@ -25,7 +25,7 @@ from sknbdiag import AODE, DependencyDiagnostics, NaiveBayes, SymmetricGNB
 from sknbdiag.dask import fit, predict_proba
 from tests.family import COUNTING, dependent_table
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 CUTS = [0, 150, 150, 300, 420, 500, 600]  # the second partition is empty

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sknbdiag import DependencyDiagnostics, Discretizer, NaiveBayes, SymmetricGNB
 from tests.family import CLASSIFIERS, ESTIMATORS, dependent_table, output
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 
 import sknbdiag
 from sknbdiag._cli._wording import PHRASES
+from sknbdiag._diagnostics.candidates._candidate import KINDS
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS
 
@@ -64,8 +65,8 @@ def test_imports_point_up_the_layers():
             if top == "sklearn":
                 assert not any(part.startswith("_") for part in [theirs, *rest]), file
             elif top == "sknbdiag" and theirs != ours:
-                gap = depth[ours] - depth.get(theirs, len(LAYERS))
-                if gap <= 0:
+                distance = depth[ours] - depth.get(theirs, len(LAYERS))
+                if distance <= 0:
                     wrong.add((file.relative_to(PACKAGE).as_posix(), theirs))
     assert wrong == DEFERRED
 
@@ -210,9 +211,24 @@ print(sknbdiag.__file__, sknbdiag.Discretizer().fit_transform([["b"], ["a"]]).to
     assert not list(tmp_path.rglob("*.nbi"))
 
 
-def test_the_findings_know_nothing_of_weighted_gnb():
-    for file in (PACKAGE / "_diagnostics" / "_findings").glob("*.py"):
-        assert not [name for name in imports(file) if "_weighted" in name], file
+def test_only_the_candidates_know_how_weighted_gnb_is_fitted():
+    for file in (PACKAGE / "_diagnostics").rglob("*.py"):
+        if file.parent.name != "candidates":
+            assert not [name for name in imports(file) if "_weighted" in name], file
+
+
+def test_nothing_outside_a_candidates_class_tests_its_type():
+    subclasses = {cls.__name__ for cls in KINDS.values()}
+    for file in PACKAGE.rglob("*.py"):
+        if file.name != "_resolving.py":  # which builds them
+            names = {name[-1] for name in imports(file) if "_candidate" in name}
+            assert not names & subclasses, file
+
+
+def test_the_pages_import_no_estimator():
+    estimators = {cls.__name__ for cls in ESTIMATORS}
+    for file in (PACKAGE / "_pages").rglob("*.py"):
+        assert not {name[-1] for name in imports(file)} & estimators, file
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)

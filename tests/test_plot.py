@@ -380,7 +380,7 @@ def test_import_without_matplotlib_names_the_extra(monkeypatch):
         importlib.import_module("sknbdiag.plot")
 
 
-def test_the_ladders_bars_are_the_causes():
+def test_the_repairs_bars_are_the_causes():
     fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 500))
     ax, steps = plot.causes(fitted), fitted.causes_
     left, gains = ax.containers

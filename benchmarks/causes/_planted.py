@@ -38,7 +38,7 @@ def nothing(rng: np.random.Generator, y: Ints) -> Floats:
 
 
 class Planted(NamedTuple):
-    """A fault, the ladder's steps that should mend it, and the model to examine."""
+    """A fault, the repairs that should mend it, and the model to examine."""
 
     fault: Fault
     causes: tuple[str, ...]

@@ -119,6 +119,6 @@ def coverage(
         ).verdict_.intervals.items()
         scores = diagnostics.evaluate(X[n_rows:], y[n_rows:]).scores
         for name, (low, high) in (pair for pair in intervals if pair[0] in scores):
-            lead = scores[name] - scores["NaiveBayes"]
-            covered.setdefault(name, []).append(low <= lead <= high)
+            difference = scores[name] - scores["NaiveBayes"]
+            covered.setdefault(name, []).append(low <= difference <= high)
     return {name: float(np.mean(hits)) for name, hits in covered.items()}

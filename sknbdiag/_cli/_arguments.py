@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from .._diagnostics._validation._metrics import METRICS
-from .._diagnostics._validation._naive_models import NAIVE_TYPES
+from .._diagnostics.candidates._naive_models import NAIVE_TYPES
+from .._diagnostics.metrics._metrics import METRICS
 from .._utils._files import try_writing
 from .._version import __version__
 

@@ -25,12 +25,13 @@ from .._classifiers._naive_bayes import NaiveBayes
 from .._columns._target import read_labels
 from .._diagnostics._estimator import (
     DependencyDiagnostics,
-    details_of,
+    analysis_of,
     findings_of,
 )
-from .._diagnostics._findings._verdict import printable
-from .._diagnostics._validation._candidates import configured
-from .._diagnostics._validation._pipelines import final_model
+from .._diagnostics._shown import report_details
+from .._diagnostics._verdict import printable
+from .._diagnostics.candidates._pipelines import final_model
+from .._diagnostics.candidates._resolving import configured
 from .._pages._report._page import page
 from .._pages._review import review_page
 from .._utils._files import write_atomically
@@ -125,8 +126,8 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     if "--time" in splitting:
         table = _in_time_order(table, splitting["--time"])
     dropped = [*_named(columns, arguments.drop), *splitting.values(), *unused]
-    left_out = {target, *dropped}
-    features = [name for name in columns if name not in left_out]
+    leave_one_out = {target, *dropped}
+    features = [name for name in columns if name not in leave_one_out]
     if not features:
         raise ValueError(f"No column is left to predict {target!r} from.")
     categorical: Any = "all"
@@ -137,7 +138,7 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     y = table[target]
     # Read here first, so that a fault is named as the user would name it.
     classes, _ = read_labels(y, f"The target {target!r}")
-    examined = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
+    baseline = ESTIMATORS[arguments.estimator or NaiveBayes.__name__]
     groups = table[splitting["--groups"]] if "--groups" in splitting else None
     diagnostics = DependencyDiagnostics(
         categorical_features=categorical or "from_dtype",
@@ -146,7 +147,7 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         scoring=arguments.scoring,
         pos_label=label_named("--positive", arguments.positive, classes.tolist()),
         costs=_costs(arguments.cost, classes.tolist()),
-        estimator=None if examined is NaiveBayes else examined(),
+        estimator=None if baseline is NaiveBayes else baseline(),
         cv=None if arguments.time is None else TimeSeriesSplit(),
         n_jobs=-1,
     )
@@ -159,14 +160,14 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         # scikit-learn's models take words as nearly everyone gives them.
         diagnostics.estimator = make_pipeline(TfidfVectorizer(), diagnostics.estimator)
         X = X[features[0]].astype(object).fillna("").astype(str)
-    with progress("Weighing the models (a first run also compiles them)"):
+    with progress("Comparing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
     reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
-    subject = findings.subject._replace(file=source, target=target, reading=reading)
-    findings = replace(findings, subject=subject)
+    dataset = findings.dataset._replace(file=source, target=target, reading=reading)
+    findings = replace(findings, dataset=dataset)
     if arguments.html:
         with progress("Writing the report"):
-            page(findings, details_of(diagnostics), arguments.html)
+            page(findings, report_details(analysis_of(diagnostics)), arguments.html)
     if arguments.json not in (None, STDOUT):
         write_atomically(arguments.json, f"{as_json(findings, target)}\n".encode())
     is_json = arguments.json == STDOUT

@@ -6,22 +6,16 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from .._diagnostics._findings._causes import CAUSES
-from .._diagnostics._findings._explanation import interactions_that_matter
-from .._diagnostics._findings._records import Findings
-from .._diagnostics._findings._sentences import what_was_analysed
-from .._diagnostics._findings._verdict import (
-    Verdict,
-    metric_of,
-    printable,
-    standard_scores,
-)
-from .._diagnostics._validation._metrics import LOG_LOSS
-from .._pages._report._next_steps import next_steps
+from .._diagnostics._next_steps import next_steps
+from .._diagnostics._records import Findings
+from .._diagnostics._shown import shown_steps, what_was_analysed
+from .._diagnostics._verdict import Verdict, metric_of, printable, standard_scores
+from .._diagnostics.causes._explanation import interactions_that_matter
+from .._diagnostics.metrics._metrics import LOG_LOSS
 from .._utils._messages import listing
 from .._utils._typing import Table
 
-_WIDTH, _MOST_LINES = 88, 5
+_WIDTH, _MOST_ROWS = 88, 5
 
 
 def as_text(findings: Findings, is_brief: bool = False) -> str:
@@ -32,11 +26,11 @@ def as_text(findings: Findings, is_brief: bool = False) -> str:
     method += f" ({findings.scheme}):"
     conclusion, *rest = verdict.sentences
     cautions = [f"Caution: {caution}" for caution in verdict.cautions.values()]
-    grounds = " ".join(rest[len(cautions) :])
+    reasons = " ".join(rest[len(cautions) :])
     parts = [
         _wrap(what_was_analysed(findings)),
-        *map(_wrap, [conclusion, *cautions, grounds]),
-        _ladder(findings, verdict),
+        *map(_wrap, [conclusion, *cautions, reasons]),
+        _steps(findings, verdict),
         *([] if is_brief else [_groups(findings), _interactions(findings)]),
         f"{_wrap(method)}\n{_models(verdict)}",
         _code(findings, verdict),
@@ -63,8 +57,8 @@ def as_json(findings: Findings, target: str) -> str:
 
 
 def _records(table: Table) -> list[dict[str, Any]]:
-    lines = zip(*(column.tolist() for column in table.values()), strict=True)
-    return [dict(zip(table, line, strict=True)) for line in lines]
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    return [dict(zip(table, row, strict=True)) for row in rows]
 
 
 def _finite(value: Any) -> Any:
@@ -79,7 +73,7 @@ def _finite(value: Any) -> Any:
 def _models(verdict: Verdict) -> str:
     metric = metric_of(verdict)
     columns = standard_scores(verdict) | {metric: verdict.scores}
-    rows = [["model", *(shown.label for shown in columns), "lead (95%)", ""]]
+    rows = [["model", *(shown.label for shown in columns), "difference (95%)", ""]]
     for name, interval in verdict.intervals.items():
         rows.append(
             [
@@ -94,31 +88,31 @@ def _models(verdict: Verdict) -> str:
     return _columns(rows, 1)
 
 
-def _ladder(findings: Findings, verdict: Verdict) -> str:
-    metric, examined = metric_of(verdict), next(iter(verdict.scores))
-    if not (steps := _records(findings.causes.steps)):
+def _steps(findings: Findings, verdict: Verdict) -> str:
+    metric, baseline = metric_of(verdict), next(iter(verdict.scores))
+    if not (steps := shown_steps(findings)):
         return ""
     start = (
-        metric.write(verdict.scores[examined]),
-        f"{verdict.log_losses[examined]:.3f}",
+        metric.write(verdict.scores[baseline]),
+        f"{verdict.log_losses[baseline]:.3f}",
     )
     rows = [
         ["cause", "repair", metric.label, "log loss", "gain (95%)"],
-        ["", f"{examined} as it is", *start, ""],
+        ["", f"{baseline} as it is", *start, ""],
     ]
     rows += [
         [
-            step["cause"],
-            CAUSES[step["cause"]].repair.lower(),
-            metric.write(step["score"]),
-            f"{step['log_loss']:.3f}",
-            metric.write_interval((step["low"], step["high"])),
+            step.cause,
+            step.repair.lower(),
+            metric.write(step.score),
+            f"{step.log_loss:.3f}",
+            metric.write_interval(step.interval),
         ]
         for step in steps
     ]
     if metric is LOG_LOSS:
         rows = [row[:3] + row[4:] for row in rows]
-    if findings.costs and examined not in findings.costs:
+    if findings.costs and baseline not in findings.costs:
         rows[2][1] = "rescale, move the decisions"
     return f"What each repair gains, on top of the one before:\n{_columns(rows, 2)}"
 
@@ -140,7 +134,7 @@ def _interactions(findings: Findings) -> str:
 
 
 def _items(title: str, lines: list[str]) -> str:
-    items = (_wrap(line, "  - ") for line in lines[:_MOST_LINES])
+    items = (_wrap(line, "  - ") for line in lines[:_MOST_ROWS])
     return "\n".join([title, *items]) if lines else ""
 
 

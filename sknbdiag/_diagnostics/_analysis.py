@@ -1,273 +1,279 @@
-"""From counts and training rows to `Findings`: the folds, then what they show."""
+"""The steps of a fit, in order, and the `Analysis` that they leave.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+`analyse` counts the table and cross-validates the candidates. From that one record it
+gets the causes, the cautions and the verdict. `evaluate` gives the verdict again on
+held-out rows, by the same rules.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from .._additive._importances import importances
-from .._classifiers._base import BaseClassifier, model_of
 from .._classifiers._gnb import PairCorrections
-from .._classifiers._pair_coverage import pair_coverage
+from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
+from .._classifiers._prior import ClassPrior
+from .._classifiers._registry import CLASSIFIERS
 from .._classifiers._statistics import CountStatistics, PairStatistics
-from .._columns._encoder import Encoder
+from .._columns._target import refuse_non_classes
+from .._counts._counting import Batch, count_marginals
 from .._counts._groups import design_effect
-from .._counts._sampling import Sample
-from .._utils._parallel import thread_map
-from .._utils._typing import Floats, Ints, Table, Values
-from ._contest import Contest, choose_order, run_folds
-from ._findings._causes import Causes
-from ._findings._cautions import Inspection, find_cautions
-from ._findings._confusion import class_results
-from ._findings._dependence import features_table, pairs_table, with_texts
-from ._findings._merge import choose_merges
-from ._findings._pair_gains import left_out, pair_gains
-from ._findings._records import Findings, RowScores, Subject
-from ._findings._verdict import GUESS
-from ._findings._words import specimens
-from ._ladder import find_causes
+from .._counts._training_set import EncodedCounts, InMemory, TrainingSet
+from .._utils._typing import Floats, Ints, Table
+from ._features import features_table
 from ._parameters import DiagnosticsParameters
-from ._validation._candidates import AFTER_STEPS
-from ._validation._code import model_code, threshold_code
-from ._validation._contestants import ByOrder, Contestant
-from ._validation._decisions import (
-    Decisions,
-    by_costs,
-    guessed_class,
-    guessing_model,
-    own_costs,
-    twin_name,
-    with_costs,
-)
-from ._validation._folds import Folds
-from ._validation._responses import Responses
-from ._validation._row_errors import RowErrors
-from ._validation._studied import Studied
-from ._verdict import give_verdict
+from ._records import Dataset, Findings, RowScores, class_results, model_fields
+from ._text import example_texts, with_texts
+from ._verdict import GUESS, Verdict, printable
+from ._verdict_rules import judge
+from ._verdict_sentences import Scope, verdict_sentences
+from .candidates._candidate import Candidate
+from .candidates._resolving import resolve_candidates
+from .causes._cause import RepairSequence
+from .causes._registry import CAUSES
+from .causes._sequence import score_repairs
+from .cautions._inspection import Inspection
+from .cautions._registry import OF_TRAINING_ROWS, find_cautions
+from .cross_validation._decisions import on_new_rows
+from .cross_validation._out_of_fold import OutOfFold, cross_validate
+from .cross_validation._splits import Data, frequency_scale
+from .metrics._comparison import ScoredRows
+from .metrics._metrics import Metric
+from .metrics._predictions import Predictions
+from .pairs._gains import leave_one_out, pair_gains
+from .pairs._row_errors import mean_score_error
+from .pairs._tables import paired_positions, pairs_table, schemata_table
+from .transformer._merged import Merger, choose_merges
 
 
-class Analysis(NamedTuple):
-    """The findings, and what the fitted diagnostics keep besides.
+@dataclass(frozen=True)
+class Analysis:
+    """All that fitted diagnostics hold.
 
-    The ``contestants`` are finished. ``merges`` is the (pairs, 2) features that
-    ``output="merged"`` joins.
+    The ``candidates`` are finished. ``gnb`` gives each row's corrections, and holds the
+    counts of all the training rows. ``names_were_passed`` says that the columns' names
+    came as ``feature_names``, so that later tables need not have any.
     """
 
+    parameters: DiagnosticsParameters
     findings: Findings
-    contestants: list[Contestant]
+    candidates: list[Candidate]
     gnb: PairCorrections
-    merges: Ints
+    merger: Merger
+    names_were_passed: bool
+
+    @property
+    def counted(self) -> EncodedCounts:
+        statistics = self.gnb.statistics
+        return EncodedCounts(statistics.encoder, statistics.counts)
+
+    def schemata(self, top: int | None, pair: Any) -> Table:
+        """Return the value pairs of all the features, or of the two that are named."""
+        statistics, classes = self.gnb.statistics, self.findings.classes
+        positions = None if pair is None else paired_positions(statistics, pair)
+        pairs = PairStatistics(statistics)
+        return schemata_table(pairs, statistics.encoder, classes, top, positions)
 
 
 def analyse(
-    parameters: DiagnosticsParameters,
-    folds: Folds,
-    contestants: Sequence[Contestant],
-    subject: Subject,
+    parameters: DiagnosticsParameters, training: TrainingSet, owner: str
 ) -> Analysis:
-    """Study the training rows, all of which are in the folds' counts."""
-    (encoder, counts), data, scored = folds.counted, folds.data, folds.scored
-    classes = data.rows.target.classes
-    statistics = CountStatistics(folds.counted, classes, parameters)
-    metric = parameters.metric(counts.classes, classes, data)
-    has_ladder = bool(contestants) and len(np.unique(scored.sample.target.index)) > 1
-    # The examined model is fitted first, as a pipeline's steps name its features.
-    finished = [contestant.finished(0, data) for contestant in contestants[:1]]
-    studied = Studied.of(finished[0], folds) if has_ladder else None
-    contest = run_folds(parameters, folds, contestants, studied)
-    contestants = [c for c in contestants if c.name not in contest.refusals]
+    """Fit the diagnostics. ``owner`` is the estimator's name, for warnings."""
+    dataset, names_were_passed = Dataset(training.n_rows), False
+    if isinstance(training, InMemory):
+        has_groups = training.groups is not None
+        dataset = Dataset(training.n_rows, training.target_name, has_groups)
+        names_were_passed = training.names_were_passed
+    target = f"The target {dataset.target!r}" if dataset.target else "y"
+    refuse_non_classes(training.classes, training.class_sizes, target)
 
-    responses: dict[str, Responses] = {}
-    costs: dict[str, Any] = {}
-    ladder, causes = None, Causes()
-    if contestants:
-        decisions = Decisions(folds, metric, contest.variants[finished[0].name][0])
-        finished, responses, costs = _finish(
-            parameters, folds, [finished[0], *contestants[1:]], contest, decisions
-        )
-    if studied is not None:
-        start = responses[finished[0].name]
-        ladder, causes = find_causes(
-            parameters, folds, contestants, contest, studied, decisions, start
-        )
+    counted, data = _count(parameters, training, owner)
+    (encoder, counts), classes = counted, data.rows.target.classes
+    candidates = resolve_candidates(
+        parameters.candidates,
+        parameters.estimator,
+        parameters.passed_on,
+        counted,
+        data.rows.table,
+    )
+    folds = parameters.folds(data, counted, training.n_rows)
+    measures = {name: cause.measure_fold for name, cause in CAUSES.items()}
+    scores = cross_validate(parameters, folds, candidates, measures)
+    sequence, causes = score_repairs(scores)
 
-    # The weight in the counts that is worth one independent row.
+    # This much weight in the counts is worth one independent row, in the tests.
     unit = data.duplicates.mean_unit(data.rows.target.weight())
     unit *= design_effect(encoder, data.rows, data.groups)
+    statistics = CountStatistics(counted, classes, parameters)
     pairs = PairStatistics(statistics)
     gnb = parameters.gnb_scorer(pairs)
-    pairs_found, merges = _study_pairs(parameters, folds, pairs, contest.gains, unit)
+    table_of_pairs, merges = _measure_pairs(scores, pairs, unit)
     findings = Findings(
-        subject=subject,
+        dataset=dataset,
         classes=classes,
         features=with_texts(features_table(statistics, encoder, unit), pairs, folds),
-        pairs=pairs_found,
-        pair_coverage=pair_coverage(folds.counted),
-        mean_score_error=_mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
-        row_scores=RowScores.of(np.vstack(contest.row_scores), scored),
-        cautions=find_cautions(Inspection(statistics, folds, finished[0].estimator))
-        if contestants
-        else {},
+        pairs=table_of_pairs,
+        pair_coverage=pair_coverage(counted),
+        mean_score_error=mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
+        row_scores=RowScores.of(scores.row_errors, scores.rows),
+        cautions=find_cautions(Inspection(scores, statistics)) if candidates else {},
         scheme=folds.scheme,
-        perfect_score=metric.perfect,
+        perfect_score=scores.metric.perfect,
         causes=causes,
-        specimens=specimens(encoder, scored.sample),
-        **described(finished, costs, classes, counts.classes),
+        example_texts=example_texts(encoder, scores.rows.sample),
+        **model_fields(scores.candidates, scores.costs, classes, counts.classes),
     )
-    if finished:
-        known = counts.classes
-        if not folds.are_dealt and (scored.given_spans or len(scored.spans) > 1):
-            # Where the shares drift, a guess from all the rows would know the future.
-            known = np.array(contest.class_counts)[
-                np.searchsorted(folds.numbers, folds.fold_of)
-            ]
-        refusals = list(contest.refusals.values())
-        verdict = give_verdict(
-            parameters,
-            metric,
-            findings,
-            finished,
-            known,
-            responses,
-            scored,
-            ladder,
-            refusals,
-        )
-        guessed = guessed_class(costs.get(GUESS), classes, counts.classes)
-        guess = np.full(len(scored.unit), guessed)
-        predictions = [
-            responses[name].predicted if name in responses else guess
-            for name in (finished[0].name, verdict.recommended)
-        ]
-        results = class_results(counts.classes, predictions, scored)
-        findings = replace(findings, verdict=verdict, class_results=results)
-    return Analysis(findings, finished, gnb, merges)
+    if candidates:
+        findings = _with_verdict(findings, scores, sequence)
+    merger = Merger(statistics, encoder, merges)
+    return Analysis(
+        parameters, findings, scores.candidates, gnb, merger, names_were_passed
+    )
 
 
-def _finish(
-    parameters: DiagnosticsParameters,
-    folds: Folds,
-    contestants: Sequence[Contestant],
-    contest: Contest,
-    decisions: Decisions,
-) -> tuple[list[Contestant], dict[str, Responses], dict[str, Any]]:
-    """Return the finished contestants, their responses, and `Findings.costs`.
-
-    The first is finished already. If it is judged as it is while the repairs decide
-    otherwise, its twin follows it.
-    """
-    examined, classes = contestants[0], folds.data.rows.target.classes
-    by_name = {AFTER_STEPS, *(c for c in parameters.candidates if isinstance(c, str))}
-    finished, responses, costs = [], {}, {}
-
-    def enter(contestant: Contestant, found: Responses, is_repair: bool) -> None:
-        name, own = contestant.name, own_costs(contestant.estimator)
-        if is_repair:
-            responses[name], costs[name] = decisions.of_repair(found)
-        else:
-            responses[name] = by_costs(found, own, classes)
-
-    # The default examined model has the diagnostics' parameters, costs among them.
-    has_costs = parameters.estimator is None and parameters.costs is not None
-    twin = None if has_costs else decisions.twin_of(examined)
-    for contestant in filter(None, [examined, twin]):
-        finished.append(contestant)
-        found = contest.variants[examined.name][0]
-        enter(contestant, found, has_costs or contestant is twin)
-    if twin is None and decisions.reach(examined, ()):
-        # The metric reads no decisions, so the model may as well be given the costs.
-        enter(examined, found, True)
-    for contestant in contestants[1:]:
-        chosen, variants = 0, contest.variants[contestant.name]
-        if isinstance(contestant, ByOrder):
-            chosen = choose_order(contestant, variants, folds, decisions)
-        if variants:
-            enter(contestant, variants[chosen], decisions.reach(contestant, by_name))
-        finished.append(contestant.finished(chosen, folds.data))
-    costs[GUESS] = decisions.of_guess(folds.counted.counts.classes)
-    return finished, responses, {k: v for k, v in costs.items() if v is not None}
+def _count(
+    parameters: DiagnosticsParameters, training: TrainingSet, owner: str
+) -> tuple[EncodedCounts, Data]:
+    """Count all the rows, and find the duplicates among those that are in memory."""
+    budget = parameters.pair_budget(len(training.classes), training.n_rows)
+    counted, rows = training.count_and_sample(
+        budget, parameters.rows_to_hold, parameters.random_state
+    )
+    warn_of_coverage(owner, counted, budget)
+    if (scale := frequency_scale(rows, counted.counts.classes.sum())) != 1:
+        factors = np.full(len(training.classes), scale)
+        counted = counted._replace(counts=counted.counts.scaled(factors))
+    return counted, Data.of(rows, training.groups, training.passed, scale)
 
 
-def _study_pairs(
-    parameters: DiagnosticsParameters,
-    folds: Folds,
-    pairs: PairStatistics,
-    gains: Floats | None,
-    unit: float,
+def _measure_pairs(
+    scores: OutOfFold, pairs: PairStatistics, unit: float
 ) -> tuple[Table, Ints]:
-    """Return ``pairs_``, and the features to merge.
-
-    Independent rows are left out one by one. Rows in groups or in time order would
-    vouch for each other, so their ``gains`` have come from the folds.
-    """
-    encoder, (positions, _) = folds.counted.encoder, folds.drawn
-    rows = folds.sample(positions, folds.data.rows.target.weight(positions))
-    removed = folds.data.duplicates.unit[positions]
-    scores, pair_indices = left_out(pairs.statistics, rows, removed)
-    summed_over = folds.scored.sample
-    if gains is None:
-        gains, summed_over = (
-            pair_gains(pairs, scores, pair_indices, rows, removed),
-            rows,
-        )
+    """Return ``pairs_``, and the (n, 2) features that ``output="merged"`` joins."""
+    folds, gains, summed_over = scores.folds, scores.pair_gains, scores.rows.sample
+    rows, removed = folds.drawn_rows()
+    naive, pair_indices = leave_one_out(pairs.statistics, rows, removed)
+    if gains is None:  # The rows are independent, so they can be left out one by one.
+        gains, summed_over = pair_gains(pairs, naive, pair_indices, rows, removed), rows
     means = gains / summed_over.population_weights().sum()
-    table, order = pairs_table(pairs, encoder, means, unit)
-    if parameters.output != "merged":
+    table, order = pairs_table(pairs, folds.counted.encoder, means, unit)
+    if scores.parameters.output != "merged":
         return table, np.empty((0, 2), int)
-    clusters = folds.clusters(positions)
+    clusters = folds.clusters(folds.drawn[0])
     return table, choose_merges(
-        pairs, table, order, scores, pair_indices, rows, removed, clusters
+        pairs, table, order, naive, pair_indices, rows, removed, clusters
     )
 
 
-def described(
-    contestants: Sequence[Contestant],
-    costs: dict[str, Any],
-    classes: Values,
-    class_counts: Floats,
-) -> dict[str, Any]:
-    """Return the fields of `Findings` that follow from the finished contestants."""
-    descriptions = {c.name: c.description for c in contestants}
-    descriptions.setdefault(
-        GUESS, "Ignores the features, and predicts the class shares."
+def _with_verdict(
+    findings: Findings, scores: OutOfFold, sequence: RepairSequence | None
+) -> Findings:
+    """Add the verdict, and then the results that depend on the recommended model."""
+    verdict = _give_verdict(
+        scores.parameters,
+        scores.metric,
+        findings,
+        scores.candidates,
+        scores.class_counts,
+        scores.predictions,
+        scores.rows,
+        sequence,
+        scores.refusals,
     )
-    for c in contestants[:1]:
-        if (twin := twin_name(c.name, classes)) in descriptions:
-            descriptions[twin] = "The same probabilities, and other decisions."
-    code = {GUESS: model_code(guessing_model(costs.get(GUESS), classes, class_counts))}
-    for c in contestants:
-        own = costs.get(c.name)
-        if isinstance(c.estimator, BaseClassifier):
-            code[c.name] = replace(
-                c, estimator=with_costs(c.estimator, own, classes)
-            ).code
-        else:
-            code[c.name] = threshold_code(c.code, own, classes)
-    weighted = [c.estimator for c in contestants if isinstance(c, ByOrder)]
-    return {
-        "descriptions": descriptions,
-        "code": code,
-        "costs": costs,
-        "interactions": importances(model_of(weighted[0])).interactions
-        if weighted
-        else {},
+    models = scores.baseline.name, verdict.recommended
+    predicted = [scores.of_model(name).predicted for name in models]
+    results = class_results(scores.folds.counted.counts.classes, predicted, scores.rows)
+    return replace(findings, verdict=verdict, class_results=results)
+
+
+def evaluate(analysis: Analysis, data: Data, n_jobs: int | None) -> Verdict:
+    """Give the verdict on held-out rows, from the models of all the training rows."""
+    parameters, findings = analysis.parameters, analysis.findings
+    (encoder, counts), classes = analysis.counted, findings.classes
+    table, target = data.rows.table, data.rows.target
+    used = np.flatnonzero(target.weight())
+    rows = ScoredRows(
+        data.rows.take(used),
+        used,
+        data.duplicates.unit[used],
+        None if data.groups is None else data.groups[used],
+        class_weights=ClassPrior.of(parameters, classes).row_weights(counts.classes),
+    )
+    pairs = PairStatistics(analysis.gnb.statistics)
+    predictions = {
+        candidate.name: found
+        for candidate in analysis.candidates
+        for found in candidate.new_predictions(encoder, pairs, data, used)
     }
-
-
-def _mean_score_error(
-    gnb: PairCorrections, encoder: Encoder, rows: Sample, n_jobs: int | None
-) -> float:
-    """Return Stephens et al.'s predictor, for which rows stay in the counts."""
-    encode = encoder.bind(rows.table)
-
-    def visit(run: slice) -> tuple[float, float]:
-        block, weights = encode(run), rows.population_weights(run)
-        errors = RowErrors(gnb.naive.log_scores(block), gnb.corrections(block)[:, None])
-        return (np.abs(errors.totals()[1]) * weights).sum(), weights.sum()
-
-    parts = thread_map(
-        visit, rows.table.blocks(max(gnb.width, gnb.statistics.n_classes)), n_jobs
+    cautions = {k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS}
+    batch = Batch(table, target, encoder.bind(table), n_jobs)
+    if np.array_equal(
+        count_marginals(batch, encoder.offsets).marginals, counts.marginals
+    ):
+        cautions["seen"] = (
+            "These look like the training rows, on which the model that recalls "
+            "the most wins: use verdict_, or rows that fit did not see."
+        )
+    return _give_verdict(
+        parameters,
+        parameters.metric(counts.classes, classes, data),
+        replace(findings, cautions=cautions),
+        analysis.candidates,
+        counts.classes,
+        on_new_rows(analysis.candidates, predictions, findings.costs, classes),
+        rows,
     )
-    total, weight = np.sum(list(parts), axis=0)
-    return float(total / weight)
+
+
+def _give_verdict(
+    parameters: DiagnosticsParameters,
+    metric: Metric,
+    findings: Findings,
+    candidates: Sequence[Candidate],
+    class_counts: Floats,
+    predictions: Mapping[str, Predictions],
+    rows: ScoredRows,
+    sequence: RepairSequence | None = None,
+    refusals: Sequence[str] = (),
+) -> Verdict:
+    """Judge the candidates' ``predictions`` on some rows, and word the result.
+
+    Held-out rows have no ``sequence``, so their verdict names no causes. ``refusals``
+    is the messages of the models that could not be fitted.
+    """
+    scored = [c for c in candidates if c.name in predictions]
+    peers = [c.name for c in scored if c.is_only_shown]
+    default_choice = next((c.name for c in scored if c.is_default_choice), None)
+    if parameters.costs is None and GUESS in findings.costs:
+        metric = replace(metric, guess="one class for every row")
+    judgement = judge(
+        {c.name: predictions[c.name] for c in scored},
+        rows,
+        metric,
+        class_counts,
+        sequence,
+        peers=peers,
+        default_choice=default_choice,
+        dependent=bool((findings.pairs["q_value"] < 0.05).any()),
+        shifts_prior=parameters.shifts_prior,
+        guess_costs=findings.costs.get(GUESS),
+    )
+    names = [c.name for c in candidates]
+    scope = Scope(
+        tried=[
+            c.name for c in scored[1:] if c.name not in (*peers, judgement.thresholded)
+        ],
+        skipped=[name for name in names if name not in predictions],
+        refusals=refusals,
+        is_complete=set(CLASSIFIERS) <= set(names),
+        has_default_choice=default_choice is not None,
+        has_costs=parameters.costs is not None,
+        weighs_classes=rows.class_weights is not None,
+    )
+    sentences = verdict_sentences(judgement, findings, scope, sequence)
+    return replace(
+        judgement.verdict,
+        sentences=list(map(printable, sentences)),
+        cautions={kind: printable(text) for kind, text in findings.cautions.items()},
+    )

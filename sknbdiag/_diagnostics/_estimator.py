@@ -1,63 +1,42 @@
-"""The public face of the diagnostics."""
+"""The public class, `DependencyDiagnostics`.
 
-from collections.abc import Sequence
+It reads and checks the user's arguments, and holds one `Analysis`. The work of each
+method is done in the module that the method calls.
+"""
+
 from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import TableEstimator
-from .._classifiers._base import BaseClassifier, model_of
-from .._classifiers._gnb import PairCorrections
-from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
-from .._classifiers._prior import ClassPrior
-from .._classifiers._statistics import CountStatistics, PairStatistics
-from .._columns._blocks import assemble_codes
-from .._columns._encoder import Encoder
 from .._columns._input import Input, named, read_input
-from .._columns._settings import column_position
-from .._columns._target import are_too_light, read_groups, refuse_non_classes
-from .._counts._counting import Batch, count_marginals
+from .._columns._target import read_groups
 from .._counts._sampling import Sample
-from .._counts._training_set import EncodedCounts, InMemory, Passed, TrainingSet
-from .._storage._schema import counted_from, counted_state
+from .._counts._training_set import Passed, TrainingSet
 from .._utils._parameters import GIB, NONE, check_parameter, either, integer
-from .._utils._typing import Ints, State, Strings, Table
-from ._analysis import analyse, described
-from ._findings._causes import Causes
-from ._findings._cautions import OF_TRAINING_ROWS
-from ._findings._dependence import schemata_table
-from ._findings._leading_terms import leading_terms
-from ._findings._merge import Merger
-from ._findings._pair_cells import PairCells
-from ._findings._records import Details, Findings, RowScores, Subject
-from ._findings._verdict import GUESS, Verdict
-from ._findings._words import words_of
+from .._utils._typing import State, Strings, Table
+from ._analysis import Analysis, analyse, evaluate
 from ._parameters import DiagnosticsParameters
-from ._transforming import cross_fitted_columns, error_columns
-from ._validation._candidates import (
-    export_contestant,
-    resolve_candidates,
-    restore_contestant,
-)
-from ._validation._comparison import ScoredRows
-from ._validation._contestants import Contestant
-from ._validation._decisions import guessing_model, on_new_rows, with_costs
-from ._validation._row_errors import SUMMARIES
-from ._validation._splits import Data
-from ._verdict import give_verdict
+from ._records import Findings
+from ._shown import report_details
+from ._state import analysis_from, analysis_state
+from ._verdict import GUESS, Verdict
+from .candidates._costs import guessing_model, with_costs
+from .cross_validation._splits import Data, frequency_scale
+from .transformer._errors import cross_fitted_columns, error_columns, error_names
 
 
 class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParameters]):
     """Is naive Bayes good enough, why not, and what repairs it.
 
-    Every candidate is scored on the same folds, and compared with naive Bayes row by
-    row. The parameters from ``categorical_features`` to ``significance_test`` are also
-    those of the candidates that are given by name, and of `recommend`'s result.
+    The naive Bayes in question is the *baseline*. Every candidate is scored on the same
+    folds, and compared with the baseline row by row. The parameters from
+    ``categorical_features`` to ``significance_test`` are also those of the candidates
+    that are given by name, and of `recommend`'s result.
 
     Parameters
     ----------
@@ -68,13 +47,13 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         The columns whose words are read: those that hold free text, or those given by
         names, indices or a mask. ``X`` may also be one sequence of strings.
     n_bins : "auto" or int, default="auto"
-        The most bins of a column. "auto" is deciles with finer cuts in the tails, and
+        The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
         It leaves `WeightedGNB` its own finer bins.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or is ignored.
     alpha : "auto" or float, default="auto"
         Additive smoothing. "auto" shares a cell's pseudo-counts among the classes as
         the rows are shared. A number is Laplace's, the same for every class.
@@ -90,7 +69,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         By class, the cost of missing one of its rows (1 if left out); or a (true,
         predicted) matrix in the order of ``classes_``. The candidates decide by them,
         the default metric is the mean cost, and `recommend` carries them. An
-        ``estimator`` is judged as it is, beside a copy that decides by them.
+        ``estimator`` is judged as it is, and again as it would decide by them.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it. Folds
         run side by side if they fit ``max_memory`` together, and on processes under
@@ -127,22 +106,22 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         score. Of two classes, None is 1 or True if that is a label, and otherwise the
         rarer. With more, None takes the mean over the classes.
     candidates : "all", list or None, default="all"
-        The models that the verdict weighs. "all" or None is all of this package's, and
-        shows ``GaussianNB`` or ``MultinomialNB`` too where the table suits them. A list
-        holds this package's classes or their names, or any classifiers with
+        The models that the verdict compares. "all" or None is all of this package's,
+        and shows ``GaussianNB`` or ``MultinomialNB`` too where the table suits them. A
+        list holds this package's classes or their names, or any classifiers with
         ``predict_proba``, bare or as ``(name, classifier)``. It is quicker without
         `WeightedGNB`, but then says nothing of that model. An empty list skips the
         verdict.
     estimator : naive Bayes, Pipeline or None, default=None
-        The model under examination: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
+        The baseline: `NaiveBayes`, or scikit-learn's ``GaussianNB``,
         ``MultinomialNB``, ``ComplementNB``, ``BernoulliNB`` or ``CategoricalNB``, with
         its parameters. None is `NaiveBayes` with the parameters above. A ``Pipeline``
         that ends in one is refitted in each fold, and goes by its last step's class.
         ``X`` is then what the pipeline takes, and so it is for `recommend`'s result.
     cv : int, splitter, iterable or None, default=None
         As in ``cross_val_score``; only rows in a test fold are scored. None is
-        five stratified folds, repeated on small tables, in which copies of a row stay
-        together. Given ``groups``, it is five folds of whole groups.
+        five stratified folds, repeated on small tables, in which duplicates of a row
+        stay together. Given ``groups``, it is five folds of whole groups.
 
     Attributes
     ----------
@@ -151,23 +130,23 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         ``errors``, ``log_losses``, ``intervals``, ``baseline`` and ``pos_label``. Print
         it for plain words.
     causes_ : dict of ndarray
-        A line per step of a ladder of repairs, each scored out of sample. ``cause`` is
+        A row per step of a sequence of repairs, each scored out of sample. ``cause`` is
         "calibration", "redundancy" and, if `WeightedGNB` is a candidate, "shape",
         "pairs" and "triples". ``score`` and ``log_loss`` are those after the step.
         ``gain`` is the score less the one before, with a 95% interval from ``low`` to
         ``high``, so the gains add up. ``fix`` is the code of the step's repair.
     redundancies_ : dict of ndarray
-        A line per group of ``features`` that repeat one another's evidence, the
+        A row per group of ``features`` that repeat one another's evidence, the
         costliest first: its ``size``, the ``copies`` of one feature that it counts as,
         the log loss that weighting it recovers (``gain``), and the ``values`` that
         carry most of the repetition.
     pairs_ : dict of ndarray
-        A line per feature pair, most harmful first: ``feature_a``, ``feature_b``,
+        A row per feature pair, most harmful first: ``feature_a``, ``feature_b``,
         ``gain`` (the leave-one-out log loss that joining it recovers), ``cmi``,
         ``information_loss``, ``d2``, ``mean_score_error``, ``cancellation``,
         ``max_epsilon``, ``p_value`` and ``q_value``.
     features_ : dict of ndarray
-        A line per ``feature``: ``entropy``, H(X|C), ``information``, I(X;C), and
+        A row per ``feature``: ``entropy``, H(X|C), ``information``, I(X;C), and
         ``adjusted_information``, which is that less its mean on shuffled labels.
     mean_score_error_ : float
         The mean of abs(ΔS_total), equation 3.14, over the training rows.
@@ -205,17 +184,15 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     _parameters_type = DiagnosticsParameters
     _rebuilt = (
         *TableEstimator._rebuilt,
-        *("_gnb", "_findings", "_merger", "_contestants", "_names_were_passed"),
-        *(
-            "classes_",
-            "verdict_",
-            "causes_",
-            "redundancies_",
-            "pairs_",
-            "features_",
-            "mean_score_error_",
-            "pair_coverage_",
-        ),
+        "_analysis",
+        "classes_",
+        "verdict_",
+        "causes_",
+        "redundancies_",
+        "pairs_",
+        "features_",
+        "mean_score_error_",
+        "pair_coverage_",
     )
 
     def __init__(
@@ -296,7 +273,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 3 counts as three equal rows. Weights and equal rows that only
-            copy an observation stay in one fold.
+            duplicate an observation stay in one fold.
         groups : array-like of shape (n_samples,), default=None
             Each row's subject, such as a customer. The verdict is then about new
             subjects: a group's rows stay in one fold, and count as one in the
@@ -313,66 +290,25 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         return self
 
     def _learn(self, parameters: DiagnosticsParameters, training: TrainingSet) -> None:
-        name = getattr(training, "target_name", None)
-        target = f"The target {name!r}" if name else "y"
-        refuse_non_classes(training.classes, training.class_sizes, target)
-        budget = parameters.pair_budget(len(training.classes), training.n_rows)
-        counted, rows = training.count_and_sample(
-            budget, parameters.rows_to_hold, parameters.random_state
-        )
-        warn_of_coverage(type(self).__name__, counted, budget)
-        subject = Subject(training.n_rows)
-        if isinstance(training, InMemory):
-            has_groups = training.groups is not None
-            subject = Subject(training.n_rows, training.target_name, has_groups)
-        if (scale := _frequency_scale(rows, counted.counts.classes.sum())) != 1:
-            factors = np.full(len(training.classes), scale)
-            counted = counted._replace(counts=counted.counts.scaled(factors))
-        data = Data.of(rows, training.groups, training.passed, scale)
-        contestants = resolve_candidates(
-            parameters.candidates,
-            parameters.estimator,
-            parameters.passed_on,
-            counted,
-            rows.table,
-        )
-        folds = parameters.folds(data, counted, training.n_rows)
-        findings, contestants, gnb, merges = analyse(
-            parameters, folds, contestants, subject
-        )
-        self._set_results(
-            parameters, counted.encoder, findings, gnb, merges, contestants
-        )
-        self._names_were_passed = (
-            isinstance(training, InMemory) and training.names_were_passed
-        )
+        self._set_analysis(analyse(parameters, training, type(self).__name__))
 
-    def _read_fitted(self, X: Any) -> Input:
-        """Names that came as ``feature_names`` need not come again."""
-        passed = getattr(self, "_names_were_passed", False)
-        table = read_input(X, self._encoder.given_names) if passed else X
-        if isinstance(table, Input) and table.shape[1] == self.n_features_in_:
-            table = named(table, table.given_names or self._encoder.given_names)
-        return super()._read_fitted(table)
-
-    def _set_results(
-        self,
-        parameters: DiagnosticsParameters,
-        encoder: Encoder,
-        findings: Findings,
-        gnb: PairCorrections,
-        merges: Ints,
-        contestants: list[Contestant],
-    ) -> None:
-        self._merger = Merger(gnb.statistics, encoder, merges)
-        self._gnb, self._findings, self._contestants = gnb, findings, contestants
-        self._set_encoder(parameters, encoder)
+    def _set_analysis(self, analysis: Analysis) -> None:
+        self._analysis, findings = analysis, analysis.findings
+        self._set_encoder(analysis.parameters, analysis.counted.encoder)
         self.classes_, self.verdict_ = findings.classes, findings.verdict
         self.pairs_, self.features_ = findings.pairs, findings.features
         self.pair_coverage_ = findings.pair_coverage
         self.causes_ = findings.causes.steps
         self.redundancies_ = findings.causes.redundancies
         self.mean_score_error_ = findings.mean_score_error
+
+    def _read_fitted(self, X: Any) -> Input:
+        """Read ``X``. Names that came as ``feature_names`` need not come again."""
+        passed = analysis_of(self).names_were_passed
+        table = read_input(X, self._encoder.given_names) if passed else X
+        if isinstance(table, Input) and table.shape[1] == self.n_features_in_:
+            table = named(table, table.given_names or self._encoder.given_names)
+        return super()._read_fitted(table)
 
     def transform(self, X: Any) -> Any:
         """Return each row's errors, or its codes with the harmful pairs joined.
@@ -392,15 +328,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """
         table = self._read_fitted(X)
         if self._fitted_parameters.output == "merged":
-            encode = self._encoder.bind(table)
-            zeros = self._merger(self._encoder.zero_levels[None])[0]
-            return assemble_codes(
-                table,
-                lambda rows: self._merger(encode(rows).dense()),
-                zeros,
-                self.n_jobs,
-            )
-        return error_columns(self._gnb, self._encoder, table, self.n_jobs)
+            return self._analysis.merger.transform(table, self.n_jobs)
+        return error_columns(self._analysis.gnb, self._encoder, table, self.n_jobs)
 
     def fit_transform(
         self,
@@ -415,28 +344,24 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
 
         With ``output="errors"``, each row gets its values from a fold that did not
         train on it, so the result differs from ``fit(X, y).transform(X)``. The folds
-        follow ``cv``, ``groups`` and copies. More than ten are joined into five, as
+        follow ``cv``, ``groups`` and duplicates. More than ten are joined into five, as
         small folds would give their labels away.
         """
         training = self._fit_in_memory(X, y, sample_weight, groups, feature_names)
         if self._fitted_parameters.output == "merged":
             return self.transform(X)
-        parameters = self._fitted_parameters
-        rows = training.rows
-        scale = _frequency_scale(rows, training.target.total_weight)
-        data = Data.of(rows, training.groups, training.passed, scale)
-        counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)
-        folds = parameters.folds(data, counted, training.n_rows)
-        return cross_fitted_columns(parameters, folds, self._gnb)
+        parameters, analysis = self._fitted_parameters, self._analysis
+        scale = frequency_scale(training.rows, training.target.total_weight)
+        data = Data.of(training.rows, training.groups, training.passed, scale)
+        folds = parameters.folds(data, analysis.counted, training.n_rows)
+        return cross_fitted_columns(parameters, folds, analysis.gnb)
 
     def get_feature_names_out(self, input_features: Any = None) -> Strings:
         """Return the names of `transform`'s columns. A joined one is ``"a & b"``."""
         names = self._input_names(input_features)
         if self._fitted_parameters.output == "merged":
-            return self._merger.names(names)
-        kinds = "log_posterior", "correction"
-        by_class = [f"{kind}_{label}" for kind in kinds for label in self.classes_]
-        return np.array([*by_class, *SUMMARIES], dtype=object)
+            return self._analysis.merger.names(names)
+        return error_names(self.classes_)
 
     def schemata(self, top: int | None = 20, *, pair: Any = None) -> Table:
         """Return the value pairs that are furthest from independence.
@@ -444,34 +369,21 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         Parameters
         ----------
         top : int or None, default=20
-            The number of lines; None for all.
-        pair : two column names or indices, default=None
+            The number of rows; None for all.
+        pair : two feature names, or column indices, default=None
             Only the value pairs of these features.
 
         Returns
         -------
         dict of ndarray
-            A line per value pair and class, by falling abs(ε): ``feature_a``,
+            A row per value pair and class, by falling abs(ε): ``feature_a``,
             ``value_a``, ``feature_b``, ``value_b``, ``class``, ``count``, ``expected``
             (under independence), ``likelihood_error`` (δ), ``relative_error`` (Δ_c),
             ``score_error`` (δ_s, smoothed as in the models) and ``epsilon`` (ε).
         """
         check_is_fitted(self)
         check_parameter("schemata", "top", top, either(NONE, integer(0)))
-        pairs, positions = PairStatistics(self._gnb.statistics), None
-        if pair is not None:
-            names = self._encoder.given_names
-            columns = [] if isinstance(pair, str) else list(pair)
-            found = [
-                column_position(c, self.n_features_in_, names, "pair") for c in columns
-            ]
-            paired = pairs.statistics.layout.features.tolist()
-            if len(found) != 2 or len(set(found) & set(paired)) != 2:
-                raise ValueError(
-                    f"pair must be two different features of pairs_. Got {pair!r}."
-                )
-            positions = paired.index(found[0]), paired.index(found[1])
-        return schemata_table(pairs, self._encoder, self.classes_, top, positions)
+        return self._analysis.schemata(top, pair)
 
     def evaluate(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
@@ -498,45 +410,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             read_groups(groups, table.shape[0]),
             Passed(X, y, groups),
         )
-        used = np.flatnonzero(target.weight())
-        clusters = None if data.groups is None else data.groups[used]
-        pairs, findings = PairStatistics(self._gnb.statistics), self._findings
-        parameters, class_counts = (
-            self._fitted_parameters,
-            pairs.statistics.counts.classes,
-        )
-        prior = ClassPrior.of(parameters, self.classes_)
-        rows = ScoredRows(
-            data.rows.take(used),
-            used,
-            data.duplicates.unit[used],
-            clusters,
-            class_weights=prior.row_weights(class_counts),
-        )
-        responses = {
-            contestant.name: found
-            for contestant in self._contestants
-            for found in contestant.new_responses(self._encoder, pairs, data, used)
-        }
-        cautions = {
-            k: v for k, v in findings.cautions.items() if k not in OF_TRAINING_ROWS
-        }
-        batch = Batch(table, target, self._encoder.bind(table), self.n_jobs)
-        singles = count_marginals(batch, self._encoder.offsets).marginals
-        if np.array_equal(singles, pairs.statistics.counts.marginals):
-            cautions["seen"] = (
-                "These look like the training rows, on which the model that recalls "
-                "the most wins: use verdict_, or rows that fit did not see."
-            )
-        return give_verdict(
-            parameters,
-            parameters.metric(class_counts, self.classes_, data),
-            replace(findings, cautions=cautions),
-            self._contestants,
-            class_counts,
-            on_new_rows(self._contestants, responses, findings.costs, self.classes_),
-            rows,
-        )
+        return evaluate(self._analysis, data, self.n_jobs)
 
     def recommend(self, verdict: Verdict | None = None) -> Any:
         """Return the recommended classifier, unfitted and with your parameters.
@@ -559,9 +433,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         -------
         classifier
         """
-        own, costs = self._require_verdict(), self._findings.costs
-        counts, verdict = self._gnb.statistics.counts.classes, verdict or own
-        models = {c.name: c.estimator for c in self._contestants}
+        own, costs = self._require_verdict(), self._analysis.findings.costs
+        counts, verdict = self._analysis.counted.counts.classes, verdict or own
+        models = {c.name: c.estimator for c in self._analysis.candidates}
         is_guess = getattr(verdict, "recommended", None) == GUESS
         if is_guess and GUESS not in models:
             return guessing_model(costs.get(GUESS), self.classes_, counts)
@@ -588,7 +462,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         """
         from .._pages._report._page import page  # here, so that fitting needs no HTML
 
-        return page(findings_of(self), details_of(self), path)
+        return page(findings_of(self), report_details(self._analysis), path)
 
     @property
     def _repr_html_(self) -> Any:
@@ -597,7 +471,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             return diagram
         from .._pages._report._page import fragment
 
-        return lambda: fragment(self._findings, details_of(self))
+        return lambda: fragment(self._analysis.findings, report_details(self._analysis))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -610,124 +484,23 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         return self.verdict_
 
     def _export(self) -> State:
-        findings = self._findings
-        counted = EncodedCounts(self._encoder, self._gnb.statistics.counts)
-        return counted_state(counted) | {
-            "classes": self.classes_,
-            "findings": {
-                "n_rows": findings.subject.n_rows,
-                "target": findings.subject.target,
-                "has_groups": findings.subject.has_groups,
-                "features": findings.features,
-                "pairs": findings.pairs,
-                "causes": findings.causes.export(),
-                "merges": self._merger.merges,
-                "mean_score_error": findings.mean_score_error,
-                "cancelled": findings.row_scores.cancelled,
-                "row_scores": np.array(findings.row_scores[:3]),
-                "scheme": findings.scheme,
-                "perfect_score": findings.perfect_score,
-                "class_results": findings.class_results,
-                "specimens": [list(entry) for entry in findings.specimens.items()],
-                "costs": findings.costs,
-                "verdict": findings.verdict and findings.verdict.export(),
-            },
-            "candidates": list(map(export_contestant, self._contestants)),
-            "names_were_passed": self._names_were_passed,
-        }
+        return analysis_state(self._analysis)
 
     def _restore(self, parameters: DiagnosticsParameters, state: State) -> None:
-        counted, stored = counted_from(state), state["findings"]
-        encoder, values = counted.encoder, parameters.passed_on
-        statistics = CountStatistics(counted, state["classes"], parameters)
-        contestants = [restore_contestant(c, values) for c in state["candidates"]]
-        verdict = stored["verdict"] and Verdict.restore(stored["verdict"])
-        naive, signed, absolute = stored["row_scores"]
-        findings = Findings(
-            subject=Subject(stored["n_rows"], stored["target"], stored["has_groups"]),
-            classes=state["classes"],
-            features=stored["features"],
-            pairs=stored["pairs"],
-            pair_coverage=pair_coverage(counted),
-            mean_score_error=stored["mean_score_error"],
-            row_scores=RowScores(naive, signed, absolute, stored["cancelled"]),
-            cautions=verdict.cautions if verdict else {},
-            scheme=stored["scheme"],
-            perfect_score=stored["perfect_score"],
-            class_results=stored["class_results"],
-            specimens=dict(stored["specimens"]),
-            **described(
-                contestants, stored["costs"], state["classes"], counted.counts.classes
-            ),
-            causes=Causes.restore(stored["causes"]),
-            verdict=verdict,
-        )
-        gnb = parameters.gnb_scorer(PairStatistics(statistics))
-        self._names_were_passed = state["names_were_passed"]
-        self._set_results(
-            parameters, encoder, findings, gnb, stored["merges"], contestants
-        )
+        self._set_analysis(analysis_from(parameters, state))
 
 
-def _frequency_scale(rows: Sample, total: float) -> float:
-    """Return what makes weights average 1 if they are far too light, and otherwise 1.
-
-    Left as they are, they would let the smoothing decide. ``total`` is their sum over
-    all the training rows.
-    """
-    n_rows = rows.sampling_weights[rows.target.index[rows.target.weight() > 0]].sum()
-    return float(n_rows / total) if are_too_light(total, n_rows) else 1.0
-
-
-def findings_of(diagnostics: Any) -> Findings:
-    """Return the results of fitted diagnostics, for the plots and the command."""
+def analysis_of(diagnostics: Any) -> Analysis:
+    """Return what fitted diagnostics hold, for the plots and the command."""
     if not isinstance(diagnostics, DependencyDiagnostics):
         raise TypeError(
             "Expected a fitted DependencyDiagnostics. Got "
             f"{type(diagnostics).__name__}."
         )
     check_is_fitted(diagnostics)
-    return diagnostics._findings
+    return diagnostics._analysis
 
 
-def details_of(diagnostics: DependencyDiagnostics) -> Details:
-    """Return the worst pair's cells, and the recommended model's terms and words."""
-    findings, cells = findings_of(diagnostics), None
-    for line in findings.harmful_pairs[:1]:
-        pair = findings.pairs["feature_a"][line], findings.pairs["feature_b"][line]
-        cells = pair_cells_of(diagnostics, pair)
-    counted = EncodedCounts(diagnostics._encoder, diagnostics._gnb.statistics.counts)
-    by_name = {contestant.name: contestant for contestant in diagnostics._contestants}
-
-    def fitted(name: str | None) -> Any:
-        """Return that candidate, fitted, if it is one of this package's."""
-        model = name in by_name and by_name[name].fitted(counted, findings.classes)
-        return model if isinstance(model, BaseClassifier) else None
-
-    terms = []
-    if model := fitted(findings.verdict.recommended if findings.verdict else None):
-        terms = leading_terms(model_of(model))
-    words = []
-    if findings.specimens and (
-        reader := model or fitted("WeightedGNB") or fitted("NaiveBayes")
-    ):
-        words = words_of(reader, findings.specimens, counted.counts.classes)
-    return Details(cells, terms, words)
-
-
-def pair_cells_of(
-    diagnostics: DependencyDiagnostics,
-    pair: Any,
-    classes: Sequence[Any] | None = None,
-    max_levels: int = 12,
-) -> PairCells:
-    """Return the cells of any pair, which `Findings` would be too large to hold."""
-    table = diagnostics.schemata(top=None, pair=pair)
-    if not len(table["count"]):
-        raise ValueError(
-            f"The pair {pair!r} has no cells: a feature has only one level."
-        )
-    encoder, least = diagnostics._encoder, diagnostics._fitted_parameters.min_epsilon
-    return PairCells.of(
-        table, encoder, diagnostics.classes_, least, classes, max_levels
-    )
+def findings_of(diagnostics: Any) -> Findings:
+    """Return the results of fitted diagnostics."""
+    return analysis_of(diagnostics).findings

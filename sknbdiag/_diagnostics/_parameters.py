@@ -1,4 +1,8 @@
-"""The parameters of `DependencyDiagnostics`, checked."""
+"""The parameters of `DependencyDiagnostics`, checked, and what follows from them.
+
+They are checked before any data is read. A fit then asks them for its metric, its folds
+and its memory budget.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,14 +16,10 @@ from sklearn.metrics import get_scorer_names
 from sklearn.utils import check_random_state
 
 from .._additive._costs import read_costs
-from .._classifiers._gnb import (
-    PairCorrections,
-    SymmetricGNB,
-)
+from .._classifiers._gnb import PairCorrections, SymmetricGNB
 from .._classifiers._parameters import PairParameters
 from .._classifiers._prior import ClassPrior
 from .._classifiers._statistics import PairStatistics
-from .._classifiers._weighted._estimator import WeightedGNB
 from .._counts._budget import Budget
 from .._counts._layout import Layout
 from .._counts._training_set import EncodedCounts
@@ -34,15 +34,15 @@ from .._utils._parameters import (
     options,
 )
 from .._utils._typing import Floats, Values
-from ._findings._pair_gains import most_paired_features, sample_size
-from ._validation._candidates import normalized_candidates
-from ._validation._folds import Folds
-from ._validation._metrics import METRICS, Metric
-from ._validation._naive_models import NAIVE_TYPES
-from ._validation._pipelines import final_model
-from ._validation._refits import rows_of_x
-from ._validation._scorers import choose_metric, cost_metric
-from ._validation._splits import Data
+from .candidates._naive_models import NAIVE_TYPES
+from .candidates._pipelines import final_model
+from .candidates._refits import rows_of_x
+from .candidates._resolving import normalized_candidates
+from .cross_validation._folds import Folds
+from .cross_validation._splits import Data
+from .metrics._metrics import METRICS, Metric
+from .metrics._scorers import choose_metric, cost_metric
+from .pairs._gains import most_paired_features, sample_size
 
 #: Bytes a cell for each class, and besides, with the whole's tables and a fold's.
 _PAIR_BYTES = (128, 96)
@@ -132,7 +132,7 @@ class DiagnosticsParameters(PairParameters):
     def rows_to_hold(self, layout: Layout) -> float:
         """Return how many rows are needed in memory: to be scored, or for refits."""
         to_score = sample_size(self.subsample, layout)
-        if WeightedGNB.__name__ not in self.candidates:
+        if "WeightedGNB" not in self.candidates:
             return to_score
         room = self.max_memory // (16 * len(layout.offsets))
         return max(to_score, min(_ROWS_TO_REFIT, room))

@@ -1,70 +1,127 @@
-"""A verdict with its words.
+"""The public `Verdict` record, and the helpers that read one.
 
-Pickles of a bare verdict from release 0.1.0 look for `Verdict` in this module.
+`_verdict_rules` fills in its figures, and `_verdict_sentences` its words. The class
+must stay in this module, where the earliest pickles of a bare verdict look for it.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from .._classifiers._registry import CLASSIFIERS
-from .._utils._typing import Floats
-from ._findings._causes import Ladder
-from ._findings._records import Findings
-from ._findings._sentences import Scope, verdict_sentences
-from ._findings._verdict import GUESS, Verdict, judge, printable
-from ._parameters import DiagnosticsParameters
-from ._validation._comparison import ScoredRows
-from ._validation._contestants import ByOrder, Contestant, Peer
-from ._validation._metrics import Metric
-from ._validation._responses import Responses
+from .._storage._migrations._completing import completed_verdict
+from .._storage._pickling import PickledByName
+from .._utils._typing import State
+from .metrics._metrics import ACCURACY, LOG_LOSS, Metric
+from .metrics._scorers import metric_named
+
+#: The name under which a verdict recommends ignoring the features.
+GUESS = "DummyClassifier"
 
 
-def give_verdict(
-    parameters: DiagnosticsParameters,
-    metric: Metric,
-    findings: Findings,
-    contestants: Sequence[Contestant],
-    class_counts: Floats,
-    responses: Mapping[str, Responses],
-    rows: ScoredRows,
-    ladder: Ladder | None = None,
-    refusals: Sequence[str] = (),
-) -> Verdict:
-    """Judge the contestants' ``responses`` on some rows, and word the result.
+@dataclass(frozen=True, repr=False)
+class Verdict(metaclass=PickledByName):
+    """The answer of `DependencyDiagnostics`. ``str(verdict)`` is its plain words.
 
-    Held-out rows have no ``ladder``, so their verdict names no causes. ``refusals`` is
-    the messages of the models that could not be fitted.
+    Attributes
+    ----------
+    adequate : bool or None
+        Whether the baseline, which is the naive Bayes in question, is good enough in
+        the metric, beside the candidates that were tried. None when the data cannot
+        tell.
+    recommended : str
+        The simplest candidate that is as good as any, in the metric and in log loss. If
+        all do worse than the class shares, it is "DummyClassifier".
+    scoring : str
+        The metric, higher being better. Under ``costs`` the default is "neg_mean_cost".
+    scores, errors, log_losses : dict
+        Each candidate's metric, error rate (a fraction) and log loss, by name. The
+        baseline is the first. If only the others decide by costs or at a best
+        threshold, it comes again next, as in "NaiveBayes with a threshold".
+    intervals : dict
+        The paired 95% interval of each candidate's score less the baseline's.
+    baseline : float
+        The score of a guess, which predicts the class shares for every row. The
+        baseline model's own score is the first of ``scores``.
+    n_rows : int
+        The number of rows scored.
+    sentences : list of str
+        The plain words, the conclusion first and then the cautions. Their wording may
+        change between releases.
+    cautions : dict
+        Reasons to doubt the verdict, each a sentence with the columns and the remedy,
+        by kind: "leak", "dropped", "identifier", "text", "repeats", "order" or
+        "unpaired"; and from ``evaluate``, "seen".
+    pos_label : label or None
+        The class that the metric scores, if it is a metric of one class.
     """
-    scored = [c for c in contestants if c.name in responses]
-    peers = [c.name for c in scored if isinstance(c, Peer)]
-    favourite = next((c.name for c in scored if isinstance(c, ByOrder)), None)
-    if parameters.costs is None and GUESS in findings.costs:
-        metric = replace(metric, guess="one class for every row")
-    judgement = judge(
-        {c.name: responses[c.name] for c in scored},
-        rows,
-        metric,
-        class_counts,
-        ladder,
-        peers=peers,
-        favourite=favourite,
-        dependent=bool((findings.pairs["q_value"] < 0.05).any()),
-        shifts_prior=parameters.shifts_prior,
-        guess_costs=findings.costs.get(GUESS),
-    )
-    names = [c.name for c in contestants]
-    scope = Scope(
-        tried=[c.name for c in scored[1:] if c.name not in (*peers, judgement.twin)],
-        skipped=[name for name in names if name not in responses],
-        refusals=refusals,
-        is_complete=set(CLASSIFIERS) <= set(names),
-        has_favourite=favourite is not None,
-        has_costs=parameters.costs is not None,
-        weighs_classes=rows.class_weights is not None,
-    )
-    sentences = verdict_sentences(judgement, findings, scope, ladder)
-    return replace(
-        judgement.verdict,
-        sentences=list(map(printable, sentences)),
-        cautions={kind: printable(text) for kind, text in findings.cautions.items()},
-    )
+
+    adequate: bool | None
+    recommended: str
+    scoring: str
+    scores: dict[str, float]
+    errors: dict[str, float]
+    log_losses: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    baseline: float
+    n_rows: int
+    sentences: list[str] = field(default_factory=list)
+    cautions: dict[str, str] = field(default_factory=dict)
+    pos_label: Any = None
+
+    def __str__(self) -> str:
+        return printable(" ".join(self.sentences))
+
+    def __repr__(self) -> str:
+        return (
+            f"Verdict(adequate={self.adequate}, recommended={self.recommended!r}, "
+            f"scoring={self.scoring!r})"
+        )
+
+    def export(self) -> State:
+        return {
+            "adequate": self.adequate,
+            "recommended": self.recommended,
+            "scoring": self.scoring,
+            "scores": self.scores,
+            "errors": self.errors,
+            "log_losses": self.log_losses,
+            "intervals": self.intervals,
+            "baseline": self.baseline,
+            "n_rows": self.n_rows,
+            "sentences": self.sentences,
+            "cautions": self.cautions,
+            "pos_label": self.pos_label,
+        }
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(completed_verdict(state))
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        """Undo `export`, whose keys are the public names of the fields."""
+        return cls(**state)
+
+
+def printable(text: str) -> str:
+    """Put text on one line, without the control characters that a name may hold."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def metric_of(verdict: Verdict) -> Metric:
+    """Return the record that words a verdict's scores."""
+    return metric_named(verdict.scoring, verdict.pos_label)
+
+
+def standard_scores(verdict: Verdict) -> dict[Metric, dict[str, float]]:
+    """Return the models' scores in the two metrics that every verdict has."""
+    return {
+        metric: {name: metric.perfect - loss for name, loss in losses.items()}
+        for metric, losses in [
+            (ACCURACY, verdict.errors),
+            (LOG_LOSS, verdict.log_losses),
+        ]
+    }
+
+
+def subject_of(baseline: str) -> str:
+    """Name the baseline, as a sentence would."""
+    return "naive Bayes" if baseline == "NaiveBayes" else baseline

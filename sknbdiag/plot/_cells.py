@@ -1,4 +1,4 @@
-"""One pair's cells, class by class."""
+"""The plot of one pair's cells, class by class, as the report has them too."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._diagnostics._estimator import DependencyDiagnostics, findings_of, pair_cells_of
-from .._diagnostics._findings._pair_cells import PairCells
+from .._diagnostics._estimator import DependencyDiagnostics, analysis_of, findings_of
+from .._diagnostics._shown import shown_pair
+from .._diagnostics.pairs._cells import PairCells
 from .._utils._parameters import check_parameter, integer
 from ._drawing import GREY, LITERAL, axes, shorten, wrap
 
@@ -30,7 +31,7 @@ def pair_cells(
     ----------
     diagnostics : DependencyDiagnostics
         Fitted.
-    pair : two column names or indices, default=None
+    pair : two feature names, or column indices, default=None
         The features of the rows and of the columns. None is the first of ``pairs_``.
     classes : list of labels, default=None
         The classes to show, side by side. None is all or, of more than four, the
@@ -63,7 +64,7 @@ def pair_cells(
         if not len(pairs["gain"]):
             raise ValueError("There is no pair to plot: pairs_ is empty.")
         pair = pairs["feature_a"][0], pairs["feature_b"][0]
-    cells = pair_cells_of(diagnostics, pair, classes, max_levels)
+    cells = shown_pair(analysis_of(diagnostics), pair, classes, max_levels)
     n_classes, height, width = cells.score_error.shape
     rows, columns = (shorten(levels, 24) for levels in cells.levels)
     panel = max(0.18 * (width + 1), 4.4 / n_classes, 1.6)
@@ -73,7 +74,7 @@ def pair_cells(
         1.5 + 0.07 * max(map(len, columns)) + max(0.22 * height, 2),
     )
 
-    # The classes' panels share the Axes, with a gap between them.
+    # The classes' panels share the Axes, with a space between them.
     starts = np.arange(n_classes) * (width + max(0.08 * width, 0.25))
     for start, errors, marked in zip(
         starts, cells.score_error, cells.significant, strict=True

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from .._diagnostics._findings._verdict import printable
+from .._diagnostics._verdict import printable
 
 BLUE, RED, GREEN, GREY = "#2b7bba", "#d6512b", "#2ea05a", "#8c8c8c"
 #: Text properties that keep ``$x$`` and ``a_b`` from being typeset.

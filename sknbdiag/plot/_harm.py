@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from matplotlib.harmful import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
@@ -53,15 +53,15 @@ def harm_map(
     """
     findings = findings_of(diagnostics)
     check_parameter("harm_map", "top", top, integer(0))
-    pairs, lines = findings.pairs, findings.harmful_pairs
+    pairs, harmful = findings.pairs, findings.harmful_pairs
     points = np.column_stack([pairs["cmi"], pairs["gain"]])
-    named, others = lines[:top], np.delete(points, lines, axis=0)
+    named, others = harmful[:top], np.delete(points, harmful, axis=0)
 
     ax = axes(ax, 6.4, 4.2 + 0.2 * len(named))
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.scatter(others[:, 0], others[:, 1], s=12, color=GREY, alpha=0.5, linewidths=0)
     ax.scatter(
-        points[lines, 0], points[lines, 1], s=24, color=RED, alpha=0.8, linewidths=0
+        points[harmful, 0], points[harmful, 1], s=24, color=RED, alpha=0.8, linewidths=0
     )
     ax.margins(0.1)
     ax.set_xlabel("Dependence within classes (cmi, nats)")
@@ -69,7 +69,7 @@ def harm_map(
     if not len(points):
         remark(ax, "No pairs: fewer than two features are paired")
         return ax
-    ax.set_title(f"Harmful pairs (red): {len(lines):,} of {len(points):,}")
+    ax.set_title(f"Harmful pairs (red): {len(harmful):,} of {len(points):,}")
     if not len(named):
         return ax
 
@@ -92,7 +92,7 @@ def harm_map(
         legend.set_bbox_to_anchor((0.5, 0), below)
     for text in legend.get_texts():
         text.set(**LITERAL)
-    _number(ax, points[lines[: top + _AVOIDED]], len(named))
+    _number(ax, points[harmful[: top + _AVOIDED]], len(named))
     return ax
 
 

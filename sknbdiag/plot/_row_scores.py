@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of
-from .._diagnostics._findings._records import RowScores
-from .._diagnostics._findings._sentences import contrast
+from .._diagnostics._records import RowScores
+from .._diagnostics._shown import contrast
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, remark, shorten
 
 _NO_CORRECTION = "No pair of values corrects these rows"

@@ -14,7 +14,7 @@ from .._additive._text_term import TextTerm
 from .._classifiers._base import model_of
 from .._columns._input import read_input
 from .._columns._settings import column_position
-from .._diagnostics._findings._words import shaded
+from .._diagnostics._text import shaded
 from .._utils._parameters import check_parameter, integer
 from ._drawing import BLUE, LITERAL, RED, axes, one_line, shorten
 from ._waterfall import as_table

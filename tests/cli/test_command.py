@@ -16,7 +16,7 @@ from sknbdiag._cli import main
 from sknbdiag.export import load, save
 from tests.family import CLASSIFIERS
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from sknbdiag.export._json import read_model, write_model
 from sknbdiag.io._options import Options
 from sknbdiag.io._read import read_file
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 COMMAS = ["1.250,5", "300,25", "4.000,5"]
 DAYS = ["31/01/2024", "01/02/2024", "15/03/2024"]
 BIRTHS = ["15-Jun-1940", "15-Jun-1970", "15-Jun-1999"]

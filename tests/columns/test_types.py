@@ -14,7 +14,7 @@ import sknbdiag.dask
 from sknbdiag import DependencyDiagnostics, Discretizer, NaiveBayes
 from tests.family import COUNTING, ESTIMATORS, output
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 Y = np.arange(60) % 2

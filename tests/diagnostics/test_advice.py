@@ -32,15 +32,15 @@ def repeated_fact(n_rows, seed=0):
     return fact[:, None] + 0.7 * rng.normal(size=(n_rows, 30)), y
 
 
-def copied_label(n_rows=2000):
-    """Return six copies of a noisy label: sound decisions, and far too sure of them."""
+def duplicated_label(n_rows=2000):
+    """Return six duplicates of a noisy label: sound decisions, and far too sure of them."""
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=n_rows)
     return np.tile((y ^ (rng.random(n_rows) < 0.2))[:, None], 6), y
 
 
 @pytest.mark.parametrize("options", [{}, {"candidates": None}])
-def test_the_default_weighs_every_model(options):
+def test_the_default_compares_every_model(options):
     X = np.random.default_rng(0).integers(2, size=(2000, 4))
     verdict = DependencyDiagnostics(**options).fit(X, X[:, :3].sum(axis=1) % 2).verdict_
     assert {cls.__name__ for cls in CLASSIFIERS} <= set(verdict.scores)
@@ -71,7 +71,7 @@ def test_naive_bayes_stays_where_it_is_the_true_model(levels, model):
 
 
 def test_the_headline_tells_decisions_from_probabilities():
-    X, y = copied_label()
+    X, y = duplicated_label()
     diagnostics = DependencyDiagnostics().fit(X, y)
     headline = diagnostics.verdict_.sentences[0]
     assert diagnostics.verdict_.adequate is True
@@ -133,6 +133,7 @@ def test_very_wide_input_gets_an_answer():
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot pair every level")
+@pytest.mark.usefixtures("one_repeat")
 def test_the_remedy_for_unpaired_levels_pairs_them_all():
     X, y = dependent_table(0, 300, 12, n_levels=6)
     diagnostics = DependencyDiagnostics(candidates=["TAN"], max_memory=2**16).fit(X, y)
@@ -141,7 +142,8 @@ def test_the_remedy_for_unpaired_levels_pairs_them_all():
     assert "TAN" in diagnostics.fit(X, y).verdict_.scores
 
 
-def test_a_model_that_is_past_its_limits_is_left_out_by_name():
+@pytest.mark.usefixtures("one_repeat")
+def test_a_model_that_is_past_its_limits_is_skipped_by_name():
     X, y = dependent_table(0, 30, 2, 2)
     X, first = np.unique(X, axis=0, return_index=True)
     verdict = DependencyDiagnostics().fit(X, y[first], np.full(len(X), 1e20)).verdict_

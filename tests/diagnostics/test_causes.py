@@ -1,4 +1,4 @@
-"""The ladder of repairs, and the groups of features that repeat one another."""
+"""The sequence of repairs, and the groups of features that repeat one another."""
 
 import pickle
 
@@ -39,12 +39,12 @@ NAMES = {
 }
 
 
-def short_ladder(**parameters):
+def without_weighted_gnb(**parameters):
     return DependencyDiagnostics(candidates=["NaiveBayes"], **parameters)
 
 
-def copied_codes(n_rows=3000, n_classes=2, seed=0):
-    """Return three copies of one noisy label, and twelve independent ones."""
+def duplicated_codes(n_rows=3000, n_classes=2, seed=0):
+    """Return three duplicates of one noisy label, and twelve independent ones."""
     rng = np.random.default_rng(seed)
     y = rng.integers(n_classes, size=n_rows)
     noise = rng.integers(4, size=(n_rows, 13))
@@ -60,7 +60,7 @@ def assert_the_first_three_are_the_group(diagnostics):
 
 
 @pytest.mark.parametrize("name", PLANTED)
-def test_a_planted_cause_gets_most_of_the_gap(name):
+def test_a_planted_cause_gets_most_of_the_whole_gain(name):
     problem = PLANTED[name]
     diagnostics = problem.diagnose(100, 3000)
     assert problem.share(diagnostics) >= 0.8
@@ -74,7 +74,8 @@ def test_independent_features_give_no_group():
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "roc_auc", "neg_brier_score"])
-def test_the_gains_add_up_to_the_gap(scoring):
+@pytest.mark.usefixtures("one_repeat")
+def test_the_gains_add_up_to_the_whole_gain(scoring):
     diagnostics = DependencyDiagnostics(candidates="all", scoring=scoring)
     steps, verdict = (
         diagnostics.fit(*COPIES.table(0, 400)).causes_,
@@ -91,7 +92,7 @@ def test_the_gains_add_up_to_the_gap(scoring):
 
 
 def test_the_first_steps_are_logistic_regressions_on_the_evidence():
-    X, y = copied_codes()
+    X, y = duplicated_codes()
     # A feature's evidence, from the other rows' counts.
     evidence = np.empty(X.shape)
     for j, column in enumerate(X.T):
@@ -105,7 +106,7 @@ def test_the_first_steps_are_logistic_regressions_on_the_evidence():
         )
         for t in (evidence.sum(axis=1, keepdims=True), evidence)
     ]
-    diagnostics = short_ladder().fit(X, y)
+    diagnostics = without_weighted_gnb().fit(X, y)
     assert_allclose(diagnostics.causes_["log_loss"], expected, atol=0.003)
     # The group's share is nearly all that the two steps recover.
     recovered = diagnostics.verdict_.log_losses["NaiveBayes"] - expected[1]
@@ -113,11 +114,11 @@ def test_the_first_steps_are_logistic_regressions_on_the_evidence():
 
 
 @pytest.mark.parametrize("cv", [4, KFold(3), TimeSeriesSplit(3)])
-def test_the_ladder_follows_cv(cv):
-    X, y = copied_codes()
-    diagnostics = short_ladder(cv=cv).fit(X, y)
+def test_the_repairs_follow_cv(cv):
+    X, y = duplicated_codes()
+    diagnostics = without_weighted_gnb(cv=cv).fit(X, y)
     assert_the_first_three_are_the_group(diagnostics)
-    # Without the copies naive Bayes is the true model, which the weights recover.
+    # Without the duplicates naive Bayes is the true model, which the weights recover.
     splits = (StratifiedKFold(cv) if cv == 4 else cv).split(X, y)
     losses = [
         log_loss(y[b], NaiveBayes().fit(X[a, 2:], y[a]).predict_proba(X[b, 2:]))
@@ -138,11 +139,11 @@ def test_no_step_gains_by_recalling_a_group():
     assert diagnostics.fit(X, y).causes_["log_loss"].min() < 0.5
 
 
-def test_whole_weights_give_the_ladder_of_repeated_rows():
-    X, y = copied_codes(800)
+def test_whole_weights_give_the_causes_of_repeated_rows():
+    X, y = duplicated_codes(800)
     weights = np.random.default_rng(1).integers(4, size=800)
-    weighted = short_ladder().fit(X, y, weights)
-    repeated = short_ladder().fit(X.repeat(weights, axis=0), y.repeat(weights))
+    weighted = without_weighted_gnb().fit(X, y, weights)
+    repeated = without_weighted_gnb().fit(X.repeat(weights, axis=0), y.repeat(weights))
     for column in "gain", "low", "log_loss":
         assert_allclose(weighted.causes_[column], repeated.causes_[column], atol=1e-3)
     for column in "copies", "gain":
@@ -153,14 +154,16 @@ def test_whole_weights_give_the_ladder_of_repeated_rows():
 
 @pytest.mark.parametrize("estimator", [None, GaussianNB()])
 def test_any_number_of_classes(estimator):
-    diagnostics = short_ladder(estimator=estimator, scoring="neg_log_loss")
-    assert_the_first_three_are_the_group(diagnostics.fit(*copied_codes(n_classes=4)))
+    diagnostics = without_weighted_gnb(estimator=estimator, scoring="neg_log_loss")
+    assert_the_first_three_are_the_group(
+        diagnostics.fit(*duplicated_codes(n_classes=4))
+    )
 
 
 def test_dask_gives_the_local_causes():
-    X, y = copied_codes()
-    local = short_ladder().fit(X, y)
-    spread = sknbdiag.dask.fit(short_ladder(), da.from_array(X, (700, 15)), y)
+    X, y = duplicated_codes()
+    local = without_weighted_gnb().fit(X, y)
+    spread = sknbdiag.dask.fit(without_weighted_gnb(), da.from_array(X, (700, 15)), y)
     assert_allclose(spread.causes_["log_loss"], local.causes_["log_loss"], atol=2e-3)
     assert_allclose(spread.redundancies_["copies"], local.redundancies_["copies"], 1e-3)
 
@@ -180,7 +183,8 @@ def test_words_that_come_together_are_a_group(estimator, monkeypatch):
         return np.asarray(matrix.tocoo().toarray())
 
     monkeypatch.setattr(sparse.csr_array, "toarray", toarray)
-    diagnostics = short_ladder(estimator=estimator).fit(X, y, feature_names=words)
+    diagnostics = without_weighted_gnb(estimator=estimator, max_memory=2**22)
+    diagnostics.fit(X, y, feature_names=words)
     assert diagnostics.redundancies_["features"].tolist() == ["new, york, city"]
 
 
@@ -196,7 +200,7 @@ def test_telcos_first_group_is_no_internet_service(telco):
 
 
 def test_adults_education_and_its_number_are_a_group(load):
-    groups = DependencyDiagnostics().fit(*load("Adult")).redundancies_
+    groups = without_weighted_gnb().fit(*load("Adult")).redundancies_
     copies = dict(zip(groups["features"], groups["copies"], strict=True))
     assert copies["x3, x4"] == pytest.approx(2, rel=0.1)
 
@@ -219,8 +223,10 @@ def test_each_fix_reaches_its_steps_score(name, load, telco):
 
 @pytest.mark.parametrize(("estimator", "n_classes"), [(GaussianNB(), 2), (None, 4)])
 def test_the_calibration_fix_suits_the_model(estimator, n_classes):
-    X, y = copied_codes(6000, n_classes)
-    diagnostics = short_ladder(estimator=estimator, scoring="neg_log_loss").fit(X, y)
+    X, y = duplicated_codes(6000, n_classes)
+    diagnostics = without_weighted_gnb(estimator=estimator, scoring="neg_log_loss").fit(
+        X, y
+    )
     step = next(pd.DataFrame(diagnostics.causes_).itertuples())
     proba = cross_val_predict(eval(step.fix, NAMES), X, y, method="predict_proba")
     assert -log_loss(y, proba) >= step.score - (step.high - step.low) / 2
@@ -245,9 +251,10 @@ def test_adjusted_information_is_less_that_of_shuffled_labels():
     )
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_causes_survive_pickling_and_need_candidates():
-    X, y = copied_codes(500)
-    fitted = short_ladder().fit(X, y)
+    X, y = duplicated_codes(500)
+    fitted = without_weighted_gnb().fit(X, y)
     loaded = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_equal(loaded.causes_, fitted.causes_)
     np.testing.assert_equal(loaded.redundancies_, fitted.redundancies_)
@@ -256,8 +263,9 @@ def test_causes_survive_pickling_and_need_candidates():
     assert pd.DataFrame(without.redundancies_).shape == (0, 5)
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_the_words_hold_no_terminal_escape():
-    X, y = copied_codes(1000)
+    X, y = duplicated_codes(1000)
     names = [f"\x1b[2J\n{j}" for j in range(15)]
     diagnostics = DependencyDiagnostics(scoring="neg_log_loss")
     words = str(diagnostics.fit(X, y, feature_names=names).verdict_)
@@ -265,6 +273,7 @@ def test_the_words_hold_no_terminal_escape():
     assert words.isprintable()
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_held_out_rows_are_given_no_cause():
     X, y = PLANTED["XOR"].table(0, 1000)
     diagnostics = DependencyDiagnostics().fit(X[:700], y[:700])
@@ -272,10 +281,11 @@ def test_held_out_rows_are_given_no_cause():
     assert "x0" not in str(diagnostics.evaluate(X[700:], y[700:]))
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_names_with_commas_stay_whole():
-    X, y = copied_codes(1000)
+    X, y = duplicated_codes(1000)
     names = ["Income, net", "Debt, net", *(f"x{j}" for j in range(2, 15))]
-    fitted = short_ladder(scoring="neg_log_loss").fit(X, y, feature_names=names)
+    fitted = without_weighted_gnb(scoring="neg_log_loss").fit(X, y, feature_names=names)
     for diagnostics in fitted, pickle.loads(pickle.dumps(fitted)):
         assert diagnostics.to_html().count("Income, net, Debt, net and x2") == 2
     X, y = PLANTED["XOR"].table(0, 1000)
@@ -291,7 +301,7 @@ def test_the_calibration_fix_follows_the_groups():
     X, y = X + 0.02 * rng.normal(size=X.shape), labels[subject]
     known = rng.permutation(1200)
     table = {"X": X[known], "y": y[known], "groups": subject[known]}
-    steps = short_ladder(scoring="neg_log_loss").fit(**table).causes_
+    steps = without_weighted_gnb(scoring="neg_log_loss").fit(**table).causes_
     model = eval(steps["fix"][0], NAMES | table).fit(table["X"], table["y"])
     loss = log_loss(y[1200:], model.predict_proba(X[1200:]))
     by_row = CalibratedClassifierCV(NaiveBayes()).fit(table["X"], table["y"])
@@ -302,7 +312,7 @@ def test_the_calibration_fix_follows_the_groups():
 def test_the_calibration_fix_suits_a_small_table():
     pytest.importorskip("sklearn", "1.8")
     X, y = shuffle(*load_breast_cancer(return_X_y=True), random_state=0)
-    steps = short_ladder(estimator=GaussianNB()).fit(X, y).causes_
+    steps = without_weighted_gnb(estimator=GaussianNB()).fit(X, y).causes_
     proba = cross_val_predict(
         eval(steps["fix"][0], NAMES), X, y, method="predict_proba"
     )

@@ -8,10 +8,10 @@ from sklearn.model_selection import KFold
 from benchmarks.verdict._simulations import independent
 from sknbdiag import DependencyDiagnostics
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
-
-
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [
+    pytest.mark.usefixtures("one_repeat"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+]
 N = 2000
 
 
@@ -85,7 +85,7 @@ def test_a_file_sorted_by_class_is_not_drift(table):
     assert cautions_of(X.iloc[order], y[order]) == {}
 
 
-def test_chance_repeats_in_a_narrow_table_are_not_copies(rng):
+def test_chance_repeats_in_a_narrow_table_are_not_duplicates(rng):
     assert cautions_of(*independent(rng, 4, 3, 2, 0.7)) == {}
 
 

@@ -20,9 +20,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes
 from sknbdiag._diagnostics._estimator import findings_of
-from sknbdiag._diagnostics._validation import _comparison
-from sknbdiag._diagnostics._validation._decisions import _hull_cuts
-from sknbdiag._pages._report._next_steps import next_steps
+from sknbdiag._diagnostics._next_steps import next_steps
+from sknbdiag._diagnostics.cross_validation._decisions import _hull_thresholds
+from sknbdiag._diagnostics.metrics import _comparison
 
 CV = KFold(3)
 
@@ -188,6 +188,7 @@ def test_a_threshold_is_not_judged_on_the_rows_that_chose_it():
         metrics.make_scorer(metrics.accuracy_score),
     ],
 )
+@pytest.mark.usefixtures("one_repeat")
 def test_other_metrics_move_no_threshold(scoring):
     diagnostics = DependencyDiagnostics(scoring=scoring, candidates=["TAN"])
     assert not findings_of(diagnostics.fit(*table(n_rows=400))).costs
@@ -200,6 +201,6 @@ def test_the_hull_holds_the_best_of_all_thresholds():
     for measure in metrics.f1_score, metrics.matthews_corrcoef:
         best = [
             max(measure(y, scores > cut, sample_weight=weights) for cut in cuts)
-            for cuts in (np.unique(scores), _hull_cuts(scores, y, weights))
+            for cuts in (np.unique(scores), _hull_thresholds(scores, y, weights))
         ]
         assert best[0] == pytest.approx(best[1])

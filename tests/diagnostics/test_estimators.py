@@ -1,4 +1,4 @@
-"""The user's own naive Bayes under examination, candidates and scorers."""
+"""The user's own naive Bayes as the baseline, candidates and scorers."""
 
 import pickle
 
@@ -29,10 +29,12 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.verdict._simulations import independent, parity
 from sknbdiag import DependencyDiagnostics, NaiveBayes
 from sknbdiag._columns._input import read_input
-from sknbdiag._diagnostics._validation._naive_models import NaiveModel
+from sknbdiag._diagnostics.candidates._naive_models import NaiveModel
+from sknbdiag._diagnostics.metrics import _comparison
 from tests.diagnostics.test_folds import default_folds
 from tests.family import dependent_table
 
+pytestmark = pytest.mark.usefixtures("one_repeat")
 MODELS = [
     GaussianNB(),
     GaussianNB(priors=[0.2, 0.5, 0.3], var_smoothing=1e-6),
@@ -55,7 +57,7 @@ def counts(n_rows=60):
 
 @pytest.mark.parametrize("cv", [None, KFold(4)], ids=["default", "given"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_the_examined_models_scores_equal_its_refits(model, cv):
+def test_the_baselines_scores_equal_its_refits(model, cv):
     X, y = counts()
     diagnostics = DependencyDiagnostics(estimator=model, candidates=["TAN"], cv=cv)
     verdict, name = diagnostics.fit(X, y).verdict_, type(model).__name__
@@ -129,7 +131,7 @@ def test_all_shows_the_usual_naive_bayes_but_never_recommends_it():
         (MultinomialNB(), [[-1], [1]], "MultinomialNB could not be fitted.*Negative"),
     ],
 )
-def test_an_estimator_that_cannot_be_examined(estimator, X, message):
+def test_an_estimator_that_cannot_be_the_baseline(estimator, X, message):
     with pytest.raises(ValueError, match=message):
         DependencyDiagnostics(estimator=estimator).fit(X, [0, 1])
 
@@ -178,7 +180,7 @@ def test_own_candidates_get_the_users_table_and_can_win():
         ([KNeighborsClassifier()], np.linspace(1, 2, 60), "takes no sample_weight"),
     ],
 )
-def test_a_candidate_that_cannot_be_weighed(candidates, weights, message):
+def test_a_candidate_that_cannot_be_compared(candidates, weights, message):
     with pytest.raises(ValueError, match=message):
         DependencyDiagnostics(candidates=candidates).fit(*counts(), weights)
 
@@ -210,7 +212,8 @@ def test_a_scorers_bootstrap_agrees_with_the_influence_function():
     ],
     ids=["f2", "log_loss"],
 )
-def test_a_scorer_sees_the_users_labels(scorer):
+def test_a_scorer_sees_the_users_labels(scorer, monkeypatch):
+    monkeypatch.setattr(_comparison, "_RESAMPLES", 4)  # No interval is read here.
     X, y = dependent_table(1, 500, n_classes=2)
     y = np.array(["no", "yes"])[y]
     diagnostics = DependencyDiagnostics(scoring=scorer, candidates=["TAN"], cv=3).fit(

@@ -21,8 +21,13 @@ from sknbdiag._classifiers._statistics import PairStatistics
 from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._sampling import Sample
-from sknbdiag._diagnostics import _contest
-from sknbdiag._diagnostics._validation._splits import Data, dealt_splits, given_splits
+from sknbdiag._diagnostics._estimator import analysis_of
+from sknbdiag._diagnostics.cross_validation import _out_of_fold, _splits
+from sknbdiag._diagnostics.cross_validation._splits import (
+    Data,
+    default_splits,
+    given_splits,
+)
 from tests.family import COUNTING, QUICK, dependent_table
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
@@ -32,8 +37,14 @@ def default_folds(X, y, weights=None):
     """Return the (folds, rows) weight that each of the diagnostics' folds tests."""
     rows = Sample.whole(read_input(X), read_target(y, len(y), weights))
     seed = np.random.RandomState(0).randint(2**31)
-    splits = dealt_splits(Data.of(rows, None, X), seed)
+    splits = default_splits(Data.of(rows, None, X), seed)
     return np.array([np.bincount(s.test, s.test_weights, len(y)) for s in splits])
+
+
+@pytest.fixture
+def two_repeats(monkeypatch):
+    """Repeat a small table's folds only as often as it takes to test repeating."""
+    monkeypatch.setattr(_splits, "_MOST_REPEATS", 2)
 
 
 def small_table(seed):
@@ -64,6 +75,7 @@ def assert_verdict_equals_refits(verdict, model, X, y, weights):
     ],
 )
 @pytest.mark.parametrize("cls", COUNTING)
+@pytest.mark.usefixtures("two_repeats")
 def test_subtracting_a_fold_equals_a_refit(cls, seed, options):
     X, y, weights = small_table(seed)
     verdict = (
@@ -86,6 +98,7 @@ def test_subtracting_a_fold_equals_a_refit(cls, seed, options):
     ],
     ids=repr,
 )
+@pytest.mark.usefixtures("one_repeat")
 def test_a_model_with_its_own_parameters_equals_its_refits(model):
     X, y, weights = small_table(1)
     verdict = DependencyDiagnostics(candidates=[model], **CODES).fit(X, y).verdict_
@@ -93,6 +106,7 @@ def test_a_model_with_its_own_parameters_equals_its_refits(model):
 
 
 @pytest.mark.parametrize("cls", [TAN, WeightedGNB])
+@pytest.mark.usefixtures("one_repeat")
 def test_a_class_and_its_instance_are_one_candidate(cls):
     X, y = dependent_table(0)
     X = X + np.random.default_rng(0).normal(0, 0.3, X.shape)
@@ -104,7 +118,7 @@ def test_a_class_and_its_instance_are_one_candidate(cls):
 
 
 @pytest.mark.parametrize(("n_rows", "n_folds"), [(40, 25), (900, 15), (2500, 5)])
-def test_each_dealing_is_stratified_and_tests_every_row_once(n_rows, n_folds):
+def test_each_repeat_is_stratified_and_tests_every_row_once(n_rows, n_folds):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(n_rows, 2)), rng.choice(3, n_rows, p=[0.7, 0.2, 0.1])
     tested = default_folds(X, y)
@@ -114,7 +128,7 @@ def test_each_dealing_is_stratified_and_tests_every_row_once(n_rows, n_folds):
     assert len(np.unique(tested, axis=0)) == n_folds
 
 
-def test_copies_stay_in_one_fold():
+def test_duplicates_stay_in_one_fold():
     rng = np.random.default_rng(0)
     original = rng.permutation(np.arange(200).repeat(4))
     X, y = rng.normal(size=(200, 3))[original], rng.integers(2, size=200)[original]
@@ -122,7 +136,7 @@ def test_copies_stay_in_one_fold():
         assert set(np.bincount(original, fold)) == {0, 4}
 
 
-def test_a_table_of_counts_is_dealt_at_random():
+def test_a_table_of_counts_is_split_at_random():
     """Folds that each took an exact fifth of a cell would equal their training rows."""
     X, y = np.array([[0], [1], [0], [1]]), np.array([0, 0, 1, 1])
     counts = np.array([120.0, 80, 60, 140])
@@ -136,7 +150,7 @@ def test_a_table_of_counts_is_dealt_at_random():
 
 
 @pytest.mark.parametrize("scale", [1e6, 1e13, 1e30])
-def test_huge_counts_are_dealt_in_lots(scale):
+def test_huge_counts_are_split_in_batches(scale):
     counts = np.array([3.0, 1, 2, 5]) * scale
     tested = default_folds(
         np.array([[0], [1], [0], [1]]), np.array([0, 0, 1, 1]), counts
@@ -146,6 +160,7 @@ def test_huge_counts_are_dealt_in_lots(scale):
 
 @pytest.mark.parametrize("subsample", [None, 150])
 @pytest.mark.parametrize("has_groups", [False, True])
+@pytest.mark.usefixtures("two_repeats")
 def test_row_order_changes_nothing(subsample, has_groups):
     X, y = dependent_table(0, 300)
     X = pd.DataFrame(X).assign(word=np.array(list("abc"))[X[:, 0].astype(int)])
@@ -171,6 +186,7 @@ def test_row_order_changes_nothing(subsample, has_groups):
 
 
 @pytest.mark.parametrize("sizes", [(60, 60, 3), (60, 60, 1), (60, 1), (1, 1), (2, 2)])
+@pytest.mark.usefixtures("two_repeats")
 def test_classes_with_fewer_rows_than_folds(sizes):
     y = np.arange(len(sizes)).repeat(sizes)
     X = np.random.default_rng(0).normal(size=(len(y), 2)) + 9 * y[:, None]
@@ -187,16 +203,16 @@ def test_classes_with_fewer_rows_than_folds(sizes):
 
 
 @pytest.mark.parametrize("signal", [0.8, 0.5], ids=["true model", "noise"])
-def test_naive_bayes_is_not_convicted_on_near_ties(signal):
+def test_naive_bayes_is_not_rejected_on_near_ties(signal):
     """Two equally good bits tie wherever they disagree, and noise ties everywhere."""
-    convictions = 0
+    rejections = 0
     for seed in range(30):
         rng = np.random.default_rng(seed)
         y = rng.random(300) < 0.5
         X = y[:, None] ^ (rng.random((300, 2)) > signal)
         verdict = DependencyDiagnostics(candidates=QUICK).fit(X, y).verdict_
-        convictions += verdict.adequate is False
-    assert convictions <= 1
+        rejections += verdict.adequate is False
+    assert rejections <= 1
 
 
 def test_a_narrow_float32_bell_curve_does_not_see_its_labels():
@@ -210,11 +226,16 @@ def test_a_narrow_float32_bell_curve_does_not_see_its_labels():
     assert diagnostics.causes_["log_loss"].min() > 0.67
 
 
-def test_bins_that_are_cut_by_class_do_not_see_the_test_rows():
+@pytest.mark.usefixtures("one_repeat")
+def test_bins_that_are_placed_by_class_do_not_see_the_test_rows():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=60)
     X, model = rng.normal(size=(60, 8)) + y[:, None], NaiveBayes(binning="mdl")
-    verdict = DependencyDiagnostics(binning="mdl").fit(X, y).verdict_
+    verdict = (
+        DependencyDiagnostics(binning="mdl", candidates=["NaiveBayes"])
+        .fit(X, y)
+        .verdict_
+    )
     assert_verdict_equals_refits(verdict, model, X, y, np.ones(60))
 
 
@@ -258,6 +279,7 @@ def test_fit_transform_does_not_leak_random_labels(n_levels, cv):
         assert tree.score(columns[rows[1::2]], y[rows[1::2]]) < 0.57
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_sparse_and_dense_tables_get_the_same_folds():
     X, y = dependent_table(0, gaps=0.05)
     X[1:, 0], weights = X[1:, 0] + 1, np.random.default_rng(0).uniform(1, 2, 200)
@@ -269,6 +291,7 @@ def test_sparse_and_dense_tables_get_the_same_folds():
     assert_allclose(stored.pairs_["gain"], dense.pairs_["gain"], atol=1e-12)
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_no_call_leaves_pair_statistics_behind():
     X, y = dependent_table(0)
     diagnostics, model = DependencyDiagnostics(), sknbdiag.SymmetricGNB().fit(X, y)
@@ -282,14 +305,14 @@ def test_no_call_leaves_pair_statistics_behind():
 
 @pytest.mark.parametrize("cv", [None, KFold(3)])
 def test_folds_side_by_side_give_the_same_findings(cv, monkeypatch):
-    monkeypatch.setattr(_contest, "_LEAST_SHARED_WORK", 0)
+    monkeypatch.setattr(_out_of_fold, "_LEAST_SHARED_WORK", 0)
     n_workers = []
 
-    def spy(tasks, n, inner=_contest.side_by_side):
+    def spy(tasks, n, inner=_out_of_fold.side_by_side):
         n_workers.append(n)
         return inner(tasks, n)
 
-    monkeypatch.setattr(_contest, "side_by_side", spy)
+    monkeypatch.setattr(_out_of_fold, "side_by_side", spy)
     X, y = dependent_table(0, 2000)
     one, two = (DependencyDiagnostics(cv=cv, n_jobs=n).fit(X, y) for n in (1, 2))
     assert one.verdict_.log_losses == two.verdict_.log_losses
@@ -306,7 +329,7 @@ def test_with_groups_weighted_gnb_scores_as_its_whole_fits_do():
     X = np.column_stack([X, groups // 2])  # which is often new in a fold
     diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"], **CODES)
     diagnostics.fit(X, y, groups=groups)
-    order = diagnostics._contestants[-1].estimator.max_order
+    order = analysis_of(diagnostics).candidates[-1].estimator.max_order
     data = Data.of(Sample.whole(read_input(X), read_target(y, 900, None)), groups, None)
     losses = []
     for train, test, _ in given_splits(data, None):

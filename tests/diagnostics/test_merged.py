@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from sknbdiag._diagnostics._findings._merge import _evidence
+from sknbdiag._diagnostics.transformer._merged import _log_bayes_factor
 from sknbdiag.io import read_table
 from tests.family import dependent_table
 
@@ -93,7 +93,7 @@ def noise(kind, rng):
     if kind != "independent":
         X += 2 * rng.normal(size=(n_rows, 1))
     of = np.arange(n_rows) // 4
-    if kind == "copies":
+    if kind == "duplicates":
         return X[of], y[of], None
     if kind == "groups":  # only some columns are the subject's own
         return np.hstack([X[of, :15], rng.normal(size=(n_rows, 30))]), y[of], of
@@ -101,7 +101,8 @@ def noise(kind, rng):
 
 
 @pytest.mark.parametrize(
-    "kind", ["independent", "correlated", "bits", "small", "long", "copies", "groups"]
+    "kind",
+    ["independent", "correlated", "bits", "small", "long", "duplicates", "groups"],
 )
 def test_nothing_is_merged_for_labels_of_noise(kind):
     for seed in range(3):
@@ -109,7 +110,7 @@ def test_nothing_is_merged_for_labels_of_noise(kind):
         assert merger().fit_transform(X, y, groups=groups).shape == X.shape
 
 
-@pytest.mark.parametrize("kind", ["rows", "copies", "groups"])
+@pytest.mark.parametrize("kind", ["rows", "duplicates", "groups"])
 def test_a_real_pair_is_merged_among_noise(kind):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(300, 100))
@@ -121,7 +122,7 @@ def test_a_real_pair_is_merged_among_noise(kind):
     ]
 
 
-def test_the_evidence_is_that_of_predicting_each_label_from_those_before():
+def test_the_bayes_factor_is_that_of_predicting_each_label_from_those_before():
     rng = np.random.default_rng(0)
     values, y = rng.integers(4, size=50), rng.integers(3, size=50)
     shares, factors = np.bincount(y) / 50, []
@@ -131,4 +132,6 @@ def test_the_evidence_is_that_of_predicting_each_label_from_those_before():
             factor *= seen[value, label] / seen[value].sum() / shares[label]
             seen[value, label] += 1
         factors.append(factor)
-    assert _evidence(values, y, np.ones(50)) == pytest.approx(np.log(np.mean(factors)))
+    assert _log_bayes_factor(values, y, np.ones(50)) == pytest.approx(
+        np.log(np.mean(factors))
+    )

@@ -36,7 +36,7 @@ from sklearn.preprocessing import (
 from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 from tests.text.corpora import mixed, reviews
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 TEXTS, Y = reviews(300, noise=0.4)
 FRAME, LABELS = mixed(300)
 FRAME = FRAME.fillna({"review": ""})

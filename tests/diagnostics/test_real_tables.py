@@ -27,10 +27,11 @@ def panel(telco):
 
 def test_monthly_rows_without_groups_get_a_caution(panel):
     X, y, _ = panel
-    cautions = DependencyDiagnostics().fit(X, y).verdict_.cautions
+    diagnostics = DependencyDiagnostics(candidates=["NaiveBayes"])
+    cautions = diagnostics.fit(X, y).verdict_.cautions
     assert any("groups" in cautions.get(kind, "") for kind in ("order", "repeats"))
     shuffled = np.random.default_rng(0).permutation(len(y))
-    verdict = DependencyDiagnostics().fit(X.iloc[shuffled], y[shuffled]).verdict_
+    verdict = diagnostics.fit(X.iloc[shuffled], y[shuffled]).verdict_
     assert "groups" in verdict.cautions["repeats"]
 
 
@@ -91,7 +92,7 @@ WEIGHINGS = {
 
 
 @pytest.mark.parametrize("weighing", WEIGHINGS)
-def test_weights_do_not_convict_a_true_naive_bayes(weighing):
+def test_weights_do_not_reject_a_true_naive_bayes(weighing):
     rng = np.random.default_rng(0)
     X, y = independent(rng, 8, 0, 2, 0.5, n_rows=1000)
     weights = WEIGHINGS[weighing](rng, y)
@@ -103,6 +104,7 @@ def test_weights_do_not_convict_a_true_naive_bayes(weighing):
     assert verdict.scores["HNB"] < verdict.scores["NaiveBayes"] + 0.01
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_doubled_rows_equal_weights_of_two_and_get_a_caution():
     X, y = independent(np.random.default_rng(0), 8, 0, 2, 0.5, n_rows=1000)
     weighted = DependencyDiagnostics().fit(X, y, np.full(1000, 2)).verdict_

@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from sknbdiag import DependencyDiagnostics, NaiveBayes
-from sknbdiag._diagnostics._validation import _comparison
+from sknbdiag._diagnostics.metrics import _comparison
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def table(n_classes=2, n_rows=203):
 
 
 def assert_scores_match(models, X, y, cv, scoring, groups=None):
-    """Check the first model as the examined one, and the others as candidates."""
+    """Check the first model as the baseline, and the others as candidates."""
     own = [(f"own {i}", model) for i, model in enumerate(models[1:])]
     diagnostics = DependencyDiagnostics(
         estimator=models[0], candidates=own or ["NaiveBayes"], cv=cv, scoring=scoring

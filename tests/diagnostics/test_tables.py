@@ -38,33 +38,33 @@ def test_errors_that_reinforce_rank_above_errors_that_cancel():
 
 def test_pair_tests_are_no_bolder_than_scipys(fitted):
     diagnostics, X, y = fitted
-    pairs, twin = pd.DataFrame(diagnostics.pairs_), Reference(X, y)
+    pairs, reference = pd.DataFrame(diagnostics.pairs_), Reference(X, y)
     assert pairs["gain"].is_monotonic_decreasing
     for pair in pairs.itertuples():
         i, j = int(pair.feature_a[1]), int(pair.feature_b[1])
         tests = [
             stats.chi2_contingency(pd.crosstab(X[y == c, i], X[y == c, j]), False, 0)
-            for c in twin.classes
+            for c in reference.classes
         ]
         statistic, freedom = sum(t.statistic for t in tests), sum(t.dof for t in tests)
         pearson = sum(
             stats.chi2_contingency(
                 pd.crosstab(X[y == c, i], X[y == c, j]), False
             ).statistic
-            for c in twin.classes
+            for c in reference.classes
         )
         of_g, of_pearson = stats.chi2.sf([statistic, pearson], freedom)
         assert pair.p_value >= of_g * (1 - 1e-9)
         assert pair.p_value == pytest.approx(max(of_g, of_pearson), rel=0.1, abs=1e-3)
-        assert pair.cmi == pytest.approx(twin.conditional_information(i, j))
+        assert pair.cmi == pytest.approx(reference.conditional_information(i, j))
         cells = [
             (c, i, a, j, b)
-            for c in twin.classes
-            for a in twin.levels[i]
-            for b in twin.levels[j]
+            for c in reference.classes
+            for a in reference.levels[i]
+            for b in reference.levels[j]
         ]
         assert pair.max_epsilon == pytest.approx(
-            max(abs(twin.epsilon(*c)) for c in cells)
+            max(abs(reference.epsilon(*c)) for c in cells)
         )
     assert_allclose(pairs["q_value"], stats.false_discovery_control(pairs["p_value"]))
 
@@ -79,19 +79,21 @@ def test_features(fitted):
 
 def test_schemata(fitted):
     diagnostics, X, y = fitted
-    twin, table = Reference(X, y), pd.DataFrame(diagnostics.schemata(top=None))
+    reference, table = Reference(X, y), pd.DataFrame(diagnostics.schemata(top=None))
     assert (
         len(table)
-        == len(twin.classes) * (sum(twin.k) ** 2 - np.square(twin.k).sum()) / 2
+        == len(reference.classes)
+        * (sum(reference.k) ** 2 - np.square(reference.k).sum())
+        / 2
     )
-    for line in table.to_dict("records"):
-        i, j = int(line["feature_a"][1]), int(line["feature_b"][1])
-        cell = line["class"], i, int(line["value_a"]), j, int(line["value_b"])
-        n, n_a, n_b, n_ab = twin.pair_counts(*cell)
+    for row in table.to_dict("records"):
+        i, j = int(row["feature_a"][1]), int(row["feature_b"][1])
+        cell = row["class"], i, int(row["value_a"]), j, int(row["value_b"])
+        n, n_a, n_b, n_ab = reference.pair_counts(*cell)
         naive = n_a * n_b / n**2
         expected = n_ab, n * naive, n_ab / n - naive, n_ab / n / naive - 1
-        expected += twin.score_error(*cell), twin.epsilon(*cell)
-        assert_allclose(list(line.values())[5:], expected, atol=1e-12)
+        expected += reference.score_error(*cell), reference.epsilon(*cell)
+        assert_allclose(list(row.values())[5:], expected, atol=1e-12)
     assert (np.diff(table["epsilon"].abs()) < 1e-9).all()
     pd.testing.assert_frame_equal(pd.DataFrame(diagnostics.schemata(top=7)), table[:7])
     chosen = pl.DataFrame(diagnostics.schemata(None, pair=("x2", 0)))
@@ -109,10 +111,13 @@ def test_row_errors(fitted, symmetric):
     assert diagnostics.mean_score_error_ == pytest.approx(
         table["score_error"].abs().mean()
     )
-    twin, naive = Reference(X, y), NaiveBayes().fit(X, y).predict_log_proba(X)
+    reference, naive = Reference(X, y), NaiveBayes().fit(X, y).predict_log_proba(X)
     assert_allclose(table.filter(like="log_posterior_"), naive)
     for r in range(12):
-        terms = [np.array(twin.corrections(X[r], c, symmetric)) for c in twin.classes]
+        terms = [
+            np.array(reference.corrections(X[r], c, symmetric))
+            for c in reference.classes
+        ]
         sums = np.array([term.sum() for term in terms])
         ours, theirs = np.argsort(-naive[r])[:2] if len(sums) > 2 else (1, 0)
         signed = sums[ours] - sums[theirs]
@@ -129,22 +134,26 @@ def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv, alpha):
     X, y = dependent_table(3, 48, 3, gaps=0.05)
     X[0, 1] = 99  # a level that only this row has
     options = {"categorical_features": "all", "missing": "ignore", "cv": cv}
-    pairs = pd.DataFrame(DependencyDiagnostics(alpha=alpha, **options).fit(X, y).pairs_)
+    pairs = pd.DataFrame(
+        DependencyDiagnostics(alpha=alpha, candidates=[], **options).fit(X, y).pairs_
+    )
     # A refit would share out the left-out row's pseudo-counts again.
     tolerance = 5e-4 if alpha == "auto" and cv is None else 1e-9
-    twins = [
+    references = [
         (Reference(X[train], y[train], alpha=alpha), X[r])
         for train, test in (cv or LeaveOneOut()).split(X)
         for r in test
     ]
-    naive = np.array([[twin.naive(row, c) for c in range(3)] for twin, row in twins])
+    naive = np.array(
+        [[reference.naive(row, c) for c in range(3)] for reference, row in references]
+    )
     for pair in pairs.itertuples():
         i, j = int(pair.feature_a[1]), int(pair.feature_b[1])
         errors = [
-            [twin.score_error(c, i, row[i], j, row[j]) for c in range(3)]
-            if row[i] in twin.levels[i] and row[j] in twin.levels[j]
+            [reference.score_error(c, i, row[i], j, row[j]) for c in range(3)]
+            if row[i] in reference.levels[i] and row[j] in reference.levels[j]
             else [0, 0, 0]
-            for twin, row in twins
+            for reference, row in references
         ]
         joined = naive * np.exp(errors)
         losses = [

@@ -75,15 +75,15 @@ def test_a_table_of_counts_keeps_its_signal():
     assert_allclose(odds, np.log(9) * (2 * parity - 1), atol=0.3)
 
 
-@pytest.mark.parametrize("kind", ["copies", "weights", "groups", "group by group"])
-def test_a_subject_does_not_vouch_for_itself(kind):
+@pytest.mark.parametrize("kind", ["duplicates", "weights", "groups", "group by group"])
+def test_a_subject_does_not_learn_from_its_own_rows(kind):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 20)), rng.integers(2, size=200)
     of = np.arange(200).repeat(1 if kind == "weights" else 4)
     X, y, options = X[of], y[of], {}
     if kind == "weights":
         options["sample_weight"] = np.full(200, 4)
-    elif kind != "copies":
+    elif kind != "duplicates":
         X, options["groups"] = X + rng.normal(0, 0.01, X.shape), of
     cv = LeaveOneGroupOut() if kind == "group by group" else None
     assert ranking(transformer(cv=cv).fit_transform(X, y, **options), y) < 0.62
@@ -92,7 +92,7 @@ def test_a_subject_does_not_vouch_for_itself(kind):
 @pytest.mark.parametrize(
     "options",
     [{}, {"binning": "mdl"}, {"max_memory": 100_000}],
-    ids=["default", "bins cut by class", "levels chosen by class"],
+    ids=["default", "bins placed by class", "levels chosen by class"],
 )
 @pytest.mark.filterwarnings("ignore:.*cannot pair every level")
 def test_the_default_folds_share_nothing_that_read_the_labels(options):

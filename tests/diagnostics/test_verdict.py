@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 import sknbdiag
 from benchmarks.verdict._simulations import PROBLEMS, independent, parity
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, SymmetricGNB, WeightedGNB
-from sknbdiag._diagnostics._validation._metrics import METRICS
-from sknbdiag._diagnostics._validation._responses import Responses
-from sknbdiag._diagnostics._validation._scorers import choose_metric
+from sknbdiag._diagnostics.metrics._metrics import METRICS
+from sknbdiag._diagnostics.metrics._predictions import Predictions
+from sknbdiag._diagnostics.metrics._scorers import choose_metric
 from tests.family import QUICK, dependent_table
 
 
@@ -57,7 +57,7 @@ def test_metrics_and_their_influences(scoring, n_classes):
     y, weights = rng.integers(n_classes, size=40), rng.uniform(0.5, 2, 40)
     proba = special.softmax(scores, axis=1)
     metric = choose_metric(scoring, None, np.arange(n_classes), np.ones(n_classes))
-    value, influence = metric.formula(Responses(scores), y, weights)
+    value, influence = metric.formula(Predictions(scores), y, weights)
     assert value == pytest.approx(peer_score(scoring, y, proba, weights))
     nudged = [
         peer_score(scoring, y, proba, weights + step) for step in 1e-6 * np.eye(40)[:10]
@@ -77,7 +77,7 @@ def test_independent_features_are_adequate():
 
 
 @pytest.mark.parametrize("scoring", METRICS)
-@pytest.mark.usefixtures("one_dealing")
+@pytest.mark.usefixtures("one_repeat")
 @pytest.mark.parametrize("n_rows", [4, 12, 30, 100, 2000])
 def test_parity_is_never_adequate(scoring, n_rows):
     for seed in range(5):
@@ -117,13 +117,14 @@ def test_it_says_when_nothing_beats_the_majority_class():
 def test_it_says_when_only_the_probabilities_are_poor():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2000)
-    copies = np.tile((y ^ (rng.random(2000) < 0.2))[:, None], 6)
-    verdict = verdict_of(copies, y)
+    duplicates = np.tile((y ^ (rng.random(2000) < 0.2))[:, None], 6)
+    verdict = verdict_of(duplicates, y)
     assert verdict.adequate is True
     assert "probabilities are poor" in str(verdict)
-    assert verdict_of(copies, y, scoring="neg_log_loss").adequate is False
+    assert verdict_of(duplicates, y, scoring="neg_log_loss").adequate is False
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_it_says_to_drop_an_identifier_that_was_kept():
     X, y = dependent_table(0)
     X = {"a": X[:, 0], "key": [f"k{r}" for r in range(200)]}
@@ -146,6 +147,7 @@ def test_the_sample_keeps_a_rare_class_and_reweighs_it():
 
 
 @pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.usefixtures("one_repeat")
 def test_evaluate_scores_the_fitted_models_on_new_rows(scoring):
     X, y = dependent_table(1, 500)
     names = ["WeightedGNB", "HNB", "AODE", TAN, SymmetricGNB]
@@ -163,10 +165,11 @@ def test_evaluate_scores_the_fitted_models_on_new_rows(scoring):
 
 
 @pytest.mark.parametrize("weight", [1, 2, 0.5])
-def test_intervals_are_paired_and_no_narrower_for_copies(weight):
+@pytest.mark.usefixtures("one_repeat")
+def test_intervals_are_paired_and_no_narrower_for_duplicates(weight):
     X, y = dependent_table(1, 900)
     X = X + np.random.default_rng(0).normal(0, 0.1, X.shape)  # no two rows are equal
-    diagnostics = DependencyDiagnostics().fit(X[:300], y[:300])
+    diagnostics = DependencyDiagnostics(candidates=["TAN"]).fit(X[:300], y[:300])
     hits = [
         m.fit(X[:300], y[:300]).predict(X[300:]) == y[300:]
         for m in (TAN(), NaiveBayes())
@@ -186,6 +189,7 @@ def test_weighted_gnb_is_judged_out_of_sample():
     assert (verdict.adequate, verdict.recommended) == (False, "WeightedGNB")
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_recommend_returns_an_unfitted_estimator_configured_alike():
     shared = {"alpha": 0.5, "n_bins": 4, "min_epsilon": 3, "categorical_features": [0]}
     diagnostics = DependencyDiagnostics(candidates=[SymmetricGNB, TAN], **shared).fit(
@@ -203,6 +207,7 @@ def test_recommend_returns_an_unfitted_estimator_configured_alike():
     ("given", "expected"),
     [("auto", "auto"), (np.int64(10), 10), (11, 11)],
 )
+@pytest.mark.usefixtures("one_repeat")
 def test_only_values_other_than_the_defaults_reach_a_candidate(given, expected):
     X = np.random.default_rng(0).integers(2, size=(400, 3))
     diagnostics = DependencyDiagnostics(
@@ -227,6 +232,7 @@ def test_candidates():
         verdict_of(X, y, candidates=["KDB"])
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_evaluating_on_the_training_rows_gets_a_caution():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 4)), rng.integers(2, size=400)

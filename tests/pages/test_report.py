@@ -110,10 +110,10 @@ def test_the_verdict_comes_first_and_the_details_are_folded(diagnostics, page):
         assert sum(len(having(part, kind)) for part in folded) == 1
 
 
-def test_the_ladder_and_the_groups_are_the_tables():
+def test_the_repairs_and_the_groups_are_the_tables():
     fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 1000))
     page, steps = parse(fitted.to_html()), fitted.causes_
-    rows = body_rows(having(page, "nb-ladder")[0])
+    rows = body_rows(having(page, "nb-steps")[0])
     losses = [fitted.verdict_.log_losses["NaiveBayes"], *steps["log_loss"]]
     assert [float(row[2]) for row in rows] == pytest.approx(losses, abs=5.1e-4)
     ((group, copies, _),) = body_rows(having(page, "nb-groups")[0])

@@ -21,7 +21,7 @@ from sknbdiag._classifiers._statistics import CountStatistics
 from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._counting import Batch, count_marginals
-from sknbdiag._diagnostics._findings._words import shaded
+from sknbdiag._diagnostics._text import shaded
 
 from .corpora import BAD, GOOD, mixed, reviews, titles
 

@@ -19,7 +19,7 @@ from sknbdiag._cli import main
 
 from .corpora import BAD, GOOD, mixed, reviews
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 LENGTH, SMOOTHING, PAIRS, SOUND = PLANTED_TEXT.values()
 
 

@@ -1,21 +1,20 @@
-"""The report's main part: the ladder, the groups, the interactions and what to run."""
+"""The report's main part: the repairs, the features to blame, and what to run."""
 
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..._diagnostics._findings._causes import CAUSES
-from ..._diagnostics._findings._explanation import interactions_that_matter, subject_of
-from ..._diagnostics._findings._leading_terms import LeadingTerm
-from ..._diagnostics._findings._records import Findings
-from ..._diagnostics._findings._verdict import Verdict, metric_of
-from ..._diagnostics._validation._metrics import LOG_LOSS
+from ..._diagnostics._next_steps import next_steps
+from ..._diagnostics._records import Findings
+from ..._diagnostics._shown import LeadingTerm, shown_steps
+from ..._diagnostics._verdict import Verdict, metric_of, subject_of
+from ..._diagnostics.causes._explanation import interactions_that_matter
+from ..._diagnostics.metrics._metrics import LOG_LOSS
 from ..._utils._messages import heading, listing
 from .._markup import headings, name_cell, note, table, tag
 from .._svg import ladder_bar, reliability
-from ._next_steps import next_steps
 
-_MOST_LINES, _MOST_CLASSES = 5, 12
+_MOST_ROWS, _MOST_CLASSES = 5, 12
 
 
 def sections(
@@ -23,85 +22,73 @@ def sections(
 ) -> list[Element]:
     parts = []
     if len(findings.causes.steps["cause"]):
-        parts += _ladder(findings, verdict) + _groups(findings)
+        parts += _steps(findings, verdict) + _groups(findings)
     parts += (
         _classes(findings, verdict)
         + _interactions(findings)
         + _terms(terms, findings, verdict)
     )
     parts += words + _reliability(findings, verdict)
-    if lines := next_steps(findings, verdict):
-        parts += [tag("h2", "What to run next"), tag("pre", tag("code", lines))]
+    if code := next_steps(findings, verdict):
+        parts += [tag("h2", "What to run next"), tag("pre", tag("code", code))]
     return parts
 
 
-def _ladder(findings: Findings, verdict: Verdict) -> list[Element]:
-    steps, metric = findings.causes.steps, metric_of(verdict)
-    examined = next(iter(verdict.scores))
-    scores = np.append(verdict.scores[examined], steps["score"])
-    log_losses = np.append(verdict.log_losses[examined], steps["log_loss"])
-    if not np.isfinite([steps["low"], steps["high"]]).all():
+def _steps(findings: Findings, verdict: Verdict) -> list[Element]:
+    steps, metric = shown_steps(findings), metric_of(verdict)
+    baseline = next(iter(verdict.scores))
+    scores = np.array([verdict.scores[baseline], *(step.score for step in steps)])
+    log_losses = [verdict.log_losses[baseline], *(step.log_loss for step in steps)]
+    low, high = np.array([step.interval for step in steps]).T
+    if not np.isfinite([low, high]).all():
         return []
-    # A bar is the distance from a perfect score. The lines are a step's interval.
+    # A bar is the distance from a perfect score, and a thin line is a step's interval.
     left = np.maximum(findings.perfect_score - scores, 0)
-    bounds = np.maximum(left[:-1] - np.array([steps["high"], steps["low"]]), 0)
+    bounds = np.maximum(left[:-1] - np.array([high, low]), 0)
     longest = max(left.max(), bounds.max(), 1e-9)
+    adds_loss = metric is not LOG_LOSS
 
-    def line(i: int) -> Element:
-        name: list[Element | str] = [
-            heading(subject_of(examined)),
-            tag("small", "as it is"),
-        ]
+    def row(i: int) -> Element:
+        """Return the row of the baseline, which is 0, or of the i-th repair."""
+        name, remark = heading(subject_of(baseline)), "as it is"
         gain: list[Element | str] = []
         if i:
-            cause, interval = (
-                steps["cause"][i - 1],
-                (steps["low"][i - 1], steps["high"][i - 1]),
-            )
-            name = [
-                CAUSES[cause].repair,
-                tag("small", f"{cause}: {CAUSES[cause].meaning}"),
-            ]
-            size = metric.write_difference(steps["gain"][i - 1])
+            step = steps[i - 1]
+            name, remark = step.repair, f"{step.cause}: {step.meaning}"
+            size = metric.write_difference(step.gain)
             gain = [
-                tag("b", size) if interval[0] > 0 else size,
-                tag("small", metric.write_interval(interval)),
+                tag("b", size) if step.interval[0] > 0 else size,
+                tag("small", metric.write_interval(step.interval)),
             ]
         span = bounds[:, i - 1] / longest if i else None
         bar = ladder_bar(left[max(i - 1, 0)] / longest, left[i] / longest, span)
         return tag(
             "tr",
-            name_cell(*name),
+            name_cell(name, tag("small", remark)),
             tag("td", bar, class_="nb-bar"),
             tag("td", metric.write(scores[i])),
             tag("td", *gain),
-            *[tag("td", f"{log_losses[i]:.3f}")] * (metric is not LOG_LOSS),
+            *[tag("td", f"{log_losses[i]:.3f}")] * adds_loss,
         )
 
-    titles = [
-        "step",
-        " ",
-        metric.label,
-        "gain",
-        *["log loss"] * (metric is not LOG_LOSS),
-    ]
+    titles = ["step", " ", metric.label, "gain", *["log loss"] * adds_loss]
     moved = " The first step also moves the decisions, as every repair does."
     return [
         tag("h2", "What each repair gains"),
-        table(headings(*titles), map(line, range(len(scores))), "nb-ladder"),
+        table(headings(*titles), map(row, range(len(scores))), "nb-steps"),
         note(
             "Each step builds on the one above, and is scored on rows that it has not "
             "seen. Green is what it gains, red what it loses, and grey what is left. "
             "The thin line is the gain's 95% interval."
             + moved
-            * (bool(findings.costs) and examined not in findings.costs)
+            * (bool(findings.costs) and baseline not in findings.costs)
         ),
     ]
 
 
 def _groups(findings: Findings) -> list[Element]:
-    groups, lines = findings.causes.redundancies, findings.costly_groups
-    if not len(lines):
+    groups, shown = findings.causes.redundancies, findings.costly_groups
+    if not len(shown):
         return []
     rows = (
         tag(
@@ -113,10 +100,10 @@ def _groups(findings: Findings) -> list[Element]:
             tag("td", f"{groups['copies'][g]:.1f}×"),
             tag("td", f"{groups['gain'][g]:.3f}"),
         )
-        for g in lines[:_MOST_LINES]
+        for g in shown[:_MOST_ROWS]
     )
-    more = f" These are the costliest {_MOST_LINES} of {len(lines)}." * (
-        len(lines) > _MOST_LINES
+    more = f" These are the costliest {_MOST_ROWS} of {len(shown)}." * (
+        len(shown) > _MOST_ROWS
     )
     return [
         tag("h2", "Features that repeat one another"),
@@ -124,21 +111,23 @@ def _groups(findings: Findings) -> list[Element]:
             "Each group says much the same thing, which is then counted several "
             f"times.{more}"
         ),
-        table(headings("group", "copies", "gain in log loss"), rows, "nb-groups"),
+        table(
+            headings("group", "times counted", "gain in log loss"), rows, "nb-groups"
+        ),
     ]
 
 
 def _classes(findings: Findings, verdict: Verdict) -> list[Element]:
     if (results := findings.class_results) is None:
         return []
-    examined, classes = next(iter(verdict.scores)), findings.classes
-    models = [subject_of(examined)]
-    models += [verdict.recommended] * (verdict.recommended != examined)
-    lines, summary = np.arange(len(classes)), ""
-    if len(lines) > _MOST_CLASSES:
-        summary = f" These are the {_MOST_CLASSES} of {len(lines):,} that "
-        summary += f"{subject_of(examined)} finds least often."
-        lines = np.argsort(results["recall"][:, 0], kind="stable")[:_MOST_CLASSES]
+    baseline, classes = next(iter(verdict.scores)), findings.classes
+    models = [subject_of(baseline)]
+    models += [verdict.recommended] * (verdict.recommended != baseline)
+    shown, summary = np.arange(len(classes)), ""
+    if len(shown) > _MOST_CLASSES:
+        summary = f" These are the {_MOST_CLASSES} of {len(shown):,} that "
+        summary += f"{subject_of(baseline)} finds least often."
+        shown = np.argsort(results["recall"][:, 0], kind="stable")[:_MOST_CLASSES]
 
     def cell(c: int, model: int) -> Element:
         recall, share = results["recall"][c, model], results["share"][c, model]
@@ -155,7 +144,7 @@ def _classes(findings: Findings, verdict: Verdict) -> list[Element]:
             tag("td", f"{results['count'][c]:,.0f}"),
             *(cell(c, model) for model in range(len(models))),
         )
-        for c in lines.tolist()
+        for c in shown.tolist()
     )
     return [
         tag("h2", "How each class fares"),
@@ -172,7 +161,7 @@ def _classes(findings: Findings, verdict: Verdict) -> list[Element]:
 
 
 def _interactions(findings: Findings) -> list[Element]:
-    if not (found := interactions_that_matter(findings)[:_MOST_LINES]):
+    if not (found := interactions_that_matter(findings)[:_MOST_ROWS]):
         return []
     items = (tag("li", " × ".join(features)) for features in found)
     return [
@@ -188,7 +177,7 @@ def _terms(
     if len(terms) < 2 and not any(term.extremes for term in terms):
         return []
 
-    def line(term: LeadingTerm) -> Element:
+    def row(term: LeadingTerm) -> Element:
         name: list[Element | str] = [" × ".join(term.features)]
         if term.extremes:
             words = "{} is likeliest at {}, and least at {}"
@@ -203,7 +192,7 @@ def _terms(
             "Its leading terms, by how far each moves the log-odds of an average row."
         ),
         table(
-            headings("term", " ", "importance"), map(line, terms), "nb-ladder nb-terms"
+            headings("term", " ", "importance"), map(row, terms), "nb-steps nb-terms"
         ),
     ]
 

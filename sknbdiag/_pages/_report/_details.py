@@ -4,18 +4,18 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..._diagnostics._findings._records import Findings
-from ..._diagnostics._findings._verdict import Verdict, metric_of, standard_scores
-from ..._diagnostics._validation._metrics import Metric
+from ..._diagnostics._records import Findings
+from ..._diagnostics._verdict import Verdict, metric_of, standard_scores
+from ..._diagnostics.metrics._metrics import Metric
 from ..._utils._typing import Table
 from .._markup import headings, name_cell, note, table, tag
 from .._svg import Scale, interval
 
-_MOST_LINES = 10
+_MOST_ROWS = 10
 
 
 def candidates(verdict: Verdict, scheme: str) -> list[Element]:
-    metric, (examined, naive) = (
+    metric, (baseline, naive) = (
         metric_of(verdict),
         next(iter(verdict.scores.items())),
     )
@@ -26,52 +26,53 @@ def candidates(verdict: Verdict, scheme: str) -> list[Element]:
     def written(metric: Metric, value: float) -> Element:
         return tag("td", metric.write(value) if np.isfinite(value) else "–")
 
-    def line(name: str) -> Element:
+    def row(name: str) -> Element:
         score, (low, high) = verdict.scores[name], verdict.intervals[name]
-        lead: list[Element | str] = ["–"]
-        if name != examined and np.isfinite([low, high]).all():
+        difference: list[Element | str] = ["–"]
+        if name != baseline and np.isfinite([low, high]).all():
             span = tag("small", metric.write_interval((low, high)))
             chart = interval(scale, low, score - naive, high)
-            lead = [tag("div", chart, span, class_="nb-lead")]
+            difference = [tag("div", chart, span, class_="nb-difference")]
         chosen = name == verdict.recommended
         label = [tag("b", name), tag("small", "recommended")] if chosen else [name]
         return tag(
             "tr",
             name_cell(*label),
             written(metric, score),
-            tag("td", *lead),
+            tag("td", *difference),
             *(written(other, values[name]) for other, values in others.items()),
             class_="nb-chosen" if chosen else "nb-other",
         )
 
-    titles = [metric.label, "lead", *(other.label for other in others)]
+    titles = [metric.label, "difference", *(other.label for other in others)]
     summary = (
         f"Simplest first. Rows scored: {verdict.n_rows:,}, each as if the model had "
-        f"not seen it ({scheme}). A lead is clear where its 95% interval is above zero."
+        f"not seen it ({scheme}). A model is clearly better than the first where the "
+        "95% interval of its difference is above zero."
     )
     if np.isfinite(verdict.baseline):
-        baseline = metric.write(verdict.baseline)
+        of_guess = metric.write(verdict.baseline)
         summary += (
-            f" For a guess without the features, the {metric.label} is {baseline}."
+            f" For a guess without the features, the {metric.label} is {of_guess}."
         )
-    lines = map(line, verdict.scores)
+    rows = map(row, verdict.scores)
     return [
         tag("h2", "Candidates"),
         note(summary),
-        table(headings("model", *titles), lines, "nb-candidates"),
+        table(headings("model", *titles), rows, "nb-candidates"),
     ]
 
 
 def harmful_pairs(findings: Findings) -> list[Element]:
     title = tag("h2", "Harmful pairs")
-    pairs, lines = findings.pairs, findings.harmful_pairs
+    pairs, shown = findings.pairs, findings.harmful_pairs
     if not (n_pairs := len(pairs["gain"])):
         return [title, note("There are none: fewer than two features are paired.")]
-    summary = f"Pairs that do measurable harm: {len(lines):,} of {n_pairs:,}."
-    if not len(lines):
+    summary = f"Pairs that do measurable harm: {len(shown):,} of {n_pairs:,}."
+    if not len(shown):
         return [title, note(summary)]
-    if len(lines) > _MOST_LINES:
-        summary += f" These are the worst {_MOST_LINES}."
+    if len(shown) > _MOST_ROWS:
+        summary += f" These are the worst {_MOST_ROWS}."
     rows = (
         tag(
             "tr",
@@ -81,7 +82,7 @@ def harmful_pairs(findings: Findings) -> list[Element]:
             tag("td", f"{pairs['cancellation'][p]:.0%}"),
             tag("td", f"{q:.3f}" if (q := pairs["q_value"][p]) >= 0.001 else "< 0.001"),
         )
-        for p in lines[:_MOST_LINES]
+        for p in shown[:_MOST_ROWS]
     )
     titles = headings("pair", "gain in log loss", "dependence", "cancels", "q-value")
     return [title, note(summary), table(titles, rows, "nb-pairs")]
@@ -97,10 +98,10 @@ def features(measures: Table, coverage: Table) -> list[Element]:
             tag("td", f"{max(measures['adjusted_information'][j], 0):.3f}"),
             tag("td", f"{levels[name]:,}" if levels[name] else "–"),
         )
-        for j in order[:_MOST_LINES]
+        for j in order[:_MOST_ROWS]
     )
     summary = "The most informative first."
-    if len(order) > _MOST_LINES:
-        summary = f"The {_MOST_LINES} most informative of {len(order):,}."
+    if len(order) > _MOST_ROWS:
+        summary = f"The {_MOST_ROWS} most informative of {len(order):,}."
     titles = headings("feature", "adjusted information", "levels")
     return [tag("h2", "Features"), note(summary), table(titles, rows, "nb-features")]

@@ -4,9 +4,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..._diagnostics._findings._pair_cells import PairCells
-from ..._diagnostics._findings._records import Findings, RowScores
-from ..._diagnostics._findings._sentences import contrast
+from ..._diagnostics._records import Findings, RowScores
+from ..._diagnostics._shown import contrast
+from ..._diagnostics.pairs._cells import PairCells
 from .._markup import note, table, tag
 from .._style import BLUE, RED
 from .._svg import scatter
@@ -84,7 +84,7 @@ def worst_pair(cells: PairCells | None) -> list[Element]:
         note(
             "A cell counts a class's rows with both values. The small number is what "
             "naive Bayes expects. Red is more than expected, blue is fewer, and bold "
-            f"is a significant gap. What is alike in all classes cancels.{shown}"
+            f"is significant. What is alike in all classes cancels.{shown}"
         ),
         tag("div", *panels, class_="nb-panels"),
     ]

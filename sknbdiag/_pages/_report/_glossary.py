@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element
 
-from ..._diagnostics._validation._metrics import MEAN_COST, METRICS
+from ..._diagnostics.metrics._metrics import MEAN_COST, METRICS
 from ..._utils._messages import heading
 from .._markup import tag
 
@@ -11,15 +11,16 @@ from .._markup import tag
 _COLUMNS = {heading(m.label): m.meaning for m in (*METRICS.values(), MEAN_COST)} | {
     "Gain": "How much better a step of repair is than the one before, with its 95% "
     "interval. The steps' gains add up. In Python: `causes_`.",
-    "Copies": "How many times over a group's evidence is counted: 1 for independent "
-    "features, and 3 for three exact copies. In Python: `redundancies_`.",
+    "Times counted": "How many times over a group's evidence is counted: 1 for "
+    "independent features, and 3 for three equal ones. In Python: `copies`, in "
+    "`redundancies_`.",
     "Gain in log loss": "The log loss that is won back by weighting a group, or by "
     "treating a pair as one feature. Pairs overlap, so theirs do not add up. In "
     "Python: `gain`.",
-    "Lead": "How much better a model is than the first, on the same rows, as a 95% "
-    "interval. The upright line is no lead, and to its right is better.",
+    "Difference": "How much better a model is than the baseline, which is listed "
+    "first, as a 95% interval. The upright line is a tie, and to its right is better.",
     "Dependence": "How much one feature tells about the other within a class. Naive "
-    "Bayes assumes 0, and two copies of a coin toss give 0.69. In Python: `cmi`.",
+    "Bayes assumes 0. One coin toss, listed twice, gives 0.69. In Python: `cmi`.",
     "Cancels": "The share of the pair's error that shifts the classes alike, and so "
     "changes no prediction. In Python: `cancellation`.",
     "Q-value": "Small where the dependence is unlikely to be chance, allowing for the "

@@ -4,9 +4,9 @@ from itertools import chain
 from os import PathLike
 from xml.etree.ElementTree import Element
 
-from ..._diagnostics._findings._records import Details, Findings
-from ..._diagnostics._findings._sentences import what_was_analysed
-from ..._diagnostics._findings._verdict import Verdict
+from ..._diagnostics._records import Findings
+from ..._diagnostics._shown import Details, what_was_analysed
+from ..._diagnostics._verdict import Verdict
 from ..._version import __version__
 from .._markup import note, tag
 from .._style import ROOT, as_fragment, as_page

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from ..._diagnostics._findings._words import HIDDEN, Words
+from ..._diagnostics._text import HIDDEN, Words
 from .._markup import headings, name_cell, note, table, tag
 from .._style import BLUE, RED
 

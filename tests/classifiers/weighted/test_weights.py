@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 from tests.diagnostics.test_real_tables import WEIGHINGS
 
-pytestmark = pytest.mark.usefixtures("one_dealing")
+pytestmark = pytest.mark.usefixtures("one_repeat")
 
 
 @pytest.mark.filterwarnings("ignore:sample_weight")

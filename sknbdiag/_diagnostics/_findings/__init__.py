@@ -1,1 +1,0 @@
-"""Analysis of counts and rows, into plain frozen records."""

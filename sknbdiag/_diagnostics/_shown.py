@@ -1,0 +1,165 @@
+"""What people are shown of the findings, as plain records.
+
+The report, the plots and the command all draw what these functions return, so they show
+the same things. Nothing here runs during a fit, and nothing here is stored.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._additive._importances import ranked_terms
+from .._additive._model import AdditiveModel
+from .._additive._term_tables import axis_labels
+from .._additive._terms import Term, shown_values
+from .._columns._encoder import Encoder
+from ._analysis import Analysis
+from ._features import same_features
+from ._records import Findings
+from ._text import Words, words_of
+from .causes._registry import CAUSES
+from .pairs._cells import PairCells
+
+_MOST_TERMS = 8
+#: A cell is named only if it holds this share of the rows.
+_LEAST_SHARE = 0.01
+
+
+class Step(NamedTuple):
+    """A row of ``causes_``, with its cause's words. ``interval`` is the gain's."""
+
+    cause: str
+    repair: str
+    meaning: str
+    score: float
+    log_loss: float
+    gain: float
+    interval: tuple[float, float]
+
+
+def shown_steps(findings: Findings) -> list[Step]:
+    """Return the repairs that were tried, in order."""
+    table = findings.causes.steps
+    return [
+        Step(
+            cause,
+            CAUSES[cause].repair,
+            CAUSES[cause].meaning,
+            table["score"][i],
+            table["log_loss"][i],
+            table["gain"][i],
+            (table["low"][i], table["high"][i]),
+        )
+        for i, cause in enumerate(table["cause"])
+    ]
+
+
+class LeadingTerm(NamedTuple):
+    """``extremes`` is the cells of highest and lowest log-odds, with two classes."""
+
+    features: list[str]
+    importance: float
+    extremes: tuple[str, str] | None
+
+
+class Details(NamedTuple):
+    """What only the report shows, and so is worked out only for it."""
+
+    worst_pair: PairCells | None
+    terms: list[LeadingTerm]
+    words: list[Words]
+
+
+def report_details(analysis: Analysis) -> Details:
+    """Return the worst pair's cells, and the recommended model's terms and words."""
+    findings, counted, cells = analysis.findings, analysis.counted, None
+    for row in findings.harmful_pairs[:1]:
+        pair = findings.pairs["feature_a"][row], findings.pairs["feature_b"][row]
+        cells = shown_pair(analysis, pair)
+    by_name = {candidate.name: candidate for candidate in analysis.candidates}
+    recommended = findings.verdict.recommended if findings.verdict else None
+
+    # If another package's model is recommended, the words come from one of ours.
+    terms, words = [], []
+    for name in (
+        recommended,
+        *["WeightedGNB", "NaiveBayes"] * bool(findings.example_texts),
+    ):
+        if name not in by_name:
+            continue
+        if (model := by_name[name].additive_model(counted, findings.classes)) is None:
+            continue
+        if name == recommended:
+            terms = _leading_terms(model)
+        if texts := findings.example_texts:
+            own = same_features(counted.encoder, np.array([*texts]), model.encoder)
+            documents = dict(zip(own.tolist(), texts.values(), strict=True))
+            kind = type(by_name[name].estimator).__name__
+            words = words_of(kind, model, documents, counted.counts.classes)
+        break
+    return Details(cells, terms, words)
+
+
+def shown_pair(
+    analysis: Analysis,
+    pair: Any,
+    classes: Sequence[Any] | None = None,
+    max_levels: int = 12,
+) -> PairCells:
+    """Return the cells of any pair, which `Findings` would be too large to hold."""
+    table = analysis.schemata(None, pair)
+    if not len(table["count"]):
+        raise ValueError(
+            f"The pair {pair!r} has no cells: a feature has only one level."
+        )
+    encoder, labels = analysis.counted.encoder, analysis.findings.classes
+    least = analysis.parameters.min_epsilon
+    return PairCells.of(table, encoder, labels, least, classes, max_levels)
+
+
+def _leading_terms(model: AdditiveModel) -> list[LeadingTerm]:
+    """Return the terms that move a model's score the most, in the user's words."""
+    found, encoder = [], model.encoder
+    for features, importance in ranked_terms(model)[:_MOST_TERMS]:
+        extremes = None
+        if model.dependencies is None and len(model.classes) == 2:
+            extremes = _extremes(model.term(features), encoder)
+        if importance > 0:
+            found.append(
+                LeadingTerm(encoder.names[[*features]].tolist(), importance, extremes)
+            )
+    return found
+
+
+def _extremes(term: Term, encoder: Encoder) -> tuple[str, str] | None:
+    common = term.counts >= _LEAST_SHARE * term.counts.sum()
+    if common.sum() < 2:
+        return None
+    values = np.where(common, shown_values(term.values)[..., 0], np.nan)
+    labels = axis_labels(term, encoder)
+    highest, lowest = (
+        " with ".join(
+            words[i]
+            for words, i in zip(labels, np.unravel_index(cell, term.shape), strict=True)
+        )
+        for cell in (np.nanargmax(values), np.nanargmin(values))
+    )
+    return highest, lowest
+
+
+def what_was_analysed(findings: Findings) -> str:
+    dataset, n_features = findings.dataset, len(findings.features["feature"])
+    target = f"target {dataset.target} with " if dataset.target else ""
+    features = f"{n_features:,} feature" + "s" * (n_features != 1)
+    return (
+        f"{dataset.file + ': ' if dataset.file else ''}{dataset.n_rows:,} rows, "
+        f"{features}, {target}{len(findings.classes):,} classes."
+    )
+
+
+def contrast(classes: Sequence[Any]) -> str:
+    """Say which two classes a row's score compares."""
+    if len(classes) == 2:
+        return f"{classes[1]} against {classes[0]}"
+    return "naive Bayes's first class against its second"
