@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
-from benchmarks.causes._planted import COPIES
+from benchmarks.causes._planted import DUPLICATES
 from sknbdiag import (
     TAN,
     DependencyDiagnostics,
@@ -30,7 +30,7 @@ from tests.classifiers.weighted.test_estimator import mixed_frame
 from tests.export.tables import table as table_of_every_kind
 
 from .family import CLASSIFIERS, dependent_table
-from .planted import harmful_lines, planted_table
+from .planted import harmful_rows, planted_table
 
 OF_DIAGNOSTICS = [
     plot.harm_map,
@@ -119,7 +119,7 @@ def test_draws_on_the_given_axes_and_opens_no_figure(draw, diagnostics, ax):
 @pytest.mark.parametrize("top", [1, 5])
 def test_harm_map_shows_every_pair_and_names_the_worst(top, ax):
     fitted = diagnose(*planted_table())
-    pairs, lines = fitted.pairs_, harmful_lines(fitted.pairs_)
+    pairs, lines = fitted.pairs_, harmful_rows(fitted.pairs_)
     expected = np.column_stack([pairs["cmi"], pairs["gain"]])
     others, red = points(plot.harm_map(fitted, top=top, ax=ax))
     assert_array_equal(red, expected[lines])
@@ -197,7 +197,7 @@ def test_cancellation_shows_the_rows_errors(diagnostics, table, ax):
     (drawn,) = points(plot.cancellation(diagnostics, ax=ax))
     assert_allclose(drawn, np.column_stack([absolute, np.abs(signed)]))
     x, y = ax.lines[1].get_xydata()[1]
-    # The line is of every dealing of the folds, and the dots are of the first.
+    # The line is of every repeat of the folds, and the dots are of the first.
     assert y / x == pytest.approx(np.abs(signed).sum() / absolute.sum(), rel=0.02)
 
 
@@ -381,7 +381,9 @@ def test_import_without_matplotlib_names_the_extra(monkeypatch):
 
 
 def test_the_repairs_bars_are_the_causes():
-    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 500))
+    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(
+        *DUPLICATES.table(0, 500)
+    )
     ax, steps = plot.causes(fitted), fitted.causes_
     left, gains = ax.containers
     assert left[0].get_width() == pytest.approx(
@@ -390,11 +392,11 @@ def test_the_repairs_bars_are_the_causes():
     assert_allclose([bar.get_x() for bar in gains], steps["log_loss"])
     assert_allclose([bar.get_width() for bar in gains], steps["gain"], atol=1e-12)
     with pytest.raises(ValueError, match="causes_ is empty"):
-        plot.causes(DependencyDiagnostics(candidates=[]).fit(*COPIES.table(0, 50)))
+        plot.causes(DependencyDiagnostics(candidates=[]).fit(*DUPLICATES.table(0, 50)))
 
 
 def test_a_waterfall_of_two_classes_keeps_one_direction():
-    X, y = COPIES.table(0, 200)
+    X, y = DUPLICATES.table(0, 200)
     model = SymmetricGNB().fit(X, y)
     odds = model.decision_function(X)
     for row in odds.argmin(), odds.argmax():

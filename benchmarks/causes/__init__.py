@@ -1,4 +1,4 @@
-"""How often the ladder names a planted cause, and the groups planted copies."""
+"""How often the diagnostics find a planted cause, and planted duplicate features."""
 
 import argparse
 import math
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._pages import DOCS, RESULTS, environment, markdown_table
-from ._planted import COPIES, INDEPENDENT, PLANTED, Planted, finds_the_copies
+from ._planted import DUPLICATES, INDEPENDENT, PLANTED, Planted, finds_the_duplicates
 from ._planted_text import PLANTED_TEXT
 
 SIZES = (300, 1000, 3000, 10_000)
@@ -26,9 +26,9 @@ Each drawn table has two equal classes, one planted fault, three independent nor
 features that carry evidence, and two of noise. The label of XOR and of parity is wrong
 in a tenth of the rows. A figure is the share of {n_draws} draws.
 
-## The ladder
+## The sequence of repairs
 
-The right cause gets at least 80% of the gap in log loss. In brackets is its median
+The right cause gets at least 80% of the gain in log loss. In brackets is its median
 share, which passes 100% where the other steps lose.
 
 {causes}
@@ -67,8 +67,8 @@ def main(argv: list[str]) -> None:
         for name, problem in PLANTED.items()
     ]
     groups = {
-        "The copies are the one group, with `copies` within 10% of five": draws(
-            COPIES._replace(causes=()), finds_the_copies
+        "The duplicates are the one group, and `copies` is within 10% of five": draws(
+            DUPLICATES._replace(causes=()), finds_the_duplicates
         ),
         "Ten independent features give no group": draws(
             INDEPENDENT, lambda found: not len(found.redundancies_["size"])

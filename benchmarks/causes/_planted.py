@@ -9,13 +9,13 @@ from sklearn.naive_bayes import GaussianNB
 from sknbdiag import DependencyDiagnostics
 from sknbdiag._utils._typing import Floats, Ints
 
-N_COPIES = 5
+N_DUPLICATES = 5
 #: From a generator and the labels, to the (rows, features) columns that are at fault.
 Fault = Callable[[np.random.Generator, Ints], Floats | Ints]
 
 
-def copies(rng: np.random.Generator, y: Ints) -> Floats:
-    return np.tile(y + rng.normal(size=len(y)), (N_COPIES, 1)).T
+def duplicates(rng: np.random.Generator, y: Ints) -> Floats:
+    return np.tile(y + rng.normal(size=len(y)), (N_DUPLICATES, 1)).T
 
 
 def two_humps(rng: np.random.Generator, y: Ints) -> Floats:
@@ -34,11 +34,11 @@ def _parity(n_bits: int) -> Fault:
 
 
 def nothing(rng: np.random.Generator, y: Ints) -> Floats:
-    return y[:, None] + rng.normal(size=(len(y), N_COPIES))
+    return y[:, None] + rng.normal(size=(len(y), N_DUPLICATES))
 
 
 class Planted(NamedTuple):
-    """A fault, the repairs that should mend it, and the model to examine."""
+    """A fault, the repairs that should mend it, and the baseline."""
 
     fault: Fault
     causes: tuple[str, ...]
@@ -59,24 +59,24 @@ class Planted(NamedTuple):
         ).fit(*self.table(seed, n_rows))
 
     def share(self, diagnostics: Any) -> float:
-        """Return the share of the ladder's whole gain that the right steps get."""
+        """Return the share of the repairs' whole gain that the right steps get."""
         steps = diagnostics.causes_
         right = np.isin(steps["cause"], self.causes)
         return float(steps["gain"][right].sum() / steps["gain"].sum())
 
 
 PLANTED = {
-    "Five copies of a feature": Planted(copies, ("calibration", "redundancy")),
+    "Five duplicates of a feature": Planted(duplicates, ("calibration", "redundancy")),
     "Two humps, under GaussianNB": Planted(two_humps, ("shape",), GaussianNB()),
     "XOR": Planted(_parity(2), ("pairs",)),
     "Three-way parity": Planted(_parity(3), ("triples",)),
 }
-COPIES, INDEPENDENT = PLANTED["Five copies of a feature"], Planted(nothing, ())
+DUPLICATES, INDEPENDENT = PLANTED["Five duplicates of a feature"], Planted(nothing, ())
 
 
-def finds_the_copies(diagnostics: Any) -> bool:
-    """Whether the copies are the only group, and are counted to within 10%."""
+def finds_the_duplicates(diagnostics: Any) -> bool:
+    """Whether the duplicates are the only group, and are counted to within 10%."""
     groups = diagnostics.redundancies_
-    planted = ", ".join(f"x{j}" for j in range(N_COPIES))
+    planted = ", ".join(f"x{j}" for j in range(N_DUPLICATES))
     found = groups["features"].tolist() == [planted]
-    return found and bool(abs(groups["copies"][0] / N_COPIES - 1) <= 0.1)
+    return found and bool(abs(groups["copies"][0] / N_DUPLICATES - 1) <= 0.1)

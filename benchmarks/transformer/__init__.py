@@ -30,7 +30,7 @@ Written by `python -m benchmarks transformer`, on {machine}.
 `DependencyDiagnostics(candidates=[])` gives its columns to another model: by
 `fit_transform` for the training rows, and by `transform` for new ones. They stand
 *alone*, or *beside* the *raw* columns. Logistic regression is scikit-learn's default,
-on scaled numbers and category flags. Boosting is LightGBM, stopped early. The last line
+on scaled numbers and category flags. Boosting is LightGBM, stopped early. The last row
 is `NaiveBayes` after `output="merged"`.
 
 The {n_sets} sets are the modern ones that nothing was [tuned on](accuracy.md#each-set).
@@ -51,12 +51,12 @@ geometric.
 
 
 def measure(name: str, split: int) -> list[dict[str, Any]]:
-    """Return a line of held-out scores for each model and each choice of columns."""
+    """Return a row of held-out scores for each model and each choice of columns."""
     with warnings.catch_warnings(action="ignore"):
         X, y = _sets.load(name)
     parts = _datasets.splits(y, split + 1)[split]
     train, test = (rows[:MOST_ROWS] for rows in parts)
-    raw, lines = (X.iloc[train], X.iloc[test]), []
+    raw, table_rows = (X.iloc[train], X.iloc[test]), []
 
     def transformed(output: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         step = DependencyDiagnostics(output=output, candidates=[])
@@ -67,8 +67,8 @@ def measure(name: str, split: int) -> list[dict[str, Any]]:
         proba = np.zeros((len(test), y.max() + 1))
         predicted = model.fit(known, y[train]).predict_proba(new)
         proba[:, model.classes_] = predicted
-        line = {"set": name, "model": label, "columns": columns}
-        lines.append(line | scores(y[test], proba))
+        row = {"set": name, "model": label, "columns": columns}
+        table_rows.append(row | scores(y[test], proba))
 
     with warnings.catch_warnings(action="ignore"):
         alone = transformed("errors")
@@ -83,11 +83,11 @@ def measure(name: str, split: int) -> list[dict[str, Any]]:
             NaiveBayes(categorical_features="all"),
             *transformed("merged"),
         )
-    return lines
+    return table_rows
 
 
 def page(results: pd.DataFrame, n_splits: int) -> str:
-    """Return the page, given the lines of `measure`."""
+    """Return the page, given the rows of `measure`."""
     means = results.groupby(["set", "model", "columns"], sort=False).mean()
     loss, error = (
         means[metric].unstack(["model", "columns"], sort=False)
@@ -141,7 +141,7 @@ def main(argv: list[str]) -> None:
         for name in NAMES
         for split in range(arguments.splits)
     )
-    results = pd.DataFrame([line for lines in found for line in lines])
+    results = pd.DataFrame([row for table_rows in found for row in table_rows])
     text = page(results, arguments.splits)
     folder = DOCS if arguments.splits >= SPLITS else RESULTS
     folder.mkdir(exist_ok=True)

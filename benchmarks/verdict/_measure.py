@@ -24,9 +24,9 @@ N_SEEDS = 4
 
 
 def results(name: str, n_splits: int) -> pd.DataFrame:
-    """Return a line per split and model: its predicted error, and its test results."""
+    """Return a row per split and model: its predicted error, and its test results."""
     X, y = _datasets.load(name)
-    lines = []
+    table_rows = []
     for split, parts in enumerate(_datasets.splits(y, n_splits)):
         train, test = (rows[:MOST_ROWS] for rows in parts)
         test = test[np.isin(y[test], y[train])]
@@ -41,7 +41,7 @@ def results(name: str, n_splits: int) -> pd.DataFrame:
         if verdict.recommended not in found:  # the class shares
             found[verdict.recommended] = _on_test(diagnostics.recommend(), known, new)
         is_wrong = verdict.adequate is True and _is_beaten(ours, known, new)
-        lines += [
+        table_rows += [
             {
                 "dataset": name,
                 "split": split,
@@ -57,7 +57,7 @@ def results(name: str, n_splits: int) -> pd.DataFrame:
             }
             for model, (error, loss) in found.items()
         ]
-    return pd.DataFrame(lines)
+    return pd.DataFrame(table_rows)
 
 
 def _on_test(model: Any, known: Any, new: Any) -> tuple[float, float]:

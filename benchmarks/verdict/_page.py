@@ -77,7 +77,7 @@ ten bins lose a little. In parity, the class is the exclusive or of two bits.
 
 ## Coverage of the intervals
 
-The share of {n_draws} draws in which a candidate's 95% interval holds its lead over
+The share of {n_draws} draws in which a candidate's 95% interval holds its difference from
 naive Bayes on {new_rows} times as many new rows, both being fitted on that draw. One
 cell is uncertain by about four points, so go by the means. The intervals' widening was
 set on other draws of these problems.
@@ -183,13 +183,13 @@ def _gains(errors: pd.DataFrame) -> pd.DataFrame:
 
 
 def _simulation_table(simulations: dict[str, list[tuple[bool | None, str]]]) -> str:
-    lines = []
+    table_rows = []
     for name, found in simulations.items():
         answers, models = zip(*found, strict=True)
         counts = map(answers.count, (True, None, False))
-        lines.append([name, *counts, models.count("NaiveBayes")])
+        table_rows.append([name, *counts, models.count("NaiveBayes")])
     titles = "Adequate", "Cannot tell", "Not adequate", "NaiveBayes recommended"
-    return markdown_table(["Problem", *titles], lines)
+    return markdown_table(["Problem", *titles], table_rows)
 
 
 def _coverage_table(coverage: dict[tuple[str, int], dict[str, float]]) -> str:
@@ -198,16 +198,16 @@ def _coverage_table(coverage: dict[tuple[str, int], dict[str, float]]) -> str:
     shares.loc["Mean"] = shares.mean()
     names = [[problem, f"{n_rows:,}"] for problem, n_rows in coverage] + [["Mean", ""]]
     cells = shares.map("{:.0%}".format, "ignore").fillna("–").to_numpy()
-    lines = [[*name, *line] for name, line in zip(names, cells, strict=True)]
-    return markdown_table(["Problem", "Rows", *shares], lines)
+    table_rows = [[*name, *row] for name, row in zip(names, cells, strict=True)]
+    return markdown_table(["Problem", "Rows", *shares], table_rows)
 
 
 def _regrets(results: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
     """Return by set what a choice loses to `ALWAYS`, in error and in log loss."""
     columns = ["realized", "log_loss"]
     ours, always = (
-        results[lines].groupby("dataset")[columns].mean()
-        for lines in (chosen, results["model"] == ALWAYS)
+        results[table_rows].groupby("dataset")[columns].mean()
+        for table_rows in (chosen, results["model"] == ALWAYS)
     )
     return pd.DataFrame(
         {
@@ -229,7 +229,7 @@ def _regret_table(results: pd.DataFrame) -> str:
         "Large, tuned on": ~is_small & is_tuned,
         "All": is_small | ~is_small,
     }
-    lines = [
+    table_rows = [
         [
             title,
             sets.sum(),
@@ -248,7 +248,7 @@ def _regret_table(results: pd.DataFrame) -> str:
         for chosen in (own["recommended"], own["model"] == ALWAYS)
     )
     return f"""\
-{markdown_table(["Sets", *titles], lines)}
+{markdown_table(["Sets", *titles], table_rows)}
 
 One set can decide a mean. The worst is {worst}, at {lost["share"][worst]:+.0%}: a log
 loss of {ours:.3f} against {always:.3f}."""

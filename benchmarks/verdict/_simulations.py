@@ -102,7 +102,7 @@ def verdicts(problem: str, n_draws: int) -> list[tuple[bool | None, str]]:
 def coverage(
     case: tuple[str, int], n_draws: int, candidates: Any = "all"
 ) -> dict[str, float]:
-    """Return how often each candidate's interval holds its lead on new rows.
+    """Return how often each candidate's interval holds its gain on new rows.
 
     ``case`` is the problem's name, and the number of training rows.
     """

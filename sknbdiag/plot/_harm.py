@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.harmful import Line2D
+from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from .._diagnostics._estimator import DependencyDiagnostics, findings_of

@@ -186,7 +186,7 @@ def test_an_ambiguous_file_is_settled_by_the_flag_that_the_message_names(run, tm
 
 def test_progress_shows_on_a_terminal(run, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "Weighing the models" in run("t.csv --target label")[2]
+    assert "Comparing the models" in run("t.csv --target label")[2]
 
 
 def test_a_saved_model_predicts_a_file_with_reasons(run, frame, tmp_path):

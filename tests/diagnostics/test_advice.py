@@ -33,7 +33,7 @@ def repeated_fact(n_rows, seed=0):
 
 
 def duplicated_label(n_rows=2000):
-    """Return six duplicates of a noisy label: sound decisions, and far too sure of them."""
+    """Return a noisy label six times: sound decisions, and far too sure of them."""
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=n_rows)
     return np.tile((y ^ (rng.random(n_rows) < 0.2))[:, None], 6), y
@@ -151,7 +151,7 @@ def test_a_model_that_is_past_its_limits_is_skipped_by_name():
     assert "WeightedGNB takes at most" in str(verdict)
 
 
-@pytest.mark.parametrize("name", ["telco", "XOR", "Five copies of a feature"])
+@pytest.mark.parametrize("name", ["telco", "XOR", "Five duplicates of a feature"])
 def test_every_figure_in_the_words_is_in_the_tables(name, request):
     X, y = (
         request.getfixturevalue(name)

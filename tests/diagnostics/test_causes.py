@@ -24,7 +24,12 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from sklearn.utils import shuffle
 
 import sknbdiag.dask
-from benchmarks.causes._planted import COPIES, INDEPENDENT, PLANTED, finds_the_copies
+from benchmarks.causes._planted import (
+    DUPLICATES,
+    INDEPENDENT,
+    PLANTED,
+    finds_the_duplicates,
+)
 from sknbdiag import DependencyDiagnostics, NaiveBayes, WeightedGNB
 
 NAMES = {
@@ -65,7 +70,7 @@ def test_a_planted_cause_gets_most_of_the_whole_gain(name):
     diagnostics = problem.diagnose(100, 3000)
     assert problem.share(diagnostics) >= 0.8
     assert "x0" in str(diagnostics.verdict_)
-    assert finds_the_copies(diagnostics) == (problem is COPIES)
+    assert finds_the_duplicates(diagnostics) == (problem is DUPLICATES)
 
 
 def test_independent_features_give_no_group():
@@ -78,7 +83,7 @@ def test_independent_features_give_no_group():
 def test_the_gains_add_up_to_the_whole_gain(scoring):
     diagnostics = DependencyDiagnostics(candidates="all", scoring=scoring)
     steps, verdict = (
-        diagnostics.fit(*COPIES.table(0, 400)).causes_,
+        diagnostics.fit(*DUPLICATES.table(0, 400)).causes_,
         diagnostics.verdict_,
     )
     assert [*steps] == ["cause", "score", "gain", "low", "high", "log_loss", "fix"]

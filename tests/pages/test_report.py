@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from benchmarks.causes._planted import COPIES
+from benchmarks.causes._planted import DUPLICATES
 from sknbdiag import DependencyDiagnostics
 
 from ..family import dependent_table
@@ -111,7 +111,9 @@ def test_the_verdict_comes_first_and_the_details_are_folded(diagnostics, page):
 
 
 def test_the_repairs_and_the_groups_are_the_tables():
-    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(*COPIES.table(0, 1000))
+    fitted = DependencyDiagnostics(scoring="neg_log_loss").fit(
+        *DUPLICATES.table(0, 1000)
+    )
     page, steps = parse(fitted.to_html()), fitted.causes_
     rows = body_rows(having(page, "nb-steps")[0])
     losses = [fitted.verdict_.log_losses["NaiveBayes"], *steps["log_loss"]]
@@ -217,8 +219,8 @@ def test_the_figures_show_the_pairs_and_the_rows(planted):
         groups = np.delete(points, marked, axis=0), points[marked]
         for dots, wanted in zip(chart.findall("g"), groups, strict=True):
             assert bool(len(dots)) == bool(len(wanted))
-            gaps = np.abs(values_at(chart, dots)[:, None] - wanted)
-            near = (gaps < 0.01 * np.abs(points).max(axis=0)).all(axis=2)
+            distances = np.abs(values_at(chart, dots)[:, None] - wanted)
+            near = (distances < 0.01 * np.abs(points).max(axis=0)).all(axis=2)
             assert near.any(axis=0).all()
             assert near.any(axis=1).all()
 

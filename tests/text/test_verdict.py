@@ -61,7 +61,7 @@ def test_the_lighter_smoothing_scores_as_it_would_in_the_pipeline():
     assert words in str(diagnostics.verdict_)
 
 
-def test_two_copies_of_a_text_repeat_one_another():
+def test_two_duplicate_texts_repeat_one_another():
     X, y = mixed(600)
     diagnostics = DependencyDiagnostics(candidates=["TAN"]).fit(
         X.assign(again=X.review), y
