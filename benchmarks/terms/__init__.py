@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 import sknbdiag
-from sknbdiag._classifiers._weighted import _stages
+from sknbdiag._classifiers._weighted import _fit
 
 from .. import _datasets
 from .._pages import DOCS, RESULTS, environment, markdown_table
@@ -75,11 +75,11 @@ The time of `contributions` over that of `predict_proba`, on one thread.
 def measure(name: str, n_splits: int, merges: bool = True, **parameters: Any) -> Any:
     """Return the held-out log loss plus 0.01, and the number of interactions."""
     (X, y), found = _datasets.load(name), []
-    tuning = _stages.TUNING
+    tuning = _fit.TUNING
     tuning = tuning if merges else replace(tuning, merging_share=0)
     with (
         warnings.catch_warnings(action="ignore"),
-        mock.patch.object(_stages, "TUNING", tuning),
+        mock.patch.object(_fit, "TUNING", tuning),
     ):
         for parts in _datasets.splits(y, n_splits):
             train, test = (rows[:MOST_ROWS] for rows in parts)

@@ -1,7 +1,11 @@
-"""An estimate of the log loss's Hessian, which the solver keeps for several steps.
+"""A subsampled Hessian of the log loss, which `_solver` keeps for several steps.
 
-An *entry* is a row and one of its other classes. The covariance of two such classes is
-left out, which the solver's line search makes up for.
+The exact Hessian costs the rows times the square of the inputs, far more than the
+gradient. But a Newton step needs only a rough one: the gradient is exact, so the solver
+still reaches the same minimum.
+
+An *entry* is a row and one of its other classes. The covariance between two entries of
+a row is ignored, and the solver's line search makes up for that.
 """
 
 from functools import reduce
@@ -15,19 +19,20 @@ from ._importance_sampling import draw_by_importance
 from ._parallel import in_parts
 from ._typing import Floats32, Ints
 
-#: It comes from this many entries, or as many as these passes over them would cost.
+#: The sample has at least this many entries. It has more if the Hessian then costs no
+#: more than this many passes over the design matrix.
 _ENTRIES, _PASSES = 600, 30
-#: It is kept until the loss has moved by this share, if it took so many values. A
-#: smaller one costs less than the steps that a fresh one saves.
+#: A Hessian is kept until the loss has moved by this share, but only if it took this
+#: many values. A smaller one costs less to renew than the steps that renewing saves.
 _STALE, _LEAST_KEPT = 0.1, 2**16
 
 
 class SampledHessian(NamedTuple):
-    """The Hessian from the ``drawn`` entries, which add most to it at some ``loss``.
+    """The Hessian from a sample of the entries, which was ``drawn`` at some ``loss``.
 
-    It covers the terms at ``positions``, in the order in which they were asked for.
-    ``values`` is those terms at the entries times their ``scales``, and ``matrix`` is
-    its product with itself.
+    It covers the inputs at ``positions``, in the order in which they were asked for.
+    ``values`` is (those inputs, drawn entries), multiplied by the entries' ``scales``.
+    ``matrix`` is ``values @ values.T``.
     """
 
     loss: float
@@ -39,23 +44,24 @@ class SampledHessian(NamedTuple):
 
     @classmethod
     def drawn_at(
-        cls, loss: float, variances: Floats32, n_terms: int
+        cls, loss: float, variances: Floats32, n_inputs: int
     ) -> "SampledHessian":
-        """Draw entries by their weighted p(1 - p), for about so many terms to come."""
-        size = max(_ENTRIES, len(variances) * _PASSES / n_terms)
+        """Draw entries by their weighted p(1 - p), for about ``n_inputs`` to come."""
+        size = max(_ENTRIES, len(variances) * _PASSES / n_inputs)
         drawn, chances = draw_by_importance(variances, size, 1e-3)
         scales = np.sqrt(variances[drawn] / chances).astype(np.float32)
         values, matrix = (np.zeros((0, n), np.float32) for n in (len(drawn), 0))
         return cls(loss, drawn, scales, np.zeros(0, int), values, matrix)
 
-    def serves_at(self, loss: float) -> bool:
+    def is_valid_at(self, loss: float) -> bool:
+        """Return whether this is worth using again, now that the loss is ``loss``."""
         return (
             self.values.size >= _LEAST_KEPT and abs(loss - self.loss) <= _STALE * loss
         )
 
-    def including(self, terms: Floats32, positions: Ints) -> "SampledHessian":
-        """Cover these of the (terms, entries) too. Only the new ones cost anything."""
-        is_new = np.ones(len(terms), bool)
+    def including(self, design: Floats32, positions: Ints) -> "SampledHessian":
+        """Extend to some of the (inputs, entries) ``design``. Only new inputs cost."""
+        is_new = np.ones(len(design), bool)
         is_new[self.positions] = False
         if not len(new := positions[is_new[positions]]):
             return self
@@ -63,30 +69,39 @@ class SampledHessian(NamedTuple):
         values = np.empty((n_old + len(new), len(self.drawn)), np.float32)
         values[:n_old] = self.values
 
-        def product(run: slice) -> Floats32:
-            part = values[n_old:, run]
+        def product(chunk: slice) -> Floats32:
+            part = values[n_old:, chunk]
             gather(
-                terms, new, self.drawn[run], self.scales[run], values[n_old:], run.start
+                design,
+                new,
+                self.drawn[chunk],
+                self.scales[chunk],
+                values[n_old:],
+                chunk.start,
             )
-            return part @ values[:, run].T
+            return part @ values[:, chunk].T
 
-        matrix = rim = reduce(iadd, in_parts(product, len(self.drawn), 2 * len(new)))
+        matrix = new_rows = reduce(
+            iadd, in_parts(product, len(self.drawn), 2 * len(new))
+        )
         if n_old:
-            matrix = np.vstack([np.hstack([self.matrix, rim[:, :n_old].T]), rim])
+            matrix = np.vstack(
+                [np.hstack([self.matrix, new_rows[:, :n_old].T]), new_rows]
+            )
         positions = np.append(self.positions, new)
         return self._replace(positions=positions, values=values, matrix=matrix)
 
     def over(self, positions: Ints) -> Floats32:
-        """Return a copy of the Hessian of some terms that it covers."""
-        place_of = np.empty(self.positions.max() + 1, int)
-        place_of[self.positions] = np.arange(len(self.positions))
-        return square_of(self.matrix, place_of[positions])
+        """Return a copy of the Hessian of some inputs that it covers."""
+        index_of = np.empty(self.positions.max() + 1, int)
+        index_of[self.positions] = np.arange(len(self.positions))
+        return square_of(self.matrix, index_of[positions])
 
 
-def square_of(matrix: Floats32, places: Ints) -> Floats32:
-    """Return ``matrix[np.ix_(places, places)]``, several times as fast."""
-    out = np.empty((len(places), len(places)), np.float32)
-    gather(matrix, places, places, np.ones(len(places), np.float32), out, 0)
+def square_of(matrix: Floats32, indices: Ints) -> Floats32:
+    """Return ``matrix[np.ix_(indices, indices)]``, several times as fast."""
+    out = np.empty((len(indices), len(indices)), np.float32)
+    gather(matrix, indices, indices, np.ones(len(indices), np.float32), out, 0)
     return out
 
 

@@ -1,4 +1,4 @@
-"""WeightedGNB's text estimates."""
+"""WeightedGNB's base learners for text."""
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,12 @@ from sklearn.svm import LinearSVC
 
 from sknbdiag import WeightedGNB
 from sknbdiag._additive._text_term import normalized
-from sknbdiag._classifiers._weighted._linear_svm import CONSTANT, fit_machine
+from sknbdiag._classifiers._weighted._learners._linear_svm import (
+    CONSTANT,
+    fit_linear_svm,
+)
+from sknbdiag._classifiers._weighted._learners._text import _sums_by_kind
 from sknbdiag._classifiers._weighted._orders import scores_by_order
-from sknbdiag._classifiers._weighted._text import _sums_by_kind
 from sknbdiag._classifiers._weighted._tuning import Tuning
 from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
@@ -25,33 +28,33 @@ def loss(model, X, y):
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_the_machine_is_liblinears(n_classes):
+def test_the_linear_svm_is_liblinears(n_classes):
     rng = np.random.default_rng(0)
     X = rng.random((80, 30), np.float32) * (rng.random((80, 30)) < 0.2)
-    y, costs, gains = (
+    y, costs, variances = (
         rng.integers(n_classes, size=80),
         rng.uniform(0.5, 2, 80),
         rng.uniform(0.5, 2, 30),
     )
-    slopes = fit_machine(sparse.csr_array(X), y, n_classes, costs, gains, 200)
+    slopes = fit_linear_svm(sparse.csr_array(X), y, n_classes, costs, variances, 200)
     peer = LinearSVC(C=0.5, intercept_scaling=CONSTANT, tol=1e-9, dual=False)
-    peer.fit(X * np.sqrt(gains), y, costs)
-    assert_allclose(slopes[:-1].T, peer.coef_ * np.sqrt(gains), atol=1e-3)
+    peer.fit(X * np.sqrt(variances), y, costs)
+    assert_allclose(slopes[:-1].T, peer.coef_ * np.sqrt(variances), atol=1e-3)
     assert_allclose(slopes[-1], peer.intercept_, atol=1e-3)
 
 
-def test_amounts_and_their_sums_are_the_twins():
+def test_token_values_and_their_sums_equal_dense_formulas():
     rng = np.random.default_rng(0)
     flags, kinds = rng.random((9, 12)) < 0.3, rng.integers(3, size=12, dtype=np.int8)
     table, masks = rng.random((12, 4), np.float32), np.eye(3)[kinds].T
     expected = flags / np.sqrt(np.maximum(flags @ masks.T, 1))[:, kinds]
-    amounts = normalized(sparse.csr_array(flags), kinds)
-    assert_allclose(amounts.toarray(), expected, rtol=1e-6)
+    token_values = normalized(sparse.csr_array(flags), kinds)
+    assert_allclose(token_values.toarray(), expected, rtol=1e-6)
     by_kind = [(expected * mask) @ table for mask in masks]
-    assert_allclose(_sums_by_kind(amounts, kinds, table), by_kind, rtol=1e-5)
+    assert_allclose(_sums_by_kind(token_values, kinds, table), by_kind, rtol=1e-5)
 
 
-def test_pairs_of_words_and_parts_of_words_are_learned():
+def test_bigrams_and_character_ngrams_are_learned():
     rng = np.random.default_rng(0)
     y, texts, forms = rng.integers(2, size=900), [], []
     for i, label in enumerate(y):
@@ -70,7 +73,7 @@ def test_noise_gives_the_prior(repeated):
     X = texts[rows]
     if repeated == "weights":
         options["sample_weight"] = 1 + np.arange(300) % 5
-    if repeated == "groups":  # a writer's texts are alike, and are no copies
+    if repeated == "groups":  # a writer's texts are alike, and not duplicates
         X, options["groups"] = [f"{t} {FILLERS[i % 60]}" for i, t in enumerate(X)], rows
     proba = WeightedGNB().fit(X, y[rows], **options).predict_proba(reviews(300, 1)[0])
     assert np.log(proba[:, 1] / proba[:, 0]).std() < 0.2
@@ -93,14 +96,14 @@ def test_stock_texts_do_not_drown_the_others():
     assert loss(model, new, truth) < 1.3 * loss(WeightedGNB().fit(texts, y), new, truth)
 
 
-def test_text_and_other_columns_are_weighed_together():
+def test_text_and_other_columns_are_stacked_together():
     (X, y), (new, truth) = mixed(1500), mixed(1500, 1)
     model = WeightedGNB().fit(X, y)
     for columns in ["review"], ["price", "shop"]:
         alone = WeightedGNB().fit(X[columns], y)
         assert loss(model, new, truth) < 0.95 * loss(alone, new[columns], truth)
     assert model.terms_["features"][0] == "review"
-    # A second copy of the text is not counted twice.
+    # A duplicate of the text is not counted twice.
     twice = WeightedGNB().fit(X.assign(again=X["review"]), y)
     assert loss(twice, new.assign(again=new["review"]), truth) < 1.03 * loss(
         model, new, truth
@@ -112,7 +115,7 @@ def test_text_and_other_columns_are_weighed_together():
 @pytest.mark.parametrize("columns", [["review"], ["price", "review", "shop"]])
 def test_all_three_orders_read_the_text(columns, monkeypatch):
     monkeypatch.setattr(
-        "sknbdiag._classifiers._weighted._stages.TUNING", Tuning(merging_share=0)
+        "sknbdiag._classifiers._weighted._fit.TUNING", Tuning(merging_share=0)
     )
     (X, y), new = mixed(), mixed(200, 1)[0][columns]
     X, target = X[columns], read_target(y, len(y), None)

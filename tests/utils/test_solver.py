@@ -65,24 +65,26 @@ def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
     assert solution.weights[-1] == 0
 
 
-def test_freedom_is_that_of_ridge_regression():
+def test_degrees_of_freedom_are_those_of_ridge_regression():
     """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
     prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0), 4.0)
     positions = np.arange(11)
     hessian = 12 * np.eye(11, dtype=np.float32)
     prior.add_precision(hessian, positions)
-    assert_allclose(prior.freedom(hessian, positions), [9 * 12 / (12 + 4)], 1e-4)
+    assert_allclose(
+        prior.degrees_of_freedom(hessian, positions), [9 * 12 / (12 + 4)], 1e-4
+    )
 
 
 def test_dropping_terms_leaves_the_problem_that_never_had_them():
     terms = np.random.default_rng(6).normal(-0.3, size=(7, 1, 300))
 
-    def solved(*families):
+    def solved(*groups):
         offsets = np.zeros((1, 300), np.float32)
         start = _solver.intercepts_only(offsets, terms[:1], np.ones(300), 6)
-        for family in families:
-            fill = partial(np.copyto, src=terms[family])
-            start = _solver.with_family(start, len(family), FamilyPrior(0.5, 4.0), fill)
+        for group in groups:
+            fill = partial(np.copyto, src=terms[group])
+            start = _solver.with_family(start, len(group), FamilyPrior(0.5, 4.0), fill)
         return _solver.solve(start)
 
     kept = np.isin(np.arange(7), [0, 3, 5, 6])

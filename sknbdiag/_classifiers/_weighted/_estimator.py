@@ -1,4 +1,4 @@
-"""The public estimator."""
+"""The public estimator, which checks its parameters and hands the work to `_fit`."""
 
 from typing import Any, ClassVar, Self
 
@@ -14,23 +14,26 @@ from ..._utils._parameters import GIB
 from ..._utils._typing import State, Table
 from .. import _methods
 from .._base import BaseClassifier, model_of
-from ._codes import tail_edges
+from ._binning import tail_edges
 from ._constraints import constraints_in_words
-from ._stages import fit_terms
-from ._tuning import WeightedParameters
+from ._fit import fit_model
+from ._parameters import WeightedParameters
 
 
 class WeightedGNB(BaseClassifier[WeightedParameters]):
-    """Generalized naive Bayes with a learned weight on every correction.
+    """Generalized naive Bayes, by stacking count tables and boosting their residuals.
 
-    The score of a class is a sum of terms of one, two and three features, each read
-    from a table. The weights minimize the log loss of leave-one-out predictions, so
-    there is nothing to tune and no validation set. There is no ``partial_fit``.
+    The fit counts the classes in a table for each feature, and for pairs of features.
+    It stacks those tables with a non-negative logistic regression on leave-one-out
+    scores, and then boosts the residuals with more tables, of up to three features.
+    So there is nothing to tune and no validation set. The result is a sum of terms,
+    each a table that can be read. There is no ``partial_fit``.
 
     Parameters
     ----------
     max_order : {1, 2, 3}, default=3
-        The most features in a term. 1 is attribute-weighted naive Bayes.
+        The most features in a term. 1 gives a generalized additive model: a learned
+        curve or table for each feature, and no interactions.
     max_interactions : "auto", int or None, default="auto"
         The most pairs and triples that are kept. "auto" is the fewest that keep nearly
         all of their gain, and None is all.
@@ -55,7 +58,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         How to place the bins, or their edges by column; see `Discretizer`. Here
         "quantile" makes the bins finer toward both ends of a column.
     missing : {"category", "ignore"}, default="category"
-        Whether missing is a level of its own, or no evidence.
+        Whether missing is a level of its own, or is unknown and adds no term.
     alpha : "auto" or float, default="auto"
         Additive smoothing: it multiplies the pseudo-counts of every cell. "auto" is 1,
         and values under 0.001 act as 0.001.
@@ -73,15 +76,15 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         expected cost. The probabilities do not change, so it may be set after ``fit``.
     subsample : int or None, default=100_000
         The most rows that the weights are fitted on; a rare class is kept whole.
-        Single features and pairs are counted on all rows.
+        The count tables of features and of pairs still use all the rows.
     random_state : int, RandomState or None, default=0
         The seed of that sample. A fit on all rows uses no random numbers.
     handle_unknown : {"ignore", "warn", "error"}, default="ignore"
-        What a category that ``fit`` did not see brings. If ignored, it is no evidence.
+        What a category that ``fit`` did not see brings. If ignored, it adds no term.
     n_jobs : int or None, default=None
         Number of threads, by joblib's convention. Results do not depend on it.
     max_memory : int, default=2**30
-        Bytes for the tables and the sampled rows' terms. A smaller budget means
+        Bytes for the tables and the sampled rows' scores. A smaller budget means
         fewer pairs and a smaller sample.
 
     Attributes
@@ -89,11 +92,11 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     terms_ : dict of ndarray
-        A line per term, the most important first: ``features`` (their names),
+        A row per term, the most important first: ``features`` (their names),
         ``order`` (their number), ``weight``, and ``importance``, the mean over the
         training rows of the most that the term moves any log-odds.
-    feature_importances_ : ndarray of shape (n_features,)
-        Each feature's share of how far the terms move the score.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -184,11 +187,12 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 3 counts as three equal rows. Weights and equal rows that only
-            copy an observation are left out together, so they do not overfit.
+            A weight of 3 counts as three equal rows. Where weights or equal rows only
+            duplicate one observation, they are left out together, so the model does
+            not overfit them.
         groups : array-like of shape (n_samples,), default=None
-            Each row's subject, such as a customer or a patient. A row's terms then
-            leave out its whole group, so that the weights suit new subjects.
+            Each row's subject, such as a customer or a patient. A row is then scored
+            without its whole group, so that the weights suit new subjects.
 
         Returns
         -------
@@ -200,7 +204,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         read_costs(parameters.costs, training.classes)  # to refuse them at once
         with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model = fit_terms(parameters, training)
+            model = fit_model(parameters, training)
         self._set_model(parameters, model)
 
     @property

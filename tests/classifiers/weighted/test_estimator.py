@@ -66,7 +66,7 @@ def test_a_pair_is_found_among_many_features():
     assert WeightedGNB().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.93
 
 
-def test_copies_of_a_feature_are_not_counted_twice():
+def test_duplicates_of_a_feature_are_not_counted_twice():
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=4000)
     y = np.where(rng.random(4000) < 0.8, x, 1 - x)
@@ -137,7 +137,7 @@ def test_a_label_set_by_a_thin_tail_is_learned(subsample):
     assert (model.predict(X[15_000:]) != y[15_000:]).mean() < 0.001
 
 
-def test_a_level_seen_once_in_the_majority_is_no_evidence_for_a_rare_class():
+def test_a_level_seen_once_in_the_majority_does_not_favour_a_rare_class():
     rng = np.random.default_rng(0)
     shop = rng.choice(["safe", "risky"], 5000, p=[0.9, 0.1]).astype(object)
     y = (shop == "risky") & (rng.random(5000) < 0.1)
@@ -147,14 +147,14 @@ def test_a_level_seen_once_in_the_majority_is_no_evidence_for_a_rare_class():
     assert once <= unseen < risky / 3
 
 
-def test_explain_has_one_line_for_each_listed_term():
+def test_explain_has_one_row_for_each_listed_term():
     X, y = mixed_frame()
     model = WeightedGNB().fit(X, y)
     rows = X.dropna().iloc[:5]
-    lines = pd.DataFrame(model.explain(rows))
-    sums = lines.groupby(["row", "class"])["value"].sum().unstack()
+    explained = pd.DataFrame(model.explain(rows))
+    sums = explained.groupby(["row", "class"])["value"].sum().unstack()
     assert_allclose(sums, model.predict_joint_log_proba(rows), rtol=0, atol=1e-9)
-    first = lines[(lines["row"] == 0) & (lines["class"] == "stay")].iloc[1:]
+    first = explained[(explained["row"] == 0) & (explained["class"] == "stay")].iloc[1:]
     assert sorted(first["features"]) == sorted(model.terms_["features"])
     assert "same" not in model.terms_["features"]
     terms = dict(zip(first["features"], first["term"], strict=True))
@@ -166,8 +166,8 @@ def test_explain_has_one_line_for_each_listed_term():
 def test_importance_is_the_mean_move_of_the_log_odds():
     X, y = mixed_frame()
     model = WeightedGNB().fit(X, y)
-    lines = pd.DataFrame(model.explain(X)).query("kind != 'prior'")
-    moves = lines.groupby(["features", "row"])["value"].agg(np.ptp)
+    explained = pd.DataFrame(model.explain(X)).query("kind != 'prior'")
+    moves = explained.groupby(["features", "row"])["value"].agg(np.ptp)
     expected = moves.groupby("features").mean().sort_values(ascending=False)
     assert model.terms_["features"].tolist() == expected.index.tolist()
     assert_allclose(model.terms_["importance"], expected, atol=1e-6)

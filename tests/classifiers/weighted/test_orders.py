@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from sknbdiag import WeightedGNB
-from sknbdiag._classifiers._weighted import _stages
+from sknbdiag._classifiers._weighted import _fit
 from sknbdiag._classifiers._weighted._orders import scores_by_order
 from sknbdiag._classifiers._weighted._tuning import TUNING
 from sknbdiag._columns._input import read_input
@@ -32,7 +32,7 @@ def by_order(model, X, y, weights=None, groups=None):
 def test_the_last_scores_are_those_of_a_fit_that_keeps_all(
     parameters, grouped, monkeypatch
 ):
-    monkeypatch.setattr(_stages, "TUNING", replace(TUNING, merging_share=0))
+    monkeypatch.setattr(_fit, "TUNING", replace(TUNING, merging_share=0))
     X, y = mixed_frame()
     weights, model = np.arange(len(y)) % 3.0, WeightedGNB(**parameters)
     groups = np.arange(len(y)) // 4 if grouped else None
@@ -77,7 +77,7 @@ def test_a_table_with_nothing_to_learn_has_every_order(X, weights):
     assert_allclose(by_order(WeightedGNB(), X, y, weights), [expected] * 3)
 
 
-def test_unseen_categories_and_gaps_score_as_in_a_whole_fit():
+def test_unseen_categories_and_missing_values_score_as_in_a_whole_fit():
     X, y = mixed_frame(4000)
     rng, test = np.random.default_rng(0), np.arange(4000) >= 2500
     shop = np.where(rng.random(4000) < 0.5, y, rng.integers(9, size=4000))

@@ -14,12 +14,12 @@ from sklearn.metrics import log_loss
 import sknbdiag.dask
 from benchmarks.terms._simulations import weighted_coverage
 from sknbdiag import WeightedGNB
-from sknbdiag._classifiers._weighted import _stages
-from sknbdiag._classifiers._weighted._constraints import pool_violators
-from sknbdiag._classifiers._weighted._merging import border_costs
-from sknbdiag._classifiers._weighted._pruning import choose
+from sknbdiag._classifiers._weighted._merging import merge_costs
+from sknbdiag._classifiers._weighted._monotone import pool_violators
+from sknbdiag._classifiers._weighted._pruning import forward_selection
 from sknbdiag._classifiers._weighted._tuning import TUNING
 from tests.classifiers.weighted.test_estimator import mixed_frame, parity
+from tests.classifiers.weighted.test_orders import by_order
 from tests.family import dependent_table
 
 
@@ -47,35 +47,17 @@ def test_terms_average_zero_and_pairs_are_pure(max_interactions):
             assert_allclose(by_level, 0, atol=1e-6 if len(names) == 2 else 2e-3)
 
 
-def test_purifying_changes_no_prediction(monkeypatch):
-    """The scores are still the sum of the weighted estimates."""
+def test_purifying_changes_no_prediction():
+    """The scores are still those of the unpruned model, which is never purified."""
     X, y = dependent_table(0, 4000, n_classes=3)
     y = (y + (X[:, :3].sum(axis=1) % 2 == 1)) % 3
-    seen, prune = {}, _stages.prune
-
-    def spy(estimates, left_out, fitted, *rest):
-        seen.update(estimates=estimates, selection=fitted.selection)
-        return prune(estimates, left_out, fitted, *rest)
-
-    def add_up(*arguments, inner=_stages.add_up):
-        seen["draft"], *_ = results = inner(*arguments)
-        return results
-
-    monkeypatch.setattr(_stages, "prune", spy)
-    monkeypatch.setattr(_stages, "add_up", add_up)
     model = WeightedGNB(categorical_features="all", max_interactions=None).fit(X, y)
     assert model.terms_["order"].max() == 3
-    levels = X.astype(int) + seen["selection"].levels.offsets[:-1]
-    draft = seen["draft"]
-    expected = draft.intercept + draft.singles[levels].sum(axis=1)
-    classes = np.indices((3, len(X)), np.uint32)[0]
-    for (resolution, layout, _, table), _ in seen["estimates"]:
-        codes = np.ascontiguousarray(resolution.code_of[levels].T, np.int32)
-        expected += layout.read(codes, table, classes).sum(axis=0).T
-    assert_allclose(model.predict_joint_log_proba(X), expected, atol=1e-4)
+    unpruned = by_order(model, X, y)[-1]
+    assert_allclose(model.predict_joint_log_proba(X), unpruned, atol=1e-4)
 
 
-def test_a_row_with_no_evidence_gets_the_prior():
+def test_a_row_of_unknown_values_gets_the_prior():
     column = np.array(["p", "q", "r"] * 50 + ["s"])
     model = WeightedGNB().fit(column[:, None], np.isin(column, ["q", "s"]))
     assert model.predict_proba([["new"]])[0, 1] == pytest.approx(52 / 153)
@@ -99,7 +81,7 @@ def test_one_interaction_is_the_planted_one(order):
     assert not interactions(WeightedGNB(max_interactions=0).fit(X, y))
 
 
-def test_every_line_of_terms_names_its_table_though_names_hold_commas():
+def test_every_row_of_terms_names_its_table_though_names_hold_commas():
     X, y = mixed_frame(4000)
     model = WeightedGNB().fit(X.rename(columns={"age": "age, years"}), y)
     terms = model.terms_
@@ -110,7 +92,7 @@ def test_every_line_of_terms_names_its_table_though_names_hold_commas():
         assert columns[order] == "value"
 
 
-def test_choose_equals_forward_selection_by_least_squares():
+def test_forward_selection_equals_that_by_least_squares():
     terms = (
         np.random.default_rng(0).normal(size=(50, 8)) + np.linspace(0, 1, 50)[:, None]
     )
@@ -122,30 +104,28 @@ def test_choose_equals_forward_selection_by_least_squares():
         )
     expected = np.zeros(8)
     expected[taken] = np.linalg.lstsq(terms[:, taken], goal)[0]
-    assert_allclose(choose(terms.T @ terms, 3, 1.0, TUNING), expected)
+    assert_allclose(forward_selection(terms.T @ terms, 3, 1.0, TUNING), expected)
 
 
-def test_border_costs_equal_wards_rule():
+def test_merge_costs_equal_wards_rule():
     rng = np.random.default_rng(0)
     values, weights = rng.normal(size=(9, 3, 2)), rng.uniform(0.5, 2, (9, 3))
 
-    def spread(borders):
+    def spread(edges):
         total = 0
-        for run in np.split(np.arange(9), sorted(borders)):
+        for run in np.split(np.arange(9), sorted(edges)):
             w = weights[run, :, None]
             total += (
                 w * (values[run] - (w * values[run]).sum(0) / w.sum(0)) ** 2
             ).sum()
         return total / 2
 
-    borders, expected, highest = set(range(1, 9)), np.zeros(8), 0
-    while borders:
-        cost, border = min(
-            (spread(borders - {b}) - spread(borders), b) for b in borders
-        )
-        expected[border - 1] = highest = max(highest, cost)
-        borders.remove(border)
-    assert_allclose(border_costs(values.copy(), weights.copy()), expected)
+    edges, expected, highest = set(range(1, 9)), np.zeros(8), 0
+    while edges:
+        cost, edge = min((spread(edges - {b}) - spread(edges), b) for b in edges)
+        expected[edge - 1] = highest = max(highest, cost)
+        edges.remove(edge)
+    assert_allclose(merge_costs(values.copy(), weights.copy()), expected)
 
 
 def test_a_step_takes_few_cells():
@@ -166,8 +146,8 @@ def test_intervals_cover_the_true_terms():
 def test_pool_violators_is_isotonic_regression():
     values, weights = np.random.default_rng(0).random((2, 5, 12))
     expected = values.copy()
-    for line, weight in zip(expected, weights, strict=True):
-        line[:10] = isotonic_regression(line[:10], sample_weight=weight[:10])
+    for cell, weight in zip(expected, weights, strict=True):
+        cell[:10] = isotonic_regression(cell[:10], sample_weight=weight[:10])
     pool_violators(values, weights, 10)
     assert_allclose(values, expected)
 

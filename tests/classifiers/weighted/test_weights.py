@@ -1,4 +1,4 @@
-"""Weights, copies and groups must not make WeightedGNB overfit."""
+"""Weights, duplicates and groups must not make WeightedGNB overfit."""
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,7 @@ def test_groups_stop_a_subjects_rows_from_vouching_for_each_other(n_features):
     assert losses[0] < 1.03 * np.log(2) < losses[1]
 
 
-def test_a_weak_signal_in_a_small_table_with_copies_keeps_its_ranking():
+def test_a_weak_signal_in_a_small_table_with_duplicates_keeps_its_ranking():
     """Seventy rows cannot prove the signal, but they do say which class leads."""
     errors = []
     for seed in range(12):

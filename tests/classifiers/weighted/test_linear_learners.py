@@ -1,4 +1,4 @@
-"""The linear and the multinomial terms, each against refits of scikit-learn's model."""
+"""The linear and the multinomial base learners, against refits with scikit-learn."""
 
 from dataclasses import replace
 
@@ -13,43 +13,48 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 
 from sknbdiag import Discretizer, WeightedGNB
-from sknbdiag._classifiers._weighted._codes import LevelCounts, Selection
-from sknbdiag._classifiers._weighted._linear import LinearTerms, design_matrix
-from sknbdiag._classifiers._weighted._multinomial import MultinomialTerms
-from sknbdiag._classifiers._weighted._training_rows import FittedRows, TrainingRows
+from sknbdiag._classifiers._weighted._binning import LevelCounts, SelectedFeatures
+from sknbdiag._classifiers._weighted._learners._linear import (
+    LinearLearners,
+    regressor_matrix,
+)
+from sknbdiag._classifiers._weighted._learners._multinomial import MultinomialLearners
+from sknbdiag._classifiers._weighted._residuals import FittedRows
+from sknbdiag._classifiers._weighted._training_rows import TrainingRows
 from sknbdiag._classifiers._weighted._tuning import TUNING
 from sknbdiag._columns._input import read_input
-from tests.classifiers.weighted.test_parts import sample
+
+from .small_tables import sample
 
 
-@pytest.mark.parametrize("n_views", [1, 4])
+@pytest.mark.parametrize("n_folds", [1, 4])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_linear_terms_equal_ridge_refits(n_classes, n_views):
-    rng, rows, _ = sample(0, n_classes, n_views=n_views)
+def test_linear_learners_equal_ridge_refits(n_classes, n_folds):
+    rng, rows, _ = sample(0, n_classes, n_folds=n_folds)
     ranges = np.tile(np.arange(12.0) ** 2, (2, 1))
     others = rng.dirichlet([5] * n_classes, len(rows)).T[1:].astype(np.float32)
     fitted = FittedRows(rows, others, 0.0)
-    terms = LinearTerms.of(fitted, ranges, (2.0,))
+    learners = LinearLearners.of(fitted, ranges, (2.0,))
 
-    X = design_matrix(terms.columns, rows).T.astype(float)
+    X = regressor_matrix(learners.regressors, rows).T.astype(float)
     curvature = fitted.variances.mean(axis=1)
 
     def refit(weights):
         ridge = Ridge(2.0, fit_intercept=False)
-        ridge.fit(X, fitted.errors / curvature[:, None], weights * curvature)
+        ridge.fit(X, fitted.residuals / curvature[:, None], weights * curvature)
         return ridge.predict(X).reshape(len(X), -1)
 
     for r in range(len(rows)):
         less = rows.removed * (np.arange(len(rows)) == r)
         kept = (
             rows.weights - less
-            if n_views == 1
-            else rows.weights * (rows.view != rows.view[r])
+            if n_folds == 1
+            else rows.weights * (rows.fold != rows.fold[r])
         )
-        assert_allclose(terms.steps[0, r], refit(kept)[r], atol=2e-3)
+        assert_allclose(learners.steps[0, r], refit(kept)[r], atol=2e-3)
     # The tables that predict are the fit on all the rows.
     full = (rows.levels >= 0).all(axis=0)
-    scores = terms.weighted(np.ones(1)).values[rows.levels[:, full]].sum(axis=0)
+    scores = learners.weighted(np.ones(1)).values[rows.levels[:, full]].sum(axis=0)
     expected = refit(rows.weights)[full]
     expected = expected if n_classes == 2 else expected[:, 1:] - expected[:, :1]
     assert_allclose(scores[:, 1:] - scores[:, :1], expected, atol=2e-3)
@@ -68,7 +73,7 @@ def test_a_slanted_boundary_is_learned_as_logistic_regression_does():
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
-def test_multinomial_terms_equal_refits_of_multinomial_nb(layout):
+def test_multinomial_learners_equal_refits_of_multinomial_nb(layout):
     rng = np.random.default_rng(0)
     X, y = rng.poisson(0.6, (30, 12)), np.arange(30) % 3
     encoder, table = Discretizer().fit(X)._encoder, read_input(layout(X))
@@ -76,24 +81,28 @@ def test_multinomial_terms_equal_refits_of_multinomial_nb(layout):
     counts = np.zeros((encoder.offsets[-1], 3))
     np.add.at(counts, (levels, y[:, None]), 1)
     tuning = replace(TUNING, multinomials=((1, 0.5),))
-    terms = MultinomialTerms.of(
+    learners = MultinomialLearners.of(
         encoder, np.arange(12), counts, np.full((1, 3), 10), tuning
     )
-    ones, views = np.ones(30), np.zeros(30, int)
-    every = Selection(LevelCounts(encoder.offsets, encoder.n_bins, counts), range(12))
-    rows = TrainingRows(every, levels.T, None, y, ones, ones, ones, views, 1)
-    left_out = terms.read_left_out(encoder, table, rows)[0] / terms.scale
+    ones, folds = np.ones(30), np.zeros(30, int)
+    every = SelectedFeatures(
+        LevelCounts(encoder.offsets, encoder.n_bins, counts), range(12)
+    )
+    rows = TrainingRows(every, levels.T, None, y, ones, ones, ones, folds, 1)
+    left_out = learners.precompute(encoder, table, rows)[0] / learners.scale
 
-    amounts = X / X[X > 0].mean()
+    token_values = X / X[X > 0].mean()
 
     def refit(kept):
-        model = MultinomialNB(alpha=0.5, fit_prior=False).fit(amounts[kept], y[kept])
-        return model.predict_joint_log_proba(amounts)
+        model = MultinomialNB(alpha=0.5, fit_prior=False).fit(
+            token_values[kept], y[kept]
+        )
+        return model.predict_joint_log_proba(token_values)
 
     for r in range(30):
         own, *others = np.roll(refit(np.arange(30) != r)[r], -y[r])
         assert_allclose(left_out[:, r], np.subtract(others, own), atol=1e-3)
-    scores = terms.weighted(np.ones(1)).values[levels].sum(axis=1) / terms.scale
+    scores = learners.weighted(np.ones(1)).values[levels].sum(axis=1) / learners.scale
     assert_allclose(np.diff(scores), np.diff(refit(slice(None))), atol=1e-9)
 
 

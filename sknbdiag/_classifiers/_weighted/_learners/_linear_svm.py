@@ -1,32 +1,37 @@
-"""A linear support vector machine on sparse rows, each class against the rest.
+"""A linear support vector machine on sparse rows, which `_text` fits in each fold.
 
-It minimizes Σ w² / gain + Σ weight × max(0, 1 - margin)² / ridge, by coordinate descent
-on the dual (Hsieh et al. 2008). All the classes share each pass over the rows, and a
-few passes are enough for a score that is then given a weight.
+For each class against the rest, it minimizes
+
+    Σ slope² / variance + Σ cost × max(0, 1 - margin)²
+
+by coordinate descent on the dual (Hsieh et al. 2008), as liblinear does. But here all
+the classes share each pass over the rows. A few passes are enough, because the stack
+then gives the score a weight of its own.
 """
 
 import numpy as np
 from scipy import sparse
 
-from ..._utils._compile import reordering_kernel
-from ..._utils._typing import Floats, Floats32, Ints
+from ...._utils._compile import reordering_kernel
+from ...._utils._typing import Floats, Floats32, Ints
 
-#: The value of the column that every row has, whose slope is the intercept.
+#: The value of a constant column that every row has, whose slope gives the intercept.
 CONSTANT = 0.3
 
 
-def fit_machine(
+def fit_linear_svm(
     X: sparse.csr_array,
     labels: Ints,
     n_classes: int,
     costs: Floats,
-    gains: Floats,
+    variances: Floats,
     n_passes: int,
 ) -> Floats32:
-    """Return (columns + 1, m) slopes, of which the last line is the intercept.
+    """Return the (columns + 1, m) slopes, whose last row is the intercept.
 
-    ``X`` is float32. ``costs`` is by row, its weight over the ridge, and ``gains`` by
-    column. There are m = ``n_classes`` machines, but for two classes only the second's.
+    ``X`` is float32. ``costs`` is (rows,), each row's weight over the ridge, and
+    ``variances`` is (columns,), each slope's prior variance. There is an SVM for each
+    class, so m is ``n_classes``. But of two classes only the second needs one.
     """
     m = 1 if n_classes == 2 else n_classes
     slopes = np.zeros((X.shape[1] + 1, m), np.float32)
@@ -36,7 +41,7 @@ def fit_machine(
     order = np.concatenate([rng.permutation(used) for _ in range(n_passes)])
     own = labels.astype(np.int64) - (m == 1)
     rows = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False), X.data
-    _descend(*rows, own, costs, gains.astype(np.float32), order, duals, slopes)
+    _descend(*rows, own, costs, variances.astype(np.float32), order, duals, slopes)
     return slopes
 
 
@@ -47,12 +52,15 @@ def _descend(
     values: Floats32,
     own: Ints,
     costs: Floats,
-    gains: Floats32,
+    variances: Floats32,
     order: Ints,
     duals: Floats32,
     slopes: Floats32,
 ) -> None:
-    """Solve for each row's ``duals`` in turn. ``own`` is its positive machine."""
+    """Solve for the (rows, m) ``duals`` a row at a time, and keep ``slopes`` in step.
+
+    ``own`` is (rows,), the SVM for which each row is a positive example, or -1.
+    """
     m, last = slopes.shape[1], len(slopes) - 1
     scores, moved = np.empty(m, np.float32), np.empty(m, np.uint32)
     for r in order:
@@ -60,11 +68,11 @@ def _descend(
         square, score = np.float32(CONSTANT**2), np.float32(0)
         for e in range(first, end):
             j = np.uintp(columns[e])
-            square += values[e] * values[e] * gains[j]
+            square += values[e] * values[e] * variances[j]
             score += values[e] * slopes[j, 0]
         for k in range(m):
             scores[k] = slopes[last, k]
-        if m == 1:  # a loop over one machine would cost several times its sum
+        if m == 1:  # a loop over one SVM would cost several times its sum
             scores[0] += score
         else:
             for e in range(first, end):
@@ -72,7 +80,7 @@ def _descend(
                 for k in range(m):
                     scores[k] += value * slopes[j, k]
 
-        # Few machines find a row within their margin, and only those move.
+        # Few of the SVMs find a row within their margin, and only those move.
         slack, n_moved = 1 / costs[r], 0
         for k in range(m):
             sign = 1.0 if k == own[r] else -1.0
@@ -86,4 +94,4 @@ def _descend(
         for i in range(n_moved):
             for e in range(first, end):
                 j = np.uintp(columns[e])
-                slopes[j, moved[i]] += scores[i] * values[e] * gains[j]
+                slopes[j, moved[i]] += scores[i] * values[e] * variances[j]

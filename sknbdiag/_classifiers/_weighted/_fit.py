@@ -1,0 +1,38 @@
+"""The steps of a fit, in the order in which the package's docstring tells them."""
+
+from ..._additive._model import AdditiveModel
+from ..._counts._training_set import TrainingSet
+from ._boosting import boost, linear_learners
+from ._counting import count_training_data
+from ._final_model import final_model
+from ._parameters import WeightedParameters
+from ._pruning import PrunedModel, prune
+from ._residuals import FittedRows
+from ._sampling import sample_rows
+from ._shrinkage import shrunken_weights
+from ._simplifying import simplify
+from ._stacking import stack_count_tables
+from ._tuning import TUNING
+from ._unpruned import UnprunedModel
+
+
+def fit_model(parameters: WeightedParameters, training: TrainingSet) -> AdditiveModel:
+    """Fit `WeightedGNB` to a training set, and return the model that predicts."""
+    data = count_training_data(parameters, training, TUNING)
+    if not data.can_learn:
+        prior = PrunedModel.without_interactions(UnprunedModel.prior_only(data))
+        return final_model(prior, data, None)
+
+    rows, precomputed = sample_rows(data)
+    stack = stack_count_tables(data, rows, precomputed)
+    stack = boost(
+        data, rows, stack, linear_learners(data, rows), data.constraints.max_order
+    )
+    weights = shrunken_weights(stack.solution, data.tuning)
+
+    problem = stack.solution.problem
+    scored = problem.evaluate(problem.offsets + problem.combine(weights))
+    fitted = FittedRows(rows, scored.probabilities, scored.loss)
+    pruned = prune(stack.unpruned_model(data, weights), problem.design, fitted, data)
+    del stack, problem  # This frees the design matrix, the largest array of the fit.
+    return final_model(simplify(pruned, fitted, data), data, fitted)
