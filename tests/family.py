@@ -30,7 +30,9 @@ def output(estimator, X):
     return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
 
 
-def dependent_table(seed, n_rows=200, n_features=5, n_classes=3, n_levels=3, gaps=0.0):
+def dependent_table(
+    seed, n_rows=200, n_features=5, n_classes=3, n_levels=3, missing=0.0
+):
     """Return category codes in which each column often follows another, by class."""
     rng = np.random.default_rng(seed)
     y = rng.integers(n_classes, size=n_rows)
@@ -41,7 +43,7 @@ def dependent_table(seed, n_rows=200, n_features=5, n_classes=3, n_levels=3, gap
         source = X[:, rng.integers(j)] if j else 0
         follows = rng.random(n_rows) < rng.uniform(0.2, 0.8)
         X[follows, j] = ((source + y * rng.integers(3)) % k)[follows]
-    X[rng.random(X.shape) < gaps] = np.nan
+    X[rng.random(X.shape) < missing] = np.nan
     return X, y
 
 

@@ -19,7 +19,7 @@ def planted_table():
     return X, np.array(["no", "yes"])[y]
 
 
-def harmful_lines(pairs):
+def harmful_rows(pairs):
     """Return where ``pairs_`` has the planted pairs."""
     names = list(zip(pairs["feature_a"], pairs["feature_b"], strict=True))
     return [names.index(pair) for pair in HARMFUL]

@@ -484,7 +484,7 @@ def test_a_failed_fit_leaves_the_last_one(cls, prior):
 
 @supervised
 def test_results_do_not_depend_on_n_jobs(cls):
-    X, y = dependent_table(3, 9000, 32, gaps=0.02)
+    X, y = dependent_table(3, 9000, 32, missing=0.02)
     small = (
         {"subsample": 5000, "candidates": []} if cls is DependencyDiagnostics else {}
     )

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("one_repeat")
 
 @pytest.fixture(scope="module")
 def messy():
-    """Strings, numbers and gaps, where two columns decide the class together."""
+    """Strings, numbers and blanks, where two columns decide the class together."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(
         {"side": rng.choice(["left", "right"], 600), "x": rng.normal(size=600)}

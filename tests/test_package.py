@@ -174,7 +174,7 @@ from sknbdiag import DependencyDiagnostics
 from sknbdiag._columns import _input
 from tests.family import ESTIMATORS, dependent_table, output
 _input._LARGE_CELLS = 300  # so that the table is large, and a fold is not
-X, y = dependent_table(0, 120, 4, gaps=0.05)
+X, y = dependent_table(0, 120, 4, missing=0.05)
 X[:, 0] += y / 3
 for cls in ESTIMATORS:
     for table in X, sparse.csr_array(X):

@@ -1,7 +1,8 @@
-"""The whole family beside tree ensembles, other readable models and naive Bayes."""
+"""Every classifier beside tree ensembles, other readable models and naive Bayes."""
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,16 @@ from tqdm import tqdm
 
 from .._datasets import DataUnavailableError
 from .._pages import DOCS, environment
-from . import _million, _results, _sets, _text
+from . import _ablation, _million, _results, _sets, _text
 from ._measure import measure
 from ._models import MODELS, OURS, SLOW_PEERS
 from ._page import MILLION, write_page
 
-_GROUPS = _sets.COLLECTIONS | {"text": _text.NAMES, MILLION: (MILLION,)}
+_GROUPS = _sets.COLLECTIONS | {
+    "text": _text.NAMES,
+    "corpora": _ablation.TEXTS,
+    MILLION: (MILLION,),
+}
 
 
 def main(argv: list[str]) -> None:
@@ -25,7 +30,6 @@ def main(argv: list[str]) -> None:
     if args.splits is not None and args.splits < 1:
         parser.error(f"--splits must be at least 1, got {args.splits}")
     if not args.page_only:
-        args.results.mkdir(parents=True, exist_ok=True)
         try:
             _measure_all(args)
         except DataUnavailableError as error:
@@ -38,25 +42,18 @@ def main(argv: list[str]) -> None:
 
 def _measure_all(args: argparse.Namespace) -> None:
     chosen = [n for name in args.datasets for n in _GROUPS.get(name, [name])]
-    models, tasks = args.slow or args.models, []
-    for name in chosen:
-        if args.slow:
-            n_splits = (args.splits or 1) * (name in _sets.NAMES)
-        elif name == MILLION:
-            n_splits = 1
-        else:
-            is_small = (
-                name in _sets.NAMES and len(_sets.load(name)[1]) <= _sets.SMALL_ROWS
-            )
-            most = _sets.SPLITS if is_small or name in _text.NAMES else _sets.FEW_SPLITS
-            n_splits = min(args.splits or most, most)
-        tasks += [(name, split) for split in range(n_splits)]
-    calls = (delayed(_measure)(name, split, models) for name, split in tasks)
+    tasks = [(name, split) for name in chosen for split in range(_n_splits(name, args))]
+    measure = partial(_measure, models=args.slow or args.models)
+    folder = args.results
+    if args.ablation:
+        measure, folder = partial(_ablation.measure), folder / _ablation.FOLDER
+    folder.mkdir(parents=True, exist_ok=True)
+    calls = (delayed(measure)(name, split) for name, split in tasks)
     done = Parallel(args.jobs, return_as="generator", batch_size=1)(calls)
     for (name, _), rows in zip(
         tasks, tqdm(done, total=len(tasks), disable=None), strict=True
     ):
-        _results.save(args.results, name, rows)
+        _results.save(folder, name, rows)
     if args.slow:
         machine = environment(*(SLOW_PEERS[name] for name in args.slow))
     else:
@@ -66,6 +63,19 @@ def _measure_all(args: argparse.Namespace) -> None:
     note.write_text(
         "".join(f"{m}\n" for m in dict.fromkeys([*known, machine])), "utf-8"
     )
+
+
+def _n_splits(name: str, args: argparse.Namespace) -> int:
+    """Return how many splits of a set this run takes, which may be none."""
+    if args.slow:
+        return (args.splits or 1) * (name in _sets.NAMES)
+    if name == MILLION:
+        return int(not args.ablation)
+    if name in _ablation.TEXTS:  # The text benchmark compares the models on these.
+        return int(args.ablation)
+    is_small = name in _text.NAMES or len(_sets.load(name)[1]) <= _sets.SMALL_ROWS
+    most = _sets.SPLITS if is_small else _sets.FEW_SPLITS
+    return min(args.splits or most, most)
 
 
 def _measure(name: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
@@ -88,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
         "--datasets",
         nargs="+",
         default=list(_GROUPS),
-        choices=[*_GROUPS, *_sets.NAMES, *_text.NAMES],
+        choices=[*_GROUPS, *_ablation.NAMES],
         metavar="NAME",
         help=f"data sets, or any of {', '.join(_GROUPS)} (default: all)",
     )
@@ -106,6 +116,7 @@ def _parser() -> argparse.ArgumentParser:
         choices=SLOW_PEERS,
         help=f"run these instead, on one split; needs {', '.join(SLOW_PEERS.values())}",
     )
+    add("--ablation", action="store_true", help=f"fit {OURS} without each part instead")
     add(
         "--splits",
         type=int,

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -44,30 +44,47 @@ def scores(y: Ints, proba: Floats) -> dict[str, float]:
     }
 
 
-def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
-    """Return a row of results for each model. One that refuses has no scores."""
+class Split(NamedTuple):
+    """The training part and the test part of a data set."""
+
+    X_train: Any
+    y_train: Ints
+    X_test: Any
+    y_test: Ints
+
+    def probabilities(self, model: Any) -> Floats:
+        """Return (test rows, classes), with 0 for a class that training lacked."""
+        n_classes = max(self.y_train.max(), self.y_test.max()) + 1
+        proba = np.zeros((len(self.y_test), n_classes))
+        proba[:, np.asarray(model.classes_, int)] = model.predict_proba(self.X_test)
+        return proba
+
+
+def split_of(dataset: str, split: int) -> Split:
     X, y = _sets.load(dataset)
     train, test = (rows[: _sets.MOST_ROWS] for rows in splits(y, split + 1)[split])
-    X_train, X_test = X.iloc[train], X.iloc[test]
-    rows = []
+    return Split(X.iloc[train], y[train], X.iloc[test], y[test])
+
+
+def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a row of results for each model. One that refuses has no scores."""
+    data, rows = split_of(dataset, split), []
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         for name in models:
             rows.append(row := {"split": split, "model": name})
             warm_up(name)
-            model = _models.make(name, X)
+            model = _models.make(name, data.X_train)
             start = time.process_time()
             try:
-                model.fit(X_train, y[train])
+                model.fit(data.X_train, data.y_train)
             except ValueError as error:
                 if "max_memory" not in str(error):
                     raise
                 continue
             fitted = time.process_time()
-            predicted = model.predict_proba(X_test)
+            proba = data.probabilities(model)
             row |= {"fit": fitted - start, "predict": time.process_time() - fitted}
-            proba = np.zeros((len(test), y.max() + 1))
-            proba[:, np.asarray(model.classes_, int)] = predicted
-            row |= scores(y[test], proba)
+            row |= scores(data.y_test, proba)
     return rows
 
 

@@ -22,12 +22,20 @@ from sknbdiag._utils._typing import Ints
 
 OURS, STOPPED, LIGHTGBM = "WeightedGNB", "LightGBM, stopped early", "LightGBM, defaults"
 FOREST, LOGISTIC = "Random forest", "Logistic regression"
-FAMILY = ("NaiveBayes", "SymmetricGNB", "AsymmetricGNB", "TAN", "AODE", "WAODE", "HNB")
+COUNT_BASED = (
+    "NaiveBayes",
+    "SymmetricGNB",
+    "AsymmetricGNB",
+    "TAN",
+    "AODE",
+    "WAODE",
+    "HNB",
+)
 LOWER_ORDERS = {f"{OURS}(max_order={order})": order for order in (1, 2)}
 PEERS = (STOPPED, LIGHTGBM, FOREST, LOGISTIC)
 #: Run only on request, by the package that each needs.
 SLOW_PEERS = {"CatBoost": "catboost", "t-boost": "t-boost", "EBM": "interpret-core"}
-MODELS = (OURS, *PEERS, *LOWER_ORDERS, *FAMILY)
+MODELS = (OURS, *PEERS, *LOWER_ORDERS, *COUNT_BASED)
 
 
 class StoppedLightGBM:
@@ -87,7 +95,7 @@ def make(name: str, X: pd.DataFrame) -> Any:
     """Return an unfitted model for such a table, with whatever encoding it needs."""
     if name in LOWER_ORDERS:
         return sknbdiag.WeightedGNB(max_order=LOWER_ORDERS[name])
-    if name in (*FAMILY, OURS):
+    if name in (*COUNT_BASED, OURS):
         return getattr(sknbdiag, name)()
     if name == STOPPED:
         return StoppedLightGBM()

@@ -7,15 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from .._pages import markdown_table
-from . import _million, _results, _sets, _text
+from . import _ablation, _million, _results, _sets, _text
 from ._measure import FLOOR
-from ._models import FAMILY, LOWER_ORDERS, OURS, PEERS, SLOW_PEERS, STOPPED
+from ._models import COUNT_BASED, LOWER_ORDERS, OURS, PEERS, SLOW_PEERS, STOPPED
 from ._plot import plot
 from ._summary import CUSHION, Duel, changes, duel, paired
 
 FIGURE, MILLION = "figures/accuracy-time.png", "million"
 STRONG = (STOPPED, *SLOW_PEERS)
-OTHERS = (*STRONG, *PEERS[1:], *LOWER_ORDERS, *FAMILY)
+OTHERS = (*STRONG, *PEERS[1:], *LOWER_ORDERS, *COUNT_BASED)
 #: A set is listed as lost if a strong peer's log loss is this much the lower.
 _LOST = 0.05
 
@@ -50,7 +50,8 @@ def write_page(saved: Path, folder: Path) -> Path:
                 plot(duels, folder / FIGURE)
                 blocks += _best_set_left_out(results, names)
                 blocks.append(f"![Log loss against fit time]({FIGURE})")
-    blocks += [*_losses(results), *_words(_results.read(saved, _text.NAMES))]
+    blocks += [*_losses(results), *_ablation.section(saved)]
+    blocks += _words(_results.read(saved, _text.NAMES))
     blocks += _long_table(_results.read(saved, (MILLION,)))
     blocks += [*_each_set(results, [*modern, *large, *uci]), *_protocol(machines)]
     folder.mkdir(parents=True, exist_ok=True)
@@ -207,16 +208,17 @@ def _protocol(machines: list[str]) -> Iterator[str]:
         "of the smaller modern sets, and a run of over 150 s was stopped. They are "
         "timed in a run of their own, so their ratios of time hold only to within a "
         "half or so.",
-        "Random forest": "Unbinned numbers with gaps, and ordinal category codes.",
+        "Random forest": "Unbinned numbers with missing values, and ordinal codes.",
         "Logistic regression": "One-hot categories, and standardized numbers with "
-        "means and indicators for gaps.",
+        "means and indicators for missing values.",
         "Classic sets": "The 20 UCI sets of Stephens et al., one class against the "
         "rest, and 20 others with all their classes.",
     }
     yield markdown_table(["Item", "Rule"], rows.items()).replace("--:", "---")
     yield (
-        "`python -m benchmarks accuracy` writes this page, and `--slow` adds the slow "
-        "peers. Each set's results are in `benchmarks/accuracy/results`, from which "
+        "`python -m benchmarks accuracy` writes this page. `--slow` adds the slow "
+        "peers, and `--ablation` measures the parts. Each set's results are in "
+        "`benchmarks/accuracy/results`, from which "
         "`--page-only` rebuilds the page with no data. They were measured on "
         f"{_machines(machines) or 'an unknown machine'}."
     )

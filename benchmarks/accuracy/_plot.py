@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ._models import FAMILY, OURS
+from ._models import COUNT_BASED, OURS
 from ._summary import Duel
 
 
@@ -19,7 +19,9 @@ def plot(duels: Mapping[str, Duel], file: Path) -> None:
     for (name, point), marker in zip(
         points.items(), "*osD^vP<>Xhposd^vP", strict=False
     ):
-        colour = "C1" if name.startswith(OURS) else "C0" if name in FAMILY else "0.3"
+        colour = (
+            "C1" if name.startswith(OURS) else "C0" if name in COUNT_BASED else "0.3"
+        )
         ax.scatter(
             *point, s=160 if name == OURS else 45, c=colour, marker=marker, label=name
         )

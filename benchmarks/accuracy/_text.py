@@ -15,7 +15,7 @@ from sknbdiag._utils._typing import Ints
 from sknbdiag.io import read_table
 
 from .._datasets import blogs, path, splits
-from ._measure import scores, warm_up
+from ._measure import Split, scores, warm_up
 from ._models import OURS
 
 PEER = "MultinomialNB"
@@ -41,17 +41,22 @@ def counts(corpus: str) -> tuple[Any, Ints]:
     )
 
 
-def measure(name: str, split: int) -> list[dict[str, Any]]:
+def split_of(name: str, split: int) -> Split:
     corpus, kind = name.split(", ")
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+    with warnings.catch_warnings(action="ignore"):
         X, y = counts(corpus)
-        train, test = splits(y, split + 1)[split]
-        X = TfidfTransformer().fit(X[train]).transform(X) if kind == "TF-IDF" else X
-        rows = []
+    train, test = splits(y, split + 1)[split]
+    X = TfidfTransformer().fit(X[train]).transform(X) if kind == "TF-IDF" else X
+    return Split(X[train], y[train], X[test], y[test])
+
+
+def measure(name: str, split: int) -> list[dict[str, Any]]:
+    data, rows = split_of(name, split), []
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         warm_up(OURS)
         for model, estimator in (OURS, WeightedGNB()), (PEER, MultinomialNB()):
             start = time.process_time()
-            estimator.fit(X[train], y[train])
+            estimator.fit(data.X_train, data.y_train)
             row = {"split": split, "model": model, "fit": time.process_time() - start}
-            rows.append(row | scores(y[test], estimator.predict_proba(X[test])))
+            rows.append(row | scores(data.y_test, data.probabilities(estimator)))
     return rows

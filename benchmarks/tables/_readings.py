@@ -88,7 +88,7 @@ class Counts:
         self.n_a = np.diagonal(self.n_ab, axis1=1, axis2=2)[:, :, None]
         self.n_b = self.n_a.transpose(0, 2, 1)
         self.n_c = np.bincount(y, minlength=2).astype(float)[:, None, None]
-        #: Unseen values and constant features are no evidence.
+        #: Unseen values and constant features add nothing to a score.
         self.known = (self.k > 1) & (self.n_b.sum(axis=0)[0] > 0)
 
     def levels(self, codes: Ints) -> Ints:

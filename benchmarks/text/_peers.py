@@ -36,22 +36,22 @@ def usual_pipeline(texts: Sequence[str]) -> Pipeline:
 
 
 def tuned_svm(texts: Sequence[str]) -> Pipeline:
-    """Return a linear SVM on three views' TF-IDF, and the others' flags and splines."""
+    """Return a linear SVM on three kinds of TF-IDF, and the other columns encoded."""
     shared = {"binary": True, "min_df": 2}
-    views = make_union(
+    vectorizers = make_union(
         TfidfVectorizer(token_pattern=_TOKEN, **shared),
         TfidfVectorizer(token_pattern=_TOKEN, ngram_range=(2, 2), **shared),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), **shared),
     )
     splines = make_pipeline(SimpleImputer(), SplineTransformer(knots="quantile"))
     columns = ColumnTransformer(
-        [(t, make_pipeline(_reading(t), clone(views)), [t]) for t in texts]
+        [(t, make_pipeline(_reading(t), clone(vectorizers)), [t]) for t in texts]
         + [("numbers", splines, make_column_selector(dtype_include="number"))],
         remainder=OneHotEncoder(handle_unknown="ignore"),
         sparse_threshold=1.0,
     )
-    machines = [LinearSVC(C=C, random_state=0) for C in (0.03, 0.1, 0.3, 1.0)]
-    return make_pipeline(columns, Tempered(machines))
+    svms = [LinearSVC(C=C, random_state=0) for C in (0.03, 0.1, 0.3, 1.0)]
+    return make_pipeline(columns, Tempered(svms))
 
 
 def nbsvm(texts: Sequence[str]) -> Pipeline:
@@ -87,14 +87,14 @@ class NBSVM(ClassifierMixin, BaseEstimator):
 
 
 class Tempered(ClassifierMixin, BaseEstimator):
-    """The machine of least log loss over three folds, at the temperature of least."""
+    """The SVM with the least log loss over three folds, at its best temperature."""
 
-    def __init__(self, machines: Sequence[Any]) -> None:
-        self.machines = machines
+    def __init__(self, svms: Sequence[Any]) -> None:
+        self.svms = svms
 
     def fit(self, X: Any, y: Ints) -> Self:
-        def best_scale(machine: Any) -> Any:
-            scores = cross_val_predict(machine, X, y, cv=3, method="decision_function")
+        def best_scale(svm: Any) -> Any:
+            scores = cross_val_predict(svm, X, y, cv=3, method="decision_function")
 
             def loss(scale: float) -> float:
                 logs = special.log_softmax(scale * _by_class(scores), axis=1)
@@ -102,14 +102,14 @@ class Tempered(ClassifierMixin, BaseEstimator):
 
             return optimize.minimize_scalar(loss, bounds=(0, 50), method="bounded")
 
-        results = [best_scale(machine) for machine in self.machines]
+        results = [best_scale(svm) for svm in self.svms]
         best = int(np.argmin([result.fun for result in results]))
-        self.machine_ = clone(self.machines[best]).fit(X, y)
-        self.scale_, self.classes_ = results[best].x, self.machine_.classes_
+        self.svm_ = clone(self.svms[best]).fit(X, y)
+        self.scale_, self.classes_ = results[best].x, self.svm_.classes_
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        scores = _by_class(self.machine_.decision_function(X))
+        scores = _by_class(self.svm_.decision_function(X))
         return special.softmax(self.scale_ * scores, axis=1)
 
 

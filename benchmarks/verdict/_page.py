@@ -25,7 +25,7 @@ training part alone. Each candidate, fitted on that part, is then scored on the 
 ## The recommendation
 
 The recommended model's results on the test part, less those of always taking
-`WeightedGNB()`, which is the best of the family overall. Each is a mean over the sets.
+`WeightedGNB()`, which is the best classifier overall. Each is a mean over the sets.
 A small set has under {small_rows:,} training rows. The verdict's rule was set on the
 [tuning sets](accuracy.md#each-set) and on simulations. The others bore on one choice:
 that an adequate naive Bayes gives way once its log loss looks poor. As on the
@@ -77,10 +77,10 @@ ten bins lose a little. In parity, the class is the exclusive or of two bits.
 
 ## Coverage of the intervals
 
-The share of {n_draws} draws in which a candidate's 95% interval holds its difference from
-naive Bayes on {new_rows} times as many new rows, both being fitted on that draw. One
-cell is uncertain by about four points, so go by the means. The intervals' widening was
-set on other draws of these problems.
+The share of {n_draws} draws in which a candidate's 95% interval holds its difference
+from naive Bayes on {new_rows} times as many new rows, both being fitted on that draw.
+One cell is uncertain by about four points, so go by the means. The intervals' widening
+was set on other draws of these problems.
 
 {coverage}
 

@@ -76,7 +76,7 @@ class ParentMixture(PairDependencies):
 
 
 class WeightedParentMixture(ParentMixture):
-    """The same mixture, with informative parents weighed more, and less smoothing."""
+    """The same mixture, with informative parents weighted more, and less smoothing."""
 
     def pseudo_counts(self, k: Floats) -> tuple[Floats, Floats]:
         return 1 / k, 1 / k / self.statistics.n_classes
@@ -93,7 +93,7 @@ def _mix(
 
     ``totals`` is (rows, classes, paired features), ``parents`` (classes, pair indices +
     1), ``pair_indices`` (rows, paired features) and the result (rows, classes). Parents
-    that all have weight 0 are weighed equally.
+    that all have weight 0 are weighted equally.
     """
     n_rows, n_classes, width = totals.shape
     out, log_weights = np.empty((n_rows, n_classes)), np.empty(width)
@@ -221,7 +221,7 @@ class AODE(CountingClassifier):
 
 
 class WAODE(CountingClassifier):
-    """`AODE` with parents weighed by their information about the class.
+    """`AODE` with parents weighted by their information about the class.
 
     Parent i has weight I(X_i;C), and the model (N_ca + α / (K k_i)) / (n + α)
     Π (N_cab + α / k_j) / (N_ca + α) (Jiang and Zhang, 2006).
@@ -280,7 +280,7 @@ class WAODE(CountingClassifier):
 
     See Also
     --------
-    AODE : Weighs all parents alike.
+    AODE : Gives all parents the same weight.
     DependencyDiagnostics : Says which of the classifiers a table needs.
 
     Examples

@@ -64,7 +64,7 @@ class Factors:
             else:
                 weight = weights[chunk.pairs]
                 first, second = weight * backward, weight * forward
-            own = self.table[chunk.run].reshape(*n_ab.shape[1:], -1, 2)
+            own = self.table[chunk.span].reshape(*n_ab.shape[1:], -1, 2)
             own[..., 0] = first.transpose(1, 2, 0)
             own[..., 1] = second.transpose(1, 2, 0)
             if not has_usual:
@@ -95,12 +95,12 @@ def _pseudo_counts(
     by_pair_index, by_feature = pairs.margins
     found = np.empty((2, *by_pair_index.shape))
     n_classes, n_pair_indices, width = by_pair_index.shape
-    for run in slices(n_pair_indices, 2**15 // (n_classes * max(width, 1))):
-        child = statistics.layout.position_of[run]
+    for span in slices(n_pair_indices, 2**15 // (n_classes * max(width, 1))):
+        child = statistics.layout.position_of[span]
         # Not by the smoothing of `pairs`, which may be another model's.
-        found[0, :, run], found[1, :, run] = statistics.smoothing.under_parent(
+        found[0, :, span], found[1, :, span] = statistics.smoothing.under_parent(
             by_feature[:, child],
-            by_pair_index[:, run],
+            by_pair_index[:, span],
             statistics.paired_k[child, None],
             s[child, None],
         )

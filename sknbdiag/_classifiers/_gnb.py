@@ -261,7 +261,7 @@ class SymmetricGNB(CountingClassifier):
     See Also
     --------
     AsymmetricGNB : Chooses the pairs for each class.
-    WeightedGNB : Weighs features, pairs and triples; usually the most accurate.
+    WeightedGNB : Stacks and boosts count tables; usually the most accurate.
     DependencyDiagnostics : Says which of the classifiers a table needs.
 
     References

@@ -95,7 +95,7 @@ class HNB(CountingClassifier):
     """Hidden naive Bayes (Jiang, Zhang and Cai, 2009).
 
     Each feature has a hidden parent: its factor is the mean over the other features
-    i of (N_cab + α / k_j) / (N_ca + α), weighed by I(X_i;X_j|C).
+    i of (N_cab + α / k_j) / (N_ca + α), weighted by I(X_i;X_j|C).
 
     Parameters
     ----------

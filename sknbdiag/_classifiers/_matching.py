@@ -7,12 +7,16 @@ features are both still free.
 
 import numpy as np
 
-from .._utils._compile import kernel, lowest_bit
+from .._utils._compile import kernel
 from .._utils._parallel import slices
 from .._utils._typing import Bits, Bools, Floats, Floats32, Ints
 
 #: Rows are matched 64 * _WORDS at a time: a level's bits fill one cache line.
 _WORDS = 8
+#: The 64 powers of two all leave different remainders modulo 67. This gives a power's
+#: exponent by its remainder, and so finds a word's lowest bit with no loop.
+_BIT_OF = np.zeros(67, np.int64)
+_BIT_OF[[2**bit % 67 for bit in range(64)]] = range(64)
 
 
 def qualifies(strength: Floats32, threshold: float) -> Bools:
@@ -44,15 +48,15 @@ def match_ranked(
     """
     taken = np.full((len(pair_indices), pair_indices.shape[1] // 2), -1, np.int32)
     free = np.empty((n_pair_indices + 1, _WORDS), np.uint64)
-    for run in slices(len(pair_indices), 64 * _WORDS):
+    for span in slices(len(pair_indices), 64 * _WORDS):
         free[:] = 0
         _match(
-            pair_indices[run],
+            pair_indices[span],
             first,
             second,
             free,
             np.zeros(64 * _WORDS, np.uintp),
-            taken[run],
+            taken[span],
         )
     return taken
 
@@ -80,7 +84,8 @@ def _match(
             free[a, w] ^= both
             free[b, w] ^= both
             while both:
-                row = np.uintp(64 * w + lowest_bit(both))
+                rest = both & (both - np.uint64(1))
+                row = np.uintp(64 * w + _BIT_OF[(both ^ rest) % np.uint64(67)])
                 taken[row, found[row]] = rank
                 found[row] += 1
-                both &= both - np.uint64(1)
+                both = rest

@@ -67,7 +67,7 @@ class NaiveBayes(CountingClassifier):
     See Also
     --------
     DependencyDiagnostics : Says whether this model is good enough, and why not.
-    WeightedGNB : Weighs features, pairs and triples; usually the most accurate.
+    WeightedGNB : Stacks and boosts count tables; usually the most accurate.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The classifiers that a verdict weighs, and that can be saved."""
+"""The classifiers that a verdict compares, and that can be saved."""
 
 from typing import Any
 

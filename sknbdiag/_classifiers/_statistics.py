@@ -124,14 +124,14 @@ class CellCounts(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """The ``run`` of cells where some levels of one feature meet all later features'.
+    """The ``span`` of cells where some levels of one feature meet all later features'.
 
     ``a`` and ``b`` are their pair indices, and an array over the cells is (a, b). ``i``
     is the position of the first feature. ``j`` is that of each of ``b``, and ``pairs``
     their feature pair.
     """
 
-    run: slice
+    span: slice
     a: slice
     b: slice
     i: int
@@ -225,8 +225,8 @@ class PairStatistics:
                     pair_indices.start + part.start, pair_indices.start + part.stop
                 )
                 first = layout.row_start[a.start] + b.start
-                run = slice(first, first + (a.stop - a.start) * len(j))
-                chunk = Chunk(run, a, b, i, j, pairs)
+                span = slice(first, first + (a.stop - a.start) * len(j))
+                chunk = Chunk(span, a, b, i, j, pairs)
                 sides = chunk.sides(by_pair_index)
                 yield chunk, CellCounts(n_c, *sides, counts[:, part], k[i, None], k[j])
 
@@ -260,6 +260,6 @@ class PairStatistics:
         for chunk, cells in self.chunks():
             significance, own = self.measure(cells)
             significance = np.abs(significance) * chunk.both(usable)
-            strength[:, chunk.run] = significance.reshape(shape[0], -1)
-            ratios[:, chunk.run] = own.reshape(shape[0], -1)
+            strength[:, chunk.span] = significance.reshape(shape[0], -1)
+            ratios[:, chunk.span] = own.reshape(shape[0], -1)
         return strength, ratios

@@ -40,11 +40,11 @@ from .._utils._parameters import warn_user, without_repeated_warnings
 from .._utils._typing import State
 from ..export._json import write_model
 from ..io._columns import find_column
+from ..io._formats import reading_of, used_columns
 from ..io._messages import listing
 from ..io._options import Options
 from ..io._read import read_file
 from ._arguments import ESTIMATORS, STDOUT, parse
-from ._formats import reading_of, used_columns
 from ._predicting import NewRows, features_of, label_named
 from ._progress import progress
 from ._results import as_json, as_text

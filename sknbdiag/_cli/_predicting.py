@@ -20,7 +20,7 @@ from .._utils._typing import Ints
 from ..export._json import read_model
 from ..io._columns import find_column
 from ..io._messages import listing, quote
-from ._reading import read_new_file
+from ..io._new_rows import read_new_file
 
 _REASONS = 3
 #: A spreadsheet runs a cell that starts so, unless it is a plain number.
@@ -161,9 +161,9 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
         parts = parts * (favoured - rivals)[:, None]
     else:
         parts = parts[rows, favoured] - parts[rows, rivals]
-    names = model_of(model).encoder.column_names
-    values, found = X.to_numpy(object), []
-    texts = model_of(model).texts
+    fitted, values, found = model_of(model), X.to_numpy(object), []
+    names, column_of = fitted.encoder.column_names, fitted.encoder.column_of
+    texts = {int(column_of[j]): term for j, term in fitted.texts.items()}
 
     def wording(row: int, j: int) -> str:
         value = values[row, j]
@@ -171,8 +171,8 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
             return f"{names[j]} is missing"
         if j in texts:  # a whole document would be no reason
             phrases, scores = texts[j].phrases(str(value))
-            leads = scores[:, favoured[row]] - scores[:, rivals[row]]
-            leading = [at for at in np.argsort(-leads)[:_REASONS] if leads[at] > 0]
+            margins = scores[:, favoured[row]] - scores[:, rivals[row]]
+            leading = [at for at in np.argsort(-margins)[:_REASONS] if margins[at] > 0]
             if leading:
                 quoted = ", ".join(f'"{phrase}"' for phrase in phrases[leading])
                 return f"{names[j]} has {quoted}"

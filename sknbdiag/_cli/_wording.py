@@ -31,7 +31,7 @@ PHRASES = [
     ),
     ("Drop {}", "Drop {} with --drop"),
     (
-        "Pass the table as that model gets it, after your encoding, or examine this "
+        "Pass the table as that model gets it, after your encoding, or use this "
         "package's NaiveBayes, which takes any column.",
         "Leave it out with --drop, or run without --estimator.",
     ),

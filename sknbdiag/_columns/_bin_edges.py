@@ -182,11 +182,11 @@ def uniform_edges(values: Floats, weights: Floats, n_bins: int) -> Floats:
 
 
 class Splits(NamedTuple):
-    """Places to cut runs of sorted values in two.
+    """Bin edges that would split runs of sorted values in two.
 
     An edge is before the value at ``position``, and saves ``gain`` bits in naming the
     rows' classes. ``below`` and ``above`` are the (edges, classes) weights of its two
-    sides, and ``run`` is the run that it edges.
+    sides, and ``run`` is the run that it splits.
     """
 
     run: Ints
@@ -199,7 +199,7 @@ class Splits(NamedTuple):
 def best_splits(
     running: Floats, starts: Ints, stops: Ints, merit: Callable[[Splits], Floats]
 ) -> Splits:
-    """Return the first edge of highest ``merit`` in each run of two values or more.
+    """Return the first split of highest ``merit`` in each run of two values or more.
 
     Run ``r`` is the values from ``starts[r]`` up to ``stops[r]``. ``running`` is
     (values + 1, classes): the weight of all earlier values, so that the weight of any

@@ -25,8 +25,8 @@ _LEAST_Z, _CHANCE = 4.0, 1e-3
 #: With a rare class, chance has long tails. So the evidence must be this many times
 #: that, or else be spread over the values: this many standard errors by their scatter.
 _MARGIN = 2.5
-#: A value of more rows than this has little more say, so that none decides alone.
-_FULL_SAY = 30
+#: A value of more rows than this counts for little more, so that none decides alone.
+_FULL_WEIGHT = 30
 #: So many of the most telling values are set aside: a 0 or a 999 that stands for
 #: "unknown" does not make a measurement a column of codes.
 _SET_ASIDE = 2
@@ -48,12 +48,12 @@ def sign_of_codes(counts: Floats, n_columns: int) -> int:
     sizes = counts.sum(axis=1)
     if len(sizes) <= FEW_VALUES or sizes.sum() < 2 * len(sizes):
         return NO
-    say = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_SAY))  # of each of a value's rows
-    kept = np.argsort(_agreements(counts, counts.sum(axis=0), say)[0])[:-_SET_ASIDE]
-    same, near, variance = _agreements(counts, counts[kept].sum(axis=0), say)
+    per_row = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_WEIGHT))
+    kept = np.argsort(_agreements(counts, counts.sum(axis=0), per_row)[0])[:-_SET_ASIDE]
+    same, near, variance = _agreements(counts, counts[kept].sum(axis=0), per_row)
 
-    # Each sum is over pairs of rows, and a pair weighs the product of their says.
-    own, both = say[kept] ** 2, say[1:] * say[:-1]
+    # Each sum is over pairs of rows, and a pair has the product of their weights.
+    own, both = per_row[kept] ** 2, per_row[1:] * per_row[:-1]
     same_pairs = (sizes * np.maximum(sizes - 1, 0))[kept] * own
     near_pairs = sizes[1:] * sizes[:-1] * both
     if variance <= 0 or not same_pairs.any():
@@ -73,7 +73,7 @@ def sign_of_codes(counts: Floats, n_columns: int) -> int:
 
 
 def _agreements(
-    counts: Floats, usual: Floats, say: Floats
+    counts: Floats, usual: Floats, per_row: Floats
 ) -> tuple[Floats, Floats, float]:
     """Sum the agreements of the rows within each value, and with the next value's.
 
@@ -83,8 +83,8 @@ def _agreements(
     """
     shares = usual / usual.sum()
     purity = shares @ shares
-    surprises = (counts - counts.sum(axis=1, keepdims=True) * shares) * say[:, None]
-    with_itself = counts @ (1 - 2 * shares + purity) * say**2
+    surprises = (counts - counts.sum(axis=1, keepdims=True) * shares) * per_row[:, None]
+    with_itself = counts @ (1 - 2 * shares + purity) * per_row**2
     return (
         (surprises**2).sum(axis=1) - with_itself,
         (surprises[1:] * surprises[:-1]).sum(axis=1),

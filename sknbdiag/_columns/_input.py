@@ -367,7 +367,7 @@ def dense_rows(matrix: Values, rows: slice) -> Values:
 
 
 def sparse_rows(matrix: Any, rows: slice) -> tuple[Ints, Ints, Floats]:
-    """Return the index pointer, columns and values of a run of CSR rows."""
+    """Return the index pointer, columns and values of a slice of CSR rows."""
     indptr = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
     span = slice(indptr[0], indptr[-1])
     # No copy, unless numba would have to compile apart for the array.

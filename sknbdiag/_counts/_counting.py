@@ -25,7 +25,7 @@ _PRIVATE_COUNTS = 2**22
 
 @dataclass(frozen=True)
 class Batch:
-    """Labelled rows, with the function that encodes a run of them."""
+    """Labelled rows, with the function that encodes a slice of them."""
 
     table: Input
     target: Target

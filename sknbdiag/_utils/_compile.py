@@ -1,6 +1,5 @@
 """The decorators that compile hot loops, and that keep their cache up to date."""
 
-import gc
 import hashlib
 import linecache
 from collections.abc import Callable
@@ -11,7 +10,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import event
 from numba.extending import intrinsic, overload, register_jitable
 
 from .._version import __version__
@@ -50,29 +48,6 @@ class _ForgivingCache:
             with suppress(OSError):
                 self._cache.flush()
             return None
-
-
-class _WithoutCollecting(event.Listener):
-    """Pauses the garbage collector while one of our kernels compiles.
-
-    Compiling makes so many objects that the collector would search the whole heap
-    again and again, for a tenth of the time. numba compiles under one lock.
-    """
-
-    _paused_for: Any = None
-
-    def on_start(self, started: Any) -> None:
-        if gc.isenabled() and started.data["dispatcher"] in _FINGERPRINTS:
-            self._paused_for = started.data["dispatcher"]
-            gc.disable()
-
-    def on_end(self, ended: Any) -> None:
-        if ended.data["dispatcher"] is self._paused_for:
-            self._paused_for = None
-            gc.enable()
-
-
-event.register("numba:compile", _WithoutCollecting())
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -132,25 +107,14 @@ def _fingerprint(function: Callable[..., Any]) -> str:
     return digest.hexdigest()[:12]
 
 
-def lowest_bit(word: Any) -> int:
-    """Return the position of a non-zero uint64's lowest set bit."""
-    return (int(word) & -int(word)).bit_length() - 1
-
-
-def _count_trailing_zeros(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
-
-    return numba.int64(numba.uint64), generate
-
-
-# In a kernel it is one instruction. The Python above serves NUMBA_DISABLE_JIT=1.
-_instruction: Any = intrinsic(_count_trailing_zeros)
-overload(lowest_bit, strict=False)(lambda word: lambda word: _instruction(word))
-
-
 def add_four(sums: Any, place: Any, values: Any, source: Any) -> None:
-    """Add ``values[source]`` to ``sums[place]``; both are contiguous (n, 4) float32."""
+    """Add ``values[source]`` to ``sums[place]``; both are contiguous (n, 4) float32.
+
+    In a kernel this is one vector instruction, which `_add_vectors` writes in LLVM,
+    because numba does not vectorize so short a loop. With a plain loop, `WeightedGNB`
+    takes a fifth longer to fit on tables of 40 to 50 columns, such as connect-4. The
+    Python here serves ``NUMBA_DISABLE_JIT=1``.
+    """
     sums[place] += values[source]
 
 
@@ -171,7 +135,6 @@ def _add_vectors(_: Any, sums: Any, place: Any, values: Any, source: Any) -> Any
     return numba.void(*types), generate
 
 
-# numba does not vectorize so short a loop, and four additions take three times as long.
 _FOUR_FLOATS = ir.VectorType(ir.FloatType(), 4)
 _addition: Any = intrinsic(_add_vectors)
 overload(add_four, strict=False)(

@@ -21,20 +21,20 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         raise FileNotFoundError(
             f"There is no folder {str(given.parent)!r} to write in."
         )
-    draft = _beside(target)
+    temporary = _beside(target)
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     except BaseException:
-        # The draft has the old file's mode, and Windows deletes no read-only file.
+        # It has the old file's mode, and Windows deletes no read-only file.
         with suppress(OSError):
-            draft.chmod(stat.S_IWRITE)
-        draft.unlink(missing_ok=True)
+            temporary.chmod(stat.S_IWRITE)
+        temporary.unlink(missing_ok=True)
         raise
 
 

@@ -78,7 +78,7 @@ def in_parts(
     """Return ``function`` of runs that cover ``range(length)``, on joblib's ``n_jobs``.
 
     ``item_cost`` is in simple operations. The runs depend on it alone, so that no
-    result depends on the threads, and a small job is one run.
+    result depends on the threads, and a small job is one chunk.
     """
     n_parts = min(max(int(length * item_cost) >> 19, 1), 8)
     if n_parts == 1:
@@ -87,7 +87,7 @@ def in_parts(
 
 
 def slices(length: int, size: int) -> list[slice]:
-    """Cut ``range(length)`` into runs of at most ``size``."""
+    """Split ``range(length)`` into chunks of at most ``size``."""
     size = max(size, 1)
     return [slice(i, min(i + size, length)) for i in range(0, length, size)]
 

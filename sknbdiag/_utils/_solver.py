@@ -2,7 +2,7 @@
 
 `WeightedGNB` stacks its base learners with this, and the diagnostics use it to reweight
 naive Bayes. A caller starts with `intercepts_only`, adds penalty groups of inputs with
-`with_family`, and calls `solve`. It can then add more groups and solve again.
+`with_group`, and calls `solve`. It can then add more groups and solve again.
 
 An *input* is one model's class scores, and has one weight for all the classes. It is
 held as a (classes - 1, rows) array of *margins*: the score of each of a row's other
@@ -36,7 +36,7 @@ _RIDGE_PRIOR_COUNT = 1.0
 _MOST_STEPS, _TOLERANCE, _RELATIVE_TOLERANCE = 40, 0.3, 1e-4
 
 
-class FamilyPrior(NamedTuple):
+class GroupPrior(NamedTuple):
     """A penalty group's prior mean weight, and its ridge before that is tuned."""
 
     mean: float
@@ -51,7 +51,7 @@ class PenaltyGroup(NamedTuple):
     """
 
     span: slice
-    initial: FamilyPrior
+    initial: GroupPrior
     ridge: float
 
     @property
@@ -77,7 +77,7 @@ class Prior:
         means = [np.full(group.size, group.initial.mean) for group in self.groups]
         return np.concatenate([np.zeros(self.n_intercepts), *means])
 
-    def extended(self, size: int, initial: FamilyPrior, ridge: float) -> "Prior":
+    def extended(self, size: int, initial: GroupPrior, ridge: float) -> "Prior":
         """Return the prior with one more group, of ``size`` weights."""
         span = slice(len(self.means), len(self.means) + size)
         return replace(self, groups=(*self.groups, PenaltyGroup(span, initial, ridge)))
@@ -237,10 +237,10 @@ def intercepts_only(
     )
 
 
-def with_family(
+def with_group(
     solution: Solution,
     size: int,
-    initial: FamilyPrior,
+    initial: GroupPrior,
     fill: Callable[[Floats32], None],
 ) -> Solution:
     """Add a penalty group of ``size`` inputs, at weight 0.

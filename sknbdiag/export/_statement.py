@@ -112,7 +112,7 @@ class Statement:
     def _choice(self, j: int, results: Sequence[str]) -> str:
         """Choose by feature ``j``, with a branch for each set of levels that are alike.
 
-        ``results`` is by level, and then for no evidence.
+        ``results`` is by level, and then for an unknown value.
         """
         feature, value = self._encoder.features[j], self._value[j]
         missing = results[-2 if feature.has_missing else -1]
@@ -158,7 +158,7 @@ class Statement:
 
     def _add_cells(self) -> None:
         """Find once each row's place on each axis of the tables that are read often."""
-        #: By feature and axis: each level's place from 1, and then 0 for no evidence.
+        #: By feature and axis: each level's place from 1, and then 0 for unknown.
         axes: dict[int, dict[tuple[int, bytes], Ints]] = {}
         for term in self._terms:
             if len(term.features) > 1 or self._n_classes > 2:
@@ -241,8 +241,8 @@ class Statement:
         self.scores = self._step("scores", scores)
         top = self._column("peak", "top score", dialect.greatest(self.scores))
         # PostgreSQL raises an error where EXP would underflow.
-        gaps = (dialect.greatest([f"{s} - {top}", "-600"]) for s in self.scores)
-        self._odds = [f"EXP({gap})" for gap in gaps]
+        below_top = (dialect.greatest([f"{s} - {top}", "-600"]) for s in self.scores)
+        self._odds = [f"EXP({difference})" for difference in below_top]
         total = self._column("sums", "total odds", chained("+", self._odds))
         return [f"{odds} / {total}" for odds in self._odds]
 
@@ -275,8 +275,8 @@ class Statement:
 
     def past(self, positive: int, log_odds: float) -> str:
         """Return the position ``positive`` where its log-odds reach a threshold."""
-        lead = f"{self.scores[positive]} - {self.scores[1 - positive]}"
-        test = f"{lead} >= {self._dialect.real(log_odds)}"
+        margin = f"{self.scores[positive]} - {self.scores[1 - positive]}"
+        test = f"{margin} >= {self._dialect.real(log_odds)}"
         return case([(test, str(positive))], str(1 - positive))
 
     def reasons(self, n_reasons: int, favoured: int | str) -> list[str]:
@@ -287,9 +287,9 @@ class Statement:
         encoder, dialect, columns = self._encoder, self._dialect, sorted(self._shown)
         if not columns or self._n_classes < 2:
             return ["CAST(NULL AS TEXT)"] * n_reasons
-        lead: Callable[[int], str]
+        margin: Callable[[int], str]
         if isinstance(favoured, int):
-            lead = lambda column: self._part(column, favoured, 1 - favoured)  # noqa: E731
+            margin = lambda column: self._part(column, favoured, 1 - favoured)  # noqa: E731
         else:
             others = [
                 f"CASE {favoured} WHEN {c} THEN -1e300 ELSE {score} END"
@@ -297,16 +297,16 @@ class Statement:
             ]
             rival = self._best("rival", others)
 
-            def lead(column: int) -> str:
+            def margin(column: int) -> str:
                 classes = range(1, self._n_classes)
                 parts = [(str(c), self._part(column, c, 0)) for c in classes]
                 return f"{case(parts, '0', favoured)} - {case(parts, '0', rival)}"
 
         names = [encoder.column_names[column] for column in columns]
-        leads = self._step(
-            "leads",
+        margins = self._step(
+            "margins",
             {
-                self._name(f"{n} lead"): lead(c)
+                self._name(f"{n} margin"): margin(c)
                 for n, c in zip(names, columns, strict=True)
             },
         )
@@ -323,10 +323,10 @@ class Statement:
             left = (
                 [
                     f"CASE WHEN {i} IN ({', '.join(picks)}) THEN 0 ELSE {name} END"
-                    for i, name in enumerate(leads)
+                    for i, name in enumerate(margins)
                 ]
                 if picks
-                else leads
+                else margins
             )
             size = self._column(
                 f"sizes {k + 1}", f"size {k + 1}", dialect.greatest(left)
@@ -338,10 +338,10 @@ class Statement:
             words = case(
                 ((str(i), w) for i, w in enumerate(wordings)), "NULL", picks[-1]
             )
-            amount = f"PRINTF('%.2f', {size})"
+            printed = f"PRINTF('%.2f', {size})"
             if dialect.name == "postgres":
-                amount = f"ROUND(CAST({size} AS NUMERIC), 2)"
-            worded = f"{words} || ' (+' || {amount} || ')'"
+                printed = f"ROUND(CAST({size} AS NUMERIC), 2)"
+            worded = f"{words} || ' (+' || {printed} || ')'"
             reasons.append(case([(f"{size} >= {LEAST_REASON}", worded)], "NULL"))
         return reasons + ["CAST(NULL AS TEXT)"] * (n_reasons - len(reasons))
 

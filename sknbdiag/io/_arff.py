@@ -137,7 +137,7 @@ def _with_sparse_columns(
         filled[matrix.indices[own]] = matrix.data[own]
         return pd.arrays.SparseArray(filled, dtype=zeros)
 
-    # Column by column, since pandas fills the gaps of a whole matrix with NaN.
+    # Column by column, since pandas fills a whole matrix's empty cells with NaN.
     zeros = pd.SparseDtype(float, 0.0)
     found = {n: dense[n] if n in dense else column(j) for j, n in enumerate(names)}
     return pd.DataFrame(found, copy=False)

@@ -62,7 +62,7 @@ class Head(NamedTuple):
     start: int
 
 
-def tidy(text: str) -> str:
+def cleaned(text: str) -> str:
     """Remove padding, and the differences between spellings that look the same."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
@@ -89,7 +89,9 @@ def find_head(rows: Iterable[Row], header: bool) -> Head:
         at += 2
     if not (body := [row for row in first[at:] if not is_blank(row[1])]):
         raise ValueError("The file has no rows of data.")
-    headings = [tidy(" ".join(cell.split())) for cell in filled[0][1]] if header else []
+    headings = (
+        [cleaned(" ".join(cell.split())) for cell in filled[0][1]] if header else []
+    )
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     return Head(headings, body, max(width, _named(headings)), first[at][0])
 

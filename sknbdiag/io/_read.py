@@ -131,15 +131,15 @@ def read_file(
     if isinstance(content, RawTable):
         name = None if target is None else find_column(content.columns, target)
         # Notes, units and footers have no label, and must go before types are set.
-        if name and (gaps := unlabelled_rows(content, name)).any():
-            content = content.take(_labelled(gaps, name))
+        if name and (unlabelled := unlabelled_rows(content, name)).any():
+            content = content.take(_labelled(unlabelled, name))
         frame, conventions = typed_frame(content, options)
     else:
         frame, conventions = content.frame, {}
         name = content.output if target is None else find_column(frame, target)
-        if target is not None and name and (gaps := frame[name].isna()).any():
-            frame = frame.iloc[_labelled(gaps, name)].reset_index(drop=True)
-            # Gaps made floats of whole numbers, and objects of booleans.
+        if target is not None and name and (unlabelled := frame[name].isna()).any():
+            frame = frame.iloc[_labelled(unlabelled, name)].reset_index(drop=True)
+            # Missing labels made floats of whole numbers, and objects of booleans.
             if (labels := frame[name].convert_dtypes()).dtype.kind in "ib":
                 frame[name] = labels.astype(labels.dtype.numpy_dtype)
     if name is not None:
@@ -169,18 +169,18 @@ def _read_parquet(data: bytes, options: Options) -> pd.DataFrame:
     return frame
 
 
-def _labelled(gaps: Bools, target: str) -> Ints:
-    if gaps.all():
+def _labelled(unlabelled: Bools, target: str) -> Ints:
+    if unlabelled.all():
         raise ValueError(f"The target column {quote(target)} has no values.")
     warn_user(
-        f"Dropped {gaps.sum()} of {len(gaps)} rows, which have no label in column "
-        f"{quote(target)}."
+        f"Dropped {unlabelled.sum()} of {len(unlabelled)} rows, which have no label "
+        f"in column {quote(target)}."
     )
-    return np.flatnonzero(~gaps)
+    return np.flatnonzero(~unlabelled)
 
 
 def _warn_of_labels(labels: pd.Series, target: str) -> None:
-    """Point at classes that may be none: a gap's name, or a slip of the hand."""
+    """Point at classes that may be none: a word for missing, or a typing slip."""
     from ._types import spelling
 
     counts = {k: n for k, n in labels.value_counts().items() if type(k) is str and n}

@@ -26,7 +26,7 @@ from ._numbers import (
     units_of,
 )
 from ._options import Options
-from ._raw_table import RawTable, Texts, in_full, tidy
+from ._raw_table import RawTable, Texts, cleaned, in_full
 
 #: Missing in any column.
 _MISSING = pa.array(["", "?", "#N/A", "<NA>", "<null>", r"\N", "NaN"])
@@ -63,7 +63,7 @@ class ParsedColumn:
         content = joined(cells)
         # A no-break space is not in NFKC either.
         if not unicodedata.is_normalized("NFKC", content.decode()):
-            cells = pa.array(map(tidy, cells.to_pylist()), cells.type)
+            cells = pa.array(map(cleaned, cells.to_pylist()), cells.type)
         elif not content.isascii() or any(space in content for space in b" \t\n"):
             cells = pc.utf8_trim_whitespace(cells)
         self.texts, self.missing = cells, np.zeros(len(cells), bool)
@@ -100,8 +100,8 @@ class ParsedColumn:
         """Return a Series with each row's string, or NaN."""
         if self.missing.all():
             return np.full(len(self.codes), np.nan)
-        gaps = self.missing[self.codes] if self.missing.any() else None
-        series = self.texts.take(pa.array(self.codes, mask=gaps)).to_pandas()
+        mask = self.missing[self.codes] if self.missing.any() else None
+        series = self.texts.take(pa.array(self.codes, mask=mask)).to_pandas()
         return series.mask(series.isna(), np.nan) if series.dtype == object else series
 
     def is_missing(self) -> Bools:
@@ -206,7 +206,7 @@ def _as_numbers(
         warn_user(
             f"{column.locate(codes)}, which may be a code or a power of ten; {end}."
         )
-    # A gap turns integers into floats, which would round those above 2**53.
+    # NaN turns integers into floats, which would round those above 2**53.
     rounded = numbers.dtype.kind == "i" and not column.present.all()
     if are_codes or (rounded and np.abs(numbers).max() > 2**53):
         return column.text()

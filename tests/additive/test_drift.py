@@ -22,7 +22,7 @@ WORDS = np.array([f"{a}{b}o{c}" for a in "bdfgklmnpr" for b in "aeiu" for c in "
 
 
 def clients(seed, n_rows, n_classes=2, with_text=True):
-    """Return numbers, few and many categories, gaps, phrases and free text."""
+    """Return numbers, few and many categories, blanks, phrases and free text."""
     rng = np.random.default_rng(seed)
     y = rng.integers(n_classes, size=n_rows)
     late = rng.poisson(0.5 + y)
@@ -81,7 +81,7 @@ def test_the_shifts_add_up_and_survive_storing(cls, n_classes, options, tmp_path
 @pytest.mark.parametrize("cls", WATCHED)
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_each_shift_is_the_move_in_a_mean_contribution(cls, layout):
-    X, y = dependent_table(0, 800, n_classes=2, gaps=0.05)
+    X, y = dependent_table(0, 800, n_classes=2, missing=0.05)
     X[:, 4] = 1  # a constant
     model, new = cls().fit(layout(X), y), layout(X[y == 1])
     moves = model.contributions(new).mean(axis=0) - model.contributions(X).mean(axis=0)

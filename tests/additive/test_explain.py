@@ -15,7 +15,7 @@ from tests.family import CLASSIFIERS, dependent_table
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("prior", [None, "uniform"])
 def test_terms_sum_to_the_log_score(cls, kind, prior):
-    X, y = dependent_table(0, gaps=0.1)
+    X, y = dependent_table(0, missing=0.1)
     model = cls(categorical_features=[0, 1], missing="ignore", class_prior=prior)
     model.fit(kind(X), np.array(list("abc"))[y])
     X[0, 0], X[1] = 99, np.nan

@@ -27,7 +27,7 @@ def test_only_the_averaged_models_have_no_contributions():
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
 def test_contributions_are_explains_terms_split_equally(cls, n_classes, kind):
-    X, y = dependent_table(1, 800, n_classes=n_classes, gaps=0.1)
+    X, y = dependent_table(1, 800, n_classes=n_classes, missing=0.1)
     model = cls(categorical_features=[0, 1], missing="ignore").fit(kind(X), y)
     X = X[:20].copy()
     X[0, 0] = 99

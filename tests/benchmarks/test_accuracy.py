@@ -4,11 +4,12 @@ from sklearn import metrics
 
 from benchmarks import accuracy
 from benchmarks._pages import DOCS
-from benchmarks.accuracy import _million, _results, _sets
+from benchmarks.accuracy import _ablation, _million, _results, _sets
 from benchmarks.accuracy._measure import scores
 from benchmarks.accuracy._models import OURS, STOPPED
 from benchmarks.accuracy._page import write_page
 from benchmarks.accuracy._summary import duel
+from sknbdiag import WeightedGNB
 
 from .pages import figures, table_numbers
 
@@ -101,3 +102,26 @@ def test_no_page_without_results(tmp_path, capsys):
     with pytest.raises(SystemExit, match="1"):
         accuracy.main(["--page-only", "--results", str(tmp_path)])
     assert "has no results of WeightedGNB" in capsys.readouterr().err
+
+
+def test_the_ablation_table_by_hand(saved):
+    """The ratios are 0.3 / 0.2 on a set that was tuned on, and 0.3 / 0.5 on another."""
+    (folder := saved / _ablation.FOLDER).mkdir()
+    for name, loss in (_sets.TUNING[0], 0.19), (FIRST, 0.49):
+        row = {"split": 0, "error": 10}
+        whole = row | {"model": OURS, "log_loss": loss, "fit": 2}
+        without = row | {"model": "Kernel smoothing", "log_loss": 0.29, "fit": 1}
+        _results.save(folder, name, [whole, without])
+    (found,) = table_numbers(write_page(saved, saved), "Kernel smoothing")
+    assert found == pytest.approx([2, 100 * (0.9**0.5 - 1), -40, 50, -50], abs=0.06)
+
+
+@pytest.mark.parametrize("name", ["wilt", "NusaX (Indonesian)"])
+def test_each_ablation_changes_the_fit_and_is_undone(name, data_dir, monkeypatch):
+    monkeypatch.setenv("SKNBDIAG_DATA", str(data_dir))
+    whole, *without = (row["log_loss"] for row in _ablation.measure(name, 0))
+    assert without
+    assert whole not in without
+    data = _ablation.split_of_any(name, 0)
+    again = data.probabilities(WeightedGNB().fit(data.X_train, data.y_train))
+    assert scores(data.y_test, again)["log_loss"] == whole

@@ -96,8 +96,8 @@ class Reference:
         return taken
 
     def naive(self, row, c, smoothing="shrink"):
-        singles = [self.single(c, j, row[j], smoothing) for j in self.evidence(row)]
-        return self.prior(c) * math.prod(singles)
+        factors = [self.single(c, j, row[j], smoothing) for j in self.evidence(row)]
+        return self.prior(c) * math.prod(factors)
 
     def corrections(self, row, c, symmetric, smoothing="shrink", **choice):
         classes = self.classes if symmetric else [c]

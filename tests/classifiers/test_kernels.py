@@ -66,7 +66,7 @@ def test_sums_and_softmax(width):
 @pytest.mark.parametrize(("cls", "name"), [(AODE, "aode"), (HNB, "hnb")])
 @pytest.mark.parametrize("alpha", [1e-12, 1])
 def test_pair_sums_past_one_vector_and_with_little_smoothing(cls, name, alpha):
-    X, y = dependent_table(0, 31, 18, 2, n_levels=2, gaps=0.05)
+    X, y = dependent_table(0, 31, 18, 2, n_levels=2, missing=0.05)
     model = cls(alpha=alpha, categorical_features="all", missing="ignore").fit(
         X[1:], y[1:]
     )
@@ -79,7 +79,7 @@ def test_pair_sums_past_one_vector_and_with_little_smoothing(cls, name, alpha):
 def test_pair_sums_of_many_rows_at_once(cls, name, usual_share, monkeypatch):
     monkeypatch.setattr(_factors, "_CACHE", 0)
     monkeypatch.setattr(_factors, "_USUAL_SHARE", usual_share)
-    X, y = dependent_table(0, 300, 5, gaps=0.1)
+    X, y = dependent_table(0, 300, 5, missing=0.1)
     model = cls(categorical_features="all", missing="ignore").fit(X[:60], y[:60])
     expected = Reference(X[:60], y[:60]).log_scores(name, X)
     assert_allclose(model.predict_joint_log_proba(X), expected, 1e-9)

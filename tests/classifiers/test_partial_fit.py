@@ -32,7 +32,7 @@ def stream(model, X, y, cuts, weights=None):
     as_text=st.booleans(),
 )
 def test_any_batching_equals_fit(cls, seed, cuts, missing, min_frequency, as_text):
-    X, y = dependent_table(seed, 120, 4, n_levels=6, gaps=0.1)
+    X, y = dependent_table(seed, 120, 4, n_levels=6, missing=0.1)
     X[:30, 0], X[:50, 1] = np.nan, 3  # later batches bring types and categories
     if as_text:
         X = np.where(np.isnan(X), None, X.astype(str))

@@ -16,8 +16,8 @@ GNBS = [SymmetricGNB, AsymmetricGNB]
 
 
 def problem(seed, whole_weights=False):
-    """Vary classes, gaps and weights, with a constant, a copy and unseen values."""
-    X, y = dependent_table(seed, 130, 6, 2 + seed % 3, gaps=0.1 * (seed % 2))
+    """Vary classes, blanks and weights, with a constant, a copy and unseen values."""
+    X, y = dependent_table(seed, 130, 6, 2 + seed % 3, missing=0.1 * (seed % 2))
     X[:, 2], X[:, 5] = 7, X[:, 0]
     rng = np.random.default_rng(seed)
     weights = [None, rng.integers(1, 4, 120) * 1.0, rng.uniform(0.3, 2, 120)][seed % 3]

@@ -13,7 +13,7 @@ CODES = {"categorical_features": "all"}
 NEW = 999
 
 
-def towns(seed, gaps=False):
+def towns(seed, with_missing=False):
     """Return a table whose last class is 1%, and in none of column 0's rare towns.
 
     A town has from one to five rows. Column 1 tells the class, and the rest are noise.
@@ -24,7 +24,9 @@ def towns(seed, gaps=False):
     X = rng.integers([1, 4, 2, 3, 6][: 3 + seed % 3], size=(2000, 3 + seed % 3)) * 1.0
     X[:15, 1] = 0
     X[-120:, 0] = np.arange(1, 41).repeat([1, 2, 4, 5] * 10)
-    if gaps:  # in the large classes alone, so that the small one has more of the rest
+    if (
+        with_missing
+    ):  # in the large classes alone, so that the small one has more of the rest
         X[20:1700, 0] = np.nan
     rows = X[rng.integers(2000, size=400)]
     rows[:, 0] = np.arange(400) % 40 + 1
@@ -35,7 +37,7 @@ def towns(seed, gaps=False):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("missing", ["category", "ignore"])
 def test_a_rare_level_never_counts_for_a_class_that_lacks_it(cls, seed, missing):
-    X, y, rows = towns(seed, gaps=missing == "ignore")
+    X, y, rows = towns(seed, with_missing=missing == "ignore")
     model = cls(missing=missing, **CODES).fit(X, y)
     with_town = model.predict_proba(rows)[:, -1]
     rows[:, 0] = NEW
@@ -53,7 +55,7 @@ def test_a_rare_level_never_counts_for_a_class_that_lacks_it(cls, seed, missing)
 @pytest.mark.parametrize("missing", ["category", "ignore"])
 def test_no_table_of_a_pair_lets_it_count(cls, seed, missing):
     """With one other column, there is no third whose evidence could be displaced."""
-    X, y, rows = towns(seed, gaps=missing == "ignore")
+    X, y, rows = towns(seed, with_missing=missing == "ignore")
     X, rows = X[:, [0, 1 + seed // 3]], rows[:, [0, 1 + seed // 3]]
     model = cls(missing=missing, **CODES).fit(X, y)
     with_town = model.predict_proba(rows)[:, -1]

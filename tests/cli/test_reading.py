@@ -12,10 +12,10 @@ import pytest
 from sknbdiag import NaiveBayes
 from sknbdiag._classifiers._base import model_of
 from sknbdiag._cli import main
-from sknbdiag._cli._formats import reading_of
-from sknbdiag._cli._reading import read_new_file
 from sknbdiag.export import save
 from sknbdiag.export._json import read_model, write_model
+from sknbdiag.io._formats import reading_of
+from sknbdiag.io._new_rows import read_new_file
 from sknbdiag.io._options import Options
 from sknbdiag.io._read import read_file
 

@@ -48,7 +48,7 @@ def two_repeats(monkeypatch):
 
 
 def small_table(seed):
-    X, y = dependent_table(seed, 60, 5, 2 + seed % 2, gaps=0.1 * (seed == 1))
+    X, y = dependent_table(seed, 60, 5, 2 + seed % 2, missing=0.1 * (seed == 1))
     X[0, 1] = 99  # a level that only this row has
     weights = np.random.default_rng(seed).uniform(0.4, 2.5, len(y))
     return X, y, weights if seed == 2 else np.ones(60)
@@ -281,7 +281,7 @@ def test_fit_transform_does_not_leak_random_labels(n_levels, cv):
 
 @pytest.mark.usefixtures("one_repeat")
 def test_sparse_and_dense_tables_get_the_same_folds():
-    X, y = dependent_table(0, gaps=0.05)
+    X, y = dependent_table(0, missing=0.05)
     X[1:, 0], weights = X[1:, 0] + 1, np.random.default_rng(0).uniform(1, 2, 200)
     dense, stored = (
         DependencyDiagnostics().fit(table, y, weights)

@@ -52,7 +52,7 @@ def test_the_unseen_takes_the_commonest_code_that_fits(table):
 
 @pytest.mark.parametrize("missing", ["category", "ignore"])
 def test_strict_estimators_accept_any_new_row(missing):
-    X, y = dependent_table(0, 400, 6, n_levels=5, gaps=0.05)
+    X, y = dependent_table(0, 400, 6, n_levels=5, missing=0.05)
     model = merger(categorical_features="all", missing=missing)
     known, new = (
         model.fit_transform(X, y),

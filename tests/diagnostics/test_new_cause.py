@@ -1,4 +1,4 @@
-"""A new cause takes one module and one entry in the registry."""
+"""A new cause takes one file."""
 
 import json
 import pickle
@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sknbdiag import DependencyDiagnostics, plot
 from sknbdiag._cli._main import main
 from sknbdiag._diagnostics import causes
-from sknbdiag._diagnostics.causes._registry import CAUSES, load_cause
+from sknbdiag._diagnostics.causes._registry import CAUSES, find_causes
 
 MODULE = """
 import numpy as np
@@ -26,6 +26,7 @@ from ._cause import Cause
 
 
 class LocalPatterns(Cause):
+    position = 9
     repair = "Ask the neighbours"
     doing = "asking the neighbours"
     meaning = "the class follows small regions"
@@ -48,11 +49,12 @@ class LocalPatterns(Cause):
 
 @pytest.fixture(autouse=True)
 def new_cause(tmp_path, monkeypatch):
-    (tmp_path / "_local_patterns.py").write_text(MODULE)
-    monkeypatch.setattr(causes, "__path__", [*causes.__path__, str(tmp_path)])
-    monkeypatch.setitem(CAUSES, "local_patterns", load_cause("local_patterns"))
+    (tmp_path / "local_patterns.py").write_text(MODULE)
+    causes.__path__.append(str(tmp_path))
+    monkeypatch.setitem(CAUSES, "local_patterns", find_causes()["local_patterns"])
+    causes.__path__.pop()
     yield
-    del sys.modules[f"{causes.__name__}._local_patterns"]
+    del sys.modules[f"{causes.__name__}.local_patterns"]
 
 
 def chessboard():

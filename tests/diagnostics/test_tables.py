@@ -131,7 +131,7 @@ def test_row_errors(fitted, symmetric):
 @pytest.mark.parametrize("cv", [None, KFold(4)], ids=["one out", "folds"])
 @pytest.mark.parametrize("alpha", [1.0, "auto"])
 def test_gain_is_the_log_loss_recovered_by_joining_the_pair(cv, alpha):
-    X, y = dependent_table(3, 48, 3, gaps=0.05)
+    X, y = dependent_table(3, 48, 3, missing=0.05)
     X[0, 1] = 99  # a level that only this row has
     options = {"categorical_features": "all", "missing": "ignore", "cv": cv}
     pairs = pd.DataFrame(

@@ -30,7 +30,7 @@ def table(n_rows=1500, n_classes=2, seed=0):
 
 
 def new_rows():
-    """Return rows with unseen categories, and gaps where training had none."""
+    """Return rows with unseen categories, and blanks where training had none."""
     X = table(300, seed=1)[0].astype({"count": float})
     X.loc[::7, NASTY], X.loc[::5, "select"], X.loc[::9, "count"] = "new", 77, np.nan
     X.loc[:1, "size"] = np.inf, -1e300

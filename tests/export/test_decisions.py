@@ -128,25 +128,27 @@ def test_reasons_are_the_largest_contributions(dialect, cls, n_classes):
     model, X = cls(missing="ignore", costs={"no": 3}).fit(X, y), new_rows()[2:60]
     parts, each = model.contributions(X)[..., :-1], np.arange(len(X))
     if n_classes == 2:
-        leads = -parts
+        margins = -parts
     else:
         own, proba = (
             model.classes_.searchsorted(model.predict(X)),
             model.predict_proba(X),
         )
         proba[each, own] = -1
-        leads = parts[each, own] - parts[each, proba.argmax(axis=1)]
+        margins = parts[each, own] - parts[each, proba.argmax(axis=1)]
     found = scored(dialect, model, X, reasons=7).filter(like="reason_").to_numpy()
-    for lead, reasons, (_, row) in zip(leads, found, X.iterrows(), strict=True):
+    for margin, reasons, (_, row) in zip(margins, found, X.iterrows(), strict=True):
         order = [
-            j for j in np.argsort(-lead.round(11), kind="stable") if lead[j] >= 0.005
+            j
+            for j in np.argsort(-margin.round(11), kind="stable")
+            if margin[j] >= 0.005
         ]
         assert pd.isna(reasons[len(order) :]).all()
         for j, reason in zip(order, reasons, strict=False):
             name, value = X.columns[j], row.iloc[j]
             start = f"{name} is missing" if pd.isna(value) else f"{name} = "
             assert reason.startswith(start + value if isinstance(value, str) else start)
-            assert reason.endswith(f" ({lead[j]:+.2f})")
+            assert reason.endswith(f" ({margin[j]:+.2f})")
 
 
 @pytest.mark.parametrize("cls", [NaiveBayes, WeightedGNB])

@@ -17,7 +17,7 @@ from benchmarks.causes._planted import DUPLICATES
 from sknbdiag import DependencyDiagnostics
 
 from ..family import dependent_table
-from ..planted import HARMFUL, harmful_lines, planted_table
+from ..planted import HARMFUL, harmful_rows, planted_table
 
 MARKUP = "<script>\"é' & $x$</style>"
 
@@ -178,7 +178,7 @@ def test_the_planted_pairs_are_listed_with_their_measures(planted):
     # Given the class, two fair bits whose xor is flipped at a rate p share ln 2 - H(p).
     shared = [np.log(2) - entropy([p, 1 - p]) for p in (1 / 10, 1 / 5)]
     assert [float(row[2]) for row in rows] == pytest.approx(shared, abs=5e-4)
-    pairs = pd.DataFrame(fitted.pairs_).iloc[harmful_lines(fitted.pairs_)]
+    pairs = pd.DataFrame(fitted.pairs_).iloc[harmful_rows(fitted.pairs_)]
     assert [(row[1], row[3]) for row in rows] == [
         (f"{pair.gain:.3f}", f"{pair.cancellation:.0%}") for pair in pairs.itertuples()
     ]
@@ -209,7 +209,7 @@ def test_the_figures_show_the_pairs_and_the_rows(planted):
     pairs, rows = fitted.pairs_, clone(fitted).fit_transform(*planted_table())
     naive, signed, absolute = rows[:, 1] - rows[:, 0], rows[:, -4], rows[:, -3]
     expected = [
-        (pairs["cmi"], pairs["gain"], harmful_lines(pairs)),
+        (pairs["cmi"], pairs["gain"], harmful_rows(pairs)),
         (absolute, np.abs(signed), []),
         (naive, naive + signed, np.flatnonzero(rows[:, -1])),
     ]

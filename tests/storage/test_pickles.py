@@ -31,7 +31,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def table():
-    X, y = dependent_table(0, 90, 4, gaps=0.05)
+    X, y = dependent_table(0, 90, 4, missing=0.05)
     return {
         "code": X[:, 0],
         "word": [None if v != v else "abc"[int(v)] for v in X[:, 1]],

@@ -22,7 +22,7 @@ def reviews(n=400, seed=0, n_classes=2, noise=0.1):
 
 
 def mixed(n=400, seed=0, n_classes=2):
-    """Return a frame of a text with gaps, a number and a category, which all tell."""
+    """Return a frame of a text with blanks, a number and a category, which all tell."""
     texts, y = reviews(n, seed, n_classes, noise=0.4)
     rng = np.random.default_rng(seed + 1000)
     shop = np.where(rng.random(n) < 0.3, y, rng.integers(3, size=n))

@@ -66,8 +66,8 @@ def test_words_in_any_script(text, words):
 )
 def test_spans_lead_back_to_the_text(words):
     text = "  ".join(words)
-    tokens, holders = with_source_words(text, phrases=False)
-    spans = original_spans(text, holders.spans[:, :2])
+    tokens, sources = with_source_words(text, phrases=False)
+    spans = original_spans(text, sources.spans[:, :2])
     assert [text[a:b] for a, b in spans] == words
     assert list(tokens.strings(np.arange(len(words)))) == list(map(fold, words))
 

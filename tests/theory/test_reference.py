@@ -16,7 +16,7 @@ def close(expected):
     return pytest.approx(expected, rel=1e-7, abs=1e-9)
 
 
-class Twin:
+class Reference:
     def __init__(self, distribution):
         self.table, self.prior = distribution.likelihoods, distribution.prior
         self.cells = list(product(*map(range, self.table.shape[1:])))
@@ -62,7 +62,7 @@ class Twin:
 @few
 @given(distributions())
 def test_errors(exact):
-    reference, errors = Twin(exact), exact.errors()
+    reference, errors = Reference(exact), exact.errors()
     d2 = d2s = 0
     for x in reference.cells:
         p, q, (c, other) = (
@@ -95,7 +95,7 @@ def test_errors(exact):
 @given(factorized())
 def test_generalized_approximation(case):
     exact, partitions = case
-    reference, model = Twin(exact), exact.factorize(partitions)
+    reference, model = Reference(exact), exact.factorize(partitions)
     posterior, score = model.posterior(), model.score()
     error, agreements, ranked = 0, [], []
     for x in reference.cells:
@@ -116,7 +116,7 @@ def test_generalized_approximation(case):
 @given(factorized())
 def test_decomposition(case):
     exact, partitions = case
-    reference, parts = Twin(exact), exact.decompose(partitions)
+    reference, parts = Reference(exact), exact.decompose(partitions)
     schemata = [[int(name[1:]) for name in schema] for schema in parts.schemata]
     for x in reference.cells:
         terms = np.zeros((len(schemata), len(reference.classes)))
@@ -144,7 +144,7 @@ def test_decomposition(case):
 @few
 @given(distributions(zeros=True))
 def test_information(exact):
-    reference = Twin(exact)
+    reference = Reference(exact)
 
     def entropy(table):
         return stats.entropy(np.ravel(table), base=2)

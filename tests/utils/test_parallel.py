@@ -1,6 +1,5 @@
 """Our threads, and the limit on BLAS's."""
 
-import gc
 import multiprocessing
 import subprocess
 import sys
@@ -8,10 +7,8 @@ from functools import partial
 
 import joblib
 import pytest
-from numba import TypingError
 
 from sknbdiag._utils._parallel import n_threads, side_by_side
-from sknbdiag._utils._softmax import softmax
 
 
 def run_python(code):
@@ -27,7 +24,7 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "2"
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from sknbdiag._base._parallel import one_blas_thread
+from sknbdiag._utils._parallel import one_blas_thread
 def threads():
     return max(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
 before = threads()
@@ -75,15 +72,3 @@ def test_tasks_side_by_side_start_no_threads_of_their_own():
     tasks = [partial(n_threads, 4)] * 3
     assert side_by_side(tasks, 2) == [1, 1, 1]
     assert side_by_side(tasks, 1) == [4, 4, 4]
-
-
-@pytest.mark.parametrize("collects", [False, True])
-def test_compiling_leaves_the_garbage_collector_as_it_was(collects, monkeypatch):
-    """A kernel that cannot compile must restore it too."""
-    during = []
-    monkeypatch.setattr(gc, "isenabled", lambda: collects and not during)
-    monkeypatch.setattr(gc, "disable", lambda: during.append("off"))
-    monkeypatch.setattr(gc, "enable", lambda: during.append("on"))
-    with pytest.raises(TypingError):
-        softmax("no scores")
-    assert during == ["off", "on"] * collects

@@ -9,7 +9,7 @@ from scipy import optimize, special
 
 from sknbdiag._utils import _solver
 from sknbdiag._utils._hessian import SampledHessian
-from sknbdiag._utils._solver import FamilyPrior
+from sknbdiag._utils._solver import GroupPrior
 
 
 def test_descend_equals_nonnegative_least_squares():
@@ -46,8 +46,8 @@ def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
         rng.uniform(0.5, 2, 300),
     )
     start = _solver.intercepts_only(offsets, terms[:1], row_weights, 6)
-    start = _solver.with_family(
-        start, 6, FamilyPrior(0.5, 4.0), lambda out: np.copyto(out, terms[1:])
+    start = _solver.with_group(
+        start, 6, GroupPrior(0.5, 4.0), lambda out: np.copyto(out, terms[1:])
     )
     solution = _solver.solve(start)
     assert not start.weights.any()
@@ -67,7 +67,7 @@ def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
 
 def test_degrees_of_freedom_are_those_of_ridge_regression():
     """With orthogonal terms of curvature h, each deviation counts h / (h + ridge)."""
-    prior = _solver.Prior(1).extended(10, FamilyPrior(0.0, 4.0), 4.0)
+    prior = _solver.Prior(1).extended(10, GroupPrior(0.0, 4.0), 4.0)
     positions = np.arange(11)
     hessian = 12 * np.eye(11, dtype=np.float32)
     prior.add_precision(hessian, positions)
@@ -84,7 +84,7 @@ def test_dropping_terms_leaves_the_problem_that_never_had_them():
         start = _solver.intercepts_only(offsets, terms[:1], np.ones(300), 6)
         for group in groups:
             fill = partial(np.copyto, src=terms[group])
-            start = _solver.with_family(start, len(group), FamilyPrior(0.5, 4.0), fill)
+            start = _solver.with_group(start, len(group), GroupPrior(0.5, 4.0), fill)
         return _solver.solve(start)
 
     kept = np.isin(np.arange(7), [0, 3, 5, 6])

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from ..._utils._solver import FamilyPrior
+from ..._utils._solver import GroupPrior
 from ..._utils._typing import Ints
 from ._binning import Binning
 from ._bounds import MOST_RESIDUAL_TABLES
@@ -74,7 +74,7 @@ def boost(
             candidates[order] = ranking[: max(len(ranking) // 5, 10 * most)]
         room -= sum(map(len, found))
         if found:
-            stack = stack.with_group(rows, found, FamilyPrior(0, tuning.ridge))
+            stack = stack.with_group(rows, found, GroupPrior(0, tuning.ridge))
         # The regressions join only after the first screening. A line can mimic a rule
         # on nearly all rows, and would leave too few errors to find the rule by.
         if number == 0 and linear:

@@ -30,7 +30,7 @@ def most_learners(n_features: int, max_order: int) -> int:
     """Return the most base learners that a fit can stack, apart from those of texts."""
     n_pairs = min(math.comb(n_features, 2), MOST_PAIRS) if max_order > 1 else 0
     n_residual = MOST_RESIDUAL_TABLES * max_order
-    return _MOST_OTHER_LEARNERS + 2 * n_features + n_pairs + n_residual
+    return _MOST_OTHER_LEARNERS + n_features + n_pairs + n_residual
 
 
 def row_bytes(n_features: int, n_classes: int, max_order: int) -> int:

@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from ..._utils._solver import (
-    FamilyPrior,
+    GroupPrior,
     Problem,
     Solution,
     intercepts_only,
     solve,
     started_from,
-    with_family,
+    with_group,
 )
 from ..._utils._typing import Floats
 from ._tuning import Tuning
@@ -49,10 +49,10 @@ def shrunken_weights(solution: Solution, tuning: Tuning) -> Floats:
         problem.offsets, intercepts, problem.row_weights, len(groups)
     )
     # A group of one weight has no deviations, so any large ridge serves it.
-    near_one = FamilyPrior(1.0, 1e3)
+    near_one = GroupPrior(1.0, 1e3)
     for group in groups:
         total = problem.combine(solution.weights[group.span], group.span.start)
-        scales = with_family(scales, 1, near_one, partial(np.copyto, src=total))
+        scales = with_group(scales, 1, near_one, partial(np.copyto, src=total))
     start = np.append(solution.weights[:n_intercepts], np.ones(len(groups)))
     scales = solve(started_from(scales, start), l1_penalty=l1_penalty)
 

@@ -16,12 +16,12 @@ import numpy as np
 
 from ..._utils._measures import best
 from ..._utils._solver import (
-    FamilyPrior,
+    GroupPrior,
     Solution,
     intercepts_only,
     solve,
     started_from,
-    with_family,
+    with_group,
     with_only,
 )
 from ..._utils._typing import Floats, Floats32, Ints
@@ -52,7 +52,7 @@ class Stack(NamedTuple):
     solution: Solution
 
     def with_group(
-        self, rows: TrainingRows, group: Sequence[BaseLearners], prior: FamilyPrior
+        self, rows: TrainingRows, group: Sequence[BaseLearners], prior: GroupPrior
     ) -> "Stack":
         """Add base learners as one penalty group, with weights that start at 0."""
         ends = np.cumsum([len(learners) for learners in group])
@@ -61,7 +61,7 @@ class Stack(NamedTuple):
             for learners, part in zip(group, np.split(out, ends[:-1]), strict=True):
                 learners.leave_one_out(rows, part)
 
-        solution = with_family(self.solution, int(ends[-1]), prior, fill)
+        solution = with_group(self.solution, int(ends[-1]), prior, fill)
         return Stack((*self.learners, *group), solution)
 
     def with_only(self, is_kept: Sequence[bool]) -> "Stack":
@@ -113,17 +113,7 @@ def stack_count_tables(
     room = most_learners(n_features, max_order) + sum(map(len, precomputed))
     stack = Stack((), prior_solution(data, rows, room))
     for learners, mean in groups:
-        stack = stack.with_group(rows, [learners], FamilyPrior(mean, data.tuning.ridge))
-    if len(graded := rows.selection.levels.with_many_bins):
-        trends = _main_effect_tables(data, rows)
-        layout, counts = trends.binning.marginal_counts(
-            graded, data.out_of_fold_counts, data.tuning.trend_bandwidth
-        )
-        stack = stack.with_group(
-            rows,
-            [replace(trends, layout=layout, counts=counts)],
-            data.tuning.linear_prior,
-        )
+        stack = stack.with_group(rows, [learners], GroupPrior(mean, data.tuning.ridge))
     return stack.solved_from_naive_bayes()
 
 

@@ -7,7 +7,7 @@ can try other values by replacing that one record.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._utils._solver import FamilyPrior
+from ..._utils._solver import GroupPrior
 
 
 class MaxBins(NamedTuple):
@@ -50,7 +50,6 @@ class Tuning:
     #: feature's table keeps every category.
     main_effect_bins: int = 48
     main_effect_bandwidth: float = 0.04
-    trend_bandwidth: float = 0.5
     #: The coarse bins and the bandwidth of a pair's count table.
     pair_bins: MaxBins = MaxBins(12, 24)
     pair_bandwidth: float = 0.11
@@ -84,7 +83,7 @@ class Tuning:
     ridge: float = 10.0
     #: The prior of the ridge regressions' weights. They are alternatives to one
     #: another, so a weak ridge lets the best of them take all the weight.
-    linear_prior: FamilyPrior = FamilyPrior(0.0, 1.0)
+    linear_prior: GroupPrior = GroupPrior(0.0, 1.0)
     #: The penalties of those regressions, each of which gives one base learner.
     linear_ridges: tuple[float, ...] = (0.3, 3.0, 30.0)
     #: The multinomial learners of a wide table, as (power, pseudo-count). Each raises

@@ -159,7 +159,7 @@ def as_matrix(table: Input, owner: str) -> Any:
                 "values. "
                 + advice(
                     "Pass the table as that model gets it, after your encoding, or "
-                    "examine this package's NaiveBayes, which takes any column."
+                    "use this package's NaiveBayes, which takes any column."
                 )
             )
     return np.column_stack([column.as_numbers() for column in table.columns])

@@ -11,9 +11,9 @@ it is in the documents that calls for one of the others.
 | Module | Job |
 |---|---|
 | `_cause` | The base class. Its docstring says how to add a cause |
-| `_registry` | The list of causes, in the order of their repairs |
-| `_calibration`, `_redundancy`, `_shape`, `_pairs`, `_triples` | Causes with a repair |
-| `_smoothing`, `_length`, `_bigrams` | Causes of text |
+| `_registry` | Finding the causes, which are the modules with no underscore |
+| `calibration`, `redundancy`, `shape`, `pairs`, `triples` | Causes with a repair |
+| `smoothing`, `length`, `bigrams` | Causes of text |
 | `_reweighting` | Fitting weights to the baseline's evidence, which several share |
 | `_sequence` | Scoring the repairs, and tabulating them |
 | `_explanation` | Choosing which causes the verdict names, and in what order |

@@ -26,12 +26,16 @@ START = ""
 class Cause(ABC):
     """One reason for which the baseline may fall short.
 
-    To add one, write a module ``_my_cause`` with a subclass ``MyCause``, and list
-    "my_cause" in `_registry`. Set ``repair``, ``doing`` and ``meaning``, and write
+    To add one, put a module ``my_cause.py`` in this folder, with a subclass
+    ``MyCause``. Set ``position``, ``repair``, ``doing`` and ``meaning``, and write
     `predictions` and `sentence`. It then appears in ``causes_``, the verdict, the plot,
-    the report and the command. A cause with no ``repair`` needs only `sentence`.
+    the report and the command. A cause with no ``repair`` needs only a ``position`` and
+    `sentence`.
     """
 
+    #: Where it comes among the causes. Each repair is compared with the one before it,
+    #: so 3.5 would come after ``shape``, at 3, and before ``pairs``, at 4.
+    position: ClassVar[float]
     #: The repair as an instruction, for tables: "Join pairs of features".
     repair: ClassVar[str] = ""
     #: The repair as the subject of a sentence: "joining pairs of features".

@@ -13,8 +13,8 @@ from .._verdict_rules import Judgement
 from ..metrics._comparison import Comparison
 from ..metrics._metrics import Metric
 from ._cause import START, Cause, RepairSequence
-from ._pairs import joined_features
 from ._registry import CAUSES
+from .pairs import joined_features
 
 #: A share of the whole gain that is "almost nothing", and one that is worth explaining.
 _LITTLE, _NOTABLE = 0.05, 0.15

@@ -1,27 +1,25 @@
-"""The list of causes. Every fit, table, plot and sentence takes them from here."""
+"""Finds the causes. Every fit, table, plot and sentence takes them from `CAUSES`.
+
+Each module of this folder whose name has no leading underscore is one cause. For
+example, ``my_cause.py`` holds the class ``MyCause``, whose name in ``causes_`` is
+"my_cause".
+"""
 
 from importlib import import_module
+from pkgutil import iter_modules
 
+from . import __path__ as folders
 from ._cause import Cause
 
 
-def load_cause(name: str) -> type[Cause]:
-    """Return a cause's class. That of "my_cause" is ``MyCause``, in ``_my_cause``."""
-    module = import_module(f"._{name}", __package__)
-    return getattr(module, name.title().replace("_", ""))
+def find_causes() -> dict[str, type[Cause]]:
+    """Return the causes by name, in the order of their `Cause.position`."""
+    found = {}
+    for _, name, _ in iter_modules(folders):
+        if not name.startswith("_"):
+            module = import_module(f".{name}", __package__)
+            found[name] = getattr(module, name.title().replace("_", ""))
+    return dict(sorted(found.items(), key=lambda entry: entry[1].position))
 
 
-#: By name. Each repair is compared with the one before it in this list.
-CAUSES = {
-    name: load_cause(name)
-    for name in [
-        "calibration",
-        "redundancy",
-        "shape",
-        "pairs",
-        "triples",
-        "smoothing",
-        "length",
-        "bigrams",
-    ]
-}
+CAUSES = find_causes()

@@ -1,6 +1,6 @@
 """Fitting weights to the baseline's out-of-fold evidence, by logistic regression.
 
-`reweigh` gives the first two repairs: one weight on all the evidence, and then one on
+`reweight` gives the first two repairs: one weight on all the evidence, and then one on
 each feature's. The weights are never negative, and a ridge that tunes itself pulls them
 toward their common value. A fold's rows are scored by weights fitted without them.
 
@@ -15,12 +15,12 @@ from scipy import optimize
 from ..._classifiers._prior import ClassPrior, estimated_prior
 from ..._utils._softmax import log_softmax
 from ..._utils._solver import (
-    FamilyPrior,
+    GroupPrior,
     Solution,
     intercepts_only,
     solve,
     started_from,
-    with_family,
+    with_group,
     with_row_weights,
 )
 from ..._utils._typing import Floats, Floats32, Ints
@@ -55,7 +55,7 @@ class Reweighted(NamedTuple):
     weights: Floats
 
 
-def reweigh(
+def reweight(
     evidence: Evidence, folds: Folds, baseline: Candidate, inputs: BaselineInputs
 ) -> tuple[Reweighted, Reweighted]:
     """Return the scores after the calibration step, and after the redundancy step."""
@@ -140,7 +140,7 @@ def _fit_both(
             out -= flat.take(labels * len(each) + each, axis=1)[:, None]
 
         empty = intercepts_only(offsets, intercepts, row_weights, len(parts))
-        return with_family(empty, len(parts), FamilyPrior(mean, _RIDGE), fill)
+        return with_group(empty, len(parts), GroupPrior(mean, _RIDGE), fill)
 
     one = start(evidence.total[None], 1.0)
     one = solve(started_from(one, one.prior.means, _STARTS))
@@ -157,7 +157,7 @@ _LEAST_Z, _LEAST_SHARE = 3.0, 0.02
 def fit_few_weights(
     parts: Floats32, log_prior: Floats, rows: ScoredRows
 ) -> tuple[Floats, Floats]:
-    """Weigh a few (parts, classes, rows) scores, and shift each class, for log loss.
+    """Fit a weight to each of a few (parts, classes, rows) scores, and intercepts.
 
     Returns the (parts,) weights, and the (rows, classes) log probabilities. So few
     numbers cannot overfit, and the rows need no further split.

@@ -15,7 +15,7 @@ from ..metrics._comparison import Comparison
 from ..metrics._metrics import LOG_LOSS
 from ._cause import START, RepairSequence
 from ._registry import CAUSES
-from ._reweighting import reweigh
+from ._reweighting import reweight
 
 
 def score_repairs(scores: OutOfFold) -> tuple[RepairSequence | None, CauseTables]:
@@ -23,7 +23,7 @@ def score_repairs(scores: OutOfFold) -> tuple[RepairSequence | None, CauseTables
     inputs, evidence = scores.inputs, scores.evidence
     if inputs is None or evidence is None:
         return None, CauseTables()
-    weighted = reweigh(evidence, scores.folds, scores.baseline, inputs)
+    weighted = reweight(evidence, scores.folds, scores.baseline, inputs)
     causes = {
         name: cls(name, scores, inputs, evidence, *weighted)
         for name, cls in CAUSES.items()

@@ -164,7 +164,9 @@ class Inspection:
     def levels(self, rows: Sample, features: Ints) -> Ints:
         """Return the rows' (rows, features) levels."""
         encode = self.encoder.bind(rows.table)
-        return np.vstack([encode(run).dense(features) for run in rows.table.blocks()])
+        return np.vstack(
+            [encode(chunk).dense(features) for chunk in rows.table.blocks()]
+        )
 
     def named(self, features: Sequence[int] | Ints) -> str:
         """Write some features' names, as in "'a', 'b' and 3 more"."""

@@ -154,11 +154,11 @@ class Evidence(NamedTuple):
         log_prior = np.repeat(model.log_prior[:, None], n_rows, axis=1)
         rest = log_scores.T - log_prior
         total = _bounded(rest)
-        for run in table.blocks(len(made) * n_classes) if len(made) else []:
-            values = model.evidence(table.take(np.r_[run]), features[made])
+        for chunk in table.blocks(len(made) * n_classes) if len(made) else []:
+            values = model.evidence(table.take(np.r_[chunk]), features[made])
             values = np.ascontiguousarray(values.transpose(1, 2, 0))
-            parts[made, :, run] = _bounded(values)
-            rest[:, run] -= values.sum(axis=0)
+            parts[made, :, chunk] = _bounded(values)
+            rest[:, chunk] -= values.sum(axis=0)
         if inputs.has_rest:
             parts[-1] = _bounded(rest)
         return cls(parts, total, log_prior)

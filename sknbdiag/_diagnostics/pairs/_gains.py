@@ -59,19 +59,23 @@ def leave_one_out(
     values = naive.main_effects.values
     y, blocks = rows.target.labels(), rows.table.blocks(statistics.n_classes)
     scores, pair_indices = [], []
-    for run in blocks:
-        block = encode(run)
+    for chunk in blocks:
+        block = encode(chunk)
         change = _change(
-            statistics, values, block.indptr, block.levels, y[run], removed[run]
+            statistics, values, block.indptr, block.levels, y[chunk], removed[chunk]
         )
         if block.zeros is not None:
-            change += _change_of_zeros(statistics, values, block, y[run], removed[run])
+            change += _change_of_zeros(
+                statistics, values, block, y[chunk], removed[chunk]
+            )
         if naive.texts:
-            change += text_change(statistics, naive.texts, block, y[run], removed[run])
+            change += text_change(
+                statistics, naive.texts, block, y[chunk], removed[chunk]
+            )
         scores.append(naive.log_scores(block) - naive.intercept + change)
         held = statistics.pair_indices(block)
         totals = statistics.totals[np.append(statistics.layout.level_of, -1)[held]]
-        pair_indices.append(np.where(_is_alone(totals, removed[run, None]), -1, held))
+        pair_indices.append(np.where(_is_alone(totals, removed[chunk, None]), -1, held))
     class_counts = np.tile(statistics.counts.classes, (len(y), 1))
     class_counts[np.arange(len(y)), y] -= removed
     log_prior = np.log(statistics.prior.probabilities(np.maximum(class_counts, 0)))
@@ -164,8 +168,8 @@ def pair_gains(
     # Rows of one class read the same part of the counts, which then stays in the cache.
     order = np.lexsort([weights, y])
 
-    def visit(run: slice) -> Floats:
-        at, sums = order[run], np.zeros((3, len(layout.pairs[0])))
+    def visit(chunk: slice) -> Floats:
+        at, sums = order[chunk], np.zeros((3, len(layout.pairs[0])))
         _add_gains(
             (
                 pair_indices[at],

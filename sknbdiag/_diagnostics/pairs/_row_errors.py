@@ -78,8 +78,8 @@ def mean_score_error(
     """Return the mean of abs(ΔS_total). As in the paper, rows stay in the counts."""
     encode = encoder.bind(rows.table)
 
-    def visit(run: slice) -> tuple[float, float]:
-        block, weights = encode(run), rows.population_weights(run)
+    def visit(chunk: slice) -> tuple[float, float]:
+        block, weights = encode(chunk), rows.population_weights(chunk)
         errors = RowErrors(gnb.naive.log_scores(block), gnb.corrections(block)[:, None])
         return (np.abs(errors.totals()[1]) * weights).sum(), weights.sum()
 

@@ -52,12 +52,12 @@ def pairs_table(
         each = np.arange(len(first))
         differences = np.abs(errors[first, each] - errors[second, each])
         chunk.add_to(d2, differences.reshape(shape[1:]))
-        strongest = strength[:, chunk.run].reshape(shape).max(axis=(0, 1))
+        strongest = strength[:, chunk.span].reshape(shape).max(axis=(0, 1))
         np.maximum.at(largest, chunk.pairs, strongest.astype(float))
         if statistics.n_classes == 2:
             usable = chunk.both(statistics.usable)
             share = cells.n_ab.sum(axis=0) * usable / statistics.counts.classes.sum()
-            theirs, ours = np.log(ratios[:, chunk.run]).reshape(shape)
+            theirs, ours = np.log(ratios[:, chunk.span]).reshape(shape)
             chunk.add_to(signed, share * np.abs(ours - theirs))
             chunk.add_to(absolute, share * (np.abs(ours) + np.abs(theirs)))
     p_values = np.maximum(_g_test(pairs, unit), _pearson_test(pairs, pearson, unit))
@@ -159,7 +159,7 @@ def schemata_table(
         if not wanted.any():
             continue
         strength = np.abs(pairs.measure(cells)[0][:, wanted]).T.ravel().round(9)
-        found = (chunk.run.start + np.flatnonzero(wanted))[:, None] * len(classes)
+        found = (chunk.span.start + np.flatnonzero(wanted))[:, None] * len(classes)
         keys = np.append(keys, found + np.arange(len(classes)))
         strengths = np.append(strengths, strength)
         if top is not None and len(keys) > top:

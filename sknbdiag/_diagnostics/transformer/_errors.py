@@ -109,21 +109,21 @@ def _held_out(folds: Folds) -> Iterator[tuple[Ints, Floats]]:
 def _one_repeat(data: Data, weights: Floats, seed: int) -> list[Split]:
     """Return one repeat of the default folds, for the rows at these weights."""
 
-    def weighing(weights: Floats) -> Data:
+    def with_weights(weights: Floats) -> Data:
         if np.array_equal(weights, data.rows.target.weight()):
             return data
         rows = replace(data.rows, target=replace(data.rows.target, weights=weights))
         return Data.of(rows, data.groups, data.passed)
 
     if data.groups is not None:
-        return given_splits(weighing(weights), None)
+        return given_splits(with_weights(weights), None)
     # Whole weights are split as counts, which shares a row among the folds. But a table
     # of counts has no row twice. In any other a weight is one row's importance, and
     # what stayed of it in training would tell that row's label.
     has_repeats = np.bincount(data.duplicates.group[weights > 0]).max() > 1
     if not has_repeats or (weights != np.floor(weights)).any():
-        return default_splits(weighing(weights), seed)[:N_FOLDS]
-    splits = default_splits(weighing(np.sign(weights)), seed)[:N_FOLDS]
+        return default_splits(with_weights(weights), seed)[:N_FOLDS]
+    splits = default_splits(with_weights(np.sign(weights)), seed)[:N_FOLDS]
     return [split._replace(test_weights=weights[split.test]) for split in splits]
 
 

@@ -174,7 +174,7 @@ def test_importance_is_the_mean_move_of_the_log_odds():
 
 
 def test_weights_order_names_and_threads_change_nothing():
-    X, y = dependent_table(0, n_rows=6000, n_features=9, n_levels=4, gaps=0.05)
+    X, y = dependent_table(0, n_rows=6000, n_features=9, n_levels=4, missing=0.05)
     y = (y + (np.nansum(X[:, :3], axis=1) % 2 == 1)) % 3  # so that a triple is found
     rng = np.random.default_rng(1)
     weights = rng.integers(3, size=len(y))

@@ -11,7 +11,7 @@ from scipy import optimize
 from sknbdiag._classifiers._weighted._shrinkage import shrunken_weights
 from sknbdiag._classifiers._weighted._tuning import TUNING
 from sknbdiag._utils import _solver
-from sknbdiag._utils._solver import FamilyPrior
+from sknbdiag._utils._solver import GroupPrior
 
 
 def solved(seed, n_rows, strengths):
@@ -22,7 +22,7 @@ def solved(seed, n_rows, strengths):
     solution = _solver.intercepts_only(offsets, intercept, np.ones(n_rows), room)
     for strength in strengths:
         fill = partial(np.copyto, src=rng.normal(-strength, size=(20, 1, n_rows)))
-        solution = _solver.with_family(solution, 20, FamilyPrior(0.0, 10.0), fill)
+        solution = _solver.with_group(solution, 20, GroupPrior(0.0, 10.0), fill)
     return _solver.solve(solution)
 
 
@@ -74,7 +74,7 @@ def test_a_weak_model_gives_way_to_the_posterior_mean_of_naive_bayes(strength):
     solution = _solver.intercepts_only(offsets, intercept, np.ones(100), 5)
     fill = partial(np.copyto, src=terms)
     solution = _solver.solve(
-        _solver.with_family(solution, 5, FamilyPrior(1.0, 10.0), fill)
+        _solver.with_group(solution, 5, GroupPrior(1.0, 10.0), fill)
     )
     scales = np.linspace(0, 1, 5001)
     losses = np.logaddexp(0, np.outer(scales, terms.sum(axis=0))).sum(axis=1)

@@ -212,7 +212,7 @@ def test_interaction_cst(constraint, allowed):
         ({"monotonic_cst": {"agee": 1}}, "nearest is 'age'"),
         ({"monotonic_cst": [1, 0]}, "has 2 entries"),
         ({"monotonic_cst": {"age": 2}}, "-1, 0 or 1"),
-        ({"interaction_cst": ["age"]}, "lists of features"),
+        ({"interaction_cst": ["age"]}, "lists of columns"),
         ({"interaction_cst": [[9]]}, "interaction_cst holds 9"),
         ({"max_interactions": -1}, "'max_interactions'"),
     ],

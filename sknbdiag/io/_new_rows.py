@@ -7,11 +7,11 @@ from typing import Any
 
 from .._columns._encoder import Encoder
 from .._utils._parameters import warn_user
-from ..io._columns import folded
-from ..io._messages import listing
-from ..io._options import Expected, Options
-from ..io._read import read_content
+from ._columns import folded
 from ._formats import checked, known_to
+from ._messages import listing
+from ._options import Expected, Options
+from ._read import read_content
 
 
 def read_new_file(
@@ -31,8 +31,8 @@ def read_new_file(
     options = replace(Options(not reading["unnamed"], expected=expected), **flags)
     content = read_content(path, options)
     # These import pandas and pyarrow, whose absence has by now been explained.
-    from ..io._raw_table import RawTable
-    from ._parsing import typed_columns
+    from ._formatted import typed_columns
+    from ._raw_table import RawTable
 
     if isinstance(content, RawTable) and not options.header:
         first = {folded(cells[0].as_py()) for cells in content.columns.values()}
@@ -50,7 +50,7 @@ def read_new_file(
     if n_blank := int(frame.isna().all(axis=1).sum()):
         warn_user(
             f"{n_blank:,} of {len(frame):,} rows have no value in any of the model's "
-            "columns. They are predicted all the same, from those gaps."
+            "columns. They are predicted all the same, from those missing values."
         )
     used = set(headings.values())
     return frame, {name: columns[name].tolist() for name in columns if name not in used}

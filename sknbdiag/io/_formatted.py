@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils._typing import Bools, Floats
-from ..io._arff import Arff
-from ..io._dates import are_dates, date_readings, durations
-from ..io._messages import option, quote
-from ..io._numbers import are_numbers, matching, number_readings, units_of
-from ..io._options import Options
-from ..io._raw_table import RawTable, Texts
-from ..io._types import ParsedColumn, agreed, choose
+from ._arff import Arff
+from ._dates import are_dates, date_readings, durations
 from ._formats import Format
+from ._messages import option, quote
+from ._numbers import are_numbers, matching, number_readings, units_of
+from ._options import Options
+from ._raw_table import RawTable, Texts
+from ._types import ParsedColumn, agreed, choose
 
 _PLURALS = {"boolean": "true or false"} | {
     kind: f"{kind}s" for kind in ("number", "date", "duration")

@@ -30,6 +30,7 @@ _FORMS = {
 
 
 class Shape(Cause):
+    position = 3
     repair = "Refit each feature's effect"
     doing = "refitting each feature's effect"
     meaning = "the model misses a feature's own effect"
@@ -51,7 +52,7 @@ class Shape(Cause):
             )
         if findings.is_all_text or (findings.example_texts and not features):
             return (
-                "Counting each word apart misjudges the text: WeightedGNB weighs "
+                "Counting each word apart misjudges the text: WeightedGNB reads "
                 "words, phrases and parts of words together."
             )
         # Counts can go wrong without any bins: by chance in rare values, or because a

@@ -9,6 +9,7 @@ from ._cause import Cause, RepairSequence
 
 
 class Triples(Cause):
+    position = 5
     repair = "Join triples"
     doing = "joining triples"
     meaning = "three features act together"

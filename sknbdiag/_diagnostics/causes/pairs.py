@@ -19,6 +19,7 @@ _JOINING = [kind.__name__ for kind in COUNT_BASED if kind is not NaiveBayes]
 
 
 class Pairs(Cause):
+    position = 4
     repair = "Join pairs of features"
     doing = "joining pairs of features"
     meaning = "two features act together"

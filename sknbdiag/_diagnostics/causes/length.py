@@ -14,9 +14,9 @@ from ..._utils._typing import Ints
 from .._records import Findings
 from ..cross_validation._evidence import Evidence
 from ..metrics._comparison import ScoredRows
-from ._calibration import OVERCONFIDENT
 from ._cause import Cause, RepairSequence
 from ._reweighting import fit_few_weights, is_clearly_better
+from .calibration import OVERCONFIDENT
 
 #: Scores that must be scaled by under this are far too extreme.
 _FAR = 0.6
@@ -25,6 +25,7 @@ _LONG = 400
 
 
 class Length(Cause):
+    position = 7
     refines = "calibration"
 
     def sentence(

@@ -25,9 +25,9 @@ from .._records import Findings
 from ..cross_validation._evidence import Evidence
 from ..metrics._comparison import ScoredRows
 from ..metrics._predictions import Predictions
-from ._calibration import OVERCONFIDENT
 from ._cause import START, Cause, RepairSequence
 from ._reweighting import Reweighted
+from .calibration import OVERCONFIDENT
 
 #: The groups are blamed if they hold over this share of what weighting recovers.
 _BLAMED_SHARE = 0.15
@@ -60,6 +60,7 @@ class FeatureGroup(NamedTuple):
 
 
 class Redundancy(Cause):
+    position = 2
     repair = "Weight each feature"
     doing = "weighting each feature"
     meaning = "some evidence counts several times, or too little"
@@ -143,7 +144,7 @@ def _find_groups(
     gains, found = _shares_of_gain(evidence, reweighted, labels, shares), []
     table, encode = rows.sample.table, encoder.bind(rows.sample.table)
     kept = features[informative]
-    levels = np.vstack([encode(run).dense(kept) for run in table.blocks()])
+    levels = np.vstack([encode(chunk).dense(kept) for chunk in table.blocks()])
     for c in np.flatnonzero(np.bincount(cluster) > 1):
         members = np.flatnonzero(cluster == c)
         own = deviations[members]

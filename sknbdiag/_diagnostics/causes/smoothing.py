@@ -43,6 +43,7 @@ class _LessSmoothed(NamedTuple):
 
 
 class Smoothing(Cause):
+    position = 6
     refines = "calibration"
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""The record of how a model's training file was read, and new files read by it.
+"""The record of how a model's training file was read, which `_new_rows` follows.
 
 A few new rows cannot say whether ``4.500`` is 4500, or ``02/11/24`` is in February, so
 nothing is guessed anew that the training file settled. The record holds conventions
@@ -14,8 +14,8 @@ import numpy as np
 from .._columns._bins import Bins
 from .._columns._encoder import Encoder
 from .._utils._typing import State
-from ..io._messages import listing, quote
-from ..io._options import Options
+from ._messages import listing, quote
+from ._options import Options
 
 _KINDS = dict.fromkeys("iuf", "number") | {"M": "date", "m": "duration", "b": "boolean"}
 

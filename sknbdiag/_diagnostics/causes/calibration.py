@@ -33,6 +33,7 @@ _HAS_TEMPERATURE = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
 
 
 class Calibration(Cause):
+    position = 1
     repair = "Rescale the scores"
     doing = "rescaling the scores"
     meaning = "the scores are too extreme, or off-centre"

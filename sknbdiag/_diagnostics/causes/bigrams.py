@@ -23,6 +23,7 @@ _MOST_TOKENS, _MOST_NAMED = 2**18, 3
 
 
 class Bigrams(Cause):
+    position = 8
     refines = "shape"
     is_interaction = True
 
