@@ -159,10 +159,11 @@ def section(saved: Path) -> Iterator[str]:
     yield "## What each part is worth"
     yield (
         f"Each row leaves one [part of {OURS}](weighted.md#how-it-fits) out, and gives "
-        "the change in log loss and in fit time. So a part is worth having if log loss "
-        "is over zero. Pruning and merging are there to make the model readable, and "
-        "not more accurate. The last three rows are measured on the word matrices "
-        "below, and on the [text benchmark](text-benchmark.md)'s corpora."
+        "the change in log loss and in fit time. A part is worth having if the loss "
+        "rises without it. Pruning and merging only make the model readable. "
+        "The last three rows are measured on the word matrices "
+        "below, and on the [text benchmark](text-benchmark.md)'s corpora. A text's "
+        "naive Bayes models are set to 0 and not skipped, so that row saves no time."
     )
     header = ["Without", "Sets", "Log loss", "Not tuned on", "Most harm", "Fit time"]
     yield markdown_table(header, rows)
