@@ -1,4 +1,4 @@
-"""The estimators' encoding as a transformer."""
+"""`Discretizer`, which stops after the first step of a fit: the column readers."""
 
 from contextlib import suppress
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""Naive Bayes on categories and bins."""
+"""The `NaiveBayes` estimator. Its model comes from `_naive_model`, unchanged."""
 
 from .._additive._model import AdditiveModel
 from . import _methods

@@ -33,9 +33,17 @@ _MOST_COLUMNS = 256
 _RARE_ROWS, _LEAST_RARE_ROWS = 25, 8
 #: Under this mean weight of an observation, duplicates are too few to matter.
 _LEAST_MEAN_WEIGHT = 1.1
-#: Repeats are honest if they disagree on the label this share as often as expected.
+#: A row is also rare if chance would draw it under this many times.
+_RARE_BY_CHANCE = 0.1
+#: Repeats are beyond chance from this many times the expected number.
+_BEYOND_CHANCE = 1.5
+#: Repeats are independent if their labels disagree this share as often as expected.
 #: Naive Bayes expects too much disagreement wherever it misses an interaction.
-_HONEST_DISAGREEMENT = 1 / 3
+_LEAST_DISAGREEMENT = 1 / 3
+#: A row may be several observations if chance explains this share of its repeats.
+_LIKELY_AGAIN = 0.05
+#: A small class follows another if its rows repeat at least this share as often.
+_NEARLY_AS_OFTEN = 0.6
 #: A common divisor of this many different weights is no accident.
 _LEAST_DIFFERENT_WEIGHTS = 10
 #: How far the search for a class's weight goes.
@@ -85,8 +93,10 @@ def find_duplicates(table: Input, target: Target) -> Duplicates:
     whole = bool((weights == np.floor(weights)).all())
     # Other weights cannot be numbers of rows, so there each row is an observation,
     # unless the table is one of counts: no row twice, and most counts over 1.
-    counts_rows = not whole and (n_rows.max() > 1 or weights[weights > 0].mean() < 2)
-    repeats = n_rows if counts_rows else totals
+    ignores_weights = not whole and (
+        n_rows.max() > 1 or weights[weights > 0].mean() < 2
+    )
+    repeats = n_rows if ignores_weights else totals
     n_observations = repeats.copy()
     if repeats.max() > 1:
         used = np.flatnonzero(repeats)
@@ -96,16 +106,18 @@ def find_duplicates(table: Input, target: Target) -> Duplicates:
     n_observations = np.maximum(n_observations, 1)
     is_single = (n_observations == 1)[distinct]
     unit = (totals / n_observations)[distinct]
-    if counts_rows:
+    if ignores_weights:
         unit = np.where(is_single, unit, weights * (n_rows / n_observations)[distinct])
-    has_duplicates = bool((n_observations < repeats).any()) and (whole or counts_rows)
+    has_duplicates = bool((n_observations < repeats).any()) and (
+        whole or ignores_weights
+    )
     return Duplicates(
         distinct, np.where(unit > 0, unit, 1.0), is_single, has_duplicates
     )
 
 
 def class_units(counts: Counts) -> Floats:
-    """Return the (classes,) weight of a row, where whole classes were weighed; else 1.
+    """Return the (classes,) weight of a row, where whole classes have weights; else 1.
 
     A class's weight divides all of its counts. So it is read from them, and comes out
     the same for weights, repeated rows and batches. What every class is multiplied by
@@ -203,45 +215,81 @@ class _Merged(NamedTuple):
     repeats: Floats
 
 
+class _ClassEstimate(NamedTuple):
+    """What a class's rarest rows show about its duplicates."""
+
+    #: The class's positions among the distinct rows.
+    members: Ints
+    #: How many repeats make one observation, on average. It is 1 with no duplicates.
+    weight: float
+    #: Whether the rarest rows themselves are duplicated. If they are not, any
+    #: ``weight`` is only a factor by which all the class's counts were multiplied.
+    has_duplicates: bool
+    #: The median repeats of its rarest rows, or 0 if chance explains those.
+    median_repeats: float
+
+
 def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
     """Return how many observations each distinct row is; ``rows`` has one of each."""
     pattern, labels, repeats = merged
     if (np.bincount(labels, repeats - _LEAST_MEAN_WEIGHT) <= 0).all():
         return repeats
+    # For each distinct row, the rows of any label that have the same values.
     same_values = np.bincount(pattern, repeats).astype(float)[pattern]
-    mixed = same_values > repeats
     by_chance, own_probability = _independence_model(table, rows, merged, same_values)
-    classes = []
-    for c in np.unique(labels):
-        members = np.flatnonzero(labels == c)
-        divisor = _common_divisor(repeats[members])
-        own, chance = repeats[members] / divisor, by_chance[members] / divisor
-        last_rare = min(max(len(own) // 20, _RARE_ROWS), len(own) // 4)
-        rare = chance <= max(np.partition(chance, last_rare)[last_rare], 0.1)
-        mean = _mean_observation_weight(own[rare], chance[rare])
-        # Of the other rows with the same values, the share that has another label.
-        others = same_values[members][rare] / divisor - 1
-        repeated = others > 0.5
-        disagree = 1 - (own[rare] - 1)[repeated] / others[repeated]
-        expected = 1 - own_probability[members][rare][repeated]
-        honest = disagree.sum() > _HONEST_DISAGREEMENT * expected.sum() + 1
-        mean = 1.0 if honest or mean < _LEAST_MEAN_WEIGHT else mean
-        # Repeats that chance explains are no sign of duplicates, however many they are.
-        typical = np.median(own[rare]) * (own[rare].mean() > 1.5 * chance[rare].mean())
-        classes.append((members, mean * divisor, mean > 1, typical))
 
+    # Oversampling treats each class differently, so each is judged apart.
+    by_row = repeats, same_values, by_chance, own_probability
+    classes = (np.flatnonzero(labels == c) for c in np.unique(labels))
+    estimates = [_estimate_class(own, *(a[own] for a in by_row)) for own in classes]
+
+    # A distinct row is one observation, unless chance could well have drawn it again,
+    # or did draw its values under another label.
+    may_be_several = (same_values > repeats) | (by_chance > _LIKELY_AGAIN * repeats)
+    least = min((e.weight for e in estimates if e.weight > 1), default=np.inf)
     counts = repeats.copy()
-    found = [weight for _, weight, _, _ in classes if weight > 1]
-    for members, weight, has_rare_duplicates, typical in classes:
-        if weight == 1 and found and typical >= max(0.6 * min(found), 2):
-            # Too small a class to tell by, but its rows weigh as the others' duplicates
-            # do.
-            weight, has_rare_duplicates = min(found), True
+    for members, weight, has_duplicates, median_repeats in estimates:
+        if weight == 1 and median_repeats >= max(_NEARLY_AS_OFTEN * least, 2):
+            # The class is too small to judge alone, but its rows repeat about as often
+            # as another class's duplicates do.
+            weight, has_duplicates = least, True
         counts[members] = repeats[members] / weight
-        if has_rare_duplicates:
-            several = (mixed | (by_chance > 0.05 * repeats))[members]
-            counts[members] = np.where(several, np.round(counts[members]), 1)
+        if has_duplicates:
+            rounded = np.round(counts[members])
+            counts[members] = np.where(may_be_several[members], rounded, 1)
     return counts
+
+
+def _estimate_class(
+    members: Ints,
+    repeats: Floats,
+    same_values: Floats,
+    by_chance: Floats,
+    own_probability: Floats,
+) -> _ClassEstimate:
+    """Judge one class by its rarest rows. The arrays are by distinct row of it."""
+    divisor = _common_divisor(repeats)
+    own, chance = repeats / divisor, by_chance / divisor
+    last_rare = min(max(len(own) // 20, _RARE_ROWS), len(own) // 4)
+    rare = chance <= max(np.partition(chance, last_rare)[last_rare], _RARE_BY_CHANCE)
+    own, chance = own[rare], chance[rare]
+
+    # The first sign of duplicates is more repeats than chance explains.
+    weight = _mean_observation_weight(own, chance)
+
+    # The second is that rows with the same values always have the same label, where
+    # independent draws would sometimes differ. For each row that has such others,
+    # `disagree` is the share of them that has another label.
+    others = same_values[rare] / divisor - 1
+    has_others = others > 0.5
+    disagree = 1 - (own - 1)[has_others] / others[has_others]
+    expected = 1 - own_probability[rare][has_others]
+    look_independent = disagree.sum() > _LEAST_DISAGREEMENT * expected.sum() + 1
+    if look_independent or weight < _LEAST_MEAN_WEIGHT:
+        weight = 1.0
+
+    median = np.median(own) if own.mean() > _BEYOND_CHANCE * chance.mean() else 0
+    return _ClassEstimate(members, weight * divisor, weight > 1, float(median))
 
 
 def _common_divisor(repeats: Floats) -> float:
@@ -269,7 +317,7 @@ def _mean_observation_weight(repeats: Floats, by_chance: Floats) -> float:
     if (
         len(repeats) < _LEAST_RARE_ROWS
         or surprising.sum() < 2 * expected + 5
-        or mean < 1.5 * by_chance.mean()
+        or mean < _BEYOND_CHANCE * by_chance.mean()
     ):
         return 1.0
 

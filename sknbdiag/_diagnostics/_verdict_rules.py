@@ -126,11 +126,12 @@ def judge(
         not others or not enough or _stays(loss, recommended, adequate)
     ):
         recommended = baseline
-    thresholded = (
-        name if (name := thresholded_name(baseline, target.classes)) in names else None
-    )
+    with_threshold = thresholded_name(baseline, target.classes)
+    thresholded = with_threshold if with_threshold in names else None
     threshold_suffices = (
-        enough and thresholded in winners and _is_unbeaten(main, name, competing, z)
+        enough
+        and with_threshold in winners
+        and _is_unbeaten(main, with_threshold, competing, z)
     )
     # It stays on the same terms as an adequate baseline, whose log loss it has.
     if (
@@ -138,7 +139,7 @@ def judge(
         and thresholded in eligible
         and _stays(loss, recommended, True)
     ):
-        recommended = name
+        recommended = with_threshold
     # Costs were given to be followed: it takes evidence to recommend ignoring them.
     if thresholded and recommended == baseline and metric.has_units:
         recommended = (
@@ -239,9 +240,8 @@ def _lose_to_the_shares(
 ) -> list[str]:
     """Return the models that do worse than a guess, in the metric or in log loss."""
     # The shares may be those of the scored rows themselves, which is worth about this.
-    advantage = (
-        len(loss.rows.sample.sampling_weights) - 1
-    ) / loss.rows.observations.sum()
+    n_classes = len(loss.rows.sample.target.classes)
+    advantage = (n_classes - 1) / loss.rows.observations.sum()
     # On a handful of rows, only a loss at 95% confidence counts.
     in_metric, in_loss = (1, 0) if enough_rows else (Z, Z)
     return [

@@ -1,4 +1,4 @@
-"""Dask collections as aligned lists of delayed partitions."""
+"""Dask collections as aligned lists of delayed partitions, before any is computed."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""The first pass: what the partitions must agree on before they count."""
+"""The first pass: what the partitions must agree on before they count.
+
+Each partition counts its columns' values, and those counts are merged. The readers are
+then chosen from them, by the same `ReaderChooser` as in a fit in memory.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

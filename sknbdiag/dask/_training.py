@@ -1,4 +1,8 @@
-"""A training set whose partitions are counted apart, and their counts added."""
+"""A training set whose partitions are counted apart, and their counts added.
+
+It is built after the first pass, in `_summary`, and handed to the estimator in place of
+the rows. So no estimator needs to know of Dask.
+"""
 
 import operator
 from collections.abc import Callable

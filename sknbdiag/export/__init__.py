@@ -1,5 +1,10 @@
 """Take a fitted classifier out of Python: as JSON, or as SQL."""
 
+# Both work on the fitted model alone. `_json` writes the state that `_storage` defines.
+# `_sql` checks the model, and `_statement` writes its tables as one query. That query
+# reads each column through `_sql_readers` and `_sql_values`, in one of the `_dialects`.
+# `_thresholds` unwraps scikit-learn's threshold classifiers.
+
 from ._json import load, save
 from ._sql import to_sql
 

@@ -148,7 +148,7 @@ class SelectedFeatures:
 
 
 @dataclass(frozen=True, eq=False)
-class Binning:
+class CoarseBinning:
     """One way to merge the selected features' levels into coarse bins.
 
     ``coarse_bin_of`` is (selected levels,), and ``merged`` holds the counts of the

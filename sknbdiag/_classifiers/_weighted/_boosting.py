@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._utils._solver import GroupPrior
 from ..._utils._typing import Ints
-from ._binning import Binning
+from ._binning import CoarseBinning
 from ._bounds import MOST_RESIDUAL_TABLES
 from ._counting import TrainingData
 from ._learners._base import BaseLearners
@@ -91,7 +91,7 @@ def boost(
 def _residual_tables(
     data: TrainingData,
     fitted: FittedRows,
-    binning: Binning,
+    binning: CoarseBinning,
     features: Ints,
     this_round: Round,
 ) -> list[BaseLearners]:

@@ -27,7 +27,7 @@ from ..._utils._parallel import slices, thread_map
 from ..._utils._parameters import LimitError
 from ..._utils._typing import Floats, Floats32, Ints
 from .._prior import ClassPrior
-from ._binning import Binning, LevelCounts
+from ._binning import CoarseBinning, LevelCounts
 from ._bounds import MOST_FEATURES, most_rows
 from ._constraints import Constraints
 from ._histograms import TableLayout, remap
@@ -96,7 +96,7 @@ class TrainingData:
         alpha = 1.0 if alpha == "auto" else np.clip(alpha, *_ALPHA_RANGE)
         return self.tuning.pseudo_count * float(alpha)
 
-    def count_cells(self, binning: Binning, layout: TableLayout) -> Floats:
+    def count_cells(self, binning: CoarseBinning, layout: TableLayout) -> Floats:
         """Read all the rows again, and count each fold's: (cells, folds × classes)."""
         selection = binning.selection
         coarse_bin_of = selection.by_encoder_level(binning.coarse_bin_of)

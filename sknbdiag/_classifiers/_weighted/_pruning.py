@@ -19,7 +19,7 @@ from ..._utils._hessian import gather
 from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._solver import class_covariance
 from ..._utils._typing import Floats, Floats32, Ints
-from ._binning import Binning
+from ._binning import CoarseBinning
 from ._bounds import FEWEST_ROWS
 from ._counting import TrainingData
 from ._histograms import TableLayout
@@ -128,7 +128,7 @@ def _purify(
     return parts, pure
 
 
-def _by_level(binning: Binning, layout: TableLayout, values: Floats) -> Floats:
+def _by_level(binning: CoarseBinning, layout: TableLayout, values: Floats) -> Floats:
     """Add up tables of single features, as (selected levels, classes)."""
     offsets = binning.merged.offsets
     first = offsets[layout.features[:, 0]] - layout.starts[:-1] - 1
@@ -225,7 +225,11 @@ def forward_selection(
 
 
 def _as_term(
-    binning: Binning, layout: TableLayout, t: int, cell_values: Floats, factor: float
+    binning: CoarseBinning,
+    layout: TableLayout,
+    t: int,
+    cell_values: Floats,
+    factor: float,
 ) -> Term:
     """Return table ``t`` of a layout, times a factor, over the encoder's features."""
     selection, own = binning.selection, layout.features[t][layout.features[t] >= 0]

@@ -13,7 +13,7 @@ import numpy as np
 from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._measures import best, excess_information
 from ..._utils._typing import Floats, Floats32, Ints
-from ._binning import Binning
+from ._binning import CoarseBinning
 from ._residuals import FittedRows
 from ._training_rows import TrainingRows
 from ._tuning import Tuning
@@ -44,7 +44,7 @@ def subsets(features: Ints, order: int) -> Ints:
 
 
 def dependent_pairs(
-    binning: Binning, pairs: Ints, rows: TrainingRows, most: int
+    binning: CoarseBinning, pairs: Ints, rows: TrainingRows, most: int
 ) -> Ints:
     """Return the ``most`` of the (pairs, 2) features that have the highest chi-square.
 
@@ -99,7 +99,7 @@ class Screening:
         self.all_rows = self._sample_by_error(np.inf)
 
     def rank(
-        self, candidates: Ints, binning: Binning, most: int
+        self, candidates: Ints, binning: CoarseBinning, most: int
     ) -> tuple[Ints, Floats]:
         """Sort the (candidates, order) features, and give the leaders' z-scores."""
         if not len(candidates) or not most:

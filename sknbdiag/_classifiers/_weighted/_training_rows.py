@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._utils._typing import Floats, Floats32, Ints
 from ._binning import (
-    Binning,
+    CoarseBinning,
     SelectedFeatures,
     equal_frequency_bins,
     number_coarse_bins,
@@ -47,7 +47,7 @@ class TrainingRows:
     fold: Ints
     #: The number of blocks of out-of-fold counts, which is 1 without groups.
     n_folds: int
-    _binnings: dict[bytes, Binning] = field(default_factory=dict, init=False)
+    _binnings: dict[bytes, CoarseBinning] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -90,13 +90,13 @@ class TrainingRows:
 
     def equal_frequency_binning(
         self, max_bins: int, max_categories: float = np.inf
-    ) -> Binning:
+    ) -> CoarseBinning:
         """Return the rows with each number in coarse bins of about equal weight."""
         return self._binning(
             equal_frequency_bins(self.selection.levels, max_bins, max_categories)
         )
 
-    def supervised_binning(self, max_bins: int, max_categories: int) -> Binning:
+    def supervised_binning(self, max_bins: int, max_categories: int) -> CoarseBinning:
         """Return the rows with each number split where the classes' shares change.
 
         That matters only with few bins. Many bins are made by equal frequency.
@@ -112,13 +112,13 @@ class TrainingRows:
     def _split_steps(self) -> Floats:
         return supervised_split_steps(self.selection.levels, _MOST_SUPERVISED_BINS - 1)
 
-    def _binning(self, coarse_bin_of: Ints) -> Binning:
+    def _binning(self, coarse_bin_of: Ints) -> CoarseBinning:
         # Features with few levels get the same coarse bins at every size, so the same
         # binning is asked for many times.
         if (key := coarse_bin_of.tobytes()) not in self._binnings:
             merged = self.selection.levels.merged(coarse_bin_of)
             coarse_bins = remap(coarse_bin_of, self.levels)
-            self._binnings[key] = Binning(
+            self._binnings[key] = CoarseBinning(
                 self.selection, coarse_bin_of, merged, coarse_bins
             )
         return self._binnings[key]

@@ -14,7 +14,7 @@ from ..._additive._sums import sum_levels
 from ..._additive._text_term import TextTerm
 from ..._columns._blocks import Block
 from ..._utils._typing import Floats, Floats32, Ints
-from ._binning import Binning
+from ._binning import CoarseBinning
 from ._counting import TrainingData
 from ._histograms import TableLayout, remap
 
@@ -46,7 +46,7 @@ class WeightedInteractions(NamedTuple):
     for tables that were never stacked.
     """
 
-    binning: Binning
+    binning: CoarseBinning
     layout: TableLayout
     weights: Floats
     values: Floats32

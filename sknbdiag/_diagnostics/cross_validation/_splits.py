@@ -1,8 +1,8 @@
 """Which rows each fold tests, and which it trains on.
 
 This is the first step of the cross-validation. `default_splits` serves independent
-rows, and `given_splits` the user's ``cv`` or ``groups``. Either way a model is never
-tested on a duplicate of a row that it trained on.
+rows, and `given_splits` the user's ``cv`` or ``groups``. Either way, the rows that
+`find_duplicates` takes for one observation are never on both sides of a split.
 """
 
 from collections.abc import Iterator, Mapping

@@ -14,7 +14,7 @@ import numpy as np
 from ...._columns._encoder import Encoder
 from ...._columns._input import Input
 from ...._utils._typing import Bools, Floats, Floats32, Values
-from .._binning import Binning
+from .._binning import CoarseBinning
 from .._histograms import TableLayout
 from .._training_rows import TrainingRows
 from .._unpruned import WeightedInteractions, WeightedLearners, WeightedMainEffects
@@ -60,7 +60,7 @@ class BaseLearners(ABC):
 class TableLearners(BaseLearners):
     """Base learners that are each one table of a ``layout``, in a ``binning``."""
 
-    binning: Binning
+    binning: CoarseBinning
     layout: TableLayout
 
     @property

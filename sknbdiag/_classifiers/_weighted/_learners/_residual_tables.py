@@ -12,7 +12,7 @@ import numpy as np
 
 from ...._utils._parallel import slices, thread_each
 from ...._utils._typing import Bools, Floats, Floats32, Ints, Values
-from .._binning import Binning
+from .._binning import CoarseBinning
 from .._counting import out_of_fold_sums
 from .._residuals import FittedRows
 from .._training_rows import TrainingRows
@@ -34,7 +34,7 @@ class ResidualTables(TableLearners):
     @classmethod
     def of(
         cls,
-        binning: Binning,
+        binning: CoarseBinning,
         features: Ints,
         fitted: FittedRows,
         pseudo_count: float,
