@@ -1,5 +1,6 @@
 """Our threads, and the limit on BLAS's."""
 
+import gc
 import multiprocessing
 import subprocess
 import sys
@@ -7,8 +8,10 @@ from functools import partial
 
 import joblib
 import pytest
+from numba import TypingError
 
 from sknbdiag._utils._parallel import n_threads, side_by_side
+from sknbdiag._utils._softmax import softmax
 
 
 def run_python(code):
@@ -72,3 +75,14 @@ def test_tasks_side_by_side_start_no_threads_of_their_own():
     tasks = [partial(n_threads, 4)] * 3
     assert side_by_side(tasks, 2) == [1, 1, 1]
     assert side_by_side(tasks, 1) == [4, 4, 4]
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_a_kernel_that_cannot_compile_leaves_the_garbage_collector_as_it_was(switch):
+    switch()
+    try:
+        with pytest.raises(TypingError):
+            softmax("no scores")
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()
