@@ -126,7 +126,8 @@ def measured(folder, before="", **variables):
     """Return the probe's result, and whether its code was cached."""
     if not (probe := folder / "probe.py").exists():
         probe.write_text(PROBE)
-        copy_package(folder)
+        # Most of a run would go to importing the estimators, which the probe spares.
+        (copy_package(folder) / "__init__.py").write_text("")
     code = "from probe import share as s; print(s(40.0), len(s.stats.cache_hits))"
     return [
         float(w)
