@@ -95,7 +95,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         A row per term, the most important first: ``features`` (their names),
         ``order`` (their number), ``weight``, and ``importance``, the mean over the
         training rows of the most that the term moves any log-odds.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each column's share of how far the terms move the score.
     n_features_in_ : int
         Number of columns seen in ``fit``.
