@@ -126,8 +126,8 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     if "--time" in splitting:
         table = _in_time_order(table, splitting["--time"])
     dropped = [*_named(columns, arguments.drop), *splitting.values(), *unused]
-    leave_one_out = {target, *dropped}
-    features = [name for name in columns if name not in leave_one_out]
+    excluded = {target, *dropped}
+    features = [name for name in columns if name not in excluded]
     if not features:
         raise ValueError(f"No column is left to predict {target!r} from.")
     categorical: Any = "all"

@@ -1,8 +1,8 @@
 """What a pickle of fitted diagnostics holds, and how the `Analysis` is rebuilt from it.
 
-The keys are part of the stored format, so some differ from the names in the code. A
-change to them needs a migration: see `sknbdiag._storage`. Whatever follows quickly from
-the counts or from the candidates is not stored.
+The keys are part of the stored format, so a change to them needs a migration: see
+`sknbdiag._storage`. Whatever follows quickly from the counts or from the candidates is
+not stored.
 """
 
 import numpy as np
@@ -38,7 +38,7 @@ def analysis_state(analysis: Analysis) -> State:
             "scheme": findings.scheme,
             "perfect_score": findings.perfect_score,
             "class_results": findings.class_results,
-            "specimens": [list(entry) for entry in findings.example_texts.items()],
+            "example_texts": [list(entry) for entry in findings.example_texts.items()],
             "costs": findings.costs,
             "verdict": findings.verdict and findings.verdict.export(),
         },
@@ -70,7 +70,7 @@ def analysis_from(parameters: DiagnosticsParameters, state: State) -> Analysis:
         scheme=stored["scheme"],
         perfect_score=stored["perfect_score"],
         class_results=stored["class_results"],
-        example_texts=dict(stored["specimens"]),
+        example_texts=dict(stored["example_texts"]),
         causes=CauseTables(**stored["causes"]),
         verdict=verdict,
         **model_fields(candidates, stored["costs"], classes, counted.counts.classes),

@@ -13,7 +13,7 @@ from .._version import __version__
 from . import _review_terms
 from ._markup import headings, name_cell, note, table, tag
 from ._style import ROOT, as_page
-from ._svg import ladder_bar, reliability
+from ._svg import step_bar, reliability
 
 #: The lines of the tables of classes, of drift and of importances.
 _MOST_LINES = 30
@@ -190,7 +190,7 @@ def _terms(review: Review) -> list[Element]:
             "tr",
             name_cell(tag("a", _review_terms.title(term), href=f"#term-{t}")),
             tag("td", f"{term.importance:.3f}"),
-            tag("td", ladder_bar(share, share, None), class_="nb-bar"),
+            tag("td", step_bar(share, share, None), class_="nb-bar"),
         )
 
     rows = map(line, range(min(len(terms), _MOST_LINES)))

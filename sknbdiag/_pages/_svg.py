@@ -58,7 +58,7 @@ def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
     )
 
 
-def ladder_bar(before: float, after: float, span: Floats | None) -> Element:
+def step_bar(before: float, after: float, span: Floats | None) -> Element:
     """Draw what is left after a step, and its change. All are shares of the width."""
 
     def at(share: float) -> str:

@@ -12,7 +12,7 @@ from ..._diagnostics.causes._explanation import interactions_that_matter
 from ..._diagnostics.metrics._metrics import LOG_LOSS
 from ..._utils._messages import heading, listing
 from .._markup import headings, name_cell, note, table, tag
-from .._svg import ladder_bar, reliability
+from .._svg import step_bar, reliability
 
 _MOST_ROWS, _MOST_CLASSES = 5, 12
 
@@ -61,7 +61,7 @@ def _steps(findings: Findings, verdict: Verdict) -> list[Element]:
                 tag("small", metric.write_interval(step.interval)),
             ]
         span = bounds[:, i - 1] / longest if i else None
-        bar = ladder_bar(left[max(i - 1, 0)] / longest, left[i] / longest, span)
+        bar = step_bar(left[max(i - 1, 0)] / longest, left[i] / longest, span)
         return tag(
             "tr",
             name_cell(name, tag("small", remark)),
@@ -183,7 +183,7 @@ def _terms(
             words = "{} is likeliest at {}, and least at {}"
             name.append(tag("small", words.format(findings.classes[1], *term.extremes)))
         share = term.importance / terms[0].importance
-        bar = tag("td", ladder_bar(share, share, None), class_="nb-bar")
+        bar = tag("td", step_bar(share, share, None), class_="nb-bar")
         return tag("tr", name_cell(*name), bar, tag("td", f"{term.importance:.2f}"))
 
     return [

@@ -32,6 +32,9 @@ def migrate(owner: type, state: State) -> State:
         shape = len(fitted["encoder"]["columns"]), len(fitted["classes"])
         means = fitted.pop("joint_means")
         fitted["dependency_means"] = np.full(shape, np.nan) if means is None else means
+    if "findings" in fitted:
+        findings = fitted["findings"] = dict(fitted["findings"])
+        findings["example_texts"] = findings.pop("specimens")
     if fitted.get("unpooled"):
         fitted["unpooled"] = _counted(fitted["unpooled"])
     return state | {"fitted": _counted(fitted)}
