@@ -13,7 +13,7 @@ from .._version import __version__
 from . import _review_terms
 from ._markup import headings, name_cell, note, table, tag
 from ._style import ROOT, as_page
-from ._svg import step_bar, reliability
+from ._svg import reliability, step_bar
 
 #: The lines of the tables of classes, of drift and of importances.
 _MOST_LINES = 30

@@ -12,7 +12,7 @@ from ..._diagnostics.causes._explanation import interactions_that_matter
 from ..._diagnostics.metrics._metrics import LOG_LOSS
 from ..._utils._messages import heading, listing
 from .._markup import headings, name_cell, note, table, tag
-from .._svg import step_bar, reliability
+from .._svg import reliability, step_bar
 
 _MOST_ROWS, _MOST_CLASSES = 5, 12
 
