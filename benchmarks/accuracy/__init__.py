@@ -43,10 +43,11 @@ def main(argv: list[str]) -> None:
 def _measure_all(args: argparse.Namespace) -> None:
     chosen = [n for name in args.datasets for n in _GROUPS.get(name, [name])]
     tasks = [(name, split) for name in chosen for split in range(_n_splits(name, args))]
-    measure = partial(_measure, models=args.slow or args.models)
-    folder = args.results
     if args.ablation:
-        measure, folder = partial(_ablation.measure), folder / _ablation.FOLDER
+        measure, folder = _ablation.measure, args.results / _ablation.FOLDER
+    else:
+        models = args.slow or args.models
+        measure, folder = partial(_measure, models=models), args.results
     folder.mkdir(parents=True, exist_ok=True)
     calls = (delayed(measure)(name, split) for name, split in tasks)
     done = Parallel(args.jobs, return_as="generator", batch_size=1)(calls)

@@ -18,12 +18,23 @@ from .._utils._measures import entropy_terms, ratio
 from .._utils._typing import Floats, Ints, Table, Values
 
 
+def is_part(encoder: Encoder, j: int) -> bool:
+    """Whether a feature is derived from its column, as a date's weekday is."""
+    return bool(j != encoder.first_feature[encoder.column_of[j]])
+
+
+def feature_levels(encoder: Encoder, table: Input, features: Ints) -> Ints:
+    """Return the rows' (rows, features) levels."""
+    encode = encoder.bind(table)
+    return np.vstack([encode(chunk).dense(features) for chunk in table.blocks()])
+
+
 def feature_numbers(encoder: Encoder, table: Input, features: Ints) -> Iterator[Values]:
     """Yield each feature's (rows,) values as numbers, with NaN where missing."""
     columns = encoder.column_of[features]
-    is_part = features != encoder.first_feature[columns]
-    derived = encoder.feature_values(table) if is_part.any() else []
-    for j, part, values in zip(features, is_part, table.numbers(columns), strict=True):
+    parts = [is_part(encoder, j) for j in features]
+    derived = encoder.feature_values(table) if any(parts) else []
+    for j, part, values in zip(features, parts, table.numbers(columns), strict=True):
         yield derived[j].as_numbers() if part else values
 
 

@@ -21,6 +21,7 @@ from ..._columns._encoder import Encoder
 from ..._utils._messages import heading, listing
 from ..._utils._softmax import log_softmax, softmax
 from ..._utils._typing import Floats, Floats32, Ints
+from .._features import feature_levels
 from .._records import Findings
 from ..cross_validation._evidence import Evidence
 from ..metrics._comparison import ScoredRows
@@ -142,9 +143,8 @@ def _find_groups(
     least_z = -special.ndtri(_FALSE_ALARMS / len(distances))
 
     gains, found = _shares_of_gain(evidence, reweighted, labels, shares), []
-    table, encode = rows.sample.table, encoder.bind(rows.sample.table)
     kept = features[informative]
-    levels = np.vstack([encode(chunk).dense(kept) for chunk in table.blocks()])
+    levels = feature_levels(encoder, rows.sample.table, kept)
     for c in np.flatnonzero(np.bincount(cluster) > 1):
         members = np.flatnonzero(cluster == c)
         own = deviations[members]

@@ -19,7 +19,7 @@ from ..._columns._identifiers import suspect_kind
 from ..._columns._input import Input
 from ..._counts._sampling import Sample
 from ..._utils._typing import Floats, Ints, Values
-from .._features import feature_numbers
+from .._features import feature_levels, feature_numbers, is_part
 from ..cross_validation._folds import Folds
 from ..cross_validation._out_of_fold import OutOfFold
 from ..cross_validation._splits import Data
@@ -96,7 +96,7 @@ class Inspection:
         n_rows = np.count_nonzero(np.bincount(self.data.duplicates.group, used))
         n_rows *= rows.sampling_weights[rows.target.index].mean()
         for j, categories in self.encoder.categories.items():
-            if j in self.encoder.texts or self.is_part(j):
+            if j in self.encoder.texts or is_part(self.encoder, j):
                 continue
             if categories.ignores_values:  # It does no harm, unless it had words.
                 column = rows.table.column(self.encoder.column_of[j])
@@ -111,7 +111,7 @@ class Inspection:
                 isinstance(feature, Bins)
                 and feature.kind == "number"
                 and feature.is_whole
-                and not self.is_part(j)
+                and not is_part(self.encoder, j)
             ):
                 # Serial numbers: none twice, and close together or in the rows' order.
                 dense = (
@@ -128,7 +128,7 @@ class Inspection:
         labels, found = self.sample.target.index, {}
         for j, (order, values) in self.sorted_columns.items():
             repeated = values[1:] == values[:-1]
-            if len(same := np.flatnonzero(repeated)) < 30 or self.is_part(j):
+            if len(same := np.flatnonzero(repeated)) < 30 or is_part(self.encoder, j):
                 continue
             lengths = np.bincount(np.cumsum(np.concatenate([[False], ~repeated])))
             # Subjects are many, and none holds much of the table.
@@ -151,22 +151,11 @@ class Inspection:
 
     @cached_property
     def sample_levels(self) -> Ints:
-        return self.levels(self.sample, self.features)
-
-    def is_part(self, j: int) -> bool:
-        """Whether a feature is derived from its column, as a date's weekday is."""
-        return bool(j != self.encoder.first_feature[self.encoder.column_of[j]])
+        return feature_levels(self.encoder, self.sample.table, self.features)
 
     def numbers(self, table: Input, features: Sequence[int]) -> Iterator[Values]:
         """Yield each feature's (rows,) values as numbers."""
         return feature_numbers(self.encoder, table, np.array(features, int))
-
-    def levels(self, rows: Sample, features: Ints) -> Ints:
-        """Return the rows' (rows, features) levels."""
-        encode = self.encoder.bind(rows.table)
-        return np.vstack(
-            [encode(chunk).dense(features) for chunk in rows.table.blocks()]
-        )
 
     def named(self, features: Sequence[int] | Ints) -> str:
         """Write some features' names, as in "'a', 'b' and 3 more"."""

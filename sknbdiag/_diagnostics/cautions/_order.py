@@ -11,6 +11,7 @@ from ..._counts._sampling import Sample
 from ..._utils._measures import entropy_terms
 from ..._utils._messages import advice
 from ..._utils._typing import Ints
+from .._features import feature_levels
 from ..cross_validation._folds import Folds
 from ._inspection import Inspection
 
@@ -90,7 +91,8 @@ def _alike_neighbours(inspection: Inspection, used: Ints) -> str | None:
         at - starts + np.random.default_rng(0).integers(1, ends - starts)
     ) % (ends - starts)
     rows = inspection.data.rows.take(used[np.concatenate([at, at + 1, far])])
-    first, near, distant = np.split(inspection.levels(rows, features), 3)
+    levels = feature_levels(inspection.encoder, rows.table, features)
+    first, near, distant = np.split(levels, 3)
     gains = (first == near).astype(float) - (first == distant)
     kappas = gains.mean(axis=0) / np.maximum((first != distant).mean(axis=0), 0.05)
     real = gains.sum(axis=0) > 5 * np.sqrt(np.abs(gains).sum(axis=0))
