@@ -27,7 +27,7 @@ from ._counts._training_set import InMemory, Passed, TrainingSet
 from ._storage import _pickling
 from ._storage._pickling import PickledByName
 from ._utils._parameters import EncodingParameters, warn_user
-from ._utils._typing import State, Strings, Values
+from ._utils._typing import State, Strings, Table, Values
 
 Parameters = TypeVar("Parameters", bound=EncodingParameters)
 Training = TypeVar("Training", bound=TrainingSet)
@@ -86,6 +86,12 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_encoder")
+
+    @property
+    def columns_(self) -> Table:
+        """A row for each ``column`` of ``X``: what it is ``read_as``, and the ``reason``."""
+        check_is_fitted(self)
+        return self._encoder.columns_table()
 
     @abstractmethod
     def _learn(self, parameters: Parameters, training: TrainingSet) -> None:

@@ -19,7 +19,9 @@ from ._shown import (
     Limits,
     class_words,
     most_moved_classes,
+    nameable_levels,
     shown_cells,
+    without_rare_words,
 )
 from ._term_tables import term_to_read
 
@@ -66,7 +68,7 @@ class Review(NamedTuple):
     """
 
     model: str
-    n_columns: int
+    columns: Table
     classes: list[str]
     rules: dict[str, str]
     costs: Floats | None
@@ -95,7 +97,7 @@ def review(
         performance = _performance(log_proba, target, costs)
     return Review(
         name,
-        model.encoder.n_columns,
+        model.encoder.columns_table(),
         list(map(str, model.classes)),
         rules,
         costs,
@@ -109,9 +111,7 @@ def review(
 def _leading_terms(model: AdditiveModel) -> tuple[list[ShownTerm], int]:
     """Return as many of the most important terms as fit, and how many there are."""
     ranked, terms, room = ranked_terms(model), [], _MOST_VALUES
-    # A category that only one row holds may be somebody's name, so it is not shown.
-    reference = model.reference
-    may_name = reference.levels > 1.5 * reference.total / reference.n_rows
+    may_name = nameable_levels(model)
     for features, importance in ranked[:_MOST_TERMS]:
         cells, words = _cells(model, features, may_name), _words(model, features)
         names = model.encoder.names[list(features)].tolist()
@@ -137,8 +137,7 @@ def _cells(
 def _words(model: AdditiveModel, features: tuple[int, ...]) -> list[ClassWords]:
     if len(features) > 1 or (text := model.texts.get(features[0])) is None:
         return []
-    # A token of only one text may be a name too, however often that was duplicated.
-    text = text._replace(counts=text.counts * (text.vocabulary.n_texts > 1))
+    text = without_rare_words(text)
     chosen = most_moved_classes(text, _MOST_TEXT_CLASSES)
     return class_words(text, model.classes, chosen, _MOST_WORDS)
 

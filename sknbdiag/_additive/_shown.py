@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._columns._bins import Bins
+from .._columns._categories import LEAST_NAMED_ROWS
 from .._columns._tokens import CHAR_NGRAM
 from .._utils._parameters import is_sequence
 from .._utils._typing import Bools, Floats, Ints, Values
@@ -79,6 +80,20 @@ class ClassWords(NamedTuple):
     label: Any
     words: list[str]
     values: Floats
+
+
+def nameable_levels(model: AdditiveModel) -> Bools:
+    """Mark the levels that enough training rows hold for a page to name them."""
+    reference = model.reference
+    # Weights that average under 1 are no numbers of rows.
+    scale = max(reference.n_rows / reference.total, 1)
+    return model.encoder.may_name(reference.levels * scale)
+
+
+def without_rare_words(term: TextTerm) -> TextTerm:
+    """Return a term for `class_words`, which then names no word of a few texts."""
+    is_common = term.vocabulary.n_texts >= LEAST_NAMED_ROWS
+    return term._replace(counts=term.counts * is_common)
 
 
 def chosen_classes(known: Values, classes: Any) -> Ints:

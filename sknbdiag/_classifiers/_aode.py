@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._additive._model import AdditiveModel
+from .._additive._sums import sum_levels
 from .._columns._blocks import Block
 from .._utils._compile import formula, reordering_kernel
 from .._utils._measures import smoothed
@@ -72,6 +73,11 @@ class ParentMixture(PairDependencies):
         scores += self.shift
         # A row with no parent has only its texts to go by.
         scores = np.where(np.isfinite(scores), scores, model.intercept)
+        if len(future := model.encoder.future_levels):
+            # A date past the training range has no pairs, so it keeps its naive factor.
+            naive = np.zeros(model.main_effects.values.shape)
+            naive[future] = model.main_effects.values[future]
+            scores += sum_levels(block, naive)
         return scores + model.text_scores(block)
 
 

@@ -44,7 +44,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
     def _rules(self) -> dict[str, str]:
         """Return what the fit was told to obey, as sentences by their subject."""
         assert isinstance(self._fitted_parameters, ModelParameters)
-        return self._fitted_parameters.in_words(self._encoder)
+        return self._fitted_parameters.in_words()
 
     def _checked_parameters(self) -> Parameters:
         self._unknown_policy()

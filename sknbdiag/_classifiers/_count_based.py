@@ -156,9 +156,13 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         if not (isinstance(training, NextBatch) and training.earlier):
             return means
         kept = self.class_count_.sum() / counts.classes.sum()
-        return np.asarray(
-            kept * self._model.reference.dependency_means + (1 - kept) * means
-        )
+        # A feature that this batch is the first to read has only this batch's mean.
+        features = self._model.encoder.feature_map(model.encoder)
+        before = means.copy()
+        before[features[features >= 0]] = self._model.reference.dependency_means[
+            features >= 0
+        ]
+        return np.asarray(kept * before + (1 - kept) * means)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None

@@ -9,11 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from .._additive._model import AdditiveModel, Dependencies, training_reference
+from .._additive._recent import with_recent_effects
 from .._additive._terms import MainEffects, normal_margins
 from .._utils._measures import SHRINK, pair_ratio, smoothed
 from .._utils._typing import Floats
 from ._multinomial import multinomial_term
 from ._statistics import CountStatistics, PairStatistics
+from ._thin_bins import shrunken
 
 #: Gives P(a|c) from N_c, N_ca, the feature's k levels and α, which all broadcast.
 Likelihood = Callable[[Floats, Floats, Floats, Floats], Floats]
@@ -25,9 +27,14 @@ def laplace_likelihood(n_c: Floats, n_a: Floats, k: Floats, alpha: Floats) -> Fl
 
 
 def naive_model(
-    statistics: CountStatistics, likelihood: Likelihood = laplace_likelihood
+    statistics: CountStatistics,
+    likelihood: Likelihood = laplace_likelihood,
+    may_shrink: bool = True,
 ) -> AdditiveModel:
-    """Return the model whose intercept is ln P(c), and whose main effects ln P(a|c)."""
+    """Return the model whose intercept is ln P(c), and whose main effects ln P(a|c).
+
+    The automatic smoothing includes that of `_thin_bins`, if it ``may_shrink`` them.
+    """
     encoder, counts, parameters = (
         statistics.encoder,
         statistics.counts,
@@ -42,23 +49,28 @@ def naive_model(
         parameters.min_frequency,
         parameters.missing,
     )
-    return AdditiveModel(
+    model = AdditiveModel(
         encoder,
         statistics.classes,
         np.log(statistics.prior.probabilities(counts.classes)),
-        _main_effects(statistics, likelihood),
+        _main_effects(statistics, likelihood, may_shrink),
         reference,
         texts={j: multinomial_term(statistics, j) for j in counts.tokens},
     )
+    return with_recent_effects(model)
 
 
-def _main_effects(statistics: CountStatistics, likelihood: Likelihood) -> MainEffects:
+def _main_effects(
+    statistics: CountStatistics, likelihood: Likelihood, may_shrink: bool
+) -> MainEffects:
     n_a, offsets = statistics.counts.marginals, statistics.counts.offsets
     by_feature = *statistics.smoothing.among(statistics.observed), statistics.k
     n_c, alpha, k = (v.repeat(np.diff(offsets), axis=-1) for v in by_feature)
     # Each level reads the entry of its source. An unknown one reads the last, of zeros.
     values, variances = np.zeros((2, n_a.shape[1] + 1, statistics.n_classes))
     values[:-1] = np.log(likelihood(n_c, n_a, k, alpha)).T
+    if may_shrink and statistics.smoothing.shared:
+        values = shrunken(values, statistics.encoder, statistics.rows, statistics.flat)
     # This is the variance of a binomial share's logarithm, by the delta method.
     variances[:-1] = (1 / (n_a + alpha) - 1 / (n_c + alpha * k)).T
     return MainEffects(

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._additive._costs import BY_CLASS, COSTS
-from .._columns._encoder import Encoder
 from .._utils._measures import SMOOTHINGS
-from .._utils._messages import listing
 from .._utils._parameters import (
     NONE,
     POSITIVE,
@@ -44,12 +42,9 @@ class ModelParameters(EncodingParameters):
     def text_settings(self) -> TextSettings:
         return TextSettings(self.text_features, False, self.max_memory)
 
-    def in_words(self, encoder: Encoder) -> dict[str, str]:
+    def in_words(self) -> dict[str, str]:
         """Return what the model was told to obey, as sentences by their subject."""
         rules = {}
-        if encoder.unused:
-            names = [encoder.column_names[c] for c in encoder.unused]
-            rules["Left out as identifiers"] = f"{listing(names, MOST_LISTED)}."
         rules["Missing values"] = (
             "They add nothing to a score."
             if self.missing == "ignore"

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._columns._blocks import Block
+from .._columns._encoder import Encoder
+from .._columns._reading import Reason
 from .._counts._training_set import EncodedCounts
 from .._utils._arrays import sums_by
 from .._utils._measures import (
@@ -28,6 +30,7 @@ from .._utils._typing import Bools, Floats, Floats32, Ints, Values
 from ._parameters import ModelParameters, PairParameters
 from ._prior import ClassPrior
 from ._smoothing import Smoothing
+from ._thin_bins import uninformative
 
 #: Information is compared to this many decimals, so that ties are ties.
 DECIMALS = 12
@@ -55,8 +58,14 @@ class CountStatistics:
         self.k = np.maximum(self.by_feature(seen[None])[0], 1)
         #: (classes, features): the weight of the rows with a level in the feature.
         self.observed = self.by_feature(counts.marginals)
+        #: The dates and keys whose bins say nothing of the class.
+        self.flat = uninformative(encoder, self.rows)
+        # A serial number of that kind counts as a constant, which is in no pair either.
+        self.k[[j for j in self.flat.tolist() if _is_serial(encoder, j)]] = 1
+
         source = encoder.stand_ins(seen)
         scored = seen[source] & (self.k > 1)[self.feature_of]
+        scored[encoder.future_levels] = False  # No counts stand for these.
         #: (levels + 1,): the level whose counts score it, or -1 for none.
         self.source = np.append(np.where(scored, source, -1), -1).astype(np.int32)
         if counts.layout is not None and counts.cells is not None:
@@ -72,6 +81,12 @@ class CountStatistics:
             )
             #: (paired features,): `k` by position.
             self.paired_k = self.k[self.layout.features]
+
+    @property
+    def rows(self) -> Floats:
+        """The (classes, levels) counts, with any class weights taken out."""
+        units = self.smoothing.units[:, None] if self.smoothing.shared else 1
+        return self.counts.marginals / units
 
     def under(self, parameters: ModelParameters) -> "CountStatistics":
         """Return the same tables, for a model with other parameters."""
@@ -105,6 +120,11 @@ class CountStatistics:
         prior = ratio(observed, observed.sum(axis=0))
         terms = class_information_terms(ratio(self.counts.marginals, observed), prior)
         return np.abs(self.by_feature(terms[None])[0].round(DECIMALS))
+
+
+def _is_serial(encoder: Encoder, j: int) -> bool:
+    is_serial = encoder.reader(encoder.column_of[j]).reason == Reason.SERIAL
+    return is_serial and not encoder.has_missing[j]
 
 
 class CellCounts(NamedTuple):

@@ -44,9 +44,9 @@ class NewRows(NamedTuple):
         model, reading = read_model(model_path)
         encoder = model_of(model.set_params(n_jobs=-1)).encoder
         names = encoder.column_names
-        identifiers = [encoder.column_names[c] for c in encoder.unused]
+        unused = [encoder.column_names[c] for c in encoder.unused]
         frame, others = read_new_file(path, options, encoder, reading)
-        X = features_of(frame.assign(**dict.fromkeys(identifiers)), names)
+        X = features_of(frame.assign(**dict.fromkeys(unused)), names)
         if encoder.given_names is None:
             X = X.set_axis(range(len(names)), axis=1)
         return cls(model, X, others, reading["positive"] if reading else None)

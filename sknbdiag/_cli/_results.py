@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from .._columns._reading import grouped
 from .._diagnostics._next_steps import next_steps
 from .._diagnostics._records import Findings
 from .._diagnostics._shown import shown_steps, what_was_analysed
@@ -15,7 +16,7 @@ from .._diagnostics.metrics._metrics import LOG_LOSS
 from .._utils._messages import listing
 from .._utils._typing import Table
 
-_WIDTH, _MOST_ROWS = 88, 5
+_WIDTH, _MOST_ROWS, _MOST_NAMED = 88, 5, 30
 
 
 def as_text(findings: Findings, is_brief: bool = False) -> str:
@@ -32,6 +33,7 @@ def as_text(findings: Findings, is_brief: bool = False) -> str:
         *map(_wrap, [conclusion, *cautions, reasons]),
         _steps(findings, verdict),
         *([] if is_brief else [_groups(findings), _interactions(findings)]),
+        "" if is_brief else _readings(findings),
         f"{_wrap(method)}\n{_models(verdict)}",
         _code(findings, verdict),
     ]
@@ -51,6 +53,7 @@ def as_json(findings: Findings, target: str) -> str:
         "causes": _records(findings.causes.steps),
         "redundancies": _records(findings.causes.redundancies),
         "pairs": _records(findings.pairs),
+        "columns": _records(findings.columns),
         "features": _records(findings.features),
     }
     return json.dumps(_finite(results), indent=2, default=str)
@@ -131,6 +134,14 @@ def _groups(findings: Findings) -> str:
 def _interactions(findings: Findings) -> str:
     lines = [listing(features) for features in interactions_that_matter(findings)]
     return _items("Features that act together:", lines)
+
+
+def _readings(findings: Findings) -> str:
+    lines = [
+        _wrap(f"{listing(names, _MOST_NAMED)}: {read_as}. {reason}", "  - ")
+        for read_as, reason, names in grouped(findings.columns)
+    ]
+    return "\n".join(["How the columns are read:", *lines])
 
 
 def _items(title: str, lines: list[str]) -> str:

@@ -10,6 +10,14 @@ PHRASES = [
         "these are codes, name it in categorical_features.",
         "To bin it, mend it in the file; if these are codes, name it in --categorical.",
     ),
+    (
+        "If that is wrong, convert the column yourself.",
+        "If that is wrong, mend it in the file.",
+    ),
+    (
+        "Convert it, as with pd.to_datetime(column, format=...).",
+        "Write them alike in the file, or pass --dayfirst or --no-dayfirst.",
+    ),
     ("name it in a classifier's text_features.", "name it in --text."),
     ("name it in categorical_features.", "name it in --categorical."),
     (

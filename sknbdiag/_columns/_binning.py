@@ -22,7 +22,7 @@ from ._bin_edges import (
     short_edges,
     uniform_edges,
 )
-from ._bins import UNBOUNDED, BinTable
+from ._bins import MEASUREMENT, PLAIN_BINS, UNBOUNDED, BinTable
 from ._number_counts import NumberCounts
 from ._value_counts import ORDERED_KINDS
 
@@ -115,6 +115,7 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> BinTable:
         is_exact=is_exact,
         is_whole=whole,
         has_neighbours=~is_exact & (not are_short),
+        roles=np.full(len(columns), MEASUREMENT if binning.has_tails else PLAIN_BINS),
         spans=spans,
         origins=np.zeros(len(columns), object),
     )

@@ -19,6 +19,12 @@ from ._number_counts import starts_of
 from ._value_counts import ORDERED_KINDS
 
 UNBOUNDED = (-math.inf, math.inf)
+#: What the models may do with a feature's bins. Each role includes the ones before.
+#: "plain" bins count as they are. The tail bins of a "measurement" are shrunk toward
+#: their neighbours. A "key" counts only if it predicts the class. A "timeline", which
+#: is a date or a serial number, has one more bin for values past the training range.
+ROLES = ("plain", "measurement", "key", "timeline")
+PLAIN_BINS, MEASUREMENT, KEY, TIMELINE = range(len(ROLES))
 
 
 class BinTable(NamedTuple):
@@ -41,6 +47,8 @@ class BinTable(NamedTuple):
     is_exact: Bools
     is_whole: Bools
     has_neighbours: Bools
+    #: A position in `ROLES`.
+    roles: Ints
     #: `Bins.span`, as (features, 2), and `Bins.origin`.
     spans: Floats
     origins: Values
@@ -73,6 +81,11 @@ class BinTable(NamedTuple):
         fields: list[Any] = [by_bin[moved] for by_bin in self[:3]]
         fields += [by_feature[index] for by_feature in self[3:]]
         return BinTable(*fields)
+
+    @property
+    def has_future(self) -> Bools:
+        """By feature, `Bins.has_future`. A few dates that name their bins have none."""
+        return np.asarray((self.roles == TIMELINE) & ~self.is_exact)
 
     def in_order(self) -> "BinTable":
         return self.take(np.argsort(self.positions, kind="stable"))
@@ -117,6 +130,7 @@ class Bins:
             is_exact=np.array([values is not None]),
             is_whole=np.array([description.get("is_whole", False)]),
             has_neighbours=np.array(["shown" in description]),
+            roles=np.array([ROLES.index(description.get("role", "plain"))]),
             spans=np.array([description.get("span", UNBOUNDED)], float),
             origins=objects([description.get("origin", 0)]),
         )
@@ -133,6 +147,8 @@ class Bins:
         }
         if self.neighbours is not None:  # which are some rows' own, so are not stored
             description["shown"] = np.array(self._short_edges(), float)
+        if self.role:
+            description["role"] = ROLES[self.role]
         if self.span != UNBOUNDED:
             description["span"] = list(self.span)
         return description | ({"origin": self.origin} if self.origin else {})
@@ -187,6 +203,16 @@ class Bins:
         """Round numbers below and above all the training values, for `_growth`."""
         below, above = self.table.spans[self.index].tolist()
         return below, above
+
+    @property
+    def role(self) -> int:
+        """A position in `ROLES`."""
+        return int(self.table.roles[self.index])
+
+    @property
+    def has_future(self) -> bool:
+        """Whether the last bin lies past all the training values."""
+        return bool(self.table.has_future[self.index])
 
     @property
     def origin(self) -> int:

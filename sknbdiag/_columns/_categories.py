@@ -14,11 +14,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._utils._typing import Floats, Ints, State
-from ._column import HUGE, Column
+from .._utils._typing import Bools, Floats, Ints, State
+from ._column import HUGE, Column, objects
 from ._labels import INFREQUENT, MISSING, in_words, with_missing
 from ._spellings import Spellings, in_other_precision, number_in
-from ._value_counts import sort_key
+from ._value_counts import in_order
 from ._vocabulary import Vocabulary, as_texts
 
 _CALENDAR_NAMES = [
@@ -33,6 +33,9 @@ _CALENDAR_NAMES = [
 _NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 #: The categories that the label of a shared cell names.
 _MOST_NAMED = 4
+#: A page names a category or a word only if this many distinct rows hold it. A rarer
+#: one may be somebody's name.
+LEAST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,8 @@ class Categories:
     With ``has_pool``, other values share one more level: those in ``pooled_values``, or
     all of them if that is empty. A feature that ``ignores_values`` has no level at all,
     and takes a column of any type. ``order`` is that of an ordered categorical, and
-    serves only to show the levels.
+    serves only to show the levels. ``rare_levels`` lists those that too few distinct
+    rows hold to be named on a page, though duplicates give them rows enough.
     """
 
     kind: str
@@ -52,6 +56,7 @@ class Categories:
     has_pool: bool = False
     pooled_values: list[Any] = field(default_factory=list)
     ignores_values: bool = False
+    rare_levels: list[int] = field(default_factory=list)
 
     @classmethod
     def from_description(cls, description: State, **more: Any) -> Self:
@@ -64,6 +69,7 @@ class Categories:
             description["has_pool"],
             description["pooled_values"],
             description["ignores_values"],
+            description.get("rare_levels", []),
             **more,
         )
 
@@ -79,7 +85,9 @@ class Categories:
         }
         if self.order is not None:  # it may declare values that have no level
             description["order"] = [v for v in self.order if v in self.level_of]
-        return description
+        return description | (
+            {"rare_levels": self.rare_levels} if self.rare_levels else {}
+        )
 
     @cached_property
     def n_levels(self) -> int:
@@ -202,19 +210,24 @@ class Categories:
             return self
         levels = zip(values, self.find(values), strict=True)
         new = [value for value, level in levels if level < 0]
-        return replace(self, values=sorted(self.values + new, key=sort_key))
+        if not new:
+            return self
+        values = in_order(objects(self.values + new))[0].tolist()
+        return replace(self, values=values, rare_levels=[])
 
     def with_missing_level(self) -> Self:
         is_done = self.has_missing or self.ignores_values
         return self if is_done else replace(self, has_missing=True)
 
-    def pooled(self, weights: Floats, least: float) -> Self:
-        """Pool the categories whose one of the (values,) weights is under ``least``."""
-        common = (weights >= least).tolist()
-        if all(common):
-            return self
-        values = list(compress(self.values, common))
-        return replace(self, values=values, has_pool=True, pooled_values=[])
+    def pooled(self, is_kept: Bools, is_rare: Bools) -> Self:
+        """Pool all but some categories, and set ``rare_levels``. Both are (values,)."""
+        rare = np.flatnonzero(is_rare[is_kept]).tolist()
+        if is_kept.all():
+            return self if rare == self.rare_levels else replace(self, rare_levels=rare)
+        values = list(compress(self.values, is_kept.tolist()))
+        return replace(
+            self, values=values, has_pool=True, pooled_values=[], rare_levels=rare
+        )
 
     def without_values(self) -> Self:
         """Return the feature with no levels, and no trace of its values."""

@@ -1,49 +1,63 @@
-"""Choose each column's reader. This is where every rule for that is applied.
+"""Build each column's reader. This is where every rule for that is applied.
 
-It takes two steps. `by_type` goes by a column's type and by the parameters: numbers and
-dates get bins, and anything else gets a level for each value. `finish` then looks again
-at the columns of categories, once it is known how often each value occurs. Some become
-text, identifiers are left unused, and rare categories are pooled.
+It takes three steps.
 
-Between the two, the caller may find that some whole numbers are codes, and pass them to
-`with_codes`. That test, and the one for identifiers in duplicated rows, need the rows
-themselves, so they are in ``_counts._recurring``. `_choosing_in_batches` repeats the
-second step after each batch of ``partial_fit``.
+1. `by_type` goes by a column's type and by the parameters: numbers and dates get bins,
+   and anything else gets a level for each value.
+2. Some columns are then read by what they tell of the class. The caller sketches those
+   that are `in_doubt`, and `readings` decides them. Whole numbers are decided apart, on
+   a sample, by `_whole_numbers`.
+3. `finish` makes the readers follow those readings, and pools the rare categories.
+
+A fit in memory and one on Dask take these steps once. `_choosing_in_batches` repeats
+the last two after each batch of ``partial_fit``.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._utils._messages import listing
+from .._utils._arrays import sums_by
+from .._utils._messages import advice, listing
 from .._utils._parameters import EncodingParameters, TextSettings, warn_user
 from .._utils._typing import Floats, Ints
 from ._bin_edges import STRATEGIES, Strategy, quantile_edges
 from ._binning import Binning
-from ._categories import Categories, Text
-from ._choosing_text import TextChooser, TextColumns
+from ._bins import MEASUREMENT, ROLES, TIMELINE, Bins
+from ._categories import LEAST_NAMED_ROWS, Categories, Text
+from ._choosing_text import TokenChooser
+from ._column import Column
 from ._counting import CountedColumns, bin_numbers, count_columns
+from ._date_parts import HOUR, telling_parts
+from ._distinct_rows import DistinctRows
 from ._encoder import Encoder
-from ._identifiers import is_identifier, warn_of_suspects
+from ._hashing import hashes_without, row_hashes
 from ._input import Input
-from ._numerals import are_numerals, counted_as_numbers
 from ._readers import (
     TIMES,
     CategoryReader,
     DateReader,
     NumberReader,
     Reader,
-    TextReader,
-    without_values,
+    parsed_counts,
+    reader_of,
 )
+from ._reading import DATE, NUMBER, Reading, Reason
 from ._settings import ColumnSettings
+from ._spellings import naming
+from ._strings import FEW_CATEGORIES, StringRule
 from ._target import Target, are_too_light
-from ._value_counts import ValueCounts
+from ._timelines import with_role
+from ._value_counts import ORDERED_KINDS, ValueCounts
+from ._vocabulary import Vocabulary
 
 #: The bins of ``n_bins="auto"``; and for a model that places and merges its own.
 _DECILES, _FINE_BINS = 10, 256
+#: Among few categories, one with this many rows is no one person's, duplicates or not.
+RARE_ROWS = 50
 
 
 class ReaderChooser:
@@ -65,17 +79,20 @@ class ReaderChooser:
         self.n_jobs, self.min_frequency = parameters.n_jobs, parameters.min_frequency
         keeps_missing = parameters.missing == "category"
         texts = parameters.text_settings() or TextSettings()
-        self.texts = TextChooser(texts, self.settings, keeps_missing)
+        self.tokens = TokenChooser(texts, keeps_missing)
         binning, n_bins = parameters.binning, parameters.n_bins
         method = binning if isinstance(binning, str) else "quantile"
         if is_auto := n_bins == "auto":
             n_bins = _DECILES if quantile is quantile_edges else _FINE_BINS
         strategy = quantile if method == "quantile" else STRATEGIES[method]
         self.binning = Binning(strategy, int(n_bins), is_auto, keeps_missing, is_batch)
+        self.strings = StringRule(
+            self.settings, is_auto, keeps_missing, parameters.predicts
+        )
 
     def count(self, table: Input, target: Target) -> CountedColumns:
         """Count a whole table's columns, for `by_type`."""
-        binning = self._binning(target.n_rows, target.total_weight)
+        binning = self.binning_for(target.n_rows, target.total_weight)
         to_bin = self.settings.may_bin
         return count_columns(table, target, self.settings, binning, to_bin, self.n_jobs)
 
@@ -91,17 +108,18 @@ class ReaderChooser:
         self, counts: Sequence[ValueCounts], n_rows: int, total: float
     ) -> CountedColumns:
         """Do as `count`, given the merged counts of rows that weigh ``total``."""
-        binning = self._binning(n_rows, total)
+        binning = self.binning_for(n_rows, total)
         return bin_numbers(dict(enumerate(counts)), self.settings.may_bin, binning)
 
-    def _binning(self, n_rows: int, total: float) -> Binning:
+    def binning_for(self, n_rows: int, total: float) -> Binning:
+        """Return the binning of so many rows, which weigh ``total``."""
         if are_too_light(total, n_rows):
             return self.binning._replace(row_weight=total / n_rows)
         return self.binning
 
     def by_type(self, counted: CountedColumns, n_rows: int, total: float) -> Encoder:
         """Give each column the reader that its type and the parameters call for."""
-        binning, readers = self._binning(n_rows, total), {}
+        binning, readers = self.binning_for(n_rows, total), {}
         # A wide table repeats a few columns, such as 0 or 1, thousands of times.
         shared: dict[Any, Reader] = {}
         for j, counts in counted.counts.items():
@@ -112,31 +130,44 @@ class ReaderChooser:
                 and len(values) <= binning.n_bins
                 and j not in self.settings.edges
             ):
-                own = counts.kind, counts.has_missing, self.settings.may_bin[j]
+                masks = self.settings.may_bin, self.settings.named, self.settings.text
+                own = counts.kind, counts.has_missing, *(mask[j] for mask in masks)
                 key = values.tobytes(), values.dtype, *own  # type: ignore[assignment]
             if key not in shared:
-                shared[key] = self._reader(j, counts, binning, n_rows)
+                shared[key] = self._reader(j, counts, binning)
             readers[j] = shared[key]
         has_missing = counted.binned.has_missing & binning.keeps_missing
         binned = counted.binned._replace(has_missing=has_missing)
         return Encoder(binned, readers, self.settings.given_names)
 
-    def _reader(
-        self, j: int, counts: ValueCounts, binning: Binning, n_rows: float
-    ) -> Reader:
-        counts, may_bin = self._with_missing_rule(counts), self.settings.may_bin[j]
+    def _reader(self, j: int, counts: ValueCounts, binning: Binning) -> Reader:
+        counts, settings = self._with_missing_rule(counts), self.settings
         if not len(counts.values):
             return CategoryReader.learn(counts)
-        edges = self.settings.edges_for(j, counts)
-        is_binned = may_bin or edges is not None
+        if settings.text[j] and counts.kind in ORDERED_KINDS:
+            raise ValueError(
+                f"Column {settings.name(j)!r} holds {counts.kind}s, not text. "
+                + advice("Take it out of text_features, or convert it to strings.")
+            )
+        edges = settings.edges_for(j, counts)
+        is_binned = settings.may_bin[j] or edges is not None
         if counts.kind in TIMES:
-            return DateReader.learn(counts, binning if is_binned else None, edges)
-        if counts.kind == "number" and is_binned:
+            reader = DateReader.learn(counts, binning if is_binned else None, edges)
+            if counts.kind == DATE and settings.is_automatic[j]:
+                return self._with_role(reader, TIMELINE, counts)
+            return reader
+        if counts.kind == NUMBER and is_binned:
             return NumberReader.learn(counts, binning, edges)
-        if may_bin and binning.is_auto and are_numerals(counts, n_rows):
-            numbers = counted_as_numbers(counts, binning.keeps_missing)
-            return NumberReader.learn(numbers, binning, from_text=True)
-        return CategoryReader.learn(counts)
+        is_open = settings.is_open(j, counts.kind)
+        return CategoryReader.learn(
+            counts, Reason.FEW if is_open else Reason.NAMED_CATEGORY
+        )
+
+    def _with_role(self, reader: Reader, role: int, counts: ValueCounts) -> Reader:
+        # A transformer's output must have no level that its training rows lacked.
+        if not (self.strings.predicts and isinstance(reader.feature, Bins)):
+            return reader
+        return replace(reader, feature=with_role(reader.feature, role, counts.values))
 
     def _with_missing_rule(self, counts: ValueCounts) -> ValueCounts:
         """Under ``missing="ignore"``, forget that a column had missing values."""
@@ -145,82 +176,207 @@ class ReaderChooser:
         return counts
 
     def whole_numbers(self, encoder: Encoder) -> Ints:
-        """Return the binned columns of whole numbers, which may be codes."""
+        """Return the binned columns of whole numbers, which may be codes or keys."""
         bins = encoder.bins
         is_whole = bins.is_whole & ~np.isin(bins.positions, encoder.times)
         found = encoder.column_of[bins.positions[is_whole]]
-        return np.setdiff1d(found[self.settings.may_be_codes[found]], encoder.numerals)
+        return np.setdiff1d(found[self.settings.is_automatic[found]], encoder.parsed)
 
-    def with_codes(
-        self, encoder: Encoder, counts: Mapping[int, ValueCounts]
-    ) -> Encoder:
-        """Read these counted columns of whole numbers as categories."""
-        each = ((j, self._with_missing_rule(column)) for j, column in counts.items())
-        return encoder.with_readers({j: CategoryReader.learn(c) for j, c in each})
+    def in_doubt(self, counts: Mapping[int, ValueCounts]) -> list[int]:
+        """Return those of the counted columns whose reading needs their sketch."""
+        return [
+            j
+            for j, (kind, values, *_) in counts.items()
+            if len(values)
+            and (
+                self.settings.is_automatic[j]
+                if kind == DATE
+                else self.settings.is_open(j, kind)
+                and not self.strings.is_surely_text(j, kind, values)
+            )
+        ]
+
+    def sketch(
+        self, encoder: Encoder, table: Input, target: Target, columns: Collection[int]
+    ) -> dict[int, DistinctRows]:
+        """Return the `DistinctRows` of some columns, of a table or of one batch."""
+        found, hashes = {}, None
+        chosen = np.array(sorted(columns), int)
+        each = table.select(chosen).each_column() if len(chosen) else []
+        for j, column in zip(chosen.tolist(), each, strict=True):
+            if isinstance(reader := encoder.reader(j), DateReader):
+                # The test of a date's parts needs neither minutes nor hashes.
+                dates = reader.parsed(column, self.settings.name(j))
+                found[j] = DistinctRows.of(whole_hours(dates), target, None)
+                continue
+            hashes = row_hashes(table) if hashes is None else hashes
+            others = hashes_without(hashes, column, j, table.shape[1])
+            with naming(self.settings.name(j)):
+                found[j] = DistinctRows.of(column, target, others)
+        return found
+
+    def reading(self, j: int, reader: Reader, rows: DistinctRows) -> Reading:
+        """Decide how to read a column of labels or dates, given its reader so far."""
+        if isinstance(reader, DateReader):
+            return reader.reading._replace(parts=telling_parts(rows))
+        return self.strings.read(j, rows)
+
+    def allows(self, j: int, kind: str, reading: Reading) -> bool:
+        """Whether a reading that was made under other parameters can hold here."""
+        settings = self.settings
+        if reading.reason in (Reason.NAMED_CATEGORY, Reason.BLANK):
+            return False
+        if kind in ORDERED_KINDS:
+            return bool(settings.is_automatic[j])
+        if reading.written:
+            return bool(
+                settings.is_automatic[j] or (settings.may_bin[j] and not reading.parts)
+            )
+        if not settings.is_open(j, kind):
+            return False
+        if reading.has_tokens:
+            return settings.may_be_text(j, kind)
+        words_matter = reading.reason == Reason.NO_VALUE_TELLS or settings.text[j]
+        return not (words_matter and settings.may_be_text(j, kind))
+
+    def following(
+        self,
+        j: int,
+        reader: Reader,
+        reading: Reading,
+        counts: Callable[[], ValueCounts],
+        n_classes: int,
+        binning: Binning,
+    ) -> Reader:
+        """Change a reader to suit a reading, with all of its values and tokens.
+
+        ``counts`` gives the counts of all the column's rows. They are read only where
+        the reader lacks something.
+        """
+        if reading.read_as in (NUMBER, DATE):
+            return self._as_ordered(j, reader, reading, counts, binning)
+        feature = reader.feature
+        if isinstance(feature, Bins) or (reading.has_categories and feature.is_blank):
+            own = CategoryReader.learn(self._with_missing_rule(counts())).feature
+            feature = (
+                Text.of(own, feature.vocabulary) if isinstance(feature, Text) else own
+            )
+        if not reading.has_tokens and isinstance(feature, Text):
+            feature = feature.without_tokens()
+        elif reading.has_tokens and not isinstance(feature, Text):
+            _, values, _, has_missing, *_ = counts()
+            tokens = self.tokens.candidates(values.tolist(), has_missing, n_classes)
+            feature = Text.of(feature, tokens)
+        is_same = feature is reader.feature and reading.reason == reader.reason
+        return reader if is_same else reader_of(feature, reading.reason)
+
+    def _as_ordered(
+        self,
+        j: int,
+        reader: Reader,
+        reading: Reading,
+        counts: Callable[[], ValueCounts],
+        binning: Binning,
+    ) -> Reader:
+        if reader.reading == reading._replace(warning=""):
+            return reader
+        own = counts()
+        if reading.written is not None:
+            own = parsed_counts(own, reading.written, binning.keeps_missing)
+        if not len(own.values):
+            return reader
+        if not isinstance(reader, NumberReader | DateReader):
+            if not binning.needs_classes:
+                own = own._replace(weights=own.weights.sum(axis=1, keepdims=True))
+            reader = self._reader(j, own, binning)
+        if reading.role or reader.reading.role:
+            role = ROLES.index(reading.role) if reading.role else MEASUREMENT
+            reader = self._with_role(reader, role, own)
+        reader = replace(reader, reason=reading.reason, written=reading.written)
+        return reader.with_parts(reading.parts, own.values)
 
     def finish(
         self,
         encoder: Encoder,
+        readings: Mapping[int, Reading],
+        sketches: Mapping[int, DistinctRows],
         counts: Mapping[int, ValueCounts],
-        n_rows: int,
-        total: float,
-        texts: TextColumns,
-        duplicated: Collection[int] = (),
+        sizes: tuple[int, float, int],
+        vocabularies: Mapping[int, Vocabulary] | None = None,
     ) -> Encoder:
         """Return the final encoder of a whole table, and warn of odd columns.
 
-        ``counts`` has the columns of categories. ``duplicated`` is those of them that
-        would be identifiers if the table had no duplicate rows.
+        ``readings`` has those that are settled already, and ``sketches`` decide the
+        rest. ``counts`` has every column that is not a plain number, but for the texts
+        whose ``vocabularies`` stand for their values. ``sizes`` is the number of rows,
+        their weight, and the number of classes.
         """
-        weights = {j: column.weights for j, column in counts.items()}
-        unused = [*duplicated, *self.identifiers(encoder, weights, n_rows / total)]
-        others = encoder.category_columns.items()
-        unread = {j: feature for j, feature in others if j not in texts.vocabularies}
-        warn_of_suspects(unread, unused, self.settings, n_rows)
-        return self.reduced(encoder, weights, total, unused, texts)
-
-    def identifiers(
-        self, encoder: Encoder, weights: Mapping[int, Floats], rows_per_weight: float
-    ) -> list[int]:
-        """Return the columns that have a category for nearly every row.
-
-        ``weights`` has the (categories, classes) weights of each column of categories.
-        """
-        return [
-            j
-            for j, feature in encoder.category_columns.items()
-            if self.settings.may_leave_out(j, feature.kind)
-            and is_identifier(len(feature.values), weights[j].sum() * rows_per_weight)
-        ]
+        n_rows, total, n_classes = sizes
+        readings, changed = dict(readings), dict[int, Reader]()
+        for j, vocabulary in (vocabularies or {}).items():
+            readings[j], blank = self.strings.sentences(j), encoder.category_columns[j]
+            changed[j] = reader_of(Text.of(blank, vocabulary), readings[j].reason)
+        for j, (kind, values, *_) in counts.items():
+            if j in readings:
+                continue
+            if j in sketches:
+                readings[j] = self.reading(j, encoder.reader(j), sketches[j])
+            elif self.settings.text[j] or self.strings.is_surely_text(j, kind, values):
+                readings[j] = self.strings.sentences(j)
+        binning = self.binning_for(n_rows, total)
+        for j in readings.keys() - changed.keys():
+            reader = encoder.reader(j)
+            own = partial(counts.__getitem__, j)
+            new = self.following(j, reader, readings[j], own, n_classes, binning)
+            changed |= {} if new is reader else {j: new}
+        self.warn_of(readings)
+        encoder = encoder.with_readers(changed)
+        weights = {j: counts[j].weights.sum(axis=1) for j in encoder.category_columns}
+        return self.reduced(encoder, readings, sketches, weights, total, n_classes)
 
     def reduced(
         self,
         encoder: Encoder,
+        readings: Mapping[int, Reading],
+        sketches: Mapping[int, DistinctRows],
         weights: Mapping[int, Floats],
         total: float,
-        unused: Collection[int],
-        texts: TextColumns,
+        n_classes: int,
     ) -> Encoder:
-        """Read the ``texts`` as text, drop the ``unused``, and pool rare categories."""
-        least = self.min_frequency or 0
-        least = max(least * (total if least < 1 else 1), np.finfo(float).tiny)
-        unused, changed = {*unused, *texts.vocabularies} - {*texts.recurring}, {}
-        for j, feature in encoder.category_columns.items():
-            reader = old = encoder.readers[j]
-            if j in texts.vocabularies:
-                reader = TextReader.of(feature, texts.vocabularies[j])
-            elif isinstance(feature, Text):  # a stream's, which proves not to be text
-                reader = CategoryReader(feature.without_tokens())
-            if j in unused:
-                reader = without_values(reader)
-            elif self.min_frequency is not None or j in texts.recurring:
-                assert isinstance(reader.feature, Categories)
-                totals = weights[j].sum(axis=1)[: len(feature.values)]
-                totals = totals * texts.recurring.get(j, 1)
-                reader = replace(reader, feature=reader.feature.pooled(totals, least))
-            if reader is not old:
-                changed[j] = reader
+        """Drop the values and the tokens that a model does not read, or must not store.
+
+        ``weights`` has the (values,) weights in each column of categories.
+        """
+        least, changed = self.min_frequency or 0, {}
+        least *= total if least < 1 else 1
+        for j, old in encoder.category_columns.items():
+            feature = old
+            if j in readings and not readings[j].has_categories:
+                feature = feature.without_values()
+            elif feature.values and (least or j in sketches):
+                rows = None if self.settings.named[j] else sketches.get(j)
+                feature = _pooled(feature, weights[j], least, rows)
+            if isinstance(feature, Text):
+                feature = self.tokens.shared(feature, n_classes, len(encoder.texts))
+            if feature is not old:
+                reader = encoder.reader(j)
+                changed[j] = (
+                    replace(reader, feature=feature)
+                    if isinstance(reader, DateReader | NumberReader)
+                    else reader_of(feature, reader.reason)
+                )
         return encoder.with_readers(changed)
+
+    def warn_of(self, readings: Mapping[int, Reading]) -> None:
+        """Give one warning for all the readings that have any."""
+        found = [
+            f"Column {self.settings.name(j)!r} {reading.warning}"
+            for j, reading in sorted(readings.items())
+            if reading.warning
+        ]
+        if found:
+            more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)
+            warn_user(" ".join(found[:5] + more))
 
     def extended(
         self, encoder: Encoder, weights: Floats, table: Input, target: Target
@@ -233,12 +389,9 @@ class ReaderChooser:
                 reader = old.extended(counts, weights[starts[j] :], self.binning)
             else:
                 # The column has been empty so far, so it is learned from this batch.
-                # It gets no parts, since the earlier rows were counted without them.
                 has_missing = counts.has_missing or old.feature.has_missing
                 counts = counts._replace(has_missing=has_missing)
-                reader = replace(
-                    self._reader(j, counts, self.binning, np.inf), parts={}
-                )
+                reader = self._reader(j, counts, self.binning)
             if reader is not old:
                 changed[j] = reader
         return encoder.with_readers(changed)
@@ -266,3 +419,37 @@ class ReaderChooser:
 def _is_blank(reader: Reader) -> bool:
     """Whether a column has had no value so far, so that its kind is not known."""
     return isinstance(reader, CategoryReader) and reader.feature.is_blank
+
+
+def whole_hours(dates: Column) -> Column:
+    """Round a column of dates down to whole hours. A blank one may have any type."""
+    if dates.kind != DATE:
+        return Column(DATE, np.full(len(dates), np.nan))
+    return replace(dates, values=np.floor(dates.values / HOUR) * HOUR)
+
+
+def _pooled(
+    feature: Categories, weights: Floats, least: float, rows: DistinctRows | None
+) -> Categories:
+    """Pool the values that weigh under ``least``, or that are one row's own.
+
+    A few categories stay as they are, unless they are texts. ``rows`` is None for a
+    column that the user named, which keeps every value.
+    """
+    is_kept, is_rare = weights >= least, np.zeros(len(weights), bool)
+    if rows is not None:
+        counts = np.array(
+            [rows.by_value(rows.observations), rows.by_value(rows.repeats)]
+        )
+        if (values := rows.values.tolist()) != feature.values:
+            # A stream may have spelled one value in two ways, as 1 and "1".
+            counts = sums_by(
+                np.array(feature.find(values), int), counts, len(weights) + 1
+            )
+        observations, repeats = counts[:, : len(weights)]
+        is_few = len(weights) <= FEW_CATEGORIES and not feature.has_pool
+        if isinstance(feature, Text) or not is_few:
+            is_kept &= observations > 1.5
+        is_rare = (observations < LEAST_NAMED_ROWS - 0.5) & (weights > observations)
+        is_rare &= (repeats < RARE_ROWS) | (not is_few)
+    return feature.pooled(is_kept, is_rare)

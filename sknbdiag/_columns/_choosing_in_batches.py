@@ -1,160 +1,191 @@
 """The part of `_choosing` for ``partial_fit``, which chooses again after each batch.
 
-A category that is rare so far may not stay so, and a column may prove to be text only
-later. So a stream has two encoders. Its rows are counted with one that has a level for
-every value and keeps every token. The model's own is chosen from those counts.
+A category that is rare so far may not stay so, and a column may prove to predict the
+class only later. So a stream keeps the `DistinctRows` of every column whose reading may
+still change, and it has two encoders. Its rows are counted with one that has a level
+for every value and keeps every token. The model's own is reduced from that.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils._typing import Floats
+from .._utils._typing import Floats, Values
+from ._binning import FEW_VALUES
 from ._categories import Categories, Text
-from ._choosing import ReaderChooser
-from ._choosing_text import TextColumns
+from ._choosing import ReaderChooser, whole_hours
+from ._column import objects
+from ._distinct_rows import DistinctRows
 from ._encoder import Encoder
-from ._identifiers import warn_of_suspects
 from ._input import Input
-from ._readers import Reader, TextReader, without_values
+from ._readers import Reader, reader_of
+from ._reading import DATE, NUMBER, Reading, Reason
 from ._target import Target
+from ._value_counts import ORDERED_KINDS, ValueCounts
 from ._vocabulary import Texts
+from ._whole_numbers import are_whole, read_whole_numbers, rows_to_test
 
-#: A column is unused for good once it is an identifier with so many values.
-_SURE_IDENTIFIER = 2000
+#: A column that is not read as categories loses its levels at this many values, since
+#: their pairs would soon fill the memory. At the second number its reading is final.
+_MOST_COUNTED, _MOST_SKETCHED = 2000, 2**16
+#: If a table has more columns of whole numbers, its first batch decides them.
+_MOST_FOLLOWED = 100
+
+
+class Stream(NamedTuple):
+    """A stream after a batch of its rows.
+
+    ``encoder`` is the one to count with. ``sketches`` has the columns whose reading, or
+    whose pool, may still change. ``readings`` has those that this batch decided.
+    """
+
+    encoder: Encoder
+    readings: dict[int, Reading]
+    sketches: dict[int, DistinctRows]
 
 
 class StreamChooser(NamedTuple):
-    """Chooses readers for the ``n_rows`` rows so far, which weigh ``total``.
-
-    ``unused`` is the columns that the last model did not read, of which the user has
-    been warned already. It is None for the first batch.
-    """
+    """Chooses readers for the ``n_rows`` rows so far, which weigh ``total``."""
 
     chooser: ReaderChooser
     n_rows: int
     total: float
-    n_classes: int
-    unused: Collection[int] | None
+    classes: Values
 
-    def for_counting(
+    def numbers_to_follow(self, encoder: Encoder) -> list[int] | None:
+        """Return a first batch's whole numbers, or None if it must decide them now."""
+        bins, first = encoder.bins, encoder.column_of[encoder.bins.positions]
+        # A column may so far have few enough values that each names a bin.
+        has_fraction = np.bincount(
+            np.arange(len(first)).repeat(bins.sizes), bins.lows != bins.lows.round()
+        )
+        is_whole = np.where(bins.is_exact, has_fraction == 0, bins.is_whole)
+        is_whole &= bins.kinds == ORDERED_KINDS.index(NUMBER)
+        found = first[is_whole & self.chooser.settings.is_automatic[first]].tolist()
+        is_short = self.n_rows < rows_to_test(len(found))
+        return found if is_short and len(found) <= _MOST_FOLLOWED else None
+
+    def others_to_follow(self, encoder: Encoder) -> list[int]:
+        """Return a first batch's columns of labels and of dates, and its blank ones."""
+        labels = (c for c, f in encoder.category_columns.items() if self._is_open(c, f))
+        times = encoder.column_of[encoder.times].tolist()
+        dates = (c for c in times if encoder.reader(c).feature.kind == DATE)
+        return [*labels, *(c for c in dates if self.chooser.settings.is_automatic[c])]
+
+    def _is_open(self, c: int, feature: Categories) -> bool:
+        if feature.is_blank:  # It may turn out to hold anything.
+            return not feature.ignores_values
+        return self.chooser.settings.is_open(c, feature.kind)
+
+    def resumed(
+        self, encoder: Encoder, marginals: Floats, sketches: Mapping[int, DistinctRows]
+    ) -> dict[int, DistinctRows]:
+        """Add the sketches that a model from ``fit``, or from a JSON file, lacks.
+
+        They are made from its (classes, levels) counts, with all rows taken as distinct.
+        """
+        found = dict(sketches)
+        for c, feature in encoder.category_columns.items():
+            is_codes = encoder.reader(c).reason == Reason.CODES
+            if c not in found and (is_codes or self._is_open(c, feature)):
+                j, values = encoder.first_feature[c], objects(feature.values)
+                own = marginals[:, encoder.offsets[j] : encoder.offsets[j + 1]]
+                own = np.delete(own, [len(values)] * feature.has_pool, axis=1)
+                found[c] = DistinctRows.of_counts(
+                    feature.kind, values, own, self.classes
+                )
+        return found
+
+    def after(
         self,
         encoder: Encoder,
+        sketches: Mapping[int, DistinctRows],
+        settled: Mapping[int, Reading],
         table: Input,
         target: Target,
-        count: Callable[[Encoder], Floats],
-    ) -> Encoder:
-        """Return the encoder to count a batch with, given one that has all its levels.
+    ) -> Stream:
+        """Read the columns anew, given the sketches of all the rows so far.
 
-        ``count`` returns an encoder's (classes, levels) counts of all the rows so far.
-        It costs a pass, so it is called only if some column is in doubt.
+        ``encoder`` has the levels of this batch, which is ``table`` and ``target``.
+        The ``settled`` readings are taken as they are.
         """
-        encoder = self._with_tokens(encoder, table, target, count)
-        features = encoder.category_columns
-        if all(len(f.values) < _SURE_IDENTIFIER for f in features.values()):
-            return encoder
-        # These must go before their pairs are counted, which memory would not allow.
-        found = self._identifiers(encoder, _by_column(encoder, count(encoder)))
-        sure = [c for c in found if len(features[c].values) >= _SURE_IDENTIFIER]
-        self._warn({c: features[c] for c in sure}, sure)
-        return encoder.with_readers(
-            {c: without_values(encoder.readers[c]) for c in sure}
-        )
-
-    def for_model(self, encoder: Encoder, marginals: Floats) -> Encoder:
-        """Return the model's encoder, given the other's (classes, levels) counts."""
-        features, weights = encoder.category_columns, _by_column(encoder, marginals)
-        unused, texts = (
-            self._identifiers(encoder, weights),
-            self._texts(encoder, weights),
-        )
-        suspects = features if self.unused is None else unused
-        self._warn(
-            {c: features[c] for c in suspects if c not in texts.vocabularies}, unused
-        )
-        return self.chooser.reduced(encoder, weights, self.total, unused, texts)
+        chooser, changed = self.chooser, self._with_tokens(encoder, table, target)
+        open_ones = {c: rows for c, rows in sketches.items() if c not in settled}
+        readings = self._readings(encoder, open_ones) | dict(settled)
+        binning = chooser.binning_for(self.n_rows, self.total)
+        n_numbers = sum(reading.read_as == NUMBER for reading in readings.values())
+        followed = {c: rows for c, rows in sketches.items() if not len(rows.values)}
+        for c, reading in readings.items():
+            old, rows = changed.get(c) or encoder.reader(c), sketches[c]
+            reader = chooser.following(
+                c, old, reading, rows.value_counts, len(self.classes), binning
+            )
+            if reading.read_as == DATE:
+                is_final = not chooser.settings.is_automatic[c]
+                if rows.column.kind != DATE:
+                    rows = rows.with_values(whole_hours(reader.parsed(rows.column, "")))
+            elif reading.read_as == NUMBER:
+                is_final = c in settled or self.n_rows >= rows_to_test(n_numbers)
+                is_final |= not (reading.written or are_whole(NUMBER, rows.values))
+            elif reading.has_categories:
+                is_final = False
+            else:
+                is_final = len(rows.values) >= _MOST_SKETCHED
+                is_final |= chooser.strings.is_surely_text(c, "text", rows.values)
+                if is_final or len(rows.values) >= _MOST_COUNTED:
+                    assert isinstance(reader.feature, Categories)
+                    reader = reader_of(reader.feature.without_values(), reader.reason)
+            changed |= {} if reader is old else {c: reader}
+            followed |= {} if is_final else {c: rows}
+        return Stream(encoder.with_readers(changed), readings, followed)
 
     def _with_tokens(
-        self,
-        encoder: Encoder,
-        table: Input,
-        target: Target,
-        count: Callable[[Encoder], Floats],
-    ) -> Encoder:
-        """Give each column that is text, or ever seemed so, all its tokens so far.
-
-        Its categories are kept too, until there are enough to show that it has none.
-        """
-        rules, features = self.chooser.texts, encoder.category_columns
-        in_doubt = {
-            c
-            for c, f in features.items()
-            if not f.ignores_values
-            and (isinstance(f, Text) or rules.may_be_text(c, f.kind, f.values))
-        }
-        rows = (
-            self._rows(encoder, _by_column(encoder, count(encoder))) if in_doubt else {}
-        )
-        used, changed = np.flatnonzero(target.weight()), dict[int, Reader]()
-        for c, feature in features.items():
-            values, n_classes = feature.values, self.n_classes
-            is_text = c in in_doubt and rules.is_text(c, feature.kind, values, rows[c])
-            if isinstance(feature, Text):
-                known = feature.vocabulary
-                texts = Texts(known, table.column(c).take(used)).distinct[0]
-                vocabulary = rules.candidates(texts, False, n_classes, known)
-            elif is_text:
-                vocabulary = rules.candidates(values, feature.has_missing, n_classes)
-            else:
-                continue
-            changed[c] = TextReader.of(feature, vocabulary)
-            if is_text and rules.is_only_text(c, values, rows[c]):
-                changed[c] = without_values(changed[c])
-        return encoder.with_readers(changed)
-
-    def _texts(self, encoder: Encoder, weights: Mapping[int, Floats]) -> TextColumns:
-        """Read as text those columns that the rows so far show to be."""
-        if not encoder.texts:
-            return TextColumns({}, {})
-        rules, features = self.chooser.texts, encoder.category_columns
-        rows = self._rows(encoder, weights)
-        candidates = {
-            c: feature.vocabulary
-            for c, feature in features.items()
-            if isinstance(feature, Text)
-            # Without all its values a column can no longer be judged, so it stays text.
-            and (
-                feature.ignores_values
-                or feature.has_pool
-                or rules.is_text(c, feature.kind, feature.values, rows[c])
+        self, encoder: Encoder, table: Input, target: Target
+    ) -> dict[int, Reader]:
+        """Return the readers of the text columns, with a batch's tokens added."""
+        used, readers = np.flatnonzero(target.weight()), {}
+        for j, text in encoder.texts.items():
+            c, known = int(encoder.column_of[j]), text.vocabulary
+            texts = Texts(known, table.column(c).take(used)).distinct[0]
+            tokens = self.chooser.tokens.candidates(
+                texts, False, len(self.classes), known
             )
+            readers[c] = replace(encoder.reader(c), feature=Text.of(text, tokens))
+        return readers
+
+    def _readings(
+        self, encoder: Encoder, sketches: Mapping[int, DistinctRows]
+    ) -> dict[int, Reading]:
+        """Return the readings of the sketched columns that the parameters leave open."""
+        chooser, readings, numbers = self.chooser, {}, {}
+        for c, rows in sketches.items():
+            reader, kind = encoder.reader(c), rows.column.kind
+            if kind in ORDERED_KINDS and not reader.written:
+                is_open = kind != "duration" and chooser.settings.is_automatic[c]
+            else:
+                is_open = chooser.settings.is_open(c, kind) or kind == DATE
+            if not (is_open and len(rows.values)):
+                continue
+            # Without its pooled values a column can no longer be judged.
+            has_pool = (
+                isinstance(reader.feature, Categories) and reader.feature.has_pool
+            )
+            if has_pool or reader.reason == Reason.CODES:
+                readings[c] = reader.reading
+            elif kind == NUMBER and not reader.written:
+                readings[c] = Reading(NUMBER, Reason.NUMBERS)
+                if len(rows.values) > FEW_VALUES and are_whole(kind, rows.values):
+                    numbers[c] = rows
+            else:
+                readings[c] = chooser.reading(c, reader, rows)
+                if reader.written and readings[c].read_as == NUMBER:
+                    readings[c] = reader.reading  # Its bins are in the first format.
+        counts = {
+            c: ValueCounts(NUMBER, rows.values, rows.by_class(rows.repeats), False)
+            for c, rows in numbers.items()
         }
-        values = {c: feature.values for c, feature in features.items()}
-        return rules.settled(candidates, values, rows, self.n_classes)
-
-    def _rows(
-        self, encoder: Encoder, weights: Mapping[int, Floats]
-    ) -> dict[int, Floats]:
-        """Return about how many rows hold each value of each column of categories."""
-        return {
-            c: weights[c][: len(feature.values)].sum(axis=1)
-            * (self.n_rows / self.total)
-            for c, feature in encoder.category_columns.items()
-        }
-
-    def _identifiers(
-        self, encoder: Encoder, weights: Mapping[int, Floats]
-    ) -> list[int]:
-        return self.chooser.identifiers(encoder, weights, self.n_rows / self.total)
-
-    def _warn(self, features: Mapping[int, Categories], unused: list[int]) -> None:
-        new = {c: f for c, f in features.items() if c not in (self.unused or ())}
-        warn_of_suspects(new, unused, self.chooser.settings, self.n_rows)
-
-
-def _by_column(encoder: Encoder, marginals: Floats) -> dict[int, Floats]:
-    """Return the (levels but missing, classes) counts of each column of categories."""
-    stops = encoder.offsets[1:] - encoder.has_missing
-    firsts = ((c, encoder.first_feature[c]) for c in encoder.category_columns)
-    return {c: marginals.T[encoder.offsets[j] : stops[j]] for c, j in firsts}
+        return readings | read_whole_numbers(
+            counts, lambda some: {c: numbers[c] for c in some}
+        )

@@ -16,7 +16,7 @@ from .._utils._arrays import sums_by
 from .._utils._typing import Bools, Floats, Ints, State, Strings, Table, Values
 from ._bins import NO_BINS, Bins, BinTable
 from ._blocks import Block
-from ._categories import Categories, Text
+from ._categories import LEAST_NAMED_ROWS, Categories, Text
 from ._column import Column, is_missing, objects
 from ._input import FEW_ROWS, Input, default_names, dense_rows, read_cells, sparse_rows
 from ._lookup import Lookup, build_lookup, encode_entries, encode_rows, narrowed
@@ -30,6 +30,7 @@ from ._readers import (
     UnusedReader,
     from_description,
 )
+from ._reading import NUMBER, Reading, Reason
 from ._settings import column_position
 from ._spellings import naming
 from ._vocabulary import Texts
@@ -39,6 +40,7 @@ SEPARATOR = ", "
 _PLAIN_VALUES = frozenset([str, int, float, bool, type(None)])
 #: Stands for the levels of an unused column, whatever it holds.
 _ANY_VALUE: dict[Any, int] = {}
+_PLAIN_NUMBERS = Reading(NUMBER, Reason.NUMBERS)
 
 #: From a slice of a table's rows to one feature's (rows,) levels.
 _LevelsOf = Callable[[slice], Ints]
@@ -110,6 +112,13 @@ class Encoder:
         #: The columns that must go through their readers even if they come in a matrix.
         self._not_floats = [c for c, r in self._others.items() if not r.takes_floats]
 
+    def reader(self, c: int) -> Reader:
+        """Return one column's reader, without making those of all the others."""
+        if c in self._others:
+            return self._others[c]
+        own = self._binned.take(self._binned.positions.searchsorted([c]))
+        return NumberReader(own.features()[0])
+
     def with_readers(self, changed: Mapping[int, Reader]) -> "Encoder":
         """Return an encoder in which some columns have other readers."""
         if not changed:
@@ -159,10 +168,45 @@ class Encoder:
         return [c for c, r in self._others.items() if isinstance(r, UnusedReader)]
 
     @property
-    def numerals(self) -> list[int]:
-        """The columns whose text is read as the numbers that it spells."""
-        others = self._others.items()
-        return [c for c, r in others if isinstance(r, NumberReader) and r.from_text]
+    def parsed(self) -> list[int]:
+        """The columns whose strings are read as the numbers or dates that they spell."""
+        return [c for c, reader in self._others.items() if reader.written]
+
+    @property
+    def readings(self) -> dict[int, Reading]:
+        """By column, the reading of each that is not simply a number."""
+        each = ((c, reader.reading) for c, reader in self._others.items())
+        return {c: reading for c, reading in each if reading != _PLAIN_NUMBERS}
+
+    def columns_table(self) -> Table:
+        """Return the table that an estimator gives as ``columns_``."""
+        read_as, reason = (
+            np.full(self.n_columns, v, object) for v in _PLAIN_NUMBERS[:2]
+        )
+        for c, reading in self.readings.items():
+            read_as[c], reason[c] = reading.read_as, reading.reason
+        return {
+            "column": objects(self.column_names),
+            "read_as": read_as,
+            "reason": reason,
+        }
+
+    @property
+    def future_levels(self) -> Ints:
+        """The bins that lie past the training range of a date or a serial number."""
+        features = self.bins.positions[self.bins.has_future]
+        return self.offsets[features] + self.n_bins[features] - 1
+
+    def may_name(self, rows: Floats) -> Bools:
+        """Mark the levels that a page may name, given each one's number of rows."""
+        allowed = np.ones(len(rows), bool)
+        for c, feature in self.category_columns.items():
+            values = self.offsets[self.first_feature[c]] + np.arange(
+                len(feature.values)
+            )
+            allowed[values] = rows[values] > LEAST_NAMED_ROWS - 0.5
+            allowed[values[feature.rare_levels]] = False
+        return allowed
 
     @property
     def times(self) -> list[int]:
@@ -278,34 +322,66 @@ class Encoder:
             self.is_bin, levels.clip(first[feature_of], last[feature_of]), levels
         )
 
+    def feature_map(self, new: "Encoder") -> Ints:
+        """Return each feature's position in another encoder of the same columns.
+
+        It is -1 for a part that the other does not read, and where one encoder has
+        bins for a column's values and the other has categories.
+        """
+        positions = new.first_feature[self.column_of]
+        for c in self._others.keys() | new._others.keys():
+            first, old = self.first_feature[c], self._others.get(c)
+            names = [*new._others[c].parts] if c in new._others else []
+            for j, part in enumerate(old.parts if old else [], first + 1):
+                place = 1 + names.index(part) if part in names else None
+                positions[j] = -1 if place is None else positions[j] + place
+            was_binned, is_binned = self.n_bins[first], new.n_bins[positions[first]]
+            is_blank = not was_binned and self.categories[first].is_blank
+            if bool(was_binned) != bool(is_binned) and not is_blank:
+                positions[first] = -1
+        return positions
+
     def level_map(self, new: "Encoder") -> Ints:
         """Return each level's number in an encoder that follows from this one.
 
         That may have more categories, pooled ones, or bins that were opened and merged.
-        The levels of a feature that it does not read get -1.
+        The levels of a feature that it does not read in the same way get -1.
         """
+        features = self.feature_map(new)
         # A bin keeps its place within its feature, and missing stays last.
-        shifts = new.offsets[:-1] - self.offsets[:-1]
+        shifts = new.offsets[features] - self.offsets[:-1]
         levels = np.arange(self.offsets[-1]) + shifts[self.feature_of]
         missing = self.has_missing
-        levels[self.offsets[1:][missing] - 1] = new.offsets[1:][missing] - 1
+        levels[self.offsets[1:][missing] - 1] = new.offsets[features[missing] + 1] - 1
+
         for j, old in self.categories.items():
-            own, feature = levels[self.offsets[j] :], new.categories.get(j)
+            feature = new.categories.get(features[j])
             if feature is not None and feature.ignores_values:
-                own[: old.n_levels] = -1
+                features[j] = -1
             elif feature is not None:
-                pool = len(feature.values)
-                local = [feature.level_of.get(value, pool) for value in old.values]
-                local += [pool] * old.has_pool
-                own[: len(local)] = new.offsets[j] + np.array(local)
+                local = np.arange(len(old.values) + old.has_pool)
+                if feature.values is not old.values:
+                    found = np.array(
+                        feature.find(old.values) + [-1] * old.has_pool, int
+                    )
+                    local = np.where(found < 0, len(feature.values), found)
+                levels[self.offsets[j] :][: len(local)] = (
+                    new.offsets[features[j]] + local
+                )
+
         if not np.array_equal(self.bins.ends, new.bins.ends):
             # An old bin lies whole in a new one, which any of its values finds.
             bins = self.bins
             tops = np.minimum(bins.ends, bins.spans[:, 1].repeat(bins.sizes))
             inside = np.where(bins.is_exact.repeat(bins.sizes), bins.lows, tops)
-            features = bins.positions.repeat(bins.sizes).astype(np.int32)
-            levels[self.is_bin] = encode_entries(features, inside, *new._lookup)
-        return levels
+            owners = features[bins.positions].clip(0).repeat(bins.sizes).astype("i4")
+            levels[self.is_bin] = encode_entries(owners, inside, *new._lookup)
+        return np.where(features[self.feature_of] < 0, -1, levels)
+
+    def column_levels(self, c: int, column: Column) -> dict[int, Ints]:
+        """Return, by feature, the (rows,) levels of some values of column ``c``."""
+        each = enumerate(self._read(c, column), self.first_feature[c])
+        return {int(j): self._levels_of(j, own)(slice(None)) for j, own in each}
 
     def marginals_of(self, counts: NumberCounts) -> Floats:
         """Return the (classes, levels) weights, given a matrix's `by_class` counts."""
@@ -499,4 +575,10 @@ def _sharing_key(reader: Reader) -> Any:
         return reader  # `_choosing` made the equal ones one object
     if (values := bins.values) is None:
         return reader
-    return reader.from_text, bins.has_missing, bins.edges.tobytes(), values.tobytes()
+    return (
+        reader.reason,
+        reader.written,
+        bins.has_missing,
+        bins.edges.tobytes(),
+        values.tobytes(),
+    )

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._utils._typing import Floats
 from ._binning import Binning, learn_bins, span_of
-from ._bins import Bins
+from ._bins import MEASUREMENT, Bins
+from ._timelines import with_future, with_role, without_future
 from ._value_counts import ValueCounts, merge_value_counts, stack
 
 #: A few more than the 18 of a whole table's fit, as these cannot be placed as well.
@@ -19,9 +20,23 @@ _LEAST_COVER = 0.7
 
 
 def grown(bins: Bins, weights: Floats, batch: ValueCounts, binning: Binning) -> Bins:
-    """Return the bins after a batch, given the earlier rows' (bins,) ``weights``."""
+    """Return the bins after a batch, given the earlier rows' ``weights`` by level."""
     if not len(batch.values) or bins.origin:
         return bins
+    known = without_future(bins)
+    wider = _grown(known, weights[: len(known.edges) + 1], batch, binning)
+    if wider is known:
+        return bins
+    wider = wider.changed(roles=min(bins.role, MEASUREMENT))
+    if bins.has_future and batch.values[-1] <= bins.edges[-1]:
+        return with_future(wider, bins.edges[-1])
+    seen = (
+        batch.values if bins.values is None else np.union1d(bins.values, batch.values)
+    )
+    return with_role(wider, bins.role, seen)
+
+
+def _grown(bins: Bins, weights: Floats, batch: ValueCounts, binning: Binning) -> Bins:
     new, (below, above) = batch._replace(values=batch.values.astype(float)), bins.span
     if bins.values is not None and not set(new.values) <= set(bins.values):
         # Each bin holds one known value, so the column can be binned anew.

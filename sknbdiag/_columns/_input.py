@@ -19,6 +19,7 @@ from .._utils._parallel import slices
 from .._utils._parameters import is_integer, is_sequence
 from .._utils._typing import Floats, Ints, Values
 from ._column import Column, is_missing, read_array, read_column, read_series, unmasked
+from ._reading import Reading
 
 #: Cells in a block of rows: small enough to stay in the processor's cache.
 BLOCK_CELLS = 2**17
@@ -39,7 +40,8 @@ class Input:
     Either ``matrix`` is set, a numeric array or CSR array, or ``columns`` is.
     ``given_names`` is None where the columns have no names of their own. If whole
     numbers label them instead, those are ``column_numbers``. It ``is_one_text`` if it
-    came as one sequence of strings.
+    came as one sequence of strings. The diagnostics attach their ``readings`` of the
+    columns, so that a fit on some of the rows reads them as the whole table was read.
     """
 
     shape: tuple[int, int]
@@ -48,6 +50,7 @@ class Input:
     columns: list[Column] | None = None
     column_numbers: list[int] | None = None
     is_one_text: bool = False
+    readings: Mapping[int, Reading] | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -108,9 +111,8 @@ class Input:
         """Return a table of the rows at these positions."""
         shape = (len(rows), self.shape[1])
         if self.columns is None:
-            return Input(shape, self.given_names, self.matrix[rows])
-        columns = [column.take(rows) for column in self.columns]
-        return Input(shape, self.given_names, None, columns, None, self.is_one_text)
+            return replace(self, shape=shape, matrix=self.matrix[rows])
+        return replace(self, shape=shape, columns=[c.take(rows) for c in self.columns])
 
     def blocks(self, width: int = 0) -> list[slice]:
         """Cut the rows into blocks, for work that holds ``width`` cells a row."""

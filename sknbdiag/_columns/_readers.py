@@ -4,24 +4,26 @@ A reader learns from a column's value counts. It then checks that new rows hold 
 kind of value, turns them into values for its features, and describes itself as plain
 data for the exports. `_choosing` decides which reader a column gets.
 
-A reader has one feature for the whole value, and may have more for *parts* of it. To
-give dates a weekday, add to `DateReader.PARTS` a function from microseconds to the
-weekday, and to ``export._sql_readers.PARTS`` the same in SQL.
+A reader has one feature for the whole value. A date's may have more, for the *parts* in
+`_date_parts`.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from .._utils._arrays import sums_by
 from .._utils._typing import Floats, State, Values
 from ._binning import Binning, learn_bins
-from ._bins import Bins
+from ._bins import KEY, ROLES, Bins
 from ._categories import Categories, Text
 from ._column import HUGE, Column, check_zones, measured_from
+from ._date_parts import PARTS
+from ._formats import Format
 from ._growth import grown
-from ._numerals import counted_as_numbers, read_as_numbers
+from ._reading import BOTH, CATEGORY, DATE, NUMBER, TEXT, UNUSED, Reading, Reason
 from ._value_counts import ORDERED_KINDS, ValueCounts, stack
 from ._vocabulary import Vocabulary
 
@@ -34,21 +36,32 @@ _KINDS_IN_WORDS = {
     "date": "dates",
     "duration": "durations",
 }
+#: The reason of a reader that has none of its own.
+_PLAIN_REASONS = {
+    NUMBER: Reason.NUMBERS,
+    DATE: Reason.DATES,
+    "duration": Reason.DURATIONS,
+    CATEGORY: Reason.CATEGORIES,
+    TEXT: Reason.WORDS,
+    UNUSED: Reason.IDENTIFIER,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """How one column is read: as a ``feature``, and as any named ``parts``."""
+    """How one column is read: as a ``feature``, and as any named ``parts``.
+
+    ``reason`` says why, unless the column's type does. Numbers and dates that come as
+    strings have the format that they are ``written`` in.
+    """
 
     #: Names the class in a description.
     read_as: ClassVar[str]
-    #: By name, the functions from the column's (n,) values to the (n,) numbers that are
-    #: the categories of a part. Each gives NaN for NaN. `learn` adds the parts with
-    #: `_with_new_parts`.
-    PARTS: ClassVar[dict[str, Callable[[Values], Floats]]] = {}
 
     feature: Feature
     parts: dict[str, Categories] = field(default_factory=dict, kw_only=True)
+    reason: str = field(default="", kw_only=True)
+    written: Format | None = field(default=None, kw_only=True)
 
     @property
     def features(self) -> list[Feature]:
@@ -59,13 +72,33 @@ class Reader:
         """Whether a column of floats can go to the compiled lookup as it is."""
         return isinstance(self.feature, Bins) or self.feature.are_floats
 
+    @property
+    def reading(self) -> Reading:
+        """The reading that this reader follows, and that ``columns_`` shows."""
+        feature, read_as, role = self.feature, self.read_as, ""
+        reason = _PLAIN_REASONS[feature.kind if read_as == DATE else read_as]
+        if isinstance(feature, Bins):
+            role = ROLES[feature.role] * (feature.role >= KEY and read_as == NUMBER)
+        elif read_as == TEXT and not feature.ignores_values:
+            read_as = BOTH
+        elif read_as == CATEGORY and feature.is_blank:
+            return Reading(UNUSED, Reason.BLANK)
+        return Reading(
+            read_as, self.reason or reason, self.written, role, (*self.parts,)
+        )
+
+    def parsed(self, column: Column, name: str) -> Column:
+        """Return a column of that name with any strings parsed, as `written` says."""
+        return column if self.written is None else self.written.read(column, name)
+
     def read(self, column: Column, name: str) -> list[Column]:
         """Check a column of that name, and return the values of each feature."""
+        column = self.parsed(column, name)
         self._check_kind(column, name)
         is_empty = column.kind != self.feature.kind and self.parts
         values = np.full(len(column.values), np.nan) if is_empty else column.values
         parts = (
-            Column("number", self.PARTS[p](values), column.index) for p in self.parts
+            Column("number", PARTS[p].of(values), column.index) for p in self.parts
         )
         return [column, *parts]
 
@@ -75,36 +108,39 @@ class Reader:
         ``weights`` is the earlier rows' weight at each level of ``feature``.
         """
         feature = self.feature
+        if self.written is not None:
+            batch = parsed_counts(batch, self.written, binning.keeps_missing)
         if isinstance(feature, Categories):
             feature = feature.extended(batch.values.tolist())
         elif binning.has_tails:
-            feature = grown(feature, weights[: len(feature.edges) + 1], batch, binning)
+            feature = grown(feature, weights, batch, binning)
         if batch.has_missing:
             feature = feature.with_missing_level()
         if feature is self.feature and not self.parts:
             return self
-        return replace(self, feature=feature)._with_parts(self.parts, batch)
+        return replace(self, feature=feature).with_parts(self.parts, batch.values)
+
+    def with_parts(self, names: Iterable[str], moments: Values) -> Self:
+        """Return the reader with these parts, and a level in each for some moments."""
+        parts = {}
+        for name in names:
+            part = self.parts.get(name) or Categories(name, [], has_missing=False)
+            places = np.unique(PARTS[name].of(moments.astype(float)))
+            part = part.extended(places[places == places].tolist())
+            parts[name] = (
+                part.with_missing_level() if self.feature.has_missing else part
+            )
+        return replace(self, parts=parts) if parts or self.parts else self
 
     def describe(self) -> State:
         """Return the reader as plain data, which `from_description` undoes."""
         return {
             "read_as": self.read_as,
+            "reason": self.reason,
+            "written": self.written and self.written._asdict(),
             "feature": self.feature.describe(),
             "parts": [[name, part.describe()] for name, part in self.parts.items()],
         }
-
-    def _with_new_parts(self, counts: ValueCounts) -> Self:
-        empty = Categories("number", [], has_missing=False)
-        return self._with_parts(dict.fromkeys(self.PARTS, empty), counts)
-
-    def _with_parts(self, parts: dict[str, Categories], counts: ValueCounts) -> Self:
-        """Give each of these parts a level for each value that it takes in a batch."""
-        extended = {}
-        for name, part in parts.items():
-            values = self.PARTS[name](counts.values.astype(float))
-            part = part.extended(np.unique(values).tolist())
-            extended[name] = part.with_missing_level() if counts.has_missing else part
-        return replace(self, parts=extended) if parts else self
 
     def _check_kind(self, column: Column, name: str) -> None:
         """Refuse a column that holds another kind of value than it did in the fit."""
@@ -131,23 +167,18 @@ class Reader:
 
 @dataclass(frozen=True, eq=False)
 class NumberReader(Reader):
-    """Reads numbers into bins. With ``from_text``, it parses strings such as "2.5"."""
+    """Reads numbers into bins."""
 
-    read_as = "number"
-    from_text: bool = False
+    read_as = NUMBER
 
     @classmethod
     def learn(
-        cls,
-        counts: ValueCounts,
-        binning: Binning,
-        edges: Floats | None = None,
-        from_text: bool = False,
+        cls, counts: ValueCounts, binning: Binning, edges: Floats | None = None
     ) -> Self:
         """Learn the bins, unless the user gave their ``edges``."""
         if edges is None and are_too_large_for_floats(counts.values, binning.n_bins):
-            return cls(_of_large_numbers(counts, binning), from_text)
-        return cls(_bins(counts, binning, edges), from_text)
+            return cls(_of_large_numbers(counts, binning))
+        return cls(_bins(counts, binning, edges))
 
     @property
     def origin(self) -> int:
@@ -158,22 +189,12 @@ class NumberReader(Reader):
         return super().takes_floats and not self.origin
 
     def read(self, column: Column, name: str) -> list[Column]:
-        if self.from_text:
-            column = read_as_numbers(column, name)
         columns = super().read(column, name)
         if self.origin:
             columns[0] = replace(
-                column, values=measured_from(self.origin, column.values)
+                columns[0], values=measured_from(self.origin, columns[0].values)
             )
         return columns
-
-    def extended(self, batch: ValueCounts, weights: Floats, binning: Binning) -> Self:
-        if self.from_text:
-            batch = counted_as_numbers(batch, binning.keeps_missing)
-        return super().extended(batch, weights, binning)
-
-    def describe(self) -> State:
-        return super().describe() | {"from_text": self.from_text}
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,8 +205,7 @@ class DateReader(Reader):
     None takes either.
     """
 
-    read_as = "date"
-    PARTS: ClassVar[dict[str, Callable[[Values], Floats]]] = {}
+    read_as = DATE
     has_zone: bool | None = None
 
     @classmethod
@@ -196,9 +216,7 @@ class DateReader(Reader):
         feature = (
             _categories(counts) if binning is None else _bins(counts, binning, edges)
         )
-        if counts.kind == "duration":
-            return cls(feature)
-        return cls(feature, counts.has_zone)._with_new_parts(counts)
+        return cls(feature, counts.has_zone if counts.kind == "date" else None)
 
     @property
     def takes_floats(self) -> bool:
@@ -218,24 +236,20 @@ class DateReader(Reader):
 class CategoryReader(Reader):
     """Reads each distinct value as a category: labels, booleans or numeric codes."""
 
-    read_as = "category"
+    read_as = CATEGORY
     feature: Categories
 
     @classmethod
-    def learn(cls, counts: ValueCounts) -> Self:
-        return cls(_categories(counts))
+    def learn(cls, counts: ValueCounts, reason: str = "") -> Self:
+        return cls(_categories(counts), reason=reason)
 
 
 @dataclass(frozen=True, eq=False)
 class TextReader(Reader):
     """Reads strings as the tokens that they hold, and perhaps as categories too."""
 
-    read_as = "text"
+    read_as = TEXT
     feature: Text
-
-    @classmethod
-    def of(cls, categories: Categories, vocabulary: Vocabulary) -> Self:
-        return cls(Text.of(categories, vocabulary))
 
     @property
     def takes_floats(self) -> bool:
@@ -255,15 +269,32 @@ class TextReader(Reader):
 class UnusedReader(Reader):
     """Reads nothing, as for an identifier. Its one feature has no levels."""
 
-    read_as = "unused"
+    read_as = UNUSED
     feature: Categories
 
 
-def without_values(reader: Reader) -> Reader:
-    """Drop the levels of a reader of categories. A text keeps its tokens."""
-    assert isinstance(reader.feature, Categories)
-    feature = reader.feature.without_values()
-    return TextReader(feature) if isinstance(feature, Text) else UnusedReader(feature)
+def reader_of(feature: Categories, reason: str) -> Reader:
+    """Return the reader of a feature that has categories, tokens, both or neither."""
+    if isinstance(feature, Text):
+        return TextReader(feature, reason=reason)
+    kind = UnusedReader if feature.ignores_values else CategoryReader
+    return kind(feature, reason=reason)
+
+
+def parsed_counts(
+    counts: ValueCounts, written: Format, keeps_missing: bool
+) -> ValueCounts:
+    """Return the counts of the numbers or dates that some strings spell."""
+    if counts.kind != "text":
+        return counts
+    parsed = written.parse(counts.values)
+    is_parsed = parsed == parsed
+    values, place = np.unique(parsed[is_parsed], return_inverse=True)
+    weights = sums_by(place, counts.weights[is_parsed].T, len(values)).T.copy()
+    has_missing = counts.has_missing or (keeps_missing and not is_parsed.all())
+    return ValueCounts(
+        written.kind, values, weights, has_missing, has_zone=written.has_zone
+    )
 
 
 def from_description(description: State) -> Reader:
@@ -278,6 +309,7 @@ def from_description(description: State) -> Reader:
             own
         )
     options["parts"] = {k: Categories.from_description(v) for k, v in options["parts"]}
+    options["written"] = options["written"] and Format(**options["written"])
     return reader(**options)
 
 

@@ -31,7 +31,8 @@ class ColumnSettings:
       the user listed, which excludes "all".
     - ``text`` is the columns that must be text. If ``finds_text``, others may be.
     - ``may_bin`` is the columns whose bins are learned, if they hold numbers or times.
-    - ``may_be_codes`` is those of them that no constraint needs to keep in order.
+    - ``is_automatic`` is those of them that may be read as more than plain bins: as
+      codes, or with a date's parts. That takes ``n_bins="auto"`` and no constraint.
 
     ``edges`` has the bin edges that the user gave, by the column's position.
     """
@@ -51,18 +52,24 @@ class ColumnSettings:
         self.text, self.finds_text = self._texts(parameters, is_one_text)
         self.may_bin = ~(self.categorical | self.text)
         self.may_bin[list(self.edges)] = False
-        self.may_be_codes = self.may_bin & (parameters.n_bins == "auto")
+        self.is_automatic = self.may_bin & (parameters.n_bins == "auto")
         for column in parameters.ordered_columns():
             with suppress(ValueError):  # a bad name is for that parameter to refuse
-                self.may_be_codes[self._position(column, "")] = False
+                self.is_automatic[self._position(column, "")] = False
 
     def name(self, j: int) -> str:
         return self.given_names[j] if self.given_names else f"x{j}"
 
-    def may_leave_out(self, j: int, kind: str) -> bool:
-        """Whether a column of categories is left unused, if it is an identifier."""
+    def may_be_text(self, j: int, kind: str) -> bool:
+        """Whether the parameters let a column of this kind be read as text."""
+        is_found = self.finds_text and kind == "text" and not self.named[j]
+        return bool(self.text[j] or is_found)
+
+    def is_open(self, j: int, kind: str) -> bool:
+        """Whether the parameters leave the reading of a column of labels to a test."""
         is_asked_for = self.categorical[j] and kind != "text"
-        return not (self.named[j] or is_asked_for or kind in ORDERED_KINDS)
+        is_fixed = self.named[j] or is_asked_for or kind in ORDERED_KINDS
+        return bool(self.text[j] or not is_fixed)
 
     def edges_for(self, j: int, counts: ValueCounts) -> Floats | None:
         """Return any edges that were given for a column, if they suit its values."""

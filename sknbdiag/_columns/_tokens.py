@@ -10,6 +10,8 @@ A punctuation mark or an emoji is a word too. Scripts such as Chinese and Thai d
 show where a word ends, so there each character is a word, and so are any two in a row.
 """
 
+import html
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -39,6 +41,19 @@ _UNSPACED_SCRIPTS = (
     *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "BOPOMOFO", "YI "),
     *("THAI", "LAO", "KHMER", "MYANMAR", "TAI ", "NEW TAI", "JAVANESE", "BALINESE"),
 )
+#: An HTML entity. It must end in a semicolon, or "&copy=1" in a URL would be one.
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]+);")
+_IGNORED = re.compile(
+    "[\xad\u034f\u180e\u200b\u200c\u2060-\u2064\ufeff"  # characters of no width
+    "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # marks of the text's direction
+    "\ufe00-\ufe0f\U000e0100-\U000e01ef"  # variation selectors
+    "\U0001f3fb-\U0001f3ff\u0640]"  # skin tones, and the tatweel that stretches Arabic
+)
+#: The zero-width joiner shows only between two emoji, which it makes into another.
+_EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff]"
+_JOINER_IN_A_WORD = re.compile(f"(?<!{_EMOJI})\u200d|\u200d(?!{_EMOJI})")
+#: Apostrophes; and the Turkish i, whose capitals fold to other letters than its own.
+_VARIANTS = [("’", "'"), ("‘", "'"), ("ʼ", "'"), ("i\u0307", "i"), ("ı", "i")]
 #: By code point. Looking up all of Unicode takes a second, so it fills as they are met.
 _ROLES = np.zeros(0x110000, np.uint8)
 
@@ -71,13 +86,19 @@ class Tokens(NamedTuple):
 
 
 def fold(text: str) -> str:
-    """Remove the differences of case, width and composition that a reader ignores."""
+    """Remove the differences that a reader ignores, such as those of case and width."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     if text.isascii():
         return text.lower()
+    # The acute accent that stands for an apostrophe would become a combining mark.
+    text = unicodedata.normalize("NFKC", text.replace("´", "'")).casefold()
+    text = _IGNORED.sub("", text)
+    if chr(_JOINER) in text:
+        text = _JOINER_IN_A_WORD.sub("", text)
+    for variant, plain in _VARIANTS:
+        text = text.replace(variant, plain)
     # Case folding can undo a composition, and a compatibility form can be a capital.
-    text = unicodedata.normalize("NFKC", text).casefold()
-    # A curly apostrophe, a soft hyphen, and what Turkish İ folds to.
-    text = text.replace("’", "'").replace("\xad", "").replace("i\u0307", "i")
     return unicodedata.normalize("NFKC", text)
 
 
@@ -88,9 +109,7 @@ def code_points(text: str) -> Ints:
 def role(character: str) -> int:
     """Return what a character does in a text."""
     category, name = unicodedata.category(character), unicodedata.name(character, "")
-    if category[0] == "M" or name.startswith(("EMOJI MODIFIER", "TAG ")):
-        return MARK
-    if name.endswith("JOINER"):  # which Persian, Hindi and emoji have within a word
+    if category[0] == "M" or name.startswith("TAG ") or ord(character) == _JOINER:
         return MARK
     if category[0] == "L":
         return UNSPACED if name.startswith(_UNSPACED_SCRIPTS) else LETTER
@@ -157,10 +176,11 @@ def original_spans(text: str, spans: Ints) -> Ints:
 
 def _origins(text: str, folded: str) -> Ints:
     """Return (2, folded characters): the span of ``text`` that each one came from."""
-    if text.isascii():
+    if text.isascii() and len(text) == len(folded):
         return np.arange(len(text)) + np.arange(2)[:, None]
     origins, start, at = np.full((2, len(folded)), len(text)), 0, 0
-    for stop in range(1, len(text) + 1):
+    entities = (range(m.start() + 1, m.end()) for m in _ENTITY.finditer(text))
+    for stop in sorted({*range(1, len(text) + 1)}.difference(*entities)):
         # A letter that is composed with what follows matches only together with that.
         piece = fold(text[start:stop])
         if text[stop - 1] == "\u0307" and not folded.startswith(piece, at):

@@ -123,19 +123,26 @@ def _collapse(
     """Sort the values, and add up the (values, classes) weights of repeats."""
     if not len(values):
         return ValueCounts(kind, values, weights, has_missing)
-    if values.dtype == object:
-        values = objects(unified(values.tolist()))
-        keys = list(map(sort_key, values))
-        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
-    else:
-        # On two sorted batches, the stable sort is a merge in linear time.
-        order = np.argsort(values, kind="stable")
-    values = values[order]
+    values, order = in_order(values)
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     weights = weights.take(order, axis=0)
     if len(starts) < len(values):
         weights = np.add.reduceat(weights, starts)
     return ValueCounts(kind, values[starts], weights, has_missing)
+
+
+def in_order(values: Values) -> tuple[Values, Ints]:
+    """Sort values of any types, spelling equal ones alike. Also return the order."""
+    if values.dtype != object:
+        # On two sorted batches, the stable sort is a merge in linear time.
+        order = np.argsort(values, kind="stable")
+        return values[order], order
+    keys = values.tolist()
+    if set(map(type, keys)) != {str}:
+        values = objects(unified(keys))
+        keys = list(map(sort_key, values))
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
+    return values[order], order
 
 
 def sketched(counts: ValueCounts, categorical: bool) -> ValueCounts:

@@ -7,7 +7,8 @@ cross-validation subtracts a fold's from the whole. Nothing here smooths a count
 |---|---|
 | `_training_set`, `_batches` | The rows that an estimator learns from |
 | `_counts`, `_counting` | The counts, and the passes that fill them |
+| `_regrouping` | A stream's counts, moved to other levels |
 | `_layout`, `_budget` | Where pairs of levels are counted, and which ones |
 | `_sampling`, `_duplicates`, `_groups` | Samples of rows, and rows that are related |
-| `_recurring` | Evidence from whole rows, for the choice of readers |
+| `_reading_rows` | The rows that the choice of readers needs |
 """

@@ -9,23 +9,26 @@ from typing import Self
 
 from .._columns._bin_edges import Strategy
 from .._columns._choosing import ReaderChooser
-from .._columns._choosing_in_batches import StreamChooser
-from .._columns._encoder import Encoder
+from .._columns._choosing_in_batches import Stream, StreamChooser
 from .._columns._input import Input
+from .._columns._reading import Reading
+from .._columns._spellings import naming
 from .._columns._target import Target
 from .._utils._parameters import EncodingParameters
-from .._utils._typing import Floats
 from ._budget import Budget
 from ._counting import count_marginals, count_pairs
+from ._reading_rows import whole_number_readings
+from ._regrouping import regrouped
 from ._sampling import Sample
-from ._training_set import EncodedCounts, InMemory, Progress, first_readers
+from ._training_set import EncodedCounts, InMemory, Progress
 
 
 @dataclass(frozen=True)
 class NextBatch(InMemory):
     """The rows passed to ``partial_fit``, on top of the ``earlier`` batches."""
 
-    earlier: Progress | None = None
+    stream: Stream
+    earlier: Progress | None
 
     @classmethod
     def after(
@@ -37,48 +40,82 @@ class NextBatch(InMemory):
         quantile: Strategy,
     ) -> Self:
         """Extend the earlier encoder, if there is one, with this batch's levels."""
+        n_rows, total = target.n_rows, target.total_weight
         if earlier is not None:
             table = replace(table, given_names=earlier.counted.encoder.given_names)
+            n_rows += earlier.n_rows
+            total += earlier.counted.counts.classes.sum()
         chooser = ReaderChooser(parameters, table, quantile, is_batch=True)
+        choosing = StreamChooser(chooser, n_rows, total, target.classes)
         rows = Sample.whole(table, target)
         if earlier is None:
-            encoder, _ = first_readers(chooser, rows, None)
-            chooser.warn_of_few_rows(encoder, target.n_rows)
+            stream = _first(choosing, rows)
+            chooser.warn_of(stream.readings)
         else:
             old, counts = earlier.unpooled or earlier.counted
-            old.bind(table)  # refuses a column whose type changed
-            encoder = chooser.extended(old, counts.marginals.sum(axis=0), table, target)
-        batch = cls(encoder, target.classes, table.shape[0], rows, chooser, earlier)
-
-        def count(encoder: Encoder) -> Floats:
-            return replace(batch, encoder=encoder).count(None).counts.marginals
-
-        encoder = batch._stream.for_counting(encoder, table, target, count)
-        return replace(batch, encoder=encoder)
-
-    @property
-    def _stream(self) -> StreamChooser:
-        n_rows, total, unused = self.target.n_rows, self.target.total_weight, None
-        if self.earlier is not None:
-            encoder, counts = self.earlier.counted
-            n_rows, total = n_rows + self.earlier.n_rows, total + counts.classes.sum()
-            unused = encoder.unused
-        return StreamChooser(self.chooser, n_rows, total, len(self.classes), unused)
+            known = choosing.resumed(old, counts.marginals, earlier.sketches)
+            earlier = earlier._replace(sketches=known)
+            stream, last = _next(choosing, earlier, rows), earlier.counted.encoder
+            chooser.warn_of(
+                {
+                    c: reading
+                    for c, reading in stream.readings.items()
+                    if reading.read_as != last.reader(c).reading.read_as
+                }
+            )
+        learned = stream.encoder, target.classes, table.shape[0]
+        return cls(*learned, rows, chooser, stream, earlier)
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         if self.earlier is None:
             return super().count(budget)
         batch, before = self.batch(), self.earlier.unpooled or self.earlier.counted
         counts = count_marginals(batch, self.encoder.offsets)
-        past = before.regrouped(self.encoder, budget, counts.marginals).counts
+        sketches = self.earlier.sketches
+        past = regrouped(before, self.encoder, budget, sketches, counts.marginals)
         if past.layout is not None:
             counts = count_pairs(batch, counts, past.layout)
         return EncodedCounts(self.encoder, past + counts)
 
     def settled(self, counted: EncodedCounts, budget: Budget | None) -> Progress:
-        """Drop identifiers and pool rare categories, in a copy of the counts."""
-        stream = self._stream
-        encoder = stream.for_model(self.encoder, counted.counts.marginals)
-        if encoder is self.encoder:
-            return Progress(counted, None, stream.n_rows)
-        return Progress(counted.regrouped(encoder, budget), counted, stream.n_rows)
+        """Drop the unused columns and pool rare categories, in a copy of the counts."""
+        (whole, readings, sketches), counts = self.stream, counted.counts
+        totals, weights = counts.marginals.sum(axis=0), {}
+        for c, feature in whole.category_columns.items():
+            start = whole.offsets[whole.first_feature[c]]
+            weights[c] = totals[start : start + len(feature.values)]
+        encoder = self.chooser.reduced(
+            whole, readings, sketches, weights, counts.classes.sum(), len(self.classes)
+        )
+        n_rows = self.target.n_rows + (self.earlier.n_rows if self.earlier else 0)
+        if encoder is whole:
+            return Progress(counted, None, n_rows, sketches)
+        reduced = EncodedCounts(encoder, regrouped(counted, encoder, budget, {}))
+        return Progress(reduced, counted, n_rows, sketches)
+
+
+def _first(choosing: StreamChooser, rows: Sample) -> Stream:
+    """Return a stream after its first batch."""
+    chooser, table, target = choosing.chooser, rows.table, rows.target
+    counted = chooser.count(table, target)
+    encoder = chooser.by_type(counted, target.n_rows, target.total_weight)
+    chooser.warn_of_few_rows(encoder, target.n_rows)
+    settled: dict[int, Reading] = {}
+    if (numbers := choosing.numbers_to_follow(encoder)) is None:
+        settled = whole_number_readings(chooser, encoder, rows, None)[0]
+    columns = [*choosing.others_to_follow(encoder), *(numbers or settled)]
+    sketches = chooser.sketch(encoder, table, target, columns)
+    return choosing.after(encoder, sketches, settled, table, target)
+
+
+def _next(choosing: StreamChooser, earlier: Progress, rows: Sample) -> Stream:
+    """Return a stream after one more batch."""
+    chooser, table, target = choosing.chooser, rows.table, rows.target
+    old, counts = earlier.unpooled or earlier.counted
+    old.bind(table)  # refuses a column whose type changed
+    encoder = chooser.extended(old, counts.marginals.sum(axis=0), table, target)
+    sketches = chooser.sketch(encoder, table, target, earlier.sketches)
+    for c, known in earlier.sketches.items():
+        with naming(chooser.settings.name(c)):
+            sketches[c] = known + sketches[c]
+    return choosing.after(encoder, sketches, {}, table, target)

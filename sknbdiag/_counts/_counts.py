@@ -102,8 +102,12 @@ class Counts:
     def still_paired(self, level_map: Ints, offsets: Ints) -> Bools:
         """Return which regrouped levels would have complete pair counts."""
         assert self.layout is not None
-        paired = np.diff(self.offsets) == 0
-        paired[self.layout.features] = True
+        # A feature that has no pairs cannot gain any, even for its new levels.
+        unpaired = np.delete(self.offsets[:-1], self.layout.features)
+        sizes = np.delete(np.diff(self.offsets), self.layout.features)
+        firsts = level_map[unpaired[sizes > 0]]
+        paired = np.ones(len(offsets) - 1, bool)
+        paired[offsets.searchsorted(firsts[firsts >= 0], "right") - 1] = False
         is_paired = np.repeat(paired, np.diff(offsets))
         is_paired[level_map[~self.layout.is_paired & (level_map >= 0)]] = False
         return is_paired

@@ -19,11 +19,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from .._columns._column import HUGE
+from .._columns._hashing import row_hashes
 from .._columns._input import Input
 from .._columns._target import Target
 from .._utils._parallel import thread_map
-from .._utils._typing import Bits, Bools, Floats, Ints, Values
+from .._utils._typing import Bools, Floats, Ints, Values
 from ._counts import Counts
 
 #: The columns that the entropy is taken from. Fewer can only understate it.
@@ -48,8 +48,6 @@ _NEARLY_AS_OFTEN = 0.6
 _LEAST_DIFFERENT_WEIGHTS = 10
 #: How far the search for a class's weight goes.
 _MOST_ROWS_APART = 32
-#: A factor of the SplitMix64 generator, whose bits are well spread.
-_ODD = np.uint64(0xBF58476D1CE4E5B9)
 
 
 class Duplicates(NamedTuple):
@@ -161,50 +159,6 @@ def _common_unit(counts: Floats) -> float:
 
 def _are_whole(values: Floats) -> Bools:
     return np.abs(values - np.round(values)) < 1e-3
-
-
-def row_hashes(table: Input) -> Bits:
-    """Hash each row's values to 64 bits, the same in a dense and a sparse table."""
-    n_rows, n_features = table.shape
-    # A row's hash is the sum of its values' hashes, each by its own column's factor.
-    odd = np.random.default_rng(0).integers(2**63, size=n_features, dtype=np.uint64)
-    odd = 2 * odd + np.uint64(1)
-    hashes = np.zeros(n_rows, np.uint64)
-    if table.columns is not None:
-        for j, column in enumerate(table.columns):
-            hashes += _hash_numbers(column.as_numbers(), odd[j])
-        return hashes
-    for rows in table.blocks():
-        block = table.matrix[rows]
-        if table.is_sparse:
-            running = np.cumsum(_hash_numbers(block.data, odd[block.indices]))
-            running = np.concatenate([np.zeros(1, np.uint64), running])
-            hashes[rows] = np.diff(running[block.indptr])
-        else:
-            hashes[rows] = _hash_numbers(block, odd).sum(axis=1)
-    return hashes
-
-
-def _hash_numbers(values: Values, odd: Bits | np.uint64) -> Bits:
-    """Hash numbers by odd factors that broadcast. Zero stays zero, as if unstored."""
-    numbers = values.astype(float) + 0.0  # adding zero turns -0 into 0
-    numbers[numbers != numbers] = np.nan  # of which there are many bit patterns
-    bits = numbers.view(np.uint64)
-    if values.dtype.kind in "iu" and (is_huge := np.abs(numbers) >= HUGE).any():
-        bits[is_huge] = values[is_huge].astype(np.uint64)  # which floats would confuse
-    return scramble(bits, odd)
-
-
-def scramble(bits: Bits, odd: Bits | np.uint64 = _ODD) -> Bits:
-    """Mix 64-bit words in place, one to one, so that their sums do not collide.
-
-    A product carries each bit only upward, so shifts bring the high bits down again.
-    """
-    for factor in odd, _ODD:
-        bits ^= bits >> np.uint64(32)
-        bits *= factor
-    bits ^= bits >> np.uint64(29)
-    return bits
 
 
 class _Merged(NamedTuple):

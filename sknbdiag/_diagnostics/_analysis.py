@@ -112,6 +112,7 @@ def analyse(
     findings = Findings(
         dataset=dataset,
         classes=classes,
+        columns=encoder.columns_table(),
         features=with_texts(features_table(statistics, encoder, unit), pairs, folds),
         pairs=table_of_pairs,
         pair_coverage=pair_coverage(counted),
@@ -141,6 +142,8 @@ def _count(
         budget, parameters.rows_to_hold, parameters.random_state
     )
     warn_of_coverage(owner, counted, budget)
+    # Every model, in every fold, reads the columns as the whole table was read.
+    rows = replace(rows, table=replace(rows.table, readings=counted.encoder.readings))
     if (scale := frequency_scale(rows, counted.counts.classes.sum())) != 1:
         factors = np.full(len(training.classes), scale)
         counted = counted._replace(counts=counted.counts.scaled(factors))

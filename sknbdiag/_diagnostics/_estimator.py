@@ -352,7 +352,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
             return self.transform(X)
         parameters, analysis = self._fitted_parameters, self._analysis
         scale = frequency_scale(training.rows, training.target.total_weight)
-        data = Data.of(training.rows, training.groups, training.passed, scale)
+        table = replace(training.table, readings=self._encoder.readings)
+        rows = replace(training.rows, table=table)
+        data = Data.of(rows, training.groups, training.passed, scale)
         folds = parameters.folds(data, analysis.counted, training.n_rows)
         return cross_fitted_columns(parameters, folds, analysis.gnb)
 

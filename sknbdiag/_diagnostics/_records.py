@@ -105,6 +105,7 @@ class Findings:
 
     dataset: Dataset
     classes: Values
+    columns: Table
     features: Table
     pairs: Table
     pair_coverage: Table

@@ -11,9 +11,11 @@ import numpy as np
 
 from .._additive._importances import ranked_terms
 from .._additive._model import AdditiveModel
+from .._additive._shown import nameable_levels
 from .._additive._term_tables import axis_labels
 from .._additive._terms import Term, shown_values
 from .._columns._encoder import Encoder
+from .._utils._typing import Bools
 from ._analysis import Analysis
 from ._features import same_features
 from ._records import Findings
@@ -21,7 +23,7 @@ from ._text import Words, words_of
 from .causes._registry import CAUSES
 from .pairs._cells import PairCells
 
-_MOST_TERMS = 8
+_MOST_TERMS, _MOST_LEVELS = 8, 12
 #: A cell is named only if it holds this share of the rows.
 _LEAST_SHARE = 0.01
 
@@ -76,7 +78,7 @@ def report_details(analysis: Analysis) -> Details:
     findings, counted, cells = analysis.findings, analysis.counted, None
     for row in findings.harmful_pairs[:1]:
         pair = findings.pairs["feature_a"][row], findings.pairs["feature_b"][row]
-        cells = shown_pair(analysis, pair)
+        cells = _pair_on_a_page(analysis, pair)
     by_name = {candidate.name: candidate for candidate in analysis.candidates}
     recommended = findings.verdict.recommended if findings.verdict else None
 
@@ -105,7 +107,7 @@ def shown_pair(
     analysis: Analysis,
     pair: Any,
     classes: Sequence[Any] | None = None,
-    max_levels: int = 12,
+    max_levels: int = _MOST_LEVELS,
 ) -> PairCells:
     """Return the cells of any pair, which `Findings` would be too large to hold."""
     table = analysis.schemata(None, pair)
@@ -118,13 +120,28 @@ def shown_pair(
     return PairCells.of(table, encoder, labels, least, classes, max_levels)
 
 
+def _pair_on_a_page(analysis: Analysis, pair: tuple[str, str]) -> PairCells | None:
+    """Return a pair's cells, without the values that too few rows hold to be named."""
+    table, (encoder, counts) = analysis.schemata(None, pair), analysis.counted
+    is_hidden = ~encoder.may_name(counts.marginals.sum(axis=0))
+    for side in "ab":
+        is_own = encoder.names[encoder.feature_of] == table[f"feature_{side}"][0]
+        hidden = set(encoder.labels[is_hidden & is_own])
+        is_shown = np.array([value not in hidden for value in table[f"value_{side}"]])
+        if not is_shown.any():
+            return None
+        table = {name: column[is_shown] for name, column in table.items()}
+    classes, least = analysis.findings.classes, analysis.parameters.min_epsilon
+    return PairCells.of(table, encoder, classes, least, None, _MOST_LEVELS)
+
+
 def _leading_terms(model: AdditiveModel) -> list[LeadingTerm]:
     """Return the terms that move a model's score the most, in the user's words."""
-    found, encoder = [], model.encoder
+    found, encoder, may_name = [], model.encoder, nameable_levels(model)
     for features, importance in ranked_terms(model)[:_MOST_TERMS]:
         extremes = None
         if model.dependencies is None and len(model.classes) == 2:
-            extremes = _extremes(model.term(features), encoder)
+            extremes = _extremes(model.term(features), encoder, may_name)
         if importance > 0:
             found.append(
                 LeadingTerm(encoder.names[[*features]].tolist(), importance, extremes)
@@ -132,8 +149,12 @@ def _leading_terms(model: AdditiveModel) -> list[LeadingTerm]:
     return found
 
 
-def _extremes(term: Term, encoder: Encoder) -> tuple[str, str] | None:
+def _extremes(term: Term, encoder: Encoder, may_name: Bools) -> tuple[str, str] | None:
     common = term.counts >= _LEAST_SHARE * term.counts.sum()
+    for axis, j in enumerate(term.features):
+        is_named = may_name[encoder.offsets[j] :]
+        named = [is_named[levels].all() for levels in term.levels_along(axis)]
+        np.moveaxis(common, axis, -1)[...] &= np.array(named, bool)
     if common.sum() < 2:
         return None
     values = np.where(common, shown_values(term.values)[..., 0], np.nan)
@@ -149,7 +170,7 @@ def _extremes(term: Term, encoder: Encoder) -> tuple[str, str] | None:
 
 
 def what_was_analysed(findings: Findings) -> str:
-    dataset, n_features = findings.dataset, len(findings.features["feature"])
+    dataset, n_features = findings.dataset, len(findings.columns["column"])
     target = f"target {dataset.target} with " if dataset.target else ""
     features = f"{n_features:,} feature" + "s" * (n_features != 1)
     return (

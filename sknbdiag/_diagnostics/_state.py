@@ -61,6 +61,7 @@ def analysis_from(parameters: DiagnosticsParameters, state: State) -> Analysis:
     findings = Findings(
         dataset=Dataset(stored["n_rows"], stored["target"], stored["has_groups"]),
         classes=classes,
+        columns=counted.encoder.columns_table(),
         features=stored["features"],
         pairs=stored["pairs"],
         pair_coverage=pair_coverage(counted),

@@ -12,11 +12,17 @@ import numpy as np
 
 from .._additive._importances import importances
 from .._additive._model import AdditiveModel
-from .._additive._shown import ClassWords, against_the_rest, class_words
+from .._additive._shown import (
+    ClassWords,
+    against_the_rest,
+    class_words,
+    without_rare_words,
+)
 from .._additive._text_term import TextTerm
 from .._classifiers._multinomial import multinomial_term, text_change
 from .._classifiers._prior import estimated_prior
 from .._classifiers._statistics import PairStatistics
+from .._columns._categories import LEAST_NAMED_ROWS
 from .._columns._encoder import Encoder
 from .._columns._tokens import WORD, original_spans, with_source_words
 from .._columns._vocabulary import Vocabulary, token_keys
@@ -29,7 +35,7 @@ from .cross_validation._folds import Folds
 _SHOWN, _MOST_TRIED = 320, 200
 #: The report's text columns, the classes of each, and the words of each class.
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_WORDS = 3, 8, 12
-#: Stands for a word that only one training text holds.
+#: Stands for a word that few training texts hold.
 HIDDEN = "…"
 
 
@@ -92,7 +98,9 @@ def words_of(
             Words(
                 name,
                 encoder.names[j],
-                class_words(terms[j], classes, largest, _MOST_WORDS),
+                class_words(
+                    without_rare_words(terms[j]), classes, largest, _MOST_WORDS
+                ),
                 len(classes),
                 classes[c],
                 shaded(terms[j], documents[j], c),
@@ -138,11 +146,12 @@ def example_texts(encoder: Encoder, rows: Sample) -> dict[int, str]:
 
 
 def _masked(text: str, vocabulary: Vocabulary) -> str:
-    """Hide the words that the vocabulary lacks, and any last one that was cut short."""
+    """Hide the words that few texts hold, and any last one that was cut short."""
     tokens, _ = with_source_words(text, phrases=False)
     is_word = (tokens.spans[:, 2] == WORD) & (tokens.spans[:, 1] > tokens.spans[:, 0])
     spans = original_spans(text, tokens.spans[is_word, :2])
-    is_hidden = vocabulary.numbers(token_keys(tokens))[is_word] < 0
+    n_texts = np.append(vocabulary.n_texts, 0)[vocabulary.numbers(token_keys(tokens))]
+    is_hidden = n_texts[is_word] < LEAST_NAMED_ROWS
     is_hidden |= spans[:, 1] > _SHOWN
     # Of characters that overlap, as two in a row do in Chinese, one is enough to hide.
     hidden = np.zeros(len(text), bool)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._additive._costs import threshold_of
+from .._columns._reading import UNUSED, Reason
 from .._utils._messages import advice, heading, listing
 from ._records import Findings
 from ._verdict import GUESS, subject_of
@@ -47,13 +48,14 @@ def verdict_sentences(
     sentences = [conclusion, *findings.cautions.values()]
     if not judgement.enough_rows:
         size = round(judgement.second_class_size, 1)
-        return [*sentences, f"The second largest class has only {size:g} rows."]
+        sentences.append(f"The second largest class has only {size:g} rows.")
+        return sentences + _unused(findings)
     sentences += _figures(judgement, baseline, subject)
     sentences += _decisions(judgement, findings, subject, scope)
     # Beside a leak, any other cause is noise.
     if sequence is not None and "leak" not in findings.cautions:
         sentences += cause_sentences(judgement, findings, sequence, subject)
-    return sentences + _scope(findings, scope)
+    return sentences + _unused(findings) + _scope(findings, scope)
 
 
 def _conclusion(judgement: Judgement, baseline: str, subject: str, scope: Scope) -> str:
@@ -206,6 +208,19 @@ def _difference(metric: Metric, bounds: tuple[float, float]) -> str:
         return f"better by {metric.write_interval(bounds)}"
     worse, better = (metric.write_difference(abs(bound)) for bound in bounds)
     return f"anywhere from {worse} worse to {better} better"
+
+
+def _unused(findings: Findings) -> list[str]:
+    """Name the columns that no model read, if there are any."""
+    columns = findings.columns
+    is_unused = (columns["read_as"] == UNUSED) & (columns["reason"] != Reason.BLANK)
+    if not (unused := list(map(repr, columns["column"][is_unused]))):
+        return []
+    was, its = ("was", "its") if len(unused) == 1 else ("were", "their")
+    return [
+        f"{listing(unused, 10, 'columns')} {was} left unused, as {its} values do not "
+        "predict the class beyond chance."
+    ]
 
 
 def _scope(findings: Findings, scope: Scope) -> list[str]:

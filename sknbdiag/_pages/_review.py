@@ -10,7 +10,7 @@ from .._additive._review import Performance, Review
 from .._utils._messages import listing
 from .._utils._typing import Floats, Table
 from .._version import __version__
-from . import _review_terms
+from . import _readings, _review_terms
 from ._markup import headings, name_cell, note, table, tag
 from ._style import ROOT, as_page
 from ._svg import reliability, step_bar
@@ -26,7 +26,7 @@ def review_page(
 ) -> str:
     """Return the page, and write it to any ``path``. ``source`` names the new rows."""
     subject = (
-        f"{review.n_columns:,} columns and {review.n_terms:,} terms. The classes are "
+        f"{len(review.columns['column']):,} columns and {review.n_terms:,} terms. The classes are "
         f"{listing(review.classes, 8)}."
     )
     if source is not None:
@@ -37,6 +37,7 @@ def review_page(
         tag("p", subject, class_="nb-subject"),
         *([] if review.drift is None else [_alarm(review.drift, review.n_rows)]),
         *_rules(review),
+        *_readings.section(review.columns),
         *([] if review.performance is None else _performance(review.performance)),
         *([] if review.drift is None else _drift(review.drift, review.classes)),
         *_terms(review),

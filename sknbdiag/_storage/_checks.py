@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._columns._bins import ROLES
+from .._columns._date_parts import PARTS
+from .._columns._formats import UNITS
 from .._columns._readers import READERS, TIMES
 from .._columns._tokens import KIND_NAMES
 from .._columns._value_counts import ORDERED_KINDS
@@ -26,6 +29,7 @@ def check_state(fitted: State) -> None:
     if "counts" in fitted:
         _check_counts(fitted["counts"], n_classes, sizes, n_tokens)
         _require(type(fitted["n_rows"]) is int and fitted["n_rows"] >= 0, "n_rows")
+        _require(fitted["sketches"] == [], "sketches")  # which only a pickle holds
         if unpooled := fitted["unpooled"]:
             encoder = unpooled["encoder"]
             own_sizes, own_tokens = _check_encoder(encoder)
@@ -94,12 +98,21 @@ def _check_encoder(state: State) -> tuple[Ints, dict[int, int]]:
 def _check_reader(state: State) -> list[int]:
     """Return the number of levels in each of the reader's features."""
     read_as, feature, parts = state["read_as"], state["feature"], dict(state["parts"])
-    _require(parts.keys() <= READERS[read_as].PARTS.keys(), "parts")
+    _require(parts.keys() <= (PARTS.keys() if read_as == "date" else set()), "parts")
+    _require(read_as in READERS and isinstance(state["reason"], str), "reason")
     _require(state.get("has_zone") in (True, False, None), "has_zone")
-    _require(state.get("from_text") in (True, False, None), "from_text")
+    if (written := state["written"]) is not None:
+        _check_flags(written, "has_zone", "has_strays")
+        _require(written["kind"] == read_as, "written")
+        _require(written["unit"] in ("", *UNITS), "written.unit")
+        _require(written["decimal"] in (".", ","), "written.decimal")
     _require((read_as == "date") == (feature["kind"] in TIMES), "kind")
     has_bins = "edges" in feature and read_as in ("number", "date")
     first = (_check_bins if has_bins else _check_categories)(feature)
+    for name, part in parts.items():
+        places = range(PARTS[name].length)
+        _require(part["kind"] == name and {*part["values"]} <= {*places}, "parts")
+    _require(feature["kind"] not in PARTS, "kind")
     return [first, *map(_check_categories, parts.values())]
 
 
@@ -118,18 +131,22 @@ def _check_bins(state: State) -> int:
     if "shown" in state:
         _array(state["shown"], "shown", "f", len(edges))
     _require(np.array(state.get("span", [0, 0]), float).shape == (2,), "span")
+    _require(state.get("role", "plain") in ROLES, "role")
+    is_timeline = state.get("role") == "timeline" and state["values"] is None
+    _require(len(edges) or not is_timeline, "role")
     _require(type(state.get("origin", 0)) is int, "origin")
     return int(len(edges) + 1 + state["has_missing"])
 
 
 def _check_categories(state: State) -> int:
     _check_flags(state, "has_missing", "has_pool", "ignores_values")
-    _require(state["kind"] in (*ORDERED_KINDS, "text", "label"), "kind")
+    _require(state["kind"] in (*ORDERED_KINDS, *PARTS, "text", "label"), "kind")
     _require("edges" not in state, "edges")
     values = state["values"] + state["pooled_values"]
     _require(isinstance(values, list) and len(set(values)) == len(values), "values")
     _require(all(v is not None and v == v for v in values), "values")
     _require(state["has_pool"] or not state["pooled_values"], "pooled_values")
+    _positions(state.get("rare_levels", []), "rare_levels", len(state["values"]))
     _require(isinstance(state.get("order", []), list | None), "order")
     n_levels = int(len(state["values"]) + state["has_pool"] + state["has_missing"])
     _require(not (state["ignores_values"] and n_levels), "ignores_values")

@@ -9,6 +9,7 @@ import numpy as np
 from .._additive._model import AdditiveModel, Reference
 from .._additive._terms import MainEffects, Term
 from .._additive._text_term import TextTerm
+from .._columns._distinct_rows import DistinctRows
 from .._columns._encoder import Encoder
 from .._counts._counts import Counts
 from .._counts._layout import Layout
@@ -40,20 +41,21 @@ def counted_from(state: State) -> EncodedCounts:
 
 
 def progress_state(progress: Progress) -> State:
-    """Return a count-based classifier's state, with no value of an unused column."""
-    unpooled, encoder = progress.unpooled, progress.counted.encoder
-    has_pool = any(f.has_pool for f in encoder.categories.values())
-    state = counted_state(progress.counted) | {"n_rows": progress.n_rows}
-    if unpooled is None or not (has_pool or encoder.texts):
-        return state | {"unpooled": None}
-    return state | {
-        "unpooled": counted_state(unpooled.leaving_out(encoder.without_levels))
+    """Return a count-based classifier's state. A stream's is a whole checkpoint."""
+    return counted_state(progress.counted) | {
+        "n_rows": progress.n_rows,
+        "unpooled": progress.unpooled and counted_state(progress.unpooled),
+        "sketches": [[c, rows.describe()] for c, rows in progress.sketches.items()],
     }
 
 
 def progress_from(state: State) -> Progress:
     unpooled = state["unpooled"] and counted_from(state["unpooled"])
-    return Progress(counted_from(state), unpooled, state["n_rows"])
+    sketches = {
+        c: DistinctRows.from_description(rows, state["classes"])
+        for c, rows in state["sketches"]
+    }
+    return Progress(counted_from(state), unpooled, state["n_rows"], sketches)
 
 
 def model_state(model: AdditiveModel) -> State:

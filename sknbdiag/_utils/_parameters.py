@@ -152,6 +152,11 @@ class EncodingParameters:
         """Undo `export`. A user's subclass may have stored parameters of its own."""
         return cls(**{entry.name: values[entry.name] for entry in fields(cls)})
 
+    @property
+    def predicts(self) -> bool:
+        """Whether the estimator predicts classes, and does not only encode columns."""
+        return self.text_settings() is not None
+
     def ordered_columns(self) -> list[Any]:
         """Return the names or indices of the columns that must keep their order."""
         return []

@@ -15,7 +15,7 @@ from .._base import check_names
 from .._columns._bin_edges import Strategy
 from .._columns._choosing import ReaderChooser
 from .._columns._column import check_zones
-from .._columns._hidden_codes import count_whole_numbers
+from .._columns._distinct_rows import as_rows
 from .._columns._input import read_input
 from .._columns._spellings import naming
 from .._columns._target import class_positions, read_target, read_weights
@@ -26,7 +26,7 @@ from .._columns._value_counts import (
     sketched,
 )
 from .._columns._vocabulary import Vocabulary
-from .._counts._recurring import as_rows
+from .._columns._whole_numbers import are_whole, count_whole_numbers
 from .._counts._sampling import class_members
 from .._utils._parameters import EncodingParameters
 from .._utils._typing import Ints, Values
@@ -63,7 +63,7 @@ def summarize(
     )
     sizes = np.array([len(rows) for rows in class_members(target)])
     chosen = np.flatnonzero(
-        chooser.settings.may_be_codes & list(map(_are_whole, columns))
+        chooser.settings.is_automatic & [are_whole(c.kind, c.values) for c in columns]
     )
     each = zip(chosen.tolist(), table.select(chosen).each_column(), strict=True)
     whole = {j: count_whole_numbers(column, as_rows(target)) for j, column in each}
@@ -81,17 +81,8 @@ def summarize(
 
 def _plain_texts(summary: Summary) -> list[int]:
     """Return the columns whose values so far show that they are text alone."""
-    texts_chooser, found = summary.chooser.texts, []
-    n_rows = sum(sizes.sum() for sizes in summary.sizes.values())
-    for j, (kind, values, weights, *_) in enumerate(summary.columns):
-        if kind == "text" and len(values):
-            rows = weights.sum(axis=1) * (n_rows / summary.weight)
-            texts = values.tolist()
-            if texts_chooser.is_only_text(j, texts, rows) and texts_chooser.is_text(
-                j, kind, texts, rows
-            ):
-                found.append(j)
-    return found
+    rule, columns = summary.chooser.strings, enumerate(summary.columns)
+    return [j for j, own in columns if rule.is_surely_text(j, own.kind, own.values)]
 
 
 def _with_tokens(summary: Summary, positions: Iterable[int]) -> Summary:
@@ -100,19 +91,11 @@ def _with_tokens(summary: Summary, positions: Iterable[int]) -> Summary:
     for j in positions:
         _, values, weights, has_missing, *_ = columns[j]
         earlier = [texts[j]] if j in texts else []
-        texts[j] = summary.chooser.texts.candidates(
+        texts[j] = summary.chooser.tokens.candidates(
             values.tolist(), has_missing, len(summary.classes), *earlier
         )
         columns[j] = ValueCounts("text", values[:0].copy(), weights[:0].copy(), False)
     return replace(summary, columns=columns, texts=texts)
-
-
-def _are_whole(counts: ValueCounts) -> bool:
-    if not len(values := counts.values):
-        return True
-    if counts.kind != "number":
-        return False
-    return bool((np.floor(numbers := values.astype(float)) == numbers).all())
 
 
 def merge_summaries(*summaries: Summary | None) -> Summary | None:
@@ -137,11 +120,9 @@ def _merge(first: Summary, second: Summary) -> Summary:
         for j, counts in first.whole_numbers.items()
         if j in second.whole_numbers
     }
-    texts_chooser, texts = first.chooser.texts, first.texts | second.texts
+    tokens, texts = first.chooser.tokens, first.texts | second.texts
     for j in first.texts.keys() & second.texts.keys():
-        texts[j] = texts_chooser.candidates(
-            [], False, len(classes), first.texts[j], texts[j]
-        )
+        texts[j] = tokens.candidates([], False, len(classes), first.texts[j], texts[j])
     summary = Summary(
         first.chooser,
         columns,

@@ -17,15 +17,18 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from .._columns._bin_edges import Strategy
+from .._columns._choosing import ReaderChooser
+from .._columns._distinct_rows import DistinctRows
 from .._columns._encoder import Encoder
-from .._columns._hidden_codes import PLAIN, sign_of_codes
 from .._columns._input import read_input, whole_numbers
+from .._columns._reading import Reading
 from .._columns._target import Target, check_total_weight, read_target, read_weights
+from .._columns._whole_numbers import MOST_ROWS, suspects
 from .._counts._budget import Budget, choose_levels
 from .._counts._counting import Batch, count_marginals, count_pairs
 from .._counts._counts import Counts
 from .._counts._layout import Layout
-from .._counts._recurring import MOST_ROWS, find_codes
+from .._counts._reading_rows import whole_number_readings
 from .._counts._sampling import (
     QuotaRule,
     Sample,
@@ -39,7 +42,7 @@ from .._diagnostics._parameters import DiagnosticsParameters
 from .._utils._parameters import EncodingParameters
 from .._utils._typing import Floats, Ints, Values
 from ._partitions import labelled_partitions, shared, tree_reduce
-from ._summary import merge_summaries, summarize
+from ._summary import Summary, merge_summaries, summarize
 
 
 @dataclass(frozen=True)
@@ -128,32 +131,9 @@ class Partitioned(TrainingSet):
         sizes = np.array(list(summary.sizes.values()))
         n_rows = int(sizes.sum())
         check_total_weight(summary.weight)
-        chooser, numbers = summary.chooser, whole_numbers(getattr(X, "columns", []))
-        weight = summary.weight
-        columns = chooser.of_parts(summary.columns, n_rows, weight)
-        encoder = chooser.by_type(columns, n_rows, weight)
         rows = _Parts([parts[i] for i in summary.sizes], sizes, summary.classes)
-        whole, counted = chooser.whole_numbers(encoder), summary.whole_numbers
-        if any(
-            sign_of_codes(counted[j].weights, len(whole)) == PLAIN
-            for j in whole
-            if j in counted
-        ):
-            # Only whole rows show whether duplicates are the cause, so a sample
-            # decides.
-            sample = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
-            codes = set(find_codes(sample, None, whole)) & set(counted)
-            encoder = chooser.with_codes(
-                encoder, {j: summary.columns[j] for j in codes}
-            )
-        counts = {j: summary.columns[j] for j in encoder.category_columns}
-
-        def rows_of(j: int) -> Floats:
-            return counts[j].weights.sum(axis=1) * (n_rows / weight)
-
-        texts = chooser.texts.read(counts, rows_of, len(summary.classes), summary.texts)
-        encoder = chooser.finish(encoder, counts, n_rows, weight, texts)
-        return cls(encoder, summary.classes, n_rows, rows, numbers)
+        numbers = whole_numbers(getattr(X, "columns", []))
+        return cls(_encoder(summary, rows), summary.classes, n_rows, rows, numbers)
 
     def count(self, budget: Budget | None) -> EncodedCounts:
         layout = None if budget is None else self._layout(budget)
@@ -190,6 +170,39 @@ class Partitioned(TrainingSet):
         return tree_reduce(
             _add, [dask.delayed(_visit)(common, *p) for p in self.rows.parts]
         )
+
+
+def _encoder(summary: Summary, rows: _Parts) -> Encoder:
+    """Choose the readers, with one more pass if some column is in doubt."""
+    chooser, n_rows, weight = summary.chooser, int(rows.sizes.sum()), summary.weight
+    counted = chooser.of_parts(summary.columns, n_rows, weight)
+    encoder, readings = chooser.by_type(counted, n_rows, weight), dict[int, Reading]()
+    whole, known = chooser.whole_numbers(encoder).tolist(), summary.whole_numbers
+    if not known.keys() >= {*whole} or suspects({j: known[j] for j in whole}):
+        # Only whole rows show which are duplicates, so a sample of them decides.
+        sample = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
+        readings = whole_number_readings(chooser, encoder, sample, None)[0]
+    counts = counted.counts | {j: summary.columns[j] for j in readings}
+    codes = [j for j, reading in readings.items() if reading.has_categories]
+    sketches = {}
+    if wanted := [*codes, *chooser.in_doubt(counted.counts)]:
+        common = shared((chooser, encoder, rows.classes, wanted))
+        parts = [dask.delayed(_sketch)(common, *part) for part in rows.parts]
+        sketches = tree_reduce(_merge_sketches, parts).compute()
+    counts |= {j: sketches[j].value_counts() for j in codes}
+    sizes = n_rows, weight, len(rows.classes)
+    return chooser.finish(encoder, readings, sketches, counts, sizes, summary.texts)
+
+
+def _sketch(
+    common: tuple[ReaderChooser, Encoder, Values, list[int]], X: Any, y: Any, w: Any
+) -> dict[int, DistinctRows]:
+    chooser, encoder, classes, columns = common
+    return chooser.sketch(encoder, read_input(X), _target(classes, X, y, w), columns)
+
+
+def _merge_sketches(*parts: dict[int, DistinctRows]) -> dict[int, DistinctRows]:
+    return {j: reduce(operator.add, (part[j] for part in parts)) for j in parts[0]}
 
 
 def _target(classes: Values, X: Any, y: Any, w: Any) -> Target:

@@ -74,8 +74,10 @@ def write_model(
         )
     cost_matrix(model)  # to refuse what `load` would
     state = model.__getstate__()
-    if state["fitted"].get("unpooled"):  # it would name pooled values and rare tokens
-        state["fitted"]["unpooled"] = None
+    if (
+        "sketches" in state["fitted"]
+    ):  # A stream's would name the values of single rows.
+        state["fitted"] |= {"unpooled": None, "sketches": []}
     content = {
         "format": _FORMAT,
         "format_version": state["format_version"],

@@ -13,8 +13,25 @@ from .._columns._readers import DateReader, Feature, NumberReader, Reader
 from ._dialects import Dialect, case, is_writable, listed
 from ._sql_values import SQLColumn, sql_column
 
-#: Each of `Reader.PARTS`, from the SQL of the column's value to the SQL of the part's.
-PARTS: dict[str, Callable[[str], str]] = {}
+
+def _place(steps: str, length: int) -> str:
+    # SQL's remainder is negative for a date before 1970.
+    return f"(CAST({steps} AS BIGINT) % {length} + {length}) % {length}"
+
+
+def _month(time: str, dialect: Dialect) -> str:
+    days = f"CAST(FLOOR({time} / 86400e6) AS INTEGER)"
+    if dialect.name == "sqlite":
+        return f"STRFTIME('%m', {days} * 86400, 'unixepoch') - 1"
+    return f"EXTRACT(MONTH FROM DATE '1970-01-01' + {days}) - 1"
+
+
+#: Each of a date's parts, from the SQL of its microseconds to the SQL of the part.
+PARTS: dict[str, Callable[[str, Dialect], str]] = {
+    "hour": lambda time, _: _place(f"FLOOR({time} / 3600e6)", 24),
+    "weekday": lambda time, _: _place(f"FLOOR({time} / 86400e6) + 3", 7),
+    "month": _month,
+}
 
 
 class Reading(NamedTuple):
@@ -34,7 +51,9 @@ def readings(reader: Reader, name: str, dialect: Dialect) -> list[Reading]:
     whole = _read_whole(reader, sql_column(name, dialect))
     return [whole] + [
         Reading(
-            PARTS[part](f"({whole.value})"), whole.unreadable, _levels(own, dialect)
+            PARTS[part](f"({whole.value})", dialect),
+            whole.unreadable,
+            _levels(own, dialect),
         )
         for part, own in reader.parts.items()
     ]
@@ -42,10 +61,11 @@ def readings(reader: Reader, name: str, dialect: Dialect) -> list[Reading]:
 
 def _read_whole(reader: Reader, column: SQLColumn) -> Reading:
     feature = reader.feature
-    if isinstance(reader, DateReader):
+    if (written := reader.written) is not None:
+        parse = column.iso_date if written.kind == "date" else column.amount
+        value, unreadable = parse(written)
+    elif isinstance(reader, DateReader):
         value, unreadable = column.time(feature.kind, reader.has_zone)
-    elif isinstance(reader, NumberReader) and reader.from_text:
-        value, unreadable = column.spelled(), [column.has_stray_digits()]
     elif isinstance(feature, Bins):
         value, unreadable = column.number(may_be_flag=len(feature.edges) < 2)
     elif feature.is_blank:

@@ -4,6 +4,10 @@ The statement is written without seeing the table, so it asks each value for its
 These classes know the databases, and nothing of the model. `_sql_readers` uses them.
 """
 
+import copy
+from typing import Self
+
+from .._columns._formats import ISO_DATE, SPACES, Format
 from ._dialects import Dialect, case, listed, quoted
 
 _NUMBER = "' *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *'"
@@ -98,8 +102,48 @@ class SQLColumn:
         words = case(_TRUTHS, "NULL", f"LOWER({self.text})")
         return case([(is_number, self.number(True, False)[0])], words)
 
-    def has_stray_digits(self) -> str:
-        return f"{self._matches(repr('.*[0-9].*'))} AND NOT {self._matches(_NUMBER)}"
+    def amount(self, written: Format) -> tuple[str, list[str]]:
+        """Parse a number as `Format.read` does. Also return when it is unreadable."""
+        text = self.text
+        for space in SPACES:
+            text = f"REPLACE({text}, '{space}', ' ')"
+        fits = self._of(text)._is_amount(written)
+        for old, new in written.replacements:
+            text = f"REPLACE({text}, '{old}', '{new}')"
+        is_number, plain = self.is_number(), self.spelled()
+        is_other = f"NOT ({is_number}) AND {fits}"
+        if written.decimal == "." and written.unit != "%":
+            value = case([(is_other, self._of(text).spelled())], plain)
+        else:
+            value = case([(is_number, plain), (fits, self._of(text).spelled())], "NULL")
+        faults = [f"{is_number} AND {plain} <> 0"] * (written.unit == "%")
+        return value, faults + self._strays(written, f"({value}) IS NULL")
+
+    def iso_date(self, written: Format) -> tuple[str, list[str]]:
+        """Parse a date to microseconds. Also return when it is unreadable."""
+        zone = self._matches(repr(".*:.*[-+Z].*"))
+        fits = f"{self._matches(repr(f' *{ISO_DATE} *'))} AND {'NOT ' * (not written.has_zone)}{zone}"
+        kind = "TIMESTAMPTZ" if written.has_zone else "TIMESTAMP"
+        cast = f"{'TRY_' * self._is_duckdb}CAST({self.text} AS {kind})"
+        value = case([(fits, self._of(cast).time("date", written.has_zone)[0])], "NULL")
+        return value, self._strays(written, f"({value}) IS NULL")
+
+    def _strays(self, written: Format, is_unparsed: str) -> list[str]:
+        if written.has_strays:
+            return []
+        return [f"{self._has_digit()} AND {is_unparsed}"]
+
+    def _has_digit(self) -> str:
+        return self._matches(repr(".*[0-9].*"))
+
+    def _is_amount(self, written: Format) -> str:
+        return self._matches(repr(written.pattern))
+
+    def _of(self, value: str) -> Self:
+        """Return a column that stands for a formula of this one."""
+        other = copy.copy(self)
+        other.raw, other.text = f"({value})", f"CAST({value} AS TEXT)"
+        return other
 
     def is_whole(self) -> str:
         return self._matches(_WHOLE)
@@ -168,8 +212,22 @@ class _SQLiteColumn(SQLColumn):
         is_word = f"{self._word()} IN ('', 'true', 'false')"
         return self.spelled(), [f"NOT ({self._spells_number()} OR {is_word})"]
 
-    def has_stray_digits(self) -> str:
-        return f"NOT {self._spells_number()} AND {self.text} GLOB '*[0-9]*'"
+    def _has_digit(self) -> str:
+        return f"{self.text} GLOB '*[0-9]*'"
+
+    def _is_amount(self, written: Format) -> str:
+        # With no regular expressions, this checks what the replacements would hide:
+        # three digits follow each mark of thousands, and a percentage has its sign.
+        mark, padded = f"[0-9][{written.thousands}]", f"({self.text} || 'x')"
+        wrong = ["[0-9]" * n + "[^0-9]" for n in range(3)] + ["[0-9]" * 4]
+        tests = [f"{padded} NOT GLOB '*{mark}{after}*'" for after in wrong]
+        if written.unit == "%":
+            tests.append(f"({self.text} GLOB '*%*' OR TRIM({self.raw}) = '0')")
+        return " AND ".join(tests)
+
+    def iso_date(self, written: Format) -> tuple[str, list[str]]:
+        value, (is_wrong,) = self.time("date", written.has_zone)
+        return case([(is_wrong, "NULL")], value), self._strays(written, is_wrong)
 
     def is_whole(self) -> str:
         return f"{self._spells_number()} AND TYPEOF({self.digits()}) = 'integer'"

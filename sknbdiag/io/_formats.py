@@ -35,9 +35,9 @@ class Format(NamedTuple):
 
 
 def used_columns(encoder: Encoder) -> list[str]:
-    """Return the names of a model's columns, but for the identifiers left out."""
-    identifiers = {encoder.column_names[c] for c in encoder.unused}
-    return [name for name in encoder.column_names if name not in identifiers]
+    """Return the names of a model's columns, but for the unused ones."""
+    unused = {encoder.column_names[c] for c in encoder.unused}
+    return [name for name in encoder.column_names if name not in unused]
 
 
 def reading_of(
@@ -78,10 +78,10 @@ def _century_around(years: Any) -> int | None:
 def known_to(encoder: Encoder) -> tuple[dict[str, Format], dict[str, Any]]:
     """Return each column's format as the model has it, and numbers that it has seen."""
     formats, ranges = dict.fromkeys(used_columns(encoder), Format("text")), {}
-    numerals = {encoder.column_names[j] for j in encoder.numerals}
+    parsed = {encoder.column_names[j] for j in encoder.parsed}
     for name, reader in zip(encoder.column_names, encoder.readers, strict=True):
         feature = reader.feature
-        if name not in formats or name in numerals:
+        if name not in formats or name in parsed:
             continue
         if isinstance(feature, Bins):
             seen = np.append(feature.edges, feature.span)

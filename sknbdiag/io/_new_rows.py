@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._columns._encoder import Encoder
+from .._columns._reading import KEY_LIKE
 from .._utils._parameters import warn_user
 from ._columns import folded
 from ._formats import checked, known_to
@@ -52,7 +53,10 @@ def read_new_file(
             f"{n_blank:,} of {len(frame):,} rows have no value in any of the model's "
             "columns. They are predicted all the same, from those missing values."
         )
-    used = set(headings.values())
+    # A column that may be a key is among the others too, for the output to join on.
+    readings = encoder.readings.items()
+    keys = {encoder.column_names[c] for c, own in readings if own.reason in KEY_LIKE}
+    used = {heading for name, heading in headings.items() if name not in keys}
     return frame, {name: columns[name].tolist() for name in columns if name not in used}
 
 

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import BernoulliNB
 
 import sknbdiag.dask
 from sknbdiag import TAN, Discretizer, NaiveBayes, WeightedGNB
-from sknbdiag._columns._hidden_codes import PLAIN, sign_of_codes
+from sknbdiag._columns._whole_numbers import PLAIN, sign_of_codes
 from tests.family import CLASSIFIERS, COUNTING, streamed
 
 

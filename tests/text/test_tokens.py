@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sknbdiag._columns import _tokens
-from sknbdiag._columns._free_text import are_also_categories, is_free_text
 from sknbdiag._columns._tokens import fold, original_spans, tokenize, with_source_words
 from sknbdiag._columns._vocabulary import Vocabulary
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..._additive._model import AdditiveModel
 from ..._columns._bins import Bins
 from ..._columns._encoder import Encoder
+from ..._columns._reading import UNUSED
 from ..._columns._settings import column_position
 from ..._utils._messages import listing
 from ..._utils._parameters import is_number, is_sequence
@@ -85,6 +86,11 @@ def constraints_in_words(
     if order > 1 and groups is not None:
         lists = [listing(names[g].tolist(), MOST_LISTED) for g in groups if g.any()]
         words += f" Each lies within one of these groups: {'; '.join(lists)}."
+    is_read = encoder.columns_table()["read_as"] != UNUSED
+    is_read[encoder.column_of[model.used_features]] = False
+    if without := names[is_read].tolist():
+        subject = "No term, as they add nothing out of sample"
+        rules[subject] = f"{listing(without, MOST_LISTED)}."
     return rules | {"Interactions": words}
 
 

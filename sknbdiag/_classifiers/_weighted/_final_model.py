@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._additive._importances import importances
 from ..._additive._model import AdditiveModel, Reference, training_reference
+from ..._additive._recent import with_recent_effects
 from ..._additive._row_counts import count_rows, recounted
 from ..._additive._terms import MainEffects
 from ..._utils._typing import Floats
@@ -52,7 +53,7 @@ def final_model(
         tuple(terms),
         {text.feature: text.term for text in pruned.texts},
     )
-    model = _with_fallbacks(model, data.log_prior)
+    model = _with_fallbacks(with_recent_effects(model), data.log_prior)
     if fitted is None or model.texts or (fitted.rows.sampling_weights != 1).any():
         # The counts so far are those of a sample, so all the rows are read again.
         model = recounted(model, data.training.add_up(partial(count_rows, model)))
@@ -91,9 +92,11 @@ def _centred_main_effects(
         selected = fitted.selection.encoder_levels
         sums[selected] = fitted.level_sums(by_row)[selected]
     sums[:, 0] = levels.totals
+    joined = [j for term in pruned.interactions for j in term.features]
+    used = np.union1d(feature_of[values[:-1].any(axis=1)], joined).astype(int)
     effects = MainEffects(
         values,
-        np.append(levels.mask(levels.varied), False),
+        np.append(levels.mask(used), False),
         *main_effect_margins(values[:-1], sums, levels),
         np.array([pruned.weights[j,] for j in range(len(levels.sizes))]),
     )

@@ -9,6 +9,7 @@ from ._parameters import WeightedParameters
 from ._pruning import PrunedModel, prune
 from ._residuals import FittedRows
 from ._sampling import sample_rows
+from ._selecting import without_useless
 from ._shrinkage import shrunken_weights
 from ._simplifying import simplify
 from ._stacking import stack_count_tables
@@ -34,5 +35,6 @@ def fit_model(parameters: WeightedParameters, training: TrainingSet) -> Additive
     scored = problem.evaluate(problem.offsets + problem.combine(weights))
     fitted = FittedRows(rows, scored.probabilities, scored.loss)
     pruned = prune(stack.unpruned_model(data, weights), problem.design, fitted, data)
+    pruned = without_useless(pruned, fitted, data)
     del stack, problem  # This frees the design matrix, the largest array of the fit.
     return final_model(simplify(pruned, fitted, data), data, fitted)

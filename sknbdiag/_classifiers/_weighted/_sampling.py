@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._columns._hashing import row_hashes, scramble
 from ..._columns._input import Input
-from ..._counts._duplicates import row_hashes, scramble
 from ..._counts._sampling import Sample, draw_sample, equal_quotas
 from ..._utils._measures import leading_features
 from ..._utils._parallel import thread_each

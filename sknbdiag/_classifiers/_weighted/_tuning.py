@@ -30,6 +30,13 @@ class Round(NamedTuple):
     bandwidth_factor: float
 
 
+class Evidence(NamedTuple):
+    """A test's ``level`` of significance, or else an interaction of so many ``nats``."""
+
+    level: float
+    nats: float
+
+
 @dataclass(frozen=True)
 class Tuning:
     """The constants that decide a fit's accuracy, grouped by how they were chosen.
@@ -127,6 +134,15 @@ class Tuning:
     #: The share of the loss that merging bins may cost in the main effects, and again
     #: in the interactions.
     merging_share: float = 0.0003
+
+    # For a model with no term of noise. These drop most columns of noise from a table
+    # of 700 rows, and cost about 0.1% of held-out log loss on the tuning sets.
+    #: What a feature must show to keep its terms; and what a date or a key must.
+    feature_test: Evidence = Evidence(level=0.01, nats=1.0)
+    key_test: Evidence = Evidence(level=0.002, nats=4.0)
+    #: The dropped terms may be worth this share of the loss past the second number.
+    dropping_share: float = 0.02
+    undroppable_loss: float = 100.0
 
 
 TUNING = Tuning()

@@ -18,6 +18,7 @@ from ..._classifiers._registry import CLASSIFIERS, COUNT_BASED, DESCRIPTIONS
 from ..._classifiers._weighted._estimator import WeightedGNB
 from ..._columns._encoder import Encoder
 from ..._columns._input import Input
+from ..._columns._reading import Reason
 from ..._counts._training_set import EncodedCounts
 from ..._utils._parameters import EncodingParameters, defaults_of
 from ..._utils._typing import Values
@@ -94,7 +95,9 @@ def resolve_candidates(
             for model in _peers(counted.encoder, table):
                 add(type(model).__name__, model, Peer)
         elif isinstance(entry, str):
-            add(entry, configured(CLASSIFIERS[entry], values))
+            model = configured(CLASSIFIERS[entry], values)
+            cls = _class_for(model, values, counted)
+            add(entry, model.set_params(**_tested_texts(counted.encoder)), cls)
         else:
             name, model = entry
             if name is None:
@@ -113,6 +116,18 @@ def resolve_candidates(
         kept = {k: v for k, v in values.items() if k not in _BY_COLUMN}
         add(AFTER_STEPS, ending_in(baseline, configured(WeightedGNB, kept)))
     return list(found.values())
+
+
+def _tested_texts(encoder: Encoder) -> dict[str, Any]:
+    """Name the text columns, if one is text only because its words passed the test.
+
+    The recommended model then reads it so, even on too few rows to pass again.
+    """
+    texts = {c: r.reason for c, r in encoder.readings.items() if r.has_tokens}
+    if not {Reason.WORDS_TELL, Reason.BOTH_TELL} & {*texts.values()}:
+        return {}
+    names = encoder.given_names
+    return {"text_features": [names[c] if names else c for c in texts]}
 
 
 def _class_for(
@@ -137,7 +152,7 @@ def _peers(encoder: Encoder, table: Input) -> list[Any]:
     """Return the naive Bayes of scikit-learn that people would run on such a table."""
     if table.is_sparse:
         return [MultinomialNB()] if (table.matrix.data >= 0).all() else []
-    if encoder.categories or encoder.times or encoder.numerals:
+    if encoder.categories or encoder.times or encoder.parsed:
         return []
     X = as_matrix(table, "GaussianNB")
     if not np.isfinite(X).all():

@@ -7,6 +7,7 @@ the baseline's evidence and that of the single words.
 import numpy as np
 
 from ..._additive._text_term import normalized
+from ..._columns._categories import LEAST_NAMED_ROWS
 from ..._columns._tokens import BIGRAM, WORD
 from ..._columns._vocabulary import Bag, Texts, Vocabulary
 from ..._counts._counting import count_tokens
@@ -72,7 +73,9 @@ def _leading_bigrams(texts: Texts, evidence: Evidence, folds: Folds) -> tuple[st
     errors = np.eye(proba.shape[1])[rows.sample.target.index] - proba
     variances = bigrams.T @ (proba * (1 - proba) * weights) + 1
     z = ((bigrams.T @ (errors * weights)) / np.sqrt(variances)).max(axis=1)
-    ranked = vocabulary.strings[is_bigram][np.argsort(-z, kind="stable")[:100]]
+    z[vocabulary.n_texts[is_bigram] < LEAST_NAMED_ROWS] = -np.inf
+    best = np.argsort(-z, kind="stable")[:100]
+    ranked = vocabulary.strings[is_bigram][best[np.isfinite(z[best])]]
     plain = [p for p in ranked if all(word[:1].isalpha() for word in p.split(" "))]
     return tuple(plain[:_MOST_NAMED])
 

@@ -20,7 +20,7 @@ from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
 from ..._utils._messages import heading, listing
 from ..._utils._softmax import log_softmax, softmax
-from ..._utils._typing import Floats, Floats32, Ints
+from ..._utils._typing import Bools, Floats, Floats32, Ints
 from .._features import feature_levels
 from .._records import Findings
 from ..cross_validation._evidence import Evidence
@@ -145,6 +145,10 @@ def _find_groups(
     gains, found = _shares_of_gain(evidence, reweighted, labels, shares), []
     kept = features[informative]
     levels = feature_levels(encoder, rows.sample.table, kept)
+    once = levels[np.unique(rows.positions, return_index=True)[1]].ravel()
+    may_name = encoder.may_name(
+        np.bincount(once + 1, None, encoder.offsets[-1] + 1)[1:] * 1.0
+    )
     for c in np.flatnonzero(np.bincount(cluster) > 1):
         members = np.flatnonzero(cluster == c)
         own = deviations[members]
@@ -159,7 +163,7 @@ def _find_groups(
                 encoder.names[kept[members]].tolist(),
                 float(block.sum() / block.trace()),
                 float(gains[informative[members]].sum()),
-                *_leading_values(encoder, levels[:, members].T, products),
+                *_leading_values(encoder, levels[:, members].T, products, may_name),
             )
         )
     return sorted(found, key=lambda group: -group.gain)
@@ -225,12 +229,15 @@ def _shares_of_gain(
 
 
 def _leading_values(
-    encoder: Encoder, levels: Ints, products: Floats32
+    encoder: Encoder, levels: Ints, products: Floats32, may_name: Bools
 ) -> tuple[str, str | None]:
     """Return a group's ``values`` and ``shared_value``, from (members, rows) arrays."""
     by_level = np.bincount(levels.ravel() + 1, products.ravel())[1:] / products.sum()
     if not (by_level > 0).any():  # as among texts, which have no levels
         return "their words", None
+    by_level *= may_name[: len(by_level)]
+    if not (by_level > 0).any():
+        return "their rare values", None
     # Several columns' categories of one name are one fact.
     named: dict[str, list[tuple[str, float]]] = defaultdict(list)
     leading = np.argsort(-by_level.round(6), kind="stable")[

@@ -19,7 +19,7 @@ def identifier(inspection: Inspection) -> str | None:
     return (
         advice("Drop {}").format(inspection.named(found))
         + " and run again: an identifier "
-        "says nothing of new rows, and misleads the models that join features."
+        "says nothing of new rows, and can only mislead a model."
     )
 
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from ..._classifiers._statistics import CountStatistics
 from ..._columns._bins import Bins
-from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
-from ..._columns._identifiers import suspect_kind
 from ..._columns._input import Input
+from ..._columns._reading import Reason
+from ..._columns._strings import FEW_CATEGORIES, are_sentences
 from ..._counts._sampling import Sample
 from ..._utils._typing import Floats, Ints, Values
 from .._features import feature_levels, feature_numbers, is_part
@@ -26,6 +26,8 @@ from ..cross_validation._splits import Data
 
 #: The most columns that a caution looks at one by one.
 _MOST_COLUMNS = 64
+#: In an identifier, over this share of the rows have a value of their own.
+_NEARLY_ALL = 0.9
 #: Names such as "patient_nbr", "customerID" and "user".
 _KEY_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|nbr|no|uuid)$)|[a-z]I[dD]$"
@@ -65,7 +67,8 @@ class Inspection:
     @cached_property
     def features(self) -> Ints:
         """Some of the varied features: those with the most information on the class."""
-        varied = np.flatnonzero(self.statistics.k > 1)
+        seen = self.statistics.totals[None, :-1] > 0
+        varied = np.flatnonzero(self.statistics.by_feature(seen)[0] > 1)
         information = self.statistics.class_information[varied]
         return np.sort(varied[np.argsort(-information, kind="stable")[:_MOST_COLUMNS]])
 
@@ -90,21 +93,24 @@ class Inspection:
 
     @cached_property
     def suspects(self) -> dict[int, str]:
-        """The columns that hold an "identifier", free "text" or "numbers" as text."""
+        """The columns that hold an "identifier" that is read, or unread free "text"."""
         rows, found = self.data.rows, {}
         used = rows.target.weight() > 0
         n_rows = np.count_nonzero(np.bincount(self.data.duplicates.group, used))
         n_rows *= rows.sampling_weights[rows.target.index].mean()
-        for j, categories in self.encoder.categories.items():
-            if j in self.encoder.texts or is_part(self.encoder, j):
+        for c, categories in self.encoder.category_columns.items():
+            j, reason = (
+                int(self.encoder.first_feature[c]),
+                self.encoder.reader(c).reason,
+            )
+            if j in self.encoder.texts or reason == Reason.FEW:
                 continue
-            if categories.ignores_values:  # It does no harm, unless it had words.
-                column = rows.table.column(self.encoder.column_of[j])
-                texts = Categories(column.kind, column.values.tolist(), False)
-                if suspect_kind(texts, n_rows) == "text":
-                    found[j] = "text"
-            elif kind := suspect_kind(categories, n_rows):
-                found[j] = kind
+            if len(categories.values) > max(FEW_CATEGORIES, _NEARLY_ALL * n_rows):
+                found[j] = "identifier"
+            if categories.kind == "text" and reason != Reason.NAMED_CATEGORY:
+                found |= (
+                    {j: "text"} if are_sentences(rows.table.column(c).values) else {}
+                )
         for j, (order, values) in self.sorted_columns.items():
             feature = self.encoder.features[j]
             if (

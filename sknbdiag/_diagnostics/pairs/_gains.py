@@ -55,7 +55,9 @@ def leave_one_out(
     That is the (rows, classes) log scores, and the (rows, paired features) pair
     indices. A level that only the row had is unknown, and has pair index -1.
     """
-    naive, encode = naive_model(statistics), statistics.encoder.bind(rows.table)
+    # Only a bin's own counts can be subtracted from, so none borrows from another.
+    naive = naive_model(statistics, may_shrink=False)
+    encode = statistics.encoder.bind(rows.table)
     values = naive.main_effects.values
     y, blocks = rows.target.labels(), rows.table.blocks(statistics.n_classes)
     scores, pair_indices = [], []

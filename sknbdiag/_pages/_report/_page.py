@@ -8,6 +8,7 @@ from ..._diagnostics._records import Findings
 from ..._diagnostics._shown import Details, what_was_analysed
 from ..._diagnostics._verdict import Verdict
 from ..._version import __version__
+from .. import _readings
 from .._markup import note, tag
 from .._style import ROOT, as_fragment, as_page
 from . import _causes, _figures, _words
@@ -38,6 +39,7 @@ def _report(findings: Findings, details: Details) -> Element:
         "The models compared": _tables.candidates(verdict, findings.scheme)
         if verdict
         else [],
+        "Each column": _readings.section(findings.columns),
         "Each feature": _tables.features(findings.features, findings.pair_coverage),
         "Pairs of features, and how their errors cancel": [
             *_tables.harmful_pairs(findings),

@@ -7,6 +7,7 @@ import numpy as np
 from ..._additive._summing import by_features
 from ..._additive._terms import Term
 from ..._utils._typing import Floats, Ints, State
+from ._tokens import with_tokens_folded
 
 _NEW_KEYS = {
     "singles": "marginals",
@@ -16,6 +17,14 @@ _NEW_KEYS = {
     "rare": "pooled_values",
     "is_left_out": "ignores_values",
     "holders": "only_text",
+}
+#: How that release read any numbers that came as text.
+_NUMERALS = {
+    "kind": "number",
+    "unit": "",
+    "decimal": ".",
+    "has_zone": False,
+    "has_strays": False,
 }
 
 
@@ -35,9 +44,11 @@ def migrate(owner: type, state: State) -> State:
     if "findings" in fitted:
         findings = fitted["findings"] = dict(fitted["findings"])
         findings["example_texts"] = findings.pop("specimens")
+    if "unpooled" in fitted:
+        fitted["sketches"] = []
     if fitted.get("unpooled"):
-        fitted["unpooled"] = _counted(fitted["unpooled"])
-    return state | {"fitted": _counted(fitted)}
+        fitted["unpooled"] = with_tokens_folded(_counted(fitted["unpooled"]))
+    return state | {"fitted": with_tokens_folded(_counted(fitted))}
 
 
 def _counted(state: State) -> State:
@@ -74,14 +85,17 @@ def _reader(
     feature = _renamed(old)
     if "cuts" not in old:
         feature = {"ignores_values": False} | feature
-    reader = {"feature": feature, "parts": []}
+    reader = {"feature": feature, "parts": [], "reason": "", "written": None}
     if vocabulary is not None:
         feature["vocabulary"] = _renamed(vocabulary)
         return reader | {"read_as": "text"}
     if old["kind"] in ("date", "duration"):
         return reader | {"read_as": "date", "has_zone": has_zone}
     if "cuts" in old or from_text:
-        return reader | {"read_as": "number", "from_text": from_text}
+        return reader | {
+            "read_as": "number",
+            "written": _NUMERALS if from_text else None,
+        }
     return reader | {"read_as": "unused" if feature["ignores_values"] else "category"}
 
 

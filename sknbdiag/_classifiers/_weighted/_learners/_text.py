@@ -20,11 +20,11 @@ from scipy import ndimage, sparse
 
 from ...._additive._text_term import TextTerm, normalized
 from ...._columns._encoder import Encoder
+from ...._columns._hashing import row_hashes, scramble
 from ...._columns._input import Input
 from ...._columns._tokens import N_KINDS
 from ...._columns._vocabulary import Texts, Vocabulary
 from ...._counts._counting import count_tokens
-from ...._counts._duplicates import row_hashes, scramble
 from ...._counts._groups import group_folds
 from ...._counts._sampling import Sample, draw_sample, equal_quotas
 from ...._utils._compile import reordering_kernel

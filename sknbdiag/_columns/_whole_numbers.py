@@ -1,16 +1,23 @@
-"""Whether a column's whole numbers are codes, such as shops, by what the labels show.
+"""Whether a column's whole numbers are codes, such as shops, or a key.
 
 Rows with the same value agree on the label more than chance has them do, both in a
 telling measurement and in telling codes. But in a measurement, rows with neighbouring
 values agree nearly as much, and in codes they do not. Bins would lose that difference.
+
+In a key, each row has a value of its own. It stays a number, whose *role* tells the
+models to use it only if it predicts the class.
 """
+
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy import special
 
-from .._utils._typing import Floats
+from .._utils._typing import Floats, Values
 from ._binning import FEW_VALUES
 from ._column import Column
+from ._distinct_rows import DistinctRows
+from ._reading import CATEGORY, NUMBER, Reading, Reason
 from ._target import Target
 from ._value_counts import ValueCounts, count_column
 
@@ -30,6 +37,79 @@ _FULL_WEIGHT = 30
 #: So many of the most telling values are set aside: a 0 or a 999 that stands for
 #: "unknown" does not make a measurement a column of codes.
 _SET_ASIDE = 2
+#: A key has at least this many values, which are this share of its distinct rows.
+_LEAST_KEYS, _NEARLY_ALL = 50, 0.98
+#: Serial numbers take their smallest step at least this often.
+_LEAST_STEPS = 20
+#: The tests read this many rows, or in a wide table as many as hold these cells.
+MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 2**16, 2**12, 2**21
+
+
+def rows_to_test(n_columns: int) -> int:
+    """Return how many rows are read, in a table with so many such columns."""
+    return int(np.clip(_MOST_CELLS // max(n_columns, 1), _LEAST_ROWS, MOST_ROWS))
+
+
+def suspects(counts: Mapping[int, ValueCounts]) -> list[int]:
+    """Return the columns that may be codes or keys, by their rows' counts by class.
+
+    Duplicate rows make any whole numbers look like codes, and hide a key. Finding them
+    costs a pass over all the columns, so it is done only for these suspects.
+    """
+    signs = {j: sign_of_codes(own.weights, len(counts)) for j, own in counts.items()}
+    least = SOME if PLAIN in signs.values() else PLAIN
+    return [j for j, own in counts.items() if signs[j] >= least or _may_be_key(own)]
+
+
+def read_whole_numbers(
+    counts: Mapping[int, ValueCounts],
+    sketch: Callable[[list[int]], Mapping[int, DistinctRows]],
+    by_group: Callable[[int], Floats] | None = None,
+) -> dict[int, Reading]:
+    """Return the readings of the codes and the keys among some columns.
+
+    ``counts`` has their rows by class, and ``sketch`` gives the `DistinctRows` of any.
+    If the rows have groups, ``by_group`` counts a column with each group once.
+    """
+    signs, readings = {}, {}
+    for j, rows in sketch(suspects(counts)).items():
+        observed = rows.by_class(rows.observations)
+        if key := _as_key(rows.values, observed.sum()):
+            readings[j] = key
+        else:
+            tables = counts[j].weights, observed, *([by_group(j)] if by_group else [])
+            signs[j] = min(sign_of_codes(table, len(counts)) for table in tables)
+    # In a table whose whole numbers are mostly codes, some sign is enough.
+    are_usual = 2 * list(signs.values()).count(PLAIN) > len(counts)
+    codes = [j for j, sign in signs.items() if sign >= (SOME if are_usual else PLAIN)]
+    return readings | dict.fromkeys(codes, Reading(CATEGORY, Reason.CODES))
+
+
+def _may_be_key(counts: ValueCounts) -> bool:
+    """Whether a column has many values, nearly each in rows of only one class."""
+    if len(counts.values) < _LEAST_KEYS:
+        return False
+    return bool((np.count_nonzero(counts.weights, axis=1) == 1).mean() >= _NEARLY_ALL)
+
+
+def _as_key(values: Values, n_rows: float) -> Reading | None:
+    """Return the reading of rising values that so many distinct rows hold, if a key."""
+    if len(values) < max(_LEAST_KEYS, _NEARLY_ALL * n_rows):
+        return None
+    # Numbers that were drawn at random would be equal half as often as they are one
+    # step apart. Serial numbers are often one step apart, and never equal.
+    steps = np.diff(values)
+    n_steps = np.count_nonzero(steps == steps.min())
+    if n_steps >= max(_LEAST_STEPS, 10 * (n_rows - len(values))):
+        return Reading(NUMBER, Reason.SERIAL, role="timeline")
+    return Reading(NUMBER, Reason.KEY, role="key")
+
+
+def are_whole(kind: str, values: Values) -> bool:
+    """Whether a column's distinct values, if it has any, are whole numbers."""
+    if not len(values) or kind != "number":
+        return not len(values)
+    return bool((np.floor(numbers := values.astype(float)) == numbers).all())
 
 
 def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
@@ -46,7 +126,7 @@ def count_whole_numbers(column: Column, target: Target) -> ValueCounts:
 def sign_of_codes(counts: Floats, n_columns: int) -> int:
     """Judge one of ``n_columns`` by its rows, counted as (rising values, classes)."""
     sizes = counts.sum(axis=1)
-    if len(sizes) <= FEW_VALUES or sizes.sum() < 2 * len(sizes):
+    if len(sizes) <= FEW_VALUES or counts.shape[1] < 2 or sizes.sum() < 2 * len(sizes):
         return NO
     per_row = 1 / np.sqrt(sizes * np.maximum(sizes, _FULL_WEIGHT))
     kept = np.argsort(_agreements(counts, counts.sum(axis=0), per_row)[0])[:-_SET_ASIDE]

@@ -1,0 +1,111 @@
+"""Keep the count-based models from trusting what a few rows of a bin show by chance.
+
+A tail bin may hold ten rows, and a date or a key may have nothing to do with the class.
+Both would add noise to every score. So a tail bin's effect is shrunk toward that of its
+neighbour, and a date or a key counts only if its bins differ. The feature's role, in
+``_columns._bins``, says which of these apply.
+"""
+
+import numpy as np
+from scipy import special
+
+from .._columns._binning import FEW_VALUES
+from .._columns._bins import KEY, MEASUREMENT
+from .._columns._encoder import Encoder
+from .._utils._measures import information_terms
+from .._utils._typing import Floats, Ints
+
+#: A tail bin lies within this share of the rows from an end. The edges are at 3% or
+#: less, or a little more where values are tied.
+_TAIL_SHARE = 0.045
+#: A tail bin keeps none of its difference until its G statistic passes its degrees of
+#: freedom by this much. It was chosen on the accuracy benchmark's tuning sets.
+_SHRINKAGE = 2.0
+#: The chance that each of two tests takes a useless date or key to predict the class.
+_LEVEL = 0.005
+
+
+def uninformative(encoder: Encoder, rows: Floats) -> Ints:
+    """Return the dates and keys whose bins do not differ beyond chance.
+
+    ``rows`` is the (classes, levels) numbers of rows.
+    """
+    bins, found = encoder.bins, []
+    for j in bins.positions[bins.roles >= KEY].tolist():
+        counts = rows[:, encoder.offsets[j] :][:, : encoder.n_bins[j]]
+        counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
+        if min(counts.shape) < 2:
+            continue
+        sizes, n_classes = counts.sum(axis=0), len(counts)
+        expected = np.outer(counts.sum(axis=1), sizes) / sizes.sum()
+        g = 2 * information_terms(counts, expected).sum()
+        # A steady trend is the likeliest effect, and a test of its own finds it sooner.
+        ranks = sizes.cumsum() - sizes / 2 - sizes.sum() / 2
+        trend = ((counts @ ranks) ** 2 / (expected @ ranks**2)).sum()
+        freedom = np.array([len(sizes) - 1, 1]) * (n_classes - 1)
+        if special.chdtrc(freedom, [max(g, 0), trend]).min() > _LEVEL:
+            found.append(j)
+    return np.array(found, int)
+
+
+def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floats:
+    """Return the (levels + 1, classes) log-likelihoods, with their noise taken out.
+
+    The bins of the ``flat`` features all get their mean. Only the differences between
+    classes change, since the rest of a log-likelihood is just the size of its bin.
+    """
+    tails, inner = _tail_bins(encoder, rows.sum(axis=0))
+    if not len(tails) + len(flat):
+        return values
+    sizes = values.mean(axis=1, keepdims=True)
+    effects = values - sizes
+    kept, own = _kept_share(rows[:, tails], rows[:, inner])[:, None], effects[tails]
+    # The neighbour may be a tail bin too. Each round settles one more, from the inside.
+    for _ in range(np.bincount(encoder.feature_of[tails]).max(initial=0)):
+        effects[tails] = kept * own + (1 - kept) * effects[inner]
+    for j in flat.tolist():
+        span = slice(encoder.offsets[j], encoder.offsets[j] + encoder.n_bins[j])
+        # With no missing level, every class has all its rows in these bins.
+        in_bins, every = (
+            rows[:, span].sum(axis=1),
+            rows[:, span.start : encoder.offsets[j + 1]],
+        )
+        shares = (in_bins + in_bins.sum() / every.sum()) / (every.sum(axis=1) + 1)
+        effects[span] = np.log(shares) - np.log(shares).mean()
+    changed = np.r_[tails, np.flatnonzero(np.isin(encoder.feature_of, flat))]
+    values = values.copy()
+    values[changed] = effects[changed] + sizes[changed]
+    return values
+
+
+def _tail_bins(encoder: Encoder, totals: Floats) -> tuple[Ints, Ints]:
+    """Return the tail bins, and the neighbour of each on the inside."""
+    bins = encoder.bins
+    # Only the tails give a feature more bins than its deciles.
+    has_tails = (bins.roles >= MEASUREMENT) & (
+        bins.sizes - bins.has_future > FEW_VALUES
+    )
+    is_candidate = np.zeros(len(encoder.column_of), bool)
+    is_candidate[bins.positions[has_tails]] = True
+    levels = np.flatnonzero(
+        is_candidate[encoder.feature_of] & encoder.is_bin & (totals > 0)
+    )
+    feature_of, sizes = encoder.feature_of[levels], totals[levels]
+    whole = np.bincount(feature_of, sizes)
+    up_to = sizes.cumsum() - (whole.cumsum() - whole)[feature_of]
+    limit = _TAIL_SHARE * whole[feature_of]
+    low = np.flatnonzero(up_to <= limit)
+    high = np.flatnonzero(whole[feature_of] - up_to + sizes <= limit)
+    return levels[np.r_[low, high]], levels[np.r_[low + 1, high - 1]]
+
+
+def _kept_share(tail: Floats, inner: Floats) -> Floats:
+    """Return how much of their difference to keep, from two (classes, bins) counts.
+
+    This is the positive-part James-Stein factor, with G in the place of chi-square.
+    """
+    both = tail + inner
+    shares = both / both.sum(axis=0)
+    g = 2 * sum(information_terms(n, shares * n.sum(axis=0)) for n in (tail, inner))
+    freedom = np.maximum(np.count_nonzero(both, axis=0) - 1, 1)
+    return np.maximum(1 - (freedom + _SHRINKAGE) / np.maximum(g.sum(axis=0), 1e-9), 0)
