@@ -89,7 +89,7 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
 
     @property
     def columns_(self) -> Table:
-        """A row for each ``column`` of ``X``: what it is ``read_as``, and the ``reason``."""
+        """Each ``column`` of ``X``, what it is ``read_as``, and the ``reason``."""
         check_is_fitted(self)
         return self._encoder.columns_table()
 

@@ -289,8 +289,8 @@ def test_times_are_binned_as_ordered_values(cls, kind):
 def test_plain_dates_are_their_midnights(cls):
     dates = [dt.date(2020, 1, 1) + dt.timedelta(int(100 * size)) for size in SIZES]
     model = cls().fit(pd.DataFrame({"t": dates}), Y)
-    days = [[date.toordinal()] for date in dates]
-    same(output(model, pd.DataFrame({"t": pd.to_datetime(dates)})), result(cls, days))
+    midnights = pd.DataFrame({"t": pd.to_datetime(dates)})
+    same(output(model, midnights), result(cls, midnights))
 
 
 @every

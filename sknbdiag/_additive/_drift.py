@@ -46,9 +46,8 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
     old = _shares(encoder, bucket, before, 1.0)
     new = _shares(encoder, bucket, now, _missing_shares(encoder, table))
     missing_before, missing = old[:, _MISSING].copy(), new[:, _MISSING].copy()
-    unseen = new[:, _UNSEEN].copy()
-    for j, feature in encoder.categories.items():
-        unseen[j] *= feature.unseen_level < 0  # a pool knows no value from another
+    # A pool cannot tell a new value from a rare one, so only its growth counts.
+    unseen = np.maximum(new[:, _UNSEEN] - old[:, _UNSEEN], 0)
     _expect_new_categories(old, new, encoder, bucket, before, now.n_rows)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)
     unread = encoder.without_levels

@@ -106,6 +106,7 @@ def _kept_share(tail: Floats, inner: Floats) -> Floats:
     """
     both = tail + inner
     shares = both / both.sum(axis=0)
-    g = 2 * sum(information_terms(n, shares * n.sum(axis=0)) for n in (tail, inner))
+    terms = [information_terms(n, shares * n.sum(axis=0)) for n in (tail, inner)]
+    g = 2 * np.sum(terms, axis=(0, 1))
     freedom = np.maximum(np.count_nonzero(both, axis=0) - 1, 1)
-    return np.maximum(1 - (freedom + _SHRINKAGE) / np.maximum(g.sum(axis=0), 1e-9), 0)
+    return np.maximum(1 - (freedom + _SHRINKAGE) / np.maximum(g, 1e-9), 0)

@@ -5,6 +5,8 @@ rows do. That is Pearson's chi-square, summed over the values or the words, less
 each row adds by agreeing with itself. So a value that only one row holds has no say.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse, special
 
@@ -19,6 +21,10 @@ LEVEL = 1e-3
 _MOST_VALUES, _MOST_CHARACTERS = 20_000, 200
 #: A word that this share of the values hold, such as "@", tells none from another.
 _NEARLY_ALL = 0.95
+#: The correlation between the labels of one value's rows that the weights assume.
+_OWN_EFFECT = 0.1
+#: The distinct labels from which the skewness is found.
+_MOST_LABELS = 500
 
 
 def values_predict(rows: DistinctRows, counts_missing: bool) -> bool:
@@ -30,37 +36,45 @@ def values_predict(rows: DistinctRows, counts_missing: bool) -> bool:
     value = np.unique(rows.index[recurs], return_inverse=True)[1]
     counts = np.zeros((value.max(initial=-1) + 1, n_classes))
     np.add.at(counts, (value, labels[recurs]), observations[recurs])
-    return _p_value(counts, np.bincount(labels, observations, n_classes)) < LEVEL
+    class_sizes = np.bincount(labels, observations, n_classes).astype(float)
+    return _p_value(counts, np.eye(n_classes), class_sizes) < LEVEL
 
 
 def words_predict(rows: DistinctRows) -> bool:
     """Test the words that two different values hold.
 
-    Each value counts as one row, so a word passes only if it carries over from one
-    value to another. A value that merely recurs is for `values_predict`.
+    Each value is one unit, with its rows' class shares for a label. So a word passes
+    only if it carries over from one value to another. A value that merely recurs is for
+    `values_predict`.
     """
-    labels, n_classes = _one_label_each(rows), len(rows.target.classes)
-    # A rare class keeps all its values, and a common one is thinned.
-    members = (np.flatnonzero(labels == c) for c in np.unique(labels))
-    chosen = np.concatenate(
-        [own[:: -(-len(own) * n_classes // _MOST_VALUES)] for own in members]
-    )
+    chosen, n_classes = _some_values(rows), len(rows.target.classes)
     texts = [text[:_MOST_CHARACTERS] for text in as_texts(rows.values[chosen].tolist())]
     vocabulary = Vocabulary.of(texts, False, 2**24).shared(2**24)
     bag = vocabulary.bag(texts).astype(float)
     bag = bag[:, np.flatnonzero(bag.sum(axis=0) < _NEARLY_ALL * len(texts))]
     if not bag.nnz:
         return False
-    one_hot = np.eye(n_classes)[labels[chosen]]
-    return _p_value(bag.T @ one_hot, one_hot.sum(axis=0), _inflation(bag)) < LEVEL
+    cells, shape = (
+        (rows.index + 1, rows.target.index),
+        (len(rows.values) + 1, n_classes),
+    )
+    counts = sparse.csr_array((rows.observations, cells), shape)[chosen + 1].toarray()
+    sizes = counts.sum(axis=1, keepdims=True)
+    shares = counts / sizes
+    # More rows make the shares surer, up to a limit that the value's own effect sets.
+    weights = np.sqrt(sizes / (1 + _OWN_EFFECT * (sizes - 1)))
+    labels = weights * (shares - (weights * shares).sum(axis=0) / weights.sum())
+    return _p_value(bag.T, labels, np.ones(len(labels)), _inflation(bag)) < LEVEL
 
 
-def _one_label_each(rows: DistinctRows) -> Ints:
-    """Return, by value, the class of one of its rows, drawn alike in every fit."""
-    running, sizes = np.cumsum(rows.observations), rows.by_value(rows.observations)
-    last = rows.index.searchsorted(np.arange(len(sizes)), "right") - 1
-    back = sizes * np.random.default_rng(0).uniform(0.001, 0.999, len(sizes))
-    return rows.target.index[running.searchsorted(running[last] - back)]
+def _some_values(rows: DistinctRows) -> Ints:
+    """Choose the values to test. A rare class keeps all, and a common one some."""
+    last = rows.index.searchsorted(np.arange(len(rows.values)), "right") - 1
+    labels, n_classes = rows.target.index[last], len(rows.target.classes)
+    members = (np.flatnonzero(labels == c) for c in np.unique(labels))
+    return np.concatenate(
+        [own[:: -(-len(own) * n_classes // _MOST_VALUES)] for own in members]
+    )
 
 
 def _inflation(bag: sparse.csr_array) -> float:
@@ -74,33 +88,46 @@ def _inflation(bag: sparse.csr_array) -> float:
     return float(weights @ (pairs @ weights) / (pairs.diagonal() @ weights**2))
 
 
-def _p_value(counts: Floats, class_sizes: Floats, inflation: float = 1.0) -> float:
-    """Return the chance of so much agreement within groups of rows, by mere luck.
+def _p_value(
+    groups: Any, labels: Floats, n_units: Floats, inflation: float = 1.0
+) -> float:
+    """Return the chance of so much agreement within groups of units, by mere luck.
 
-    ``counts`` is (groups, classes), and each group has over one row. With a rare class
-    or few groups the statistic is far from normal. So its tail is that of a chi-square
-    with the same variance and skewness (Pearson 1959).
+    There are ``n_units[k]`` units with the label ``labels[k]``, a (classes,) vector.
+    ``groups`` counts them as (groups, labels), dense or sparse, and each group has over
+    one. With a rare class or few groups the statistic is far from normal. So its tail
+    is that of a chi-square with the same variance and skewness (Pearson 1959).
     """
-    n_rows, sizes = class_sizes.sum(), counts.sum(axis=1)
-    if np.count_nonzero(class_sizes) < 2 or not len(counts):
+    total, sizes = n_units.sum(), groups.sum(axis=1)
+    if total <= 1 or not len(sizes):
         return 1.0
-    shares = class_sizes / n_rows
-    # Two rows agree by the dot product of their one-hot labels, less the shares.
-    agreement = np.eye(len(shares)) - shares - shares[:, None] + shares @ shares
-    by_group = ((counts @ agreement) * counts).sum(axis=1)
-    by_group -= counts @ agreement.diagonal()
-    # The shares come from these same rows, which makes any two disagree a little.
+    # Two units agree by the dot product of their labels, each less the mean label.
+    shares = n_units / total
+    labels = labels - shares @ labels
+    with_itself = np.square(labels).sum(axis=1)
+    by_group = np.square(groups @ labels).sum(axis=1) - groups @ with_itself
+    # The mean comes from these same units, which makes any two disagree a little.
     pairs = sizes * (sizes - 1)
-    by_group += pairs * (1 - shares @ shares) / max(n_rows - 1, 1)
+    by_group += pairs * (shares @ with_itself) / (total - 1)
 
-    weighted = agreement * shares
-    variance = 2 * (pairs / sizes**2).sum() * (shares @ agreement**2 @ shares)
-    third = 4 * (pairs / sizes**3).sum() * (shares @ agreement**3 @ shares)
-    triangles = ((weighted @ weighted) * weighted.T).sum()
-    third += 8 * (pairs * np.maximum(sizes - 2, 0) / sizes**3).sum() * triangles
-    variance, third = variance * inflation, third * inflation**2
-    if variance <= 0:
+    covariance = labels.T @ (labels * shares[:, None])
+    squared = covariance @ covariance
+    variance = 2 * (pairs / sizes**2).sum() * squared.trace() * inflation
+    if variance <= 1e-20:
         return 1.0
-    freedom = 8 * variance**3 / max(third**2, 1e-8 * variance**3)
+    triples = pairs * np.maximum(sizes - 2, 0)
+    third = 4 * (pairs / sizes**3).sum() * _mean_cubed_agreement(labels, shares)
+    third += 8 * (triples / sizes**3).sum() * (squared * covariance).sum()
+    freedom = 8 * variance**3 / max((third * inflation**2) ** 2, 1e-8 * variance**3)
     z = (by_group / sizes).sum() / np.sqrt(variance)
     return float(special.chdtrc(freedom, max(freedom + z * np.sqrt(2 * freedom), 0)))
+
+
+def _mean_cubed_agreement(labels: Floats, shares: Floats) -> float:
+    """Return that mean for two random units, given each label's share of them."""
+    distinct, index = np.unique(labels, axis=0, return_inverse=True)
+    shares = np.bincount(index.ravel(), shares).astype(float)
+    # The cost grows with the square of their number, so the least weighty are left out.
+    most = np.argsort(-shares * np.square(distinct).sum(axis=1) ** 1.5)[:_MOST_LABELS]
+    distinct, shares = distinct[most], shares[most]
+    return float(shares @ (distinct @ distinct.T) ** 3 @ shares)

@@ -317,7 +317,7 @@ class ReaderChooser:
             readings[j], blank = self.strings.sentences(j), encoder.category_columns[j]
             changed[j] = reader_of(Text.of(blank, vocabulary), readings[j].reason)
         for j, (kind, values, *_) in counts.items():
-            if j in readings:
+            if j in readings or kind == NUMBER:
                 continue
             if j in sketches:
                 readings[j] = self.reading(j, encoder.reader(j), sketches[j])

@@ -84,7 +84,7 @@ class StreamChooser(NamedTuple):
     ) -> dict[int, DistinctRows]:
         """Add the sketches that a model from ``fit``, or from a JSON file, lacks.
 
-        They are made from its (classes, levels) counts, with all rows taken as distinct.
+        They come from its (classes, levels) counts, with all rows taken as distinct.
         """
         found = dict(sketches)
         for c, feature in encoder.category_columns.items():
@@ -158,7 +158,7 @@ class StreamChooser(NamedTuple):
     def _readings(
         self, encoder: Encoder, sketches: Mapping[int, DistinctRows]
     ) -> dict[int, Reading]:
-        """Return the readings of the sketched columns that the parameters leave open."""
+        """Read the sketched columns that the parameters leave open."""
         chooser, readings, numbers = self.chooser, {}, {}
         for c, rows in sketches.items():
             reader, kind = encoder.reader(c), rows.column.kind

@@ -1,4 +1,4 @@
-"""The part of `_choosing` that chooses a text column's tokens, within ``max_memory``."""
+"""The part of `_choosing` that picks a text column's tokens, within ``max_memory``."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

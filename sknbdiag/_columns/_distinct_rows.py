@@ -146,7 +146,8 @@ class DistinctRows:
 
     def by_value(self, by_entry: Floats) -> Floats:
         """Sum a number of each entry, as (values,)."""
-        return np.bincount(self.index + 1, by_entry, len(self.values) + 1)[1:] * 1.0
+        sums = np.bincount(self.index + 1, by_entry, len(self.values) + 1)
+        return sums[1:].astype(float)
 
     def by_class(self, by_entry: Floats) -> Floats:
         """Sum a number of each entry, as (values, classes)."""

@@ -169,7 +169,7 @@ class Encoder:
 
     @property
     def parsed(self) -> list[int]:
-        """The columns whose strings are read as the numbers or dates that they spell."""
+        """The columns whose strings are read as numbers or dates."""
         return [c for c, reader in self._others.items() if reader.written]
 
     @property

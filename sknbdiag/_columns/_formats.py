@@ -79,12 +79,12 @@ class Format(NamedTuple):
 
     def read(self, column: Column, name: str) -> Column:
         """Parse a column of that name. One that holds no strings passes as it is."""
-        if column.kind == "number" and self.unit == "%":
-            if np.nan_to_num(column.as_numbers()).any():
-                raise ValueError(
-                    f"Column {name!r} held percentages as text in fit, so a bare 0.5 "
-                    "may be 0.5% or 50%. Write them as text, such as '50%'."
-                )
+        lacks_unit = column.kind == "number" and self.unit == "%"
+        if lacks_unit and np.nan_to_num(column.as_numbers()).any():
+            raise ValueError(
+                f"Column {name!r} held percentages as text in fit, so a bare 0.5 may "
+                "be 0.5% or 50%. Write them as text, such as '50%'."
+            )
         if column.kind != "text" or column.index is None:
             return column
         parsed = self.parse(column.values)

@@ -75,7 +75,7 @@ class Reading(NamedTuple):
 def grouped(columns: Table) -> list[tuple[str, str, list[str]]]:
     """Return each ``read_as`` and ``reason`` of ``columns_`` with its columns' names.
 
-    A wide table has thousands of columns, but only a few reasons. The unused come first.
+    A wide table has thousands of columns but only a few reasons. The unused come first.
     """
     groups: dict[tuple[str, str], list[str]] = {}
     for name, *choice in zip(

@@ -155,7 +155,7 @@ class StringRule(NamedTuple):
         """Whether the values predict the class or, with nothing to test, just recur."""
         if self._can_test(rows):
             return values_predict(rows, self.keeps_missing)
-        return len(rows.values) <= _NEARLY_ALL * rows.by_value(rows.observations).sum()
+        return _recur(rows)
 
     def _warning(
         self, j: int, rows: DistinctRows, reading: Reading, is_unread_text: bool
@@ -184,13 +184,19 @@ class StringRule(NamedTuple):
         if is_unread_text:
             remedy = advice("name it in a classifier's text_features.")
             return f"holds free text, so {fate}. To use its words, {remedy}"
-        is_single = rows.by_value(rows.observations) < 1.5
-        if reading.read_as == UNUSED and is_single.mean() > 0.5:
+        if reading.read_as == UNUSED and not _recur(rows):
             return (
-                f"looks like an identifier, with {len(is_single):,} values, so it is "
+                f"looks like an identifier, with {len(rows.values):,} values, so it is "
                 f"left out. To keep it, {advice('name it in categorical_features.')}"
             )
         return ""
+
+
+def _recur(rows: DistinctRows) -> bool:
+    """Whether the values recur, as those of an identifier do not."""
+    return len(rows.values) <= _NEARLY_ALL * float(
+        rows.by_value(rows.observations).sum()
+    )
 
 
 def _some(values: Any) -> list[str]:

@@ -14,7 +14,7 @@ from ._bins import KEY, MEASUREMENT, TIMELINE, Bins
 
 
 def with_role(bins: Bins, role: int, values: Values) -> Bins:
-    """Give bins a role. ``values`` is rising, and ends with the greatest of the rows'."""
+    """Give bins a role. ``values`` is rising, and ends with the rows' greatest."""
     if role == bins.role:
         return bins
     bins, values = without_future(bins), values[-1000:].astype(float)

@@ -67,7 +67,7 @@ def choose_readers(
 def whole_number_readings(
     chooser: ReaderChooser, encoder: Encoder, rows: Sample, groups: Ints | None
 ) -> tuple[dict[int, Reading], dict[int, DistinctRows]]:
-    """Find the codes and the keys. Also return any sketches that are of all the rows."""
+    """Find the codes and the keys. Also return any sketches of the whole table."""
     table, target, columns = rows.table, rows.target, chooser.whole_numbers(encoder)
     if not len(columns) or len(target.classes) < 2:
         return {}, {}
@@ -115,19 +115,20 @@ def _surely_few(
     table, target, found = rows.table, as_rows(rows.target), []
     is_rare = np.zeros(table.shape[0], bool)
     for j, (kind, values, weights, *_) in counts.items():
-        if kind in (NUMBER, DATE) or table.columns is None:
-            found += [j] * (kind == "label")  # a matrix of booleans
+        if kind in (NUMBER, DATE):
             continue
-        column, sizes = table.column(j), weights.sum(axis=1)
-        assert column.index is not None
-        if rows.target.weights is not None or sizes.min() < RARE_ROWS:
-            sizes = np.bincount(column.index + np.intp(1), target.weights)[1:]
-            is_own = np.append(sizes < RARE_ROWS, False).take(column.index, mode="wrap")
-        else:
-            is_own = np.False_
+        if table.columns is None:  # It is a matrix of booleans.
+            found.append(j)
+            continue
+        index, sizes = table.column(j).index, weights.sum(axis=1)
+        assert index is not None
+        may_be_rare = rows.target.weights is not None or sizes.min() < RARE_ROWS
+        if may_be_rare:
+            sizes = np.bincount(index + np.intp(1), target.weights)[1:]
         if chooser.strings.is_surely_few(j, values, sizes.sum()):
             found.append(j)
-            is_rare |= is_own
+            if may_be_rare:  # A missing value, at -1, is not.
+                is_rare |= np.append(sizes < RARE_ROWS, False).take(index, mode="wrap")
     rare = np.flatnonzero(is_rare & (target.weight() > 0))
     if len(rare):
         n_distinct = len(np.unique(row_hashes(table.take(rare))))

@@ -74,7 +74,7 @@ def _tokens(
 
 
 def _with_independent_pairs(counts: Counts, is_new: Bools) -> Counts:
-    """Fill the pair tables of the (features,) new ones as naive Bayes would expect them.
+    """Fill the pair tables of the (features,) new ones as naive Bayes expects them.
 
     A sketch does not say which values of other columns came with a value. So the rows
     from before a column's new reading show no dependence, and the later ones do.

@@ -14,8 +14,6 @@ from .._additive._model import AdditiveModel
 from .._additive._shown import nameable_levels
 from .._additive._term_tables import axis_labels
 from .._additive._terms import Term, shown_values
-from .._columns._encoder import Encoder
-from .._utils._typing import Bools
 from ._analysis import Analysis
 from ._features import same_features
 from ._records import Findings
@@ -137,11 +135,11 @@ def _pair_on_a_page(analysis: Analysis, pair: tuple[str, str]) -> PairCells | No
 
 def _leading_terms(model: AdditiveModel) -> list[LeadingTerm]:
     """Return the terms that move a model's score the most, in the user's words."""
-    found, encoder, may_name = [], model.encoder, nameable_levels(model)
+    found, encoder = [], model.encoder
     for features, importance in ranked_terms(model)[:_MOST_TERMS]:
         extremes = None
         if model.dependencies is None and len(model.classes) == 2:
-            extremes = _extremes(model.term(features), encoder, may_name)
+            extremes = _extremes(model.term(features), model)
         if importance > 0:
             found.append(
                 LeadingTerm(encoder.names[[*features]].tolist(), importance, extremes)
@@ -149,8 +147,11 @@ def _leading_terms(model: AdditiveModel) -> list[LeadingTerm]:
     return found
 
 
-def _extremes(term: Term, encoder: Encoder, may_name: Bools) -> tuple[str, str] | None:
+def _extremes(term: Term, model: AdditiveModel) -> tuple[str, str] | None:
     common = term.counts >= _LEAST_SHARE * term.counts.sum()
+    if not common.any():
+        return None
+    encoder, may_name = model.encoder, nameable_levels(model)
     for axis, j in enumerate(term.features):
         is_named = may_name[encoder.offsets[j] :]
         named = [is_named[levels].all() for levels in term.levels_along(axis)]

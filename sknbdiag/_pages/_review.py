@@ -26,8 +26,8 @@ def review_page(
 ) -> str:
     """Return the page, and write it to any ``path``. ``source`` names the new rows."""
     subject = (
-        f"{len(review.columns['column']):,} columns and {review.n_terms:,} terms. The classes are "
-        f"{listing(review.classes, 8)}."
+        f"{len(review.columns['column']):,} columns and {review.n_terms:,} terms. "
+        f"The classes are {listing(review.classes, 8)}."
     )
     if source is not None:
         subject += f" The new rows are those of {source}."

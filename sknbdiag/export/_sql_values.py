@@ -122,7 +122,8 @@ class SQLColumn:
     def iso_date(self, written: Format) -> tuple[str, list[str]]:
         """Parse a date to microseconds. Also return when it is unreadable."""
         zone = self._matches(repr(".*:.*[-+Z].*"))
-        fits = f"{self._matches(repr(f' *{ISO_DATE} *'))} AND {'NOT ' * (not written.has_zone)}{zone}"
+        zone = zone if written.has_zone else f"NOT {zone}"
+        fits = f"{self._matches(repr(f' *{ISO_DATE} *'))} AND {zone}"
         kind = "TIMESTAMPTZ" if written.has_zone else "TIMESTAMP"
         cast = f"{'TRY_' * self._is_duckdb}CAST({self.text} AS {kind})"
         value = case([(fits, self._of(cast).time("date", written.has_zone)[0])], "NULL")

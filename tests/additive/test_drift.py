@@ -33,7 +33,7 @@ def clients(seed, n_rows, n_classes=2, with_text=True):
             "refund": rng.lognormal(size=n_rows) * (rng.random(n_rows) < 0.06),
             "age": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(size=n_rows)),
             "town": np.array(["Ayr", "Bath", "Cork"])[(late + y * (late > 1)) % 3],
-            "shop": np.char.add("s", (rng.zipf(1.2, n_rows) % 3000).astype(str)),
+            "shop": np.char.add("s", (rng.zipf(1.2, n_rows) % 3000 + y).astype(str)),
         }
     )
     if with_text:

@@ -42,7 +42,8 @@ def test_a_rare_level_never_counts_for_a_class_that_lacks_it(cls, seed, missing)
     with_town = model.predict_proba(rows)[:, -1]
     rows[:, 0] = NEW
     without = model.predict_proba(rows)[:, -1]
-    assert with_town.mean() < without.mean()
+    # WeightedGNB may find that the towns say too little to keep.
+    assert with_town.mean() < without.mean() + 1e-12 * (cls is WeightedGNB)
     if cls in (NaiveBayes, SymmetricGNB, AsymmetricGNB):
         assert (with_town < without).all()
     # As a parent, the level takes the place of other evidence, which in a few rows

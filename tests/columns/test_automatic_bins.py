@@ -182,11 +182,13 @@ def drifting(seed, n_rows=1500):
 @pytest.mark.parametrize("size", [7, 100])
 def test_a_streams_counts_are_those_of_its_final_bins(cls, size):
     X, y = drifting(0, 700 if size == 7 else 1500)
-    model = streamed(cls(), X[:350], y[:350] | (np.arange(350) == 0), size)
+    # The default smoothing would shrink the stream's tail bins, and not the given ones.
+    options = {"alpha": 1.0} if "alpha" in cls().get_params() else {}
+    model = streamed(cls(**options), X[:350], y[:350] | (np.arange(350) == 0), size)
     model = streamed(pickle.loads(pickle.dumps(model)), X[350:], y[350:], size)
     edges = [feature.edges for feature in model._encoder.features]
     assert max(map(len, edges)) < 24
-    reference = cls(binning=edges).fit(X, y | (np.arange(len(y)) == 0))
+    reference = cls(binning=edges, **options).fit(X, y | (np.arange(len(y)) == 0))
     assert_allclose(model.predict_proba(X), reference.predict_proba(X), atol=1e-12)
 
 

@@ -99,8 +99,8 @@ def test_measurements_that_came_as_text_are_read_as_numbers(cls, digits):
     model = pickle.loads(pickle.dumps(model))
     for X in as_text, as_numbers, as_text[:5]:
         assert_allclose(output(model, X), output(reference, as_numbers)[: len(X)])
-    with pytest.raises(ValueError, match=r"'v' held plain numbers as text.*'1,200'"):
-        output(model, {"v": ["1,200"]})
+    with pytest.raises(ValueError, match=r"'v' held plain numbers as text.*'12 kg'"):
+        output(model, {"v": ["12 kg"]})
 
 
 @pytest.mark.skipif(not hasattr(pl, "Int128"), reason="needs a newer polars")

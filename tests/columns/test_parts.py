@@ -14,20 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sknbdiag.dask
 from sknbdiag import TAN, Discretizer, NaiveBayes, WeightedGNB, export, plot
-from sknbdiag._columns._readers import DateReader
-from sknbdiag.export import _sql_readers
 from tests.export.databases import scored
 from tests.family import CLASSIFIERS, COUNTING, streamed
 
 WEEKDAY = "at: weekday"
-
-
-@pytest.fixture(autouse=True)
-def weekdays(monkeypatch):
-    """Make the two changes that a new part takes. Day 0 was a Thursday."""
-    monkeypatch.setitem(DateReader.PARTS, "weekday", lambda t: (t // 86400e6 + 3) % 7)
-    in_sql = "(CAST(FLOOR({} / 86400e6) AS BIGINT) + 3) % 7".format
-    monkeypatch.setitem(_sql_readers.PARTS, "weekday", in_sql)
 
 
 def sales(seed=0, n_rows=1500):

@@ -55,11 +55,13 @@ def test_counts_equal_a_loop_over_rows(weighting, seed):
 
 @pytest.fixture(scope="module")
 def crowded():
-    """Parity of two columns, beside one of 1,000 categories that say nothing."""
+    """Parity of two columns, beside one of 1,000 categories that say little."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(2, size=(3000, 2)), columns=["a", "b"])
-    X.insert(0, "shop", rng.integers(1000, size=3000).astype(str).astype(object) + "s")
-    return X, X["a"] ^ X["b"]
+    y = X["a"] ^ X["b"]
+    shops = 2 * rng.integers(500, size=3000) + (y ^ (rng.random(3000) < 0.25))
+    X.insert(0, "shop", rng.permutation(1000)[shops].astype(str).astype(object) + "s")
+    return X, y
 
 
 @pytest.mark.parametrize("cls", [SymmetricGNB, AsymmetricGNB])
@@ -84,7 +86,7 @@ def test_with_no_room_a_gnb_is_naive_bayes(cls, crowded):
 @pytest.mark.parametrize("cls", [AODE, WAODE, HNB, TAN])
 def test_other_pair_models_refuse_with_the_column_and_the_remedy(cls, crowded):
     with pytest.raises(
-        ValueError, match=r"at fault are 'shop' \(9\d\d levels.*min_freq"
+        ValueError, match=r"at fault are 'shop' \([78]\d\d levels.*min_freq"
     ):
         cls(max_memory=50_000).fit(*crowded)
     assert cls(max_memory=50_000, min_frequency=20).fit(*crowded).score(*crowded) > 0.99

@@ -19,17 +19,10 @@ from sklearn.pipeline import make_pipeline
 
 import sknbdiag.dask
 from sknbdiag import DependencyDiagnostics, NaiveBayes, plot
-from sknbdiag._columns._readers import DateReader
 from tests.columns.test_parts import WEEKDAY, sales, spelled_out
 from tests.diagnostics.test_cautions import oversampled
 
 pytestmark = pytest.mark.usefixtures("one_repeat")
-
-
-@pytest.fixture(autouse=True)
-def weekdays(monkeypatch):
-    """Give dates a second feature. Day 0 was a Thursday."""
-    monkeypatch.setitem(DateReader.PARTS, "weekday", lambda t: (t // 86400e6 + 3) % 7)
 
 
 def table(seed=0, n_rows=900):

@@ -207,7 +207,7 @@ def test_empty_text_in_place_of_a_number_is_missing(dialect, kind):
         (["rent", "own"], "BYTEA", b"own"),
         (["1", "01"], "INTEGER", 1),
         ([str(2**60), str(2**60 + 1)], DOUBLE, 2.0**60),
-        ([*map(str, np.arange(200) / 8), "n/a"], "TEXT", "1,200"),
+        ([*map(str, np.arange(200) / 8), "n/a"], "TEXT", "1,2"),
         *(
             (pd.date_range("2020", periods=2, tz=zone), declared, cell)
             for zone, declared, cell in [

@@ -62,6 +62,8 @@ FORMS = {
     "mostly missing": lambda X, y: (X.assign(email=X.email.where(X.index % 3 == 0)), y),
     "ordered": lambda X, y: (X.assign(email=pd.Categorical(X.email, ordered=True)), y),
     "oversampled": lambda X, y: (X.loc[X.index.repeat(1 + 5 * y)], y.repeat(1 + 5 * y)),
+    "a fifth blank": lambda X, y: (X.assign(email=X.email.mask(X.index % 5 == 0)), y),
+    "loaded twice": lambda X, y: (pd.concat([X, X]), np.tile(y, 2)),
     "array": lambda X, y: (X.to_numpy(), y),
 }
 
@@ -105,7 +107,8 @@ def test_an_identifier_is_left_out_of_a_stream(
     with pytest.warns(UserWarning, match="identifier") as caught:
         streamed(model, X, y, size)
     assert len(caught) == 1
-    assert "example.com" not in stored(model, tmp_path)
+    # A stream's pickle is a checkpoint: the values may yet recur in a later batch.
+    assert "example.com" not in stored(model, tmp_path, with_pickle=False)
     without = cls(min_frequency=min_frequency).fit(X[["town"]], y)
     assert_allclose(model.predict_proba(X), without.predict_proba(X[["town"]]))
 
@@ -123,13 +126,19 @@ def test_a_category_that_at_first_looks_like_an_identifier_comes_back(cls):
 def with_rare_towns():
     X, y = people()
     towns = X.town.where(X.index % 3 > 0, X.email)
+    y = y & (X.town != "b").to_numpy()
     return X.assign(town=pd.Categorical(towns, ordered=True))[["income", "town"]], y
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)
-def test_pooled_values_are_not_stored_and_new_ones_join_them(cls, tmp_path):
+@pytest.mark.parametrize(("min_frequency", "loadings"), [(5, 1), (None, 1), (None, 2)])
+def test_pooled_values_are_not_stored_and_new_ones_join_them(
+    cls, min_frequency, loadings, tmp_path
+):
     X, y = with_rare_towns()
-    model = cls(min_frequency=5).fit(X, y)
+    X, y = pd.concat([X] * loadings), np.tile(y, loadings)
+    model = cls(min_frequency=min_frequency).fit(X, y)
+    assert model.columns_["read_as"][1] == "category"
     assert "example.com" not in stored(model, tmp_path)
     new = X.assign(town=X.town.astype(str).str.replace("example", "elsewhere"))
     assert_allclose(output(model, new), output(model, X))

@@ -166,11 +166,10 @@ def test_batches_add_up_to_the_fit(kind, size):
 def test_batches_of_phrases_add_up_too():
     (X, y), model = titles(1200), NaiveBayes()
     new = pd.concat([X[:50], pd.DataFrame({"title": ["Chief Cook"]})])
-    with pytest.warns(UserWarning, match="identifier"):  # as the first batch seems
-        model.partial_fit(
-            X.drop_duplicates()[:30], y[X.drop_duplicates().index[:30]], [0, 1]
-        )
-    rest = X.drop(X.drop_duplicates().index[:30])
+    first = X.drop_duplicates().index[:30]
+    model.partial_fit(X.loc[first], y[first], [0, 1])
+    assert model.columns_["read_as"][0] != "category and text"  # No title recurs yet.
+    rest = X.drop(first)
     for part in np.array_split(rest.index, 9):
         model.partial_fit(X.loc[part], y[part])
     assert_allclose(model.predict_proba(new), NaiveBayes().fit(X, y).predict_proba(new))
@@ -237,7 +236,7 @@ def test_stored_models_predict_alike_and_name_no_rare_token(kind, tmp_path):
 
 def test_a_phrase_of_one_heavy_row_is_not_stored(tmp_path):
     X, y = titles()
-    X.loc[0, "title"] = "Keeper Of Bees"
+    X.loc[0, "title"], X["pay"] = "Keeper Of Bees", np.sqrt(X.index)
     export.save(NaiveBayes().fit(X, y, np.r_[50, np.ones(len(y) - 1)]), tmp_path / "m")
     assert "keeper" not in (tmp_path / "m").read_text().lower()
 

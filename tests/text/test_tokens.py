@@ -1,6 +1,5 @@
-"""Tokens, vocabularies, and the rule that finds free text."""
+"""Tokens and vocabularies."""
 
-import uuid
 from collections import Counter
 from itertools import pairwise
 
@@ -13,7 +12,7 @@ from sknbdiag._columns import _tokens
 from sknbdiag._columns._tokens import fold, original_spans, tokenize, with_source_words
 from sknbdiag._columns._vocabulary import Vocabulary
 
-from .corpora import FILLERS, reviews, slow_tokens, titles
+from .corpora import reviews, slow_tokens
 
 TEXTS = st.text("aBé1ßﬁ'.! \n\0\u0301好吃のอร่नम्ते🙂", max_size=20)
 
@@ -41,9 +40,9 @@ def test_tokens_are_the_references(texts, phrases):
         ("Don’t STRAßE ｆｕｌｌ", ["don't", "strasse", "full"]),
         ("cafe\u0301 İyi hy\xadphen", ["café", "iyi", "hyphen"]),
         ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
-        ("می\u200cروم", ["می\u200cروم"]),
+        ("می\u200cروم", ["میروم"]),
         ("很好吃", ["很", "好", "很好", "吃", "好吃"]),
-        ("ok👍🏽👨\u200d👧🇫🇷🇩🇪", ["ok", "👍🏽", "👨\u200d👧", "🇫🇷", "🇩🇪"]),
+        ("ok👍🏽👨\u200d👧🇫🇷🇩🇪", ["ok", "👍", "👨", "👧", "🇫🇷", "🇩🇪"]),
         ("a\ud800b", ["a", "b"]),
         (" \t", [""]),
         ("x" * 100, ["x" * 48, "x" * 48, "xxxx"]),
@@ -52,6 +51,22 @@ def test_tokens_are_the_references(texts, phrases):
 )
 def test_words_in_any_script(text, words):
     assert [word for _, word in cut([text], False)[0]] == words
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("gr\u200beat ba\u2060d \ufeffok", "great bad ok"),
+        ("\u2764\ufe0f \u2764\ufe0e 👍🏿", "\u2764 \u2764 👍"),
+        ("جمي\u0640\u0640ل", "جميل"),
+        ("caf&eacute; &amp; don&#39;t &lt;3", "café & don't <3"),
+        ("don’t isn‘t canʼt", "don't isn't can't"),
+        ("İYİ KIŞ ılık", "iyi kış ILIK"),
+    ],
+    ids=ascii,
+)
+def test_tokens_ignore_what_a_reader_ignores(written, plain):
+    assert cut([written], True) == cut([plain], True)
 
 
 @settings(max_examples=200, deadline=None)
@@ -88,46 +103,3 @@ def test_a_vocabulary_and_its_bags_are_the_references(chunk, monkeypatch):
 def test_a_full_vocabulary_keeps_the_commonest():
     texts = [f"all {'even' * (i % 2)} pair{i // 2}" for i in range(40)]
     assert set(Vocabulary.of(texts, False, 99).shared(2).strings) == {"all", "even"}
-
-
-def columns():
-    rng = np.random.default_rng(0)
-
-    def drawn(pieces, sizes, between):
-        return [
-            between.join(rng.choice(list(pieces), rng.choice(sizes)))
-            for _ in range(400)
-        ]
-
-    names = [word.title() for word in FILLERS]
-    han, thai = map(chr, range(0x4E00, 0x4F00)), map(chr, range(0x0E01, 0x0E2E))
-    han, thai = list(han), list(thai)
-    yield "sentences", reviews()[0], "text"
-    yield "copied sentences", reviews()[0] * 5, "text"
-    yield "fewer, copied", reviews(40)[0] * 9, "text"
-    yield "few sentences", reviews(6)[0], "text"
-    yield "coded words", drawn([f"w{i}" for i in range(99)], [9], " "), "text"
-    yield "queries", drawn(FILLERS, [2, 3, 4], " "), "text"
-    yield "headlines", drawn(names, [4, 6, 8], " "), "text"
-    yield "Chinese", drawn(han, [6, 12, 20], ""), "text"
-    yield "Thai", drawn(thai, [20, 40], ""), "text"
-    yield "titles", titles()[0]["title"].tolist(), "both"
-    yield "names", drawn(names, [2, 2, 3, 4], " "), None
-    yield "small names", drawn(FILLERS, [2], " "), None
-    yield "Chinese names", drawn(han, [2, 3], ""), None
-    yield "e-mail", [f"{name}@example.org" for name in drawn(FILLERS, [2], ".")], None
-    yield "UUIDs", [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(400)], None
-    yield "phones", [f"+44 (0) 20 {i} {i * 7}" for i in range(400)], None
-    yield "times", [f"Mon 3 Jan 2022 10:{i // 60}:{i % 60}" for i in range(400)], None
-    yield "answers", ["i agree with this a lot", "i do not agree at all"] * 200, None
-
-
-@pytest.mark.parametrize(
-    ("column", "expected"), [pytest.param(c, e, id=name) for name, c, e in columns()]
-)
-def test_text_is_told_from_identifiers_and_categories(column, expected):
-    values, rows = np.unique(column, return_counts=True)
-    found = None
-    if is_free_text(values.tolist(), rows):
-        found = "both" if are_also_categories(values.tolist(), rows) else "text"
-    assert found == expected

@@ -20,6 +20,8 @@ from ._residuals import FittedRows
 
 #: This is added to a bin's variance, so that a bin of a few rows cannot pass the test.
 _PSEUDO_COUNT = 0.25
+#: In log-odds.
+_LARGE_EFFECT = 1.0
 
 
 def without_useless(
@@ -51,6 +53,10 @@ def _useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Ints
 
     # A date or a key is mostly noise, so it must show more, and beside the others.
     is_key = np.isin(selected, encoder.bins.positions[encoder.bins.roles >= KEY])
+    # But `_residuals_without` is a linear step, which a large effect is too far for.
+    effects, levels = np.ptp(model.main_effects, axis=1), data.levels
+    is_large = levels.by_feature(1.0 * (effects > _LARGE_EFFECT))[selected] > 0
+    beside = np.where(is_large, np.minimum(alone, beside), beside)
     is_useless = np.where(
         is_key,
         (beside > tuning.key_test.level) & (joined_beyond < tuning.key_test.nats),
@@ -96,7 +102,7 @@ def _residuals_of_prior(
 
 
 def _p_values(binning: CoarseBinning, residuals: Floats, variances: Floats) -> Floats:
-    """Return, by selected feature, the chance that noise has such (levels, m) residuals.
+    """Return, by selected feature, the p-value of its (levels, m) residuals.
 
     It is the lesser of two score tests: that the coarse bins differ, and that the
     residuals rise or fall along them.

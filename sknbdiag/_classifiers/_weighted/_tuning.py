@@ -31,7 +31,7 @@ class Round(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """A test's ``level`` of significance, or else an interaction of so many ``nats``."""
+    """A test's significance ``level``, or else an interaction of so many ``nats``."""
 
     level: float
     nats: float

@@ -146,9 +146,8 @@ def _find_groups(
     kept = features[informative]
     levels = feature_levels(encoder, rows.sample.table, kept)
     once = levels[np.unique(rows.positions, return_index=True)[1]].ravel()
-    may_name = encoder.may_name(
-        np.bincount(once + 1, None, encoder.offsets[-1] + 1)[1:] * 1.0
-    )
+    by_level = np.bincount(once + 1, None, encoder.offsets[-1] + 1)[1:]
+    may_name = encoder.may_name(by_level.astype(float))
     for c in np.flatnonzero(np.bincount(cluster) > 1):
         members = np.flatnonzero(cluster == c)
         own = deviations[members]

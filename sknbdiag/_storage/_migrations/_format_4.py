@@ -85,7 +85,7 @@ def _reader(
     feature = _renamed(old)
     if "cuts" not in old:
         feature = {"ignores_values": False} | feature
-    reader = {"feature": feature, "parts": [], "reason": "", "written": None}
+    reader: State = {"feature": feature, "parts": [], "reason": "", "written": None}
     if vocabulary is not None:
         feature["vocabulary"] = _renamed(vocabulary)
         return reader | {"read_as": "text"}

@@ -51,7 +51,7 @@ def words(n_rows, n_words):
 def test_parity_is_learned_up_to_max_order(order, max_order):
     X, y = parity(order)
     model = WeightedGNB(max_order=max_order).fit(X[:1000], y[:1000])
-    assert model.terms_["order"].max() <= max_order
+    assert model.terms_["order"].max(initial=0) <= max_order
     if order > max_order:
         assert model.score(X[1000:], y[1000:]) < 0.56
         return

@@ -32,7 +32,8 @@ def by_order(model, X, y, weights=None, groups=None):
 def test_the_last_scores_are_those_of_a_fit_that_keeps_all(
     parameters, grouped, monkeypatch
 ):
-    monkeypatch.setattr(_fit, "TUNING", replace(TUNING, merging_share=0))
+    keeping_all = replace(TUNING, merging_share=0, dropping_share=0)
+    monkeypatch.setattr(_fit, "TUNING", keeping_all)
     X, y = mixed_frame()
     weights, model = np.arange(len(y)) % 3.0, WeightedGNB(**parameters)
     groups = np.arange(len(y)) // 4 if grouped else None
