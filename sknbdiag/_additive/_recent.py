@@ -9,6 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._columns._bins import Bins
+from .._columns._date_parts import PARTS
+from .._columns._readers import Reader
 from .._utils._typing import Floats
 from ._model import AdditiveModel
 from ._terms import Term
@@ -22,7 +25,8 @@ def with_recent_effects(model: AdditiveModel) -> AdditiveModel:
     for future in encoder.future_levels.tolist():
         j = int(encoder.feature_of[future])
         start, stop = encoder.offsets[j : j + 2]
-        shares = _recent_shares(model.reference.levels[start:future])
+        reader = encoder.reader(int(encoder.column_of[j]))
+        shares = _recent_shares(model.reference.levels[start:future], reader)
         if not effects.is_scored[start:future].any():
             continue
         term = _with_mean(effects.term(j, encoder.offsets), 0, shares)
@@ -46,10 +50,19 @@ def with_recent_effects(model: AdditiveModel) -> AdditiveModel:
     return replace(model, main_effects=effects, interactions=terms)
 
 
-def _recent_shares(weights: Floats) -> Floats:
+def _recent_shares(weights: Floats, reader: Reader) -> Floats:
     """Return each bin's share of the recent rows, given the (bins,) weights."""
-    recent = max(_RECENT_SHARE * weights.sum(), 1e-300)
     later = weights.sum() - weights.cumsum()
+    recent = max(_RECENT_SHARE * weights.sum(), 1e-300)
+    if reader.parts:
+        # If the last days were a weekend, their bins hold its effect, and the weekday
+        # would add that again. So the window is rounded to whole cycles.
+        assert isinstance(reader.feature, Bins)
+        ago = reader.feature.edges[-1] - reader.feature.edges
+        cycle = max(PARTS[name].duration for name in reader.parts)
+        window = np.interp(recent, later[::-1], ago[::-1])
+        window = cycle * max(round(window / cycle), 1)
+        recent = max(np.interp(window, ago[::-1], later[::-1]), 1e-300)
     return np.asarray(np.clip(recent - later, 0, weights) / recent)
 
 

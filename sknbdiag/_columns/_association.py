@@ -54,10 +54,8 @@ def words_predict(rows: DistinctRows) -> bool:
     bag = bag[:, np.flatnonzero(bag.sum(axis=0) < _NEARLY_ALL * len(texts))]
     if not bag.nnz:
         return False
-    cells, shape = (
-        (rows.index + 1, rows.target.index),
-        (len(rows.values) + 1, n_classes),
-    )
+    cells = rows.index + 1, rows.target.index
+    shape = len(rows.values) + 1, n_classes
     counts = sparse.csr_array((rows.observations, cells), shape)[chosen + 1].toarray()
     sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / sizes

@@ -189,7 +189,7 @@ class ReaderChooser:
             for j, (kind, values, *_) in counts.items()
             if len(values)
             and (
-                self.settings.is_automatic[j]
+                self.settings.may_have_parts[j]
                 if kind == DATE
                 else self.settings.is_open(j, kind)
                 and not self.strings.is_surely_text(j, kind, values)
@@ -226,12 +226,12 @@ class ReaderChooser:
         settings = self.settings
         if reading.reason in (Reason.NAMED_CATEGORY, Reason.BLANK):
             return False
+        if reading.parts or kind == DATE:
+            return bool(settings.may_have_parts[j])
+        if reading.written:
+            return bool(settings.may_bin[j])
         if kind in ORDERED_KINDS:
             return bool(settings.is_automatic[j])
-        if reading.written:
-            return bool(
-                settings.is_automatic[j] or (settings.may_bin[j] and not reading.parts)
-            )
         if not settings.is_open(j, kind):
             return False
         if reading.has_tokens:
@@ -343,7 +343,7 @@ class ReaderChooser:
         total: float,
         n_classes: int,
     ) -> Encoder:
-        """Drop the values and the tokens that a model does not read, or must not store.
+        """Drop the values, tokens and parts that a model does not read or store.
 
         ``weights`` has the (values,) weights in each column of categories.
         """
@@ -365,6 +365,9 @@ class ReaderChooser:
                     if isinstance(reader, DateReader | NumberReader)
                     else reader_of(feature, reader.reason)
                 )
+        for j, reading in readings.items():
+            if reading.read_as == DATE and (*encoder.reader(j).parts,) != reading.parts:
+                changed[j] = encoder.reader(j).with_parts(reading.parts, np.empty(0))
         return encoder.with_readers(changed)
 
     def warn_of(self, readings: Mapping[int, Reading]) -> None:

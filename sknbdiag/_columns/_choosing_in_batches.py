@@ -3,7 +3,8 @@
 A category that is rare so far may not stay so, and a column may prove to predict the
 class only later. So a stream keeps the `DistinctRows` of every column whose reading may
 still change, and it has two encoders. Its rows are counted with one that has a level
-for every value and keeps every token. The model's own is reduced from that.
+for every value, every token and every part of a date. The model's own is reduced from
+that.
 """
 
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from ._binning import FEW_VALUES
 from ._categories import Categories, Text
 from ._choosing import ReaderChooser, whole_hours
 from ._column import objects
+from ._date_parts import PARTS
 from ._distinct_rows import DistinctRows
 from ._encoder import Encoder
 from ._input import Input
@@ -72,7 +74,7 @@ class StreamChooser(NamedTuple):
         labels = (c for c, f in encoder.category_columns.items() if self._is_open(c, f))
         times = encoder.column_of[encoder.times].tolist()
         dates = (c for c in times if encoder.reader(c).feature.kind == DATE)
-        return [*labels, *(c for c in dates if self.chooser.settings.is_automatic[c])]
+        return [*labels, *(c for c in dates if self.chooser.settings.may_have_parts[c])]
 
     def _is_open(self, c: int, feature: Categories) -> bool:
         if feature.is_blank:  # It may turn out to hold anything.
@@ -119,11 +121,13 @@ class StreamChooser(NamedTuple):
         followed = {c: rows for c, rows in sketches.items() if not len(rows.values)}
         for c, reading in readings.items():
             old, rows = changed.get(c) or encoder.reader(c), sketches[c]
+            has_parts = reading.read_as == DATE and chooser.settings.may_have_parts[c]
+            widest = reading._replace(parts=(*PARTS,)) if has_parts else reading
             reader = chooser.following(
-                c, old, reading, rows.value_counts, len(self.classes), binning
+                c, old, widest, rows.value_counts, len(self.classes), binning
             )
             if reading.read_as == DATE:
-                is_final = not chooser.settings.is_automatic[c]
+                is_final = not has_parts
                 if rows.column.kind != DATE:
                     rows = rows.with_values(whole_hours(reader.parsed(rows.column, "")))
             elif reading.read_as == NUMBER:
@@ -162,10 +166,12 @@ class StreamChooser(NamedTuple):
         chooser, readings, numbers = self.chooser, {}, {}
         for c, rows in sketches.items():
             reader, kind = encoder.reader(c), rows.column.kind
-            if kind in ORDERED_KINDS and not reader.written:
-                is_open = kind != "duration" and chooser.settings.is_automatic[c]
+            if kind == DATE:
+                is_open = chooser.settings.may_have_parts[c]
+            elif kind == NUMBER and not reader.written:
+                is_open = chooser.settings.is_automatic[c]
             else:
-                is_open = chooser.settings.is_open(c, kind) or kind == DATE
+                is_open = chooser.settings.is_open(c, kind)
             if not (is_open and len(rows.values)):
                 continue
             # Without its pooled values a column can no longer be judged.

@@ -24,10 +24,14 @@ _MOST_GROUPS = 8
 
 
 class Part(NamedTuple):
-    """A cycle of ``length`` steps. ``steps`` counts them from microseconds."""
+    """A cycle of ``length`` steps, which takes about ``duration`` microseconds.
+
+    ``steps`` counts the steps up to each of some moments, given in microseconds.
+    """
 
     steps: Callable[[Floats], Floats]
     length: int
+    duration: float
 
     def of(self, microseconds: Floats) -> Floats:
         """Return each moment's place in the cycle, from 0; or NaN if it has none."""
@@ -43,9 +47,9 @@ def _months(microseconds: Floats) -> Floats:
 
 #: Midnight, Monday and January are 0. Time is counted from a Thursday.
 PARTS = {
-    "hour": Part(lambda t: t // HOUR, 24),
-    "weekday": Part(lambda t: t // _DAY + 3, 7),
-    "month": Part(_months, 12),
+    "hour": Part(lambda t: t // HOUR, 24, _DAY),
+    "weekday": Part(lambda t: t // _DAY + 3, 7, 7 * _DAY),
+    "month": Part(_months, 12, 365.25 * _DAY),
 }
 
 

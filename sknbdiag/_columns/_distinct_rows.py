@@ -29,7 +29,8 @@ _BITS, _REST = np.uint64(32), np.uint64(2**32 - 1)
 _LEAST_CHANCE = 0.05
 #: A table whose counts are all multiples of up to this was loaded that many times.
 _MOST_LOADINGS = 3
-#: A class's values do not recur if, of at least so many, this share have one row.
+#: So many values are many. A class's values do not recur if this share of its rows
+#: have one of their own.
 _LEAST_VALUES, _NEARLY_ALL = 10, 0.9
 
 
@@ -197,11 +198,12 @@ class DistinctRows:
         within = np.mean(equal[has_pairs] / (sizes**2 - sizes)[has_pairs])
         if 1 - within < (1 - anywhere) / 2 - 1e-9:
             return False
-        # If one class's values do not recur, another's do only by oversampling.
-        n_values = np.bincount(labels)
-        n_single = np.bincount(labels, np.bincount(index, repeats)[index] == 1)
-        are_single = (n_values >= _LEAST_VALUES) & (n_single > _NEARLY_ALL * n_values)
-        return not are_single.any()
+        # If one class's values do not recur, many of another's do only by oversampling.
+        by_value = np.bincount(index, repeats)
+        n_single = np.bincount(labels, by_value[index] == 1)
+        are_single = n_single > _NEARLY_ALL * np.bincount(labels, repeats)
+        are_many = np.count_nonzero(by_value > 1) >= _LEAST_VALUES
+        return not (are_many and (are_single & (n_single >= _LEAST_VALUES)).any())
 
     def describe(self) -> State:
         """Return the sketch as plain data, for a stream's pickle."""

@@ -186,7 +186,7 @@ class NumberReader(Reader):
 
     @property
     def takes_floats(self) -> bool:
-        return super().takes_floats and not self.origin
+        return super().takes_floats and not (self.origin or self.written)
 
     def read(self, column: Column, name: str) -> list[Column]:
         columns = super().read(column, name)

@@ -31,8 +31,9 @@ class ColumnSettings:
       the user listed, which excludes "all".
     - ``text`` is the columns that must be text. If ``finds_text``, others may be.
     - ``may_bin`` is the columns whose bins are learned, if they hold numbers or times.
-    - ``is_automatic`` is those of them that may be read as more than plain bins: as
-      codes, or with a date's parts. That takes ``n_bins="auto"`` and no constraint.
+    - ``may_have_parts`` is those of them with no monotonic constraint.
+    - ``is_automatic`` is the same under ``n_bins="auto"``, and otherwise none. Those
+      may be codes or keys, or have a bin for the future.
 
     ``edges`` has the bin edges that the user gave, by the column's position.
     """
@@ -52,10 +53,11 @@ class ColumnSettings:
         self.text, self.finds_text = self._texts(parameters, is_one_text)
         self.may_bin = ~(self.categorical | self.text)
         self.may_bin[list(self.edges)] = False
-        self.is_automatic = self.may_bin & (parameters.n_bins == "auto")
+        self.may_have_parts = self.may_bin.copy()
         for column in parameters.ordered_columns():
             with suppress(ValueError):  # a bad name is for that parameter to refuse
-                self.is_automatic[self._position(column, "")] = False
+                self.may_have_parts[self._position(column, "")] = False
+        self.is_automatic = self.may_have_parts & (parameters.n_bins == "auto")
 
     def name(self, j: int) -> str:
         return self.given_names[j] if self.given_names else f"x{j}"

@@ -129,7 +129,7 @@ class StringRule(NamedTuple):
         )
         if written.kind == NUMBER:
             return Reading(NUMBER, Reason.NUMERALS, written, warning=warning)
-        parts = telling_parts(parsed) if self.settings.is_automatic[j] else ()
+        parts = telling_parts(parsed) if self.settings.may_have_parts[j] else ()
         return Reading(DATE, Reason.ISO_DATES, written, parts=parts, warning=warning)
 
     def _tested(self, j: int, rows: DistinctRows) -> Reading:

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.utils.class_weight import compute_sample_weight
 
 import sknbdiag
-from sknbdiag import AODE, AsymmetricGNB, NaiveBayes, SymmetricGNB
+from sknbdiag import AODE, AsymmetricGNB, NaiveBayes, SymmetricGNB, WeightedGNB
 from tests.family import CLASSIFIERS, COUNTING, dependent_table
 
 CODES = {"categorical_features": "all"}

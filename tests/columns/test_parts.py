@@ -1,4 +1,4 @@
-"""A reader that yields a second feature, with a date's weekday as the example.
+"""A date's hour, weekday and month: when each is learned, and how it then scores.
 
 The expected values come from a table that has the weekday as a column of its own.
 """
@@ -24,7 +24,8 @@ def sales(seed=0, n_rows=1500):
     """Return rows whose class depends on the weekend, in one shop the other way."""
     rng = np.random.default_rng(seed)
     at = pd.Series(np.datetime64("2024-01-01") + rng.integers(700, size=n_rows))
-    shop, size = rng.choice(["north", "south", "east"], n_rows), rng.normal(size=n_rows)
+    shop = rng.choice(["north", "south", "east"], n_rows, p=[0.4, 0.4, 0.2])
+    size = rng.normal(size=n_rows)
     odds = 3 * ((at.dt.day_of_week > 4) ^ (shop == "east")) - 1.5 + size
     X = pd.DataFrame(
         {"size": size, "at": at.mask(rng.random(n_rows) < 0.05), "shop": shop}
@@ -92,13 +93,15 @@ def test_batches_and_dask_learn_the_part_that_fit_does(cls):
     # The first batch has only Mondays.
     order = np.argsort(X["at"].dt.day_of_week.to_numpy(), kind="stable")
     X, y = X.iloc[order].reset_index(drop=True), y[order]
-    edges = {"size": [0], "at": [np.datetime64("2025-01-01")]}
-    expected = cls(binning=edges).fit(X, y).predict_proba(X)
-    assert_allclose(streamed(cls(binning=edges), X, y, 150).predict_proba(X), expected)
-    frame = dd.from_pandas(X.assign(y=y), 3)
-    assert_allclose(
-        sknbdiag.dask.fit(cls(binning=edges), frame, "y").predict_proba(X), expected
-    )
+    whole, stream = cls().fit(X, y), streamed(cls(), X, y, 150)
+    spread = sknbdiag.dask.fit(cls(), dd.from_pandas(X.assign(y=y), 3), "y")
+    assert_allclose(spread.predict_proba(X), whole.predict_proba(X))
+    # A stream has bins of its own, but the same rows on each day.
+    assert_array_equal(stream._encoder.names, list(spelled_out(X)))
+    assert stream.score(X, y) == pytest.approx(whole.score(X, y), abs=0.02)
+    if cls is NaiveBayes:
+        found, expected = (m.term_table(WEEKDAY)["count"] for m in (stream, whole))
+        assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("cls", [TAN, WeightedGNB])
@@ -128,7 +131,56 @@ def test_a_column_of_only_missing_values_has_missing_parts():
 
 
 def test_the_discretizer_names_its_outputs_by_feature():
-    X, _ = sales()
-    discretizer = Discretizer().fit(X)
+    X, y = sales()
+    discretizer = Discretizer().fit(X, y)
     assert discretizer.get_feature_names_out().tolist() == list(spelled_out(X))
     assert_array_equal(discretizer.transform(X)[:, 2], X["at"].dt.day_of_week.fillna(7))
+
+
+def events(seed, n_days, pattern, start="2023-01-02", n_rows=3000):
+    """Return moments, and classes whose odds follow ``pattern`` of them."""
+    rng = np.random.default_rng(seed)
+    seconds = pd.to_timedelta(rng.integers(n_days * 86400, size=n_rows), unit="s")
+    at = pd.Timestamp(start) + seconds
+    y = np.asarray(pattern(at), float) + rng.logistic(size=n_rows) > 1
+    return pd.DataFrame({"at": at}), y
+
+
+PATTERNS = {
+    "nights": (20, lambda at: 2 * (at.hour < 6), ["hour"]),
+    "weekends": (60, lambda at: 2 * (at.day_of_week > 4), ["weekday"]),
+    "winters": (1100, lambda at: 2 * (at.month < 3), ["month"]),
+    "one weekend": (10, lambda at: 2 * (at.day_of_week > 4), []),
+    "one winter": (360, lambda at: 2 * (at.month < 3), []),
+    "a trend": (1100, lambda at: (at - at.min()).days / 300, []),
+    "one busy day": (60, lambda at: 5 * (at.day_of_year == 20), []),
+    "nothing": (1100, lambda at: 0 * at.hour, []),
+}
+
+
+@pytest.mark.parametrize(
+    ("n_days", "pattern", "parts"), PATTERNS.values(), ids=PATTERNS
+)
+@pytest.mark.parametrize("form", [lambda X: X, lambda X: X.astype(str)])
+def test_a_part_needs_two_cycles_and_a_pattern_that_repeats(
+    n_days, pattern, parts, form
+):
+    X, y = events(0, n_days, pattern)
+    for model in NaiveBayes().fit(form(X), y), streamed(NaiveBayes(), form(X), y, 900):
+        assert model._encoder.names.tolist() == ["at", *(f"at: {p}" for p in parts)]
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS)
+def test_nights_and_weekends_are_known_in_later_weeks(cls):
+    def pattern(at):
+        return np.where((at.hour < 6) | (at.day_of_week > 4), 4, -2)
+
+    model = cls().fit(*events(0, 15, pattern))
+    assert model.score(*events(1, 14, pattern, "2023-03-01")) > 0.9
+
+
+def test_given_edges_or_a_monotonic_constraint_leave_a_date_whole():
+    X, y = sales()
+    edges = {"at": [np.datetime64("2025-01-01")]}
+    for model in NaiveBayes(binning=edges), WeightedGNB(monotonic_cst={"at": 1}):
+        assert model.fit(X, y)._encoder.names.tolist() == list(X)

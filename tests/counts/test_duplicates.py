@@ -6,10 +6,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from sknbdiag._columns._hashing import row_hashes
 from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._counts import Counts
-from sknbdiag._counts._duplicates import class_units, find_duplicates, row_hashes
+from sknbdiag._counts._duplicates import class_units, find_duplicates
 
 
 def observations(X, y, weights=None):

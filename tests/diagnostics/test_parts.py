@@ -67,7 +67,7 @@ def test_a_part_is_diagnosed_as_its_own_column_would_be(options):
     ours, peer = both(*table(), **options)
     assert_same_findings(ours, peer)
     assert ours.redundancies_["features"].tolist() == ["size, weight"]
-    assert f"{WEEKDAY} with shop" in str(ours.verdict_)
+    assert ours.pairs_["feature_a"][ours.pairs_["gain"].argmax()] == WEEKDAY
     assert ours.n_features_in_ == 4
 
 
@@ -169,10 +169,9 @@ def test_a_pickle_evaluates_reports_and_plots():
 
 def test_dask_finds_what_the_default_folds_do_in_memory():
     X, y = table()
-    edges = {"size": [0], "weight": [0], "at": [np.datetime64("2025-01-01")]}
-    diagnostics = DependencyDiagnostics(binning=edges, candidates=["TAN"])
+    diagnostics = DependencyDiagnostics(n_bins=2, candidates=["TAN"])
     spread = sknbdiag.dask.fit(diagnostics, dd.from_pandas(X.assign(y=y), 3), "y")
-    local = DependencyDiagnostics(binning=edges, candidates=["TAN"]).fit(X, y)
+    local = DependencyDiagnostics(n_bins=2, candidates=["TAN"]).fit(X, y)
     assert spread.features_["feature"].tolist() == list(spelled_out(X))
     assert_allclose(spread.pairs_["gain"], local.pairs_["gain"], atol=1e-9)
     assert spread.verdict_.errors == pytest.approx(local.verdict_.errors, abs=0.02)

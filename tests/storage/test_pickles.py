@@ -170,12 +170,11 @@ def test_the_third_releases_stream_goes_on_with_all_its_counts(third_release):
     model = pickle.loads(pickle.dumps(third_release["models"][10][0]))
     model.partial_fit(*third_release["next batch"])
     found = make_third_release.results(model, *third_release["new rows"])
+    expected = third_release["continued"]
     # The next batch reads "job" anew, and finds that it says too little.
     for name in set(model.feature_names_in_) - {"job"}:
         for key in f"{name} labels", f"{name} cells":
-            assert_same_results(
-                {key: found[key]}, {key: third_release["continued"][key]}
-            )
+            assert_same_results({key: found[key]}, {key: expected[key]})
 
 
 def test_a_released_groups_names_are_read_whole():
