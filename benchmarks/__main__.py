@@ -14,6 +14,7 @@ BENCHMARKS = {
     "accuracy": "every classifier beside logistic regression and tree ensembles",
     "verdict": "how well the verdict predicts held-out results",
     "causes": "how often the repairs and the groups find a planted cause",
+    "columns": "what useless keys, names and dates cost on later rows",
     "terms": "what pruning and constraints cost, and the term intervals' coverage",
     "transformer": "what the transformer's columns are worth to another model",
     "text": "the classifiers on raw text, beside a pipeline and two SVMs",

@@ -182,11 +182,17 @@ class DistinctRows:
         hashes, repeats = hashes[kept], repeats[kept]
         if not len(kept):
             return False
-        # Duplicates have the same label, so rows that differ only in it are none.
-        rows = np.sort(index.astype(np.uint64) << _BITS | hashes)
-        n_mixed = len(np.unique(rows[~_differs_from_last(rows)] >> _BITS))
+        # Duplicates nearly always have the same label. Rows that are equal by chance
+        # differ in it about as often as any two rows of one value do.
+        rows = index.astype(np.uint64) << _BITS | hashes
+        rising = np.sort(rows)
+        n_mixed = len(np.unique(rising[~_differs_from_last(rising)] >> _BITS))
         if n_mixed > max(_LEAST_CHANCE * len(np.unique(index[repeats > 1])), 1):
-            return True
+            of_rows, of_values = (
+                _disagreement(k, labels, repeats) for k in (rows, index)
+            )
+            if of_rows > 0.75 * of_values:
+                return True
         # Otherwise the other columns must be too few to tell rows apart, and must
         # vary among one value's rows at least half as often as among all the rows.
         by_hash = np.bincount(np.unique(hashes, return_inverse=True)[1], repeats)
@@ -243,6 +249,14 @@ def _indexed(column: Column) -> Column:
     position = np.full(len(column.values) + 1, -1)
     position[used[order]] = np.cumsum(is_new) - 1
     return replace(column, values=values[is_new], index=position[index])
+
+
+def _disagreement(keys: Values, labels: Ints, repeats: Floats) -> float:
+    """Return the share of the pairs of rows with one key whose labels differ."""
+    group = np.unique(keys, return_inverse=True)[1]
+    cell = np.unique(group * (labels.max() + 1) + labels, return_inverse=True)[1]
+    pairs, agreeing = (np.square(np.bincount(k, repeats)).sum() for k in (group, cell))
+    return float((pairs - agreeing) / (pairs - repeats.sum()))
 
 
 def _differs_from_last(values: Values) -> Values:
