@@ -91,7 +91,10 @@ def measure(name: str, draw: int) -> list[float]:
     (X, y), rng, found = _datasets.load(name), np.random.default_rng(draw), []
     rows = rng.permutation(len(y))[:MOST_ROWS]
     X, y = X.iloc[rows].reset_index(drop=True), y[rows]
-    wider, n_trained = X.join(useless_columns(len(y), rng)), int(TRAINING_SHARE * len(y))
+    wider, n_trained = (
+        X.join(useless_columns(len(y), rng)),
+        int(TRAINING_SHARE * len(y)),
+    )
     for kind in MODELS:
         model = getattr(sknbdiag, kind)()
         plain, loss = (_fit_and_score(model, t, y, n_trained) for t in (X, wider))
@@ -132,7 +135,9 @@ def _row(title: str, found: Any) -> list[str]:
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks columns", description=__doc__)
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks columns", description=__doc__
+    )
     parser.add_argument("--draws", type=int, default=DRAWS)
     n_draws, names = parser.parse_args(argv).draws, _datasets.MODERN
     calls = (delayed(measure)(name, draw) for name in names for draw in range(n_draws))

@@ -9,6 +9,7 @@ neighbour, and a date or a key counts only if its bins differ. The feature's rol
 import numpy as np
 from scipy import special
 
+from .._columns._association import LEVEL
 from .._columns._binning import FEW_VALUES
 from .._columns._bins import KEY, MEASUREMENT
 from .._columns._encoder import Encoder
@@ -21,8 +22,6 @@ _TAIL_SHARE = 0.045
 #: A tail bin keeps none of its difference until its G statistic passes its degrees of
 #: freedom by this much. It was chosen on the accuracy benchmark's tuning sets.
 _SHRINKAGE = 2.0
-#: The chance that each of two tests takes a useless date or key to predict the class.
-_LEVEL = 0.005
 
 
 def uninformative(encoder: Encoder, rows: Floats) -> Ints:
@@ -43,7 +42,7 @@ def uninformative(encoder: Encoder, rows: Floats) -> Ints:
         ranks = sizes.cumsum() - sizes / 2 - sizes.sum() / 2
         trend = ((counts @ ranks) ** 2 / (expected @ ranks**2)).sum()
         freedom = np.array([len(sizes) - 1, 1]) * (n_classes - 1)
-        if special.chdtrc(freedom, [max(g, 0), trend]).min() > _LEVEL:
+        if special.chdtrc(freedom, [max(g, 0), trend]).min() > LEVEL:
             found.append(j)
     return np.array(found, int)
 

@@ -93,6 +93,22 @@ def test_weighted_gnb_gives_no_term_to_keys_and_noise():
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_clocks_that_rise_together_do_not_keep_one_another_in_the_model(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(20_000, 3)), columns=["a", "b", "c"])
+    y = 3 * X.a + 2 * X.b * X.c + rng.logistic(size=len(X)) > 0
+    for k in range(4):
+        X[f"serial {k}"] = rng.integers(1, 3 + k, len(X)).cumsum()
+    assert not WeightedGNB().fit(X, y).feature_importances_[3:].any()
+
+
+def test_a_date_that_only_reverses_another_columns_effect_is_kept():
+    X, _ = orders(0, CLOCKS["date"])
+    y = (X["size"] > 0) ^ (X.index >= 1500)
+    assert WeightedGNB().fit(X, y).score(X, y) > 0.9
+
+
 @pytest.mark.parametrize("cls", [NaiveBayes, WeightedGNB])
 @pytest.mark.parametrize("rule", [lambda x: x >= 500, lambda x: x // 200 == 2])
 def test_a_serial_number_that_decides_the_class_is_kept(cls, rule):

@@ -18,7 +18,8 @@ weight by remembering labels. Counts subtract, so those scores need no refits.
 5. `_shrinkage` scales the weights down, since they were fitted to the training rows.
    The weighted sum of the base learners is now the unpruned model, in `_unpruned`.
 6. `_pruning` drops the interactions that add almost nothing. From here on the base
-   learners of the same features are one table, which is called a *term*.
+   learners of the same features are one table, which is called a *term*. `_selecting`
+   then drops every term of a feature that shows nothing, such as a row number.
 7. `_simplifying` makes the terms readable. It merges bins of nearly equal value
    (`_merging`), enforces ``monotonic_cst`` (`_monotone`), and moves the main effects
    out of the interactions (`_purifying`).

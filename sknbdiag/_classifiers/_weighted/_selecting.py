@@ -11,7 +11,7 @@ from scipy import special
 
 from ..._columns._bins import KEY
 from ..._utils._arrays import sums_by
-from ..._utils._typing import Floats, Ints
+from ..._utils._typing import Bools, Floats, Ints
 from ._binning import CoarseBinning
 from ._counting import TrainingData
 from ._learners._multinomial import find_words
@@ -20,7 +20,7 @@ from ._residuals import FittedRows
 
 #: This is added to a bin's variance, so that a bin of a few rows cannot pass the test.
 _PSEUDO_COUNT = 0.25
-#: In log-odds.
+#: A main effect is large from so many log-odds on.
 _LARGE_EFFECT = 1.0
 
 
@@ -50,19 +50,18 @@ def _useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Ints
     alone = _p_values(binning, *_residuals_of_prior(fitted, data.class_counts))
     own, joined = (sizes[selected] for sizes in _sizes(model, fitted))
     joined_beyond = joined - tuning.pruning_share * fitted.loss
+    is_useless = np.minimum(alone, beside) > tuning.feature_test.level
+    is_useless &= joined_beyond < tuning.feature_test.nats
 
-    # A date or a key is mostly noise, so it must show more, and beside the others.
+    # A date or a key is mostly noise, so it must show more, and beside the others. But
+    # `_residuals_without` is a linear step, which a large effect is too far for.
     is_key = np.isin(selected, encoder.bins.positions[encoder.bins.roles >= KEY])
-    # But `_residuals_without` is a linear step, which a large effect is too far for.
-    effects, levels = np.ptp(model.main_effects, axis=1), data.levels
-    is_large = levels.by_feature(1.0 * (effects > _LARGE_EFFECT))[selected] > 0
-    beside = np.where(is_large, np.minimum(alone, beside), beside)
-    is_useless = np.where(
-        is_key,
-        (beside > tuning.key_test.level) & (joined_beyond < tuning.key_test.nats),
-        (np.minimum(alone, beside) > tuning.feature_test.level)
-        & (joined_beyond < tuning.feature_test.nats),
-    )
+    effects, level = np.ptp(model.main_effects, axis=1), tuning.key_test.level
+    is_large = data.levels.by_feature(1.0 * (effects > _LARGE_EFFECT))[selected] > 0
+    may_go = is_key & (joined_beyond < tuning.key_test.nats)
+    may_go &= ~is_large | (alone > level)
+    together = _useless_together(model, fitted, binning, may_go, level)
+    is_useless = np.where(is_key, together | (may_go & (beside > level)), is_useless)
     # Each word of a text says too little to pass a test, and all together say much.
     is_useless &= ~np.isin(
         selected, [*encoder.texts, *find_words(encoder, data.levels)]
@@ -75,20 +74,49 @@ def _useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Ints
     return np.sort(selected[is_useless][order[costs[order].cumsum() <= budget]])
 
 
-def _residuals_without(model: PrunedModel, fitted: FittedRows) -> tuple[Floats, Floats]:
+def _useless_together(
+    model: PrunedModel,
+    fitted: FittedRows,
+    binning: CoarseBinning,
+    may_go: Bools,
+    level: float,
+) -> Bools:
+    """Mark those of some selected features that show nothing once all of them are gone.
+
+    A row number and a date rise together, so they may get opposite effects that cancel.
+    Each then seems to be needed, for as long as the other stays.
+    """
+    while may_go.sum() > 1:
+        p_values = _p_values(binning, *_residuals_without(model, fitted, may_go))
+        if (p_values[may_go] > level).all():
+            return may_go
+        may_go = may_go & (p_values > level)
+    return np.zeros_like(may_go)
+
+
+def _residuals_without(
+    model: PrunedModel, fitted: FittedRows, together: Bools | None = None
+) -> tuple[Floats, Floats]:
     """Return each level's residuals as they would be without its main effect.
 
+    With ``together``, they are without the main effects of those selected features.
     Both the residuals and their variances are (selected levels, m), with m as in
     `FittedRows.residuals`. Taking a small effect away adds it, times the variance.
     """
-    levels, m = fitted.selection.encoder_levels, fitted.residuals.shape[1]
-    by_row = np.hstack([fitted.residuals, fitted.variances])
-    sums = fitted.level_sums(by_row * fitted.rows.population_weights[:, None])[levels]
-    effects = model.main_effects[levels]
+    levels, residuals = fitted.selection.encoder_levels, fitted.residuals
+    effects, m = model.main_effects[levels], residuals.shape[1]
     n_classes = effects.shape[1]
     # This is each class's score less the mean of the others' scores.
     odds = (effects - effects.mean(axis=1, keepdims=True)) * n_classes / (n_classes - 1)
-    return sums[:, :m] + sums[:, m:] * odds[:, -m:], sums[:, m:]
+    odds = odds[:, -m:]
+    if together is not None:
+        padded = np.vstack([odds, np.zeros(m)])  # for the unknown level, -1
+        for own in fitted.rows.levels[together]:
+            residuals = residuals + fitted.variances * padded[own]
+        odds = np.zeros_like(odds)
+    by_row = np.hstack([residuals, fitted.variances])
+    sums = fitted.level_sums(by_row * fitted.rows.population_weights[:, None])[levels]
+    return sums[:, :m] + sums[:, m:] * odds, sums[:, m:]
 
 
 def _residuals_of_prior(

@@ -139,7 +139,7 @@ class Tuning:
     # of 700 rows, and cost about 0.1% of held-out log loss on the tuning sets.
     #: What a feature must show to keep its terms; and what a date or a key must.
     feature_test: Evidence = Evidence(level=0.01, nats=1.0)
-    key_test: Evidence = Evidence(level=0.002, nats=4.0)
+    key_test: Evidence = Evidence(level=0.002, nats=12.0)
     #: The dropped terms may be worth this share of the loss past the second number.
     dropping_share: float = 0.02
     undroppable_loss: float = 100.0

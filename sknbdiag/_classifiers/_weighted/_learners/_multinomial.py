@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from ...._columns._bins import KEY
 from ...._columns._encoder import Encoder
 from ...._columns._input import Input
 from ...._utils._typing import Floats, Floats32, Ints
@@ -144,6 +145,7 @@ def find_words(encoder: Encoder, levels: LevelCounts) -> Ints:
     is_word[is_word] = highs[first[is_word]] == 0
     is_word &= levels.by_feature(~np.isfinite(highs)) == 0
     is_word[encoder.times] = False
+    is_word[encoder.bins.positions[encoder.bins.roles >= KEY]] = False  # a row number
     words = np.intersect1d(np.flatnonzero(is_word), levels.varied)
     zeros, weights = (
         levels.totals[first[words]],
