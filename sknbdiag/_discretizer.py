@@ -35,8 +35,8 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Strings, categoricals and booleans are always categories. Names, indices or
-        a mask add numeric columns to them. Other columns are binned.
+        Columns that are categories whatever they hold, by names, indices or a mask.
+        The others are read by their type and their values; see ``columns_``.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -59,6 +59,8 @@ class Discretizer(TransformerMixin, TableEstimator[EncodingParameters]):
     bin_edges_ : list of ndarray or None
         For each binned column, its inner edges; None for a categorical one. The
         list can be passed as ``binning``.
+    columns_ : dict of ndarray of shape (n_features,)
+        Each ``column`` of ``X``, what it is ``read_as``, and the ``reason``.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

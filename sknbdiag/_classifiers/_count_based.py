@@ -172,8 +172,9 @@ class CountingClassifier(BaseClassifier[ModelParameters]):
         On categorical columns, any batching gives the model that `fit` gives, and
         later batches may bring new categories. With the default ``n_bins`` and
         ``binning``, values past the range so far open new bins, and light neighbours
-        merge. Otherwise the edges are the first batch's, or those in ``binning``. A
-        call that fails changes nothing.
+        merge. Otherwise the edges are the first batch's, or those in ``binning``. Each
+        batch reads the columns anew, so ``columns_`` may change. A call that fails
+        changes nothing.
 
         Parameters
         ----------

@@ -100,11 +100,12 @@ class HNB(CountingClassifier):
     Parameters
     ----------
     categorical_features : "from_dtype", "all" or array-like, default="from_dtype"
-        Categoricals, booleans and strings other than text are categories. Names,
-        indices or a mask add numeric columns to them. Other columns are binned.
+        Columns that are categories whatever they hold, by names, indices or a mask.
+        The others are read by their type and by what they tell; see ``columns_``.
     text_features : "auto", array-like or None, default="auto"
-        The columns whose words are read: those that hold free text, or those given by
-        names, indices or a mask. ``X`` may also be one sequence of strings.
+        The columns whose words are read, by names, indices or a mask. "auto" takes
+        sentences, and other strings whose words predict the class. ``X`` may also be
+        one sequence of strings.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -144,6 +145,8 @@ class HNB(CountingClassifier):
         For each ``feature``, its ``levels`` and how many are ``paired_levels``.
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of how far the terms move the score.
+    columns_ : dict of ndarray of shape (n_features,)
+        Each ``column`` of ``X``, what it is ``read_as``, and the ``reason``.
     n_features_in_ : int
         Number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

@@ -115,7 +115,7 @@ def to_html(
 
     It has the constraints and costs, and each term's curve or table with its
     intervals: of a large model, the leading terms and their commonest categories.
-    It names no category or word that only one training row held.
+    It names only the categories and words that five distinct training rows held.
 
     Parameters
     ----------
