@@ -301,6 +301,21 @@ def test_an_identifier_is_not_saved_and_goes_along_to_the_predictions(
     pd.testing.assert_frame_equal(found, pd.read_csv("bare.out.csv"))
 
 
+def test_a_serial_number_is_shown_copied_to_the_predictions_and_never_a_reason(
+    run, frame
+):
+    frame.insert(0, "customer", 5000 + np.arange(400))
+    frame.insert(0, "branch", [f"b{k % 90}" for k in range(400)])
+    frame.to_csv("t.csv", index=False)
+    out = run("t.csv --target label --save m.json")[1]
+    assert "customer: number. It holds serial numbers." in out
+    assert "branch: unused." in out
+    assert run("t.csv --model m.json --output out.csv")[0] == 0
+    found, keys = pd.read_csv("out.csv"), ["branch", "customer"]
+    pd.testing.assert_frame_equal(found[keys], frame[keys])
+    assert "customer" not in found.filter(like="reason").to_csv()
+
+
 @pytest.fixture
 def loans(run):
     """Bad loans are rare, and never the likelier, but grow with ``late``."""

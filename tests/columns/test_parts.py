@@ -184,3 +184,15 @@ def test_given_edges_or_a_monotonic_constraint_leave_a_date_whole():
     edges = {"at": [np.datetime64("2025-01-01")]}
     for model in NaiveBayes(binning=edges), WeightedGNB(monotonic_cst={"at": 1}):
         assert model.fit(X, y)._encoder.names.tolist() == list(X)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("form", [lambda X: X, lambda X: X.astype(str)])
+def test_sql_reads_every_part_on_both_sides_of_1970(dialect, form):
+    def pattern(at):
+        return at.hour / 8 + at.day_of_week / 2 + at.month / 4 - 3
+
+    X, y = events(0, 1500, pattern, "1968-01-01")
+    model, new = NaiveBayes().fit(form(X), y), form(X[:300])
+    assert len(model._encoder.names) == 4
+    assert_allclose(scored(dialect, model, new), model.predict_proba(new))

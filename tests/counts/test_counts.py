@@ -53,21 +53,23 @@ def test_counts_equal_a_loop_over_rows(weighting, seed):
     assert np.column_stack([a, b]).tolist() == np.argwhere(apart).tolist()
 
 
+#: The shops say nothing, so they are read only if they are named.
+NAMED = {"categorical_features": ["shop"]}
+
+
 @pytest.fixture(scope="module")
 def crowded():
-    """Parity of two columns, beside one of 1,000 categories that say little."""
+    """Parity of two columns, beside one of 1,000 categories that say nothing."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(2, size=(3000, 2)), columns=["a", "b"])
-    y = X["a"] ^ X["b"]
-    shops = 2 * rng.integers(500, size=3000) + (y ^ (rng.random(3000) < 0.25))
-    X.insert(0, "shop", rng.permutation(1000)[shops].astype(str).astype(object) + "s")
-    return X, y
+    X.insert(0, "shop", rng.integers(1000, size=3000).astype(str).astype(object) + "s")
+    return X, X["a"] ^ X["b"]
 
 
 @pytest.mark.parametrize("cls", [SymmetricGNB, AsymmetricGNB])
 def test_gnbs_pair_what_fits_and_say_which(cls, crowded):
     with pytest.warns(UserWarning, match="stay naive, most in 'shop'"):
-        model = cls(max_memory=50_000).fit(*crowded)
+        model = cls(max_memory=50_000, **NAMED).fit(*crowded)
     coverage = model.pair_coverage_
     assert coverage["paired_levels"][1:].tolist() == [2, 2]
     assert 0 < coverage["paired_levels"][0] < 100 < coverage["levels"][0]
@@ -77,8 +79,8 @@ def test_gnbs_pair_what_fits_and_say_which(cls, crowded):
 @pytest.mark.parametrize("cls", [SymmetricGNB, AsymmetricGNB])
 def test_with_no_room_a_gnb_is_naive_bayes(cls, crowded):
     with pytest.warns(UserWarning, match="stay naive"):
-        model = cls(max_memory=1).fit(*crowded)
-    expected = NaiveBayes().fit(*crowded).predict_proba(crowded[0])
+        model = cls(max_memory=1, **NAMED).fit(*crowded)
+    expected = NaiveBayes(**NAMED).fit(*crowded).predict_proba(crowded[0])
     assert_allclose(model.predict_proba(crowded[0]), expected)
     assert len(model.factorization(crowded[0][:5])["row"]) == 0
 
@@ -86,17 +88,20 @@ def test_with_no_room_a_gnb_is_naive_bayes(cls, crowded):
 @pytest.mark.parametrize("cls", [AODE, WAODE, HNB, TAN])
 def test_other_pair_models_refuse_with_the_column_and_the_remedy(cls, crowded):
     with pytest.raises(
-        ValueError, match=r"at fault are 'shop' \([78]\d\d levels.*min_freq"
+        ValueError, match=r"at fault are 'shop' \(9\d\d levels.*min_freq"
     ):
-        cls(max_memory=50_000).fit(*crowded)
-    assert cls(max_memory=50_000, min_frequency=20).fit(*crowded).score(*crowded) > 0.99
+        cls(max_memory=50_000, **NAMED).fit(*crowded)
+    assert (
+        cls(max_memory=50_000, min_frequency=20, **NAMED).fit(*crowded).score(*crowded)
+        > 0.99
+    )
 
 
 @pytest.mark.parametrize("output", ["errors", "merged"])
 @pytest.mark.parametrize(("memory", "adequate"), [(100_000, False), (1, None)])
 def test_diagnostics_weigh_the_models_that_fit(crowded, output, memory, adequate):
     diagnostics = DependencyDiagnostics(
-        max_memory=memory, output=output, candidates=QUICK
+        max_memory=memory, output=output, candidates=QUICK, **NAMED
     )
     with pytest.warns(UserWarning, match="stay naive"):
         assert np.isfinite(diagnostics.fit_transform(*crowded)).all()

@@ -9,11 +9,11 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
 
-from sknbdiag import TAN, NaiveBayes, WeightedGNB, export
+from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, WeightedGNB, export
 from sknbdiag._classifiers._methods import review_of
 from sknbdiag._pages._review import review_page
 from tests.additive.test_drift import clients
-from tests.family import CLASSIFIERS, dependent_table
+from tests.family import CLASSIFIERS, dependent_table, quick
 
 REVIEWED = [cls for cls in CLASSIFIERS if hasattr(cls, "term_table")]
 
@@ -89,12 +89,16 @@ def test_a_users_text_stays_text_and_nothing_is_loaded(cls):
     assert not re.findall(r'href="[^#]|url\(|@import', html)
 
 
-@pytest.mark.parametrize("cls", REVIEWED)
-def test_nothing_of_a_single_row_is_named(cls):
-    X, y = clients(0, 600)
-    X.loc[0, "town"], X.loc[1, "job"] = "Zedville", "keeper of zedbirds"
-    X.loc[2, "note"] += " zedsson"
-    html = cls(text_features=["note", "job"]).fit(X, y).to_html(X=X, y=y)
+@pytest.mark.parametrize("cls", [*REVIEWED, DependencyDiagnostics])
+@pytest.mark.parametrize("loadings", [1, 3])
+@pytest.mark.usefixtures("one_repeat")
+def test_nothing_of_under_five_distinct_rows_is_named(cls, loadings):
+    X, y = clients(0, 300)
+    rows = np.flatnonzero(y)[:4]
+    X.loc[rows, "town"], X.loc[rows, "job"] = "Zedville", "keeper of zedbirds"
+    X.loc[rows, "note"] += " zedsson"
+    X, y = pd.concat([X] * loadings), np.tile(y, loadings)
+    html = quick(cls, text_features=["note", "job"]).fit(X, y).to_html()
     assert "Bath" in html
     assert "zed" not in html.lower()
 

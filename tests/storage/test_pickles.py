@@ -23,7 +23,7 @@ from sknbdiag._storage import _pickling
 from sknbdiag._storage._migrations import _format_2
 from sknbdiag.theory import JointDistribution
 from tests.family import ESTIMATORS, PUBLIC, dependent_table, output
-from tests.fixtures import make_second_release, make_third_release
+from tests.fixtures import make_old_tokens, make_second_release, make_third_release
 from tests.fixtures.make_release import results
 from tests.text.corpora import reviews
 
@@ -163,6 +163,8 @@ def test_the_third_releases_files_open_whole(third_release, number, tmp_path):
         opened.append(export.load(path))
     for again in opened:
         found = make_third_release.results(again, *third_release["new rows"])
+        if "drift" in found:  # That release gave 0 as the unseen share of a pool.
+            found["drift"][2, expected["drift"][2] == 0] = 0
         assert_same_results(found, expected)
 
 
@@ -175,6 +177,23 @@ def test_the_third_releases_stream_goes_on_with_all_its_counts(third_release):
     for name in set(model.feature_names_in_) - {"job"}:
         for key in f"{name} labels", f"{name} cells":
             assert_same_results({key: found[key]}, {key: expected[key]})
+
+
+def test_the_third_releases_tokens_are_respelled_and_merged():
+    with gzip.open(FIXTURES / "release-c1136b1" / "tokens.pkl.gz") as file:
+        models = pickle.load(file)
+    (X, y), (more, labels) = make_old_tokens.texts(0), make_old_tokens.texts(1)
+    (odd, truth), (plain, _) = (
+        make_old_tokens.texts(2, spelling) for spelling in (0, 1)
+    )
+    for model in models.values():
+        assert model.score(odd, truth) == 1
+        assert_array_equal(model.predict_proba(odd), model.predict_proba(plain))
+    refit = NaiveBayes().fit(X, y)
+    assert_allclose(models["fit"].predict_proba(odd), refit.predict_proba(odd))
+    refit.fit(X + more, np.append(y, labels))
+    models["stream"].partial_fit(more, labels)
+    assert_allclose(models["stream"].predict_proba(odd), refit.predict_proba(odd))
 
 
 def test_a_released_groups_names_are_read_whole():
