@@ -56,8 +56,11 @@ def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floa
     tails, inner = _tail_bins(encoder, rows.sum(axis=0))
     if not len(tails) + len(flat):
         return values
-    sizes = values.mean(axis=1, keepdims=True)
-    effects = values - sizes
+    flattened = np.flatnonzero(np.isin(encoder.feature_of, flat) & encoder.is_bin)
+    # A wide table has a great many levels, and few of them take part.
+    changed, read = np.r_[tails, flattened], np.r_[tails, inner]
+    sizes, effects = values[changed].mean(axis=1, keepdims=True), np.empty(values.shape)
+    effects[read] = values[read] - values[read].mean(axis=1, keepdims=True)
     kept, own = _kept_share(rows[:, tails], rows[:, inner])[:, None], effects[tails]
     # The neighbour may be a tail bin too. Each round settles one more, from the inside.
     for _ in range(np.bincount(encoder.feature_of[tails]).max(initial=0)):
@@ -65,15 +68,12 @@ def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floa
     for j in flat.tolist():
         span = slice(encoder.offsets[j], encoder.offsets[j] + encoder.n_bins[j])
         # With no missing level, every class has all its rows in these bins.
-        in_bins, every = (
-            rows[:, span].sum(axis=1),
-            rows[:, span.start : encoder.offsets[j + 1]],
-        )
+        in_bins = rows[:, span].sum(axis=1)
+        every = rows[:, span.start : encoder.offsets[j + 1]]
         shares = (in_bins + in_bins.sum() / every.sum()) / (every.sum(axis=1) + 1)
         effects[span] = np.log(shares) - np.log(shares).mean()
-    changed = np.r_[tails, np.flatnonzero(np.isin(encoder.feature_of, flat))]
     values = values.copy()
-    values[changed] = effects[changed] + sizes[changed]
+    values[changed] = effects[changed] + sizes
     return values
 
 
@@ -84,11 +84,12 @@ def _tail_bins(encoder: Encoder, totals: Floats) -> tuple[Ints, Ints]:
     has_tails = (bins.roles >= MEASUREMENT) & (
         bins.sizes - bins.has_future > FEW_VALUES
     )
+    if not has_tails.any():
+        return np.zeros(0, int), np.zeros(0, int)
     is_candidate = np.zeros(len(encoder.column_of), bool)
     is_candidate[bins.positions[has_tails]] = True
-    levels = np.flatnonzero(
-        is_candidate[encoder.feature_of] & encoder.is_bin & (totals > 0)
-    )
+    levels = np.flatnonzero(is_candidate.repeat(np.diff(encoder.offsets)))
+    levels = levels[encoder.is_bin[levels] & (totals[levels] > 0)]
     feature_of, sizes = encoder.feature_of[levels], totals[levels]
     whole = np.bincount(feature_of, sizes)
     up_to = sizes.cumsum() - (whole.cumsum() - whole)[feature_of]

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from .._utils._typing import Bools, Floats, Ints, State
 from ._column import HUGE, Column, objects
 from ._labels import INFREQUENT, MISSING, in_words, with_missing
-from ._spellings import Spellings, in_other_precision, number_in
+from ._spellings import ONE_SPELLING, Spellings, in_other_precision, number_in
 from ._value_counts import in_order
 from ._vocabulary import Vocabulary, as_texts
 
@@ -111,6 +111,8 @@ class Categories:
     @cached_property
     def level_of_any(self) -> dict[Any, int]:
         """`level_of`, with each fraction also as it is in the other precision."""
+        if self._types in ONE_SPELLING:
+            return self.level_of
         levels = self.level_of.items()
         others = {
             v: level for value, level in levels for v in in_other_precision(value)
@@ -129,8 +131,14 @@ class Categories:
             for v in self.level_of
         )
 
+    @cached_property
+    def _types(self) -> set[type]:
+        return set(map(type, self.level_of))
+
     def find(self, values: list[Any]) -> list[int]:
         """Return the level of each value, in whichever type it comes, or -1."""
+        if self._types | set(map(type, values)) in ONE_SPELLING:
+            return list(map(self.level_of.get, values, repeat(-1)))
         known = self.level_of_any
         return [
             known[v] if v in known else known.get(self.spellings.find(v), -1)

@@ -282,7 +282,7 @@ def _from_distinct(distinct: list[Any], index: Ints, name: str) -> Column:
         times = [dt.datetime.combine(dt.date.min, t, None) for t in values]
         spans = [time - dt.datetime.min for time in times]
         return Column("duration", _each_microseconds(spans), index)
-    plain = objects([_plain(value) for value in values])
+    plain = objects(values if types <= {str, int} else list(map(_plain, values)))
     if all_are(bool, np.bool_):
         return Column("label", plain, index)
     return Column("number" if all_are(*NUMBER_TYPES) else "text", plain, index)

@@ -105,12 +105,16 @@ class Encoder:
         #: The features that are texts, by position.
         self.texts = {j: f for j, f in self.categories.items() if isinstance(f, Text)}
 
-        keys = [feature.keys for feature in categories]
-        arrays = self.n_bins, self.offsets, self.has_missing
-        self._lookup = build_lookup(self.bins.ends, keys, *arrays)
         self._narrow_lookups: dict[np.dtype[Any], Lookup] = {}
         #: The columns that must go through their readers even if they come in a matrix.
         self._not_floats = [c for c, r in self._others.items() if not r.takes_floats]
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        """It is built on first use, as `_choosing` makes encoders that read no row."""
+        keys = [feature.keys for feature in self.categories.values()]
+        arrays = self.n_bins, self.offsets, self.has_missing
+        return build_lookup(self.bins.ends, keys, *arrays)
 
     def reader(self, c: int) -> Reader:
         """Return one column's reader, without making those of all the others."""

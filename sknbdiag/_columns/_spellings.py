@@ -13,6 +13,8 @@ import numpy as np
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _TRUTHS = {"true": True, "false": False}
+#: Among values of only these types, each has one spelling, and they sort as they are.
+ONE_SPELLING = {str}, {int}
 
 
 class _AmbiguousValueError(ValueError):

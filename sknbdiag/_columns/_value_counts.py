@@ -16,7 +16,7 @@ from .._utils._parallel import slices
 from .._utils._typing import Floats, Ints, Values
 from ._column import Column, objects
 from ._number_counts import NumberCounts, count_dense, starts_of, weights_by_class
-from ._spellings import unified
+from ._spellings import ONE_SPELLING, unified
 from ._target import Target
 
 #: A column is summarized exactly up to this many rows. A longer numeric one is
@@ -138,7 +138,7 @@ def in_order(values: Values) -> tuple[Values, Ints]:
         order = np.argsort(values, kind="stable")
         return values[order], order
     keys = values.tolist()
-    if set(map(type, keys)) != {str}:
+    if set(map(type, keys)) not in ONE_SPELLING:
         values = objects(unified(keys))
         keys = list(map(sort_key, values))
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)

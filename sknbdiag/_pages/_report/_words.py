@@ -36,6 +36,6 @@ def section(words: Words) -> list[Element]:
         tag("blockquote", *pieces, class_="nb-document", dir="auto"),
         note(
             f"One of the documents. Red speaks for {words.label}, and blue against. A "
-            f"word that no other document has is shown as {HIDDEN}"
+            f"word that under five documents hold is shown as {HIDDEN}"
         ),
     ]
