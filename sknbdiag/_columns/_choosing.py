@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from .._utils._arrays import sums_by
-from .._utils._messages import advice, listing
+from .._utils._messages import advice
 from .._utils._parameters import EncodingParameters, TextSettings, warn_user
 from .._utils._typing import Floats, Ints
 from ._bin_edges import STRATEGIES, Strategy, quantile_edges
@@ -134,14 +134,15 @@ class ReaderChooser:
                 own = counts.kind, counts.has_missing, *(mask[j] for mask in masks)
                 key = values.tobytes(), values.dtype, *own  # type: ignore[assignment]
             if key not in shared:
-                shared[key] = self._reader(j, counts, binning)
+                shared[key] = self.reader_by_type(j, counts, binning)
             readers[j] = shared[key]
         has_missing = counted.binned.has_missing & binning.keeps_missing
         binned = counted.binned._replace(has_missing=has_missing)
         return Encoder(binned, readers, self.settings.given_names)
 
-    def _reader(self, j: int, counts: ValueCounts, binning: Binning) -> Reader:
-        counts, settings = self._with_missing_rule(counts), self.settings
+    def reader_by_type(self, j: int, counts: ValueCounts, binning: Binning) -> Reader:
+        """Do as `by_type` for one column."""
+        counts, settings = self.with_missing_rule(counts), self.settings
         if not len(counts.values):
             return CategoryReader.learn(counts)
         if settings.text[j] and counts.kind in ORDERED_KINDS:
@@ -169,7 +170,7 @@ class ReaderChooser:
             return reader
         return replace(reader, feature=with_role(reader.feature, role, counts.values))
 
-    def _with_missing_rule(self, counts: ValueCounts) -> ValueCounts:
+    def with_missing_rule(self, counts: ValueCounts) -> ValueCounts:
         """Under ``missing="ignore"``, forget that a column had missing values."""
         if counts.has_missing and not self.binning.keeps_missing:
             return counts._replace(has_missing=False)
@@ -257,7 +258,7 @@ class ReaderChooser:
             return self._as_ordered(j, reader, reading, counts, binning)
         feature = reader.feature
         if isinstance(feature, Bins) or (reading.has_categories and feature.is_blank):
-            own = CategoryReader.learn(self._with_missing_rule(counts())).feature
+            own = CategoryReader.learn(self.with_missing_rule(counts())).feature
             feature = (
                 Text.of(own, feature.vocabulary) if isinstance(feature, Text) else own
             )
@@ -288,7 +289,7 @@ class ReaderChooser:
         if not isinstance(reader, NumberReader | DateReader):
             if not binning.needs_classes:
                 own = own._replace(weights=own.weights.sum(axis=1, keepdims=True))
-            reader = self._reader(j, own, binning)
+            reader = self.reader_by_type(j, own, binning)
         if reading.role or reader.reading.role:
             role = ROLES.index(reading.role) if reading.role else MEASUREMENT
             reader = self._with_role(reader, role, own)
@@ -380,48 +381,6 @@ class ReaderChooser:
         if found:
             more = [f"{len(found) - 5} more columns are like these."] * (len(found) > 5)
             warn_user(" ".join(found[:5] + more))
-
-    def extended(
-        self, encoder: Encoder, weights: Floats, table: Input, target: Target
-    ) -> Encoder:
-        """Add a later batch's levels. ``weights`` is the earlier batches', by level."""
-        changed, starts = {}, encoder.offsets[encoder.first_feature].tolist()
-        for j, counts in enumerate(self.count_part(table, target)):
-            old, counts = encoder.readers[j], self._with_missing_rule(counts)
-            if not (_is_blank(old) and len(counts.values)):
-                reader = old.extended(counts, weights[starts[j] :], self.binning)
-            else:
-                # The column has been empty so far, so it is learned from this batch.
-                has_missing = counts.has_missing or old.feature.has_missing
-                counts = counts._replace(has_missing=has_missing)
-                reader = self._reader(j, counts, self.binning)
-            if reader is not old:
-                changed[j] = reader
-        return encoder.with_readers(changed)
-
-    def warn_of_few_rows(self, encoder: Encoder, n_rows: int) -> None:
-        """Warn if a first batch has placed bins that later ones cannot move."""
-        n_bins, bins = self.binning.n_bins, encoder.bins
-        if n_rows >= 3 * n_bins or self.binning.has_tails:
-            return
-        # A column whose values repeat may well have shown them all.
-        is_open = ~bins.is_exact | (bins.sizes > 0.7 * n_rows)
-        columns = encoder.column_of[bins.positions[is_open]]
-        hasty = [
-            repr(self.settings.name(j)) for j in columns if self.settings.may_bin[j]
-        ]
-        if hasty:
-            warn_user(
-                f"The first batch has only {n_rows} rows, too few to place "
-                f"{n_bins} bins for {listing(hasty, 6)}, and later "
-                "batches cannot move them. Start with a larger batch, give the edges "
-                "in binning, or leave n_bins and binning at their defaults."
-            )
-
-
-def _is_blank(reader: Reader) -> bool:
-    """Whether a column has had no value so far, so that its kind is not known."""
-    return isinstance(reader, CategoryReader) and reader.feature.is_blank
 
 
 def whole_hours(dates: Column) -> Column:

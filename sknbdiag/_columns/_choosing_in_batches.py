@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils._messages import listing
+from .._utils._parameters import warn_user
 from .._utils._typing import Floats, Values
 from ._binning import FEW_VALUES
 from ._categories import Categories, Text
@@ -22,7 +24,7 @@ from ._date_parts import PARTS
 from ._distinct_rows import DistinctRows
 from ._encoder import Encoder
 from ._input import Input
-from ._readers import Reader, reader_of
+from ._readers import CategoryReader, Reader, reader_of
 from ._reading import DATE, NUMBER, Reading, Reason
 from ._target import Target
 from ._value_counts import ORDERED_KINDS, ValueCounts
@@ -99,6 +101,47 @@ class StreamChooser(NamedTuple):
                     feature.kind, values, own, self.classes
                 )
         return found
+
+    def extended(
+        self, encoder: Encoder, weights: Floats, table: Input, target: Target
+    ) -> Encoder:
+        """Add a later batch's levels. ``weights`` is the earlier batches', by level."""
+        chooser = self.chooser
+        changed, starts = {}, encoder.offsets[encoder.first_feature].tolist()
+        for j, counts in enumerate(chooser.count_part(table, target)):
+            old, counts = encoder.readers[j], chooser.with_missing_rule(counts)
+            if not (_is_blank(old) and len(counts.values)):
+                reader = old.extended(counts, weights[starts[j] :], chooser.binning)
+            else:
+                # The column has been empty so far, so it is learned from this batch.
+                has_missing = counts.has_missing or old.feature.has_missing
+                counts = counts._replace(has_missing=has_missing)
+                reader = chooser.reader_by_type(j, counts, chooser.binning)
+            if reader is not old:
+                changed[j] = reader
+        return encoder.with_readers(changed)
+
+    def warn_of_few_rows(self, encoder: Encoder) -> None:
+        """Warn if a first batch has placed bins that later ones cannot move."""
+        chooser, n_rows = self.chooser, self.n_rows
+        n_bins, bins = chooser.binning.n_bins, encoder.bins
+        if n_rows >= 3 * n_bins or chooser.binning.has_tails:
+            return
+        # A column whose values repeat may well have shown them all.
+        is_open = ~bins.is_exact | (bins.sizes > 0.7 * n_rows)
+        columns = encoder.column_of[bins.positions[is_open]]
+        hasty = [
+            repr(chooser.settings.name(j))
+            for j in columns
+            if chooser.settings.may_bin[j]
+        ]
+        if hasty:
+            warn_user(
+                f"The first batch has only {n_rows} rows, too few to place "
+                f"{n_bins} bins for {listing(hasty, 6)}, and later "
+                "batches cannot move them. Start with a larger batch, give the edges "
+                "in binning, or leave n_bins and binning at their defaults."
+            )
 
     def after(
         self,
@@ -195,3 +238,8 @@ class StreamChooser(NamedTuple):
         return readings | read_whole_numbers(
             counts, lambda some: {c: numbers[c] for c in some}
         )
+
+
+def _is_blank(reader: Reader) -> bool:
+    """Whether a column has had no value so far, so that its kind is not known."""
+    return isinstance(reader, CategoryReader) and reader.feature.is_blank

@@ -99,7 +99,7 @@ def _first(choosing: StreamChooser, rows: Sample) -> Stream:
     chooser, table, target = choosing.chooser, rows.table, rows.target
     counted = chooser.count(table, target)
     encoder = chooser.by_type(counted, target.n_rows, target.total_weight)
-    chooser.warn_of_few_rows(encoder, target.n_rows)
+    choosing.warn_of_few_rows(encoder)
     settled: dict[int, Reading] = {}
     if (numbers := choosing.numbers_to_follow(encoder)) is None:
         settled = whole_number_readings(chooser, encoder, rows, None)[0]
@@ -113,7 +113,7 @@ def _next(choosing: StreamChooser, earlier: Progress, rows: Sample) -> Stream:
     chooser, table, target = choosing.chooser, rows.table, rows.target
     old, counts = earlier.unpooled or earlier.counted
     old.bind(table)  # refuses a column whose type changed
-    encoder = chooser.extended(old, counts.marginals.sum(axis=0), table, target)
+    encoder = choosing.extended(old, counts.marginals.sum(axis=0), table, target)
     sketches = chooser.sketch(encoder, table, target, earlier.sketches)
     for c, known in earlier.sketches.items():
         with naming(chooser.settings.name(c)):

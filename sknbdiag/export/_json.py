@@ -74,9 +74,8 @@ def write_model(
         )
     cost_matrix(model)  # to refuse what `load` would
     state = model.__getstate__()
-    if (
-        "sketches" in state["fitted"]
-    ):  # A stream's would name the values of single rows.
+    # What a stream keeps for its later batches would name the values of single rows.
+    if "sketches" in state["fitted"]:
         state["fitted"] |= {"unpooled": None, "sketches": []}
     content = {
         "format": _FORMAT,
