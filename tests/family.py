@@ -1,5 +1,7 @@
 """The estimators under test, and seeded tables to run them on."""
 
+import warnings
+
 import numpy as np
 from sklearn.base import is_classifier
 
@@ -28,6 +30,12 @@ def output(estimator, X):
         return estimator.predict_proba(X)
     result = estimator.transform(X)
     return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
+
+
+def encoder_of(X, y, weights=None):
+    """Return how a default model reads a table."""
+    with warnings.catch_warnings(action="ignore"):
+        return sknbdiag.NaiveBayes().fit(X, y, weights)._encoder
 
 
 def dependent_table(

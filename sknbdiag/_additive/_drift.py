@@ -15,6 +15,7 @@ from .._columns._encoder import Encoder
 from .._columns._input import Input
 from .._columns._target import unlabelled
 from .._columns._tokens import WORD
+from .._columns._vocabulary import Texts, Vocabulary
 from .._counts._counting import Batch
 from .._utils._typing import Bools, Floats, Ints, Table, Values
 from ._model import AdditiveModel, Reference
@@ -27,12 +28,15 @@ _FALSE_ALARMS = 1e-4
 #: The training shares at which buckets end. The tails have their own, or a column that
 #: is mostly 0 could change its units unnoticed.
 _ENDS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
-#: After those buckets come the missing values', and the unseen or pooled ones'.
+#: After those buckets come the missing values', and that of what training did not see:
+#: a category that is new or pooled, or a number outside the range.
 _MISSING, _UNSEEN = len(_ENDS) + 1, len(_ENDS) + 2
 #: An empty bucket counts as half a row, but never as a smaller share than this.
 _LEAST_SHARE = 1e-4
 #: The commonest words of a text column, which are those that are watched.
 _WATCHED_WORDS = 100
+#: The most new texts whose unknown words are counted.
+_MOST_TEXTS = 20_000
 
 
 def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table:
@@ -49,6 +53,14 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
     # A pool cannot tell a new value from a rare one, so only its growth counts.
     unseen = np.maximum(new[:, _UNSEEN] - old[:, _UNSEEN], 0)
     _expect_new_categories(old, new, encoder, bucket, before, now.n_rows)
+    # A number outside the range is scored in an end bin, which would hide it here.
+    bins, outside = encoder.bins, _outside_shares(encoder, table)
+    for side, end in enumerate([0 * bins.sizes, bins.sizes - 1]):
+        new[bins.positions, bucket[encoder.offsets[bins.positions] + end]] -= outside[
+            side
+        ]
+    new[bins.positions, _UNSEEN] += outside.sum(axis=0)
+    new = np.maximum(new, 0)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)
     unread = encoder.without_levels
     stability[unread], chance[unread], unseen[unread] = 0, 1, 0
@@ -101,6 +113,29 @@ def _missing_shares(encoder: Encoder, table: Input) -> Floats:
         for c in encoder.column_of[encoder.n_bins == 0].tolist():
             missing[c] = np.count_nonzero(table.column(c).is_missing())
     return np.asarray(missing[encoder.column_of] / n_rows)
+
+
+def _outside_shares(encoder: Encoder, table: Input) -> Floats:
+    """Return the (2, binned features) shares of the rows below and above its range."""
+    bins, n_rows = encoder.bins, table.shape[0]
+    # The margin is for a column that now comes in single precision.
+    limits = bins.limits.T
+    low, high = limits + np.abs(limits.clip(-1e300, 1e300)) * [[-1e-7], [1e-7]]
+    columns, counts = encoder.column_of[bins.positions], np.zeros((2, len(low)))
+    if not len(columns):
+        return counts
+    if table.is_sparse:
+        matrix = table.select(columns).matrix
+        at, values = matrix.indices, matrix.data
+        zeros = n_rows - np.bincount(at, minlength=len(low))
+        counts[0] = np.bincount(at, values < low[at], len(low)) + zeros * (low > 0)
+        counts[1] = np.bincount(at, values > high[at], len(low)) + zeros * (high < 0)
+    else:
+        each = encoder.feature_values(table)
+        for i, j in enumerate(bins.positions.tolist()):
+            values = each[j].as_numbers()
+            counts[:, i] = np.sum(values < low[i]), np.sum(values > high[i])
+    return counts * (bins.origins == 0) / n_rows
 
 
 def _buckets(encoder: Encoder, before: Reference) -> Ints:
@@ -229,7 +264,35 @@ def _text_drift(
     stability, chance = _compare(p, q, before.n_rows, now.n_rows)
     # Any of the words might have been among the commonest by luck.
     chance *= len(words) + 1
+    of_unknown = _unknown_words(model.encoder.texts_in(table, j), before.n_rows)
+    stability, chance = np.column_stack([[stability, chance], of_unknown])
     return _TextDrift(stability, chance, (missing_before, missing, unseen))
+
+
+def _unknown_words(texts: Texts, n_trained: float) -> tuple[float, float]:
+    """Return the stability index and the p-value of a rise in the unknown words.
+
+    Texts in another language lower each common word's share only a little, but they
+    bring many words that the vocabulary lacks.
+    """
+    vocabulary, column = texts.vocabulary, texts.column
+    some = Texts(
+        vocabulary, column.take(slice(None, None, -(-len(column) // _MOST_TEXTS)))
+    )
+    every = Vocabulary.of(some.distinct[0], False, 2**28)
+    bag, is_word = Texts(every, some.column).bag, every.strings != ""
+    is_unknown = is_word & (vocabulary.numbers(every.keys) < 0)
+    n_words, n_unknown = bag @ (1.0 * is_word), bag @ (1.0 * is_unknown)
+    expected, share = vocabulary.unknown_share, n_unknown.sum() / max(n_words.sum(), 1)
+    if not share > expected:  # which is NaN in a model from before 0.4.0
+        return 0.0, 1.0
+    # This is the variance of a ratio of sums over independent rows. The training rows'
+    # share is as unsure, for their number.
+    squares = np.square(n_unknown - expected * n_words).sum()
+    variance = squares / n_words.sum() ** 2 * (1 + len(n_words) / n_trained)
+    p, q = (np.array([[own, 1 - own]]) for own in (expected, share))
+    stability = _compare(p, q, n_trained, len(n_words))[0].item()
+    return stability, float(special.ndtr((expected - share) / np.sqrt(variance)))
 
 
 def drift_in_words(drift: Table, classes: Values, most: int = 5) -> list[str]:

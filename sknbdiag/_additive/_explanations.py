@@ -33,12 +33,15 @@ def contributions(model: AdditiveModel, table: Input, n_jobs: int | None) -> Flo
 
     def fill(rows: slice) -> None:
         block = encode(rows)
-        out[rows, :, -1] = shown_values(model.intercepts(block))
-        for terms in _level_terms(model, block):
+        intercepts, scales, surrogates = _allowing_for_unknown(model, block)
+        for terms in *_level_terms(model, block), *surrogates:
             terms.share_out(out[rows], encoder.column_of, is_odds)
         for j, term in model.texts.items():
             scores = shown_values(term.scores(block.texts[j]))
             out[rows, :, encoder.column_of[j]] += scores
+        if scales is not None:
+            out[rows] *= scales[:, None, None]
+        out[rows, :, -1] = shown_values(intercepts)
 
     # Even a sparse row has a term for every feature.
     thread_each(fill, table.blocks(max(model.block_width, len(encoder.names))), n_jobs)
@@ -57,17 +60,43 @@ def explanation(model: AdditiveModel, table: Input, max_memory: float) -> Table:
         _refuse_past_memory(model, table, n_terms + length / 3, max_memory)
 
     shape, levels = (len(block), len(model.classes)), block.dense()
-    intercepts = np.broadcast_to(model.intercepts(block), shape)
-    groups = RowTerms.of_no_feature("prior", intercepts, "prior")
-    parts = [
-        _in_words(g, levels, encoder) for g in (groups, *_level_terms(model, block))
-    ]
+    intercepts, scales, surrogates = _allowing_for_unknown(model, block)
+    prior = RowTerms.of_no_feature("prior", np.broadcast_to(intercepts, shape), "prior")
+    groups = prior, *_level_terms(model, block), *surrogates
+    parts = [_in_words(terms, levels, encoder) for terms in groups]
     # A text's words come after the main effects, and before the interactions.
     parts[2:2] = [
         _text_in_words(term, block.texts[j], encoder.names[j])
         for j, term in model.texts.items()
     ]
+    if scales is not None:
+        for part in parts[1:]:
+            part["value"] = part["value"] * scales[part["row"]]
     return by_row_and_class(parts, model.classes)
+
+
+def _allowing_for_unknown(
+    model: AdditiveModel, block: Block
+) -> tuple[Floats, Floats | None, list[RowTerms]]:
+    """Return the rows' intercepts, any (rows,) scales, and the surrogates' terms."""
+    intercepts, unknown, encoder = model.intercepts(block), model.unknown, model.encoder
+    if unknown is None or block.is_all_known:
+        return intercepts, None, []
+    is_unknown, surrogates = block.is_unknown(unknown.features), []
+    for (j, term), cells in unknown.surrogate_cells(block, is_unknown, encoder.offsets):
+        name = encoder.names[j].replace("{", "{{").replace("}", "}}")
+        surrogates.append(
+            RowTerms(
+                "interaction",
+                cells.astype(np.int32)[:, None],
+                term.values,
+                np.full((len(term.values), 1), term.features[0], np.int32),
+                wording=f"{{}} in the place of {name}, which is unknown",
+            )
+        )
+    scales = unknown.row_scales(is_unknown)
+    intercepts = intercepts + (scales[:, None] - 1) * (intercepts - unknown.prior)
+    return intercepts, scales, surrogates
 
 
 def _level_terms(model: AdditiveModel, block: Block) -> Iterator[RowTerms]:

@@ -22,6 +22,7 @@ from ._row_terms import RowTerms
 from ._sums import sum_dense, sum_levels
 from ._terms import MainEffects, StackedInteractions, Term
 from ._text_term import TextTerm
+from ._unknown import UnknownValues
 
 #: About how many tokens a text has, which sets how many rows are scored at once.
 _TOKENS_PER_TEXT = 2000
@@ -87,7 +88,7 @@ class AdditiveModel:
 
     ``encoder`` holds the column readers, ``classes`` is the sorted labels, and
     ``intercept`` is (classes,). ``texts`` has a term for each text feature, by the
-    feature's position.
+    feature's position. ``unknown`` corrects the scores of rows with unknown values.
 
     To change a term, make a new model with ``dataclasses.replace``. Every summary is
     computed from these fields, so none can be left behind.
@@ -101,6 +102,7 @@ class AdditiveModel:
     interactions: tuple[Term, ...] = ()
     texts: Mapping[int, TextTerm] = field(default_factory=dict)
     dependencies: Dependencies | None = None
+    unknown: UnknownValues | None = None
 
     @cached_property
     def stacked(self) -> StackedInteractions:
@@ -144,12 +146,16 @@ class AdditiveModel:
 
     def log_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) joint log scores."""
-        if self.dependencies is None:
+        if self.dependencies is not None:
+            return self.dependencies.log_scores(self, block)
+        if self.unknown is None or block.is_all_known:
             return self.table_scores(block)
-        return self.dependencies.log_scores(self, block)
+        return self.unknown.adjusted(
+            self.table_scores(block), block, self.encoder.offsets
+        )
 
     def table_scores(self, block: Block) -> Floats:
-        """Return the (rows, classes) scores, without any `dependencies`."""
+        """Return the (rows, classes) scores, without `dependencies` or `unknown`."""
         scores = sum_levels(block, self.main_effects.values) + self.intercepts(block)
         if self.texts:
             scores += self.text_scores(block)
@@ -159,10 +165,7 @@ class AdditiveModel:
 
     def intercepts(self, block: Block) -> Floats:
         """Return the (rows, classes) intercept and fallbacks, or one row for all."""
-        if (fallbacks := self.main_effects.fallbacks) is None:
-            return self.intercept[None]
-        zeros = block.levels if block.zeros is None else block.zeros
-        if min(block.levels.min(initial=0), zeros.min()) >= 0 and not self.texts:
+        if (fallbacks := self.main_effects.fallbacks) is None or block.is_all_known:
             return self.intercept[None]
         features = np.flatnonzero(fallbacks.any(axis=1))
         return self.intercept + block.is_unknown(features) @ fallbacks[features]

@@ -99,6 +99,14 @@ def _dependency_sums(model: AdditiveModel, block: Block, weights: Floats) -> Flo
     """Return the (features, classes) sums, with each term split among its features."""
     n_features = len(model.encoder.names)
     sums = np.zeros((n_features, len(model.classes)))
+    if model.unknown is not None and not block.is_all_known:
+        # What allows for a row's unknown values is split equally among them.
+        is_unknown = block.is_unknown(model.unknown.features)
+        if is_unknown.any():
+            plain = model.table_scores(block)
+            change = model.unknown.adjusted(plain, block, model.encoder.offsets) - plain
+            shares = weights / np.maximum(is_unknown.sum(axis=1), 1)
+            sums[model.unknown.features] = (is_unknown.T * shares) @ change
     for terms in model.dependencies.terms(model, block) if model.dependencies else []:
         by_cell = _sum_by(terms.cells, weights, len(terms.table))
         cells = np.flatnonzero(by_cell)

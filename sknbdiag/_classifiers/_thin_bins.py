@@ -7,9 +7,8 @@ neighbour, and a date or a key counts only if its bins differ. The feature's rol
 """
 
 import numpy as np
-from scipy import special
 
-from .._columns._association import LEVEL
+from .._columns._association import bins_differ
 from .._columns._binning import FEW_VALUES
 from .._columns._bins import KEY, MEASUREMENT
 from .._columns._encoder import Encoder
@@ -29,22 +28,9 @@ def uninformative(encoder: Encoder, rows: Floats) -> Ints:
 
     ``rows`` is the (classes, levels) numbers of rows.
     """
-    bins, found = encoder.bins, []
-    for j in bins.positions[bins.roles >= KEY].tolist():
-        counts = rows[:, encoder.offsets[j] :][:, : encoder.n_bins[j]]
-        counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
-        if min(counts.shape) < 2:
-            continue
-        sizes, n_classes = counts.sum(axis=0), len(counts)
-        expected = np.outer(counts.sum(axis=1), sizes) / sizes.sum()
-        g = 2 * information_terms(counts, expected).sum()
-        # A steady trend is the likeliest effect, and a test of its own finds it sooner.
-        ranks = sizes.cumsum() - sizes / 2 - sizes.sum() / 2
-        trend = ((counts @ ranks) ** 2 / (expected @ ranks**2)).sum()
-        freedom = np.array([len(sizes) - 1, 1]) * (n_classes - 1)
-        if special.chdtrc(freedom, [max(g, 0), trend]).min() > LEVEL:
-            found.append(j)
-    return np.array(found, int)
+    keys = encoder.bins.positions[encoder.bins.roles >= KEY].tolist()
+    each = ((j, rows[:, encoder.offsets[j] :][:, : encoder.n_bins[j]]) for j in keys)
+    return np.array([j for j, counts in each if not bins_differ(counts)], int)
 
 
 def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floats:

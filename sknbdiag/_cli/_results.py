@@ -52,6 +52,7 @@ def as_json(findings: Findings, target: str) -> str:
         "mean_score_error": findings.mean_score_error,
         "causes": _records(findings.causes.steps),
         "redundancies": _records(findings.causes.redundancies),
+        "robustness": _records(findings.robustness),
         "pairs": _records(findings.pairs),
         "columns": _records(findings.columns),
         "features": _records(findings.features),

@@ -5,6 +5,8 @@
 PHRASES = [
     ("groups", "--groups COLUMN"),
     ("cv=TimeSeriesSplit()", "--time rows"),
+    ("pass groups=X[{!r}].", "pass --groups {!r}."),
+    ("sort the rows by {!r} and pass cv=TimeSeriesSplit().", "pass --time {!r}."),
     (
         "To bin it, convert it, as with pd.to_numeric(column, errors='coerce'); if "
         "these are codes, name it in categorical_features.",

@@ -1,8 +1,8 @@
-"""Whether a column's whole values, or its words, predict the class beyond chance.
+"""Whether a column's whole values, its words or its bins predict the class.
 
-Both tests ask whether rows that share something agree on the class more than any two
-rows do. That is Pearson's chi-square, summed over the values or the words, less what
-each row adds by agreeing with itself. So a value that only one row holds has no say.
+The first two tests ask whether rows that share something agree on the class more than
+any two rows do. That is Pearson's chi-square, summed over the values or the words, less
+what each row adds by agreeing with itself. So a value of only one row has no say.
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
+from .._utils._measures import information_terms
 from .._utils._typing import Floats, Ints
 from ._distinct_rows import DistinctRows
 from ._vocabulary import Vocabulary, as_texts
@@ -63,6 +64,21 @@ def words_predict(rows: DistinctRows) -> bool:
     weights = np.sqrt(sizes / (1 + _OWN_EFFECT * (sizes - 1)))
     labels = weights * (shares - (weights * shares).sum(axis=0) / weights.sum())
     return _p_value(bag.T, labels, np.ones(len(labels)), _inflation(bag)) < LEVEL
+
+
+def bins_differ(counts: Floats) -> bool:
+    """Test the (classes, bins) counts of an ordered column, such as a date."""
+    counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
+    if min(counts.shape) < 2:
+        return False
+    sizes, n_classes = counts.sum(axis=0), len(counts)
+    expected = np.outer(counts.sum(axis=1), sizes) / sizes.sum()
+    g = 2 * information_terms(counts, expected).sum()
+    # A steady trend is the likeliest effect, and a test of its own finds it sooner.
+    ranks = sizes.cumsum() - sizes / 2 - sizes.sum() / 2
+    trend = ((counts @ ranks) ** 2 / (expected @ ranks**2)).sum()
+    freedom = np.array([len(sizes) - 1, 1]) * (n_classes - 1)
+    return bool(special.chdtrc(freedom, [max(g, 0), trend]).min() < LEVEL)
 
 
 def _some_values(rows: DistinctRows) -> Ints:

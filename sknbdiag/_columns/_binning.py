@@ -102,7 +102,7 @@ def learn_bins(counts: NumberCounts, binning: Binning) -> BinTable:
 
     whole = are_whole & (~is_exact | (n_values > FEW_VALUES))
     spans = np.tile(UNBOUNDED, (len(columns), 1))
-    if binning.has_tails and len(wide := np.flatnonzero(~is_exact)):
+    if len(wide := np.flatnonzero(~is_exact)):
         spans[wide] = span_of(values[starts[wide]], values[starts[wide + 1] - 1], kind)
     return BinTable(
         ends,

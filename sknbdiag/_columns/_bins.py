@@ -87,6 +87,14 @@ class BinTable(NamedTuple):
         """By feature, `Bins.has_future`. A few dates that name their bins have none."""
         return np.asarray((self.roles == TIMELINE) & ~self.is_exact)
 
+    @property
+    def limits(self) -> Floats:
+        """(features, 2): bounds of the training values, which may be infinite."""
+        ends = self.sizes.cumsum()
+        own = np.column_stack([self.lows[ends - self.sizes], self.highs[ends - 1]])
+        is_own = self.is_exact & np.isinf(self.spans).all(axis=1)
+        return np.where(is_own[:, None], own, self.spans)
+
     def in_order(self) -> "BinTable":
         return self.take(np.argsort(self.positions, kind="stable"))
 

@@ -6,6 +6,7 @@ prediction stay in the processor's cache, and never hold the levels of a whole t
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -61,6 +62,14 @@ class Block:
         levels = np.tile(self.zeros[features], (len(self), 1))
         levels[rows[wanted], columns[wanted]] = self.levels[wanted]
         return levels
+
+    @cached_property
+    def is_all_known(self) -> bool:
+        """Whether no value can be unknown, which is quicker to see than which are."""
+        is_zero_known = self.zeros is None or self.zeros.min() >= 0
+        return bool(
+            is_zero_known and self.levels.min(initial=0) >= 0 and not self.texts
+        )
 
     def is_unknown(self, features: Ints) -> Bools:
         """Return, as (rows, rising ``features``), where a row's value says nothing."""

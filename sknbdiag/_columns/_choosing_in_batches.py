@@ -106,12 +106,13 @@ class StreamChooser(NamedTuple):
         self, encoder: Encoder, weights: Floats, table: Input, target: Target
     ) -> Encoder:
         """Add a later batch's levels. ``weights`` is the earlier batches', by level."""
-        chooser = self.chooser
+        chooser, fixed = self.chooser, self.chooser.binning._replace(is_auto=False)
         changed, starts = {}, encoder.offsets[encoder.first_feature].tolist()
         for j, counts in enumerate(chooser.count_part(table, target)):
             old, counts = encoder.readers[j], chooser.with_missing_rule(counts)
             if not (_is_blank(old) and len(counts.values)):
-                reader = old.extended(counts, weights[starts[j] :], chooser.binning)
+                binning = fixed if j in chooser.settings.edges else chooser.binning
+                reader = old.extended(counts, weights[starts[j] :], binning)
             else:
                 # The column has been empty so far, so it is learned from this batch.
                 has_missing = counts.has_missing or old.feature.has_missing

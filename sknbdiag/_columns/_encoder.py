@@ -377,6 +377,9 @@ class Encoder:
             # An old bin lies whole in a new one, which any of its values finds.
             bins = self.bins
             tops = np.minimum(bins.ends, bins.spans[:, 1].repeat(bins.sizes))
+            # Edges that the user gave may lie past the span.
+            floors = np.roll(bins.ends, 1)
+            tops = np.where(np.isfinite(floors) & (tops <= floors), bins.ends, tops)
             inside = np.where(bins.is_exact.repeat(bins.sizes), bins.lows, tops)
             owners = features[bins.positions].clip(0).repeat(bins.sizes).astype("i4")
             levels[self.is_bin] = encode_entries(owners, inside, *new._lookup)

@@ -36,6 +36,30 @@ def grown(bins: Bins, weights: Floats, batch: ValueCounts, binning: Binning) -> 
     return with_role(wider, bins.role, seen)
 
 
+def covering(bins: Bins, batch: ValueCounts) -> Bins:
+    """Return bins that stay as they are, with a span that also holds a batch."""
+    low, high = bins.table.take(np.array([bins.index])).limits[0]
+    if bins.origin or not len(batch.values):
+        return bins
+    least, greatest = batch.values[[0, -1]].astype(float)
+    if low <= least and greatest <= high:
+        return bins
+    return bins.changed(spans=_wider_span(low, high, least, greatest, bins.kind))
+
+
+def _wider_span(
+    below: float, above: float, least: float, greatest: float, kind: str
+) -> tuple[float, float]:
+    """Return a span that also holds a batch's least and greatest values."""
+    ends = np.array([[min(least, below)], [max(greatest, above)]])
+    wider = span_of(ends[0], ends[1], kind)[0]
+    # An end that the batch does not pass stays, or the span would creep outward.
+    return (
+        float(wider[0]) if least <= below else below,
+        float(wider[1]) if greatest > above else above,
+    )
+
+
 def _grown(bins: Bins, weights: Floats, batch: ValueCounts, binning: Binning) -> Bins:
     new, (below, above) = batch._replace(values=batch.values.astype(float)), bins.span
     if bins.values is not None and not set(new.values) <= set(bins.values):
@@ -61,13 +85,7 @@ def _widened(bins: Bins, weights: Floats, new: ValueCounts, binning: Binning) ->
     places = edges.searchsorted(np.concatenate([bins.edges, [above], values]))
     totals = np.bincount(places, np.append(weights, new.weights), len(edges) + 1)
 
-    # An end that the batch does not pass stays, or the span would creep outward.
-    least, greatest = min(values[0], below), max(values[-1], above)
-    wider = span_of(np.array([least]), np.array([greatest]), bins.kind)[0]
-    span = (
-        float(wider[0]) if values[0] <= below else below,
-        float(wider[1]) if values[-1] > above else above,
-    )
+    span = _wider_span(below, above, values[0], values[-1], bins.kind)
     return Bins.from_description(
         {
             "kind": bins.kind,

@@ -16,13 +16,13 @@ import numpy as np
 
 from .._utils._arrays import sums_by
 from .._utils._typing import Floats, State, Values
-from ._binning import Binning, learn_bins
+from ._binning import Binning, learn_bins, span_of
 from ._bins import KEY, ROLES, Bins
 from ._categories import Categories, Text
 from ._column import HUGE, Column, check_zones, measured_from
 from ._date_parts import PARTS
 from ._formats import Format
-from ._growth import grown
+from ._growth import covering, grown
 from ._reading import BOTH, CATEGORY, DATE, NUMBER, TEXT, UNUSED, Reading, Reason
 from ._value_counts import ORDERED_KINDS, ValueCounts, stack
 from ._vocabulary import Vocabulary
@@ -114,6 +114,8 @@ class Reader:
             feature = feature.extended(batch.values.tolist())
         elif binning.has_tails:
             feature = grown(feature, weights, batch, binning)
+        else:
+            feature = covering(feature, batch)
         if batch.has_missing:
             feature = feature.with_missing_level()
         if feature is self.feature and not self.parts:
@@ -323,7 +325,9 @@ def _bins(counts: ValueCounts, binning: Binning, edges: Floats | None) -> Bins:
     if edges is None:
         return learn_bins(stack({0: counts}), binning).features()[0]
     given = {"kind": counts.kind, "edges": edges, "has_missing": counts.has_missing}
-    return Bins.from_description(given)
+    ends = counts.values[[0, -1]].astype(float)
+    span = span_of(ends[:1], ends[1:], counts.kind)[0]
+    return Bins.from_description(given | {"span": span})
 
 
 def _categories(counts: ValueCounts) -> Categories:

@@ -16,7 +16,7 @@ from .._utils._compile import kernel
 from .._utils._typing import Bits, Bools, Ints, State, Strings
 from ._column import Column, objects
 from ._labels import MISSING, in_words
-from ._tokens import BIGRAM, CHAR_NGRAM, Tokens, tokenize
+from ._tokens import BIGRAM, CHAR_NGRAM, WORD, Tokens, tokenize
 
 #: (texts, tokens) presence flags. A row's tokens are in the order of its text.
 Bag: TypeAlias = sparse.csr_array
@@ -33,6 +33,9 @@ class Vocabulary:
     ``n_texts`` is how many different texts held each token. Where that is one,
     ``only_text`` is that text's hash, so that a duplicate of it in a later batch is not
     taken for a second text. Elsewhere it is 0.
+
+    ``unknown_share`` is the share of a new text's words that are expected to have no
+    token here. It is NaN until `shared` has dropped the rare ones.
     """
 
     phrases: bool
@@ -41,6 +44,7 @@ class Vocabulary:
     keys: Bits
     n_texts: Ints
     only_text: Bits
+    unknown_share: float = np.nan
 
     @classmethod
     def of(cls, texts: Sequence[str], phrases: bool, most: int) -> "Vocabulary":
@@ -99,6 +103,7 @@ class Vocabulary:
             keys[first],
             totals,
             only_text,
+            float(np.fmax.reduce([part.unknown_share for part in parts])),
         )
         return whole._commonest(np.ones(len(whole), bool), most)
 
@@ -112,7 +117,19 @@ class Vocabulary:
         if recurring:
             allowed[self.bag(recurring).indices] = True
         kept = self._commonest(allowed, most)
-        return replace(kept, only_text=np.zeros_like(kept.only_text))
+        # Had a training text been new, its word would be known only if two other texts
+        # held it (Good 1953). A stream that was saved no longer has its rarest words,
+        # so its earlier share stands if that is greater.
+        of_all, of_known = (
+            own.n_texts[(own.kinds == WORD) & (own.strings != "")]
+            for own in (self, kept)
+        )
+        share = 1 - of_known[of_known > 2].sum() / max(of_all.sum(), 1)
+        return replace(
+            kept,
+            only_text=np.zeros_like(kept.only_text),
+            unknown_share=float(np.fmax(share, self.unknown_share)),
+        )
 
     def _commonest(self, allowed: Bools, most: int) -> "Vocabulary":
         kept = np.flatnonzero(allowed)
@@ -121,7 +138,7 @@ class Vocabulary:
             # common.
             merit = self.n_texts[kept] / np.where(self.kinds[kept] == CHAR_NGRAM, 4, 1)
             kept = np.sort(kept[np.argsort(-merit, kind="stable")[:most]])
-        return Vocabulary(self.phrases, *(getattr(self, a)[kept] for a in _BY_TOKEN))
+        return replace(self, **{name: getattr(self, name)[kept] for name in _BY_TOKEN})
 
     def __len__(self) -> int:
         return len(self.strings)
@@ -175,6 +192,7 @@ class Vocabulary:
             "tokens": self.strings.tolist(),
             "kinds": self.kinds,
             "n_texts": self.n_texts,
+            "unknown_share": self.unknown_share,
         } | ({"only_text": self.only_text} if self.only_text.any() else {})
 
     @classmethod
@@ -183,7 +201,8 @@ class Vocabulary:
         only_text = state.get("only_text", np.zeros(len(strings), np.uint64))
         kinds = state["kinds"]
         keys = token_keys(Tokens.listed(strings, kinds))
-        return cls(state["phrases"], strings, kinds, keys, state["n_texts"], only_text)
+        by_token = strings, kinds, keys, state["n_texts"], only_text
+        return cls(state["phrases"], *by_token, state["unknown_share"])
 
 
 def as_texts(values: Sequence[Any]) -> list[str]:

@@ -8,8 +8,8 @@ of a few coarse columns could not be learned without them.
 
 The two cases are told apart on each class's rarest rows, where chance repeats least.
 Duplicates show as more repeats than the columns' entropy explains, among rows that
-disagree on the label less often than naive Bayes expects. `Sample.duplicates` runs this
-once for a fit.
+disagree on the label less often than naive Bayes expects. `_comparing_rows` says which
+rows are equal.
 """
 
 from collections.abc import Iterator
@@ -19,11 +19,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from .._columns._encoder import Encoder
 from .._columns._hashing import row_hashes
 from .._columns._input import Input
 from .._columns._target import Target
 from .._utils._parallel import thread_map
 from .._utils._typing import Bools, Floats, Ints, Values
+from ._comparing_rows import ComparedRows, compared_rows, used_columns
 from ._counts import Counts
 
 #: The columns that the entropy is taken from. Fewer can only understate it.
@@ -31,8 +33,11 @@ _MOST_COLUMNS = 256
 #: A class is judged on its rarest twentieth of distinct rows, or this many if that is
 #: under a quarter; and not at all on fewer than the least.
 _RARE_ROWS, _LEAST_RARE_ROWS = 25, 8
-#: Under this mean weight of an observation, duplicates are too few to matter.
+#: Under this mean weight of an observation, duplicates are only a few strays.
 _LEAST_MEAN_WEIGHT = 1.1
+#: Among so few, a duplicate occurs at most this often, and chance would draw it under
+#: this many times. That chance is judged beside so many other rows.
+_MOST_STRAY_REPEATS, _STRAY_CHANCE, _ROWS_BESIDE_STRAYS = 5, 0.01, 2000
 #: A row is also rare if chance would draw it under this many times.
 _RARE_BY_CHANCE = 0.1
 #: Repeats are beyond chance from this many times the expected number.
@@ -59,7 +64,7 @@ class Duplicates(NamedTuple):
     that was loaded three times has a unit of 3, and one of three like customers has 1.
 
     ``is_single`` marks the groups that are one observation. ``has_duplicates`` says
-    that some rows, or whole weights, are duplicates.
+    that more than a few stray rows, or whole weights, are duplicates.
     """
 
     group: Ints
@@ -79,9 +84,24 @@ class Duplicates(NamedTuple):
         return float(f"{np.dot(weights / weights.sum(), self.unit):.7g}")
 
 
-def find_duplicates(table: Input, target: Target) -> Duplicates:
+def find_duplicates(table: Input, target: Target, encoder: Encoder) -> Duplicates:
+    """Merge the rows that a model with this encoder cannot tell apart."""
+    every, used = np.arange(encoder.n_columns), used_columns(table, target, encoder)
+    if 0 < len(used) < len(every):
+        found = _among(compared_rows(table, encoder, used), target)
+        # If the used columns agree only by chance, the others tell those rows apart. A
+        # user's Pipeline may read them, too.
+        weights = target.weight()
+        n_groups = np.count_nonzero(np.bincount(found.group, weights))
+        n_observations = (weights / found.unit).sum()
+        if found.has_duplicates or n_observations <= _LEAST_MEAN_WEIGHT * n_groups:
+            return found
+    return _among(compared_rows(table, encoder, every), target)
+
+
+def _among(compared: ComparedRows, target: Target) -> Duplicates:
     """Merge equal rows, and decide how many observations each merged row is."""
-    weights = target.weight()
+    table, weights = compared.table, target.weight()
     pattern = np.unique(row_hashes(table), return_inverse=True)[1]
     keys = pattern * len(target.classes) + target.index
     _, first, distinct = np.unique(keys, return_index=True, return_inverse=True)
@@ -95,22 +115,22 @@ def find_duplicates(table: Input, target: Target) -> Duplicates:
         n_rows.max() > 1 or weights[weights > 0].mean() < 2
     )
     repeats = n_rows if ignores_weights else totals
-    n_observations = repeats.copy()
+    n_observations, is_stray = repeats.copy(), np.zeros(len(repeats), bool)
     if repeats.max() > 1:
         used = np.flatnonzero(repeats)
         rows = first[used]
-        merged = _Merged(pattern[rows], target.labels(rows), repeats[used])
+        chance = np.broadcast_to(compared.chance, len(pattern))[rows]
+        merged = _Merged(pattern[rows], target.labels(rows), repeats[used], chance)
         n_observations[used] = _count_observations(table, rows, merged)
-    n_observations = np.maximum(n_observations, 1)
+        is_stray[used] = _are_strays(table, rows, merged)
+    has_duplicates = (whole or ignores_weights) and (n_observations < repeats).any()
+    n_observations = np.where(is_stray, 1, np.maximum(n_observations, 1))
     is_single = (n_observations == 1)[distinct]
     unit = (totals / n_observations)[distinct]
     if ignores_weights:
         unit = np.where(is_single, unit, weights * (n_rows / n_observations)[distinct])
-    has_duplicates = bool((n_observations < repeats).any()) and (
-        whole or ignores_weights
-    )
     return Duplicates(
-        distinct, np.where(unit > 0, unit, 1.0), is_single, has_duplicates
+        distinct, np.where(unit > 0, unit, 1.0), is_single, bool(has_duplicates)
     )
 
 
@@ -162,11 +182,15 @@ def _are_whole(values: Floats) -> Bools:
 
 
 class _Merged(NamedTuple):
-    """Distinct rows: the number of their values, their class, and their repeats."""
+    """Distinct rows: the number of their values, their class, and their repeats.
+
+    ``chance`` is as in `ComparedRows`.
+    """
 
     pattern: Ints
     labels: Ints
     repeats: Floats
+    chance: Floats
 
 
 class _ClassEstimate(NamedTuple):
@@ -183,9 +207,30 @@ class _ClassEstimate(NamedTuple):
     median_repeats: float
 
 
+def _are_strays(table: Input, rows: Ints, merged: _Merged) -> Bools:
+    """Mark the duplicates in a class that has too few for `_count_observations`.
+
+    They are the rows that occur a few times, though chance would hardly repeat them.
+    """
+    pattern, labels, repeats, _ = merged
+    recurs = repeats > 1
+    are_few = np.bincount(labels, recurs - (_LEAST_MEAN_WEIGHT - 1)) <= 0
+    is_stray = recurs & are_few[labels] & (np.bincount(pattern)[pattern] == 1)
+    is_stray &= (repeats <= _MOST_STRAY_REPEATS) & (repeats == np.floor(repeats))
+    if is_stray.any():
+        # Some of the others are enough to say how common the strays' values are.
+        some = is_stray.copy()
+        some[:: -(-len(some) // _ROWS_BESIDE_STRAYS)] = True
+        part = _Merged(*(array[some] for array in merged))
+        few = table.take(rows[some]), np.arange(len(part.repeats))
+        by_chance = _independence_model(*few, part, part.repeats)[0]
+        is_stray[some] &= by_chance * repeats.sum() / part.repeats.sum() < _STRAY_CHANCE
+    return np.asarray(is_stray)
+
+
 def _count_observations(table: Input, rows: Ints, merged: _Merged) -> Floats:
     """Return how many observations each distinct row is; ``rows`` has one of each."""
-    pattern, labels, repeats = merged
+    pattern, labels, repeats, _ = merged
     if (np.bincount(labels, repeats - _LEAST_MEAN_WEIGHT) <= 0).all():
         return repeats
     # For each distinct row, the rows of any label that have the same values.
@@ -293,9 +338,9 @@ def _independence_model(
     whichever expects more. The second is naive Bayes on the exact values, for the own
     class against the rest, without the rows of the same values.
     """
-    _, labels, repeats = merged
+    _, labels, repeats, chance = merged
     total, in_class = repeats.sum(), np.bincount(labels, repeats)[labels]
-    overall, within = np.full(len(rows), total), in_class.astype(float)
+    overall, within = total * chance, in_class * chance
     in_rest, rest_here = total - in_class, same_values - repeats
     prior_odds = np.log((in_class - repeats + 1) / (in_rest - rest_here + 1))
     odds, share = prior_odds.copy(), special.expit(prior_odds)

@@ -6,7 +6,6 @@ and each drawn row then stands for those of its class that were not drawn.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,6 @@ from sklearn.utils import check_random_state
 from .._columns._input import Input
 from .._columns._target import Target
 from .._utils._typing import Floats, Ints
-from ._duplicates import Duplicates, find_duplicates
 
 #: From the (classes,) numbers of rows, and a smaller total, to the rows to draw.
 QuotaRule = Callable[[Ints, int], Ints]
@@ -31,11 +29,6 @@ class Sample:
     table: Input
     target: Target
     sampling_weights: Floats
-
-    @cached_property
-    def duplicates(self) -> Duplicates:
-        """Which rows duplicate others. It is worked out once, when first needed."""
-        return find_duplicates(self.table, self.target)
 
     @classmethod
     def whole(cls, table: Input, target: Target) -> Self:

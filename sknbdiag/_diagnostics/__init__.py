@@ -16,6 +16,7 @@ record. Their results are gathered as `Findings`, which the pages and the plots 
 | `_verdict_rules`, `_recommendation` | Is the baseline adequate, and what to use |
 | `_verdict_sentences`, `_next_steps` | The verdict in words, and as code to run |
 | `causes/` | Why the baseline falls short, with a module for each cause |
+| `_robustness`, `_near_duplicates` | Scores on later rows, new values and new texts |
 | `cautions/` | Reasons to doubt the verdict, such as a leak |
 | `pairs/` | How dependent each pair of features is, and what that costs |
 | `_features` | ``features_``, and how features relate to the columns of ``X`` |

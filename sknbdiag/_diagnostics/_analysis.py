@@ -24,9 +24,10 @@ from .._utils._typing import Floats, Ints, Table
 from ._features import features_table
 from ._parameters import DiagnosticsParameters
 from ._records import Dataset, Findings, RowScores, class_results, model_fields
+from ._robustness import robustness_table
 from ._text import example_texts, with_texts
 from ._verdict import GUESS, Verdict, printable
-from ._verdict_rules import judge
+from ._verdict_rules import Judgement, judge
 from ._verdict_sentences import Scope, verdict_sentences
 from .candidates._candidate import Candidate
 from .candidates._resolving import resolve_candidates
@@ -118,7 +119,7 @@ def analyse(
         pair_coverage=pair_coverage(counted),
         mean_score_error=mean_score_error(gnb, encoder, data.rows, parameters.n_jobs),
         row_scores=RowScores.of(scores.row_errors, scores.rows),
-        cautions=find_cautions(Inspection(scores, statistics)) if candidates else {},
+        cautions={},
         scheme=folds.scheme,
         perfect_score=scores.metric.perfect,
         causes=causes,
@@ -126,7 +127,7 @@ def analyse(
         **model_fields(scores.candidates, scores.costs, classes, counts.classes),
     )
     if candidates:
-        findings = _with_verdict(findings, scores, sequence)
+        findings = _with_verdict(findings, scores, statistics, sequence)
     merger = Merger(statistics, encoder, merges)
     return Analysis(
         parameters, findings, scores.candidates, gnb, merger, names_were_passed
@@ -147,7 +148,9 @@ def _count(
     if (scale := frequency_scale(rows, counted.counts.classes.sum())) != 1:
         factors = np.full(len(training.classes), scale)
         counted = counted._replace(counts=counted.counts.scaled(factors))
-    return counted, Data.of(rows, training.groups, training.passed, scale)
+    return counted, Data.of(
+        rows, counted.encoder, training.groups, training.passed, scale
+    )
 
 
 def _measure_pairs(
@@ -170,10 +173,13 @@ def _measure_pairs(
 
 
 def _with_verdict(
-    findings: Findings, scores: OutOfFold, sequence: RepairSequence | None
+    findings: Findings,
+    scores: OutOfFold,
+    statistics: CountStatistics,
+    sequence: RepairSequence | None,
 ) -> Findings:
-    """Add the verdict, and then the results that depend on the recommended model."""
-    verdict = _give_verdict(
+    """Add the verdict, and the results that depend on the recommended model."""
+    judgement, scope = _judge(
         scores.parameters,
         scores.metric,
         findings,
@@ -184,6 +190,14 @@ def _with_verdict(
         sequence,
         scores.refusals,
     )
+    inspection = Inspection(scores, statistics, judgement.verdict)
+    findings = replace(
+        findings,
+        cautions=find_cautions(inspection),
+        robustness=robustness_table(inspection.checks, statistics.encoder.names),
+    )
+    worse = [inspection.other_rows(c) for c in inspection.checks if c.is_worse]
+    verdict = _in_words(judgement, findings, scope._replace(worse_on=worse), sequence)
     models = scores.baseline.name, verdict.recommended
     predicted = [scores.of_model(name).predicted for name in models]
     results = class_results(scores.folds.counted.counts.classes, predicted, scores.rows)
@@ -218,18 +232,19 @@ def evaluate(analysis: Analysis, data: Data, n_jobs: int | None) -> Verdict:
             "These look like the training rows, on which the model that recalls "
             "the most wins: use verdict_, or rows that fit did not see."
         )
-    return _give_verdict(
+    judgement, scope = _judge(
         parameters,
         parameters.metric(counts.classes, classes, data),
-        replace(findings, cautions=cautions),
+        findings,
         analysis.candidates,
         counts.classes,
         on_new_rows(analysis.candidates, predictions, findings.costs, classes),
         rows,
     )
+    return _in_words(judgement, replace(findings, cautions=cautions), scope, None)
 
 
-def _give_verdict(
+def _judge(
     parameters: DiagnosticsParameters,
     metric: Metric,
     findings: Findings,
@@ -239,8 +254,8 @@ def _give_verdict(
     rows: ScoredRows,
     sequence: RepairSequence | None = None,
     refusals: Sequence[str] = (),
-) -> Verdict:
-    """Judge the candidates' ``predictions`` on some rows, and word the result.
+) -> tuple[Judgement, Scope]:
+    """Judge the candidates' ``predictions`` on some rows.
 
     Held-out rows have no ``sequence``, so their verdict names no causes. ``refusals``
     is the messages of the models that could not be fitted.
@@ -274,9 +289,24 @@ def _give_verdict(
         has_costs=parameters.costs is not None,
         weighs_classes=rows.class_weights is not None,
     )
-    sentences = verdict_sentences(judgement, findings, scope, sequence)
-    return replace(
+    return judgement, scope
+
+
+def _in_words(
+    judgement: Judgement,
+    findings: Findings,
+    scope: Scope,
+    sequence: RepairSequence | None,
+) -> Verdict:
+    """Return the verdict with its sentences and its cautions."""
+    sentences, verdict = (
+        verdict_sentences(judgement, findings, scope, sequence),
         judgement.verdict,
+    )
+    return replace(
+        verdict,
+        # The models were compared on ordinary folds, and not on those other rows.
+        adequate=None if verdict.adequate and scope.worse_on else verdict.adequate,
         sentences=list(map(printable, sentences)),
         cautions={kind: printable(text) for kind, text in findings.cautions.items()},
     )

@@ -136,6 +136,11 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         "pairs" and "triples". ``score`` and ``log_loss`` are those after the step.
         ``gain`` is the score less the one before, with a 95% interval from ``low`` to
         ``high``, so the gains add up. ``fix`` is the code of the step's repair.
+    robustness_ : dict of ndarray
+        The recommended model's ``score`` under each ``check`` that applies, beside its
+        ordinary cross-validated score, the ``baseline``. "later rows" holds out the
+        latest fifth by a date or a serial number. "new values" holds out whole values
+        of a long-tailed ``column``, and "new texts" whole clusters of near duplicates.
     redundancies_ : dict of ndarray
         A row per group of ``features`` that repeat one another's evidence, the
         costliest first: its ``size``, the ``copies`` of one feature that it counts as,
@@ -192,6 +197,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         "verdict_",
         "causes_",
         "redundancies_",
+        "robustness_",
         "pairs_",
         "features_",
         "mean_score_error_",
@@ -303,6 +309,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.pair_coverage_ = findings.pair_coverage
         self.causes_ = findings.causes.steps
         self.redundancies_ = findings.causes.redundancies
+        self.robustness_ = findings.robustness
         self.mean_score_error_ = findings.mean_score_error
 
     def _read_fitted(self, X: Any) -> Input:
@@ -357,7 +364,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         scale = frequency_scale(training.rows, training.target.total_weight)
         table = replace(training.table, readings=self._encoder.readings)
         rows = replace(training.rows, table=table)
-        data = Data.of(rows, training.groups, training.passed, scale)
+        data = Data.of(rows, self._encoder, training.groups, training.passed, scale)
         folds = parameters.folds(data, analysis.counted, training.n_rows)
         return cross_fitted_columns(parameters, folds, analysis.gnb)
 
@@ -412,6 +419,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         table = replace(table, given_names=self._encoder.given_names)  # checked already
         data = Data.of(
             Sample.whole(table, target),
+            self._encoder,
             read_groups(groups, table.shape[0]),
             Passed(X, y, groups),
         )

@@ -75,6 +75,10 @@ def _no_steps() -> Table:
     return _empty(cause=object, **numbers, fix=object)
 
 
+def _no_checks() -> Table:
+    return _empty(check=object, column=object, score=float, baseline=float)
+
+
 def _no_groups() -> Table:
     return _empty(features=object, size=int, copies=float, gain=float, values=object)
 
@@ -119,6 +123,7 @@ class Findings:
     #: The best that the verdict's metric can be.
     perfect_score: float
     causes: CauseTables = field(default_factory=CauseTables)
+    robustness: Table = field(default_factory=_no_checks)
     verdict: Verdict | None = None
     #: As `class_results` gives it, for the baseline and the recommended model.
     class_results: Table | None = None

@@ -31,6 +31,7 @@ def analysis_state(analysis: Analysis) -> State:
             "features": findings.features,
             "pairs": findings.pairs,
             "causes": dict(vars(findings.causes)),
+            "robustness": findings.robustness,
             "merges": analysis.merger.merges,
             "mean_score_error": findings.mean_score_error,
             "cancelled": findings.row_scores.cancelled,
@@ -73,6 +74,7 @@ def analysis_from(parameters: DiagnosticsParameters, state: State) -> Analysis:
         class_results=stored["class_results"],
         example_texts=dict(stored["example_texts"]),
         causes=CauseTables(**stored["causes"]),
+        robustness=stored["robustness"],
         verdict=verdict,
         **model_fields(candidates, stored["costs"], classes, counted.counts.classes),
     )

@@ -35,6 +35,8 @@ _LEAST_OBSERVATIONS = 10
 #: In an adequate verdict no difference is estimated at over this share of the metric's
 #: tolerance, which is one point of error.
 _LIKELY_SHARE = 1 / 3
+#: With poor probabilities, no interval may reach this many times that tolerance.
+_OPEN_GAIN = 2
 #: Probabilities are poor if another model's log loss is lower by this share, and by
 #: these nats. Ten bins cost up to about that on features that are truly independent.
 _POOR_SHARE, _POOR_NATS = 0.05, 0.005
@@ -107,13 +109,21 @@ def judge(
     winners = [name for name in competing if main.is_clear(differences[name], z)]
     # A tie does not make the baseline adequate if no model beats a guess.
     learned = beats_guess or loss.clearly_beats(lowest_loss, _SHARES, Z)
+    is_poor = _has_clearly_lower_loss(loss, lowest_loss, z)
+    if sequence is not None:
+        step = sequence.in_loss.best_of(sequence.steps)
+        is_poor |= _has_clearly_lower_loss(sequence.in_loss, step, z)
     adequate = None
     if enough and winners:
         adequate = False
     elif enough and learned and not repairable:
         is_suspect = sequence is not None and sequence.later_steps_gain_much
         rivals = [differences[name] for name in competing[1:]]
-        adequate = _rules_out(main, rivals, is_suspect) or None
+        # Poor probabilities show a fault, which a small table may hide in the metric.
+        is_open = is_poor and any(
+            rival.bounds()[1] >= _OPEN_GAIN * metric.tolerance for rival in rivals
+        )
+        adequate = (_rules_out(main, rivals, is_suspect) and not is_open) or None
 
     # Second, which model should be used?
     losers = [] if shifts_prior else _lose_to_the_shares(main, loss, competing, enough)
@@ -164,10 +174,6 @@ def judge(
         n_rows=rows.n_rows,
         pos_label=metric.pos_label,
     )
-    is_poor = _has_clearly_lower_loss(loss, lowest_loss, z)
-    if sequence is not None:
-        step = sequence.in_loss.best_of(sequence.steps)
-        is_poor |= _has_clearly_lower_loss(sequence.in_loss, step, z)
     better = [
         p
         for p in peers

@@ -33,6 +33,8 @@ class Scope(NamedTuple):
     #: Whether the user gave ``costs``, and ``class_weight``.
     has_costs: bool
     weighs_classes: bool
+    #: The rows on which the recommended model does clearly worse, such as "later rows".
+    worse_on: Sequence[str] = ()
 
 
 def verdict_sentences(
@@ -85,6 +87,12 @@ def _conclusion(judgement: Judgement, baseline: str, subject: str, scope: Scope)
     is_poor = judgement.has_poor_probabilities and aspect != "probabilities"
     is_same = recommended in (baseline, judgement.thresholded)
     but = ", but its probabilities are poor" + ("." if is_same else f": {use}.")
+    if verdict.adequate and scope.worse_on:
+        return (
+            f"On rows like these, {subject}'s {aspect} are as good as the others', but "
+            f"that may not hold on {listing(scope.worse_on)}"
+            + ("." if keeps else f"; {recommended} is the better guess.")
+        )
     if verdict.adequate:
         tried = listing(scope.tried) if len(scope.tried) < 3 else "the models tried"
         verb = "is" if keeps and not is_poor else "are"

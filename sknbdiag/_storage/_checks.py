@@ -154,6 +154,8 @@ def _check_categories(state: State) -> int:
 
 
 def _check_vocabulary(state: State) -> int:
+    share = state["unknown_share"]
+    _require(isinstance(share, float) and not (share < 0 or share > 1), "unknown_share")
     """Return the number of tokens."""
     tokens = state["tokens"]
     _require(isinstance(tokens, list), "tokens")
@@ -202,6 +204,19 @@ def _check_counts(
         check(counts, "tokens", n_tokens[j])
 
 
+def _check_unknown(state: State, n_classes: int, sizes: Ints) -> None:
+    features = _positions(state["features"], "unknown.features", len(sizes))
+    _require(features and features == sorted(features), "unknown.features")
+    _finite(state["scales"], "unknown.scales", len(features), least=0)
+    _finite(state["prior"], "unknown.prior", n_classes)
+    name = "unknown.surrogates"
+    for own in state["surrogates"]:
+        lacking, j = _positions([own["unknown"], own["feature"]], name, len(sizes))
+        _require(lacking in features and sizes[j], name)
+        values = _finite(own["values"], name, None, n_classes)
+        _indices(own["coarse_bins"], name, 0, len(values), sizes[j])
+
+
 def _check_model(
     state: State, n_classes: int, sizes: Ints, n_tokens: dict[int, int]
 ) -> None:
@@ -241,6 +256,8 @@ def _check_model(
     sets = [tuple(term["features"]) for term in state["interactions"]]
     _require(len(set(sets)) == len(sets), "interactions.features")
 
+    if state["unknown"] is not None:
+        _check_unknown(state["unknown"], n_classes, sizes)
     for j, text in _by_text(state["texts"], "texts", n_tokens).items():
         _finite(text["values"], "texts.values", n_tokens[j], n_classes)
         _finite(text["counts"], "texts.counts", n_tokens[j], least=0)

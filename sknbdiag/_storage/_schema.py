@@ -9,6 +9,7 @@ import numpy as np
 from .._additive._model import AdditiveModel, Reference
 from .._additive._terms import MainEffects, Term
 from .._additive._text_term import TextTerm
+from .._additive._unknown import Surrogate, UnknownValues
 from .._columns._distinct_rows import DistinctRows
 from .._columns._encoder import Encoder
 from .._counts._counts import Counts
@@ -83,6 +84,7 @@ def model_state(model: AdditiveModel) -> State:
             for term in model.interactions
         ],
         "texts": [[j, _text_state(term)] for j, term in model.texts.items()],
+        "unknown": model.unknown and _unknown_state(model.unknown),
         "reference": dict(zip(_REFERENCE_KEYS, reference, strict=True)),
     }
     return {
@@ -106,6 +108,32 @@ def _text_state(term: TextTerm) -> State:
         "importance": term.importance,
         "mean": term.mean,
     }
+
+
+def _unknown_state(unknown: UnknownValues) -> State:
+    return {
+        "features": unknown.features.tolist(),
+        "scales": unknown.scales,
+        "prior": unknown.prior,
+        "surrogates": [
+            {
+                "unknown": j,
+                "feature": term.features[0],
+                "coarse_bins": term.coarse_bins[0],
+                "values": term.values,
+            }
+            for j, term in unknown.surrogates
+        ],
+    }
+
+
+def _unknown_from(state: State) -> UnknownValues:
+    surrogates = tuple(
+        Surrogate(s["unknown"], Term((s["feature"],), (s["coarse_bins"],), s["values"]))
+        for s in state["surrogates"]
+    )
+    features = np.array(state["features"], int)
+    return UnknownValues(features, state["scales"], state["prior"], surrogates)
 
 
 def model_from(state: State) -> AdditiveModel:
@@ -146,5 +174,6 @@ def model_from(state: State) -> AdditiveModel:
             )
             for j, text in stored["texts"]
         },
+        unknown=stored["unknown"] and _unknown_from(stored["unknown"]),
     )
     return restored(model, stored)

@@ -106,9 +106,13 @@ def to_sql(
     joined = (j for term in additive.interactions for j in term.features)
     if effects.fallbacks is not None:
         moved += np.flatnonzero(effects.fallbacks.any(axis=1)).tolist()
+    surrogates = []
+    if (unknown := additive.unknown) is not None:
+        surrogates = [term for _, term in unknown.surrogates]
+        moved += [*unknown.features.tolist(), *(t.features[0] for t in surrogates)]
     features = sorted({*moved, *joined})
     terms = [*(additive.term((j,)) for j in features), *additive.interactions]
-    n_values = sum(term.values[..., 1:].size for term in terms)
+    n_values = sum(term.values[..., 1:].size for term in [*terms, *surrogates])
     if n_values > _MOST_VALUES:
         raise ValueError(
             f"The model holds {n_values:,} values, and a {dialect} statement can hold "

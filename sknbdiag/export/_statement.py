@@ -15,6 +15,7 @@ from .._additive._costs import savings
 from .._additive._explanations import LEAST_REASON
 from .._additive._model import AdditiveModel
 from .._additive._terms import Term
+from .._additive._unknown import Surrogate, UnknownValues
 from .._columns._bins import Bins
 from .._columns._labels import in_words
 from .._utils._typing import Floats, Ints
@@ -73,6 +74,10 @@ class Statement:
         self._unreadable = self._name("unreadable")
         columns[self._unreadable] = chained("OR", [*dict.fromkeys(faults)] or ["FALSE"])
         self._step("inputs", columns)
+        self._surrogates = model.unknown.surrogates if model.unknown else ()
+        #: By feature, the column that is 1 where it is unknown; and the rows' scale.
+        self._is_unknown: dict[int, str] = {}
+        self._scale = "" if model.unknown is None else self._add_scale(model.unknown)
         self._cells: dict[tuple[int, bytes], str] = {}
         self._add_cells()
 
@@ -156,11 +161,34 @@ class Statement:
         bucket = f"WIDTH_BUCKET(-{self._value[j]}, ARRAY[{mirrored}]::float8[])"
         return f"{len(ends) + 1} - {bucket}"
 
+    def _add_scale(self, unknown: UnknownValues) -> str:
+        """Add the steps that find the unknown values, and what they scale scores by."""
+        real, flags = self._dialect.real, {}
+        for j in unknown.features.tolist():
+            self._is_unknown[j] = self._name(f"{self._encoder.names[j]} unknown")
+            results = ["0"] * self._encoder.features[j].n_levels + ["1"]
+            flags[self._is_unknown[j]] = self._choice(j, results)
+        names = self._step("unknown values", flags)
+        factors = [
+            f"CASE {name} WHEN 1 THEN {real(scale)} ELSE {real(1)} END"
+            for name, scale in zip(names, unknown.scales.tolist(), strict=True)
+            if scale != 1
+        ]
+        lacks_all = f"{chained('+', names)} = {len(names)}"
+        formula = case([(lacks_all, real(0))], chained("*", factors or [real(1)]))
+        return self._column("scales", "scale", formula)
+
+    def _surrogate(self, surrogate: Surrogate, c: int, against: int) -> str:
+        """Return a surrogate's part in one class's log-odds against another."""
+        j, term = surrogate
+        lookup = self._lookup(term, term.values[:, c] - term.values[:, against], 0.0)
+        return case([(f"{self._is_unknown[j]} = 1", lookup)], self._dialect.real(0))
+
     def _add_cells(self) -> None:
         """Find once each row's place on each axis of the tables that are read often."""
         #: By feature and axis: each level's place from 1, and then 0 for unknown.
         axes: dict[int, dict[tuple[int, bytes], Ints]] = {}
-        for term in self._terms:
+        for term in *self._terms, *(term for _, term in self._surrogates):
             if len(term.features) > 1 or self._n_classes > 2:
                 for j, coarse_bins in zip(term.features, term.coarse_bins, strict=True):
                     axes.setdefault(j, {})[_axis(j, coarse_bins)] = np.append(
@@ -219,7 +247,11 @@ class Statement:
     def _log_odds(self, c: int) -> str:
         """Return the log-odds of class ``c`` against the first."""
         model, real = self._model, self._dialect.real
-        parts = [real(model.intercept[c] - model.intercept[0])]
+        prior = (
+            np.zeros(self._n_classes) if model.unknown is None else model.unknown.prior
+        )
+        excess = model.intercept - prior
+        parts = [real(excess[c] - excess[0])]
         for term in self._terms if c else []:
             void = 0.0
             if len(term.features) == 1 and model.main_effects.fallbacks is not None:
@@ -228,7 +260,15 @@ class Statement:
             values = term.values[..., c] - term.values[..., 0]
             title = comment(self._encoder.joined_names(term.features))
             parts.append(title + self._lookup(term, values, void))
-        return chained("+", parts)
+        if not (c and self._scale):
+            return chained("+", parts)
+        for surrogate in self._surrogates:
+            lacking, other = self._encoder.names[
+                [surrogate.unknown, *surrogate.term.features]
+            ]
+            title = comment(f"{other}, in the place of {lacking}")
+            parts.append(title + self._surrogate(surrogate, c, 0))
+        return f"{real(prior[c] - prior[0])} + {self._scale} * ({chained('+', parts)})"
 
     def probabilities(self, classes: Sequence[Any]) -> list[str]:
         """Add the steps that give each class's probability."""
@@ -352,7 +392,11 @@ class Statement:
             if share := np.mean(self._encoder.column_of[[*term.features]] == column):
                 values = term.values[..., c] - term.values[..., against]
                 parts.append(self._lookup(term, share * values, 0.0))
-        return chained("+", parts)
+        for surrogate in self._surrogates:
+            if self._encoder.column_of[surrogate.term.features[0]] == column:
+                parts.append(self._surrogate(surrogate, c, against))
+        total = chained("+", parts)
+        return f"{self._scale} * ({total})" if self._scale else total
 
     def text(self, outputs: dict[str, str]) -> str:
         """Return the whole statement, which gives the kept columns and ``outputs``."""

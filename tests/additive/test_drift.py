@@ -243,3 +243,49 @@ def test_a_released_pickle_drifts_or_asks_for_a_refit(version):
         else:
             with pytest.raises(ValueError, match="Refit"):
                 model.drift(X)
+
+
+def ratings(seed, n_rows=3000):
+    rng = np.random.default_rng(seed)
+    rating = rng.choice([1.0, 2, 3, 4, 5], n_rows, p=[0.05, 0.05, 0.1, 0.2, 0.6])
+    refund = np.minimum(rng.lognormal(size=n_rows), 1)
+    X = np.column_stack([rating, np.zeros(n_rows), refund])
+    return X, rng.random(n_rows) < rating / 6
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize(
+    "model",
+    [NaiveBayes(), NaiveBayes(n_bins=4), NaiveBayes(binning={0: [2.5]}), WeightedGNB()],
+)
+@pytest.mark.parametrize(
+    ("j", "old", "new"), [(0, 5, 999), (0, 1, 0), (1, 0, 100), (2, 1, 50)]
+)
+def test_values_outside_the_training_range_are_flagged(model, layout, j, old, new):
+    (X, y), fresh = ratings(0), ratings(1)[0]
+    model = pickle.loads(pickle.dumps(model.fit(layout(X), y)))
+    assert flagged(model, layout(fresh.astype(np.float32))) == []
+    fresh[fresh[:, j] == old, j] = new
+    assert flagged(model, layout(fresh)) == [f"x{j}"]
+
+
+@pytest.mark.parametrize("n_bins", ["auto", 3])
+def test_a_streams_range_is_that_of_all_its_batches(n_bins):
+    X, y = ratings(0)
+    order = np.argsort(X[:, 0], kind="stable")
+    assert (
+        flagged(streamed(NaiveBayes(n_bins=n_bins), X[order], y[order], 250), X) == []
+    )
+
+
+@pytest.mark.parametrize("cls", [NaiveBayes, WeightedGNB])
+@pytest.mark.parametrize("exponent", [1.1, 1.6])
+def test_a_fifth_of_the_texts_in_another_language_is_flagged(cls, exponent, tmp_path):
+    def texts(seed, n_texts, letter="w"):
+        words = np.random.default_rng(seed).zipf(exponent, (n_texts, 10)) % 3000
+        return [" ".join(f"{letter}{k}" for k in row) + "." for row in words]
+
+    export.save(cls().fit(texts(0, 1500), np.arange(1500) % 2), tmp_path / "model.json")
+    model = export.load(tmp_path / "model.json")
+    assert flagged(model, texts(1, 5000)) == []
+    assert flagged(model, texts(1, 800) + texts(2, 200, "z")) == ["x0"]

@@ -11,11 +11,13 @@ from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._counts import Counts
 from sknbdiag._counts._duplicates import class_units, find_duplicates
+from tests.family import encoder_of
 
 
 def observations(X, y, weights=None):
     weights = None if weights is None else np.asarray(weights, float)
-    return find_duplicates(read_input(X), read_target(y, len(y), weights, None))
+    target = read_target(y, len(y), weights, None)
+    return find_duplicates(read_input(X), target, encoder_of(X, y, weights))
 
 
 def measurements(n_rows=400):

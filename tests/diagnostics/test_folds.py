@@ -28,7 +28,7 @@ from sknbdiag._diagnostics.cross_validation._splits import (
     default_splits,
     given_splits,
 )
-from tests.family import COUNTING, QUICK, dependent_table
+from tests.family import COUNTING, QUICK, dependent_table, encoder_of
 
 CODES = {"categorical_features": "all", "missing": "ignore"}
 
@@ -37,7 +37,7 @@ def default_folds(X, y, weights=None):
     """Return the (folds, rows) weight that each of the diagnostics' folds tests."""
     rows = Sample.whole(read_input(X), read_target(y, len(y), weights))
     seed = np.random.RandomState(0).randint(2**31)
-    splits = default_splits(Data.of(rows, None, X), seed)
+    splits = default_splits(Data.of(rows, encoder_of(X, y, weights), None, X), seed)
     return np.array([np.bincount(s.test, s.test_weights, len(y)) for s in splits])
 
 
@@ -330,7 +330,8 @@ def test_with_groups_weighted_gnb_scores_as_its_whole_fits_do():
     diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"], **CODES)
     diagnostics.fit(X, y, groups=groups)
     order = analysis_of(diagnostics).candidates[-1].estimator.max_order
-    data = Data.of(Sample.whole(read_input(X), read_target(y, 900, None)), groups, None)
+    rows = Sample.whole(read_input(X), read_target(y, 900, None))
+    data = Data.of(rows, diagnostics._encoder, groups, None)
     losses = []
     for train, test, _ in given_splits(data, None):
         model = WeightedGNB(max_order=order, **CODES)

@@ -107,7 +107,10 @@ def test_a_caution_names_the_right_column(kind):
         X, y = X.iloc[subject].assign(now=rng.normal(size=900)), y[subject]
         X = X.drop(columns="extra").assign(user=subject)
     cautions = DependencyDiagnostics(**options).fit(X, y).verdict_.cautions
-    named = {"dropped": "drops 'at', 'shop' and 'extra',", "repeats": "same 'user'"}
+    named = {
+        "dropped": "drops 'at', 'shop' and 'extra',",
+        "repeats": "values of 'user'",
+    }
     assert named.get(kind, "'extra'") in cautions[kind]
 
 

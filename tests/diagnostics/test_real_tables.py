@@ -27,10 +27,12 @@ def panel(telco):
 
 def test_monthly_rows_without_groups_get_a_caution(panel):
     X, y, _ = panel
-    diagnostics = DependencyDiagnostics(candidates=["NaiveBayes"])
-    cautions = diagnostics.fit(X, y).verdict_.cautions
-    assert any("groups" in cautions.get(kind, "") for kind in ("order", "repeats"))
+    cautions = (
+        DependencyDiagnostics(candidates=["NaiveBayes"]).fit(X, y).verdict_.cautions
+    )
+    assert "groups" in cautions["order"]
     shuffled = np.random.default_rng(0).permutation(len(y))
+    diagnostics = DependencyDiagnostics(candidates=["WeightedGNB"])
     verdict = diagnostics.fit(X.iloc[shuffled], y[shuffled]).verdict_
     assert "groups" in verdict.cautions["repeats"]
 

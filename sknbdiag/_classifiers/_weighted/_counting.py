@@ -20,6 +20,7 @@ import numpy as np
 from ..._columns._target import Target
 from ..._counts._counting import Batch, count_marginals
 from ..._counts._counts import Counts
+from ..._counts._duplicates import find_duplicates
 from ..._counts._groups import design_effect, group_folds
 from ..._counts._sampling import Sample, equal_quotas
 from ..._counts._training_set import TrainingSet
@@ -50,6 +51,8 @@ class TrainingData:
     training: TrainingSet
     #: All the rows or, if they are held elsewhere as on Dask, a sample of them.
     in_memory: Sample
+    #: (rows in memory,): a number that equal rows share, as in `Duplicates`.
+    equal_rows: Ints
     #: (rows in memory,): the weight that is subtracted to leave each row out.
     observation_weights: Floats32
     #: (rows in memory,): each row's fold, which is 0 if there are no groups.
@@ -122,8 +125,9 @@ def count_training_data(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{_MOST_TOTAL_WEIGHT:g}. Scale the weights to average 1."
         )
-    mean_weight = rows.duplicates.mean_unit(rows.population_weights())
-    observation_weights = (rows.duplicates.unit / mean_weight).astype(np.float32)
+    duplicates = find_duplicates(rows.table, rows.target, encoder)
+    mean_weight = duplicates.mean_unit(rows.population_weights())
+    observation_weights = (duplicates.unit / mean_weight).astype(np.float32)
     # Similar rows of one group are together worth about one independent row, so the
     # design effect scales the counts down and leaves an observation's weight as it is.
     scale = mean_weight * design_effect(encoder, rows, groups)
@@ -140,7 +144,7 @@ def count_training_data(
         out_of_fold_sums(by_fold.classes[None], n_folds).reshape(n_folds, -1) / scale
     )
     levels = LevelCounts(encoder.offsets, encoder.n_bins, counts[:, :n_classes])
-    inputs = parameters, tuning, constraints, training, rows
+    inputs = parameters, tuning, constraints, training, rows, duplicates.group
     return TrainingData(
         *inputs, observation_weights, fold, scale, levels, counts, totals
     )

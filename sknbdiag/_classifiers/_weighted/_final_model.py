@@ -21,6 +21,7 @@ from ._counting import TrainingData
 from ._intervals import interaction_margins, main_effect_margins
 from ._pruning import PrunedModel
 from ._residuals import FittedRows
+from ._surrogates import with_unknown_values
 
 
 def final_model(
@@ -54,8 +55,12 @@ def final_model(
         {text.feature: text.term for text in pruned.texts},
     )
     model = _with_fallbacks(with_recent_effects(model), data.log_prior)
-    if fitted is None or model.texts or (fitted.rows.sampling_weights != 1).any():
-        # The counts so far are those of a sample, so all the rows are read again.
+    if fitted is not None:
+        model = with_unknown_values(model, fitted, data)
+    is_sample = fitted is None or (fitted.rows.sampling_weights != 1).any()
+    if is_sample or model.texts or model.reference.unknown[model.used_features].any():
+        # The counts so far are those of a sample, or lack what no table holds. So all
+        # the rows are read again.
         model = recounted(model, data.training.add_up(partial(count_rows, model)))
     # Duplicates and groups make a table worth fewer rows than its weights say.
     n_rows = min(model.reference.n_rows, float(data.class_counts.sum()))

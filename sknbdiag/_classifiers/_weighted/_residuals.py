@@ -80,14 +80,14 @@ class FittedRows:
         )
 
     @cached_property
-    def _levels(self) -> Ints:
+    def encoder_levels(self) -> Ints:
         """The encoder's levels, as (rows, selected features)."""
         return remap(self.selection.encoder_levels, self.rows.levels.T)
 
     def level_sums(self, values: Floats) -> Floats:
         """Sum (rows, m) values by the encoder's level."""
         n_levels = len(self.selection.all_levels.counts)
-        return _cell_sums(self._levels, values, n_levels)
+        return _cell_sums(self.encoder_levels, values, n_levels)
 
     def cell_sums(self, terms: Sequence[Term], values: Floats) -> list[Floats]:
         """Sum (rows, m) values in the cells of each interaction, as (*axes, m)."""
@@ -99,7 +99,7 @@ class FittedRows:
         columns = np.searchsorted(self.selection.features, joined.features)
 
         def of_chunk(chunk: slice) -> Floats:
-            cells = joined.cells(self._levels[chunk].take(columns, axis=1))
+            cells = joined.cells(self.encoder_levels[chunk].take(columns, axis=1))
             return _cell_sums(cells, values[chunk], len(joined.table) - 1)
 
         chunks = slices(len(values), max(2**18 // len(terms), 2048))

@@ -20,6 +20,8 @@ from ..._columns._strings import FEW_CATEGORIES, are_sentences
 from ..._counts._sampling import Sample
 from ..._utils._typing import Floats, Ints, Values
 from .._features import feature_levels, feature_numbers, is_part
+from .._robustness import LATER_ROWS, NEW_VALUES, Check, Robustness
+from .._verdict import Verdict, subject_of
 from ..cross_validation._folds import Folds
 from ..cross_validation._out_of_fold import OutOfFold
 from ..cross_validation._splits import Data
@@ -44,6 +46,8 @@ class Inspection:
 
     scores: OutOfFold
     statistics: CountStatistics
+    #: The verdict, as yet without its sentences.
+    verdict: Verdict
 
     @property
     def folds(self) -> Folds:
@@ -56,6 +60,30 @@ class Inspection:
     @property
     def data(self) -> Data:
         return self.folds.data
+
+    @cached_property
+    def robustness(self) -> Robustness:
+        return Robustness(self.scores, self.statistics, self.verdict)
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """The recommended model's scores on later rows, new values and new texts."""
+        subjects = {} if self.data.groups is not None else self.subjects
+        return self.robustness.checks(sorted(subjects, key=lambda j: -subjects[j]))
+
+    def other_rows(self, check: Check) -> str:
+        """Name the rows that a check held out, as in "new values of 'account'"."""
+        words = {LATER_ROWS: "later rows by", NEW_VALUES: "new values of"}
+        return f"{words.get(check.check, 'new texts in')} {self.named([check.feature])}"
+
+    def both_figures(self, check: Check) -> str:
+        """Set a check's score beside the verdict's."""
+        metric, name = self.scores.metric, subject_of(self.verdict.recommended)
+        return (
+            f"On {self.other_rows(check)}, {name}'s {metric.label} is "
+            f"{metric.write(check.score)}, against {metric.write(check.baseline)} on "
+            "rows like the training rows."
+        )
 
     @cached_property
     def sample(self) -> Sample:

@@ -5,10 +5,15 @@ With a leak the verdict names no other cause, since every model scores nearly pe
 """
 
 import numpy as np
+from scipy import special
 
 from ..._columns._bins import Bins
 from ..._utils._messages import advice
+from ..._utils._typing import Floats
 from ._inspection import Inspection
+
+#: The chance that a column which is filled at random is filled in only one class.
+_CHANCE = 1e-6
 
 
 def leak(inspection: Inspection) -> str | None:
@@ -55,8 +60,9 @@ def leak(inspection: Inspection) -> str | None:
     filled = classes[:, None] - missing
     only = filled.argmax(axis=0)
     most, others = filled.max(axis=0), classes.sum() - classes[only]
-    # Filled in most rows of one class, and in none of many other rows.
-    is_pure = (most >= 0.995 * filled.sum(axis=0)) & (most >= 0.5 * classes[only])
+    # Filled only in rows of one class, and in so many that it is not by chance.
+    log_chance = _log_ways(classes[only], most) - _log_ways(classes.sum(), most)
+    is_pure = (most >= 0.995 * filled.sum(axis=0)) & (log_chance < np.log(_CHANCE))
     # Or nearly so: to take its being filled for that class removes 90% of the errors.
     wrong = classes[only] - most + filled.sum(axis=0) - most
     telling = is_pure | (wrong <= 0.1 * np.minimum(classes[only], others))
@@ -68,4 +74,11 @@ def leak(inspection: Inspection) -> str | None:
         f"{inspection.named(sorted(found))} {verb} the label away, which looks "
         "like a leak. Unless that is known before the label is, "
         + advice("drop it and run again.")
+    )
+
+
+def _log_ways(n: Floats, k: Floats) -> Floats:
+    """Return the log of the ways to draw ``k`` of ``n`` rows in order."""
+    return np.asarray(
+        special.gammaln(n + 1) - special.gammaln(np.maximum(n - k, 0) + 1)
     )

@@ -2,6 +2,7 @@
 
 The default folds shuffle the rows. If the table is in time order and changes over time,
 the verdict then holds for rows like the old ones, and perhaps not for the next ones.
+Where the model uses a date, `_robustness` has measured that. Elsewhere it is a guess.
 """
 
 import numpy as np
@@ -12,8 +13,12 @@ from ..._utils._measures import entropy_terms
 from ..._utils._messages import advice
 from ..._utils._typing import Ints
 from .._features import feature_levels
+from .._robustness import LATER_ROWS
 from ..cross_validation._folds import Folds
 from ._inspection import Inspection
+
+#: The share of the model's importance from which a column is a leading one.
+_LEADING_SHARE = 0.1
 
 
 def row_order(inspection: Inspection) -> str | None:
@@ -25,7 +30,19 @@ def row_order(inspection: Inspection) -> str | None:
             "The rows may be sorted by class: shuffle them, or leave cv at None."
         )
     if inspection.folds.in_time_order:
-        return None
+        return _leading_clock(inspection)
+    for check in inspection.checks:
+        if check.check == LATER_ROWS and check.is_worse:
+            remedy = advice("sort the rows by {!r} and pass cv=TimeSeriesSplit().")
+            return (
+                f"{inspection.both_figures(check)} If it will meet later rows, "
+                + remedy.format(inspection.encoder.names[check.feature])
+            )
+        # What the order is worth has then been measured, and is little.
+        if check.check == LATER_ROWS and inspection.robustness.orders_the_rows(
+            check.feature
+        ):
+            return None
     used = np.flatnonzero(rows.target.weight())
     if groups is not None:  # a group's rows may well stand together
         used = used[np.sort(np.unique(groups[used], return_index=True)[1])]
@@ -42,6 +59,23 @@ def row_order(inspection: Inspection) -> str | None:
         "shuffled, and may not for later ones. If the order is time, pass "
         f"{advice('cv=TimeSeriesSplit()')}; if it is by subject, "
         f"{advice('groups')}."
+    )
+
+
+def _leading_clock(inspection: Inspection) -> str | None:
+    """Under a time split, name a leading column that the rows are sorted by."""
+    encoder, robustness = inspection.encoder, inspection.robustness
+    clocks = [
+        j
+        for j in inspection.features.tolist()
+        if encoder.n_bins[j] > 2 and robustness.orders_the_rows(j)
+    ]
+    if not (clocks := [j for j in clocks if robustness.shares[j] >= _LEADING_SHARE]):
+        return None
+    return (
+        f"The rows are in order of {inspection.named(clocks)}, which the model also "
+        "relies on. Later rows lie past the values that it learned from, so it holds "
+        "that effect at its recent level and follows no trend. Refit it often."
     )
 
 
@@ -74,8 +108,16 @@ def _drift(rows: Sample, used: Ints) -> str | None:
 
 def _alike_neighbours(inspection: Inspection, used: Ints) -> str | None:
     """Compare each row with the next of its class, so that class order is no sign."""
+    # Neighbours are bound to be alike in a date or a key that the rows are sorted by.
+    encoder = inspection.encoder
+    dated = np.isin(encoder.column_of, encoder.column_of[encoder.times])
     features = np.array(
-        [j for j in inspection.features if j not in inspection.suspects], int
+        [
+            j
+            for j in inspection.features
+            if j not in inspection.suspects and not dated[j]
+        ],
+        int,
     )
     used = used[np.argsort(inspection.data.rows.target.index[used], kind="stable")]
     labels = inspection.data.rows.target.index[used]

@@ -1,8 +1,9 @@
 """The ``repeats`` caution: the rows are not independent of one another.
 
 They may be duplicates, or interpolated as SMOTE does it, or several records of one
-subject. A rich model can then recognize a test row from its relatives in training, and
-an ordinary cross-validation makes it look better than it will be on new rows.
+subject, or near copies of a text. A rich model can then recognize a test row from its
+relatives in training, and an ordinary cross-validation makes it look better than it
+will be on new rows. `_robustness` measures that for subjects and for texts.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..._columns._bins import Bins
 from ..._utils._messages import advice
 from ..._utils._typing import Floats
+from .._robustness import LATER_ROWS, NEW_VALUES, Check
 from ._inspection import Inspection
 
 #: The rows that are checked for interpolation, and how many of each one's nearest give
@@ -23,7 +25,8 @@ def repeats(inspection: Inspection) -> str | None:
     sentences = [
         _duplicates(inspection),
         _interpolated(inspection),
-        _subjects(inspection),
+        _split_groups(inspection),
+        *(_held_out_whole(inspection, check) for check in inspection.checks),
     ]
     return " ".join(filter(None, sentences)) or None
 
@@ -61,11 +64,7 @@ def _duplicates(inspection: Inspection) -> str | None:
 
 def _interpolated(inspection: Inspection) -> str | None:
     """Say so if a fifth of some class's rows lie on lines between its others."""
-    rows, order, features = (
-        inspection.data.rows,
-        inspection.data.by_content,
-        inspection.encoder.features,
-    )
+    rows, features = inspection.data.rows, inspection.encoder.features
     # Interpolating gives many fractions. Any other column was spared, or rounded.
     columns = [
         j
@@ -77,7 +76,7 @@ def _interpolated(inspection: Inspection) -> str | None:
     ][:32]
     if len(columns) < 2:
         return None
-    order = order[np.diff(inspection.data.duplicates.group[order], prepend=-1) != 0]
+    order = inspection.data.distinct_rows
     labels = rows.target.labels(order)
     # Oversampling fills the classes up to the largest.
     for c in np.argsort(-np.bincount(labels), kind="stable")[:10]:
@@ -139,21 +138,25 @@ def _share_on_lines(values: Floats) -> float:
     return found / len(probes)
 
 
-def _subjects(inspection: Inspection) -> str | None:
-    if inspection.data.groups is not None:
-        if not inspection.folds.splits_groups:
-            return None
-        return (
-            "cv puts rows of one group on both sides of a split, which flatters the "
-            "scores. Leave cv at None, or use GroupKFold."
-        )
-    found = inspection.subjects
-    if not found:
+def _split_groups(inspection: Inspection) -> str | None:
+    if not inspection.folds.splits_groups:
         return None
-    name = inspection.encoder.names[max(found, key=found.__getitem__)]
     return (
-        f"Rows with the same {name!r} are alike in other columns too, like repeats of "
-        "one subject. They leak across folds, which flatters the richer models. "
-        f"Pass each row's subject as {advice('groups')}, and not as a "
-        "feature."
+        "cv puts rows of one group on both sides of a split, which flatters the "
+        "scores. Leave cv at None, or use GroupKFold."
+    )
+
+
+def _held_out_whole(inspection: Inspection, check: Check) -> str | None:
+    """Report a check of new values or new texts, if it is clearly worse."""
+    if check.check == LATER_ROWS or not check.is_worse:
+        return None
+    if check.check == NEW_VALUES:
+        name = inspection.encoder.names[check.feature]
+        remedy = advice("pass groups=X[{!r}].").format(name)
+        return f"{inspection.both_figures(check)} If it will meet new ones, {remedy}"
+    return (
+        f"{inspection.both_figures(check)} Many texts nearly equal others, as reposts "
+        "and templates do. If it will meet new ones, keep one of each, or pass each "
+        f"text's source as {advice('groups')}."
     )

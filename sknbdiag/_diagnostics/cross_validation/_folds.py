@@ -30,7 +30,7 @@ from ..metrics._comparison import ScoredRows
 from ._splits import N_FOLDS, Data, Split, default_splits, given_splits
 
 #: Rows in time order are alike in stretches, of which an interval assumes this many.
-_TIME_BLOCKS = 25
+TIME_BLOCKS = 25
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class Folds:
         if not self.in_time_order:
             return None
         since = positions - positions.min()
-        return since * _TIME_BLOCKS // (since.max() + 1)
+        return since * TIME_BLOCKS // (since.max() + 1)
 
     def sample(self, positions: Ints, weights: Floats) -> Sample:
         """Return some of the drawn rows, with these weights."""

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from ..._columns._encoder import Encoder
 from ..._columns._target import are_too_light
-from ..._counts._duplicates import Duplicates
+from ..._counts._duplicates import Duplicates, find_duplicates
 from ..._counts._groups import group_folds
 from ..._counts._sampling import Sample
 from ..._counts._training_set import Passed
@@ -37,26 +38,38 @@ _MOST_BATCHES = 2**22
 class Data:
     """Labelled rows, with what ties some of them together.
 
-    ``duplicates`` gives each row a ``group`` number, which equal rows share, and the
-    weight of one independent observation, its ``unit``. ``groups`` is each row's
-    subject, as a number from 0. ``passed`` is the arguments as the user passed them,
-    for the estimators, splitters and scorers of other packages.
+    ``duplicates`` gives each row a ``group`` number, which the rows that ``encoder``
+    reads alike share, and the weight of one independent observation, its ``unit``.
+    ``groups`` is each row's subject, as a number from 0. ``passed`` is the arguments as
+    the user passed them, for the estimators, splitters and scorers of other packages.
     """
 
     rows: Sample
+    encoder: Encoder
     duplicates: Duplicates
     groups: Ints | None
     passed: Passed
 
     @classmethod
     def of(
-        cls, rows: Sample, groups: Ints | None, passed: Passed, scale: float = 1.0
+        cls,
+        rows: Sample,
+        encoder: Encoder,
+        groups: Ints | None,
+        passed: Passed,
+        scale: float = 1.0,
     ) -> Self:
         """Multiply the weights by ``scale``, and find the duplicates once for all."""
         if scale != 1:
             target = replace(rows.target, weights=rows.target.weight() * scale)
             rows = replace(rows, target=target)
-        return cls(rows, rows.duplicates, groups, passed)
+        return cls(
+            rows,
+            encoder,
+            find_duplicates(rows.table, rows.target, encoder),
+            groups,
+            passed,
+        )
 
     @cached_property
     def by_content(self) -> Ints:
@@ -68,6 +81,12 @@ class Data:
         groups = [] if self.groups is None else [self.groups]
         order = np.lexsort([weights, *groups, self.duplicates.group])
         return order[weights[order] > 0]
+
+    @cached_property
+    def distinct_rows(self) -> Ints:
+        """One row of each set of equal rows, in that same order."""
+        order = self.by_content
+        return order[np.diff(self.duplicates.group[order], prepend=-1) != 0]
 
 
 class Split(NamedTuple):

@@ -113,7 +113,7 @@ def _one_repeat(data: Data, weights: Floats, seed: int) -> list[Split]:
         if np.array_equal(weights, data.rows.target.weight()):
             return data
         rows = replace(data.rows, target=replace(data.rows.target, weights=weights))
-        return Data.of(rows, data.groups, data.passed)
+        return Data.of(rows, data.encoder, data.groups, data.passed)
 
     if data.groups is not None:
         return given_splits(with_weights(weights), None)

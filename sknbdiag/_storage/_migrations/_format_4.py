@@ -44,6 +44,8 @@ def migrate(owner: type, state: State) -> State:
     if "findings" in fitted:
         findings = fitted["findings"] = dict(fitted["findings"])
         findings["example_texts"] = findings.pop("specimens")
+        types = {"check": object, "column": object, "score": float, "baseline": float}
+        findings["robustness"] = {k: np.empty(0, kind) for k, kind in types.items()}
     if "unpooled" in fitted:
         fitted["sketches"] = []
     if fitted.get("unpooled"):
@@ -87,7 +89,7 @@ def _reader(
         feature = {"ignores_values": False} | feature
     reader: State = {"feature": feature, "parts": [], "reason": "", "written": None}
     if vocabulary is not None:
-        feature["vocabulary"] = _renamed(vocabulary)
+        feature["vocabulary"] = _renamed(vocabulary) | {"unknown_share": np.nan}
         return reader | {"read_as": "text"}
     if old["kind"] in ("date", "duration"):
         return reader | {"read_as": "date", "has_zone": has_zone}
@@ -150,6 +152,7 @@ def _model(fitted: State) -> State:
         },
         "interactions": interactions,
         "texts": texts,
+        "unknown": None,
         "reference": reference,
     }
     if old["cells"] is None:

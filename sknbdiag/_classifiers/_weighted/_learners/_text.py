@@ -20,10 +20,10 @@ from scipy import ndimage, sparse
 
 from ...._additive._text_term import TextTerm, normalized
 from ...._columns._encoder import Encoder
-from ...._columns._hashing import row_hashes, scramble
 from ...._columns._input import Input
 from ...._columns._tokens import N_KINDS
 from ...._columns._vocabulary import Texts, Vocabulary
+from ...._counts._comparing_rows import as_token_hashes
 from ...._counts._counting import count_tokens
 from ...._counts._groups import group_folds
 from ...._counts._sampling import Sample, draw_sample, equal_quotas
@@ -105,9 +105,10 @@ class _Documents(NamedTuple):
         """Return text feature ``j``'s documents, and the document of each row."""
         rows, positions = corpus.rows, corpus.positions
         encoder, labels = data.training.encoder, rows.target.labels()
-        keys = row_hashes(rows.table)
-        for part in data.fold[positions], labels:
-            keys = scramble(keys + part.astype(np.uint64))
+        keys = (
+            data.equal_rows[positions] * (int(data.fold.max()) + 1)
+            + data.fold[positions]
+        )
         _, first, document_of = np.unique(keys, return_index=True, return_inverse=True)
         labels, group_fold = labels[first], data.fold[positions[first]]
         weights = np.bincount(document_of, rows.population_weights()) / data.scale
@@ -128,7 +129,8 @@ class _Documents(NamedTuple):
         one_observation = np.zeros(len(first))
         np.maximum.at(one_observation, document_of, data.observation_weights[positions])
         removed = np.minimum(np.where(by_chance, one_observation, np.inf), weights)
-        groups = np.where(by_chance, -1 - np.arange(len(first)), column.as_numbers())
+        hashes = as_token_hashes(column)[0].values
+        groups = np.where(by_chance, -1 - np.arange(len(first)), hashes)
         groups = np.unique(groups, return_inverse=True)[1]
         fold = group_folds(groups, labels, weights, n_folds)
         # Duplicating every text does not make its tokens surer.
