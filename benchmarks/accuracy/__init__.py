@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from .._datasets import DataUnavailableError
 from .._pages import DOCS, environment
-from . import _ablation, _million, _results, _sets, _text
+from . import _ablation, _blanks, _million, _results, _sets, _text
 from ._measure import measure
 from ._models import MODELS, OURS, SLOW_PEERS
 from ._page import MILLION, write_page
@@ -45,6 +45,8 @@ def _measure_all(args: argparse.Namespace) -> None:
     tasks = [(name, split) for name in chosen for split in range(_n_splits(name, args))]
     if args.ablation:
         measure, folder = _ablation.measure, args.results / _ablation.FOLDER
+    elif args.blanks:
+        measure, folder = _blanks.measure, args.results / _blanks.FOLDER
     else:
         models = args.slow or args.models
         measure, folder = partial(_measure, models=models), args.results
@@ -68,6 +70,8 @@ def _measure_all(args: argparse.Namespace) -> None:
 
 def _n_splits(name: str, args: argparse.Namespace) -> int:
     """Return how many splits of a set this run takes, which may be none."""
+    if args.blanks:
+        return int(name in _sets.NAMES)
     if args.slow:
         return (args.splits or 1) * (name in _sets.NAMES)
     if name == MILLION:
@@ -118,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"run these instead, on one split; needs {', '.join(SLOW_PEERS.values())}",
     )
     add("--ablation", action="store_true", help=f"fit {OURS} without each part instead")
+    add("--blanks", action="store_true", help="blank the leading columns instead")
     add(
         "--splits",
         type=int,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from .._pages import markdown_table
-from . import _ablation, _million, _results, _sets, _text
+from . import _ablation, _blanks, _million, _results, _sets, _text
 from ._measure import FLOOR
 from ._models import COUNT_BASED, LOWER_ORDERS, OURS, PEERS, SLOW_PEERS, STOPPED
 from ._plot import plot
@@ -50,7 +50,7 @@ def write_page(saved: Path, folder: Path) -> Path:
                 plot(duels, folder / FIGURE)
                 blocks += _best_set_left_out(results, names)
                 blocks.append(f"![Log loss against fit time]({FIGURE})")
-    blocks += [*_losses(results), *_ablation.section(saved)]
+    blocks += [*_losses(results), *_blanks.section(saved), *_ablation.section(saved)]
     blocks += _words(_results.read(saved, _text.NAMES))
     blocks += _long_table(_results.read(saved, (MILLION,)))
     blocks += [*_each_set(results, [*modern, *large, *uci]), *_protocol(machines)]
@@ -217,7 +217,8 @@ def _protocol(machines: list[str]) -> Iterator[str]:
     yield markdown_table(["Item", "Rule"], rows.items()).replace("--:", "---")
     yield (
         "`python -m benchmarks accuracy` writes this page. `--slow` adds the slow "
-        "peers, and `--ablation` measures the parts. Each set's results are in "
+        "peers, `--ablation` measures the parts, and `--blanks` the blank columns. "
+        "Each set's results are in "
         "`benchmarks/accuracy/results`, from which "
         "`--page-only` rebuilds the page with no data. They were measured on "
         f"{_machines(machines) or 'an unknown machine'}."

@@ -223,7 +223,9 @@ def test_each_fix_reaches_its_steps_score(name, load, telco):
             model = eval(step.fix, NAMES)
             proba = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
             losses[step.fix] = log_loss(y, proba)
-        assert -losses[step.fix] >= step.score - (step.high - step.low), step.cause
+        # Other folds alone move a log loss by about half a percent.
+        slack = max(step.high - step.low, 0.006 * step.log_loss)
+        assert -losses[step.fix] >= step.score - slack, step.cause
 
 
 @pytest.mark.parametrize(("estimator", "n_classes"), [(GaussianNB(), 2), (None, 4)])

@@ -32,8 +32,9 @@ def fit_model(parameters: WeightedParameters, training: TrainingSet) -> Additive
     weights = shrunken_weights(stack.solution, data.tuning)
 
     problem = stack.solution.problem
-    scored = problem.evaluate(problem.offsets + problem.combine(weights))
-    fitted = FittedRows(rows, scored.probabilities, scored.loss)
+    margins = problem.offsets + problem.combine(weights)
+    scored = problem.evaluate(margins)
+    fitted = FittedRows(rows, scored.probabilities, scored.loss, margins)
     pruned = prune(stack.unpruned_model(data, weights), problem.design, fitted, data)
     pruned = without_useless(pruned, fitted, data)
     del stack, problem  # This frees the design matrix, the largest array of the fit.

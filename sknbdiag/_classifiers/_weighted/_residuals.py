@@ -25,12 +25,14 @@ class FittedRows:
     """The sampled rows, with the stack's leave-one-out probabilities for them.
 
     ``probabilities`` is (classes - 1, rows), in the order of the rows' margins.
-    ``loss`` is the log loss in nats, summed over the whole table.
+    ``loss`` is the log loss in nats, summed over the whole table. The record of the last
+    round also keeps those ``margins``.
     """
 
     rows: TrainingRows
     probabilities: Floats32
     loss: float
+    margins: Floats32 | None = None
 
     @property
     def selection(self) -> SelectedFeatures:

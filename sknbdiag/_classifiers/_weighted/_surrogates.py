@@ -10,7 +10,7 @@ labels. They are less noisy, so a few thousand rows are enough.
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from ..._additive._importances import importances
 from ..._additive._model import AdditiveModel
@@ -65,9 +65,10 @@ def with_unknown_values(
         _allowed(data, selected, leading) & is_used,
     )
     log_shares = np.log(np.maximum(data.class_counts / data.class_counts.sum(), 1e-30))
-    proba = _leave_one_out_probabilities(fitted, some)
+    scores = _leave_one_out_scores(fitted, some)
+    proba = special.softmax(scores, axis=0)
     constant = (fallbacks[selected[leading]] - log_shares).T[..., None]
-    left = np.log(proba)[:, None] - lost + constant.astype(np.float32)
+    left = scores[:, None] - lost + constant.astype(np.float32)
     scales, shifts = _rescale(left - left.mean(axis=0), proba, weights, log_shares)
 
     fallbacks = fallbacks.copy()
@@ -167,12 +168,13 @@ def _regress(
     return tables, residuals
 
 
-def _leave_one_out_probabilities(fitted: FittedRows, some: slice) -> Floats32:
-    """Return them as (classes, rows)."""
-    others, classes = fitted.probabilities[:, some], fitted.rows.classes[:, some]
-    proba = np.empty(classes.shape, np.float32)
-    proba[classes, np.arange(classes.shape[1])] = np.vstack([1 - others.sum(0), others])
-    return np.maximum(proba, np.float32(1e-30))
+def _leave_one_out_scores(fitted: FittedRows, some: slice) -> Floats32:
+    """Return them as (classes, rows). The probabilities would lose the extreme ones."""
+    assert fitted.margins is not None
+    classes = fitted.rows.classes[:, some]
+    scores = np.zeros(classes.shape, np.float32)
+    scores[classes[1:], np.arange(classes.shape[1])] = fitted.margins[:, some]
+    return scores
 
 
 def _rescale(
