@@ -152,9 +152,10 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             An entry for each row, class and term: ``row`` (the position in ``X``),
             ``class``, ``kind`` ("prior", "feature", "interaction" or "remainder"),
             ``features``, ``term`` and ``value``. The values of a row and class sum
-            to `predict_joint_log_proba`. A value that is unknown has no term. A
-            text has an entry for each of its words and phrases that the model knows,
-            and a character n-gram is credited to the word that it came from.
+            to `predict_joint_log_proba`. A value that is unknown has no term, but in
+            `WeightedGNB` it scales the others, and some may stand in for it. A text has
+            an entry for each of its words and phrases that the model knows, and a
+            character n-gram is credited to the word that it came from.
         """
         table = self._read_new(X)
         return explanation(self._model, table, self.max_memory)

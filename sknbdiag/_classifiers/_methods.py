@@ -54,9 +54,9 @@ def drift(self: BaseClassifier[Any], X: Any) -> Table:
     dict of ndarray
         A row for each ``feature``. ``stability`` is the population stability
         index, on up to 16 buckets; of a text, it is the largest among the shares of
-        rows that hold each common word. ``missing``, ``missing_before`` and
-        ``unseen`` are shares of the rows. ``drifted`` says that the index is at
-        least 0.1, and beyond chance.
+        rows that hold each common word, and that of its unknown words. ``missing``,
+        ``missing_before`` and ``unseen`` are shares of the rows. ``drifted`` says that
+        the index is at least 0.1, and beyond chance.
 
         ``shift`` is how far the feature's mean contribution has moved. The shifts
         sum to the move in the mean of `decision_function`. With other than two

@@ -10,5 +10,6 @@ cross-validation subtracts a fold's from the whole. Nothing here smooths a count
 | `_regrouping` | A stream's counts, moved to other levels |
 | `_layout`, `_budget` | Where pairs of levels are counted, and which ones |
 | `_sampling`, `_duplicates`, `_groups` | Samples of rows, and rows that are related |
+| `_comparing_rows` | Which rows a model cannot tell apart |
 | `_reading_rows` | The rows that the choice of readers needs |
 """

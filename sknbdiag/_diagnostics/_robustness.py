@@ -189,7 +189,7 @@ class Robustness:
     def _run(self, plan: _Plan) -> Check | None:
         """Score fold after fold, for as long as a fall in the score is in doubt."""
         metric, baseline = self.scores.metric, self.verdict.scores[self.candidate.name]
-        tolerated = max(metric.tolerance, metric.loss(baseline) / 10)
+        notable = max(metric.tolerance / 2, metric.loss(baseline) / 10)
         tested, predictions, found = list[Ints](), list[Predictions](), None
         for number in range(plan.fold.max() + 1):
             if (held_out := self._hold_out(plan.fold == number)) is None:
@@ -199,12 +199,12 @@ class Robustness:
             found = self._score(np.concatenate(tested), joined(predictions), plan)
             if found is None:
                 continue
-            is_sharp = found.error < tolerated / 2
+            is_sharp = found.error < metric.tolerance / 2
             if is_sharp or baseline - found.size < found.error / 2:
                 break
         if found is None:
             return None
-        is_worse = baseline - found.size > max(tolerated, _Z * found.error)
+        is_worse = baseline - found.size > max(notable, _Z * found.error)
         return Check(plan.check, plan.feature, found.size, baseline, is_worse)
 
     def _hold_out(self, is_held_out: Bools) -> tuple[Ints, Predictions] | None:

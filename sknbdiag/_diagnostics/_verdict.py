@@ -26,7 +26,7 @@ class Verdict(metaclass=PickledByName):
     adequate : bool or None
         Whether the baseline, which is the naive Bayes in question, is good enough in
         the metric, beside the candidates that were tried. None when the data cannot
-        tell.
+        tell, or if the recommended model does clearly worse in ``robustness_``.
     recommended : str
         The simplest candidate that is as good as any, in the metric and in log loss. If
         all do worse than the class shares, it is "DummyClassifier".

@@ -35,8 +35,8 @@ _LEAST_OBSERVATIONS = 10
 #: In an adequate verdict no difference is estimated at over this share of the metric's
 #: tolerance, which is one point of error.
 _LIKELY_SHARE = 1 / 3
-#: With poor probabilities, no interval may reach this many times that tolerance.
-_OPEN_GAIN = 2
+#: With poor probabilities, no interval may reach this share of it, which is two points.
+_OPEN_SHARE = 2 / 3
 #: Probabilities are poor if another model's log loss is lower by this share, and by
 #: these nats. Ten bins cost up to about that on features that are truly independent.
 _POOR_SHARE, _POOR_NATS = 0.05, 0.005
@@ -121,7 +121,7 @@ def judge(
         rivals = [differences[name] for name in competing[1:]]
         # Poor probabilities show a fault, which a small table may hide in the metric.
         is_open = is_poor and any(
-            rival.bounds()[1] >= _OPEN_GAIN * metric.tolerance for rival in rivals
+            rival.bounds()[1] >= _OPEN_SHARE * metric.tolerance for rival in rivals
         )
         adequate = (_rules_out(main, rivals, is_suspect) and not is_open) or None
 

@@ -248,3 +248,18 @@ def test_a_column_that_is_filled_in_part_of_one_class(share, n_filled, n_others,
         {"x": rng.normal(y), "desk": np.where(is_filled, rows % 5, np.nan)}
     )
     assert ("leak" in diagnosed(X, y).verdict_.cautions) == leaks
+
+
+def test_poor_probabilities_and_an_open_two_points_are_never_good_enough():
+    n_open = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(2, size=500)
+        signal = rng.normal(1.5 * y)
+        X = signal[:, None] + rng.normal(0, 0.2, (500, 4))
+        verdict = diagnosed(X, y).verdict_
+        assert "probabilities are poor" in str(verdict) or verdict.adequate is False
+        if verdict.intervals["TAN"][1] >= 0.02:
+            n_open += verdict.intervals["TAN"][1] < 0.03
+            assert verdict.adequate is not True
+    assert n_open

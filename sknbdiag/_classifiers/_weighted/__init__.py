@@ -24,7 +24,8 @@ weight by remembering labels. Counts subtract, so those scores need no refits.
    (`_merging`), enforces ``monotonic_cst`` (`_monotone`), and moves the main effects
    out of the interactions (`_purifying`).
 8. `_final_model` centres the terms, adds their `_intervals`, and returns the
-   `AdditiveModel` that predicts. Nothing in this package is used after that.
+   `AdditiveModel` that predicts. `_surrogates` learns what that does where a value is
+   unknown. Nothing in this package is used after that.
 
 The other modules serve those steps.
 

@@ -113,7 +113,7 @@ def _with_fallbacks(model: AdditiveModel, log_prior: Floats) -> AdditiveModel:
 
     The intercept is the mean log-odds, which on unequal classes lies further from 0
     than the prior's. The way back to the prior is shared among the features by their
-    importance. So a row whose values are all unknown gets exactly the prior.
+    importance. `_surrogates` goes on from there for the leading features.
     """
     shares = importances(model).shares()
     # Only the leading features get a share, so a sparse row need not be made dense.
