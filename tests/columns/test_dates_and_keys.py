@@ -103,6 +103,15 @@ def test_clocks_that_rise_together_do_not_keep_one_another_in_the_model(seed):
     assert not WeightedGNB().fit(X, y).feature_importances_[3:].any()
 
 
+def test_keys_that_took_up_much_of_a_small_fit_leave_no_trace():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "c"])
+    y = 6 * X.a + 4 * X.b * X.c + rng.logistic(size=300) > 0
+    wider = X.assign(**{f"key {k}": rng.integers(10**9, size=300) for k in range(6)})
+    found, expected = (WeightedGNB().fit(t, y).predict_proba(t) for t in (wider, X))
+    assert_allclose(found, expected, atol=1e-4)
+
+
 def test_a_date_that_only_reverses_another_columns_effect_is_kept():
     X, _ = orders(0, CLOCKS["date"])
     y = (X["size"] > 0) ^ (X.index >= 1500)

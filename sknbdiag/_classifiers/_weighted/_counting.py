@@ -65,6 +65,13 @@ class TrainingData:
     #: (levels, folds × classes), and the (folds, classes) weight of each class.
     out_of_fold_counts: Floats
     out_of_fold_totals: Floats
+    #: The features that an earlier attempt at this fit found to be useless.
+    left_out: tuple[int, ...] = ()
+
+    @property
+    def varied(self) -> Ints:
+        """The features that may get terms: those with two levels or more."""
+        return np.setdiff1d(self.levels.varied, np.array(self.left_out, int))
 
     @property
     def class_counts(self) -> Floats:
@@ -85,7 +92,7 @@ class TrainingData:
     @property
     def can_learn(self) -> bool:
         """Whether there are two classes, and anything that might tell them apart."""
-        has_features = len(self.text_features) + len(self.levels.varied) > 0
+        has_features = len(self.text_features) + len(self.varied) > 0
         return has_features and int(np.count_nonzero(self.class_counts)) > 1
 
     @cached_property

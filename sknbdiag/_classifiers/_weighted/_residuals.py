@@ -25,8 +25,8 @@ class FittedRows:
     """The sampled rows, with the stack's leave-one-out probabilities for them.
 
     ``probabilities`` is (classes - 1, rows), in the order of the rows' margins.
-    ``loss`` is the log loss in nats, summed over the whole table. The record of the last
-    round also keeps those ``margins``.
+    ``loss`` is the log loss in nats, summed over the whole table. The record of the
+    last round also keeps those ``margins``.
     """
 
     rows: TrainingRows

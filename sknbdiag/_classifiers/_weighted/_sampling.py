@@ -60,7 +60,7 @@ def _select_features(
     data: TrainingData,
 ) -> tuple[SelectedFeatures, list[PooledMainEffects]]:
     """Choose the features that get weights of their own, and pool any others."""
-    levels, varied = data.levels, data.levels.varied
+    levels, varied = data.levels, data.varied
     if len(varied) <= MOST_FEATURES:
         return SelectedFeatures(levels, varied), []
     # These tables get no kernel smoothing, so a number can afford only a few bins.

@@ -6,6 +6,8 @@ So a feature keeps its terms only if the rows show that it tells something. It m
 alone, or beside the other features, or through an interaction.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -24,13 +26,19 @@ _PSEUDO_COUNT = 0.25
 _LARGE_EFFECT = 1.0
 
 
-def without_useless(
-    model: PrunedModel, fitted: FittedRows, data: TrainingData
-) -> PrunedModel:
-    """Return the model without any term of the features that show nothing."""
-    if not len(fitted.selection.features):  # The table is all text.
-        return model
-    dropped = _useless(model, fitted, data)
+class Useless(NamedTuple):
+    """The encoder's positions of the ``features`` to drop.
+
+    ``costly_keys`` has the dates and keys among them, if those took up so much of the
+    fit that it should be done again without them. Otherwise it is empty.
+    """
+
+    features: Ints
+    costly_keys: Ints
+
+
+def without(dropped: Ints, model: PrunedModel, data: TrainingData) -> PrunedModel:
+    """Return the model without any term of some features."""
     is_dropped, gone = data.levels.mask(dropped), set(dropped.tolist())
     effects, totals = model.main_effects, data.levels.totals * is_dropped
     return model._replace(
@@ -41,10 +49,11 @@ def without_useless(
     )
 
 
-def _useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Ints:
-    """Return the encoder's positions of the features to drop."""
+def find_useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Useless:
+    """Return the features that show nothing."""
     tuning, encoder = data.tuning, data.training.encoder
-    selected = fitted.selection.features
+    if not len(selected := fitted.selection.features):  # The table is all text.
+        return Useless(selected, selected)
     binning = fitted.rows.equal_frequency_binning(tuning.ranking_bins.bins)
     beside = _p_values(binning, *_residuals_without(model, fitted))
     alone = _p_values(binning, *_residuals_of_prior(fitted, data.class_counts))
@@ -71,7 +80,10 @@ def _useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> Ints
     costs = ((own + joined) * ~is_key)[is_useless].astype(np.float32)
     budget = tuning.dropping_share * max(fitted.loss - tuning.undroppable_loss, 0)
     order = np.argsort(costs, kind="stable")
-    return np.sort(selected[is_useless][order[costs[order].cumsum() <= budget]])
+    dropped = np.sort(selected[is_useless][order[costs[order].cumsum() <= budget]])
+    keys = is_key & is_useless
+    is_costly = (own + joined)[keys].sum() > tuning.refitting_share * fitted.loss
+    return Useless(dropped, selected[keys & is_costly])
 
 
 def _useless_together(

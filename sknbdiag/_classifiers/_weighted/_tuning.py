@@ -143,6 +143,8 @@ class Tuning:
     #: The dropped terms may be worth this share of the loss past the second number.
     dropping_share: float = 0.02
     undroppable_loss: float = 100.0
+    #: If dropped dates and keys were worth this share of the loss, the fit is repeated.
+    refitting_share: float = 0.02
 
 
 TUNING = Tuning()
