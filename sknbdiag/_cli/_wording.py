@@ -5,7 +5,7 @@
 PHRASES = [
     ("groups", "--groups COLUMN"),
     ("cv=TimeSeriesSplit()", "--time rows"),
-    ("pass groups=X[{!r}].", "pass --groups {!r}."),
+    ("pass {!r} as groups.", "pass --groups {!r}."),
     ("sort the rows by {!r} and pass cv=TimeSeriesSplit().", "pass --time {!r}."),
     (
         "To bin it, convert it, as with pd.to_numeric(column, errors='coerce'); if "

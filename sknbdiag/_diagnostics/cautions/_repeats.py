@@ -153,7 +153,7 @@ def _held_out_whole(inspection: Inspection, check: Check) -> str | None:
         return None
     if check.check == NEW_VALUES:
         name = inspection.encoder.names[check.feature]
-        remedy = advice("pass groups=X[{!r}].").format(name)
+        remedy = advice("pass {!r} as groups.").format(name)
         return f"{inspection.both_figures(check)} If it will meet new ones, {remedy}"
     return (
         f"{inspection.both_figures(check)} Many texts nearly equal others, as reposts "
