@@ -77,7 +77,8 @@ def section(saved: Path) -> Iterator[str]:
             change = (own[model] + CUSHION) / (own[_REFIT] + CUSHION) - 1
             over_shares = own[model] / own[_SHARES] - 1
             times = by_model["fit"][model] / by_model["fit"][_PLAIN] - 1
-            figures = change.mean(), change.median(), over_shares.max()
+            geometric = np.expm1(np.log1p(change).mean())
+            figures = geometric, change.mean(), change.median(), over_shares.max()
             rows.append(
                 [
                     f"{title}: {model}",
@@ -92,7 +93,9 @@ def section(saved: Path) -> Iterator[str]:
         "blanks in training is made blank in all the test rows. The table gives the "
         "change in log loss from a refit without that column, and the worst change "
         "from predicting the class shares. The last column is the median change in fit "
-        "time that [the surrogates and scales](weighted.md#unknown-values) bring."
+        "time that [the surrogates and scales](weighted.md#unknown-values) bring. A set "
+        "that a refit gets nearly all right, as shuttle is, weighs heavily in a mean."
     )
-    header = ["Sets", "Cases", "Mean", "Median", "Worst against the shares", "Fit time"]
+    means = "Geometric mean", "Arithmetic mean", "Median"
+    header = ["Sets", "Cases", *means, "Worst against the shares", "Fit time"]
     yield markdown_table(header, rows)

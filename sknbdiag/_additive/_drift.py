@@ -55,10 +55,9 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
     _expect_new_categories(old, new, encoder, bucket, before, now.n_rows)
     # A number outside the range is scored in an end bin, which would hide it here.
     bins, outside = encoder.bins, _outside_shares(encoder, table)
-    for side, end in enumerate([0 * bins.sizes, bins.sizes - 1]):
-        new[bins.positions, bucket[encoder.offsets[bins.positions] + end]] -= outside[
-            side
-        ]
+    first_bins = encoder.offsets[bins.positions]
+    new[bins.positions, bucket[first_bins]] -= outside[0]
+    new[bins.positions, bucket[first_bins + bins.sizes - 1]] -= outside[1]
     new[bins.positions, _UNSEEN] += outside.sum(axis=0)
     new = np.maximum(new, 0)
     stability, chance = _compare(old, new, before.n_rows, now.n_rows)

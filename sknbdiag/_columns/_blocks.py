@@ -67,9 +67,8 @@ class Block:
     def is_all_known(self) -> bool:
         """Whether no value can be unknown, which is quicker to see than which are."""
         is_zero_known = self.zeros is None or self.zeros.min() >= 0
-        return bool(
-            is_zero_known and self.levels.min(initial=0) >= 0 and not self.texts
-        )
+        are_known = is_zero_known and self.levels.min(initial=0) >= 0
+        return bool(are_known and not self.texts)
 
     def is_unknown(self, features: Ints) -> Bools:
         """Return, as (rows, rising ``features``), where a row's value says nothing."""
