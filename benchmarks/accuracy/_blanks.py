@@ -93,8 +93,8 @@ def section(saved: Path) -> Iterator[str]:
         "blanks in training is made blank in all the test rows. The table gives the "
         "change in log loss from a refit without that column, and the worst change "
         "from predicting the class shares. The last column is the median change in fit "
-        "time that [the surrogates and scales](weighted.md#unknown-values) bring. A set "
-        "that a refit gets nearly all right, as shuttle is, weighs heavily in a mean."
+        "time that [the surrogates and scales](weighted.md#unknown-values) bring. "
+        "A set that a refit gets nearly all right, such as shuttle, sways a mean."
     )
     means = "Geometric mean", "Arithmetic mean", "Median"
     header = ["Sets", "Cases", *means, "Worst against the shares", "Fit time"]
