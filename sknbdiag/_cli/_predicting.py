@@ -48,7 +48,7 @@ class NewRows(NamedTuple):
         encoder = model_of(model.set_params(n_jobs=-1)).encoder
         names = encoder.column_names
         unused = [encoder.column_names[c] for c in encoder.unused]
-        frame, others = read_new_file(path, options, encoder, reading)
+        frame, others = read_new_file(path, options, model_of(model), reading)
         X = features_of(frame.assign(**dict.fromkeys(unused)), names)
         if encoder.given_names is None:
             X = X.set_axis(range(len(names)), axis=1)

@@ -16,7 +16,7 @@ from .._utils._parameters import warn_user
 from ._columns import folded
 from ._messages import option, quote
 from ._options import Expected, Options
-from ._quotes import QUOTED, regular_quotes
+from ._quotes import QUOTED, regular_lines, regular_quotes
 from ._raw_table import (
     HEAD_ROWS,
     NUMBER_LIKE,
@@ -36,6 +36,8 @@ from ._raw_table import (
 # In order of preference: the earlier ones are less often part of a value.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _NUMBER_WITH_COMMA = re.compile(r"[-+−]?[\d.]+(,\d+([eE][-+]?\d+)?|(,\d{3})+[\d.]*)")
+#: As in "win 20,000" and "gave it 4,5 stars", but not in the row "17,100,a text".
+_NUMBER_IN_PROSE = re.compile(r"(?<![^\s$£€(])\d{1,3}(,\d{3})+\b(?!,\S)| \d+,\d+ ")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*(?=\n)')
 _QUOTED_CELL = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 #: A label that only a space parts from the text, at the start of a line or at its end.
@@ -55,7 +57,10 @@ def read_delimited(text: str, options: Options) -> RawTable:
         text = _single_spaces(text)
     elif not delimiter.isascii():
         text, delimiter = text.replace(given, _STAND_IN), _STAND_IN
-    text = regular_quotes(text, delimiter)
+    if given == _STAND_IN:
+        text = regular_lines(text, options.header)
+    else:
+        text = regular_quotes(text, delimiter)
 
     def narrow(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
@@ -214,13 +219,16 @@ def _is_table(lines: list[str], name: str, usual: str | None) -> bool:
     """Whether lines are rows of cells, and not each the text of the column ``name``."""
     if folded(lines[0]) == name:
         return False
+    without_numbers = [
+        _NUMBER_IN_PROSE.sub("0", line) for line in lines if line.strip()
+    ]
     for delimiter in filter(None, (usual, *_DELIMITERS[:-1])):
         headings = lines[0].split(delimiter)
         if name in map(folded, headings) and all(len(h.split()) < 3 for h in headings):
             return True
-        # Prose has a space after each of its commas.
+        # Prose has a space after each of its commas, except within a number.
         mark = re.escape(delimiter) + "(?! )" * (delimiter in ",;")
-        counts = Counter(len(re.findall(mark, line)) for line in lines if line.strip())
+        counts = Counter(len(re.findall(mark, line)) for line in without_numbers)
         if any(n and times > 0.8 * counts.total() for n, times in counts.items()):
             return True
     return False

@@ -3,9 +3,9 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._columns._encoder import Encoder
+from .._additive._model import AdditiveModel
 from .._columns._reading import KEY_LIKE
 from .._utils._parameters import warn_user, without_repeated_warnings
 from ._columns import folded
@@ -14,14 +14,18 @@ from ._messages import listing, quote
 from ._options import Expected, Options
 from ._read import Parser, open_file
 
+if TYPE_CHECKING:
+    from ._raw_table import RawTable
+
 
 def read_new_file(
-    path: str, flags: dict[str, Any], encoder: Encoder, reading: Any
+    path: str, flags: dict[str, Any], model: AdditiveModel, reading: Any
 ) -> tuple[Any, dict[str, list[Any]]]:
     """Return a frame of the model's columns, and the file's others as they are written.
 
     ``reading`` is None for a model that was saved from Python.
     """
+    encoder = model.encoder
     formats, ranges = known_to(encoder)
     if reading is None:
         reading = dict.fromkeys(["delimiter", "encoding", "unnamed"])
@@ -39,22 +43,18 @@ def read_new_file(
     content = parse(options)
     # These import pandas and pyarrow, whose absence has by now been explained.
     from ._formatted import typed_columns
+    from ._places import check_places
     from ._raw_table import RawTable
 
     if isinstance(content, RawTable) and not options.header:
         first = {folded(cells[0].as_py()) for cells in content.columns.values()}
         if first.issuperset(first_years):  # this file names its columns after all
             content = parse(replace(options, header=True))
-        elif is_one_text and len(content.columns) == 1:
-            content = content._replace(
-                columns=dict(zip(formats, content.columns.values(), strict=True))
-            )
-        elif len(content.columns) < (reading["unnamed"] or 0):
-            raise ValueError(
-                f"The file has {len(content.columns)} columns, and needs "
-                f"{reading['unnamed']}: the model knows them by their places. Keep the "
-                "column of labels, even if it is blank, or add a header (x0, x1, ...)."
-            )
+        else:
+            content = _by_place(content, [*formats], is_one_text, reading["unnamed"])
+            if reading["unnamed"]:
+                classes = list(map(str, model.classes.tolist()))
+                check_places(content, encoder, classes, "header" not in flags)
     del parse  # This frees the file's text.
     columns = content.columns if isinstance(content, RawTable) else content.frame
     headings = _headings(formats, list(columns))
@@ -69,6 +69,21 @@ def read_new_file(
     keys = {encoder.column_names[c] for c, own in readings if own.reason in KEY_LIKE}
     used = {heading for name, heading in headings.items() if name not in keys}
     return frame, {name: columns[name].tolist() for name in columns if name not in used}
+
+
+def _by_place(
+    content: "RawTable", names: list[str], is_one_text: bool, width: int | None
+) -> "RawTable":
+    """Return a file that has no header, for a model that needs ``width`` places."""
+    if is_one_text and len(content.columns) == 1:
+        return content._replace(columns={names[0]: content.columns["x0"]})
+    if len(content.columns) < (width or 0):
+        raise ValueError(
+            f"The file has {len(content.columns)} columns, and needs {width}: the "
+            "model knows them by their places. Keep the column of labels, even if it "
+            "is blank, or add a header (x0, x1, ...)."
+        )
+    return content
 
 
 def _is_lines(parse: Parser, options: Options, name: str) -> bool:

@@ -72,6 +72,33 @@ def regular_quotes(text: str, delimiter: str) -> str:
     return "".join([*pieces, text[at:]])
 
 
+def regular_lines(text: str, has_header: bool) -> str:
+    """Do as `regular_quotes`, for a file of one text on each line.
+
+    Quotes join lines only if a program may have written the file as CSV. Such a program
+    quotes every text that holds a quote. It also quotes those that hold a comma, unless
+    its delimiter is another, as in a spreadsheet's export, which has a header.
+    """
+    if '"' not in text:
+        return text
+    value = re.compile(rf"(?m)^ *({QUOTED}) *$")
+    rest = value.sub("", text)
+    if '"' in rest or ("," in rest and not has_header):
+        text = re.sub(r'(?m)^(?! *"(?:[^"\n]|"")*+" *$) *".*', _quoted, text)
+    elif (
+        len(long := [found for found in value.finditer(text) if "\n" in found[1]]) == 1
+    ):
+        _warn_of_joined_lines(text.count("\n", 0, long[0].start()) + 1)
+    return value.sub(r"\1", text)
+
+
+def _warn_of_joined_lines(number: int) -> None:
+    warn_user(
+        f"Line {number} opens a quote that closes on a later line, so those lines were "
+        "read as one row. If they are several, remove the quotes."
+    )
+
+
 def _quoted(cell: re.Match[str]) -> str:
     return '"' + cell[0].replace('"', '""') + '"'
 
@@ -131,8 +158,4 @@ class _Lines:
                 "Each of those lines is a whole row, so they were read as rows."
             )
         for begin in self.doubted[: not self.n_long_values]:
-            warn_user(
-                f"Line {self.number(begin)} opens a quote that closes on a later line, "
-                "so those lines were read as one row. If they are several, remove the "
-                "quotes."
-            )
+            _warn_of_joined_lines(self.number(begin))

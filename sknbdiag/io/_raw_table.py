@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils._parameters import warn_user
-from .._utils._typing import Ints
+from .._utils._typing import Bools, Ints
 from ._columns import unique_names
 from ._messages import listing, option
 
@@ -56,15 +56,25 @@ class RawTable(NamedTuple):
         # pandas numbers the columns that have no names, and 0 and 1 are labels too.
         if _are_counting([*filter(None, self.headings.values())]):
             return None
-        labels = pc.utf8_trim_whitespace(in_full(self.columns[target]))
-        rows = np.flatnonzero(pc.equal(labels, label))[:HEAD_ROWS]
-        is_header = np.ones(len(rows), bool)  # Files that were joined repeat theirs.
+
+        def repeats_heading(name: str) -> Bools:
+            cells = pc.utf8_trim_whitespace(in_full(self.columns[name]))
+            return np.asarray(pc.equal(cells, self.headings[name]))
+
+        has_label = repeats_heading(target)
+        if not len(rows := np.flatnonzero(has_label)[:HEAD_ROWS]):
+            return None
         for name, heading in self.headings.items():
             cells = in_full(self.columns[name].take(rows)).to_pylist()
-            is_header &= np.array([cleaned(cell) == heading for cell in cells], bool)
-            if name != target and cells and all(_numeric(cells)) and _is_word(heading):
+            if name != target and all(_numeric(cells)) and is_word(heading):
                 return None
-        return None if is_header.all() else label
+        # Joined files repeat their header in a few rows, whose cells no other row has.
+        is_repeated = has_label.mean() < 0.25 and all(
+            (repeats_heading(name) == has_label).all()
+            for name, heading in self.headings.items()
+            if heading
+        )
+        return None if is_repeated else label
 
     def take(self, rows: Ints) -> "RawTable":
         # A dictionary would keep the cells of the other rows.
@@ -149,7 +159,7 @@ def _is_header_over(cells: list[str], body: list[list[str]]) -> bool:
         values = [row[j].strip() for row in body if j < len(row) and row[j].strip()]
         if not values:
             continue
-        if cell in values or not _is_word(cell):
+        if cell in values or not is_word(cell):
             return False
         if np.mean(_numeric(values)) > 0.5:
             over_numbers.add(cell)
@@ -165,7 +175,7 @@ def _are_questions(cells: list[str]) -> bool:
     return 2 * n_asking > len(cells)
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     is_missing = cell.lower() in ("na", "n/a", "nan", "null", "none")
     return any(map(str.isalpha, cell)) and not (
         is_missing or NUMBER_LIKE.fullmatch(cell)

@@ -43,11 +43,11 @@ def reread(trained, new, has_record=True, **flags):
     frame, _, conventions, _ = read_file("t.csv", "y", Options())
     reading = reading_of(frame, conventions, {}, None)
     del reading["columns"]["y"]
-    encoder = model_of(NaiveBayes().fit(frame[["v"]], frame["y"])).encoder
+    model = model_of(NaiveBayes().fit(frame[["v"]], frame["y"]))
     if isinstance(new, list):
         write("n.csv", new, "V")
     path = new if isinstance(new, str) else "n.csv"
-    found, _ = read_new_file(path, flags, encoder, reading if has_record else None)
+    found, _ = read_new_file(path, flags, model, reading if has_record else None)
     return found["v"].tolist()
 
 
@@ -204,9 +204,9 @@ def test_a_pipe_without_a_header_gives_all_its_rows(request):
     assert (len(frame), has_header) == (40, False)
 
     X = pd.DataFrame({"review": ["so very good", "so very bad"] * 10})
-    encoder = model_of(NaiveBayes(text_features=["review"]).fit(X, [0, 1] * 10)).encoder
+    model = model_of(NaiveBayes(text_features=["review"]).fit(X, [0, 1] * 10))
     with pytest.warns(UserWarning, match="each line was taken for a text"):
-        found, _ = read_new_file(piped("so bad\nso good\n"), {}, encoder, None)
+        found, _ = read_new_file(piped("so bad\nso good\n"), {}, model, None)
     assert found["review"].tolist() == ["so bad", "so good"]
 
 
@@ -219,3 +219,86 @@ def test_the_flags_of_the_training_file_are_remembered(capsys):
     assert predict("?:нет:\n")[0]["prediction"] == "q"
     assert predict("нет:1\n") is None
     assert "by their places" in capsys.readouterr().err
+
+
+@pytest.fixture
+def unnamed_corpus():
+    """Save a model of the rows ``text,label``, from a file that has no header."""
+    rng = np.random.default_rng(0)
+    words = ["the", "film", "plot", "cast", "music", "story", "was", "very"]
+    rows = [
+        f"{' '.join(rng.choice(words, 6))} {cue},very {cue}\n"
+        for cue in ["good", "bad"] * 40
+    ]
+    Path("t.csv").write_text("".join(rows))
+    assert main(["t.csv", "--target", "last", "--save", "m.json"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("label,text\nvery bad,the good film\nvery good,a bad plot\n", "like a header"),
+        ("id,text\n1,the good film\n2,a bad plot\n", "like a header"),
+        ("text,label\nthe good film,\na bad plot,\n", "like a header"),
+        ("very bad,the good film\nvery good,a bad plot\n", "are in column x1"),
+        ("17,the good film\n", "are in column x1"),
+        (",the good film\n,a bad plot\n", "are in column x1"),
+    ],
+)
+def test_a_model_of_places_refuses_another_layout(unnamed_corpus, capsys, text, cause):
+    assert predict(text) is None
+    assert cause in capsys.readouterr().err
+
+
+def test_a_model_of_places_takes_its_own_layout(unnamed_corpus, capsys):
+    for text, flags in [
+        ("id,x0\n1,the good film\n2,bad\n", []),
+        ("the good film,k1\nbad,k2\n", []),
+        ("good,very bad\nbad,very good\n", []),
+        ("good,first\nbad,second\n", ["--no-header"]),
+    ]:
+        found = [row["prediction"] for row in predict(text, *flags)]
+        assert found == ["very good", "very bad"]
+    capsys.readouterr()
+    assert len(predict("text\nthe good film\n")) == 2
+    assert "looks like a header" in capsys.readouterr().err
+
+
+def test_categories_in_other_places_are_refused(capsys):
+    Path("t.csv").write_text("red,big,yes,p\nblue,small,no,q\n" * 20)
+    assert main(["t.csv", "--target", "last", "--save", "m.json"]) == 0
+    assert predict("big,red,yes\nsmall,blue,no\n") is None
+    assert "Column x0 holds 'small'" in capsys.readouterr().err
+    assert predict("colour,size,sold\nred,big,yes\n") is None
+    assert [row["prediction"] for row in predict("pink,big,yes\n")] == ["p"]
+
+
+@pytest.mark.filterwarnings("ignore:The file has no column")
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("win 20,000 now\n", None),
+        ("1,000,000 to win\n", None),
+        ("gave it 4,5 stars\n", None),
+        ('"so good\nthe end"\nwell, bad\n', None),
+        ('"so good\nsay "bad"\nthe end"\n', None),
+        ('"so good\nso bad\n', None),
+        ('"so" he said\n"so, bad"\n', ['"so" he said', "so, bad"]),
+        ('"a\nb"\n"c,\n""d"""\ne\n', ["a\nb", 'c,\n"d"', "e"]),
+        ('review\n"a\nb"\nwell, c\n"d\ne"\n', ["a\nb", "well, c", "d\ne"]),
+    ],
+)
+def test_a_file_of_lines_gives_a_text_for_each(text, expected):
+    assert read_lines(text) == (expected or text.splitlines())
+
+
+def test_lines_that_two_quotes_may_have_joined_get_a_warning():
+    with pytest.warns(UserWarning, match="Line 3 opens a quote"):
+        assert read_lines('review\nfine\n"so good\nso bad"\n')[1] == "so good\nso bad"
+
+
+def read_lines(text):
+    X = pd.DataFrame({"review": ["so very good", "so very bad"] * 10})
+    model = model_of(NaiveBayes(text_features=["review"]).fit(X, [0, 1] * 10))
+    Path("n.txt").write_text(text)
+    return read_new_file("n.txt", {}, model, None)[0]["review"].tolist()

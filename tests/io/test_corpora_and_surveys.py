@@ -53,6 +53,12 @@ def test_a_header_may_name_a_class(read, table, target):
     assert list(found) == list(map(str, table))
 
 
+@pytest.mark.parametrize("others", ["b,s,q\n", "r,s,q\nb,l,q\nb,s,q\nb,s,q\n"])
+def test_a_first_row_is_data_though_all_rows_of_its_class_equal_it(read, others):
+    with pytest.warns(UserWarning, match="read as data"):
+        assert list(read(f"r,l,p\n{others}" * 9, target="last")) == ["x0", "x1", "x2"]
+
+
 def test_a_header_that_is_repeated_among_the_rows_is_still_the_header(read):
     content = TABLE[["text", "label"]].to_csv(index=False)
     assert list(read(content * 2, target="last")) == ["text", "label"]

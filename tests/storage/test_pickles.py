@@ -5,6 +5,7 @@
 
 import gzip
 import io
+import json
 import pickle
 import re
 from functools import partial
@@ -177,6 +178,16 @@ def test_the_third_releases_stream_goes_on_with_all_its_counts(third_release):
     for name in set(model.feature_names_in_) - {"job"}:
         for key in f"{name} labels", f"{name} cells":
             assert_same_results({key: found[key]}, {key: expected[key]})
+
+
+@pytest.mark.parametrize("label", ["no", "yes"])
+def test_the_third_releases_threshold_on_log_odds_decides_as_it_did(label, tmp_path):
+    folder = FIXTURES / "release-c1136b1"
+    expected = json.loads((folder / "thresholds.json").read_text())
+    model = export.load(folder / f"threshold-{label}.json")
+    export.save(model, tmp_path / "again.json")
+    for opened in model, export.load(tmp_path / "again.json"):
+        assert opened.predict(expected["rows"]).tolist() == expected[label]
 
 
 def test_the_third_releases_tokens_are_respelled_and_merged():
