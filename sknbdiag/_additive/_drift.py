@@ -27,7 +27,7 @@ from ._row_counts import count_rows, mean_contributions, recounted
 #: The stability index from which a column has moved, by credit scoring's convention.
 LEAST_DRIFT = 0.1
 #: The chance that any column of an unchanged table passes the test.
-_FALSE_ALARMS = 1e-4
+FALSE_ALARMS = 1e-4
 #: The training shares at which buckets end. The tails have their own, or a column that
 #: is mostly 0 could change its units unnoticed.
 _ENDS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
@@ -63,7 +63,7 @@ def drift_table(model: AdditiveModel, table: Input, n_jobs: int | None) -> Table
     new[bins.positions, bucket[first_bins + bins.sizes - 1]] -= outside[1]
     new[bins.positions, _UNSEEN] += outside.sum(axis=0)
     new = np.maximum(new, 0)
-    stability, chance = _compare(old, new, before.n_rows, now.n_rows)
+    stability, chance = compare_shares(old, new, before.n_rows, now.n_rows)
     # A row number is new in every batch, which is no news to a model that ignores it.
     if len(keys := bins.positions[bins.roles >= KEY]):
         idle = keys[importances(model).features[keys] < 1e-12]
@@ -103,7 +103,7 @@ def _shifts(moves: Floats, classes: Values) -> Table:
 
 
 def _has_drifted(stability: Floats, chance: Floats, encoder: Encoder) -> Bools:
-    is_real = chance < _FALSE_ALARMS / len(encoder.column_of)
+    is_real = chance < FALSE_ALARMS / len(encoder.column_of)
     return np.asarray(is_real & (stability >= LEAST_DRIFT))
 
 
@@ -216,10 +216,14 @@ def _expect_new_categories(
             matched = min(bound, new[j, _UNSEEN] - old[j, _UNSEEN])
             moved = np.append(np.linspace(0, bound, 33), matched)
             tried = np.maximum(old[j] + moved[:, None] * step, 0)
-            old[j] = tried[_compare(tried, new[[j]], before.n_rows, m)[0].argmin()]
+            old[j] = tried[
+                compare_shares(tried, new[[j]], before.n_rows, m)[0].argmin()
+            ]
 
 
-def _compare(old: Floats, new: Floats, n: float, m: float) -> tuple[Floats, Floats]:
+def compare_shares(
+    old: Floats, new: Floats, n: float, m: float
+) -> tuple[Floats, Floats]:
     """Return each set of shares' stability index, and its G-test's p-value.
 
     ``old`` and ``new`` are (sets, buckets), and are shares of ``n`` and ``m`` rows.
@@ -263,7 +267,7 @@ def _text_drift(
     old = np.append(old[watched], np.nan_to_num(missing_before, nan=missing))
     new = np.append(new[watched], missing)
     p, q = (np.column_stack([shares, 1 - shares]).clip(0, 1) for shares in (old, new))
-    stability, chance = _compare(p, q, before.n_rows, now.n_rows)
+    stability, chance = compare_shares(p, q, before.n_rows, now.n_rows)
     # Any of the words might have been among the commonest by luck.
     chance *= len(words) + 1
     of_unknown = _unknown_words(model.encoder.texts_in(table, j), before.n_rows)
@@ -293,7 +297,7 @@ def _unknown_words(texts: Texts, n_trained: float) -> tuple[float, float]:
     squares = np.square(n_unknown - expected * n_words).sum()
     variance = squares / n_words.sum() ** 2 * (1 + len(n_words) / n_trained)
     p, q = (np.array([[own, 1 - own]]) for own in (expected, share))
-    stability = _compare(p, q, n_trained, len(n_words))[0].item()
+    stability = compare_shares(p, q, n_trained, len(n_words))[0].item()
     return stability, float(special.ndtr((expected - share) / np.sqrt(variance)))
 
 

@@ -52,6 +52,30 @@ class Reference(NamedTuple):
     least_category: float
     #: Whether missing values were ignored, so that no level or token counts them.
     ignores_missing: bool
+    #: (levels, classes): ``levels`` by class. None in a `WeightedGNB` from before
+    #: 0.4.0.
+    by_class: Floats | None = None
+
+
+class ReferenceScores(NamedTuple):
+    """What a model says of training rows that it has not seen, for `_score_drift`."""
+
+    #: Evenly spaced quantiles of the log-odds. Of two classes, those are the second's.
+    #: Of more, they are those of each row's most probable class against the rest.
+    log_odds: Floats
+    #: (classes,): the share of the rows in which each is the most probable.
+    shares: Floats
+    #: The number of independent rows that these were measured on.
+    n_rows: float
+
+
+class Edit(NamedTuple):
+    """A change to a fitted model. The fields are the columns of ``edits_``."""
+
+    features: str
+    action: str
+    cells: int
+    largest_change: float
 
 
 class Dependencies(ABC):
@@ -90,8 +114,8 @@ class AdditiveModel:
     ``intercept`` is (classes,). ``texts`` has a term for each text feature, by the
     feature's position. ``unknown`` corrects the scores of rows with unknown values.
 
-    To change a term, make a new model with ``dataclasses.replace``. Every summary is
-    computed from these fields, so none can be left behind.
+    To change a term, `_editing` makes a new model. Every summary is computed from these
+    fields, so none can be left behind.
     """
 
     encoder: Encoder
@@ -103,6 +127,8 @@ class AdditiveModel:
     texts: Mapping[int, TextTerm] = field(default_factory=dict)
     dependencies: Dependencies | None = None
     unknown: UnknownValues | None = None
+    reference_scores: ReferenceScores | None = None
+    edits: tuple[Edit, ...] = ()
 
     @cached_property
     def stacked(self) -> StackedInteractions:
@@ -115,6 +141,12 @@ class AdditiveModel:
         """The features that have a main effect or a text term."""
         scored = self.encoder.feature_of[self.main_effects.is_scored[:-1]]
         return sorted({*scored.tolist(), *self.texts})
+
+    @property
+    def features_with_terms(self) -> list[int]:
+        """`used_features`, and any that an edit has left only in interactions."""
+        joined = (j for term in self.interactions for j in term.features)
+        return sorted({*self.used_features, *joined})
 
     @cached_property
     def is_known(self) -> Bools:
@@ -193,15 +225,16 @@ def training_reference(
     encoder: Encoder,
     class_sizes: Floats,
     total: float,
-    levels: Floats,
+    by_class: Floats,
     min_frequency: float | None,
     missing: str,
 ) -> Reference:
     """Return the reference of independent rows of weight 1, given the levels' counts.
 
-    The last two arguments are the estimator's parameters of those names.
+    Those are (levels, classes). The last two arguments are the estimator's parameters
+    of those names.
     """
-    least = min_frequency or 0
+    least, levels = min_frequency or 0, by_class.sum(axis=1)
     return Reference(
         class_sizes,
         total,
@@ -212,6 +245,7 @@ def training_reference(
         dependency_means=np.zeros((len(encoder.column_of), len(class_sizes))),
         least_category=float(least * total if least < 1 else least),
         ignores_missing=missing == "ignore",
+        by_class=by_class,
     )
 
 

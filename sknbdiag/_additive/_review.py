@@ -12,7 +12,9 @@ from .._utils._typing import Bools, Floats, Table, Values
 from ._costs import decide
 from ._drift import drift_table, shifts_toward
 from ._importances import ranked_terms
-from ._model import AdditiveModel
+from ._model import AdditiveModel, Edit
+from ._raw_rates import Reversal, reversal
+from ._score_drift import score_drift_table
 from ._shown import (
     Cells,
     ClassWords,
@@ -44,6 +46,8 @@ class ShownTerm(NamedTuple):
     importance: float
     cells: Cells | None
     words: list[ClassWords]
+    reversal: Reversal | None
+    is_edited: bool
 
 
 class Performance(NamedTuple):
@@ -65,6 +69,7 @@ class Review(NamedTuple):
 
     ``rules`` is sentences by their subject. ``costs`` is (true, predicted) or None.
     ``drift`` is the table of that name for ``n_rows`` new rows, if any were given.
+    So is ``score_drift``, if the model has `ReferenceScores` too.
     Of two classes, every figure speaks of the one at the position ``positive``.
     """
 
@@ -74,10 +79,12 @@ class Review(NamedTuple):
     positive: int
     rules: dict[str, str]
     costs: Floats | None
+    edits: tuple[Edit, ...]
     terms: list[ShownTerm]
     n_terms: int
     n_rows: int
     drift: Table | None
+    score_drift: Table | None
     performance: Performance | None
 
 
@@ -92,11 +99,13 @@ def review(
     n_jobs: int | None,
 ) -> Review:
     """Review the model of that name, on any new rows in ``table`` and their labels."""
-    drift = performance = None
+    drift = score_drift = performance = None
     if table is not None:
         drift = shifts_toward(
             drift_table(model, table, n_jobs), model.classes, positive
         )
+    if table is not None and model.reference_scores is not None:
+        score_drift = score_drift_table(model, table, costs, n_jobs)
     if table is not None and target is not None:
         log_proba = model.predict(table, log_softmax, n_jobs)
         performance = _performance(log_proba, target, costs, positive)
@@ -107,9 +116,11 @@ def review(
         positive,
         rules,
         costs,
+        model.edits,
         *_leading_terms(model, positive),
         table.shape[0] if table else 0,
         drift,
+        score_drift,
         performance,
     )
 
@@ -117,14 +128,16 @@ def review(
 def _leading_terms(model: AdditiveModel, positive: int) -> tuple[list[ShownTerm], int]:
     """Return as many of the most important terms as fit, and how many there are."""
     ranked, terms, room = ranked_terms(model), [], _MOST_VALUES
-    may_name = nameable_levels(model)
+    may_name, edited = nameable_levels(model), {edit.features for edit in model.edits}
     for features, importance in ranked[:_MOST_TERMS]:
         cells, words = (
             _cells(model, features, may_name, positive),
             _words(model, features),
         )
         names = model.encoder.names[list(features)].tolist()
-        terms.append(ShownTerm(names, importance, cells, words))
+        against = reversal(model, model.term(features))
+        is_edited = model.encoder.joined_names(features) in edited
+        terms.append(ShownTerm(names, importance, cells, words, against, is_edited))
         room -= (cells.values.size if cells else 0) + sum(len(w.words) for w in words)
         if room < 0:
             break

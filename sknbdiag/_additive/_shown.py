@@ -14,6 +14,7 @@ from .._columns._tokens import CHAR_NGRAM
 from .._utils._parameters import is_sequence
 from .._utils._typing import Bools, Floats, Ints, Values
 from ._model import AdditiveModel
+from ._raw_rates import raw_rates
 from ._terms import Term, shown_values
 from ._text_term import TextTerm
 
@@ -49,6 +50,7 @@ class Cells(NamedTuple):
 
     If ``are_odds``, the values are the log-odds of the one class that is listed.
     Otherwise each class's value is measured from the mean over all the classes.
+    ``rates`` is as `raw_rates` gives it, and an edited term's ends are NaN.
     """
 
     axes: list[Axis]
@@ -58,6 +60,7 @@ class Cells(NamedTuple):
     values: Floats
     low: Floats
     high: Floats
+    rates: Floats | None
 
     @property
     def scores(self) -> list[str]:
@@ -146,8 +149,12 @@ def shown_cells(
         strict=True,
     )
     at = np.ix_(*positions)
-    numbers = (array[at][..., chosen] for array in (values, low, high))
-    return Cells(list(axes), labels.tolist(), are_odds, term.counts[at], *numbers)
+    values, low, high = (array[at][..., chosen] for array in (values, low, high))
+    if (rates := raw_rates(model, term)) is not None:
+        rates = rates[at][:, [positive] if are_odds else chosen]
+    return Cells(
+        list(axes), labels.tolist(), are_odds, term.counts[at], values, low, high, rates
+    )
 
 
 def _axis(

@@ -114,22 +114,26 @@ def term_to_read(model: AdditiveModel, features: tuple[int, ...]) -> Term:
 
     Each axis is sorted as people read it, so that "May" comes before "June".
     """
-    term = model.term(tuple(sorted(features)))
+    return arranged(model.term(tuple(sorted(features))), model.encoder, features)
+
+
+def arranged(term: Term, encoder: Encoder, features: tuple[int, ...]) -> Term:
+    """Do as `term_to_read`, given the term."""
     axes = [term.features.index(j) for j in features]
     orders, coarse_bins = [], []
     for axis, j in zip(axes, features, strict=True):
         old = term.coarse_bins[axis]
-        shown = old[model.encoder.features[j].shown_order()]
+        shown = old[encoder.features[j].shown_order()]
         orders.append(np.array(list(dict.fromkeys(shown[shown >= 0].tolist())), int))
         position = np.full(term.shape[axis] + 1, -1)
         position[orders[-1]] = np.arange(len(orders[-1]))
         coarse_bins.append(position[old])
 
-    def arranged(array: Any) -> Any:
+    def in_order(array: Any) -> Any:
         return np.moveaxis(array, axes, range(len(axes)))[np.ix_(*orders)]
 
-    margins = None if term.margins is None else arranged(term.margins)
-    values, counts = arranged(term.values), arranged(term.counts)
+    margins = None if term.margins is None else in_order(term.margins)
+    values, counts = in_order(term.values), in_order(term.counts)
     return Term(features, tuple(coarse_bins), values, counts, margins)
 
 

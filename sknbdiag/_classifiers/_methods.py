@@ -113,8 +113,9 @@ def to_html(
 ) -> str:
     """Return the model's review: one HTML page, with no scripts or outside files.
 
-    It has the constraints and costs, and each term's curve or table with its
-    intervals: of a large model, the leading terms and their commonest categories.
+    It has the constraints, costs and edits, and each term's curve or table with its
+    intervals and raw class rates: of a large model, the leading terms and their
+    commonest categories. It points out any term that runs against its raw rates.
     It names only the categories and words that five distinct training rows held.
     Of two classes it speaks of the positive one: 1 or True, or else the rarer.
 
@@ -123,7 +124,7 @@ def to_html(
     path : str or path-like, default=None
         A file to write the page to as well, in UTF-8.
     X : table of shape (n_samples, n_features), default=None
-        New rows, which add `drift`.
+        New rows, which add `drift` and any ``score_drift``.
     y : array-like of shape (n_samples,), default=None
         Their labels, which add the performance by class and the calibration.
 

@@ -45,7 +45,7 @@ def naive_model(
         encoder,
         counts.classes,
         total,
-        statistics.totals[:-1],
+        counts.marginals.T,
         parameters.min_frequency,
         parameters.missing,
     )

@@ -17,7 +17,7 @@ STDOUT = "-"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 _OF_THE_VERDICT = (
     *("demo", "scoring", "cost", "categorical", "text", "drop"),
-    *("estimator", "groups", "time", "json", "save"),
+    *("estimator", "max_features", "groups", "time", "json", "save"),
 )
 
 
@@ -34,6 +34,14 @@ def _size(text: str) -> int:
     ):
         raise argparse.ArgumentTypeError(f"expected a size such as 4G, not {text!r}")
     return size
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number from 1, not {text!r}"
+        )
+    return int(text)
 
 
 def _cost(text: str) -> tuple[str, float]:
@@ -98,6 +106,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         help=f"the naive Bayes to judge: {', '.join(ESTIMATORS)}",
         metavar="NAME",
     )
+    add(
+        "--max-features",
+        type=_count,
+        metavar="N",
+        help="also judge a WeightedGNB of at most N columns, which --save then saves",
+    )
     add("--groups", metavar="COLUMN", help="each row's subject: judge on new subjects")
     add(
         "--time", metavar="COLUMN", help="judge on later rows, by a column or by 'rows'"
@@ -151,7 +165,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("with --model, --target is for the performance that --html shows")
     for name in _OF_THE_VERDICT if arguments.model is not None else ():
         if getattr(arguments, name):
-            parser.error(f"--{name} is for a verdict, and cannot go with --model")
+            flag = name.replace("_", "-")
+            parser.error(f"--{flag} is for a verdict, and cannot go with --model")
     if fault := _output_fault(arguments):
         parser.error(fault)
     return arguments

@@ -23,6 +23,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._classifiers._base import BaseClassifier, model_of
 from .._classifiers._methods import review_of
 from .._classifiers._naive_bayes import NaiveBayes
+from .._classifiers._weighted._estimator import WeightedGNB
 from .._columns._reading import CATEGORY
 from .._columns._target import read_labels
 from .._diagnostics._estimator import (
@@ -166,6 +167,18 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         # scikit-learn's models take words as nearly everyone gives them.
         diagnostics.estimator = make_pipeline(TfidfVectorizer(), diagnostics.estimator)
         X = X[features[0]].astype(object).fillna("").astype(str)
+    small = None
+    if (most := arguments.max_features) is not None:
+        small = f"WeightedGNB on {number_of(most, 'column')}"
+        shared = diagnostics.get_params(deep=False)
+        model = WeightedGNB(
+            max_features=most,
+            **{
+                k: shared[k]
+                for k in ("categorical_features", "text_features", "n_jobs")
+            },
+        )
+        diagnostics.candidates = ["all", (small, model)]
     with progress("Comparing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
     if not arguments.demo:  # Only the fit shows which columns are categories.
@@ -174,6 +187,9 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
     dataset = findings.dataset._replace(file=source, target=target, reading=reading)
     findings = replace(findings, dataset=dataset)
+    if not arguments.demo:
+        rows = table.index.to_numpy()[findings.label_issues["row"]]
+        findings = replace(findings, label_issues=findings.label_issues | {"row": rows})
     if arguments.html:
         with progress("Writing the report"):
             page(findings, report_details(analysis_of(diagnostics)), arguments.html)
@@ -182,9 +198,12 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     is_json = arguments.json == STDOUT
     yield as_json(findings, target) if is_json else as_text(findings, arguments.demo)
     if arguments.save:
-        _save(diagnostics.recommend(), X, y, groups, arguments.save, how)
+        own = findings.verdict
+        verdict = replace(own, recommended=small) if own and small else None
+        _save(diagnostics.recommend(verdict), X, y, groups, arguments.save, how)
         if arguments.json != STDOUT:
-            yield "\n" + printable(f"Saved the recommended model to {arguments.save}.")
+            saved = small or "the recommended model"
+            yield "\n" + printable(f"Saved {saved} to {arguments.save}.")
 
 
 def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
@@ -287,7 +306,7 @@ def _read(
 ) -> tuple[str, Any, str, list[str], State | None]:
     """Return the file's name, table, target, unused columns, and a model's reading."""
     options = _reader_options(arguments)
-    frame, unused, conventions, has_header = read_file(
+    frame, unused, conventions, has_header, rows = read_file(
         arguments.file, options.pop("target", None), Options(**options)
     )
     if not has_header:  # which the file may have shown by itself
@@ -305,7 +324,8 @@ def _read(
     how = None
     if arguments.save:
         how = reading_of(frame, conventions, options, arguments.positive)
-    return Path(arguments.file).name, frame, target, unused, how
+    # The index now says where each row is in the file, however they are later sorted.
+    return Path(arguments.file).name, frame.set_axis(rows), target, unused, how
 
 
 def _in_time_order(frame: Any, name: str) -> Any:

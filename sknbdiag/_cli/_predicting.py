@@ -12,6 +12,7 @@ import numpy as np
 from .._additive._costs import decide
 from .._additive._drift import drift_in_words
 from .._additive._explanations import LEAST_REASON
+from .._additive._score_drift import score_drift_in_words
 from .._classifiers._base import cost_matrix, model_of, positive_of
 from .._columns._column import is_missing
 from .._utils._parallel import slices
@@ -112,17 +113,18 @@ class NewRows(NamedTuple):
         return text.getvalue()
 
     def drift(self) -> list[str]:
-        """Return lines on the columns that have drifted, if any have."""
+        """Return lines on the columns and the predictions that have drifted, if any."""
         if not hasattr(self.model, "drift"):
             return []
-        positive = positive_of(self.model, self.positive) or 0
+        model, lines = self.model, []
+        positive = positive_of(model, self.positive) or 0
         try:
-            return drift_in_words(
-                self.model.drift(self.X), self.model.classes_, positive
-            )
-        except ValueError as error:  # a model of an earlier release may lack its counts
-            warn_user(f"Drift was not checked. {error}")
-            return []
+            lines += drift_in_words(model.drift(self.X), model.classes_, positive)
+            if hasattr(model, "score_drift"):
+                lines += score_drift_in_words(model.score_drift(self.X))
+        except ValueError as error:  # an earlier release or an edit left no reference
+            warn_user(f"Not all drift was checked. {error}")
+        return lines
 
 
 def label_named(source: str, given: str | None, classes: list[Any]) -> Any:

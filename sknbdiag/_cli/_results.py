@@ -9,7 +9,12 @@ from typing import Any
 from .._columns._reading import grouped
 from .._diagnostics._next_steps import next_steps
 from .._diagnostics._records import Findings
-from .._diagnostics._shown import shown_steps, what_was_analysed, whose_scores
+from .._diagnostics._shown import (
+    label_issues_in_words,
+    shown_steps,
+    what_was_analysed,
+    whose_scores,
+)
 from .._diagnostics._verdict import Verdict, metric_of, printable, standard_scores
 from .._diagnostics.causes._explanation import interactions_that_matter
 from .._diagnostics.metrics._metrics import LOG_LOSS
@@ -33,6 +38,7 @@ def as_text(findings: Findings, is_brief: bool = False) -> str:
         *map(_wrap, [conclusion, *cautions, reasons]),
         _steps(findings, verdict),
         *([] if is_brief else [_groups(findings), _interactions(findings)]),
+        "" if is_brief else _wrap(label_issues_in_words(findings)),
         "" if is_brief else _readings(findings),
         f"{_wrap(method)}\n{_models(verdict)}",
         _code(findings, verdict),
@@ -53,6 +59,9 @@ def as_json(findings: Findings, target: str) -> str:
         "causes": _records(findings.causes.steps),
         "redundancies": _records(findings.causes.redundancies),
         "robustness": _records(findings.robustness),
+        "thresholds": _records(findings.thresholds),
+        "abstention": _records(findings.abstention),
+        "label_issues": _records(findings.label_issues),
         "pairs": _records(findings.pairs),
         "columns": _records(findings.columns),
         "features": _records(findings.features),

@@ -189,12 +189,12 @@ class Categories:
         ordered = sorted(range(len(words)), key=keys.__getitem__)
         return np.array([*ordered, *range(len(words), self.n_levels)], int)
 
-    def cell_labels(self, cells: list[Ints]) -> list[str]:
-        """Name cells, each of which is some levels."""
+    def cell_labels(self, cells: list[Ints], most: int = _MOST_NAMED) -> list[str]:
+        """Name cells, each of which is some levels, by the first ``most`` of those."""
         labels = self.labels()
         return [
-            ", ".join(labels[level] for level in levels[:_MOST_NAMED])
-            + f" and {len(levels) - _MOST_NAMED:,} more" * (len(levels) > _MOST_NAMED)
+            ", ".join(labels[level] for level in levels[:most])
+            + f" and {len(levels) - most:,} more" * (len(levels) > most)
             for levels in cells
         ]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._additive._costs import positive_class, read_costs
 from .._classifiers._gnb import PairCorrections
 from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
 from .._classifiers._prior import ClassPrior
@@ -21,7 +22,9 @@ from .._counts._counting import Batch, count_marginals
 from .._counts._groups import design_effect
 from .._counts._training_set import EncodedCounts, InMemory, TrainingSet
 from .._utils._typing import Floats, Ints, Table
+from ._cutoffs import abstention_table, thresholds_table
 from ._features import features_table
+from ._label_issues import label_issues_table
 from ._parameters import DiagnosticsParameters
 from ._records import Dataset, Findings, RowScores, class_results, model_fields
 from ._robustness import robustness_table
@@ -128,6 +131,7 @@ def analyse(
     )
     if candidates:
         findings = _with_verdict(findings, scores, statistics, sequence)
+        findings = _with_cutoffs(findings, scores, isinstance(training, InMemory))
     merger = Merger(statistics, encoder, merges)
     return Analysis(
         parameters, findings, scores.candidates, gnb, merger, names_were_passed
@@ -202,6 +206,26 @@ def _with_verdict(
     predicted = [scores.of_model(name).predicted for name in models]
     results = class_results(scores.folds.counted.counts.classes, predicted, scores.rows)
     return replace(findings, verdict=verdict, class_results=results)
+
+
+def _with_cutoffs(
+    findings: Findings, scores: OutOfFold, is_in_memory: bool
+) -> Findings:
+    """Add the recommended model's tables to decide by.
+
+    Rows that were sampled from Dask's partitions have no positions to list.
+    """
+    assert findings.verdict is not None
+    proba, rows = scores.of_model(findings.verdict.recommended).proba, scores.rows
+    tables = {"abstention": abstention_table(proba, rows)}
+    if is_in_memory:
+        tables["label_issues"] = label_issues_table(proba, rows)
+    if len(classes := findings.classes) == 2:
+        parameters, counts = scores.parameters, scores.folds.counted.counts.classes
+        positive = positive_class(parameters.pos_label, classes, counts) or 0
+        costs = read_costs(parameters.costs, classes)
+        tables["thresholds"] = thresholds_table(proba, rows, positive, costs)
+    return replace(findings, **tables)  # type: ignore[arg-type]
 
 
 def evaluate(analysis: Analysis, data: Data, n_jobs: int | None) -> Verdict:

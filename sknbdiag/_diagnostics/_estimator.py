@@ -142,6 +142,19 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         ordinary cross-validated score, the ``baseline``. "later rows" holds out the
         latest fifth by a date or a serial number. "new values" holds out whole values
         of a long-tailed ``column``, and "new texts" whole clusters of near duplicates.
+    thresholds_ : dict of ndarray
+        With two classes, what the recommended model gives out of sample if it flags the
+        rows whose probability of the positive class reaches a ``threshold``: the share
+        ``flagged``, ``precision``, ``recall`` and, under ``costs``, the mean ``cost``.
+    abstention_ : dict of ndarray
+        What it gives if it decides only the rows whose top probability reaches a
+        ``confidence``: their share, ``coverage``, and the ``accuracy`` of their most
+        probable classes. Both tables end where fewer than ten rows are left.
+    label_issues_ : dict of ndarray
+        Up to 1,000 rows whose ``label`` that model confidently doubts, the most
+        doubtful first: the ``row`` (a position in ``X``), the ``predicted`` class, and
+        the ``probability`` of the given label. Only scored rows are checked, so pass
+        ``subsample=None`` for a table of over 10,000. It is empty on Dask.
     redundancies_ : dict of ndarray
         A row per group of ``features`` that repeat one another's evidence, the
         costliest first: its ``size``, the ``copies`` of one feature that it counts as,
@@ -199,6 +212,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         "causes_",
         "redundancies_",
         "robustness_",
+        "thresholds_",
+        "abstention_",
+        "label_issues_",
         "pairs_",
         "features_",
         "mean_score_error_",
@@ -311,6 +327,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         self.causes_ = findings.causes.steps
         self.redundancies_ = findings.causes.redundancies
         self.robustness_ = findings.robustness
+        self.thresholds_, self.abstention_ = findings.thresholds, findings.abstention
+        self.label_issues_ = findings.label_issues
         self.mean_score_error_ = findings.mean_score_error
 
     def _as_table(self, X: Any, parameters: DiagnosticsParameters) -> Any:

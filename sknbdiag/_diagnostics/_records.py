@@ -79,6 +79,18 @@ def _no_checks() -> Table:
     return _empty(check=object, column=object, score=float, baseline=float)
 
 
+def _no_thresholds() -> Table:
+    return _empty(threshold=float, flagged=float, precision=float, recall=float)
+
+
+def _no_confidences() -> Table:
+    return _empty(confidence=float, coverage=float, accuracy=float)
+
+
+def _no_label_issues() -> Table:
+    return _empty(row=int, label=object, predicted=object, probability=float)
+
+
 def _no_groups() -> Table:
     return _empty(features=object, size=int, copies=float, gain=float, values=object)
 
@@ -124,6 +136,9 @@ class Findings:
     perfect_score: float
     causes: CauseTables = field(default_factory=CauseTables)
     robustness: Table = field(default_factory=_no_checks)
+    thresholds: Table = field(default_factory=_no_thresholds)
+    abstention: Table = field(default_factory=_no_confidences)
+    label_issues: Table = field(default_factory=_no_label_issues)
     verdict: Verdict | None = None
     #: As `class_results` gives it, for the baseline and the recommended model.
     class_results: Table | None = None

@@ -18,6 +18,7 @@ from .._additive._terms import Term, shown_values
 from .._utils._messages import listing, number_of
 from ._analysis import Analysis
 from ._features import same_features
+from ._label_issues import MOST_LABEL_ISSUES
 from ._records import Findings
 from ._text import Words, words_of
 from .causes._registry import CAUSES
@@ -196,6 +197,22 @@ def what_was_analysed(findings: Findings) -> str:
     target = f"target {dataset.target} with " if dataset.target else ""
     features = number_of(len(findings.columns["column"]), "feature")
     return f"{file}{number_of(dataset.n_rows, 'row')}, {features}, {target}{classes}."
+
+
+def label_issues_in_words(findings: Findings) -> str:
+    """Count the rows of ``label_issues_`` in a sentence, or return "" for none."""
+    n_found, verdict = len(findings.label_issues["row"]), findings.verdict
+    if verdict is None or not n_found:
+        return ""
+    rows = f"the {verdict.n_rows:,} rows"
+    if verdict.n_rows < findings.dataset.n_rows:
+        rows += f" that were scored, out of {findings.dataset.n_rows:,}"
+    return (
+        f"{verdict.recommended} confidently doubts the label of "
+        f"{'at least ' * (n_found == MOST_LABEL_ISSUES)}{n_found:,} of {rows}. Such a "
+        "row may be mislabelled, or only unusual. They are listed in label_issues_, "
+        "and in the command's JSON."
+    )
 
 
 def contrast(classes: Sequence[Any]) -> str:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from .._additive._raw_rates import LEAST_RATED_ROWS
 from .._additive._review import Performance, Review
 from .._utils._messages import listing, number_of
 from .._utils._typing import Table
@@ -38,8 +39,10 @@ def review_page(
         "div",
         tag("h1", f"Review of a {review.model}"),
         tag("p", subject, class_="nb-subject"),
-        *([] if review.drift is None else [_alarm(review.drift, review.n_rows)]),
+        *([] if review.drift is None else [_alarm(review.drift, review)]),
+        *_reversals(review),
         *_rules(review),
+        *_edits(review),
         *_readings.section(review.columns),
         *([] if review.performance is None else _performance(review.performance)),
         *([] if review.drift is None else _drift(review.drift, review)),
@@ -52,13 +55,46 @@ def review_page(
     )
 
 
-def _alarm(drift: Table, n_rows: int) -> Element:
+def _alarm(drift: Table, review: Review) -> Element:
     drifted = drift["feature"][drift["drifted"]].tolist()
-    words = f"No column is seen to have drifted in {number_of(n_rows, 'new row')}."
+    if review.score_drift is not None and review.score_drift["drifted"].any():
+        drifted.insert(0, "the predictions")
+    rows = number_of(review.n_rows, "new row")
+    words = f"No column is seen to have drifted in {rows}."
     if drifted:
-        words = f"Drifted in {number_of(n_rows, 'new row')}: {listing(drifted, 8)}."
+        words = f"Drifted in {rows}: {listing(drifted, 8)}."
     tone = "nb-inadequate" if drifted else "nb-adequate"
     return tag("div", tag("b", words), class_=f"nb-verdict {tone}")
+
+
+def _reversals(review: Review) -> list[Element]:
+    links: list[Element | str] = []
+    for t, term in enumerate(review.terms):
+        if term.reversal is not None:
+            links += [", ", tag("a", _review_terms.title(term), href=f"#term-{t}")]
+    words = "These terms run against their raw class rates, and cannot be read alone: "
+    return [tag("p", words, *links[1:], ".", class_="nb-caution")] if links else []
+
+
+def _edits(review: Review) -> list[Element]:
+    rows = [
+        tag(
+            "tr",
+            name_cell(edit.features),
+            tag("td", edit.action),
+            tag("td", f"{edit.cells:,}"),
+            tag("td", f"{edit.largest_change:.2f}"),
+        )
+        for edit in review.edits
+    ]
+    titles = headings("term", "edit", "cells changed", "largest change")
+    words = (
+        "These changes were made after the fit, in this order. A change is in "
+        "log-odds. A column's interactions stay unless they are listed too."
+    )
+    return [tag("h2", "Edits"), note(words), table(titles, rows, "nb-edits")] * bool(
+        rows
+    )
 
 
 def _rules(review: Review) -> list[Element]:
@@ -192,6 +228,39 @@ def _drift(drift: Table, review: Review) -> list[Element]:
             *whole,
             **({"open": ""} if drift["drifted"].any() else {}),
         ),
+        *_score_drift(review),
+    ]
+
+
+def _score_drift(review: Review) -> list[Element]:
+    if (drift := review.score_drift) is None:
+        words = "The predictions were not checked, as an edit was made without X and y."
+        return [note(words)] * bool(review.edits)
+    moves = np.abs(drift["now"] - drift["before"]).round(9)
+    by_class = 1 + np.lexsort((-moves[1:], ~drift["drifted"][1:]))
+    shown = [0, *by_class[: _MOST_LINES - 1].tolist()]
+    rows = (
+        tag(
+            "tr",
+            name_cell(
+                drift["measure"][i],
+                *[tag("small", "drifted")] * bool(drift["drifted"][i]),
+            ),
+            tag("td", f"{drift['stability'][i]:.3f}"),
+            *(_share(drift[k][i]) for k in ("before", "now")),
+            class_="nb-drifted" * bool(drift["drifted"][i]),
+        )
+        for i in shown
+    )
+    return [
+        tag("h3", "The predictions"),
+        table(headings("measure", "stability", "before", "now"), rows, "nb-drift"),
+        *_rest(shown, moves),
+        note(
+            "Before is on training rows that the model had not seen. The first line is "
+            "a mean. The others are shares of the rows, with the stability of their "
+            "whole mix."
+        ),
     ]
 
 
@@ -221,7 +290,9 @@ def _terms(review: Review) -> list[Element]:
     )
     words = (
         "A row's score is the sum of its terms. Bands and small numbers are 95% "
-        "intervals. On a curve, bins are equally wide and hold their right edges."
+        "intervals. On a curve, bins are equally wide and hold their right edges. A "
+        "raw rate is a class's plain share of the training rows with that value, where "
+        f"there are {LEAST_RATED_ROWS} or more."
     )
     if len(review.classes) != 2:
         words += (

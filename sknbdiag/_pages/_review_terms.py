@@ -27,6 +27,10 @@ def is_wide(term: ShownTerm) -> bool:
 def figure(term: ShownTerm) -> list[Element]:
     caption = "A word's value is against the other classes, and has no interval."
     parts = [_words(term), note(caption)] if term.words else []
+    if term.reversal is not None:
+        parts.insert(0, tag("p", _against_the_trend(term), class_="nb-caution"))
+    if term.is_edited:
+        parts.insert(0, note("This term was edited, so it has no intervals."))
     if (cells := term.cells) is None:
         return parts
     if len(cells.axes) > 1:
@@ -43,6 +47,19 @@ def figure(term: ShownTerm) -> list[Element]:
     ]
 
 
+def _against_the_trend(term: ShownTerm) -> str:
+    assert term.reversal is not None
+    (name,), (partner, sign) = term.names, term.reversal
+    cause = (
+        f"It makes up for {partner or 'another column'}, which it is correlated with, "
+        "so it cannot be read alone. To mend that, drop one of the two"
+    )
+    remedy = f", or refit with monotonic_cst={ {name: sign}!r}" if sign else ""
+    return "This term runs against its raw class rate." + (
+        "" if term.is_edited else f" {cause}{remedy}."
+    )
+
+
 def _has_curve(axis: Axis) -> bool:
     return bool(axis.bins and axis.bins.edges)
 
@@ -56,8 +73,12 @@ def _signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:+.2f}"
 
 
-def _range(low: float, high: float) -> Element:
-    return tag("small", f"{_signed(low)} to {_signed(high)}")
+def _range(low: float, high: float) -> str:
+    return "" if np.isnan(low) else f"{_signed(low)} to {_signed(high)}"
+
+
+def _rate(rate: float) -> str:
+    return "–" if np.isnan(rate) else f"{rate:.1%}"
 
 
 def _words(term: ShownTerm) -> Element:
@@ -85,14 +106,19 @@ def _curves(cells: Cells) -> list[Element]:
     assert axis.bins is not None
     n, ends = len(axis.bins.edges) + 1, np.stack([cells.low, cells.values, cells.high])
     scale = Scale.around(ends[:, :n])
-    charts = [
-        steps(scale, ends[:, :n, c], axis.bins.edges, (axis.name, heading(score)))
-        for c, score in enumerate(cells.scores)
-    ]
+    charts, edges = [], axis.bins.edges
+    for c, (score, label) in enumerate(zip(cells.scores, cells.classes, strict=True)):
+        own = [steps(scale, ends[:, :n, c], edges, (axis.name, heading(score)))]
+        if cells.rates is not None and np.isfinite(rates := cells.rates[:n, c]).any():
+            labels = axis.name, f"Raw rate of {label}"
+            alone = np.stack([rates * np.nan, rates, rates * np.nan])
+            chart = steps(Scale.around(rates), alone, edges, labels, as_percent=True)
+            own.append(tag("div", chart, class_="nb-rates"))
+        charts.append(tag("div", *own))
     parts = [tag("div", *charts, class_="nb-figures")] if charts[1:] else charts
     if n < len(axis.labels):
         values = (
-            f"{_signed(value)} ({_signed(low)} to {_signed(high)})"
+            f"{_signed(value)} ({_range(low, high) or 'edited'})"
             for low, value, high in ends[:, n].T.tolist()
         )
         parts.append(note(f"A missing value adds {'; '.join(values)}."))
@@ -106,17 +132,24 @@ def _lines(cells: Cells) -> Element:
     # A curve has drawn a number's intervals already.
     has_bars = len(cells.scores) == 1 and not _has_curve(axis)
 
+    rates = np.empty((len(ends), 0)) if cells.rates is None else cells.rates
+
     def line(i: int) -> Element:
         own = ends[i].tolist()
         return tag(
             "tr",
             name_cell(_label(axis, i)),
             tag("td", f"{cells.counts[i]:,.0f}"),
-            *(tag("td", _signed(v), _range(low, high)) for low, v, high in own),
+            *(tag("td", _rate(rate)) for rate in rates[i].tolist()),
+            *(
+                tag("td", _signed(v), tag("small", _range(low, high)))
+                for low, v, high in own
+            ),
             *[tag("td", interval(scale, *own[0]), class_="nb-bar")] * has_bars,
         )
 
-    titles = headings("value", "rows", *cells.scores) + [tag("td")] * has_bars
+    rated = [f"raw rate of {label}" for label in cells.classes[: rates.shape[1]]]
+    titles = headings("value", "rows", *rated, *cells.scores) + [tag("td")] * has_bars
     return table(titles, map(line, range(len(axis.labels))), "nb-levels")
 
 
@@ -135,7 +168,8 @@ def _maps(cells: Cells) -> list[Element]:
             return tag("td", _signed(values[at]), tag("small", "no rows"))
         colour = RED if values[at] > 0 else BLUE
         shade = f"background:rgba({colour},{0.6 * abs(values[at]) / strongest:.2f})"
-        return tag("td", _signed(values[at]), _range(low[at], high[at]), style=shade)
+        span = tag("small", _range(low[at], high[at]))
+        return tag("td", _signed(values[at]), span, style=shade)
 
     parts = [
         note(f"{heading(cells.scores[0])}. Down: {down.name}. Across: {across.name}.")

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from .._utils._messages import listing
 from .._utils._typing import Bools, Floats
 from ._markup import tag
 
@@ -21,7 +22,8 @@ class Scale(NamedTuple):
 
     @classmethod
     def around(cls, values: Floats) -> "Scale":
-        low, high = values.min(initial=0), values.max(initial=0)
+        """Return the range of some values, of which any may be NaN."""
+        low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
         margin = 0.04 * (high - low) if high - low > 1e-9 else 1
         return cls(low - margin, high + margin)
 
@@ -46,7 +48,8 @@ class Scale(NamedTuple):
 
 
 def interval(scale: Scale, low: float, middle: float, high: float) -> Element:
-    """Draw an estimate and its interval, against a line at zero."""
+    """Draw an estimate and any interval, against a line at zero."""
+    low, high = (middle, middle) if np.isnan(low) else (low, high)
     zero, ends = scale.across(0), {"x1": scale.across(low), "x2": scale.across(high)}
     return tag(
         "svg",
@@ -94,23 +97,51 @@ def reliability(
     return _chart(parts, labels)
 
 
+def curves(x: Floats, shares: dict[str, Floats], label: str) -> Element:
+    """Draw up to three named curves of shares, against rising probabilities."""
+    across, up = Scale.around(x), Scale(0, 1.02)
+    paths, key = [], []
+    for number, (name, values) in enumerate(shares.items()):
+        points = zip(map(across.share, x), map(up.share, values), strict=True)
+        d = "M" + "L".join(f"{3 * left:.1f} {100 - top:.1f}" for left, top in points)
+        paths.append(tag("path", d=d, class_=f"nb-curve nb-curve-{number}"))
+        key.append(tag("span", name, class_=f"nb-key nb-curve-{number}"))
+    shapes = tag("svg", *paths, viewBox="0 0 300 100", preserveAspectRatio="none")
+    grid = _grid(across.labelled(), up, as_percent=True)
+    chart = _chart([*grid, shapes], (label, listing(list(shares))))
+    chart[0] = tag("p", *key, class_="nb-axis")
+    return chart
+
+
 def steps(
-    scale: Scale, curves: Floats, edges: list[str], labels: tuple[str, str]
+    scale: Scale,
+    ends: Floats,
+    edges: list[str],
+    labels: tuple[str, str],
+    as_percent: bool = False,
 ) -> Element:
-    """Draw (3, bins) low ends, values and high ends. ``edges`` lie between bins."""
-    n = curves.shape[1]
+    """Draw (3, bins) low ends, values and high ends. ``edges`` lie between bins.
+
+    Ends of NaN give no band, and a value of NaN leaves a gap.
+    """
+    n, is_gap = ends.shape[1], np.isnan(ends[1])
     width = -(-200 // n)  # as a browser blurs a drawing that it stretches far one way
 
     def path(heights: Floats, step: int) -> str:
         move = f"h{step * width}"
         return "".join(f"V{100 - scale.share(v):.1f}{move}" for v in heights[::step])
 
-    low, middle, high = curves
-    start = f"M0 {100 - scale.share(middle[0]):.1f}"
+    def start(first: int) -> str:
+        return f"M{first * width} {100 - scale.share(middle[first]):.1f}"
+
+    low, middle, high = ends
+    runs = np.flatnonzero(np.diff(is_gap, prepend=True, append=True)).reshape(-1, 2)
+    line = "".join(start(first) + path(middle[first:stop], 1) for first, stop in runs)
+    band = f"{start(0)}{path(high, 1)}{path(low, -1)}z"
     shapes = tag(
         "svg",
-        tag("path", d=f"{start}{path(high, 1)}{path(low, -1)}z", class_="nb-band"),
-        tag("path", d=start + path(middle, 1), class_="nb-curve"),
+        *[tag("path", d=band, class_="nb-band")] * bool(np.isfinite(ends).all()),
+        tag("path", d=line, class_="nb-curve"),
         viewBox=f"0 0 {n * width} 100",
         preserveAspectRatio="none",
     )
@@ -120,7 +151,7 @@ def steps(
     ticks = [
         (f"{100 * k / n:.1f}%", edges[k - 1]) for k in range(every // 2 or 1, n, every)
     ]
-    return _chart([*_grid(ticks, scale), shapes], labels)
+    return _chart([*_grid(ticks, scale, as_percent), shapes], labels)
 
 
 def scatter(
@@ -146,7 +177,9 @@ def scatter(
     return _chart(parts, labels)
 
 
-def _grid(ticks: list[tuple[str, str]], up: Scale) -> list[Element]:
+def _grid(
+    ticks: list[tuple[str, str]], up: Scale, as_percent: bool = False
+) -> list[Element]:
     """Rule a chart. ``ticks`` is the places and labels along its foot."""
     parts = []
     for at, label in ticks:
@@ -157,9 +190,10 @@ def _grid(ticks: list[tuple[str, str]], up: Scale) -> list[Element]:
         ]
     for tick in up.ticks():
         at, kind = up.up(tick), "nb-faint" if tick else "nb-zero"
+        label = f"{100 * tick:g}%" if as_percent else f"{tick:g}"
         parts += [
             tag("line", x1=0, x2="100%", y1=at, y2=at, class_=kind),
-            tag("text", f"{tick:g}", x=-5, y=at, dy=4, text_anchor="end"),
+            tag("text", label, x=-5, y=at, dy=4, text_anchor="end"),
         ]
     return parts
 

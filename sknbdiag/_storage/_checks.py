@@ -260,6 +260,15 @@ def _check_model(
 
     if state["unknown"] is not None:
         _check_unknown(state["unknown"], n_classes, sizes)
+    if (scores := state["reference_scores"]) is not None:
+        name = "reference_scores"
+        _require(
+            len(_finite(scores["log_odds"], name, None)) and scores["n_rows"] > 0, name
+        )
+        _finite(scores["shares"], name, n_classes, least=0)
+    for edit in state["edits"]:
+        keys = "features", "action", "cells", "largest_change"
+        _require([type(edit[key]) for key in keys] == [str, str, int, float], "edits")
     for j, text in _by_text(state["texts"], "texts", n_tokens).items():
         _finite(text["values"], "texts.values", n_tokens[j], n_classes)
         _finite(text["counts"], "texts.counts", n_tokens[j], least=0)
@@ -284,3 +293,5 @@ def _check_reference(state: State, n_classes: int, sizes: Ints) -> None:
     _indices(state["counted_at"], "reference.counted_at", 0, n_levels, n_levels)
     _finite(state["unknown"], "reference.unknown", len(sizes))
     _finite(means, "reference.dependency_means", len(sizes), n_classes)
+    if state["by_class"] is not None:
+        _finite(state["by_class"], "reference.by_class", n_levels, n_classes)

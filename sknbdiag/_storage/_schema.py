@@ -6,7 +6,7 @@ readers describe themselves, through `Encoder.describe`.
 
 import numpy as np
 
-from .._additive._model import AdditiveModel, Reference
+from .._additive._model import AdditiveModel, Edit, Reference, ReferenceScores
 from .._additive._terms import MainEffects, Term
 from .._additive._text_term import TextTerm
 from .._additive._unknown import Surrogate, UnknownValues
@@ -89,6 +89,9 @@ def model_state(model: AdditiveModel) -> State:
         "texts": [[j, _text_state(term)] for j, term in model.texts.items()],
         "unknown": model.unknown and _unknown_state(model.unknown),
         "reference": dict(zip(_REFERENCE_KEYS, reference, strict=True)),
+        "reference_scores": model.reference_scores
+        and dict(zip(_SCORES_KEYS, model.reference_scores, strict=True)),
+        "edits": [dict(zip(_EDIT_KEYS, edit, strict=True)) for edit in model.edits],
     }
     return {
         "classes": model.classes,
@@ -97,11 +100,13 @@ def model_state(model: AdditiveModel) -> State:
     }
 
 
-#: The keys of the fields of `Reference`, in their order.
+#: The keys of the fields of `Reference`, `ReferenceScores` and `Edit`, in their order.
 _REFERENCE_KEYS = (
     *("class_sizes", "total", "n_rows", "levels", "counted_at", "unknown"),
-    *("dependency_means", "least_category", "ignores_missing"),
+    *("dependency_means", "least_category", "ignores_missing", "by_class"),
 )
+_SCORES_KEYS = "log_odds", "shares", "n_rows"
+_EDIT_KEYS = "features", "action", "cells", "largest_change"
 
 
 def _text_state(term: TextTerm) -> State:
@@ -142,7 +147,7 @@ def _unknown_from(state: State) -> UnknownValues:
 
 def model_from(state: State) -> AdditiveModel:
     encoder, stored = Encoder.from_description(state["encoder"]), state["model"]
-    effects = stored["main_effects"]
+    effects, scores = stored["main_effects"], stored["reference_scores"]
     model = AdditiveModel(
         encoder,
         state["classes"],
@@ -179,5 +184,7 @@ def model_from(state: State) -> AdditiveModel:
             for j, text in stored["texts"]
         },
         unknown=stored["unknown"] and _unknown_from(stored["unknown"]),
+        reference_scores=scores and ReferenceScores(*map(scores.get, _SCORES_KEYS)),
+        edits=tuple(Edit(*map(edit.get, _EDIT_KEYS)) for edit in stored["edits"]),
     )
     return restored(model, stored)

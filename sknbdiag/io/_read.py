@@ -114,12 +114,17 @@ def read_table(
 
 
 class TrainingFile(NamedTuple):
-    """`read_table`'s frame, the columns that KEEL omits, and what was guessed."""
+    """`read_table`'s frame, the columns that KEEL omits, and what was guessed.
+
+    ``rows`` is where each row stood among the file's, before the unlabelled were
+    dropped.
+    """
 
     frame: pd.DataFrame
     unused: list[str]
     conventions: Conventions
     has_header: bool
+    rows: Ints
 
 
 def open_file(path: str | os.PathLike[str], options: Options) -> Parser:
@@ -168,17 +173,19 @@ def read_file(
     content, has_header = _parsed(open_file(path, options), target, options)
     from ._types import RawTable, typed_frame, unlabelled_rows
 
+    rows = None
     if isinstance(content, RawTable):
         name = None if target is None else find_column(content.columns, target)
         # Notes, units and footers have no label, and must go before types are set.
         if name and (unlabelled := unlabelled_rows(content, name)).any():
-            content = content.take(_labelled(unlabelled, name))
+            content = content.take(rows := _labelled(unlabelled, name))
         frame, conventions = typed_frame(content, options)
     else:
         frame, conventions = content.frame, {}
         name = content.output if target is None else find_column(frame, target)
         if target is not None and name and (unlabelled := frame[name].isna()).any():
-            frame = frame.iloc[_labelled(unlabelled, name)].reset_index(drop=True)
+            rows = _labelled(unlabelled, name)
+            frame = frame.iloc[rows].reset_index(drop=True)
             # Missing labels made floats of whole numbers, and objects of booleans.
             if (labels := frame[name].convert_dtypes()).dtype.kind in "ib":
                 frame[name] = labels.astype(labels.dtype.numpy_dtype)
@@ -186,7 +193,8 @@ def read_file(
         _warn_of_labels(frame[name], name)
     frame.attrs["target"] = name
     unused = [n for n in getattr(content, "unused", []) if n != name]
-    return TrainingFile(frame, unused, conventions, has_header)
+    rows = np.arange(len(frame)) if rows is None else rows
+    return TrainingFile(frame, unused, conventions, has_header, rows)
 
 
 def _label_in_header(content: RawTable, target: str | int | None) -> str | None:

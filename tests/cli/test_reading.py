@@ -40,7 +40,7 @@ def write(name, cells, heading="v"):
 def reread(trained, new, has_record=True, **flags):
     """Return the values that a model of one column gets from new cells, or a file."""
     write("t.csv", trained * 10)
-    frame, _, conventions, _ = read_file("t.csv", "y", Options())
+    frame, _, conventions, *_ = read_file("t.csv", "y", Options())
     reading = reading_of(frame, conventions, {}, None)
     del reading["columns"]["y"]
     model = model_of(NaiveBayes().fit(frame[["v"]], frame["y"]))
@@ -200,7 +200,7 @@ def test_a_pipe_without_a_header_gives_all_its_rows(request):
 
     corpus = "".join(f"good,so good {i}\nbad,so bad {i}\n" for i in range(20))
     with pytest.warns(UserWarning, match="read as data"):
-        frame, _, _, has_header = read_file(piped(corpus), 0, Options())
+        frame, _, _, has_header, _ = read_file(piped(corpus), 0, Options())
     assert (len(frame), has_header) == (40, False)
 
     X = pd.DataFrame({"review": ["so very good", "so very bad"] * 10})

@@ -20,6 +20,7 @@ weight by remembering labels. Counts subtract, so those scores need no refits.
 6. `_pruning` drops the interactions that add almost nothing. From here on the base
    learners of the same features are one table, which is called a *term*. `_selecting`
    then drops every term of a feature that shows nothing, such as a row number.
+   Under ``max_features``, `_elimination` chooses the columns, and the fit starts again.
 7. `_simplifying` makes the terms readable. It merges bins of nearly equal value
    (`_merging`), enforces ``monotonic_cst`` (`_monotone`), and moves the main effects
    out of the interactions (`_purifying`).

@@ -9,7 +9,7 @@ For example, ``coarse_bin_of = [0, 0, 1, 1, 2]`` halves a number's four bins, an
 its missing level apart.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,12 +50,15 @@ class LevelCounts:
 
     The levels are numbered end to end, so feature ``j`` owns those from ``offsets[j]``
     up to ``offsets[j + 1]``. Its first ``n_bins[j]`` are ordered bins, and its others
-    are categories or the missing level. ``counts`` is (levels, classes).
+    are categories or the missing level. ``counts`` is (levels, classes). The bins of
+    the features in ``unmerged`` are the user's own, so each stays a cell of the main
+    effect.
     """
 
     offsets: Ints
     n_bins: Ints
     counts: Floats
+    unmerged: Ints = field(default_factory=lambda: np.zeros(0, int))
 
     @cached_property
     def sizes(self) -> Ints:

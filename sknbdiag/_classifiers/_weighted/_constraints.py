@@ -1,4 +1,4 @@
-"""Read ``monotonic_cst`` and ``interaction_cst``, at the start of a fit.
+"""Read ``monotonic_cst``, ``interaction_cst`` and given edges, at the start of a fit.
 
 The user constrains *columns*, and the fit works on *features*, of which a column may
 have several. This module translates between the two. `_stacking` and `_boosting` then
@@ -11,10 +11,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..._additive._model import AdditiveModel
+from ..._additive._monotonicity import first_fall
 from ..._columns._bins import Bins
+from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
-from ..._columns._reading import UNUSED
-from ..._columns._settings import column_position
+from ..._columns._input import Input
+from ..._columns._readers import CategoryReader, Reader
+from ..._columns._reading import UNUSED, Reason
+from ..._columns._settings import ColumnSettings, column_position
 from ..._utils._messages import listing
 from ..._utils._parameters import is_number, is_sequence
 from ..._utils._typing import Bools, Ints
@@ -66,6 +70,58 @@ class Constraints(NamedTuple):
         return candidates[self.groups[:, features[candidates]].all(axis=2).any(axis=0)]
 
 
+def in_declared_order(
+    parameters: WeightedParameters, encoder: Encoder, table: Input
+) -> Encoder:
+    """Return an encoder that numbers each constrained ordered categorical's levels so.
+
+    The fit can then treat those levels as bins. Every declared category gets one, even
+    if no row holds it, since an unknown or a pooled value has no place in the order.
+    """
+    changed: dict[int, Reader] = {}
+    for column in parameters.ordered_columns():
+        c = _column_position(column, encoder, "monotonic_cst")
+        if table.columns and (values := table.columns[c]).order:
+            has_missing = encoder.reader(c).feature.has_missing or (
+                parameters.missing == "category" and bool(values.is_missing().any())
+            )
+            feature = Categories(values.kind, values.order, has_missing, values.order)
+            changed[c] = CategoryReader(feature, reason=Reason.ORDERED)
+    return encoder.with_readers(changed)
+
+
+def ordered_bins(
+    parameters: WeightedParameters, encoder: Encoder, signs: Ints
+) -> tuple[Ints, Ints]:
+    """Return the ``n_bins`` and the ``unmerged`` of `LevelCounts`."""
+    n_bins = encoder.n_bins.copy()
+    declared = np.flatnonzero((signs != 0) & (n_bins == 0))
+    n_bins[declared] = [len(encoder.categories[j].values) for j in declared.tolist()]
+    settings = ColumnSettings(parameters, encoder.n_columns, encoder.given_names)
+    return n_bins, np.union1d(declared, encoder.first_feature[list(settings.edges)])
+
+
+def refuse_broken_signs(parameters: WeightedParameters, model: AdditiveModel) -> None:
+    """Raise ``ValueError`` if an edited model breaks ``monotonic_cst``."""
+    encoder = model.encoder
+    signs = _read_signs(parameters.signs, encoder, len(model.classes))
+    for j in np.flatnonzero(signs).tolist():
+        if (level := first_fall(model, j, int(signs[j]))) is not None:
+            low, high = encoder.labels[encoder.offsets[j] + level :][:2]
+            name, (_, positive) = encoder.names[j], model.classes.tolist()
+            held = [t.features for t in model.interactions if j in t.features]
+            raise ValueError(
+                f"The edit breaks monotonic_cst: the probability of {positive!r} could "
+                f"{'fall' if signs[j] > 0 else 'rise'} as {name!r} goes from {low} to "
+                f"{high}."
+                + (
+                    " The constraint is on the sum of all its terms, which include: "
+                    f"{'; '.join(map(encoder.joined_names, held[:8]))}."
+                )
+                * bool(held)
+            )
+
+
 def constraints_in_words(
     parameters: WeightedParameters, model: AdditiveModel, positive: int
 ) -> dict[str, str]:
@@ -90,10 +146,12 @@ def constraints_in_words(
         lists = [listing(names[g].tolist(), MOST_LISTED) for g in groups if g.any()]
         words += f" Each lies within one of these groups: {'; '.join(lists)}."
     is_read = encoder.columns_table()["read_as"] != UNUSED
-    is_read[encoder.column_of[model.used_features]] = False
+    is_read[encoder.column_of[model.features_with_terms]] = False
     if without := names[is_read].tolist():
         subject = "No term, as they add nothing out of sample"
         rules[subject] = f"{listing(without, MOST_LISTED)}."
+    if parameters.max_features is not None:
+        rules["Columns"] = f"At most {parameters.max_features:,} may be used."
     return rules | {"Interactions": words}
 
 
@@ -120,14 +178,15 @@ def _read_signs(given: Any, encoder: Encoder, n_classes: int) -> Ints:
             raise ValueError(
                 f"monotonic_cst must be -1, 0 or 1. Got {sign!r} for {name!r}."
             )
+        has_order = isinstance(feature, Bins) or bool(feature.order)
         is_text = j in encoder.texts
-        if sign and (is_text or not (isinstance(feature, Bins) or feature.is_blank)):
-            kind = "text" if is_text else "categorical"
+        if sign and (is_text or not (has_order or encoder.categories[j].is_blank)):
+            kind = "text" if is_text else "categorical, with no declared order"
             raise ValueError(
-                f"monotonic_cst constrains {name!r}, which is {kind}. Only "
-                "numbers, dates and durations have an order here: pass it as numbers."
+                f"monotonic_cst constrains {name!r}, which is {kind}. Pass it as "
+                "numbers, or as an ordered categorical."
             )
-        signs[j] = sign * isinstance(feature, Bins)
+        signs[j] = sign * has_order
     if signs.any() and n_classes > 2:
         raise ValueError(f"monotonic_cst needs two classes, but y has {n_classes}.")
     return signs

@@ -30,7 +30,7 @@ from ..._utils._typing import Floats, Floats32, Ints
 from .._prior import ClassPrior
 from ._binning import CoarseBinning, LevelCounts
 from ._bounds import MOST_FEATURES, most_rows
-from ._constraints import Constraints
+from ._constraints import Constraints, in_declared_order, ordered_bins
 from ._histograms import TableLayout, remap
 from ._parameters import WeightedParameters
 from ._tuning import Tuning
@@ -65,7 +65,8 @@ class TrainingData:
     #: (levels, folds × classes), and the (folds, classes) weight of each class.
     out_of_fold_counts: Floats
     out_of_fold_totals: Floats
-    #: The features that an earlier attempt at this fit found to be useless.
+    #: The features that an earlier attempt at this fit found useless, or did not
+    #: choose.
     left_out: tuple[int, ...] = ()
 
     @property
@@ -86,8 +87,10 @@ class TrainingData:
     @property
     def text_features(self) -> list[int]:
         """The text features that have any tokens to learn from."""
-        texts = self.training.encoder.texts
-        return [j for j, text in texts.items() if len(text.vocabulary)]
+        texts = self.training.encoder.texts.items()
+        return [
+            j for j, text in texts if len(text.vocabulary) and j not in self.left_out
+        ]
 
     @property
     def can_learn(self) -> bool:
@@ -122,7 +125,6 @@ def count_training_data(
     """Find the duplicates and the folds, and count every level on all the rows."""
     encoder, groups = training.encoder, training.groups
     n_classes = len(training.classes)
-    constraints = Constraints.of(parameters, encoder, n_classes)
     size = most_rows(parameters, min(len(encoder.column_of), MOST_FEATURES), n_classes)
     if encoder.texts:  # Texts are learned from more rows than the weights are.
         size = parameters.subsample or training.n_rows
@@ -132,6 +134,9 @@ def count_training_data(
             f"sample_weight sums to {total:.3g}, and WeightedGNB takes at most "
             f"{_MOST_TOTAL_WEIGHT:g}. Scale the weights to average 1."
         )
+    encoder = in_declared_order(parameters, encoder, rows.table)
+    training = replace(training, encoder=encoder)
+    constraints = Constraints.of(parameters, encoder, n_classes)
     duplicates = find_duplicates(rows.table, rows.target, encoder)
     mean_weight = duplicates.mean_unit(rows.population_weights())
     observation_weights = (duplicates.unit / mean_weight).astype(np.float32)
@@ -150,7 +155,8 @@ def count_training_data(
     totals = (
         out_of_fold_sums(by_fold.classes[None], n_folds).reshape(n_folds, -1) / scale
     )
-    levels = LevelCounts(encoder.offsets, encoder.n_bins, counts[:, :n_classes])
+    n_bins, unmerged = ordered_bins(parameters, encoder, constraints.signs)
+    levels = LevelCounts(encoder.offsets, n_bins, counts[:, :n_classes], unmerged)
     inputs = parameters, tuning, constraints, training, rows, duplicates.group
     return TrainingData(
         *inputs, observation_weights, fold, scale, levels, counts, totals

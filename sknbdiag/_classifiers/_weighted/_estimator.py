@@ -1,11 +1,15 @@
 """The public estimator, which checks its parameters and hands the work to `_fit`."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from joblib import parallel_config
+from sklearn.base import clone
 
 from ..._additive._costs import read_costs
+from ..._additive._editing import edited, edits_table, with_refitted_intercept
 from ..._additive._importances import terms_table
+from ..._additive._score_drift import score_drift_table
 from ..._columns._bin_edges import Strategy
 from ..._counts._training_set import TrainingSet
 from ..._storage._schema import model_from, model_state
@@ -13,9 +17,10 @@ from ..._utils._parallel import n_threads, one_blas_thread
 from ..._utils._parameters import GIB
 from ..._utils._typing import State, Table
 from .. import _methods
-from .._base import BaseClassifier, model_of
+from .._base import BaseClassifier, cost_matrix, model_of
+from .._prior import ClassPrior
 from ._binning import tail_edges
-from ._constraints import constraints_in_words
+from ._constraints import constraints_in_words, refuse_broken_signs
 from ._fit import fit_model
 from ._parameters import WeightedParameters
 
@@ -34,13 +39,18 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     max_order : {1, 2, 3}, default=3
         The most features in a term. 1 gives a generalized additive model: a learned
         curve or table for each feature, and no interactions.
+    max_features : int or None, default=None
+        The most columns that the model may use. They are chosen to predict well
+        together, so near duplicates do not get two places. The others become "unused"
+        in ``columns_``. None keeps those that help.
     max_interactions : "auto", int or None, default="auto"
         The most pairs and triples that are kept. "auto" is the fewest that keep nearly
         all of their gain, and None is all.
     monotonic_cst : array-like, dict or None, default=None
-        For each numeric column, or by column: 1 if the probability of ``classes_[1]``
-        may only rise with it, -1 if only fall, and 0 if either. It holds for the whole
-        model, whatever the other columns are. It needs two classes.
+        For each column, or by column: 1 if the probability of ``classes_[1]`` may only
+        rise with it, -1 if only fall, and 0 if either. It holds for the whole model,
+        whatever the other columns are. It needs two classes, and numbers, dates or an
+        ordered categorical.
     interaction_cst : "pairwise", "no_interactions", list of lists or None, default=None
         Groups of columns, by name or index. An interaction lies within one group, and
         the columns that are in none form a last one. So ``[["gender"]]`` keeps gender
@@ -57,7 +67,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         256, and a level for each value where the labels show whole numbers to be codes.
     binning : {"quantile", "uniform", "mdl"}, dict or list, default="quantile"
         How to place the bins, or their edges by column; see `Discretizer`. Here
-        "quantile" makes the bins finer toward both ends of a column.
+        "quantile" makes the bins finer toward both ends of a column. Edges that you
+        give are never merged away.
     missing : {"category", "ignore"}, default="category"
         Whether missing is a level of its own, or is unknown and adds no term.
     alpha : "auto" or float, default="auto"
@@ -96,6 +107,10 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         A row per term, the most important first: ``features`` (their names),
         ``order`` (their number), ``weight``, and ``importance``, the mean over the
         training rows of the most that the term moves any log-odds.
+    edits_ : dict of ndarray
+        A row for each change that `edit` made: the term's ``features``, the ``action``
+        ("removed", "replaced" or, of the intercept, "refitted"), the number of
+        ``cells`` that changed, and the ``largest_change`` of a value.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of how far the terms move the score.
     columns_ : dict of ndarray of shape (n_features,)
@@ -137,6 +152,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         self,
         *,
         max_order: int = 3,
+        max_features: int | None = None,
         max_interactions: int | str | None = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
@@ -157,6 +173,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         max_memory: float = GIB,
     ) -> None:
         self.max_order = max_order
+        self.max_features = max_features
         self.max_interactions = max_interactions
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
@@ -214,6 +231,105 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     def terms_(self) -> Table:
         """A row per term: ``features``, ``order``, ``weight`` and ``importance``."""
         return terms_table(model_of(self))
+
+    @property
+    def edits_(self) -> Table:
+        """A row for each change that `edit` has made, in order."""
+        return edits_table(model_of(self))
+
+    def edit(self, terms: Mapping[Any, Any], *, X: Any = None, y: Any = None) -> Self:
+        """Return a copy in which some terms are removed, or have other values.
+
+        Predictions, importances, drift, the exports and the review page all follow. An
+        edited term has no interval. No other term is refitted, and ``fit`` or ``clone``
+        starts again without the edits.
+
+        Parameters
+        ----------
+        terms : dict
+            From a feature's name, or a tuple of names, to None, which removes that
+            term, or to new values in the order and shape of `term_table`'s ``value``.
+            A feature's interactions are terms of their own. A column becomes "unused"
+            once all of its terms are removed.
+        X : table of shape (n_samples, n_features), default=None
+            Rows to refit the intercept on, such as the training rows, so that the mean
+            probabilities match the classes' shares again. `score_drift` needs them.
+        y : array-like of shape (n_samples,), default=None
+            Their labels.
+
+        Returns
+        -------
+        WeightedGNB
+            A fitted copy, whose ``edits_`` lists the changes.
+
+        Raises
+        ------
+        ValueError
+            If there is no such term, or the result would break ``monotonic_cst``.
+
+        Examples
+        --------
+        >>> from sknbdiag import WeightedGNB
+        >>> X = {"home": ["own", "rent"] * 60, "pet": ["cat", "dog", "none"] * 40}
+        >>> model = WeightedGNB(max_order=1).fit(X, [0, 1] * 60)
+        >>> milder = model.edit({"home": [-1.0, 1.0], "pet": None})
+        >>> milder.term_table("home")["value"].tolist()
+        [-1.0, 1.0]
+        >>> milder.edits_["action"].tolist()
+        ['replaced', 'removed']
+        """
+        before, parameters = model_of(self), self._fitted_parameters
+        if (X is None) != (y is None):
+            raise ValueError(
+                "edit needs both X and y to refit the intercept, or neither."
+            )
+        model = edited(before, terms)
+        refuse_broken_signs(parameters, model)
+        if X is not None:
+            table = self._read_new(X)
+            labels = self._read_target(table, y, None, model.classes).labels()
+            prior = ClassPrior.of(parameters, model.classes)
+            shift = prior.log_shift(model.reference.class_sizes)
+            model = with_refitted_intercept(
+                model, before, table, labels, shift, self.n_jobs
+            )
+        changed = clone(self)
+        changed._set_model(parameters, model)
+        changed._column_numbers = self._column_numbers
+        return changed
+
+    def score_drift(self, X: Any) -> Table:
+        """Compare the predictions for new rows with those for the training rows.
+
+        It needs no labels. The reference is out of sample, so fresh rows of the same
+        population do not drift, and the training rows themselves may.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        dict of ndarray
+            The first ``measure`` is "top probability", whose mean is given ``before``
+            and ``now``. Then comes a row such as "predicted yes" for each class, with
+            its share of the rows. Two classes are decided by any ``costs``, and more by
+            probability alone. ``stability`` is the population stability index: of the
+            top probability's deciles, or of the whole mix of classes. ``drifted`` says
+            that it is at least 0.1 and beyond chance, and marks the classes that moved.
+
+        Raises
+        ------
+        ValueError
+            If the model was edited without ``X`` and ``y``.
+
+        See Also
+        --------
+        drift : Says which columns have moved.
+        """
+        table = self._read_fitted(X)
+        return score_drift_table(self._model, table, cost_matrix(self), self.n_jobs)
 
     def _rules(self, positive: int) -> dict[str, str]:
         parameters = self._fitted_parameters

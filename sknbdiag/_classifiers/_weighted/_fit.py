@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from ..._additive._dropping import without_columns
 from ..._additive._model import AdditiveModel
+from ..._columns._reading import Reason
 from ..._counts._training_set import TrainingSet
 from ._boosting import boost, linear_learners
 from ._counting import TrainingData, count_training_data
-from ._final_model import final_model
+from ._elimination import features_to_leave_out
+from ._final_model import final_model, with_reference_scores
 from ._parameters import WeightedParameters
 from ._pruning import PrunedModel, prune
 from ._residuals import FittedRows
@@ -21,14 +26,36 @@ from ._unpruned import UnprunedModel
 
 def fit_model(parameters: WeightedParameters, training: TrainingSet) -> AdditiveModel:
     """Fit `WeightedGNB` to a training set, and return the model that predicts."""
-    return _fit(count_training_data(parameters, training, TUNING))
+    model = _fit(count_training_data(parameters, training, TUNING))
+    if parameters.max_features is None:
+        return model
+    column_of = model.encoder.column_of
+    idle = np.setdiff1d(column_of, column_of[model.features_with_terms])
+    return without_columns(model, idle, Reason.NOT_CHOSEN)
 
 
 def _fit(data: TrainingData) -> AdditiveModel:
     if not data.can_learn:
-        prior = PrunedModel.without_interactions(UnprunedModel.prior_only(data))
-        return final_model(prior, data, None)
+        unpruned = UnprunedModel.prior_only(data)
+        model = final_model(PrunedModel.without_interactions(unpruned), data, None)
+        return with_reference_scores(model, unpruned, data, None)
 
+    unpruned, pruned, fitted = _stack_and_prune(data)
+    useless = find_useless(pruned, fitted, data)
+    pruned = without(useless.features, pruned, data)
+    if len(left_out := features_to_leave_out(pruned, fitted, data)):
+        return _fit(replace(data, left_out=tuple(left_out.tolist())))
+    if len(useless.costly_keys) and not data.left_out:
+        # The other terms were fitted beside that noise, and are the worse for it.
+        return _fit(replace(data, left_out=tuple(useless.costly_keys.tolist())))
+    model = final_model(simplify(pruned, fitted, data), data, fitted)
+    return with_reference_scores(model, unpruned, data, fitted)
+
+
+def _stack_and_prune(
+    data: TrainingData,
+) -> tuple[UnprunedModel, PrunedModel, FittedRows]:
+    """Run the steps that need the design matrix, the largest array of the fit."""
     rows, precomputed = sample_rows(data)
     stack = stack_count_tables(data, rows, precomputed)
     stack = boost(
@@ -40,11 +67,5 @@ def _fit(data: TrainingData) -> AdditiveModel:
     margins = problem.offsets + problem.combine(weights)
     scored = problem.evaluate(margins)
     fitted = FittedRows(rows, scored.probabilities, scored.loss, margins)
-    pruned = prune(stack.unpruned_model(data, weights), problem.design, fitted, data)
-    del stack, problem  # This frees the design matrix, the largest array of the fit.
-    useless = find_useless(pruned, fitted, data)
-    if len(useless.costly_keys) and not data.left_out:
-        # The other terms were fitted beside that noise, and are the worse for it.
-        return _fit(replace(data, left_out=tuple(useless.costly_keys.tolist())))
-    pruned = without(useless.features, pruned, data)
-    return final_model(simplify(pruned, fitted, data), data, fitted)
+    unpruned = stack.unpruned_model(data, weights)
+    return unpruned, prune(unpruned, problem.design, fitted, data), fitted

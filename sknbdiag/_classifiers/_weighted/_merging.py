@@ -25,7 +25,7 @@ def merge_interactions(
     """Return the terms with bins merged, at a cost of at most ``budget`` nats in all.
 
     ``weights`` has the loss's curvature in each term's cells. ``n_bins`` is
-    (features,), each feature's number of ordered bins.
+    (features,), each feature's number of ordered bins, or 0 if none may merge.
     """
     costs = {}
     for t, (term, weight) in enumerate(zip(terms, weights, strict=True)):
@@ -61,9 +61,10 @@ def main_effect_cells(
     """Return the (levels,) cell of each level, numbered end to end over the features.
 
     Neighbouring bins of equal value share a cell, unless one of the ``interactions``
-    has a bin edge between them. Every other level has a cell of its own.
+    has a bin edge between them, or the user gave that edge. Every other level has a
+    cell of its own.
     """
-    starts_bin = ~levels.is_bin | (levels.position == 0)
+    starts_bin = ~levels.is_bin | (levels.position == 0) | levels.mask(levels.unmerged)
     starts_bin[1:] |= (main_effects[1:] != main_effects[:-1]).any(axis=1)
     for term in interactions:
         for j, coarse_bins in zip(term.features, term.coarse_bins, strict=True):
@@ -84,7 +85,7 @@ def merge_main_effects(
 
     ``weights`` is (levels,), the loss's curvature. Merged bins get their mean value.
     """
-    features = features[levels.n_bins[features] > 1]
+    features = np.setdiff1d(features[levels.n_bins[features] > 1], levels.unmerged)
     if not len(features):
         return main_effects
     cell = main_effect_cells(main_effects, levels)

@@ -26,6 +26,7 @@ class WeightedParameters(ModelParameters):
     max_order: int = checked_by(
         Rule(lambda v: is_integer(v) and 1 <= v <= 3, "1, 2 or 3")
     )
+    max_features: int | None = checked_by(NONE, integer(1))
     max_interactions: Any = checked_by(options("auto"), integer(0), NONE)
     monotonic_cst: Any = checked_by(
         NONE,

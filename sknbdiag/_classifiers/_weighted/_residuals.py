@@ -86,6 +86,17 @@ class FittedRows:
         """The encoder's levels, as (rows, selected features)."""
         return remap(self.selection.encoder_levels, self.rows.levels.T)
 
+    def scores(self, some: Ints | slice) -> Floats32:
+        """Return some rows' (classes, rows) leave-one-out log scores.
+
+        They come from the margins, as the probabilities would lose the extreme ones.
+        """
+        assert self.margins is not None
+        classes = self.rows.classes[:, some]
+        scores = np.zeros(classes.shape, np.float32)
+        scores[classes[1:], np.arange(classes.shape[1])] = self.margins[:, some]
+        return scores
+
     def level_sums(self, values: Floats) -> Floats:
         """Sum (rows, m) values by the encoder's level."""
         n_levels = len(self.selection.all_levels.counts)

@@ -42,7 +42,7 @@ def sample_rows(data: TrainingData) -> tuple[TrainingRows, list[PrecomputedLearn
         rows, texts = _encode(data, selection, sample, drawn), []
 
     proposed: list[PrecomputedLearners] = [*pooled, *texts]
-    if pooled and len(words := find_words(encoder, data.levels)):
+    if pooled and len(words := find_words(encoder, data.levels, data.varied)):
         counts = data.out_of_fold_counts, data.out_of_fold_totals
         proposed.append(MultinomialLearners.of(encoder, words, *counts, data.tuning))
     learners, margins = [], list[Floats32]()
@@ -98,6 +98,7 @@ def _encode(
         data.observation_weights[positions],
         data.fold[positions].astype(np.intp),
         n_folds,
+        positions,
     )
 
 
@@ -118,6 +119,7 @@ def _distinct_rows(rows: TrainingRows) -> TrainingRows:
         rows.observation_weights[first],
         rows.fold[first],
         rows.n_folds,
+        rows.positions[first],
     )
 
 

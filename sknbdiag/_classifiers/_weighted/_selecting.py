@@ -57,7 +57,7 @@ def find_useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> 
     binning = fitted.rows.equal_frequency_binning(tuning.ranking_bins.bins)
     beside = _p_values(binning, *_residuals_without(model, fitted))
     alone = _p_values(binning, *_residuals_of_prior(fitted, data.class_counts))
-    own, joined = (sizes[selected] for sizes in _sizes(model, fitted))
+    own, joined = (sizes[selected] for sizes in term_sizes(model, fitted))
     joined_beyond = joined - tuning.pruning_share * fitted.loss
     is_useless = np.minimum(alone, beside) > tuning.feature_test.level
     is_useless &= joined_beyond < tuning.feature_test.nats
@@ -73,7 +73,7 @@ def find_useless(model: PrunedModel, fitted: FittedRows, data: TrainingData) -> 
     is_useless = np.where(is_key, together | (may_go & (beside > level)), is_useless)
     # Each word of a text says too little to pass a test, and all together say much.
     is_useless &= ~np.isin(
-        selected, [*encoder.texts, *find_words(encoder, data.levels)]
+        selected, [*encoder.texts, *find_words(encoder, data.levels, data.varied)]
     )
 
     # A small table cannot tell weak features from useless ones, so few may go there.
@@ -179,7 +179,7 @@ def _p_values(binning: CoarseBinning, residuals: Floats, variances: Floats) -> F
     )
 
 
-def _sizes(model: PrunedModel, fitted: FittedRows) -> tuple[Floats, Floats]:
+def term_sizes(model: PrunedModel, fitted: FittedRows) -> tuple[Floats, Floats]:
     """Return the nats of each feature's main effect, and of its largest interaction.
 
     A term's size is what the training loss would rise by without it, if it were exact.

@@ -40,7 +40,9 @@ def simplify(
     # A little curvature in every cell gives the empty ones a mean when they merge.
     least = curvature.sum() / fitted.rows.population_weights.sum() / 100
     by_cell = [sums[..., 0] + least for sums in fitted.cell_sums(terms, curvature)]
-    terms = merge_interactions(terms, by_cell, levels.n_bins, budget)
+    n_bins = levels.n_bins.copy()
+    n_bins[levels.unmerged] = 0
+    terms = merge_interactions(terms, by_cell, n_bins, budget)
     by_level = fitted.level_sums(curvature)[:, 0] + least / 100
 
     effects = pruned.main_effects.copy()

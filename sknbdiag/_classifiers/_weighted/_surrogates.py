@@ -68,7 +68,7 @@ def with_unknown_values(
         _allowed(data, selected, leading) & is_used,
     )
     log_shares = np.log(np.maximum(data.class_counts / data.class_counts.sum(), 1e-30))
-    scores = _leave_one_out_scores(fitted, some)
+    scores = fitted.scores(some)
     proba = special.softmax(scores, axis=0)
     constant = (fallbacks[selected[leading]] - log_shares).T[..., None]
     left = scores[:, None] - lost + constant.astype(np.float32)
@@ -169,15 +169,6 @@ def _regress(
             tables[i, k] = tables.get((i, k), 0) + means.astype(float)
             residuals[:, i] -= means.T.take(coarse_bins[k], 1) * (coarse_bins[k] >= 0)
     return tables, residuals
-
-
-def _leave_one_out_scores(fitted: FittedRows, some: slice) -> Floats32:
-    """Return them as (classes, rows). The probabilities would lose the extreme ones."""
-    assert fitted.margins is not None
-    classes = fitted.rows.classes[:, some]
-    scores = np.zeros(classes.shape, np.float32)
-    scores[classes[1:], np.arange(classes.shape[1])] = fitted.margins[:, some]
-    return scores
 
 
 def _rescale(

@@ -47,6 +47,8 @@ class TrainingRows:
     fold: Ints
     #: The number of blocks of out-of-fold counts, which is 1 without groups.
     n_folds: int
+    #: (rows,): where each row is in `TrainingData.in_memory`.
+    positions: Ints
     _binnings: dict[bytes, CoarseBinning] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

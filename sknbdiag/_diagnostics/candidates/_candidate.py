@@ -228,7 +228,8 @@ class Refitted(Candidate):
 
     def _call(self, model: Any) -> str:
         # The report could not say where to import any other class from.
-        return model_code(model) if type(model) in NAIVE_TYPES else ""
+        is_known = type(model) in NAIVE_TYPES or type(model) in DESCRIPTIONS
+        return model_code(model) if is_known else ""
 
     def fit_in(self, fold: Fold) -> Any:
         """Return the fold's fit. A naive Bayes's is cached for the causes to read."""

@@ -13,6 +13,7 @@ from ..._diagnostics.metrics._metrics import LOG_LOSS
 from ..._utils._messages import heading, listing
 from .._markup import headings, name_cell, note, table, tag
 from .._svg import reliability, step_bar
+from . import _deciding
 
 _MOST_ROWS, _MOST_CLASSES = 5, 12
 
@@ -29,6 +30,7 @@ def sections(
         + _terms(details.terms, findings.classes[details.positive], verdict)
     )
     parts += words + _reliability(findings, verdict, details.positive)
+    parts += _deciding.sections(findings, details.positive)
     if code := next_steps(findings, verdict):
         parts += [tag("h2", "What to run next"), tag("pre", tag("code", code))]
     return parts

@@ -27,6 +27,9 @@ _COLUMNS = {heading(m.label): m.meaning for m in (*METRICS.values(), MEAN_COST)}
     "number of pairs tested. It does not measure harm.",
     "Adjusted information": "How much the feature alone tells about the class, beyond "
     "chance. 0 is nothing, as for an identifier. In Python: `adjusted_information`.",
+    "Flagged": "The share of all the rows that reach the threshold.",
+    "Precision": "The share of the flagged rows that are of the positive class.",
+    "Coverage": "The share of all the rows that are decided, and not left to a person.",
     "Levels": "The number of the feature's categories or bins.",
 }
 

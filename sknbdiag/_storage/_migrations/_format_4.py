@@ -18,6 +18,23 @@ _NEW_KEYS = {
     "is_left_out": "ignores_values",
     "holders": "only_text",
 }
+#: The diagnostics' tables that need the rows, and so stay empty.
+_NEW_TABLES: dict[str, dict[str, type]] = {
+    "robustness": {
+        "check": object,
+        "column": object,
+        "score": float,
+        "baseline": float,
+    },
+    "thresholds": dict.fromkeys(["threshold", "flagged", "precision", "recall"], float),
+    "abstention": dict.fromkeys(["confidence", "coverage", "accuracy"], float),
+    "label_issues": {
+        "row": int,
+        "label": object,
+        "predicted": object,
+        "probability": float,
+    },
+}
 #: How that release read any numbers that came as text.
 _NUMERALS = {
     "kind": "number",
@@ -30,11 +47,14 @@ _NUMERALS = {
 
 def migrate(owner: type, state: State) -> State:
     """Store the fitted model's own schema, and describe each column's reader."""
+    if "max_order" in state["attributes"]:  # which only `WeightedGNB` has
+        state = state | {"attributes": {"max_features": None} | state["attributes"]}
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:
         return state
     fitted = {"column_numbers": None} | fitted
     if "model" in fitted:
         fitted["model"] = _model(fitted)
+        fitted["settings"] = {"max_features": None} | fitted["settings"]
         del fitted["terms"], fitted["training"], fitted["class_sizes"]
     if "joint_means" in fitted:
         # Formats 1 to 3 lacked them, so the shifts in such a model's drift are NaN.
@@ -44,8 +64,8 @@ def migrate(owner: type, state: State) -> State:
     if "findings" in fitted:
         findings = fitted["findings"] = dict(fitted["findings"])
         findings["example_texts"] = findings.pop("specimens")
-        types = {"check": object, "column": object, "score": float, "baseline": float}
-        findings["robustness"] = {k: np.empty(0, kind) for k, kind in types.items()}
+        for name, types in _NEW_TABLES.items():
+            findings[name] = {key: np.empty(0, kind) for key, kind in types.items()}
     if "unpooled" in fitted:
         fitted |= {"sketches": [], "row_keys": None}
     if fitted.get("unpooled"):
@@ -154,6 +174,8 @@ def _model(fitted: State) -> State:
         "texts": texts,
         "unknown": None,
         "reference": reference,
+        "reference_scores": None,
+        "edits": [],
     }
     if old["cells"] is None:
         found = dict(zip(listed, table["importance"].tolist(), strict=True))
@@ -224,6 +246,7 @@ def _reference(
         "dependency_means": rest,
         "least_category": float(least * total if least < 1 else least),
         "ignores_missing": settings["missing"] == "ignore",
+        "by_class": None,
     }
 
 

@@ -15,10 +15,10 @@ from ..._utils._typing import State
 class _NoReference(Reference):
     @property
     def n_rows(self) -> Any:
-        """Drift and the review page read this, and would be wrong without counts."""
+        """Drift, edits and the review read this, and would be wrong without counts."""
         raise ValueError(
             "This WeightedGNB was fitted by sknbdiag 0.1.0, which kept no counts of "
-            "its training rows. Refit it to use drift or to_html."
+            "its training rows. Refit it to use drift, edit or to_html."
         )
 
 

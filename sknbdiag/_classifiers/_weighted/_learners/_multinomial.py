@@ -137,16 +137,16 @@ class MultinomialLearners(PrecomputedLearners):
         return out
 
 
-def find_words(encoder: Encoder, levels: LevelCounts) -> Ints:
-    """Return the features whose least value is 0, if they are many and mostly 0."""
+def find_words(encoder: Encoder, levels: LevelCounts, features: Ints) -> Ints:
+    """Return the ``features`` whose least value is 0, if they are many and mostly 0."""
     first, (_, highs) = levels.offsets[:-1], encoder.bin_ranges
-    is_word = levels.n_bins > 1
+    is_word = encoder.n_bins > 1
     # Only features with bins are looked up, since another may have no first level.
     is_word[is_word] = highs[first[is_word]] == 0
     is_word &= levels.by_feature(~np.isfinite(highs)) == 0
     is_word[encoder.times] = False
     is_word[encoder.bins.positions[encoder.bins.roles >= KEY]] = False  # a row number
-    words = np.intersect1d(np.flatnonzero(is_word), levels.varied)
+    words = np.intersect1d(np.flatnonzero(is_word), features)
     zeros, weights = (
         levels.totals[first[words]],
         levels.by_feature(levels.totals)[words],

@@ -1,0 +1,226 @@
+"""Change a fitted model: remove a term, replace its values, refit the intercept.
+
+This backs `WeightedGNB.edit`. An edit changes only the cells that it names.
+Importances, drift and the exports are functions of the model, so they follow by
+themselves.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from .._columns._column import objects
+from .._columns._input import Input
+from .._columns._reading import Reason
+from .._utils._softmax import log_softmax
+from .._utils._typing import Floats, Ints, Table
+from ._dropping import without_columns, without_stand_ins
+from ._importances import importances
+from ._model import AdditiveModel, Edit
+from ._score_drift import after_edit
+from ._term_tables import arranged, find_term
+from ._terms import Term, shown_values
+from ._text_term import TextTerm
+
+REMOVED, REPLACED, REFITTED = "removed", "replaced", "refitted"
+#: No value may be larger, so that sums of them stay finite in single precision too.
+_LARGEST = 1e6
+
+
+def edited(model: AdditiveModel, terms: Mapping[Any, Any]) -> AdditiveModel:
+    """Return the model with the terms that a user names removed or replaced."""
+    if not isinstance(terms, Mapping):
+        raise TypeError(
+            "terms must be a dict from each term's name to its new values, or to None "
+            f"to remove it. Got {terms!r}."
+        )
+    if not (terms and model.reference.n_rows):  # That refuses a model with no counts.
+        return model
+    named = [find_term(model, (name,)) for name in terms]
+    if len({frozenset(features) for features in named}) < len(named):
+        raise ValueError(f"terms names one term twice: {list(terms)}.")
+    for features, values in zip(named, terms.values(), strict=True):
+        model = _with_values(model, features, values)
+
+    encoder, touched = model.encoder, np.unique(np.concatenate(named))
+    sizes = importances(model).features
+    has_values = model.main_effects.values[:-1].any(axis=1)
+    active = [*encoder.feature_of[has_values], *np.flatnonzero(sizes)]
+    active += [j for t in model.interactions if t.values.any() for j in t.features]
+    model = without_stand_ins(model, np.setdiff1d(touched, active))
+    # A removed text keeps a term of zeros, for as long as its column is read.
+    removed = [f[0] for f, v in zip(named, terms.values(), strict=True) if v is None]
+    texts = {j: term for j, term in model.texts.items() if j not in removed}
+    held = encoder.column_of[replace(model, texts=texts).features_with_terms]
+    gone = np.setdiff1d(encoder.column_of[touched], held)
+    return without_columns(replace(model, reference_scores=None), gone, Reason.REMOVED)
+
+
+def _with_values(
+    model: AdditiveModel, features: tuple[int, ...], given: Any
+) -> AdditiveModel:
+    """Edit one term, whose ``features`` are in the user's order. None removes it."""
+    term, n_classes = model.term(tuple(sorted(features))), len(model.classes)
+    text = model.texts.get(features[0]) if len(features) == 1 else None
+    # All the term's cells, and the position among them of each row of `term_table`.
+    old, n_cells = term.values.reshape(-1, n_classes), term.counts.size
+    numbered = term._replace(values=np.arange(float(n_cells)).reshape(*term.shape, 1))
+    listed = arranged(numbered, model.encoder, features).values.ravel().astype(int)
+    if text is not None:
+        old, listed = (
+            np.vstack([old, text.values]),
+            np.r_[listed, n_cells + text.ranking()],
+        )
+    name, new = model.encoder.joined_names(term.features), np.zeros_like(old)
+    if given is not None:
+        shown = shown_values(old[listed])
+        values = _read_values(given, shown.size, name).reshape(shown.shape)
+        differs = (values != shown).any(axis=1)
+        values = np.hstack([-values, values]) / 2 if n_classes == 2 else values
+        new[:] = old
+        new[listed[differs]] = values[differs]
+
+    change = np.abs(shown_values(new - old)).max(axis=1)
+    action = REMOVED if given is None else REPLACED
+    edit = Edit(
+        name, action, int(np.count_nonzero(change)), float(change.max(initial=0))
+    )
+    model = replace(model, edits=(*model.edits, edit))
+    if text is not None:
+        model = _with_tokens(model, features[0], text, new[n_cells:], given is None)
+    term = term._replace(values=new[:n_cells].reshape(term.values.shape), margins=None)
+    if len(features) == 1:
+        return _with_main_effect(model, term, given is None)
+    terms = (term if t.features == term.features else t for t in model.interactions)
+    kept = tuple(t for t in terms if given is not None or t is not term)
+    return replace(model, interactions=kept)
+
+
+def _read_values(given: Any, size: int, name: str) -> Floats:
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise ValueError(f"The new values of {name!r} must be numbers.") from None
+    if values.shape != (size,):
+        raise ValueError(
+            f"The term {name!r} needs {size:,} values, one for each row of its "
+            f"term_table and in that order. Got the shape {values.shape}."
+        )
+    if not (np.abs(values) <= _LARGEST).all():
+        raise ValueError(
+            f"The new values of {name!r} must be finite, and at most {_LARGEST:,.0f}."
+        )
+    return values
+
+
+def _with_main_effect(model: AdditiveModel, term: Term, removes: bool) -> AdditiveModel:
+    (j,), effects, unknown = term.features, model.main_effects, model.unknown
+    span = slice(*model.encoder.offsets[j : j + 2])
+    values, is_scored = effects.values.copy(), effects.is_scored.copy()
+    values[span] = term.values[term.coarse_bins[0]]
+    # A missing level that counted as unknown no longer does, once it is given a value.
+    is_scored[span] = (model.is_known[span] | values[span].any(axis=1)) & (not removes)
+    if unknown is not None:
+        unknown = unknown._replace(levels=unknown.levels[~is_scored[unknown.levels]])
+    weights, margins = effects.weights.copy(), effects.margins
+    weights[j] *= not removes
+    if margins is not None:
+        margins = margins.copy()
+        margins[span] = np.nan
+    effects = effects._replace(
+        values=values, is_scored=is_scored, margins=margins, weights=weights
+    )
+    return replace(model, main_effects=effects, unknown=unknown)
+
+
+def _with_tokens(
+    model: AdditiveModel, j: int, text: TextTerm, values: Floats, removes: bool
+) -> AdditiveModel:
+    """Give a text feature's tokens new (tokens, classes) values.
+
+    Counts do not say which tokens came together. So the term's new mean and importance
+    are estimates, which take every text to be of the mean length.
+    """
+    values = values.astype(np.float32).astype(float)  # which they are stored as
+    kinds, shares = text.vocabulary.kinds, text.counts / model.reference.total
+    mean_values = shares / np.sqrt(np.maximum(np.bincount(kinds, shares), 1))[kinds]
+    mean = (text.mean + mean_values @ (values - text.values)) * values.any()
+    old, new = (mean_values @ np.ptp(own, axis=1) ** 2 for own in (text.values, values))
+    importance = text.importance * np.sqrt(new / old) if old else np.sqrt(new)
+    changed = text._replace(values=values, mean=mean, importance=float(importance))
+    # Unlike other terms, a text's is not centred, so its removal leaves its mean
+    # behind.
+    left, fallbacks = text.mean * removes, model.main_effects.fallbacks
+    if fallbacks is not None:
+        fallbacks = fallbacks - np.outer(np.arange(len(fallbacks)) == j, left)
+    return replace(
+        model,
+        intercept=model.intercept + left,
+        main_effects=model.main_effects._replace(fallbacks=fallbacks),
+        texts={**model.texts, j: changed},
+    )
+
+
+def with_refitted_intercept(
+    model: AdditiveModel,
+    before: AdditiveModel,
+    table: Input,
+    labels: Ints,
+    log_shift: Floats,
+    n_jobs: int | None,
+) -> AdditiveModel:
+    """Fit the intercept to some rows by maximum likelihood, and measure their scores.
+
+    ``before`` is the model without this edit. ``log_shift`` is (classes,): what the
+    user's prior adds to the scores, which stays on top of the refit.
+    """
+    n_classes = len(model.classes)
+    if absent := np.delete(model.classes, np.unique(labels)).tolist():
+        raise ValueError(
+            f"The intercept cannot be refitted, as y has no row of class {absent[0]!r}."
+        )
+    scores, raised, old = (
+        own.predict(table, np.asarray, n_jobs)
+        for own in (model, replace(model, intercept=model.intercept + 1), before)
+    )
+    # A row that lacks a leading feature takes only a part of the intercept.
+    parts, rows = (raised - scores)[:, :1], np.arange(len(labels))
+
+    def loss_and_gradient(step: Floats) -> tuple[float, Floats]:
+        log_proba = log_softmax(scores - log_shift + parts * step)
+        errors = np.exp(log_proba)
+        errors[rows, labels] -= 1
+        return -log_proba[rows, labels].mean(), (parts * errors).mean(axis=0)
+
+    options = {"ftol": 0, "gtol": 1e-9}
+    step = optimize.minimize(
+        loss_and_gradient,
+        np.zeros(n_classes),
+        jac=True,
+        method="L-BFGS-B",
+        options=options,
+    ).x
+    edit = Edit("(intercept)", REFITTED, 1, float(np.ptp(step)))
+    return replace(
+        model,
+        intercept=model.intercept + step,
+        reference_scores=after_edit(
+            before.reference_scores, old, scores + parts * step
+        ),
+        edits=(*model.edits, edit),
+    )
+
+
+def edits_table(model: AdditiveModel) -> Table:
+    """Return the table that `WeightedGNB` gives as ``edits_``."""
+    return {
+        "features": objects([edit.features for edit in model.edits]),
+        "action": objects([edit.action for edit in model.edits]),
+        "cells": np.array([edit.cells for edit in model.edits], int),
+        "largest_change": np.array(
+            [edit.largest_change for edit in model.edits], float
+        ),
+    }
