@@ -20,6 +20,7 @@ from .._utils._typing import Floats, Ints, Table
 from ._dropping import without_columns, without_stand_ins
 from ._importances import importances
 from ._model import AdditiveModel, Edit
+from ._monotonicity import refuse_falls
 from ._score_drift import after_edit
 from ._term_tables import arranged, find_term
 from ._terms import Term, shown_values
@@ -30,8 +31,13 @@ REMOVED, REPLACED, REFITTED = "removed", "replaced", "refitted"
 _LARGEST = 1e6
 
 
-def edited(model: AdditiveModel, terms: Mapping[Any, Any]) -> AdditiveModel:
-    """Return the model with the terms that a user names removed or replaced."""
+def edited(
+    model: AdditiveModel, terms: Mapping[Any, Any], signs: Ints
+) -> AdditiveModel:
+    """Return the model with the terms that a user names removed or replaced.
+
+    ``signs`` is (features,): the monotonic constraints, which must still hold.
+    """
     if not isinstance(terms, Mapping):
         raise TypeError(
             "terms must be a dict from each term's name to its new values, or to None "
@@ -42,10 +48,12 @@ def edited(model: AdditiveModel, terms: Mapping[Any, Any]) -> AdditiveModel:
     named = [find_term(model, (name,)) for name in terms]
     if len({frozenset(features) for features in named}) < len(named):
         raise ValueError(f"terms names one term twice: {list(terms)}.")
+    before, encoder, touched = model, model.encoder, np.unique(np.concatenate(named))
     for features, values in zip(named, terms.values(), strict=True):
         model = _with_values(model, features, values)
+    for j in touched[signs[touched] != 0].tolist():
+        refuse_falls(model, before, j, int(signs[j]))
 
-    encoder, touched = model.encoder, np.unique(np.concatenate(named))
     sizes = importances(model).features
     has_values = model.main_effects.values[:-1].any(axis=1)
     active = [*encoder.feature_of[has_values], *np.flatnonzero(sizes)]

@@ -28,21 +28,58 @@ class _Rises(NamedTuple):
     values: Floats
 
 
-def first_fall(model: AdditiveModel, j: int, sign: int) -> int | None:
-    """Return a level of feature ``j`` after which ``sign`` × the log-odds can fall."""
+def refuse_falls(
+    model: AdditiveModel, before: AdditiveModel, j: int, sign: int
+) -> None:
+    """Raise ``ValueError``, naming the place, if `_first_fall` finds one."""
+    if (level := _first_fall(model, before, j, sign)) is None:
+        return
+    encoder, (_, label) = model.encoder, model.classes.tolist()
+    low, high = encoder.labels[encoder.offsets[j] + level :][:2]
+    message = (
+        f"The edit breaks monotonic_cst: the probability of {label!r} could "
+        f"{'fall' if sign > 0 else 'rise'} as {encoder.names[j]!r} goes from {low} to "
+        f"{high}."
+    )
+    if held := [t.features for t in model.interactions if j in t.features]:
+        message += " The constraint is on the sum of all its terms, which include: "
+        message += f"{'; '.join(map(encoder.joined_names, held[:8]))}."
+    raise ValueError(message)
+
+
+def _first_fall(
+    model: AdditiveModel, before: AdditiveModel, j: int, sign: int
+) -> int | None:
+    """Return a level of feature ``j`` after which ``sign`` × the log-odds can fall.
+
+    The model is an edit of ``before``, which never falls and has the same features.
+    """
     encoder = model.encoder
     n_ordered = np.diff(encoder.offsets)[j] - encoder.has_missing[j]
-    terms = [model.term((j,)), *(t for t in model.interactions if j in t.features)]
+    new, old = (
+        {t.features: t for t in (own.term((j,)), *own.interactions) if j in t.features}
+        for own in (model, before)
+    )
     # Levels that no term tells apart need only be tried once. For each feature, this
     # has one level of each kind; and for the others, -1 for an unknown value too.
     levels: dict[int, Ints] = {}
-    for k in {k for term in terms for k in term.features}:
-        axes = [t.coarse_bins[t.features.index(k)] for t in terms if k in t.features]
+    for k in {k for features in old for k in features}:
+        axes = [t.coarse_bins[f.index(k)] for f, t in old.items() if k in f]
         first = np.sort(np.unique(axes, axis=1, return_index=True)[1])
         levels[k] = first[first < n_ordered] if k == j else np.append(first, -1)
-    parts = [_rises(term, j, sign, levels) for term in terms]
-    falls = np.flatnonzero(_least_sum(parts, levels) < -_ROUNDING)
-    return int(levels[j][falls[0] + 1]) - 1 if len(falls) else None
+    changes = [
+        term._replace(values=(new[f].values if f in new else 0) - term.values)
+        for f, term in old.items()
+    ]
+    # A step is safe if the edit took nothing from it, or if enough is left.
+    falls = np.ones(len(levels[j]) - 1, bool)
+    for terms in [t for t in changes if t.values.any()], new.values():
+        parts = [_rises(term, j, sign, levels) for term in terms]
+        parts = [part._replace(values=part.values[falls]) for part in parts]
+        falls[falls] = _least_sum(parts, levels) < -_ROUNDING
+        if not falls.any():
+            return None
+    return int(levels[j][falls.argmax() + 1]) - 1
 
 
 def _rises(term: Term, j: int, sign: int, levels: dict[int, Ints]) -> _Rises:

@@ -42,22 +42,30 @@ def after_edit(
 ) -> ReferenceScores:
     """Return an edited model's reference, given some rows' scores before and after.
 
-    These may be the training rows, of which both models are too sure. So each row takes
-    the stored log-odds at its own rank, and only the edit's change is added to that.
+    These may be the training rows, of which the old model is too sure. Comparing its
+    log-odds with the stored ones, rank by rank, shows by how much. The new scores are
+    corrected by that, as far as they still follow the old ones.
     """
     weights, n_rows = np.ones(len(new)), float(len(new))
     measured = reference_scores(new, weights, n_rows)
     if stored is None:
         return measured
+    a, b = (own - own.mean(axis=0) for own in (old, new))
+    a, b = (own - own.mean(axis=1, keepdims=True) for own in (a, b))
+    kept = np.clip((a * b).sum() / ((a * a).sum() + 1e-12), 0, 1)
+
     before, after = _summary(old)[:, 0], _summary(new)[:, 0]
     levels = (before.argsort().argsort() + 0.5) / n_rows
-    moved = np.interp(levels, _LEVELS, stored.log_odds) + after - before
-    shares = (
-        stored.shares + measured.shares - reference_scores(old, weights, n_rows).shares
+    # Past `_SURE` a difference of log-odds is large and means nothing.
+    usual, before, bounded = np.clip(
+        [np.interp(levels, _LEVELS, stored.log_odds), before, after], -_SURE, _SURE
     )
+    moved = np.where(usual == before, after, bounded + kept * (usual - before))
+    missed = stored.shares - reference_scores(old, weights, n_rows).shares
+    shares = np.maximum(measured.shares + kept * missed, 0)
     return ReferenceScores(
         np.quantile(moved, _LEVELS, method="inverted_cdf").round(3),
-        shares.clip(0) / shares.clip(0).sum(),
+        shares / shares.sum(),
         min(stored.n_rows, n_rows),
     )
 

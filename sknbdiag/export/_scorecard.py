@@ -66,7 +66,7 @@ def to_scorecard(
     >>> y = [0] * 88 + [1] * 2 + [0] * 5 + [1] * 5
     >>> card = export.to_scorecard(NaiveBayes().fit(X, y))
     >>> card["value"].tolist(), card["points"].tolist()
-    (['', 'own', 'rent'], [558, 33, -70])
+    (['', 'own', 'rent'], [558, 33, -66])
     """
     model = unwrapped(model)[0]
     additive = tables_of(model, "to_scorecard")

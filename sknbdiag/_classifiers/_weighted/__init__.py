@@ -26,8 +26,8 @@ weight by remembering labels. Counts subtract, so those scores need no refits.
    out of the interactions (`_purifying`).
 8. `_final_model` centres the terms, adds their `_intervals`, and returns the
    `AdditiveModel` that predicts. `_surrogates` learns what that does where a value is
-   unknown, as are the few blanks that `_thin_levels` drops. Nothing in this package is
-   used after that.
+   unknown, as are the few blanks that `_thin_levels` drops. `_reference_scores` adds
+   what ``score_drift`` compares with. Nothing in this package is used after that.
 
 The other modules serve those steps.
 

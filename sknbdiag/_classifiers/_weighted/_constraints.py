@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..._additive._model import AdditiveModel
-from ..._additive._monotonicity import first_fall
 from ..._columns._bins import Bins
 from ..._columns._categories import Categories
 from ..._columns._encoder import Encoder
@@ -99,27 +98,6 @@ def ordered_bins(
     n_bins[declared] = [len(encoder.categories[j].values) for j in declared.tolist()]
     settings = ColumnSettings(parameters, encoder.n_columns, encoder.given_names)
     return n_bins, np.union1d(declared, encoder.first_feature[list(settings.edges)])
-
-
-def refuse_broken_signs(parameters: WeightedParameters, model: AdditiveModel) -> None:
-    """Raise ``ValueError`` if an edited model breaks ``monotonic_cst``."""
-    encoder = model.encoder
-    signs = _read_signs(parameters.signs, encoder, len(model.classes))
-    for j in np.flatnonzero(signs).tolist():
-        if (level := first_fall(model, j, int(signs[j]))) is not None:
-            low, high = encoder.labels[encoder.offsets[j] + level :][:2]
-            name, (_, positive) = encoder.names[j], model.classes.tolist()
-            held = [t.features for t in model.interactions if j in t.features]
-            raise ValueError(
-                f"The edit breaks monotonic_cst: the probability of {positive!r} could "
-                f"{'fall' if signs[j] > 0 else 'rise'} as {name!r} goes from {low} to "
-                f"{high}."
-                + (
-                    " The constraint is on the sum of all its terms, which include: "
-                    f"{'; '.join(map(encoder.joined_names, held[:8]))}."
-                )
-                * bool(held)
-            )
 
 
 def constraints_in_words(

@@ -20,7 +20,7 @@ from .. import _methods
 from .._base import BaseClassifier, cost_matrix, model_of
 from .._prior import ClassPrior
 from ._binning import tail_edges
-from ._constraints import constraints_in_words, refuse_broken_signs
+from ._constraints import Constraints, constraints_in_words
 from ._fit import fit_model
 from ._parameters import WeightedParameters
 
@@ -283,8 +283,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
             raise ValueError(
                 "edit needs both X and y to refit the intercept, or neither."
             )
-        model = edited(before, terms)
-        refuse_broken_signs(parameters, model)
+        signs = Constraints.of(parameters, before.encoder, len(before.classes)).signs
+        model = edited(before, terms, signs)
         if X is not None:
             table = self._read_new(X)
             labels = self._read_target(table, y, None, model.classes).labels()

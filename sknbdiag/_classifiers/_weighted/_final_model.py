@@ -14,12 +14,8 @@ from ..._additive._importances import importances
 from ..._additive._model import AdditiveModel, Reference, training_reference
 from ..._additive._recent import with_recent_effects
 from ..._additive._row_counts import count_rows, recounted
-from ..._additive._score_drift import reference_scores
 from ..._additive._terms import MainEffects
-from ..._columns._blocks import assemble_rows
-from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._typing import Floats
-from .._prior import estimated_prior
 from .._thin_bins import thin_levels
 from ._bounds import MOST_FEATURES
 from ._counting import TrainingData
@@ -28,11 +24,6 @@ from ._pruning import PrunedModel
 from ._residuals import FittedRows
 from ._surrogates import with_unknown_values
 from ._thin_levels import without_levels
-from ._unpruned import UnprunedModel
-
-#: The rows whose scores ``score_drift`` compares with. Chance then adds about 0.005 to
-#: a stability index, against the 0.1 that counts as drift.
-_REFERENCE_ROWS = 2000
 
 
 def final_model(
@@ -83,35 +74,6 @@ def final_model(
     # Duplicates and groups make a table worth fewer rows than its weights say.
     n_rows = min(model.reference.n_rows, float(data.class_counts.sum()))
     return replace(model, reference=model.reference._replace(n_rows=n_rows))
-
-
-def with_reference_scores(
-    model: AdditiveModel,
-    unpruned: UnprunedModel,
-    data: TrainingData,
-    fitted: FittedRows | None,
-) -> AdditiveModel:
-    """Return the model with its out-of-sample scores of some training rows.
-
-    Leave-one-out scores are known only for the ``unpruned`` model. So each row gets
-    those, plus whatever pruning, the constraints and the user's prior changed for it.
-    """
-    scores, weights, n_rows = model.intercept[None], np.ones(1), model.reference.n_rows
-    if fitted is not None:
-        weights = fitted.rows.population_weights
-        drawn, chances = draw_by_importance(weights, _REFERENCE_ROWS)
-        table = data.in_memory.table.take(fitted.rows.positions[drawn])
-        encode = model.encoder.bind(table)
-
-        def change(rows: slice) -> Floats:
-            block = encode(rows)
-            return model.log_scores(block) - unpruned.log_scores(block)
-
-        scores = assemble_rows(change, table.blocks(model.block_width), None)
-        scores += fitted.scores(drawn).T + data.log_prior
-        scores -= np.log(estimated_prior(data.class_counts))
-        weights, n_rows = weights[drawn] / chances, min(n_rows, _REFERENCE_ROWS)
-    return replace(model, reference_scores=reference_scores(scores, weights, n_rows))
 
 
 def _row_statistics(fitted: FittedRows) -> Floats:

@@ -11,9 +11,10 @@ from ..._counts._training_set import TrainingSet
 from ._boosting import boost, linear_learners
 from ._counting import TrainingData, count_training_data
 from ._elimination import features_to_leave_out
-from ._final_model import final_model, with_reference_scores
+from ._final_model import final_model
 from ._parameters import WeightedParameters
 from ._pruning import PrunedModel, prune
+from ._reference_scores import with_reference_scores
 from ._residuals import FittedRows
 from ._sampling import sample_rows
 from ._selecting import find_useless, without
@@ -66,6 +67,11 @@ def _stack_and_prune(
     problem = stack.solution.problem
     margins = problem.offsets + problem.combine(weights)
     scored = problem.evaluate(margins)
-    fitted = FittedRows(rows, scored.probabilities, scored.loss, margins)
-    unpruned = stack.unpruned_model(data, weights)
+    unpruned, simple = stack.unpruned_model(data, weights), weights.copy()
+    for part in unpruned.interactions:
+        simple[part.positions] = 0
+    simple_margins = problem.offsets + problem.combine(simple)
+    fitted = FittedRows(
+        rows, scored.probabilities, scored.loss, margins, simple_margins
+    )
     return unpruned, prune(unpruned, problem.design, fitted, data), fitted

@@ -26,13 +26,15 @@ class FittedRows:
 
     ``probabilities`` is (classes - 1, rows), in the order of the rows' margins.
     ``loss`` is the log loss in nats, summed over the whole table. The record of the
-    last round also keeps those ``margins``.
+    last round also keeps those ``margins``, and as ``simple_margins`` the same without
+    the interactions.
     """
 
     rows: TrainingRows
     probabilities: Floats32
     loss: float
     margins: Floats32 | None = None
+    simple_margins: Floats32 | None = None
 
     @property
     def selection(self) -> SelectedFeatures:

@@ -47,6 +47,7 @@ def sample(seed, n_classes, n_rows=40, n_folds=1):
         observation_weights=np.minimum(weights, 1).astype(np.float32),
         fold=rng.integers(1, n_folds, n_rows) if n_folds > 1 else np.zeros(n_rows, int),
         n_folds=n_folds,
+        positions=np.arange(n_rows),
     )
     return rng, rows, rows.equal_frequency_binning(max(SIZES))
 

@@ -88,7 +88,7 @@ def test_multinomial_learners_equal_refits_of_multinomial_nb(layout):
     every = SelectedFeatures(
         LevelCounts(encoder.offsets, encoder.n_bins, counts), range(12)
     )
-    rows = TrainingRows(every, levels.T, None, y, ones, ones, ones, folds, 1)
+    rows = TrainingRows(every, levels.T, None, y, ones, ones, ones, folds, 1, None)
     left_out = learners.precompute(encoder, table, rows)[0] / learners.scale
 
     token_values = X / X[X > 0].mean()
