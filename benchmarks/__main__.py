@@ -16,6 +16,7 @@ BENCHMARKS = {
     "causes": "how often the repairs and the groups find a planted cause",
     "columns": "what useless keys, names and dates cost on later rows",
     "terms": "what pruning and constraints cost, and the term intervals' coverage",
+    "decisions": "what ten columns cost, and how cut-offs and label issues hold",
     "transformer": "what the transformer's columns are worth to another model",
     "text": "the classifiers on raw text, beside a pipeline and two SVMs",
     "speed": "time and memory beside peers",

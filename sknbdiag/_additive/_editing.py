@@ -84,12 +84,9 @@ def _with_values(
         )
     name, new = model.encoder.joined_names(term.features), np.zeros_like(old)
     if given is not None:
-        shown = shown_values(old[listed])
+        shown = shown_values(old)
         values = _read_values(given, shown.size, name).reshape(shown.shape)
-        differs = (values != shown).any(axis=1)
-        values = np.hstack([-values, values]) / 2 if n_classes == 2 else values
-        new[:] = old
-        new[listed[differs]] = values[differs]
+        new[listed] = _by_class(values[:, 0], old[listed]) if n_classes == 2 else values
 
     change = np.abs(shown_values(new - old)).max(axis=1)
     action = REMOVED if given is None else REPLACED
@@ -122,6 +119,17 @@ def _read_values(given: Any, size: int, name: str) -> Floats:
             f"The new values of {name!r} must be finite, and at most {_LARGEST:,.0f}."
         )
     return values
+
+
+def _by_class(log_odds: Floats, old: Floats) -> Floats:
+    """Return (cells, 2) values with these log-odds, given the term's ``old`` values.
+
+    Log-odds that a cell had before get that cell's values. So rounding moves no cell
+    that was left alone, and cannot tilt two bins that the user made level.
+    """
+    known = dict(zip(shown_values(old)[:, 0].tolist(), old.tolist(), strict=True))
+    values = [known.get(own, (-own / 2, own / 2)) for own in log_odds.tolist()]
+    return np.array(values).reshape(old.shape)
 
 
 def _with_main_effect(model: AdditiveModel, term: Term, removes: bool) -> AdditiveModel:

@@ -1,8 +1,8 @@
 """The rows whose labels are probably wrong, from a model's out-of-fold scores.
 
 A model that has not seen a row has no reason to believe its label. So the rows are
-ranked by the probability that it gives that label, as in confident learning (Northcutt
-et al., 2021). The result holds positions and labels, and nothing of the rows' contents.
+ranked by the probability that it gives that label. The result holds positions and
+labels, and nothing of the rows' contents.
 """
 
 import numpy as np

@@ -423,3 +423,39 @@ def test_categories_that_differ_in_case_get_a_warning(run, frame):
     frame.loc[:20, "side"] = frame["side"].str.upper()
     frame.to_csv("t.csv", index=False)
     assert "column 'side' has" in run("t.csv --target label")[2]
+
+
+def test_a_small_model_is_judged_saved_and_watched(run, frame):
+    frame.assign(label=frame["label"].mask(frame["size"] > 1.5, "no")).to_csv(
+        "t.csv", index=False
+    )
+    status, out, _ = run("t.csv --target label --max-features 2 --save m.json")
+    assert status == 0
+    assert re.search(r"(?m)^  WeightedGNB on 2 columns +[\d.]+%", out)
+    assert load("m.json").columns_["read_as"].tolist().index("unused") == 2
+    frame.query("label == 'yes'")[["side", "zone"]].to_csv("new.csv", index=False)
+    out = run("new.csv --model m.json --output p.csv")[1]
+    assert "predicted yes: 100.0% of the rows" in out
+    assert (
+        "--max-features"
+        in run("new.csv --model m.json --output p.csv --max-features 2")[2]
+    )
+    assert run("t.csv --target label --max-features 0")[0] == 2
+
+
+@pytest.mark.parametrize("flag", ["", "--time at"])
+def test_label_issues_are_rows_of_the_file(run, frame, flag):
+    frame["label"] = np.where(frame["side"] == "l", "yes", "no")
+    frame["at"] = np.random.default_rng(0).permutation(400)
+    wrong = frame.index[frame["at"].isin([250, 300, 350])]
+    frame.loc[wrong, "label"] = frame["label"].map({"yes": "no", "no": "yes"})
+    frame.loc[frame["at"] < 9, "label"] = None
+    frame.to_csv("t.csv", index=False)
+    out = run(f"t.csv --target label --json r.json {flag}")[1]
+    with open("r.json") as file:
+        results = json.load(file)
+    assert sorted(row["row"] for row in results["label_issues"][:3]) == wrong.tolist()
+    assert f"doubts the label of {len(results['label_issues'])} of" in out
+    assert (
+        results["abstention"][0]["coverage"] == results["thresholds"][0]["recall"] == 1
+    )

@@ -183,3 +183,42 @@ def test_of_many_classes_those_of_lowest_recall_are_listed():
     page = NaiveBayes().fit(X, y).to_html(X=X, y=y)
     assert re.search(r"intent\d+", page[page.index("Performance") :])[0] == "intent40"
     assert "1 column and 1 term." in page
+
+
+def prices(n_rows=6000):
+    rng = np.random.default_rng(0)
+    listed, age, noise = rng.normal(size=(3, n_rows))
+    X = pd.DataFrame(
+        {"listed": listed, "sale": 0.91 * listed + 0.41 * noise, "age": age}
+    )
+    return X, (X["listed"] - 2 * X["sale"] + age + rng.logistic(size=n_rows) > 0) * 1
+
+
+def test_a_term_against_its_raw_trend_is_pointed_out_with_a_remedy_that_works():
+    X, y = prices()
+    words = "".join(Page(WeightedGNB().fit(X, y).to_html()).texts)
+    assert "cannot be read alone: listed." in words
+    assert "makes up for sale" in words
+    assert "monotonic_cst={'listed': -1}" in words
+    for model in WeightedGNB(monotonic_cst={"listed": -1}), NaiveBayes():
+        assert "runs against" not in model.fit(X, y).to_html()
+
+
+@pytest.mark.parametrize("cls", REVIEWED)
+def test_each_bin_shows_its_raw_rate_unless_it_has_few_rows(cls):
+    X, y = prices(900)
+    y, edges = np.where(y * (X["age"] > 0), "bad", "good"), [-3, -1, 0, 1]
+    html = cls(binning={"sale": edges}).fit(X, y).to_html()
+    figure = re.search(r'(?s)">sale</h3>(.*?)</figure>', html)[1]
+    rates = pd.Series(y == "bad").groupby(np.digitize(X["sale"], edges)).mean()
+    shown = re.findall(r"<td>(–|[\d.]+%)</td>", figure)
+    assert shown == ["–", *(f"{rate:.1%}" for rate in rates[rates.index > 0])]
+    assert "↑ Raw rate of bad" in figure
+
+
+def test_drift_in_the_predictions_is_shown():
+    X, y = prices()
+    model = WeightedGNB().fit(X[:4000], y[:4000])
+    assert "the predictions and age" in model.to_html(X=X[4000:].assign(age=2))
+    assert "No column is seen" in (html := model.to_html(X=X[4000:]))
+    assert f"{model.predict(X[4000:]).mean():.1%}" in Page(html).texts

@@ -30,7 +30,7 @@ def sections(findings: Findings, positive: int) -> list[Element]:
             f"These are {findings.verdict.recommended}'s results on rows that it had "
             "not seen."
         ),
-        tag("div", *figures, class_="nb-figures"),
+        tag("div", *figures, class_="nb-figures nb-halves"),
     ]
     return [
         *(cutoffs if figures else []),
@@ -52,7 +52,7 @@ def _thresholds(found: Table, label: str) -> Element:
     lines = {name: found[name] for name in ("precision", "recall", "flagged")}
     return tag(
         "figure",
-        tag("h3", f"Flagging {label}"),
+        tag("h3", f"Flagging class {label}"),
         curves(found["threshold"], lines, "Threshold"),
         _table(found, sorted(set(shown))),
         tag("figcaption", note(f"{caption} In Python: thresholds_.")),
