@@ -13,7 +13,8 @@ model was learned, and nothing here changes one in place.
 | `_importances`, `_term_tables` | How much each term matters, and what it holds |
 | `_row_counts`, `_drift` | New rows, compared with the training rows |
 | `_score_drift` | New rows' predictions, compared with the training rows' |
-| `_editing`, `_dropping`, `_monotonicity` | A changed model, and its check |
+| `_editing`, `_intercept`, `_dropping` | A changed model |
+| `_monotonicity` | Whether that still obeys its constraints |
 | `_raw_rates` | A main effect, compared with its cells' shares of the classes |
 | `_costs` | From probabilities to decisions |
 | `_shown`, `_review` | The records that the plots and the review page draw |

@@ -1,32 +1,26 @@
-"""Change a fitted model: remove a term, replace its values, refit the intercept.
+"""Change a fitted model: remove a term, or replace its values.
 
-This backs `WeightedGNB.edit`. An edit changes only the cells that it names.
-Importances, drift and the exports are functions of the model, so they follow by
-themselves.
+This backs `WeightedGNB.edit`. Importances, drift and the exports are functions of the
+model, so they follow by themselves. `_intercept` may then refit the intercept.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from .._columns._column import objects
-from .._columns._input import Input
 from .._columns._reading import Reason
-from .._utils._softmax import log_softmax
 from .._utils._typing import Floats, Ints, Table
 from ._dropping import without_columns, without_stand_ins
-from ._importances import importances
 from ._model import AdditiveModel, Edit
 from ._monotonicity import refuse_falls
-from ._score_drift import after_edit
-from ._term_tables import arranged, find_term
+from ._term_tables import arranged, find_term, term_table
 from ._terms import Term, shown_values
 from ._text_term import TextTerm
+from ._unknown import Surrogate
 
-REMOVED, REPLACED, REFITTED = "removed", "replaced", "refitted"
 #: No value may be larger, so that sums of them stay finite in single precision too.
 _LARGEST = 1e6
 
@@ -45,7 +39,7 @@ def edited(
         )
     if not (terms and model.reference.n_rows):  # That refuses a model with no counts.
         return model
-    named = [find_term(model, (name,)) for name in terms]
+    named = [find_term(model, (name,), "terms") for name in terms]
     if len({frozenset(features) for features in named}) < len(named):
         raise ValueError(f"terms names one term twice: {list(terms)}.")
     before, encoder, touched = model, model.encoder, np.unique(np.concatenate(named))
@@ -54,17 +48,53 @@ def edited(
     for j in touched[signs[touched] != 0].tolist():
         refuse_falls(model, before, j, int(signs[j]))
 
-    sizes = importances(model).features
-    has_values = model.main_effects.values[:-1].any(axis=1)
-    active = [*encoder.feature_of[has_values], *np.flatnonzero(sizes)]
+    for j in np.setdiff1d(touched, list(model.texts)).tolist():
+        model = _with_scaled_stand_ins(model, before, j)
+    # A removed text keeps a term of zeros, for as long as its column is read.
+    texts = {j: term for j, term in model.texts.items() if term.values.any()}
+    active = [*encoder.feature_of[model.main_effects.values[:-1].any(axis=1)], *texts]
     active += [j for t in model.interactions if t.values.any() for j in t.features]
     model = without_stand_ins(model, np.setdiff1d(touched, active))
-    # A removed text keeps a term of zeros, for as long as its column is read.
-    removed = [f[0] for f, v in zip(named, terms.values(), strict=True) if v is None]
-    texts = {j: term for j, term in model.texts.items() if j not in removed}
     held = encoder.column_of[replace(model, texts=texts).features_with_terms]
     gone = np.setdiff1d(encoder.column_of[touched], held)
     return without_columns(replace(model, reference_scores=None), gone, Reason.REMOVED)
+
+
+def _with_scaled_stand_ins(
+    model: AdditiveModel, before: AdditiveModel, j: int
+) -> AdditiveModel:
+    """Make what stands in for an unknown feature ``j`` follow the edit of its terms.
+
+    If those were halved, then so is what its surrogates estimate, and what is lost.
+    """
+    new, old = (own.terms_of(j) for own in (model, before))
+    kept = _slope(
+        (term.values, new[f].values if f in new else 0 * term.values, term.counts)
+        for f, term in old.items()
+    )
+    lost, unknown, effects = min(abs(kept), 1), model.unknown, model.main_effects
+    if effects.fallbacks is not None:
+        factors = np.where(np.arange(len(effects.fallbacks)) == j, lost, 1)
+        effects = effects._replace(fallbacks=effects.fallbacks * factors[:, None])
+    if unknown is not None:
+        surrogates = (
+            Surrogate(k, term._replace(values=term.values * (kept if k == j else 1)))
+            for k, term in unknown.surrogates
+        )
+        regained = (unknown.features == j) * (1 - lost) * (1 - unknown.scales)
+        unknown = unknown._replace(
+            scales=unknown.scales + regained, surrogates=tuple(surrogates)
+        )
+    return replace(model, main_effects=effects, unknown=unknown)
+
+
+def _slope(tables: Iterable[tuple[Floats, Floats, Floats]]) -> float:
+    """Regress new values on old, given each table's old values, new and counts."""
+    products = np.zeros(2)
+    for old, new, counts in tables:
+        centred = (old - old.mean(axis=-1, keepdims=True)) * counts[..., None]
+        products += (centred * new).sum(), (centred * old).sum()
+    return float(products[0] / products[1]) if products[1] > 0 else 1.0
 
 
 def _with_values(
@@ -84,12 +114,11 @@ def _with_values(
         )
     name, new = model.encoder.joined_names(term.features), np.zeros_like(old)
     if given is not None:
-        shown = shown_values(old)
-        values = _read_values(given, shown.size, name).reshape(shown.shape)
+        values = _read_values(given, model, features).reshape(len(old), -1)
         new[listed] = _by_class(values[:, 0], old[listed]) if n_classes == 2 else values
 
     change = np.abs(shown_values(new - old)).max(axis=1)
-    action = REMOVED if given is None else REPLACED
+    action = "removed" if given is None else "replaced"
     edit = Edit(
         name, action, int(np.count_nonzero(change)), float(change.max(initial=0))
     )
@@ -104,11 +133,33 @@ def _with_values(
     return replace(model, interactions=kept)
 
 
-def _read_values(given: Any, size: int, name: str) -> Floats:
+def _read_values(given: Any, model: AdditiveModel, features: tuple[int, ...]) -> Floats:
+    """Check a term's new values against its `term_table`."""
+    name, table = (
+        model.encoder.joined_names(features),
+        term_table(model, tuple(model.encoder.names[[*features]])),
+    )
+    if not (size := len(table["value"])):
+        raise ValueError(
+            f"The model does not use {name!r}, so it has no term to change."
+        )
     try:
         values = np.asarray(given, float)
     except (TypeError, ValueError):
-        raise ValueError(f"The new values of {name!r} must be numbers.") from None
+        raise ValueError(
+            f"The new values of {name!r} must be numbers, in the order of "
+            "term_table(...)['value']."
+        ) from None
+    if hasattr(given, "iloc") and values.shape == (
+        size,
+    ):  # A series may have been sorted.
+        cells = list(zip(*list(table.values())[: given.index.nlevels], strict=True))
+        index = [own if isinstance(own, tuple) else (own,) for own in given.index]
+        if index not in (cells, [(row,) for row in range(size)]):
+            raise ValueError(
+                f"The index of the new values of {name!r} is not in the order of its "
+                "term_table. Put them in that order, and pass an array."
+            )
     if values.shape != (size,):
         raise ValueError(
             f"The term {name!r} needs {size:,} values, one for each row of its "
@@ -166,7 +217,13 @@ def _with_tokens(
     mean = (text.mean + mean_values @ (values - text.values)) * values.any()
     old, new = (mean_values @ np.ptp(own, axis=1) ** 2 for own in (text.values, values))
     importance = text.importance * np.sqrt(new / old) if old else np.sqrt(new)
-    changed = text._replace(values=values, mean=mean, importance=float(importance))
+    kept = _slope([(text.values, values, text.counts)])
+    changed = text._replace(
+        values=values,
+        mean=mean,
+        importance=float(importance),
+        held_out=None if text.held_out is None else kept * text.held_out,
+    )
     # Unlike other terms, a text's is not centred, so its removal leaves its mean
     # behind.
     left, fallbacks = text.mean * removes, model.main_effects.fallbacks
@@ -177,56 +234,6 @@ def _with_tokens(
         intercept=model.intercept + left,
         main_effects=model.main_effects._replace(fallbacks=fallbacks),
         texts={**model.texts, j: changed},
-    )
-
-
-def with_refitted_intercept(
-    model: AdditiveModel,
-    before: AdditiveModel,
-    table: Input,
-    labels: Ints,
-    log_shift: Floats,
-    n_jobs: int | None,
-) -> AdditiveModel:
-    """Fit the intercept to some rows by maximum likelihood, and measure their scores.
-
-    ``before`` is the model without this edit. ``log_shift`` is (classes,): what the
-    user's prior adds to the scores, which stays on top of the refit.
-    """
-    n_classes = len(model.classes)
-    if absent := np.delete(model.classes, np.unique(labels)).tolist():
-        raise ValueError(
-            f"The intercept cannot be refitted, as y has no row of class {absent[0]!r}."
-        )
-    scores, raised, old = (
-        own.predict(table, np.asarray, n_jobs)
-        for own in (model, replace(model, intercept=model.intercept + 1), before)
-    )
-    # A row that lacks a leading feature takes only a part of the intercept.
-    parts, rows = (raised - scores)[:, :1], np.arange(len(labels))
-
-    def loss_and_gradient(step: Floats) -> tuple[float, Floats]:
-        log_proba = log_softmax(scores - log_shift + parts * step)
-        errors = np.exp(log_proba)
-        errors[rows, labels] -= 1
-        return -log_proba[rows, labels].mean(), (parts * errors).mean(axis=0)
-
-    options = {"ftol": 0, "gtol": 1e-9}
-    step = optimize.minimize(
-        loss_and_gradient,
-        np.zeros(n_classes),
-        jac=True,
-        method="L-BFGS-B",
-        options=options,
-    ).x
-    edit = Edit("(intercept)", REFITTED, 1, float(np.ptp(step)))
-    return replace(
-        model,
-        intercept=model.intercept + step,
-        reference_scores=after_edit(
-            before.reference_scores, old, scores + parts * step
-        ),
-        edits=(*model.edits, edit),
     )
 
 

@@ -166,6 +166,11 @@ class AdditiveModel:
         counts = np.bincount(term.coarse_bins[0], levels).astype(float)
         return term._replace(counts=counts)
 
+    def terms_of(self, j: int) -> dict[tuple[int, ...], Term]:
+        """Return a feature's main effect and its interactions, by their features."""
+        terms = self.term((j,)), *self.interactions
+        return {term.features: term for term in terms if j in term.features}
+
     @property
     def block_width(self) -> int:
         """The number of values that `log_scores` holds in memory for each row."""

@@ -56,10 +56,7 @@ def _first_fall(
     """
     encoder = model.encoder
     n_ordered = np.diff(encoder.offsets)[j] - encoder.has_missing[j]
-    new, old = (
-        {t.features: t for t in (own.term((j,)), *own.interactions) if j in t.features}
-        for own in (model, before)
-    )
+    new, old = model.terms_of(j), before.terms_of(j)
     # Levels that no term tells apart need only be tried once. For each feature, this
     # has one level of each kind; and for the others, -1 for an unknown value too.
     levels: dict[int, Ints] = {}

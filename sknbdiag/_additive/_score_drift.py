@@ -29,16 +29,12 @@ _SURE = 7.0
 def reference_scores(scores: Floats, weights: Floats, n_rows: float) -> ReferenceScores:
     """Summarize the (rows, classes) log scores of rows that are worth ``n_rows``."""
     log_odds, likeliest = _summary(scores).T
-    order = np.argsort(log_odds)
-    ranks = (weights[order].cumsum() / weights.sum()).searchsorted(_LEVELS)
     shares = np.bincount(likeliest.astype(int), weights, scores.shape[1])
-    return ReferenceScores(
-        log_odds[order[ranks]].round(3), shares / shares.sum(), n_rows
-    )
+    return ReferenceScores(_quantiles(log_odds, weights), shares / shares.sum(), n_rows)
 
 
 def after_edit(
-    stored: ReferenceScores | None, old: Floats, new: Floats
+    stored: ReferenceScores, old: Floats, new: Floats, weights: Floats, n_rows: float
 ) -> ReferenceScores:
     """Return an edited model's reference, given some rows' scores before and after.
 
@@ -46,28 +42,33 @@ def after_edit(
     log-odds with the stored ones, rank by rank, shows by how much. The new scores are
     corrected by that, as far as they still follow the old ones.
     """
-    weights, n_rows = np.ones(len(new)), float(len(new))
-    measured = reference_scores(new, weights, n_rows)
-    if stored is None:
-        return measured
     a, b = (own - own.mean(axis=0) for own in (old, new))
     a, b = (own - own.mean(axis=1, keepdims=True) for own in (a, b))
     kept = np.clip((a * b).sum() / ((a * a).sum() + 1e-12), 0, 1)
 
-    before, after = _summary(old)[:, 0], _summary(new)[:, 0]
-    levels = (before.argsort().argsort() + 0.5) / n_rows
+    order = np.argsort(_summary(old)[:, 0])
+    before, after = (_summary(own[order])[:, 0] for own in (old, new))
+    levels = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
     # Past `_SURE` a difference of log-odds is large and means nothing.
     usual, before, bounded = np.clip(
         [np.interp(levels, _LEVELS, stored.log_odds), before, after], -_SURE, _SURE
     )
     moved = np.where(usual == before, after, bounded + kept * (usual - before))
-    missed = stored.shares - reference_scores(old, weights, n_rows).shares
-    shares = np.maximum(measured.shares + kept * missed, 0)
+    shares_before, shares = (
+        reference_scores(own, weights, n_rows).shares for own in (old, new)
+    )
+    shares = np.maximum(shares + kept * (stored.shares - shares_before), 0)
     return ReferenceScores(
-        np.quantile(moved, _LEVELS, method="inverted_cdf").round(3),
+        _quantiles(moved, weights[order]),
         shares / shares.sum(),
         min(stored.n_rows, n_rows),
     )
+
+
+def _quantiles(values: Floats, weights: Floats) -> Floats:
+    order = np.argsort(values)
+    ranks = (weights[order].cumsum() / weights.sum()).searchsorted(_LEVELS)
+    return values[order[ranks]].round(3)
 
 
 def _summary(scores: Floats) -> Floats:

@@ -58,12 +58,14 @@ def _token_table(model: AdditiveModel, categories: Term, text: TextTerm) -> Tabl
     return {name + "_" * (name in numbers): objects(labels).repeat(n_scores)} | numbers
 
 
-def find_term(model: AdditiveModel, names: tuple[Any, ...]) -> tuple[int, ...]:
+def find_term(
+    model: AdditiveModel, names: tuple[Any, ...], parameter: str = "features"
+) -> tuple[int, ...]:
     """Return the features of the term that a user names, in the user's order."""
     if len(names) == 1 and isinstance(names[0], list | tuple):
         names = tuple(names[0])
     encoder, held = model.encoder, [term.features for term in model.interactions]
-    meanings = _features_meant(names, encoder)
+    meanings = _features_meant(names, encoder, parameter)
     found = [m for m in meanings if len(m) == 1 or tuple(sorted(m)) in held]
     if len(found) > 1:
         choices = " or ".join(repr(tuple(encoder.names[[*m]])) for m in found)
@@ -82,7 +84,9 @@ def find_term(model: AdditiveModel, names: tuple[Any, ...]) -> tuple[int, ...]:
     )
 
 
-def _features_meant(names: tuple[Any, ...], encoder: Encoder) -> list[tuple[int, ...]]:
+def _features_meant(
+    names: tuple[Any, ...], encoder: Encoder, parameter: str
+) -> list[tuple[int, ...]]:
     """Return each sequence of features that the names may mean.
 
     There can be several if the names come joined, because a name may itself hold a
@@ -93,7 +97,7 @@ def _features_meant(names: tuple[Any, ...], encoder: Encoder) -> list[tuple[int,
         splits = list(_splits(text.split(SEPARATOR), position_of, 3))
         if splits and text not in position_of:
             return splits
-    return [tuple(encoder.feature_position(name, "features") for name in names)]
+    return [tuple(encoder.feature_position(name, parameter) for name in names)]
 
 
 def _splits(

@@ -34,6 +34,9 @@ class TextTerm(NamedTuple):
     ``counts`` is (tokens,), the training weight of the rows that hold each token.
     Counts do not say which tokens came together, so the learner also gives the term's
     ``importance``, and its (classes,) ``mean`` over the training rows.
+
+    ``held_out`` is (classes,): the `own_margins` that the term has on rows that it has
+    not seen. It is None unless a `WeightedGNB` of 0.4.0 or later learned the term.
     """
 
     vocabulary: Vocabulary
@@ -43,6 +46,7 @@ class TextTerm(NamedTuple):
     importance: float
     mean: Floats
     skipped: frozenset[str] = frozenset()
+    held_out: Floats | None = None
 
     def token_values(self, bag: Bag) -> sparse.csr_array:
         """Return the (rows, tokens) matrix that multiplies ``values``."""
@@ -125,6 +129,20 @@ class TextTerm(NamedTuple):
         shape = index.max(initial=-1) + 1, len(self.values)
         by_index = sparse.csr_array((credits.data, (index, credits.indices)), shape)
         return np.asarray(by_index @ self.values)
+
+
+def own_margins(scores: Floats, labels: Ints, weights: Floats) -> Floats:
+    """Return how far each class's rows' own score is above their others, on average.
+
+    ``scores`` is (rows, classes), and the result (classes,). A class with no rows gets
+    0.
+    """
+    n_classes = scores.shape[1]
+    above = scores[np.arange(len(labels)), labels] - scores.mean(axis=1)
+    sums, sizes = (
+        np.bincount(labels, own, n_classes) for own in (above * weights, weights)
+    )
+    return sums / np.maximum(sizes, 1e-300) * n_classes / max(n_classes - 1, 1)
 
 
 def normalized(bag: Bag, kinds: Ints) -> sparse.csr_array:

@@ -10,6 +10,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
 
+from .._additive._costs import positive_class
 from .._classifiers._base import BaseClassifier, model_of
 from .._classifiers._methods import review_of
 from .._classifiers._naive_bayes import NaiveBayes
@@ -193,13 +195,28 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     if arguments.html:
         with progress("Writing the report"):
             page(findings, report_details(analysis_of(diagnostics)), arguments.html)
+    sizes = analysis_of(diagnostics).counted.counts.classes
+    at = positive_class(diagnostics.pos_label, classes, sizes)
+    results = partial(
+        as_json, findings, target, None if at is None else classes.tolist()[at]
+    )
     if arguments.json not in (None, STDOUT):
-        write_atomically(arguments.json, f"{as_json(findings, target)}\n".encode())
-    is_json = arguments.json == STDOUT
-    yield as_json(findings, target) if is_json else as_text(findings, arguments.demo)
+        write_atomically(arguments.json, f"{results()}\n".encode())
+    yield results() if arguments.json == STDOUT else as_text(findings, arguments.demo)
     if arguments.save:
         own = findings.verdict
         verdict = replace(own, recommended=small) if own and small else None
+        if (
+            own
+            and small
+            and own.recommended != small
+            and (arguments.json or arguments.html)
+        ):
+            warn_user(
+                f"The thresholds and confidences are those of {own.recommended}, and "
+                "not of the saved model. To get that one's, --drop its unused columns "
+                "and run again."
+            )
         _save(diagnostics.recommend(verdict), X, y, groups, arguments.save, how)
         if arguments.json != STDOUT:
             saved = small or "the recommended model"

@@ -46,7 +46,8 @@ def as_text(findings: Findings, is_brief: bool = False) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def as_json(findings: Findings, target: str) -> str:
+def as_json(findings: Findings, target: str, positive: Any) -> str:
+    """``positive`` is the label that the thresholds flag, or None."""
     verdict = findings.verdict
     assert verdict is not None
     fields = verdict.export()
@@ -54,6 +55,7 @@ def as_json(findings: Findings, target: str) -> str:
     results = {
         "target": target,
         "classes": findings.classes.tolist(),
+        "positive": positive,
         "verdict": fields | {"text": str(verdict)},
         "mean_score_error": findings.mean_score_error,
         "causes": _records(findings.causes.steps),

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._additive._raw_rates import LEAST_RATED_ROWS
 from .._additive._review import Performance, Review
+from .._columns._reading import UNUSED
 from .._utils._messages import listing, number_of
 from .._utils._typing import Table
 from .._version import __version__
@@ -18,6 +19,8 @@ from ._svg import reliability, step_bar
 
 #: The lines of the tables of classes, of drift and of importances.
 _MOST_LINES = 30
+#: The predicted classes whose drift is listed: those that moved most.
+_MOST_PREDICTED = 10
 #: The classes of a cost matrix that is written out.
 _MOST_COSTS = 12
 
@@ -193,7 +196,9 @@ def _performance(found: Performance) -> list[Element]:
 
 
 def _drift(drift: Table, review: Review) -> list[Element]:
-    shown = np.lexsort((-drift["stability"], ~drift["drifted"]))[:_MOST_LINES]
+    order = np.lexsort((-drift["stability"], ~drift["drifted"]))
+    used = order[review.columns["read_as"][order] != UNUSED]
+    shown = used[:_MOST_LINES]
     rows = (
         tag(
             "tr",
@@ -215,7 +220,7 @@ def _drift(drift: Table, review: Review) -> list[Element]:
             f"{drift['shift'].sum():+.3f}, and the shifts are each column's part."
         )
     titles = "column", "stability", "shift", "missing", "missing before", "unseen"
-    whole = [table(headings(*titles), rows, "nb-drift"), *_rest(shown, drift["shift"])]
+    whole = [table(headings(*titles), rows, "nb-drift"), *_rest(shown, used)]
     return [
         tag("h2", "Drift"),
         note(
@@ -238,7 +243,7 @@ def _score_drift(review: Review) -> list[Element]:
         return [note(words)] * bool(review.edits)
     moves = np.abs(drift["now"] - drift["before"]).round(9)
     by_class = 1 + np.lexsort((-moves[1:], ~drift["drifted"][1:]))
-    shown = [0, *by_class[: _MOST_LINES - 1].tolist()]
+    shown = [0, *by_class[:_MOST_PREDICTED].tolist()]
     rows = (
         tag(
             "tr",
@@ -255,7 +260,7 @@ def _score_drift(review: Review) -> list[Element]:
     return [
         tag("h3", "The predictions"),
         table(headings("measure", "stability", "before", "now"), rows, "nb-drift"),
-        *_rest(shown, moves),
+        *_rest(shown[1:], by_class),
         note(
             "Before is on training rows that the model had not seen. The first line is "
             "a mean. The others are shares of the rows, with the stability of their "

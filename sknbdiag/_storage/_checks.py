@@ -273,6 +273,8 @@ def _check_model(
         _finite(text["values"], "texts.values", n_tokens[j], n_classes)
         _finite(text["counts"], "texts.counts", n_tokens[j], least=0)
         _finite(text["mean"], "texts.mean", n_classes)
+        if text["held_out"] is not None:
+            _finite(text["held_out"], "texts.held_out", n_classes)
         _require(isinstance(text["importance"], int | float), "texts.importance")
     if (stored := state.get("importances")) is not None:  # in the place of counts
         _finite(stored["features"], "importances", n_features)

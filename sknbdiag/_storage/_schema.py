@@ -115,6 +115,7 @@ def _text_state(term: TextTerm) -> State:
         "counts": term.counts,
         "importance": term.importance,
         "mean": term.mean,
+        "held_out": term.held_out,
     }
 
 
@@ -180,6 +181,7 @@ def model_from(state: State) -> AdditiveModel:
                 is_normalized=True,
                 importance=text["importance"],
                 mean=text["mean"],
+                held_out=text["held_out"],
             )
             for j, text in stored["texts"]
         },

@@ -232,3 +232,49 @@ def test_an_edit_is_refused_exactly_where_some_row_would_break_the_constraint(si
 def test_a_bad_edit_is_refused(model, terms, rows, message):
     with pytest.raises((ValueError, TypeError), match=message):
         model.edit(terms, **rows)
+
+
+def test_a_series_is_taken_only_in_the_order_of_the_table(model):
+    cells = pd.DataFrame(model.term_table("month")).assign(value=[3.0, 1, 2])
+    for values in cells["value"], cells.set_index("month")["value"]:
+        assert model.edit({"month": values}).term_table("month")["value"][0] == 3
+        with pytest.raises(ValueError, match="not in the order"):
+            model.edit({"month": values.sort_values()})
+    with pytest.raises(ValueError, match="does not use 'sex'"):
+        model.edit(removing(model, "sex")).edit({"sex": [0, 1]})
+
+
+@pytest.mark.parametrize("factor", [0.01, 0.5, -1, 1])
+def test_what_stands_in_for_a_blank_follows_the_edit(factor):
+    X, y = loans()
+    model = WeightedGNB(max_order=1).fit(X, y)
+    edited = model.edit({"debt": factor * model.term_table("debt")["value"]})
+    # The blank's score should be the mean over the debts of like rows.
+    gaps = edited.decision_function(X.assign(debt=np.nan)) - edited.decision_function(X)
+    assert pd.Series(gaps).groupby(X["sex"]).mean().abs().max() < 0.25 * abs(factor)
+
+
+def test_the_refit_takes_the_weights_of_the_fit():
+    X, y = loans()
+    weights = np.where(y, 1, 5)
+    model = WeightedGNB().fit(X, y, weights)
+    edited = model.edit({"month": [0, 0, 1]}, X=X, y=y, sample_weight=weights)
+    mean = np.average(edited.predict_proba(X)[:, 1], weights=weights)
+    assert mean == pytest.approx(np.average(y, weights=weights))
+
+
+@pytest.mark.parametrize("rows", [slice(1500), slice(700), slice(1500, 3000)])
+def test_a_text_that_knows_its_training_rows_does_not_mislead_the_refit(rows):
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < 0.15
+    words = rng.integers(3000, size=(6000, 20))
+    words[:, :2] = rng.integers(6, size=(6000, 2)) + 3 * y[:, None]
+    X = [" ".join(f"w{k}" for k in row) for row in words]
+    model = WeightedGNB().fit(X[:1500], y[:1500])
+    values = model.term_table(0)["value"]
+    silenced = model.edit({0: np.where(np.arange(len(values)) == 99, 0, values)})
+    for start in model, silenced:
+        edited = start.edit({}, X=X[rows], y=y[rows])
+        assert edited.predict_proba(X[3000:])[:, 1].mean() == pytest.approx(
+            0.15, abs=0.02
+        )

@@ -455,6 +455,7 @@ def test_label_issues_are_rows_of_the_file(run, frame, flag):
     with open("r.json") as file:
         results = json.load(file)
     assert sorted(row["row"] for row in results["label_issues"][:3]) == wrong.tolist()
+    assert results["positive"] == frame["label"].value_counts().idxmin()
     assert f"doubts the label of {len(results['label_issues'])} of" in out
     assert (
         results["abstention"][0]["coverage"] == results["thresholds"][0]["recall"] == 1

@@ -49,8 +49,7 @@ def features_to_leave_out(
     most, column_of = data.parameters.max_features, data.training.encoder.column_of
     if most is None:
         return np.zeros(0, int)
-    has_term = data.levels.by_feature(np.abs(model.main_effects).sum(axis=1)) > 0
-    has_term[[j for term in model.interactions for j in term.features]] = True
+    has_term = model.has_term(data.levels)
     sizes = np.add(*term_sizes(model, fitted))
     sizes[[text.feature for text in model.texts]] = np.inf
     columns: Ints = np.unique(column_of[has_term | np.isinf(sizes)])

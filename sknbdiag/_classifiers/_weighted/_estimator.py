@@ -7,8 +7,9 @@ from joblib import parallel_config
 from sklearn.base import clone
 
 from ..._additive._costs import read_costs
-from ..._additive._editing import edited, edits_table, with_refitted_intercept
+from ..._additive._editing import edited, edits_table
 from ..._additive._importances import terms_table
+from ..._additive._intercept import with_refitted_intercept
 from ..._additive._score_drift import score_drift_table
 from ..._columns._bin_edges import Strategy
 from ..._counts._training_set import TrainingSet
@@ -237,7 +238,14 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         """A row for each change that `edit` has made, in order."""
         return edits_table(model_of(self))
 
-    def edit(self, terms: Mapping[Any, Any], *, X: Any = None, y: Any = None) -> Self:
+    def edit(
+        self,
+        terms: Mapping[Any, Any],
+        *,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Return a copy in which some terms are removed, or have other values.
 
         Predictions, importances, drift, the exports and the review page all follow. An
@@ -256,6 +264,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
             probabilities match the classes' shares again. `score_drift` needs them.
         y : array-like of shape (n_samples,), default=None
             Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights. Pass those of ``fit`` again, or the intercept loses them.
 
         Returns
         -------
@@ -287,11 +297,11 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         model = edited(before, terms, signs)
         if X is not None:
             table = self._read_new(X)
-            labels = self._read_target(table, y, None, model.classes).labels()
+            target = self._read_target(table, y, sample_weight, model.classes)
             prior = ClassPrior.of(parameters, model.classes)
             shift = prior.log_shift(model.reference.class_sizes)
             model = with_refitted_intercept(
-                model, before, table, labels, shift, self.n_jobs
+                model, before, table, target, shift, self.n_jobs
             )
         changed = clone(self)
         changed._set_model(parameters, model)

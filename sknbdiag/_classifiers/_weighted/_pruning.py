@@ -18,8 +18,8 @@ from ..._additive._terms import Term
 from ..._utils._hessian import gather
 from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._solver import class_covariance
-from ..._utils._typing import Floats, Floats32, Ints
-from ._binning import CoarseBinning
+from ..._utils._typing import Bools, Floats, Floats32, Ints
+from ._binning import CoarseBinning, LevelCounts
 from ._bounds import FEWEST_ROWS
 from ._counting import TrainingData
 from ._histograms import TableLayout
@@ -51,6 +51,12 @@ class PrunedModel(NamedTuple):
             (j,): w for j, w in enumerate(model.feature_weights.tolist())
         }
         return cls(model.intercept, model.main_effects, [], weights, model.texts)
+
+    def has_term(self, levels: LevelCounts) -> Bools:
+        """Mark the (features,) that have a main effect, or are in an interaction."""
+        found = levels.by_feature(np.abs(self.main_effects).sum(axis=1)) > 0
+        found[[j for term in self.interactions for j in term.features]] = True
+        return found
 
 
 def prune(

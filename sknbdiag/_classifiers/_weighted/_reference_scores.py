@@ -12,9 +12,10 @@ import numpy as np
 
 from ..._additive._model import AdditiveModel
 from ..._additive._score_drift import reference_scores
+from ..._additive._text_term import own_margins
 from ..._columns._blocks import assemble_rows
 from ..._utils._importance_sampling import draw_by_importance
-from ..._utils._typing import Floats
+from ..._utils._typing import Floats, Ints
 from .._prior import estimated_prior
 from ._counting import TrainingData
 from ._residuals import FittedRows
@@ -37,24 +38,49 @@ def with_reference_scores(
         drawn, chances = draw_by_importance(rows.population_weights, _MOST_ROWS)
         weights = rows.population_weights[drawn] / chances
         table = data.in_memory.table.take(rows.positions[drawn])
-        encode = model.encoder.bind(table)
-
-        simple = replace(unpruned, interactions=[])
+        encode, simple = model.encoder.bind(table), replace(unpruned, interactions=[])
 
         def of_each(some: slice) -> Floats:
             block = encode(some)
             plain = simple.log_scores(block)
             joined = sum(part.scores(block) for part in unpruned.interactions)
-            return np.stack([model.log_scores(block), plain, plain + joined], axis=1)
+            texts = (term.scores(block.texts[j]) for j, term in model.texts.items())
+            return np.stack([model.log_scores(block), plain, plain + joined, *texts], 1)
 
         each = assemble_rows(of_each, table.blocks(model.block_width), None)
-        final, of_simple, of_all = each.swapaxes(0, 1)
+        final, of_simple, of_all, *of_texts = each.swapaxes(0, 1)
         # Pruning took its share of the interactions' optimism away with them.
         stacked = sum(part.weights.sum() for part in unpruned.interactions)
         kept = min(sum(term.weight for term in model.interactions) / (stacked or 1), 1)
         alone = replace(fitted, margins=fitted.simple_margins)
+        optimism = of_simple - alone.scores(drawn).T
         scores = final - kept * (of_all - fitted.scores(drawn).T)
-        scores -= (1 - kept) * (of_simple - alone.scores(drawn).T)
+        scores -= (1 - kept) * optimism
         # The leave-one-out scores lack what the user's prior adds.
         scores += data.log_prior - np.log(estimated_prior(data.class_counts))
+        model = _with_held_out(model, of_texts, optimism, rows.labels[drawn], weights)
     return replace(model, reference_scores=reference_scores(scores, weights, n_rows))
+
+
+def _with_held_out(
+    model: AdditiveModel,
+    of_texts: list[Floats],
+    optimism: Floats,
+    labels: Ints,
+    weights: Floats,
+) -> AdditiveModel:
+    """Set each `TextTerm.held_out`, given its (rows, classes) scores on training rows.
+
+    Beside a text, the main effects have almost none of the ``optimism``. So the texts
+    share it out, by their importance.
+    """
+    total = sum(term.importance for term in model.texts.values()) or 1
+    texts = {
+        j: term._replace(
+            held_out=own_margins(
+                own - optimism * term.importance / total, labels, weights
+            )
+        )
+        for (j, term), own in zip(model.texts.items(), of_texts, strict=True)
+    }
+    return replace(model, texts=texts)

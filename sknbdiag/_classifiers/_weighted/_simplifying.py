@@ -28,12 +28,11 @@ def simplify(
     pruned: PrunedModel, fitted: FittedRows, data: TrainingData
 ) -> PrunedModel:
     """Merge bins, enforce the monotonic constraints, and purify."""
-    levels, features, signs = (
-        data.levels,
-        fitted.selection.features,
-        data.constraints.signs,
-    )
-    if not len(features):  # The table is all text.
+    # A feature that has lost its terms must not get one back from the constraints.
+    levels, has_term = data.levels, pruned.has_term(data.levels)
+    features = fitted.selection.features[has_term[fitted.selection.features]]
+    signs = data.constraints.signs * has_term
+    if not len(features):  # The table is all text, or no feature shows anything.
         return pruned
     budget = data.tuning.merging_share * fitted.loss
     curvature, terms = fitted.curvature[:, None], pruned.interactions
@@ -50,7 +49,7 @@ def simplify(
         # Constrained features merge first, since nothing may move them afterwards.
         constrained = np.flatnonzero(signs)
         effects = merge_main_effects(effects, by_level, levels, constrained, budget)
-        effects, terms = _constrained(effects, terms, fitted, signs)
+        effects, terms = _constrained(effects, terms, features, fitted, signs)
     # The other main effects merge last, when purifying has finished adding to them.
     terms = _purified(terms, effects, fitted, signs)
     free = features[signs[features] == 0]
@@ -63,7 +62,11 @@ def simplify(
 
 
 def _constrained(
-    main_effects: Floats, terms: list[Term], fitted: FittedRows, signs: Ints
+    main_effects: Floats,
+    terms: list[Term],
+    features: Ints,
+    fitted: FittedRows,
+    signs: Ints,
 ) -> tuple[Floats, list[Term]]:
     """Make the model monotone. This modifies ``main_effects`` in place."""
     levels, alone = fitted.selection.all_levels, []
@@ -71,7 +74,7 @@ def _constrained(
     free = [term for term in terms if not signs[[*term.features]].any()]
     # A main effect needs every bin edge of the interactions that it trades values with.
     cell = main_effect_cells(main_effects, levels, constrained)
-    for j in fitted.selection.features.tolist():
+    for j in features.tolist():
         span = slice(*levels.offsets[j : j + 2])
         _, first, own = np.unique(cell[span], return_index=True, return_inverse=True)
         alone.append(Term((j,), (own,), main_effects[span][first]))

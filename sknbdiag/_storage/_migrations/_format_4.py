@@ -158,7 +158,7 @@ def _model(fitted: State) -> State:
     # A text's mean was stored together with that of its feature's interactions.
     texts, rest = [], reference["dependency_means"]
     for j, text in old.get("texts", []):
-        texts.append([j, text | {"mean": rest[j].copy()}])
+        texts.append([j, text | {"mean": rest[j].copy(), "held_out": None}])
         rest[j] = 0
     model = {
         "intercept": old["intercept"],

@@ -155,3 +155,14 @@ def test_an_ordered_categorical_follows_its_declared_order(grades, sign):
     assert_allclose(scored("sqlite", model, rows), model.predict_proba(X[:200]))
     with pytest.raises(ValueError, match="no declared order"):
         model.fit(X.assign(grade=X["grade"].cat.as_unordered()), y)
+
+
+@pytest.mark.parametrize("most", [2, 3])
+def test_a_constraint_brings_no_dropped_column_back(most):
+    rng, X = numbers(3000)
+    y = 2 * X["a"] + X["b"] + 0.3 * X["c"] + rng.logistic(size=len(X)) > 0
+    X["d"] = pd.qcut(X["d"], 3)
+    X["d"] = X["d"].cat.rename_categories([*"xyz"])
+    signs = dict.fromkeys("acde", 1) | {"b": -1}
+    model = WeightedGNB(max_features=most, monotonic_cst=signs, binning={"e": [0, 1]})
+    assert used(model.fit(X, y)) <= {*"abc"[:most]}
