@@ -169,18 +169,7 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         # scikit-learn's models take words as nearly everyone gives them.
         diagnostics.estimator = make_pipeline(TfidfVectorizer(), diagnostics.estimator)
         X = X[features[0]].astype(object).fillna("").astype(str)
-    small = None
-    if (most := arguments.max_features) is not None:
-        small = f"WeightedGNB on {number_of(most, 'column')}"
-        shared = diagnostics.get_params(deep=False)
-        model = WeightedGNB(
-            max_features=most,
-            **{
-                k: shared[k]
-                for k in ("categorical_features", "text_features", "n_jobs")
-            },
-        )
-        diagnostics.candidates = ["all", (small, model)]
+    small = _add_small_model(diagnostics, arguments.max_features)
     with progress("Comparing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
     if not arguments.demo:  # Only the fit shows which columns are categories.
@@ -204,23 +193,46 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         write_atomically(arguments.json, f"{results()}\n".encode())
     yield results() if arguments.json == STDOUT else as_text(findings, arguments.demo)
     if arguments.save:
-        own = findings.verdict
-        verdict = replace(own, recommended=small) if own and small else None
-        if (
-            own
-            and small
-            and own.recommended != small
-            and (arguments.json or arguments.html)
-        ):
-            warn_user(
-                f"The thresholds and confidences are those of {own.recommended}, and "
-                "not of the saved model. To get that one's, --drop its unused columns "
-                "and run again."
-            )
-        _save(diagnostics.recommend(verdict), X, y, groups, arguments.save, how)
+        model = _model_to_save(
+            diagnostics, small, bool(arguments.json or arguments.html)
+        )
+        _save(model, X, y, groups, arguments.save, how)
         if arguments.json != STDOUT:
             saved = small or "the recommended model"
             yield "\n" + printable(f"Saved {saved} to {arguments.save}.")
+
+
+def _add_small_model(
+    diagnostics: DependencyDiagnostics, most: int | None
+) -> str | None:
+    """Add any candidate that --max-features asks for, and return its name."""
+    if most is None:
+        return None
+    name = f"WeightedGNB on {number_of(most, 'column')}"
+    model = WeightedGNB(
+        max_features=most,
+        categorical_features=diagnostics.categorical_features,
+        text_features=diagnostics.text_features,
+        n_jobs=diagnostics.n_jobs,
+    )
+    diagnostics.candidates = ["all", (name, model)]
+    return name
+
+
+def _model_to_save(
+    diagnostics: DependencyDiagnostics, small: str | None, shows_cutoffs: bool
+) -> Any:
+    """Return the candidate that is named ``small``, or else the recommended one."""
+    verdict = diagnostics.verdict_
+    if verdict is None or small is None:
+        return diagnostics.recommend()
+    if shows_cutoffs and verdict.recommended != small:
+        warn_user(
+            f"The thresholds and confidences are those of {verdict.recommended}, and "
+            "not of the saved model. To get that one's, --drop its unused columns and "
+            "run again."
+        )
+    return diagnostics.recommend(replace(verdict, recommended=small))
 
 
 def _is_one_text(X: Any, y: Any, diagnostics: DependencyDiagnostics) -> bool:
