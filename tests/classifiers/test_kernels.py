@@ -74,12 +74,12 @@ def test_pair_sums_past_one_vector_and_with_little_smoothing(cls, name, alpha):
     assert_allclose(model.predict_joint_log_proba(X[:1]), expected, 1e-9)
 
 
-@pytest.mark.parametrize("usual_share", [0, 1])
 @pytest.mark.parametrize(("cls", "name"), [(AODE, "aode"), (HNB, "hnb")])
-def test_pair_sums_of_many_rows_at_once(cls, name, usual_share, monkeypatch):
+def test_pair_sums_of_many_rows_at_once(cls, name, monkeypatch):
     monkeypatch.setattr(_factors, "_CACHE", 0)
-    monkeypatch.setattr(_factors, "_USUAL_SHARE", usual_share)
     X, y = dependent_table(0, 300, 5, missing=0.1)
-    model = cls(categorical_features="all", missing="ignore").fit(X[:60], y[:60])
     expected = Reference(X[:60], y[:60]).log_scores(name, X)
-    assert_allclose(model.predict_joint_log_proba(X), expected, 1e-9)
+    for usual_share in 0, 1:
+        monkeypatch.setattr(_factors, "_USUAL_SHARE", usual_share)
+        model = cls(categorical_features="all", missing="ignore").fit(X[:60], y[:60])
+        assert_allclose(model.predict_joint_log_proba(X), expected, 1e-9)

@@ -80,7 +80,9 @@ def test_independent_features_are_adequate():
 @pytest.mark.usefixtures("one_repeat")
 @pytest.mark.parametrize("n_rows", [4, 12, 30, 100, 2000])
 def test_parity_is_never_adequate(scoring, n_rows):
-    for seed in range(5):
+    for seed in range(
+        2 if n_rows == 2000 else 5
+    ):  # Only small tables leave it to luck.
         verdict = verdict_of(
             *parity(np.random.default_rng(seed), n_rows), scoring=scoring
         )
