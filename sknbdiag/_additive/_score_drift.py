@@ -29,8 +29,8 @@ _SURE = 7.0
 def reference_scores(scores: Floats, weights: Floats, n_rows: float) -> ReferenceScores:
     """Summarize the (rows, classes) log scores of rows that are worth ``n_rows``."""
     log_odds, likeliest = _summary(scores).T
-    shares = np.bincount(likeliest.astype(int), weights, scores.shape[1])
-    return ReferenceScores(_quantiles(log_odds, weights), shares / shares.sum(), n_rows)
+    shares = _shares(likeliest, weights, scores.shape[1])
+    return ReferenceScores(_quantiles(log_odds, weights), shares, n_rows)
 
 
 def after_edit(
@@ -46,8 +46,9 @@ def after_edit(
     a, b = (own - own.mean(axis=1, keepdims=True) for own in (a, b))
     kept = np.clip((a * b).sum() / ((a * a).sum() + 1e-12), 0, 1)
 
-    order = np.argsort(_summary(old)[:, 0])
-    before, after = (_summary(own[order])[:, 0] for own in (old, new))
+    (before, likeliest_before), (after, likeliest) = _summary(old).T, _summary(new).T
+    order = np.argsort(before)
+    before, after = before[order], after[order]
     levels = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
     # Past `_SURE` a difference of log-odds is large and means nothing.
     usual, before, bounded = np.clip(
@@ -55,7 +56,7 @@ def after_edit(
     )
     moved = np.where(usual == before, after, bounded + kept * (usual - before))
     shares_before, shares = (
-        reference_scores(own, weights, n_rows).shares for own in (old, new)
+        _shares(own, weights, old.shape[1]) for own in (likeliest_before, likeliest)
     )
     shares = np.maximum(shares + kept * (stored.shares - shares_before), 0)
     return ReferenceScores(
@@ -63,6 +64,12 @@ def after_edit(
         shares / shares.sum(),
         min(stored.n_rows, n_rows),
     )
+
+
+def _shares(likeliest: Floats, weights: Floats | None, n_classes: int) -> Floats:
+    """Return the (classes,) shares of the rows, given each one's likeliest class."""
+    sums = np.bincount(likeliest.astype(int), weights, n_classes)
+    return np.asarray(sums / sums.sum())
 
 
 def _quantiles(values: Floats, weights: Floats) -> Floats:
@@ -99,8 +106,7 @@ def score_drift_table(
         second = np.array([np.mean(own + cost_offset(costs) > 0) for own in both])
         shares, both = np.column_stack([1 - second, second]), list(map(np.abs, both))
     else:
-        counts = np.bincount(likeliest.astype(int), None, n_classes)
-        shares = np.array([stored.shares, counts / len(log_odds)])
+        shares = np.array([stored.shares, _shares(likeliest, None, n_classes)])
 
     def compare(shares: Floats) -> tuple[Floats, Floats]:
         return compare_shares(shares[0], shares[1], stored.n_rows, len(log_odds))

@@ -21,7 +21,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import shuffle
 from sklearn.utils.validation import has_fit_parameter
 
-from .._additive._costs import positive_class
 from .._classifiers._base import BaseClassifier, model_of
 from .._classifiers._methods import review_of
 from .._classifiers._naive_bayes import NaiveBayes
@@ -172,20 +171,19 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
     small = _add_small_model(diagnostics, arguments.max_features)
     with progress("Comparing the models (a first run also compiles them)"):
         findings = findings_of(diagnostics.fit(X, y, groups=groups))
-    if not arguments.demo:  # Only the fit shows which columns are categories.
+    if not arguments.demo:
+        # Only the fit shows which columns are categories.
         is_category = findings.columns["read_as"] == CATEGORY
         warn_of_spellings(table, compress(features, is_category))
+        rows = table.index.to_numpy()[findings.label_issues["row"]]
+        findings = replace(findings, label_issues=findings.label_issues | {"row": rows})
     reading = _reading_code(arguments, target, dropped, splitting.get("--groups"))
     dataset = findings.dataset._replace(file=source, target=target, reading=reading)
     findings = replace(findings, dataset=dataset)
-    if not arguments.demo:
-        rows = table.index.to_numpy()[findings.label_issues["row"]]
-        findings = replace(findings, label_issues=findings.label_issues | {"row": rows})
     if arguments.html:
         with progress("Writing the report"):
             page(findings, report_details(analysis_of(diagnostics)), arguments.html)
-    sizes = analysis_of(diagnostics).counted.counts.classes
-    at = positive_class(diagnostics.pos_label, classes, sizes)
+    at = analysis_of(diagnostics).positive
     results = partial(
         as_json, findings, target, None if at is None else classes.tolist()[at]
     )

@@ -72,6 +72,12 @@ class Analysis:
         statistics = self.gnb.statistics
         return EncodedCounts(statistics.encoder, statistics.counts)
 
+    @property
+    def positive(self) -> int | None:
+        """Where the class to find is, as `positive_class` gives it."""
+        sizes = self.counted.counts.classes
+        return positive_class(self.parameters.pos_label, self.findings.classes, sizes)
+
     def schemata(self, top: int | None, pair: Any) -> Table:
         """Return the value pairs of all the features, or of the two that are named."""
         statistics, classes = self.gnb.statistics, self.findings.classes
@@ -131,11 +137,11 @@ def analyse(
     )
     if candidates:
         findings = _with_verdict(findings, scores, statistics, sequence)
-        findings = _with_cutoffs(findings, scores, isinstance(training, InMemory))
     merger = Merger(statistics, encoder, merges)
-    return Analysis(
+    analysis = Analysis(
         parameters, findings, scores.candidates, gnb, merger, names_were_passed
     )
+    return _with_cutoffs(analysis, scores, isinstance(training, InMemory))
 
 
 def _count(
@@ -209,23 +215,24 @@ def _with_verdict(
 
 
 def _with_cutoffs(
-    findings: Findings, scores: OutOfFold, is_in_memory: bool
-) -> Findings:
-    """Add the recommended model's tables to decide by.
+    analysis: Analysis, scores: OutOfFold, is_in_memory: bool
+) -> Analysis:
+    """Add any recommended model's tables to decide by.
 
     Rows that were sampled from Dask's partitions have no positions to list.
     """
-    assert findings.verdict is not None
+    findings = analysis.findings
+    if findings.verdict is None:
+        return analysis
     proba, rows = scores.of_model(findings.verdict.recommended).proba, scores.rows
-    tables = {"abstention": abstention_table(proba, rows)}
+    findings = replace(findings, abstention=abstention_table(proba, rows))
     if is_in_memory:
-        tables["label_issues"] = label_issues_table(proba, rows)
-    if len(classes := findings.classes) == 2:
-        parameters, counts = scores.parameters, scores.folds.counted.counts.classes
-        positive = positive_class(parameters.pos_label, classes, counts) or 0
-        costs = read_costs(parameters.costs, classes)
-        tables["thresholds"] = thresholds_table(proba, rows, positive, costs)
-    return replace(findings, **tables)  # type: ignore[arg-type]
+        findings = replace(findings, label_issues=label_issues_table(proba, rows))
+    if len(findings.classes) == 2:
+        costs = read_costs(analysis.parameters.costs, findings.classes)
+        thresholds = thresholds_table(proba, rows, analysis.positive or 0, costs)
+        findings = replace(findings, thresholds=thresholds)
+    return replace(analysis, findings=findings)
 
 
 def evaluate(analysis: Analysis, data: Data, n_jobs: int | None) -> Verdict:

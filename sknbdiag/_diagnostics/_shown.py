@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._additive._costs import positive_class
 from .._additive._importances import ranked_terms
 from .._additive._model import AdditiveModel
 from .._additive._shown import nameable_levels
@@ -95,8 +94,7 @@ def report_details(analysis: Analysis) -> Details:
     for row in findings.harmful_pairs[:1]:
         pair = findings.pairs["feature_a"][row], findings.pairs["feature_b"][row]
         cells = _pair_on_a_page(analysis, pair)
-    label, sizes = analysis.parameters.pos_label, counted.counts.classes
-    positive = positive_class(label, findings.classes, sizes) or 0
+    positive = analysis.positive or 0
     by_name = {candidate.name: candidate for candidate in analysis.candidates}
     recommended = findings.verdict.recommended if findings.verdict else None
 

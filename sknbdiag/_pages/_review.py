@@ -195,21 +195,27 @@ def _performance(found: Performance) -> list[Element]:
     ]
 
 
+def _drift_row(name: str, stability: float, drifted: bool, *cells: Element) -> Element:
+    return tag(
+        "tr",
+        name_cell(name, *[tag("small", "drifted")] * drifted),
+        tag("td", f"{stability:.3f}"),
+        *cells,
+        class_="nb-drifted" * drifted,
+    )
+
+
 def _drift(drift: Table, review: Review) -> list[Element]:
     order = np.lexsort((-drift["stability"], ~drift["drifted"]))
     used = order[review.columns["read_as"][order] != UNUSED]
     shown = used[:_MOST_LINES]
     rows = (
-        tag(
-            "tr",
-            name_cell(
-                drift["feature"][c],
-                *[tag("small", "drifted")] * bool(drift["drifted"][c]),
-            ),
-            tag("td", f"{drift['stability'][c]:.3f}"),
+        _drift_row(
+            drift["feature"][c],
+            drift["stability"][c],
+            bool(drift["drifted"][c]),
             tag("td", f"{round(drift['shift'][c], 3) + 0.0:+.3f}"),
             *(_share(drift[k][c]) for k in ("missing", "missing_before", "unseen")),
-            class_="nb-drifted" * bool(drift["drifted"][c]),
         )
         for c in shown
     )
@@ -245,15 +251,11 @@ def _score_drift(review: Review) -> list[Element]:
     by_class = 1 + np.lexsort((-moves[1:], ~drift["drifted"][1:]))
     shown = [0, *by_class[:_MOST_PREDICTED].tolist()]
     rows = (
-        tag(
-            "tr",
-            name_cell(
-                drift["measure"][i],
-                *[tag("small", "drifted")] * bool(drift["drifted"][i]),
-            ),
-            tag("td", f"{drift['stability'][i]:.3f}"),
+        _drift_row(
+            drift["measure"][i],
+            drift["stability"][i],
+            bool(drift["drifted"][i]),
             *(_share(drift[k][i]) for k in ("before", "now")),
-            class_="nb-drifted" * bool(drift["drifted"][i]),
         )
         for i in shown
     )

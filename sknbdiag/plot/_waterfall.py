@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._additive._shown import chosen_classes
+from .._utils._messages import number_of
 from .._utils._parameters import check_parameter, integer
 from .._utils._typing import Floats, Ints, Table, Values
 from ._drawing import BLUE, GREY, LITERAL, RED, axes, shorten, wrap
@@ -147,7 +148,7 @@ def _steps(table: Table, classes: Values, top: int) -> tuple[list[str], Floats]:
     shown, rest = priors + ranked[:top], ranked[top:]
     terms, values = [term for _, term in shown], [net[key] for key in shown]
     if rest:
-        terms.append(f"{len(rest):,} other term{'s' * (len(rest) > 1)}")
+        terms.append(number_of(len(rest), "other term"))
         values.append(sum(net[key] for key in rest))
     return terms, np.array(values)
 

@@ -16,7 +16,7 @@ from ..._additive._text_term import own_margins
 from ..._columns._blocks import assemble_rows
 from ..._utils._importance_sampling import draw_by_importance
 from ..._utils._typing import Floats, Ints
-from .._prior import estimated_prior
+from .._prior import ClassPrior
 from ._counting import TrainingData
 from ._residuals import FittedRows
 from ._unpruned import UnprunedModel
@@ -57,7 +57,8 @@ def with_reference_scores(
         scores = final - kept * (of_all - fitted.scores(drawn).T)
         scores -= (1 - kept) * optimism
         # The leave-one-out scores lack what the user's prior adds.
-        scores += data.log_prior - np.log(estimated_prior(data.class_counts))
+        prior = ClassPrior.of(data.parameters, model.classes)
+        scores += prior.log_shift(data.class_counts)
         model = _with_held_out(model, of_texts, optimism, rows.labels[drawn], weights)
     return replace(model, reference_scores=reference_scores(scores, weights, n_rows))
 
