@@ -5,7 +5,17 @@ import json
 import sys
 
 from .._pages import RESULTS
-from . import _cluster, _databases, _everyday, _page, _peers, _scale, _startup, _verdict
+from . import (
+    _cluster,
+    _databases,
+    _everyday,
+    _onnx,
+    _page,
+    _peers,
+    _scale,
+    _startup,
+    _verdict,
+)
 
 PARTS = {
     "verdict": _verdict.measure,
@@ -18,6 +28,7 @@ PARTS = {
     "wide": _scale.measure_wide,
     "dask": _cluster.measure,
     "sql": _databases.measure,
+    "onnx": _onnx.measure,
 }
 
 

@@ -1,6 +1,7 @@
 """The performance page."""
 
 from collections.abc import Callable, Collection
+from importlib.metadata import version
 from itertools import pairwise
 from statistics import geometric_mean
 from typing import Any
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from .._pages import DOCS, environment, markdown_table
 from ..accuracy._sets import TUNING
 from ._databases import N_FEATURES, N_ROWS, N_TRAINING
+from ._onnx import BATCH, PEER
 from ._peers import MODELS
 from ._scale import LONG_MODELS
 from ._verdict import CLASS_SHAPE, CLASSES, MOST_ROWS
@@ -54,6 +56,10 @@ def _time(seconds: float) -> str:
     if seconds < 1e-3:
         return f"{seconds * 1e6:.0f} µs"
     return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _rate(rows_a_second: float) -> str:
+    return f"{float(f'{rows_a_second:.2g}'):,.0f}"
 
 
 def _mib(size: float) -> str:
@@ -330,7 +336,7 @@ def _sql(results: dict[str, dict[str, float] | None]) -> str:
     titles = {"sqlite": "SQLite", "duckdb": "DuckDB", "postgres": "PostgreSQL"}
     timed = {titles[name]: rates for name, rates in results.items() if rates}
     rows = [
-        [case, *(f"{float(f'{rates[case]:.2g}'):,.0f}" for rates in timed.values())]
+        [case, *(_rate(rates[case]) for rates in timed.values())]
         for case in timed["SQLite"]
     ]
     absent = """
@@ -347,6 +353,30 @@ is one run with the database's default settings, planning and fetching included.
 {absent}"""
 
 
+def _onnx(results: dict[str, dict[str, float]]) -> str:
+    peer = results[PEER]
+    rows = [
+        [
+            name,
+            _rate(own["rate"]),
+            f"{own['rate'] / peer['rate']:.1f}",
+            _time(own["one"]),
+            f"{peer['one'] / own['one']:.1f}",
+        ]
+        for name, own in results.items()
+    ]
+    return f"""\
+## As ONNX
+
+[`to_onnx`](export.md#onnx)'s graph under onnxruntime {version("onnxruntime")}, on the
+rows and the models of the last section. The peer is LightGBM's own `Booster.predict`,
+with its default 100 trees. Each is called from Python, on one thread, with its input
+ready. A batch has {BATCH:,} rows, and a ratio is the peer's time over the model's.
+
+{markdown_table(["Model", "Rows a second", "Ratio", "One row", "Ratio"], rows)}
+"""
+
+
 SECTIONS: dict[str, Callable[[Any], str]] = {
     "verdict": _verdict,
     "classes": _classes,
@@ -358,6 +388,7 @@ SECTIONS: dict[str, Callable[[Any], str]] = {
     "wide": _wide,
     "dask": _dask,
     "sql": _sql,
+    "onnx": _onnx,
 }
 
 

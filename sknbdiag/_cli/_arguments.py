@@ -12,13 +12,15 @@ from .._diagnostics.candidates._naive_models import NAIVE_TYPES
 from .._diagnostics.metrics._metrics import METRICS
 from .._utils._files import try_writing
 from .._version import __version__
+from ..export._dialects import DIALECTS
 
-STDOUT = "-"
+STDOUT, TABLE = "-", "new_rows"
 ESTIMATORS = {kind.__name__: kind for kind in NAIVE_TYPES}
 _OF_THE_VERDICT = (
     *("demo", "scoring", "cost", "categorical", "text", "drop"),
     *("estimator", "max_features", "groups", "time", "json", "save"),
 )
+_EXPORTS = "sql", "onnx", "scorecard"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -124,7 +126,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         metavar="PATH",
         help="also write the results as JSON; with no PATH, print only that",
     )
-    add("--save", metavar="MODEL.json", help="also fit and save the recommended model")
+    add(
+        "--save",
+        metavar="MODEL.json",
+        help="also fit and save the recommended model; .json.gz compresses it",
+    )
     add("--version", action="version", version=f"sknbdiag {__version__}")
     add = parser.add_argument_group("predicting FILE with a saved model").add_argument
     add("--model", metavar="MODEL.json", help="a model that --save wrote")
@@ -132,6 +138,24 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--output",
         metavar="FILE.csv",
         help="for the classes, probabilities and reasons",
+    )
+    add = parser.add_argument_group("exporting a --model, with no FILE").add_argument
+    add("--onnx", metavar="PATH", help="write it as ONNX, for any language")
+    add("--scorecard", metavar="PATH", help="write its points as CSV")
+    add(
+        "--sql",
+        choices=[*DIALECTS, "postgresql"],
+        metavar="DIALECT",
+        help=f"print a query that predicts in {', '.join(DIALECTS)}",
+    )
+    add("--table", metavar="NAME", help=f"the table to query; default: {TABLE}")
+    add(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="columns that the query returns too, such as a key",
     )
     add = parser.add_argument_group("reading FILE").add_argument
     add("--no-header", action="store_true", help="columns are then x0, x1 and so on")
@@ -151,7 +175,19 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "",
     ):
         parser.error("--delimiter must be one character, and no quote")
-    if arguments.demo == (arguments.file is not None):
+    exports = [name for name in _EXPORTS if getattr(arguments, name) is not None]
+    if exports and arguments.model is None:
+        parser.error(f"--{exports[0]} needs a --model, which --save writes")
+    if exports and (arguments.file or arguments.output or arguments.html):
+        parser.error(
+            f"--{exports[0]} needs only a --model, and no FILE, --output or --html"
+            + "; to write the query to a file, use >" * (exports[0] == "sql")
+        )
+    if (arguments.table is not None or arguments.keep) and not arguments.sql:
+        parser.error("--table and --keep are for the query of --sql")
+    if arguments.model is not None and not (exports or arguments.file):
+        parser.error("--model needs a FILE to predict, or --onnx, --scorecard or --sql")
+    if arguments.model is None and arguments.demo == (arguments.file is not None):
         parser.error("give either a FILE, before the flags, or --demo")
     if arguments.demo and (arguments.target or arguments.no_header):
         parser.error("--demo has its own target and header")
@@ -159,7 +195,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--demo has no groups and no time")
     if arguments.model is None and arguments.output is not None:
         parser.error("--output is for the predictions of a --model")
-    if arguments.model is not None and not (arguments.output or arguments.html):
+    if arguments.model is not None and not (
+        exports or arguments.output or arguments.html
+    ):
         parser.error("--model needs --output, --html or both")
     if arguments.model is not None and arguments.target and not arguments.html:
         parser.error("with --model, --target is for the performance that --html shows")
@@ -179,7 +217,7 @@ def _output_fault(arguments: argparse.Namespace) -> str | None:
     given = [Path(os.path.expanduser(name)) for name in names]
     inputs = [p for path in given for p in (path, *path.parents) if os.path.isfile(p)]
     outputs = []
-    for flag in "html", "json", "save", "output":
+    for flag in "html", "json", "save", "output", "onnx", "scorecard":
         name = getattr(arguments, flag)
         if name is None or (flag, name) == ("json", STDOUT):
             continue

@@ -50,6 +50,8 @@ from ..io._options import Options
 from ..io._read import read_file
 from ..io._spellings import warn_of_spellings
 from ._arguments import ESTIMATORS, STDOUT, parse
+from ._csv import write_csv
+from ._exporting import export
 from ._predicting import NewRows, features_of, label_named
 from ._progress import progress
 from ._results import as_json, as_text
@@ -64,7 +66,10 @@ def main(argv: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(record=True) as caught, rewording(in_flags):
             warnings.simplefilter("default", UserWarning)
-            for output in (_predict if arguments.model else _diagnose)(arguments):
+            of_model = export if arguments.file is None else _predict
+            for output in (_diagnose if arguments.model is None else of_model)(
+                arguments
+            ):
                 while caught:
                     _tell("warning", caught.pop(0).message)
                 print(output, flush=True)
@@ -100,8 +105,7 @@ def _predict(arguments: argparse.Namespace) -> Iterator[str]:
         )
     if arguments.output:
         with progress("Predicting"):
-            text = new.predictions()
-        write_atomically(arguments.output, text.encode(errors="backslashreplace"))
+            write_csv(arguments.output, new.predictions())
         yield printable(
             f"Wrote {number_of(len(new.X), 'prediction')} to {arguments.output}."
         )

@@ -1,8 +1,5 @@
-"""A saved model's predictions for a file, with their reasons as CSV, and its drift."""
+"""A saved model's predictions for a file, with their reasons, and its drift."""
 
-import csv
-import io
-import re
 import textwrap
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -17,15 +14,13 @@ from .._classifiers._base import cost_matrix, model_of, positive_of
 from .._columns._column import is_missing
 from .._utils._parallel import slices
 from .._utils._parameters import warn_user
-from .._utils._typing import Ints
+from .._utils._typing import Ints, State
 from ..export._json import read_model
 from ..io._columns import find_column
 from ..io._messages import listing, quote
 from ..io._new_rows import read_new_file
 
 _REASONS = 3
-#: A spreadsheet runs a cell that starts so, unless it is a plain number.
-_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-=+@＝＋－＠]|[\t\r\n])")
 
 
 class NewRows(NamedTuple):
@@ -53,9 +48,7 @@ class NewRows(NamedTuple):
         X = features_of(frame.assign(**dict.fromkeys(unused)), names)
         if encoder.given_names is None:
             X = X.set_axis(range(len(names)), axis=1)
-        positive = positive or (reading["positive"] if reading else None)
-        label = label_named("--positive", positive, model.classes_.tolist())
-        return cls(model, X, others, label)
+        return cls(model, X, others, positive_label(model, reading, positive))
 
     def labels(self, target: str) -> list[Any]:
         """Return the classes that one of the other columns holds."""
@@ -71,8 +64,8 @@ class NewRows(NamedTuple):
         found = {c: label_named(where, c, classes) for c in dict.fromkeys(cells)}
         return [found[cell] for cell in cells]
 
-    def predictions(self) -> str:
-        """Return the CSV text."""
+    def predictions(self) -> dict[str, Any]:
+        """Return the columns of the CSV file."""
         model, X, classes = self.model, self.X, self.model.classes_
         if model.handle_unknown == "ignore":
             model.handle_unknown = "warn"
@@ -107,10 +100,7 @@ class NewRows(NamedTuple):
             f"{name}_in_file" if name in ours else name: cells
             for name, cells in self.others.items()
         }
-        text, columns = io.StringIO(), others | ours
-        lines = [list(columns), *zip(*columns.values(), strict=True)]
-        csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
-        return text.getvalue()
+        return others | ours
 
     def drift(self) -> list[str]:
         """Return lines on the columns and the predictions that have drifted, if any."""
@@ -125,6 +115,12 @@ class NewRows(NamedTuple):
         except ValueError as error:  # an earlier release or an edit left no reference
             warn_user(f"Not all drift was checked. {error}")
         return lines
+
+
+def positive_label(model: Any, reading: State | None, given: str | None) -> Any:
+    """Return the class that --positive names now, or named when the model was saved."""
+    given = given or (reading["positive"] if reading else None)
+    return label_named("--positive", given, model.classes_.tolist())
 
 
 def label_named(source: str, given: str | None, classes: list[Any]) -> Any:
@@ -199,9 +195,3 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
         ]
         found.append(words + [""] * (_REASONS - len(words)))
     return found
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
-    return "" if is_missing(value) else value

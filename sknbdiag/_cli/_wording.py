@@ -50,6 +50,11 @@ PHRASES = [
     (" See pair_coverage_.", ""),
     ("X", "The file"),
     (" Mend X, or set handle_unknown='ignore'.", ""),
+    (
+        "Refit with text_features=None, or write the model with export.save and "
+        "predict in Python.",
+        "Save a model without it, using --drop, or predict with --model and --output.",
+    ),
     ("estimator={}().", "--estimator {}."),
     (
         "y, which is past max_memory. Merge rare classes, lower max_order, raise "

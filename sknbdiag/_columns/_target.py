@@ -9,6 +9,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from .._utils._parallel import slices
@@ -198,20 +199,22 @@ def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
     """Return the sorted distinct labels, and each row's position among them."""
     series = nw.from_native(y, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
+        _refuse_lists(series.head(1).to_list(), name)
         column, dtype = read_series(series, name), None
+    elif sparse.issparse(y):
+        raise _not_one_label(name, f"a sparse matrix of shape {y.shape}", True)
     else:
         values = (
             np.array(y, object) if isinstance(y, list | tuple) else np.asanyarray(y)
         )
         if values.ndim != 1:
             if values.ndim != 2 or values.shape[1] != 1:
-                raise ValueError(
-                    f"{name} should be a 1d array of labels. Got shape {values.shape}."
-                )
+                raise _not_one_label(name, f"shape {values.shape}", values.ndim == 2)
             column_or_1d(values, warn=True)
             values = (
                 np.ma.ravel(values) if np.ma.is_masked(values) else np.ravel(values)
             )
+        _refuse_lists(values[:1].tolist(), name)
         column = read_array(values, name)
         dtype = values.dtype if values.dtype.kind in "US" else None
     if column.kind in ("date", "duration"):
@@ -232,6 +235,23 @@ def read_labels(y: Any, name: str = "y") -> tuple[Values, Ints]:
                 f"{odd[0]}. Expected class labels: whole numbers, strings or booleans."
             )
     return classes if dtype is None else classes.astype(dtype), index
+
+
+def _refuse_lists(labels: list[Any], name: str) -> None:
+    for label in labels:
+        if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+            raise _not_one_label(name, f"rows such as {label!r}", True)
+
+
+def _not_one_label(name: str, got: str, has_several: bool) -> ValueError:
+    remedy = (
+        " For several labels in each row, wrap a classifier in scikit-learn's "
+        "MultiOutputClassifier, which takes a column for each label, or in its "
+        "OneVsRestClassifier, which takes the flags that MultiLabelBinarizer gives."
+    )
+    return ValueError(
+        f"{name} should be a 1d array of labels. Got {got}.{remedy * has_several}"
+    )
 
 
 def _index_type(classes: Values) -> np.dtype[Any]:

@@ -4,9 +4,11 @@ Messages are written for Python. A front end whose users act in other ways, such
 command, rewords the phrases that are marked with `advice`, as a translation would.
 """
 
+import importlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import ModuleType
 
 _REWORD: ContextVar[Callable[[str], str]] = ContextVar("reword", default=str)
 
@@ -43,9 +45,16 @@ def listing(items: Sequence[str], most: int = 99, noun: str = "") -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def install_advice(user: str, package: str, extra: str) -> str:
-    """Say how to get an optional package. sknbdiag itself installs from its folder."""
-    return (
-        f"{user} needs {package}. Run: pip install {package}; or, for all of the "
-        f"{extra} extra, in sknbdiag's folder: pip install '.[{extra}]'"
-    )
+def optional_import(
+    name: str, user: str = "Reading this file", extra: str = "cli"
+) -> ModuleType:
+    """Import a module that ``user`` needs, or say how to install it."""
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        # sknbdiag itself installs from its folder.
+        package = name.partition(".")[0].replace("_", "-")
+        raise ImportError(
+            f"{user} needs {package}. Run: pip install {package}; or, for all of the "
+            f"{extra} extra, in sknbdiag's folder: pip install '.[{extra}]'"
+        ) from error

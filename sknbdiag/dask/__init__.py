@@ -1,11 +1,10 @@
 """Fit and predict on Dask frames and arrays. Needs the ``dask`` extra."""
 
-from .._utils._messages import install_advice
+# ruff: noqa: E402
 
-try:
-    import dask as _  # noqa: F401
-except ImportError as error:
-    raise ImportError(install_advice("sknbdiag.dask", "dask", "dask")) from error
+from .._utils._messages import optional_import
+
+optional_import("dask", "sknbdiag.dask", "dask")
 
 from ._functions import fit, predict_proba
 

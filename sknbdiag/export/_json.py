@@ -3,18 +3,14 @@
 The state and its version are those of a pickle, so one migration serves both.
 """
 
-import datetime as dt
+import gzip
 import hashlib
+import io
 import json
-import math
 import os
-from collections.abc import Callable, Mapping
-from decimal import Decimal
-from fractions import Fraction
+import zlib
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .._additive._costs import cost_offset
 from .._classifiers._base import cost_matrix
@@ -23,12 +19,17 @@ from .._storage._checks import check_state
 from .._storage._migrations._format_4 import upgrade_threshold
 from .._storage._pickling import FORMAT_VERSION, pack, unpack
 from .._utils._files import write_atomically
-from .._utils._parameters import is_sequence
 from .._utils._typing import State
 from .._version import __version__
+from ._json_values import MOST_BYTES, Codec, TooLargeError
+from ._multilabel import WRAPPERS, wrapper_from, wrapper_state
 from ._thresholds import Threshold, unwrapped
 
 _FORMAT = "sknbdiag model"
+#: A table of more values than this is compressed. Another program may well read a small
+#: model's tables, but none can run a model of text. So that has a lower bound.
+_MOST_PLAIN, _MOST_PLAIN_BESIDE_TEXT = 100_000, 200
+_GZIP_MARK = b"\x1f\x8b"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -40,13 +41,16 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ----------
     model : classifier of this package
         Fitted. It may be within a ``FixedThresholdClassifier`` or a
-        ``TunedThresholdClassifierCV``, whose threshold is then saved too.
+        ``TunedThresholdClassifierCV``, whose threshold is then saved too. For several
+        labels, it may be a ``MultiOutputClassifier`` or a ``OneVsRestClassifier``
+        around any of those.
     path : str or path-like
-        The file to write.
+        The file to write. One that ends in ``.gz`` is compressed with gzip.
 
     See Also
     --------
     load : Read it back.
+    to_onnx : Score rows from another language.
     to_sql : Score rows inside a database.
 
     Examples
@@ -67,6 +71,31 @@ def write_model(
     model: Any, path: str | os.PathLike[str], reading: State | None
 ) -> None:
     """Do as `save`. ``reading`` is how the command read the model's training file."""
+    is_wrapper = isinstance(model, WRAPPERS)
+    state = wrapper_state(model, _state_of) if is_wrapper else _state_of(model)
+    has_text = any(
+        reader["read_as"] == "text"
+        for own in state.get("estimators", [state])
+        if "fitted" in own
+        for reader in own["fitted"]["encoder"]["readers"]
+    )
+    codec = Codec(_MOST_PLAIN_BESIDE_TEXT if has_text else _MOST_PLAIN)
+    content = {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "sknbdiag_version": __version__,
+    } | codec.encode(state | ({} if reading is None else {"reading": reading}))
+    text = json.dumps(content | {"sha256": _digest(content)}, separators=(",", ":"))
+    data = f"{text}\n".encode()
+    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".gz":
+        if len(data) > MOST_BYTES:
+            raise TooLargeError
+        data = gzip.compress(data, compresslevel=6, mtime=0)
+    write_atomically(path, data)
+
+
+def _state_of(model: Any) -> State:
+    """Return one classifier's part of a file."""
     model, threshold = unwrapped(model)
     name = type(model).__name__
     if CLASSIFIERS.get(name) is not type(model):
@@ -75,22 +104,16 @@ def write_model(
             f"{name}. Of a pipeline, save the last step, or pickle the whole."
         )
     cost_matrix(model)  # to refuse what `load` would
-    state = model.__getstate__()
+    fitted = model.__getstate__()["fitted"]
     # What a stream keeps for its later batches would name the values of single rows.
-    if "sketches" in state["fitted"]:
-        state["fitted"] |= {"unpooled": None, "sketches": [], "row_keys": None}
-    content = {
-        "format": _FORMAT,
-        "format_version": state["format_version"],
-        "sknbdiag_version": state["sknbdiag_version"],
+    if "sketches" in fitted:
+        fitted |= {"unpooled": None, "sketches": [], "row_keys": None}
+    state = {
         "model": name,
-        "parameters": _encode(model.get_params(deep=False)),
-        "fitted": _encode(state["fitted"]),
-    } | ({} if reading is None else {"reading": _encode(reading)})
-    if threshold is not None:
-        content["threshold"] = _encode(threshold._asdict())
-    text = json.dumps(content | {"sha256": _digest(content)}, separators=(",", ":"))
-    write_atomically(path, f"{text}\n".encode())
+        "parameters": model.get_params(deep=False),
+        "fitted": fitted,
+    }
+    return state | ({} if threshold is None else {"threshold": threshold._asdict()})
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -99,13 +122,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path-like
-        The file.
+        The file, compressed or not.
 
     Returns
     -------
     classifier
         Fitted, with the predictions that it had. One that was saved with a threshold
-        comes within a ``FixedThresholdClassifier``, as its ``estimator_``.
+        comes within a ``FixedThresholdClassifier``, as its ``estimator_``. One of
+        several labels comes within the wrapper that it had.
 
     Raises
     ------
@@ -117,23 +141,62 @@ def load(path: str | os.PathLike[str]) -> Any:
     --------
     save : Write the file.
     """
-    model, threshold, _ = _read(path)
-    return model if threshold is None else threshold.around(model)
+    return _read(path)[0]
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
     """Undo `write_model`, but give a bare classifier: a threshold becomes its costs."""
-    model, threshold, reading = _read(path)
+    saved, reading = _read(path)
+    if isinstance(saved, WRAPPERS):
+        raise ValueError(
+            f"{os.fspath(path)!r} holds a {type(saved).__name__}, and the command "
+            "takes one classifier. Open it with sknbdiag.export.load, and predict in "
+            "Python or save each of its estimators_."
+        )
+    model, threshold = unwrapped(saved)
     if threshold is not None:
         model.costs = threshold.costs(model)
     return model, reading
 
 
-def _read(path: str | os.PathLike[str]) -> tuple[Any, Threshold | None, State | None]:
+def _read(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
+    """Return a file's model and its ``reading``."""
+    content = _checked_content(path)
+    try:
+        state, version = Codec().decode(content), content["format_version"]
+        if "estimators" in state:
+            model = wrapper_from(state, lambda own: _restore(own, version))
+        else:
+            model = _restore(state, version)
+    except TooLargeError:
+        raise
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        zlib.error,
+    ) as error:
+        raise ValueError(
+            f"{os.fspath(path)!r} is damaged: it holds no whole model ({error!r})."
+        ) from error
+    return model, state.get("reading")
+
+
+def _checked_content(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return a file's plain JSON, if its format, version and checksum are right."""
     data, name = Path(path).expanduser().read_bytes(), repr(os.fspath(path))
     try:
+        # The name does not tell, as earlier releases wrote plain JSON under any.
+        if data.startswith(_GZIP_MARK):
+            data = _gunzipped(data)
         content = json.loads(data)
-    except (ValueError, RecursionError) as error:
+    except TooLargeError:
+        raise
+    except (ValueError, RecursionError, EOFError, OSError, zlib.error) as error:
         raise ValueError(f"{name} is damaged, or is not JSON: {error}") from None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{name} is not a model that sknbdiag.export.save wrote.")
@@ -147,35 +210,26 @@ def _read(path: str | os.PathLike[str]) -> tuple[Any, Threshold | None, State | 
         raise ValueError(
             f"{name} is damaged or was edited: its checksum does not match."
         )
-    try:
-        model, threshold = _restore(content), None
-        if "threshold" in content:
-            shift = cost_offset(cost_matrix(model))
-            stored = _decode(content["threshold"])
-            stored = upgrade_threshold(stored, content["format_version"], shift)
-            threshold = Threshold.restore(stored, len(model.classes_))
-        reading = _decode(content.get("reading"))
-    except (
-        ArithmeticError,
-        AssertionError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ValueError(
-            f"{name} is damaged: it holds no whole model ({error!r})."
-        ) from error
-    return model, threshold, reading
+    return content
 
 
-def _restore(content: dict[str, Any]) -> Any:
-    model = CLASSIFIERS[content["model"]]()
+def _gunzipped(data: bytes) -> bytes:
+    text = bytearray()
+    with gzip.open(io.BytesIO(data)) as file:
+        while piece := file.read(2**24):
+            text += piece
+            if len(text) > MOST_BYTES:
+                raise TooLargeError
+    return bytes(text)
+
+
+def _restore(state: State, version: int) -> Any:
+    """Undo `_state_of`, for a file of that format version."""
+    model = CLASSIFIERS[state["model"]]()
     stored = {
-        "format_version": content["format_version"],
-        "attributes": _decode(content["parameters"]),
-        "fitted": _decode(content["fitted"]),
+        "format_version": version,
+        "attributes": state["parameters"],
+        "fitted": state["fitted"],
     }
     parameters, fitted = unpack(type(model), stored)
     if unknown := parameters.keys() - model.get_params().keys():
@@ -184,111 +238,14 @@ def _restore(content: dict[str, Any]) -> Any:
         raise ValueError("it is not fitted")
     check_state(fitted)
     model.__setstate__(pack(parameters, fitted))
-    cost_matrix(model)
-    return model
+    shift = cost_offset(cost_matrix(model))
+    if "threshold" not in state:
+        return model
+    threshold = upgrade_threshold(state["threshold"], version, shift)
+    return Threshold.restore(threshold, len(model.classes_)).around(model)
 
 
 def _digest(content: dict[str, Any]) -> str:
     """Digest the values alone, so that a file may be indented or its keys sorted."""
     text = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _encode(value: Any) -> Any:
-    """Return plain JSON. Anything that it lacks is ``{"$kind": content}``."""
-    if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
-        value = float(value) if value.dtype.kind == "f" else value.item()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else {"$float": str(value)}
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if isinstance(value, np.ndarray | np.generic):
-        return {"$array" if isinstance(value, np.ndarray) else "$scalar": _array(value)}
-    if isinstance(value, Mapping):
-        if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: _encode(item) for key, item in value.items()}
-        return {"$dict": [[_encode(key), _encode(item)] for key, item in value.items()]}
-    if isinstance(value, np.random.RandomState):
-        return None  # it has served its purpose
-    for kind, (accepted, write, _) in _KINDS.items():
-        if type(value).__name__ == accepted:
-            return {kind: _encode(write(value))}
-    if is_sequence(value):
-        return [_encode(item) for item in value]
-    raise TypeError(
-        f"The model holds {value!r}, a {type(value).__name__}, which JSON cannot. "
-        "Convert that column to text, and fit again."
-    )
-
-
-def _array(array: Any) -> dict[str, Any]:
-    flat = array.ravel()
-    if flat.dtype.kind in "Mm":
-        flat = flat.view(np.int64)
-    is_plain = flat.dtype.kind in "biuU" or (
-        flat.dtype.kind == "f" and np.isfinite(flat).all()
-    )
-    values = flat.tolist() if is_plain else _encode(flat.tolist())
-    return {"dtype": str(array.dtype), "shape": list(array.shape), "values": values}
-
-
-def _read_array(content: dict[str, Any]) -> Any:
-    dtype, values = np.dtype(content["dtype"]), content["values"]
-    if dtype.kind == "O":
-        array = np.fromiter(values, object, len(values))
-    else:
-        array = np.array(values, np.int64 if dtype.kind in "Mm" else dtype).view(dtype)
-    return array.reshape(content["shape"])
-
-
-def _pandas(name: str) -> Callable[[list[Any]], Any]:
-    def build(arguments: list[Any]) -> Any:
-        import pandas as pd
-
-        return getattr(pd, name)(*arguments)
-
-    return build
-
-
-#: By tag: the name of a type, how it becomes plain values, and how it comes back.
-_KINDS: dict[str, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "$tuple": ("tuple", list, tuple),
-    "$set": ("set", lambda values: sorted(values, key=repr), set),
-    "$bytes": ("bytes", bytes.hex, bytes.fromhex),
-    "$decimal": ("Decimal", str, Decimal),
-    "$fraction": ("Fraction", str, Fraction),
-    "$date": ("date", dt.date.isoformat, dt.date.fromisoformat),
-    "$time": ("time", dt.time.isoformat, dt.time.fromisoformat),
-    "$datetime": ("datetime", dt.datetime.isoformat, dt.datetime.fromisoformat),
-    "$timedelta": (
-        "timedelta",
-        lambda span: [span.days, span.seconds, span.microseconds],
-        lambda parts: dt.timedelta(*parts),
-    ),
-    "$Timestamp": ("Timestamp", lambda v: [v.isoformat()], _pandas("Timestamp")),
-    "$Timedelta": ("Timedelta", lambda v: [v.isoformat()], _pandas("Timedelta")),
-    "$Period": ("Period", lambda v: [str(v), v.freqstr], _pandas("Period")),
-    "$Interval": (
-        "Interval",
-        lambda v: [v.left, v.right, v.closed],
-        _pandas("Interval"),
-    ),
-    "$Series": ("Series", lambda v: [v.tolist(), v.index.tolist()], _pandas("Series")),
-}
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "$float": float,
-    "$dict": dict,
-    "$array": _read_array,
-    "$scalar": lambda content: _read_array(content)[()],
-    **{kind: read for kind, (_, _, read) in _KINDS.items()},
-}
-
-
-def _decode(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_decode(v) if isinstance(v, list | dict) else v for v in value]
-    if not isinstance(value, dict):
-        return value
-    decoded = {key: _decode(item) for key, item in value.items()}
-    tag = next(iter(decoded), "")
-    return _READERS[tag](decoded[tag]) if tag.startswith("$") else decoded

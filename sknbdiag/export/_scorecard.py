@@ -10,19 +10,21 @@ from .._additive._importances import ranked_terms
 from .._additive._model import AdditiveModel
 from .._additive._term_tables import term_to_read
 from .._additive._terms import Term, shown_values
-from .._classifiers._base import positive_of, tables_of
+from .._classifiers._base import positive_of
 from .._columns._categories import Categories
 from .._columns._column import objects
 from .._utils._messages import listing
 from .._utils._parameters import POSITIVE, Rule, check_parameter, is_number, warn_user
 from .._utils._typing import Table
+from ._tables import tables_to_export
 from ._thresholds import unwrapped
 
+_POINTS, _ODDS, _PDO = 600, 50, 20
 _FINITE = Rule(lambda v: is_number(v) and math.isfinite(v), "a finite number")
 
 
 def to_scorecard(
-    model: Any, *, points: float = 600, odds: float = 50, pdo: float = 20
+    model: Any, *, points: float = _POINTS, odds: float = _ODDS, pdo: float = _PDO
 ) -> Table:
     """Return a model of two classes as a scorecard of whole points.
 
@@ -68,25 +70,29 @@ def to_scorecard(
     >>> card["value"].tolist(), card["points"].tolist()
     (['', 'own', 'rent'], [558, 33, -66])
     """
-    model = unwrapped(model)[0]
-    additive = tables_of(model, "to_scorecard")
-    encoder = additive.encoder
     for name, value in {"points": points, "odds": odds, "pdo": pdo}.items():
         rule = _FINITE if name == "points" else POSITIVE
         check_parameter("to_scorecard", name, value, rule)
+    return scorecard(unwrapped(model)[0], None, points, odds, pdo)
+
+
+def scorecard(
+    model: Any,
+    pos_label: Any,
+    points: float = _POINTS,
+    odds: float = _ODDS,
+    pdo: float = _PDO,
+) -> Table:
+    """Do as `to_scorecard`, with the positive class that the command may be given."""
+    additive = tables_to_export(model, "to_scorecard")
+    encoder = additive.encoder
     if (n_classes := len(additive.classes)) != 2:
         raise ValueError(
             f"A scorecard needs two classes, and the model has {n_classes}."
         )
-    if encoder.texts:
-        texts = listing([repr(encoder.names[j]) for j in encoder.texts])
-        raise ValueError(
-            f"The model reads {texts} as free text, which a scorecard cannot hold. "
-            "Refit with text_features=None."
-        )
     _warn_of_unknown_values(additive)
 
-    per_log_odds = pdo / math.log(2) * (-1 if positive_of(model) else 1)
+    per_log_odds = pdo / math.log(2) * (-1 if positive_of(model, pos_label) else 1)
     base = points - pdo * math.log2(odds) + per_log_odds * np.diff(additive.intercept)
     names, values = ["base"], [""]
     scaled, counts = [base], [np.array([additive.reference.total])]

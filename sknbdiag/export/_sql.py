@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._classifiers._base import cost_matrix, positive_of, tables_of
+from .._classifiers._base import cost_matrix, positive_of
 from .._utils._parameters import Rule, check_parameter, options
 from ._dialects import DIALECTS, Dialect, case, is_writable
 from ._statement import Statement
+from ._tables import scored_features, tables_to_export
 from ._thresholds import unwrapped
 
 _FLAG = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
@@ -68,6 +69,7 @@ def to_sql(
     See Also
     --------
     save : Write the model as JSON.
+    to_onnx : Score rows from another language.
 
     Examples
     --------
@@ -82,15 +84,8 @@ def to_sql(
     >>> database.close()
     """
     model, threshold = unwrapped(model)
-    additive = tables_of(model, "to_sql")
-    encoder, effects = additive.encoder, additive.main_effects
-    if encoder.texts:
-        texts = ", ".join(map(repr, encoder.names[list(encoder.texts)]))
-        raise ValueError(
-            f"The model reads {texts} as free text, and SQL cannot cut a text into the "
-            "same tokens. "
-            "Write it as JSON with export.save, or refit with text_features=None."
-        )
+    additive = tables_to_export(model, "to_sql")
+    encoder, unknown = additive.encoder, additive.unknown
     dialect = "postgres" if dialect == "postgresql" else dialect
     check_parameter("to_sql", "dialect", dialect, options(*DIALECTS))
     parts = table.split(".") if isinstance(table, str) else table
@@ -102,15 +97,8 @@ def to_sql(
     check_parameter("to_sql", "reasons", reasons, _COUNT)
     keep, database = [keep] if isinstance(keep, str) else list(keep), DIALECTS[dialect]
 
-    moved = encoder.feature_of[effects.values[:-1].any(axis=1)].tolist()
-    joined = (j for term in additive.interactions for j in term.features)
-    if effects.fallbacks is not None:
-        moved += np.flatnonzero(effects.fallbacks.any(axis=1)).tolist()
-    surrogates = []
-    if (unknown := additive.unknown) is not None:
-        surrogates = [term for _, term in unknown.surrogates]
-        moved += [*unknown.features.tolist(), *(t.features[0] for t in surrogates)]
-    features = sorted({*moved, *joined})
+    features = scored_features(additive)
+    surrogates = [term for _, term in unknown.surrogates] if unknown else []
     terms = [*(additive.term((j,)) for j in features), *additive.interactions]
     n_values = sum(term.values[..., 1:].size for term in [*terms, *surrogates])
     if n_values > _MOST_VALUES:

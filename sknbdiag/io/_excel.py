@@ -10,8 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from .._utils._messages import optional_import
 from .._utils._parameters import warn_user
-from ._messages import listing, one_line, optional_import, quote
+from ._messages import listing, one_line, quote
 from ._options import Options
 from ._raw_table import RawTable, Row, find_head, headings_of, is_blank, named_columns
 from ._source import open_archive

@@ -1,10 +1,8 @@
 """How the readers speak to the user: always in one line."""
 
-import importlib
 from collections.abc import Sequence
-from types import ModuleType
 
-from .._utils._messages import advice, install_advice
+from .._utils._messages import advice
 
 
 def quote(value: object) -> str:
@@ -27,12 +25,3 @@ def one_line(error: BaseException) -> str:
 def option(name: str, value: object = "") -> str:
     """Write an argument of `read_table`, as advice."""
     return advice(f"{name}={value!r}" if value != "" else f"{name}=")
-
-
-def optional_import(name: str) -> ModuleType:
-    """Import a package of the ``cli`` extra, or say how to get it."""
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        message = install_advice("Reading this file", name.partition(".")[0], "cli")
-        raise ImportError(message) from error

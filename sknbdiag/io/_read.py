@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._utils._messages import optional_import
 from .._utils._parameters import GIB, warn_user, without_repeated_warnings
 from .._utils._typing import Bools, Ints
 from . import _source
 from ._columns import find_column, folded, unique_names
-from ._messages import one_line, optional_import, quote
+from ._messages import one_line, quote
 from ._options import Options
 from ._spellings import spelling, warn_of_spellings
 

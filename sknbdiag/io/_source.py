@@ -14,8 +14,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from .._utils._messages import optional_import
 from .._utils._parameters import warn_user
-from ._messages import listing, one_line, option, optional_import, quote
+from ._messages import listing, one_line, option, quote
 from ._options import Options
 
 #: Each compression, by how its files begin.

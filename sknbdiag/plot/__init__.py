@@ -1,11 +1,10 @@
 """Pictures of diagnostics, models and predictions. Needs the ``plot`` extra."""
 
-from .._utils._messages import install_advice
+# ruff: noqa: E402
 
-try:
-    import matplotlib  # noqa: F401
-except ImportError as error:
-    raise ImportError(install_advice("sknbdiag.plot", "matplotlib", "plot")) from error
+from .._utils._messages import optional_import
+
+optional_import("matplotlib", "sknbdiag.plot", "plot")
 
 from ._causes import causes
 from ._cells import pair_cells

@@ -4,8 +4,12 @@
 """
 
 import datetime as dt
+import gzip
 import json
 import os
+import struct
+import zlib
+from base64 import b64decode, b64encode
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +18,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.text import _sets
 from sknbdiag import TAN, NaiveBayes, WeightedGNB
+from sknbdiag._classifiers._base import model_of
+from sknbdiag._classifiers._weighted._learners import _text
 from sknbdiag._storage._pickling import FORMAT_VERSION
-from sknbdiag.export import load, save
+from sknbdiag.export import _json, _json_values, load, save
 from tests.family import CLASSIFIERS
 from tests.text.corpora import reviews
 
@@ -86,8 +94,9 @@ def test_a_loaded_model_takes_further_batches(path):
     )
 
 
-def test_every_damage_is_refused_or_harmless(path):
-    X, y = table(200)
+@pytest.mark.parametrize("suffix", [".json", ".json.gz"])
+def test_every_damage_is_refused_or_harmless(suffix, path):
+    (X, y), path = table(200), path.with_suffix(suffix)
     save(model := WeightedGNB().fit(X, y), path)
     data, rng = path.read_bytes(), np.random.default_rng(0)
     for at in rng.integers(len(data) - 1, size=60):
@@ -129,6 +138,80 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         save(model, path)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("cls", [NaiveBayes, WeightedGNB])
+@pytest.mark.parametrize("name", ["model.json", "model.JSON.GZ"])
+def test_compressed_tables_come_back_to_the_last_bit(cls, name, tmp_path):
+    X, y = table(400, n_classes=3)
+    X["note"] = [f"{text} é{i % 150}" for i, text in enumerate(reviews(400)[0])]
+    weights = np.random.default_rng(0).uniform(1, 2, 400)
+    save(model := cls().fit(X, y, weights), path := tmp_path / name)
+    data = path.read_bytes()
+    text = gzip.decompress(data) if name.endswith("GZ") else data
+    assert b'"compressed"' in text
+    assert b'"$strings"' in text
+    assert_equal(load(path).__getstate__(), model.__getstate__())
+    assert_array_equal(load(path).predict_proba(X), model.predict_proba(X))
+
+
+def test_the_manual_says_how_to_read_a_compressed_table(path):
+    save(model := WeightedGNB().fit(*reviews(400)), path)
+    fitted, term = json.loads(path.read_text())["fitted"], model_of(model).texts[0]
+    stored = fitted["model"]["texts"][0][1]["values"]["$array"]
+    data, size = zlib.decompress(b64decode(stored["compressed"])), term.values.size
+    values = [struct.unpack("<f", data[i::size])[0] for i in range(size)]
+    assert values == term.values.ravel().tolist()
+    tokens = fitted["encoder"]["readers"][0]["feature"]["vocabulary"]["tokens"]
+    tokens = json.loads(zlib.decompress(b64decode(tokens["$strings"])))
+    assert tokens == term.vocabulary.strings.tolist()
+
+
+def test_a_table_model_stays_readable_and_a_plain_file_may_be_named_gz(tmp_path):
+    save(WeightedGNB().fit(*table()), path := tmp_path / "model.json")
+    assert "compressed" not in path.read_text()
+    assert "O'Hara" in path.read_text()
+    assert load(path.rename(tmp_path / "old.json.gz")).n_features_in_ == 6
+
+
+def test_a_text_model_takes_a_few_bytes_a_token(data_dir, monkeypatch, path):
+    """Plain JSON takes about 60 bytes a token, so a fifth of that is 12."""
+    monkeypatch.setenv("SKNBDIAG_DATA", str(data_dir))
+    X, y = _sets.load("customer reviews")
+    save(model := WeightedGNB().fit(X[::2], y[::2]), path)
+    assert path.stat().st_size < 12 * len(model_of(model).texts[0].values)
+    monkeypatch.setattr(_text, "_quantized", lambda values: values)
+    exact = WeightedGNB().fit(X[::2], y[::2])
+    rounded, loss = (
+        log_loss(y[1::2], m.predict_proba(X[1::2])) for m in (model, exact)
+    )
+    assert rounded == pytest.approx(loss, rel=0.001)
+
+
+def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
+    model = WeightedGNB().fit(*reviews(400))
+    for path in (paths := [tmp_path / "model.json", tmp_path / "model.gz"]):
+        save(model, path)
+    for module in _json, _json_values:
+        monkeypatch.setattr(module, "MOST_BYTES", 1000)
+    for path in paths:
+        for action in load, lambda path: save(model, path):
+            with pytest.raises(ValueError, match="once it is decompressed"):
+                action(path)
+
+
+@pytest.mark.parametrize("keep", [0, 8, -4])
+def test_a_damaged_table_is_refused_though_the_checksum_fits(keep, path):
+    save(WeightedGNB().fit(*reviews(400)), path)
+    content = json.loads(path.read_text())
+    stored = content["fitted"]["model"]["texts"][0][1]["values"]["$array"]
+    data = zlib.decompress(b64decode(whole := stored["compressed"]))
+    del content["sha256"]
+    for damaged in whole[:keep], b64encode(zlib.compress(data[:keep])).decode(), "AAAA":
+        stored["compressed"] = damaged
+        path.write_text(json.dumps(content | {"sha256": _json._digest(content)}))
+        with pytest.raises(ValueError, match=r"model\.json' is damaged"):
+            load(path)
 
 
 def fixture_rows():

@@ -32,6 +32,8 @@ def stored(model, folder, with_pickle=True):
     if type(model) in CLASSIFIERS:
         export.save(model, folder / "model.json")
         texts.append((folder / "model.json").read_text())
+        # That may hold compressed tables, which this shows.
+        texts.append(pickle.dumps(export.load(folder / "model.json")).decode("latin-1"))
     if hasattr(model, "term_table"):
         texts.append(export.to_sql(model, "t", dialect="duckdb"))
     if hasattr(model, "to_html"):

@@ -109,8 +109,10 @@ def try_changes(path, seed, n_changes):
     assert n_changes / 3 < n_refused
 
 
-def test_seeded_changes_to_every_classifier(tmp_path):
+def test_seeded_changes_to_every_classifier(tmp_path, monkeypatch):
     """In a process whose kernels are plain Python, where a bad index is an error."""
+    # The checks come after any decompression, and plain tables are easier to change.
+    monkeypatch.setattr("sknbdiag.export._json._MOST_PLAIN_BESIDE_TEXT", np.inf)
     for cls in CLASSIFIERS:
         for name, training in ("table", table(400, 3)), ("text", mixed(120)):
             model = cls(min_frequency=5, n_bins=4).fit(*training)

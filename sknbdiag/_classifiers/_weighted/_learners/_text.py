@@ -45,6 +45,9 @@ _FOLDS, _SMALL_FOLDS, _SMALL = 5, 10, 2**19
 _BYTES_PER_CHARACTER = 16
 #: A stock text, such as a form's default, has this many times the usual rows.
 _STOCK = 6
+#: The fewest steps of rounding in a standard deviation of a text's values. On the
+#: tuning corpora, 8 moved a log loss by up to 0.3%, and 32 by up to 0.08%.
+_STEPS = 64
 
 
 class Corpus(NamedTuple):
@@ -238,7 +241,7 @@ class TextLearners(PrecomputedLearners):
             tables, narrow[:-1].reshape(-1, N_KINDS), strict=True
         ):
             values += table * by_kind[kinds, None]
-        values -= values.mean(axis=1, keepdims=True)
+        values = _quantized(values - values.mean(axis=1, keepdims=True))
         moves = np.ptp(np.tensordot(narrow, self.scores, 1), axis=1)
         importance = float(np.average(moves, weights=self.row_weights))
         mean = weights @ self.means
@@ -246,6 +249,19 @@ class TextLearners(PrecomputedLearners):
             self.vocabulary, values.astype(float), self.totals, True, importance, mean
         )
         return WeightedText(self.feature, term, weights.sum())
+
+
+def _quantized(values: Floats32) -> Floats32:
+    """Round a text's values to multiples of a power of 2, far below their spread.
+
+    Most of each float's bits are then 0, so a saved model compresses to a fraction of
+    its size. Rounding here, and not when saving, keeps a loaded model the same.
+    """
+    spread = float(values.std())
+    if spread < 1e-20:  # The text has no weight.
+        return values
+    step = np.float32(2 ** np.floor(np.log2(spread / _STEPS)))
+    return np.asarray(np.round(values / step) * step + np.float32(0))  # with no -0
 
 
 def _log_lifts(counts: Floats32, kinds: Ints, tuning: Tuning) -> Iterator[Floats32]:
