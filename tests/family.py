@@ -1,12 +1,15 @@
 """The estimators under test, and seeded tables to run them on."""
 
+import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 from sklearn.base import is_classifier
 
 import sknbdiag
 from sknbdiag._classifiers._registry import CLASSIFIERS as REGISTERED
+from sknbdiag.export._json_values import Codec
 
 PUBLIC = [getattr(sknbdiag, name) for name in sknbdiag.__all__]
 #: A model is tested from the moment that it is in the registry.
@@ -61,3 +64,9 @@ def streamed(model, X, y, size):
         rows = slice(start, start + size)
         model.partial_fit(X[rows], y[rows], classes=np.unique(y))
     return model
+
+
+def saved_text(path):
+    """Return a saved model's file as text, with any compressed tables written out."""
+    content = Codec().decode(json.loads(Path(path).read_text()))
+    return json.dumps(Codec().encode(content))

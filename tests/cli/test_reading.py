@@ -19,6 +19,7 @@ from sknbdiag.io._formats import reading_of
 from sknbdiag.io._new_rows import read_new_file
 from sknbdiag.io._options import Options
 from sknbdiag.io._read import read_file
+from tests.family import saved_text
 
 pytestmark = pytest.mark.usefixtures("one_repeat")
 COMMAS = ["1.250,5", "300,25", "4.000,5"]
@@ -155,7 +156,7 @@ def test_the_command_saves_the_record_and_no_identifier(capsys):
         "amount": {"kind": "number", "decimal": ",", "unit": ""},
         "kind": {"kind": "text"},
     }
-    assert "x.org" not in Path("m.json").read_text()
+    assert "x.org" not in saved_text("m.json")
     keys = ["007", "", "NaN", " e\u0301 "]
     found = predict(
         f"KEY,Amo unt,KIND_\n007,70.500,a\n,,\n\nNaN,2.500,b\n{keys[3]},1,a\n"

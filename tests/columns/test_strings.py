@@ -20,7 +20,7 @@ from sknbdiag import (
     WeightedGNB,
     export,
 )
-from tests.family import ESTIMATORS, quick, streamed
+from tests.family import ESTIMATORS, quick, saved_text, streamed
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*looks like an identifier")
 
@@ -222,7 +222,7 @@ def test_a_key_that_was_added_after_oversampling_hides_no_duplicate(fit, key, tm
     model = fit(NaiveBayes(), table.assign(key=key(len(rows))), Y[rows])
     assert readings(model).items() >= {c: EXPECTED[c] for c in table}.items()
     export.save(model, tmp_path / "model.json")
-    assert b"example.org" not in (tmp_path / "model.json").read_bytes()
+    assert "example.org" not in saved_text(tmp_path / "model.json")
 
 
 def test_a_few_telling_words_or_values_are_found_among_many_idle_ones():

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import sknbdiag.dask
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, WeightedGNB, export
-from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, output, streamed
+from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, output, saved_text, streamed
 
 
 def people(n_rows=300):
@@ -31,9 +31,7 @@ def stored(model, folder, with_pickle=True):
     texts = [pickle.dumps(model).decode("latin-1")] * with_pickle
     if type(model) in CLASSIFIERS:
         export.save(model, folder / "model.json")
-        texts.append((folder / "model.json").read_text())
-        # That may hold compressed tables, which this shows.
-        texts.append(pickle.dumps(export.load(folder / "model.json")).decode("latin-1"))
+        texts.append(saved_text(folder / "model.json"))
     if hasattr(model, "term_table"):
         texts.append(export.to_sql(model, "t", dialect="duckdb"))
     if hasattr(model, "to_html"):

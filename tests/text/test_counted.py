@@ -22,6 +22,7 @@ from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._counting import Batch, count_marginals
 from sknbdiag._diagnostics._text import shaded
+from tests.family import saved_text
 
 from .corpora import BAD, GOOD, mixed, reviews, titles
 
@@ -223,7 +224,7 @@ def test_stored_models_predict_alike_and_name_no_rare_token(kind, tmp_path):
         models.append(kind().partial_fit(X, y, [0, 1]).partial_fit(X, y))
     for model in models:
         export.save(model, tmp_path / "model.json")
-        assert "secret0" not in (text := (tmp_path / "model.json").read_text())
+        assert "secret0" not in (text := saved_text(tmp_path / "model.json"))
         assert "superb" in text
         for loaded in (
             export.load(tmp_path / "model.json"),
@@ -238,7 +239,7 @@ def test_a_phrase_of_one_heavy_row_is_not_stored(tmp_path):
     X, y = titles()
     X.loc[0, "title"], X["pay"] = "Keeper Of Bees", np.sqrt(X.index)
     export.save(NaiveBayes().fit(X, y, np.r_[50, np.ones(len(y) - 1)]), tmp_path / "m")
-    assert "keeper" not in (tmp_path / "m").read_text().lower()
+    assert "keeper" not in saved_text(tmp_path / "m").lower()
 
 
 @BOTH
