@@ -17,6 +17,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def pytest_collection_finish():
     """Spare every later garbage collection the search of all the imported modules."""
     gc.freeze()
+    gc.set_threshold(20_000)  # and collect less often
 
 
 def require(available, reason):

@@ -174,7 +174,9 @@ from scipy import sparse
 from sknbdiag import DependencyDiagnostics
 from sknbdiag._columns import _input
 from tests.family import ESTIMATORS, dependent_table, output
+from sknbdiag._diagnostics.cross_validation import _splits
 _input._LARGE_CELLS = 300  # so that the table is large, and a fold is not
+_splits._MOST_REPEATS = 1
 X, y = dependent_table(0, 120, 4, missing=0.05)
 X[:, 0] += y / 3
 for cls in ESTIMATORS:

@@ -5,7 +5,7 @@ import argparse
 from threadpoolctl import threadpool_limits
 
 from .._pages import DOCS
-from ._measure import at_scale, measure, warm_up
+from ._measure import at_scale, measure, saved_models, warm_up
 from ._page import page
 from ._sets import CORPORA
 
@@ -26,5 +26,5 @@ def main(argv: list[str]) -> None:
                 results[name] = measure(name)
                 print(name, *results[name].items(), sep="\n  ", flush=True)
     if not only_tuning:
-        text = page(results, at_scale())
+        text = page(results, at_scale(), saved_models())
         (DOCS / "text-benchmark.md").write_text(text, encoding="utf-8")

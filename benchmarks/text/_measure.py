@@ -1,17 +1,22 @@
 """One model on one corpus; and the fits at scale, each in a process of its own."""
 
 import multiprocessing
+import pickle
 import resource
 import sys
+import tempfile
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
-from sknbdiag import NaiveBayes, WeightedGNB
+from sknbdiag import NaiveBayes, WeightedGNB, export
 from sknbdiag._utils._typing import Ints
 
 from ._peers import nbsvm, tuned_svm, usual_pipeline
@@ -38,6 +43,35 @@ class Cost(NamedTuple):
     seconds: float
     gib: float
     error: float
+
+
+class Saved(NamedTuple):
+    """Megabytes as JSON, gzipped and pickled; and the JSON's time to load."""
+
+    json: float
+    gzipped: float
+    pickled: float
+    seconds: float
+
+
+def saved_models() -> dict[tuple[str, str], Saved]:
+    """Return, by corpus and model, the files of a fit on all the rows."""
+    corpora = {name: load(name) for name in ("SMS spam", "Reuters R8", "banking77")}
+    corpora[f"simulated, {SCALE_CLASSES} classes"] = short_documents(
+        SCALE_DOCUMENTS[0], SCALE_CLASSES
+    )
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("model.json", "model.json.gz")]
+        for (name, rows), (label, cls) in product(corpora.items(), OURS.items()):
+            model = cls().fit(*rows)
+            for path in paths:
+                export.save(model, path)
+            sizes = *(path.stat().st_size for path in paths), len(pickle.dumps(model))
+            times = timeit.repeat(lambda: export.load(paths[0]), number=1, repeat=5)
+            megabytes = (size / 1e6 for size in sizes)
+            found[name, label] = Saved(*megabytes, seconds=float(np.median(times)))
+    return found
 
 
 def warm_up() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from .._pages import environment, markdown_table
-from ._measure import OURS, PEERS, SCALE_CLASSES, SCALE_DOCUMENTS, Cost, Result
+from ._measure import OURS, PEERS, SCALE_CLASSES, SCALE_DOCUMENTS, Cost, Result, Saved
 from ._sets import CORPORA, MOST_TRAINING_ROWS
 
 #: By corpus, and then by model.
@@ -65,7 +65,13 @@ def _each(results: Results, field: str, form: str) -> str:
     return markdown_table(["", *_MODELS], lines)
 
 
-def page(results: Results, costs: dict[str, list[Cost]]) -> str:
+def page(
+    results: Results, costs: dict[str, list[Cost]], saved: dict[tuple[str, str], Saved]
+) -> str:
+    files = [
+        [name, f"`{model}`", *(f"{value:.2f}" for value in own)]
+        for (name, model), own in saved.items()
+    ]
     scale = [
         [f"`{model}`", f"{n:,}", f"{c.seconds:.1f}", f"{c.gib:.2f}", f"{c.error:.1f}"]
         for model, by_size in costs.items()
@@ -81,5 +87,8 @@ def page(results: Results, costs: dict[str, list[Cost]]) -> str:
         seconds=_each(results, "seconds", "{:.2f}"),
         n_classes=SCALE_CLASSES,
         scale=markdown_table(["", "Documents", "Seconds", "GiB", "Error, %"], scale),
+        saved=markdown_table(
+            ["", "Model", "JSON, MB", "With gzip", "Pickle", "Seconds to load"], files
+        ),
         sources="\n".join(f"- {name}: {c.credit}." for name, c in CORPORA.items()),
     )

@@ -52,8 +52,8 @@ class Reference(NamedTuple):
     least_category: float
     #: Whether missing values were ignored, so that no level or token counts them.
     ignores_missing: bool
-    #: (levels, classes): ``levels`` by class. None in a `WeightedGNB` from before
-    #: 0.4.0.
+    #: (levels, classes): ``levels`` by class. A `WeightedGNB` counts all of a coarse
+    #: bin's rows at its first level, and has None if it is from before 0.4.0.
     by_class: Floats | None = None
 
 

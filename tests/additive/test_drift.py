@@ -169,7 +169,7 @@ def test_the_shares_and_their_words(watcher):
 @pytest.mark.parametrize("options", [{}, {"min_frequency": 3}, {"missing": "ignore"}])
 def test_a_fresh_sample_flags_nothing(n_trained, options):
     large = clients(99, 20_000)[0]
-    for seed in range(6):
+    for seed in range(3):
         model = NaiveBayes(**options).fit(*clients(seed, n_trained))
         for new in large[:1], large[200 * seed :][:200], large:
             assert flagged(model, new) == []

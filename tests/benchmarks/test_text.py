@@ -43,7 +43,7 @@ def test_the_headline_is_from_the_held_out_corpora():
         )
         for name, corpus in CORPORA.items()
     }
-    text = page(results, {"WeightedGNB": [Cost(1, 0.5, 9), Cost(13, 1.5, 8)]})
+    text = page(results, {"WeightedGNB": [Cost(1, 0.5, 9), Cost(13, 1.5, 8)]}, {})
     assert "| 0.94 | 0.98 | 0.50 | no |" in text
     assert "| -3.00 points | -1.00 points | -10.00 points | no |" in text
     assert "| 2 | 1.50 |  | yes |" in text

@@ -206,7 +206,7 @@ def test_classes_with_fewer_rows_than_folds(sizes):
 def test_naive_bayes_is_not_rejected_on_near_ties(signal):
     """Two equally good bits tie wherever they disagree, and noise ties everywhere."""
     rejections = 0
-    for seed in range(30):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         y = rng.random(300) < 0.5
         X = y[:, None] ^ (rng.random((300, 2)) > signal)

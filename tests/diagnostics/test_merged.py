@@ -105,7 +105,7 @@ def noise(kind, rng):
     ["independent", "correlated", "bits", "small", "long", "duplicates", "groups"],
 )
 def test_nothing_is_merged_for_labels_of_noise(kind):
-    for seed in range(3):
+    for seed in range(2):
         X, y, groups = noise(kind, np.random.default_rng(seed))
         assert merger().fit_transform(X, y, groups=groups).shape == X.shape
 

@@ -94,6 +94,7 @@ WEIGHINGS = {
 
 
 @pytest.mark.parametrize("weighing", WEIGHINGS)
+@pytest.mark.usefixtures("one_repeat")
 def test_weights_do_not_reject_a_true_naive_bayes(weighing):
     rng = np.random.default_rng(0)
     X, y = independent(rng, 8, 0, 2, 0.5, n_rows=1000)

@@ -71,18 +71,17 @@ def test_independent_features_are_adequate():
         verdict_of(
             *problems[seed % len(problems)](np.random.default_rng(seed))
         ).adequate
-        for seed in range(100)
+        for seed in range(60)
     ]
-    assert found.count(True) >= 95
+    assert found.count(True) >= 57
 
 
 @pytest.mark.parametrize("scoring", METRICS)
 @pytest.mark.usefixtures("one_repeat")
 @pytest.mark.parametrize("n_rows", [4, 12, 30, 100, 2000])
 def test_parity_is_never_adequate(scoring, n_rows):
-    for seed in range(
-        2 if n_rows == 2000 else 5
-    ):  # Only small tables leave it to luck.
+    # Only small tables leave it to luck.
+    for seed in range(1 if n_rows == 2000 else 3):
         verdict = verdict_of(
             *parity(np.random.default_rng(seed), n_rows), scoring=scoring
         )

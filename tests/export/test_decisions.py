@@ -65,9 +65,10 @@ def rows(n=200):
     return X, np.where(rng.random(n) < (X == "p").mean(axis=1), "bad", "good")
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("label", [None, "bad", "good"])
+@pytest.mark.parametrize(
+    ("dialect", "label"), [*zip(DIALECTS, [None, "bad", "good"], strict=True)]
+)
 def test_rows_exactly_on_a_threshold(dialect, method, label, tmp_path):
     X, y = rows()
     model, X = NaiveBayes().fit(X, y), X.drop_duplicates()

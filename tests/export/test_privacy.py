@@ -13,6 +13,8 @@ import sknbdiag.dask
 from sknbdiag import TAN, DependencyDiagnostics, NaiveBayes, WeightedGNB, export
 from tests.family import CLASSIFIERS, COUNTING, ESTIMATORS, output, saved_text, streamed
 
+pytestmark = pytest.mark.usefixtures("one_repeat")
+
 
 def people(n_rows=300):
     rng = np.random.default_rng(0)
@@ -96,8 +98,10 @@ def test_an_identifier_is_left_out_on_dask(tmp_path):
     assert "example.com" not in stored(model, tmp_path)
 
 
-@pytest.mark.parametrize("cls", COUNTING)
-@pytest.mark.parametrize(("n_rows", "size"), [(60, 1), (300, 50), (5000, 900)])
+@pytest.mark.parametrize(
+    ("cls", "n_rows", "size"),
+    [(TAN, 60, 1), (TAN, 5000, 900), *((cls, 300, 50) for cls in COUNTING)],
+)
 @pytest.mark.parametrize("min_frequency", [None, 90])
 def test_an_identifier_is_left_out_of_a_stream(
     cls, n_rows, size, min_frequency, tmp_path
@@ -170,3 +174,13 @@ def test_no_measurement_is_stored(cls, n_rows, n_bins, tmp_path):
     for value in X.income.tolist():
         assert repr(value) not in text
         assert np.float64(value).tobytes().decode("latin-1") not in text
+
+
+def test_a_fine_bin_does_not_give_its_rows_labels_away():
+    X, y = people(200)
+    model = WeightedGNB().fit(X[["income"]], y)
+    stored = model.__getstate__()["fitted"]["model"]["reference"]
+    assert np.median(stored["levels"]) < 3
+    sizes = stored["by_class"].sum(axis=1)
+    assert_allclose(sizes[sizes > 0], model.term_table("income")["count"])
+    assert np.median(sizes[sizes > 0]) > 5

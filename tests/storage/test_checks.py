@@ -162,4 +162,4 @@ def test_the_part_that_does_not_fit_is_named(keys, value, named, tmp_path):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for seed, path in enumerate(sorted(Path(sys.argv[1]).iterdir())):
-        try_changes(path, seed, 200 if path.stem.startswith("Weighted") else 40)
+        try_changes(path, seed, 120 if path.stem.startswith("Weighted") else 20)

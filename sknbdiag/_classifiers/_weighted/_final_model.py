@@ -15,7 +15,8 @@ from ..._additive._model import AdditiveModel, Reference, training_reference
 from ..._additive._recent import with_recent_effects
 from ..._additive._row_counts import count_rows, recounted
 from ..._additive._terms import MainEffects
-from ..._utils._typing import Floats
+from ..._utils._arrays import sums_by
+from ..._utils._typing import Floats, Ints
 from .._thin_bins import thin_levels
 from ._bounds import MOST_FEATURES
 from ._counting import TrainingData
@@ -58,7 +59,7 @@ def final_model(
         data.training.classes,
         intercept,
         effects,
-        _reference(data),
+        _reference(data, effects.coarse_bins),
         tuple(terms),
         {text.feature: text.term for text in pruned.texts},
     )
@@ -138,8 +139,11 @@ def _with_fallbacks(model: AdditiveModel, log_prior: Floats) -> AdditiveModel:
     return replace(model, intercept=intercept, main_effects=effects)
 
 
-def _reference(data: TrainingData) -> Reference:
-    """Return the reference distribution, in the user's weights."""
+def _reference(data: TrainingData, coarse_bins: Ints) -> Reference:
+    """Return the reference distribution, in the user's weights.
+
+    ``coarse_bins`` is (levels,), each level's cell in its feature's main effect.
+    """
     parameters, weights = data.parameters, data.in_memory.population_weights()
     total = float(weights.sum())
     reference = training_reference(
@@ -150,5 +154,11 @@ def _reference(data: TrainingData) -> Reference:
         parameters.min_frequency,
         parameters.missing,
     )
+    # A fine bin may hold one row, whose label its counts would give away.
+    encoder = data.training.encoder
+    cells = encoder.offsets[encoder.feature_of] + coarse_bins
+    _, first, index = np.unique(cells, return_index=True, return_inverse=True)
+    by_class = sums_by(first[index], data.levels.counts.T * data.scale, len(cells)).T
     # This is Kish's effective sample size.
-    return reference._replace(n_rows=float(1 / np.square(weights / total).sum()))
+    n_rows = float(1 / np.square(weights / total).sum())
+    return reference._replace(n_rows=n_rows, by_class=by_class)
