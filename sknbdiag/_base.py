@@ -6,10 +6,10 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -96,6 +96,14 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
                 for name in requests.requests.keys() & {"sample_weight", "groups"}:
                     requests.add_auto_request(name)
         return routing
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone as usual, but share any ``text_encoder``, which no fit changes."""
+        if (shared := getattr(self, "text_encoder", None)) is None:
+            return super().__sklearn_clone__()
+        bare = object.__new__(type(self))
+        bare.__dict__ = {**vars(self), "text_encoder": None}
+        return clone(bare).set_params(text_encoder=shared)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_encoder")

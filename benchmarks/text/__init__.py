@@ -1,10 +1,11 @@
-"""The classifiers on raw text, beside three peers. Writes docs/text-benchmark.md."""
+"""The classifiers on raw text, beside four peers. Writes docs/text-benchmark.md."""
 
 import argparse
 
 from threadpoolctl import threadpool_limits
 
 from .._pages import DOCS
+from . import _encoder
 from ._measure import at_scale, measure, saved_models, warm_up
 from ._page import page
 from ._sets import CORPORA
@@ -18,13 +19,18 @@ def main(argv: list[str]) -> None:
         help="print the results on the tuning sets alone, and write no page",
     )
     only_tuning = parser.parse_args(argv).tuning
-    results = {}
+    from sentence_transformers import SentenceTransformer
+
+    results, encoded = {}, {}
+    encode = SentenceTransformer(_encoder.MODEL, device="cpu").encode
     with threadpool_limits(1):
         warm_up()
         for name, corpus in CORPORA.items():
             if corpus.tuned_on or not only_tuning:
                 results[name] = measure(name)
                 print(name, *results[name].items(), sep="\n  ", flush=True)
+                encoded[name] = _encoder.measure(name, encode)
+                print(*encoded[name].results.items(), sep="\n  ", flush=True)
     if not only_tuning:
-        text = page(results, at_scale(), saved_models())
+        text = page(results, at_scale(), saved_models(), _encoder.tables(encoded))
         (DOCS / "text-benchmark.md").write_text(text, encoding="utf-8")

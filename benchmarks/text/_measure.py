@@ -20,7 +20,7 @@ from sknbdiag import NaiveBayes, WeightedGNB, export
 from sknbdiag._utils._typing import Ints
 
 from ._peers import nbsvm, tuned_svm, usual_pipeline
-from ._sets import CORPORA, load, split
+from ._sets import CORPORA, MOST_TRAINING_ROWS, load, split
 
 OURS = {"NaiveBayes": NaiveBayes, "WeightedGNB": WeightedGNB}
 PEERS = {"Usual pipeline": usual_pipeline, "NBSVM": nbsvm, "Tuned SVM": tuned_svm}
@@ -35,6 +35,8 @@ class Result(NamedTuple):
     error: float
     log_loss: float
     seconds: float
+    #: The part of that which is the fit's.
+    fit_seconds: float = np.nan
 
 
 class Cost(NamedTuple):
@@ -90,15 +92,18 @@ def measure(name: str) -> dict[str, Result]:
     return {label: result(model, X, y) for label, model in models.items()}
 
 
-def result(model: Any, X: Any, y: Ints) -> Result:
-    train, test = split(y)
+def result(model: Any, X: Any, y: Ints, most: int = MOST_TRAINING_ROWS) -> Result:
+    train, test = split(y, most)
     fitted, tested, times = X.iloc[train], X.iloc[test], list[float]()
+    fit_times = []
     while sum(times) < _LEAST_SECONDS:
         start = time.process_time()
-        proba = model.fit(fitted, y[train]).predict_proba(tested)
+        model.fit(fitted, y[train])
+        fit_times.append(time.process_time() - start)
+        proba = model.predict_proba(tested)
         times.append(time.process_time() - start)
     error = 100 * float(np.mean(proba.argmax(axis=1) != y[test]))
-    return Result(error, log_loss(y[test], proba), min(times))
+    return Result(error, log_loss(y[test], proba), min(times), min(fit_times))
 
 
 def short_documents(n_rows: int, n_classes: int) -> tuple[list[str], Ints]:

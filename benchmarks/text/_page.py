@@ -66,7 +66,10 @@ def _each(results: Results, field: str, form: str) -> str:
 
 
 def page(
-    results: Results, costs: dict[str, list[Cost]], saved: dict[tuple[str, str], Saved]
+    results: Results,
+    costs: dict[str, list[Cost]],
+    saved: dict[tuple[str, str], Saved],
+    of_encoder: dict[str, str],
 ) -> str:
     files = [
         [name, f"`{model}`", *(f"{value:.2f}" for value in own)]
@@ -90,5 +93,6 @@ def page(
         saved=markdown_table(
             ["", "Model", "JSON, MB", "With gzip", "Pickle", "Seconds to load"], files
         ),
+        **of_encoder,
         sources="\n".join(f"- {name}: {c.credit}." for name, c in CORPORA.items()),
     )

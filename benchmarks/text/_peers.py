@@ -1,6 +1,6 @@
-"""The three peers. Each is told which columns are text, as ours are not."""
+"""The peers. Each is told which columns are text, as ours are not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import cross_val_predict
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, SplineTransformer
@@ -43,15 +44,32 @@ def tuned_svm(texts: Sequence[str]) -> Pipeline:
         TfidfVectorizer(token_pattern=_TOKEN, ngram_range=(2, 2), **shared),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), **shared),
     )
+    svms = [LinearSVC(C=C, random_state=0) for C in (0.03, 0.1, 0.3, 1.0)]
+    return make_pipeline(_columns(texts, vectorizers, 1.0), Tempered(svms))
+
+
+def tuned_logistic(
+    texts: Sequence[str], encode: Callable[[list[str]], Any]
+) -> Pipeline:
+    """Return a logistic regression on each text's vector, and the other columns."""
+    search = GridSearchCV(
+        LogisticRegression(max_iter=1000),
+        {"C": [0.5, 2, 8, 32, 128, 512]},
+        scoring="neg_log_loss",
+        cv=3,
+    )
+    return make_pipeline(_columns(texts, FunctionTransformer(encode), 0.0), search)
+
+
+def _columns(texts: Sequence[str], of_text: Any, sparse_threshold: float) -> Any:
+    """Pass each text through a transformer, and make splines and flags of the rest."""
     splines = make_pipeline(SimpleImputer(), SplineTransformer(knots="quantile"))
-    columns = ColumnTransformer(
-        [(t, make_pipeline(_reading(t), clone(vectorizers)), [t]) for t in texts]
+    return ColumnTransformer(
+        [(t, make_pipeline(_reading(t), clone(of_text)), [t]) for t in texts]
         + [("numbers", splines, make_column_selector(dtype_include="number"))],
         remainder=OneHotEncoder(handle_unknown="ignore"),
-        sparse_threshold=1.0,
+        sparse_threshold=sparse_threshold,
     )
-    svms = [LinearSVC(C=C, random_state=0) for C in (0.03, 0.1, 0.3, 1.0)]
-    return make_pipeline(columns, Tempered(svms))
 
 
 def nbsvm(texts: Sequence[str]) -> Pipeline:

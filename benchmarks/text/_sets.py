@@ -117,6 +117,9 @@ CORPORA = {
 }
 
 
+NOT_ENGLISH = "takeaway (Chinese)", "NusaX (Indonesian)"
+
+
 def load(name: str) -> tuple[pd.DataFrame, Ints]:
     """Return a corpus without its repeated rows, and its labels' sorted positions."""
     corpus = CORPORA[name]
@@ -126,9 +129,9 @@ def load(name: str) -> tuple[pd.DataFrame, Ints]:
     return X[first].reset_index(drop=True), y
 
 
-def split(y: Ints) -> tuple[Ints, Ints]:
+def split(y: Ints, most: int = MOST_TRAINING_ROWS) -> tuple[Ints, Ints]:
     """Return the training rows and the test rows of one stratified 70/30 split."""
     train, test = train_test_split(
         np.arange(len(y)), test_size=0.3, stratify=y, random_state=0
     )
-    return train[:MOST_TRAINING_ROWS], test
+    return train[:most], test

@@ -7,6 +7,7 @@ model was learned, and nothing here changes one in place.
 |---|---|
 | `_model` | The model, and its class scores |
 | `_terms`, `_text_term` | Its tables: main effects, interactions and token values |
+| `_meaning_term` | Its linear term on the vectors of a text encoder |
 | `_recent`, `_unknown` | What it gives a later date, and a row with an unknown value |
 | `_summing`, `_sums` | Adding tables together, and adding up each row's entries |
 | `_row_terms`, `_explanations` | The terms that one row's score is the sum of |

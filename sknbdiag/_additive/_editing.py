@@ -16,7 +16,7 @@ from .._utils._typing import Floats, Ints, Table
 from ._dropping import without_columns, without_stand_ins
 from ._model import AdditiveModel, Edit
 from ._monotonicity import refuse_falls
-from ._term_tables import arranged, find_term, term_table
+from ._term_tables import arranged, find_meaning, find_term, term_table
 from ._terms import Term, shown_values
 from ._text_term import TextTerm
 from ._unknown import Surrogate
@@ -39,10 +39,16 @@ def edited(
         )
     if not (terms and model.reference.n_rows):  # That refuses a model with no counts.
         return model
+    before, encoder = model, model.encoder
+    meanings = {name: find_meaning(model, (name,)) for name in terms}
+    of_texts = [j for j in meanings.values() if j is not None]
+    for name, j in meanings.items():
+        model = model if j is None else _without_meaning(model, j, terms[name])
+    terms = {name: terms[name] for name, j in meanings.items() if j is None}
     named = [find_term(model, (name,), "terms") for name in terms]
     if len({frozenset(features) for features in named}) < len(named):
         raise ValueError(f"terms names one term twice: {list(terms)}.")
-    before, encoder, touched = model, model.encoder, np.unique(np.concatenate(named))
+    touched = np.unique(np.concatenate([*named, of_texts])).astype(int)
     for features, values in zip(named, terms.values(), strict=True):
         model = _with_values(model, features, values)
     for j in touched[signs[touched] != 0].tolist():
@@ -51,13 +57,29 @@ def edited(
     for j in np.setdiff1d(touched, list(model.texts)).tolist():
         model = _with_scaled_stand_ins(model, before, j)
     # A removed text keeps a term of zeros, for as long as its column is read.
-    texts = {j: term for j, term in model.texts.items() if term.values.any()}
+    texts = {
+        j: term for j, term in model.texts.items() if term.values.any() or term.meaning
+    }
     active = [*encoder.feature_of[model.main_effects.values[:-1].any(axis=1)], *texts]
     active += [j for t in model.interactions if t.values.any() for j in t.features]
     model = without_stand_ins(model, np.setdiff1d(touched, active))
     held = encoder.column_of[replace(model, texts=texts).features_with_terms]
     gone = np.setdiff1d(encoder.column_of[touched], held)
     return without_columns(replace(model, reference_scores=None), gone, Reason.REMOVED)
+
+
+def _without_meaning(model: AdditiveModel, j: int, given: Any) -> AdditiveModel:
+    """Remove the term that a ``text_encoder`` gave text feature ``j``."""
+    text, names = model.texts[j], {k: name for name, k in model.meanings.items()}
+    if text.meaning is None:
+        raise ValueError("terms names one term twice.")
+    if given is not None:
+        raise ValueError(f"The term {names[j]!r} can only be removed, with None.")
+    slopes = np.abs(shown_values(text.meaning.slopes)).max(axis=1)
+    edit = Edit(names[j], "removed", int(np.count_nonzero(slopes)), float(slopes.max()))
+    held_out = None if text.held_out is None else text.held_out - text.meaning.held_out
+    texts = {**model.texts, j: text._replace(meaning=None, held_out=held_out)}
+    return replace(model, texts=texts, edits=(*model.edits, edit))
 
 
 def _with_scaled_stand_ins(
@@ -218,11 +240,12 @@ def _with_tokens(
     old, new = (mean_values @ np.ptp(own, axis=1) ** 2 for own in (text.values, values))
     importance = text.importance * np.sqrt(new / old) if old else np.sqrt(new)
     kept = _slope([(text.values, values, text.counts)])
+    rest = (1 - kept) * text.meaning.held_out if text.meaning else 0
     changed = text._replace(
         values=values,
         mean=mean,
         importance=float(importance),
-        held_out=None if text.held_out is None else kept * text.held_out,
+        held_out=None if text.held_out is None else kept * text.held_out + rest,
     )
     # Unlike other terms, a text's is not centred, so its removal leaves its mean
     # behind.

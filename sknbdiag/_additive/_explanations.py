@@ -65,6 +65,7 @@ def explanation(model: AdditiveModel, table: Input, max_memory: float) -> Table:
     groups = prior, *_level_terms(model, block), *surrogates
     parts = [_in_words(terms, levels, encoder) for terms in groups]
     # A text's words come after the main effects, and before the interactions.
+    parts[2:2] = [_meaning_in_words(model, block, name) for name in model.meanings]
     parts[2:2] = [
         _text_in_words(term, block.texts[j], encoder.names[j])
         for j, term in model.texts.items()
@@ -178,6 +179,23 @@ def _text_in_words(term: TextTerm, texts: Texts, name: str) -> Table:
         "features": objects([name]).repeat(len(rows)),
         "term": np.concatenate([words[i] for i in positions]).repeat(n_classes),
         "value": np.concatenate([found[i][1].ravel() for i in positions]),
+    }
+
+
+def _meaning_in_words(model: AdditiveModel, block: Block, name: str) -> Table:
+    """Return an entry for each class of each row whose text is not blank."""
+    j, n_classes = model.meanings[name], len(model.classes)
+    term, texts = model.texts[j].meaning, block.texts[j]
+    assert term is not None
+    rows = np.flatnonzero(texts.filled[1] >= 0)
+    size = len(rows) * n_classes
+    return {
+        "row": rows.repeat(n_classes),
+        "class": np.arange(size) % n_classes,
+        "kind": objects(["feature"]).repeat(size),
+        "features": objects([model.encoder.names[j]]).repeat(size),
+        "term": objects([name]).repeat(size),
+        "value": term.scores(texts)[rows].ravel(),
     }
 
 

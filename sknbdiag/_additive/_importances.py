@@ -37,7 +37,7 @@ def importances(model: AdditiveModel) -> Importances:
     moves = _moves(model.main_effects.values[:-1]) * reference.levels
     sums = np.bincount(encoder.feature_of, moves, len(encoder.column_of))
     by_feature = sums / reference.total
-    by_feature[list(model.texts)] += [term.importance for term in model.texts.values()]
+    by_feature[list(model.texts)] += [t.whole_importance for t in model.texts.values()]
     interactions = {
         term.features: float(_moves(term.values) @ term.counts.ravel())
         / reference.total
@@ -74,13 +74,20 @@ def ranked_terms(model: AdditiveModel) -> list[tuple[tuple[int, ...], float]]:
 
 def terms_table(model: AdditiveModel) -> Table:
     """Return the table that `WeightedGNB` gives as ``terms_``."""
-    ranked, effects = ranked_terms(model), model.main_effects
     weights = {term.features: term.weight for term in model.interactions}
+    weights |= {(j,): model.main_effects.weights[j] for j in model.used_features}
+    rows, meanings = [], model.meanings
+    for features, importance in ranked_terms(model):
+        # A text's importance includes that of its meaning, which has its own row here.
+        for name, j in meanings.items():
+            if features == (j,) and (meaning := model.texts[j].meaning):
+                rows.append((name, 1, meaning.weight, meaning.importance))
+                importance -= meaning.importance
+        name = model.encoder.joined_names(features)
+        rows.append((name, len(features), weights[features], importance))
+    rows.sort(key=lambda row: -np.float32(row[-1]))
+    types = {"features": object, "order": int, "weight": float, "importance": float}
     return {
-        "features": np.array(
-            [model.encoder.joined_names(t) for t, _ in ranked], object
-        ),
-        "order": np.array([len(t) for t, _ in ranked], int),
-        "weight": np.array([weights.get(t, effects.weights[t[0]]) for t, _ in ranked]),
-        "importance": np.array([importance for _, importance in ranked], float),
+        key: np.array([row[k] for row in rows], kind)
+        for k, (key, kind) in enumerate(types.items())
     }

@@ -148,6 +148,17 @@ class AdditiveModel:
         joined = (j for term in self.interactions for j in term.features)
         return sorted({*self.used_features, *joined})
 
+    @property
+    def meanings(self) -> dict[str, int]:
+        """The text features that have a `MeaningTerm`, by that term's name."""
+        names, found = self.encoder.names, {}
+        for j in (j for j, term in self.texts.items() if term.meaning is not None):
+            name = f"meaning of {names[j]}"
+            while name in names:
+                name += "_"
+            found[name] = j
+        return found
+
     @cached_property
     def is_known(self) -> Bools:
         """(levels + 1,): False for the level -1, and for `UnknownValues.levels`."""

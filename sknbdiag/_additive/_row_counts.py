@@ -71,6 +71,8 @@ def _count_block(
         texts = block.texts[j]
         tokens.append(weights @ texts.bag)
         text_sums[j] = weights @ term.token_values(term.bag(texts)) @ term.values
+        if term.meaning is not None:
+            text_sums[j] += weights @ term.meaning.scores(texts)
         unknown[j] = weights[texts.is_unknown].sum()
     counts = RowCounts(
         float(total),

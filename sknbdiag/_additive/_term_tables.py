@@ -9,6 +9,7 @@ from .._columns._column import objects
 from .._columns._encoder import SEPARATOR, Encoder
 from .._columns._tokens import KIND_NAMES
 from .._utils._typing import Table
+from ._meaning_term import MeaningTerm
 from ._model import AdditiveModel
 from ._terms import Term, shown_values
 from ._text_term import TextTerm
@@ -16,6 +17,8 @@ from ._text_term import TextTerm
 
 def term_table(model: AdditiveModel, names: tuple[Any, ...]) -> Table:
     """Return the table that a classifier's ``term_table`` describes."""
+    if (j := find_meaning(model, names)) is not None:
+        return _slope_table(model, model.texts[j].meaning)
     term = term_to_read(model, find_term(model, names))
     if len(term.features) == 1 and term.features[0] in model.texts:
         return _token_table(model, term, model.texts[term.features[0]])
@@ -58,10 +61,33 @@ def _token_table(model: AdditiveModel, categories: Term, text: TextTerm) -> Tabl
     return {name + "_" * (name in numbers): objects(labels).repeat(n_scores)} | numbers
 
 
+def _slope_table(model: AdditiveModel, meaning: MeaningTerm | None) -> Table:
+    """Return `term_table` of a text's meaning."""
+    assert meaning is not None
+    values = shown_values(meaning.slopes)
+    table: Table = {"dimension": np.arange(len(values)).repeat(values.shape[1])}
+    if len(model.classes) != 2:
+        table["class"] = np.tile(model.classes, len(values))
+    return table | {"value": values.flatten()}
+
+
+def find_meaning(model: AdditiveModel, names: tuple[Any, ...]) -> int | None:
+    """Return the text feature whose meaning a user names, if that is what is named."""
+    if len(names) == 1 and isinstance(names[0], list | tuple):
+        names = tuple(names[0])
+    is_one_name = len(names) == 1 and isinstance(names[0], str)
+    return model.meanings.get(names[0]) if is_one_name else None
+
+
 def find_term(
     model: AdditiveModel, names: tuple[Any, ...], parameter: str = "features"
 ) -> tuple[int, ...]:
     """Return the features of the term that a user names, in the user's order."""
+    if find_meaning(model, names) is not None:
+        raise ValueError(
+            f"{names[0]!r} is a linear model on a text's vector, and has no cells to "
+            "show. For its part of a row's score, use explain or plot.waterfall."
+        )
     if len(names) == 1 and isinstance(names[0], list | tuple):
         names = tuple(names[0])
     encoder, held = model.encoder, [term.features for term in model.interactions]

@@ -20,6 +20,7 @@ from .._columns._tokens import (
 from .._columns._vocabulary import Bag, Texts, Vocabulary, token_keys
 from .._utils._compile import kernel
 from .._utils._typing import Floats, Floats32, Ints, Strings
+from ._meaning_term import MeaningTerm
 
 
 class TextTerm(NamedTuple):
@@ -37,6 +38,9 @@ class TextTerm(NamedTuple):
 
     ``held_out`` is (classes,): the `own_margins` that the term has on rows that it has
     not seen. It is None unless a `WeightedGNB` of 0.4.0 or later learned the term.
+
+    A ``text_encoder`` adds a ``meaning``. That is part of `scores` and of ``held_out``,
+    and has an importance of its own. It is centred, so it adds nothing to ``mean``.
     """
 
     vocabulary: Vocabulary
@@ -47,6 +51,12 @@ class TextTerm(NamedTuple):
     mean: Floats
     skipped: frozenset[str] = frozenset()
     held_out: Floats | None = None
+    meaning: MeaningTerm | None = None
+
+    @property
+    def whole_importance(self) -> float:
+        """The importance of the tokens and of any meaning together."""
+        return self.importance + (self.meaning.importance if self.meaning else 0)
 
     def token_values(self, bag: Bag) -> sparse.csr_array:
         """Return the (rows, tokens) matrix that multiplies ``values``."""
@@ -54,7 +64,8 @@ class TextTerm(NamedTuple):
 
     def scores(self, texts: Texts) -> Floats:
         """Return the term, as (rows, classes)."""
-        return np.asarray(self.token_values(self.bag(texts)) @ self.values)
+        scores = np.asarray(self.token_values(self.bag(texts)) @ self.values)
+        return scores if self.meaning is None else scores + self.meaning.scores(texts)
 
     def bag(self, texts: Texts) -> Bag:
         """Return the tokens that count, which a ``skipped`` text has none of."""

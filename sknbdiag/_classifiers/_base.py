@@ -161,7 +161,8 @@ class BaseClassifier(ClassifierMixin, TableEstimator[Parameters]):
             to `predict_joint_log_proba`. A value that is unknown has no term, but in
             `WeightedGNB` it scales the others, and some may stand in for it. A text has
             an entry for each of its words and phrases that the model knows, and a
-            character n-gram is credited to the word that it came from.
+            character n-gram is credited to the word that it came from. Under
+            ``text_encoder`` it has one more, such as "meaning of review".
         """
         table = self._read_new(X)
         return explanation(self._model, table, self.max_memory)

@@ -11,6 +11,7 @@ from typing import Any
 from .._additive import _explanations, _term_tables
 from .._additive._drift import drift_table
 from .._additive._review import Review, review
+from .._columns._embeddings import remembering_vectors
 from .._columns._target import read_target
 from .._utils._typing import Floats, Table
 from ._base import BaseClassifier, cost_matrix, model_of, positive_of, tables_of
@@ -100,6 +101,9 @@ def term_table(self: BaseClassifier[Any], *features: str | int) -> Table:
         value by the root of the text's number of known tokens of that kind. If the
         column is also read as categories, those come first, with the kind "category".
         In `NaiveBayes` and `TAN`, the words then count only in a text of no category.
+
+        A ``text_encoder``'s term, such as "meaning of review", has a row for each
+        ``dimension`` of the vectors, whose ``value`` is its slope.
     """
     return _term_tables.term_table(model_of(self), features)
 
@@ -151,4 +155,7 @@ def review_of(classifier: Any, X: Any, y: Any, pos_label: Any = None) -> Review:
     positive = positive_of(classifier, pos_label) or 0
     name, rules = type(classifier).__name__, classifier._rules(positive)
     costs = cost_matrix(classifier)
-    return review(model, name, positive, rules, costs, table, target, classifier.n_jobs)
+    with remembering_vectors():
+        return review(
+            model, name, positive, rules, costs, table, target, classifier.n_jobs
+        )

@@ -103,6 +103,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
         )
     add(
+        "--text-encoder",
+        metavar="NAME",
+        help="also judge a pretrained encoder of the texts, such as all-MiniLM-L6-v2; "
+        "with --model, the encoder that it was fitted with",
+    )
+    add(
         "--estimator",
         choices=ESTIMATORS,
         help=f"the naive Bayes to judge: {', '.join(ESTIMATORS)}",
@@ -183,6 +189,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             f"--{exports[0]} needs only a --model, and no FILE, --output or --html"
             + "; to write the query to a file, use >" * (exports[0] == "sql")
         )
+    if arguments.demo and arguments.text_encoder is not None:
+        parser.error("--demo has no text to encode")
+    if arguments.text_encoder == "":
+        parser.error("--text-encoder needs a model's name or folder")
     if (arguments.table is not None or arguments.keep) and not arguments.sql:
         parser.error("--table and --keep are for the query of --sql")
     if arguments.model is not None and not (exports or arguments.file):

@@ -18,7 +18,7 @@ from ._predicting import positive_label
 
 def export(arguments: argparse.Namespace) -> Iterator[str]:
     """Write what the flags ask for, and yield what to print."""
-    model, reading = read_model(arguments.model)
+    model, reading = read_model(arguments.model, arguments.text_encoder)
     if model_of(model).dependencies is not None:
         raise ValueError(
             "Only a NaiveBayes, TAN or WeightedGNB can be exported, as its score is a "

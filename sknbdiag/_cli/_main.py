@@ -25,6 +25,7 @@ from .._classifiers._base import BaseClassifier, model_of
 from .._classifiers._methods import review_of
 from .._classifiers._naive_bayes import NaiveBayes
 from .._classifiers._weighted._estimator import WeightedGNB
+from .._columns._embeddings import remembering_vectors
 from .._columns._reading import CATEGORY
 from .._columns._target import read_labels
 from .._diagnostics._estimator import (
@@ -53,7 +54,7 @@ from ._arguments import ESTIMATORS, STDOUT, parse
 from ._csv import write_csv
 from ._exporting import export
 from ._predicting import NewRows, features_of, label_named
-from ._progress import progress
+from ._progress import progress, show_encoding
 from ._results import as_json, as_text
 from ._wording import in_flags
 
@@ -64,7 +65,11 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(record=True) as caught, rewording(in_flags):
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            rewording(in_flags),
+            remembering_vectors(show_encoding),
+        ):
             warnings.simplefilter("default", UserWarning)
             of_model = export if arguments.file is None else _predict
             for output in (_diagnose if arguments.model is None else of_model)(
@@ -96,7 +101,13 @@ def _predict(arguments: argparse.Namespace) -> Iterator[str]:
     with progress("Reading"):
         options = _reader_options(arguments)
         target = options.pop("target", None)
-        new = NewRows.read(arguments.model, arguments.file, options, arguments.positive)
+        new = NewRows.read(
+            arguments.model,
+            arguments.file,
+            options,
+            arguments.positive,
+            arguments.text_encoder,
+        )
         labels = None if target is None else new.labels(target)
     if arguments.html and not hasattr(new.model, "to_html"):
         raise ValueError(
@@ -156,6 +167,7 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         categorical_features=categorical or "from_dtype",
         text_features=[c for c in _named(columns, arguments.text) if c in features]
         or "auto",
+        text_encoder=arguments.text_encoder,
         scoring=arguments.scoring,
         pos_label=label_named("--positive", arguments.positive, classes.tolist()),
         costs=_costs(arguments.cost, classes.tolist()),
@@ -201,7 +213,10 @@ def _diagnose(arguments: argparse.Namespace) -> Iterator[str]:
         _save(model, X, y, groups, arguments.save, how)
         if arguments.json != STDOUT:
             saved = small or "the recommended model"
-            yield "\n" + printable(f"Saved {saved} to {arguments.save}.")
+            line = f"Saved {saved} to {arguments.save}."
+            if model_of(model).meanings:
+                line += " To predict with it, pass the same --text-encoder."
+            yield "\n" + printable(line)
 
 
 def _add_small_model(
@@ -215,6 +230,7 @@ def _add_small_model(
         max_features=most,
         categorical_features=diagnostics.categorical_features,
         text_features=diagnostics.text_features,
+        text_encoder=diagnostics.text_encoder,
         n_jobs=diagnostics.n_jobs,
     )
     diagnostics.candidates = ["all", (name, model)]

@@ -12,6 +12,8 @@ from .._additive._explanations import LEAST_REASON
 from .._additive._score_drift import score_drift_in_words
 from .._classifiers._base import cost_matrix, model_of, positive_of
 from .._columns._column import is_missing
+from .._columns._embeddings import Embedder, encode_ahead
+from .._columns._input import read_input
 from .._utils._parallel import slices
 from .._utils._parameters import warn_user
 from .._utils._typing import Ints, State
@@ -37,10 +39,15 @@ class NewRows(NamedTuple):
 
     @classmethod
     def read(
-        cls, model_path: str, path: str, options: dict[str, Any], positive: str | None
+        cls,
+        model_path: str,
+        path: str,
+        options: dict[str, Any],
+        positive: str | None,
+        text_encoder: str | None,
     ) -> Self:
         """``options`` is for the reader."""
-        model, reading = read_model(model_path)
+        model, reading = read_model(model_path, text_encoder)
         encoder = model_of(model.set_params(n_jobs=-1)).encoder
         names = encoder.column_names
         unused = [encoder.column_names[c] for c in encoder.unused]
@@ -48,6 +55,10 @@ class NewRows(NamedTuple):
         X = features_of(frame.assign(**dict.fromkeys(unused)), names)
         if encoder.given_names is None:
             X = X.set_axis(range(len(names)), axis=1)
+        if meanings := model_of(model).meanings:
+            table = read_input(X)
+            columns = (encoder.texts_in(table, j) for j in meanings.values())
+            encode_ahead(Embedder(text_encoder), columns)
         return cls(model, X, others, positive_label(model, reading, positive))
 
     def labels(self, target: str) -> list[Any]:
@@ -169,6 +180,7 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
     fitted, values, found = model_of(model), X.to_numpy(object), []
     names, column_of = fitted.encoder.column_names, fitted.encoder.column_of
     texts = {int(column_of[j]): term for j, term in fitted.texts.items()}
+    meanings = {int(column_of[j]): name for name, j in fitted.meanings.items()}
 
     def wording(row: int, j: int) -> str:
         value = values[row, j]
@@ -177,6 +189,8 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
         if j in texts:  # a whole document would be no reason
             phrases, scores = texts[j].phrases(str(value))
             margins = scores[:, favoured[row]] - scores[:, rivals[row]]
+            if j in meanings and margins.sum() < parts[row, j] / 2:
+                return meanings[j]  # The words give the lesser part.
             leading = [at for at in np.argsort(-margins)[:_REASONS] if margins[at] > 0]
             if leading:
                 quoted = ", ".join(f'"{phrase}"' for phrase in phrases[leading])

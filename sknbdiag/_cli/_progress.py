@@ -7,6 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 
+_BAR_WIDTH = 24
+#: While texts are being encoded, the bar that stands in for the task's name.
+_bar = ""
+
+
+def show_encoding(done: int, total: int) -> None:
+    """Have any status line show how many texts are encoded, until all of them are."""
+    global _bar
+    marks = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH)
+    _bar = f"Encoding texts [{marks}] {done:,} of {total:,}" * (done < total)
+
 
 @contextmanager
 def progress(task: str) -> Iterator[None]:
@@ -17,11 +28,13 @@ def progress(task: str) -> Iterator[None]:
     done, start = threading.Event(), time.monotonic()
 
     def show() -> None:
+        width = 0  # A line must cover the longest before it.
         for mark in cycle("|/-\\"):
-            line = f"{mark} {task}: {time.monotonic() - start:.0f} s"
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            line = f"{mark} {_bar or task}: {time.monotonic() - start:.0f} s"
+            width = max(width, len(line))
+            print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
             if done.wait(0.2):
-                print("\r" + " " * len(line), end="\r", file=sys.stderr, flush=True)
+                print("\r" + " " * width, end="\r", file=sys.stderr, flush=True)
                 return
 
     thread = threading.Thread(target=show, daemon=True)

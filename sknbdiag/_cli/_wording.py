@@ -27,6 +27,7 @@ PHRASES = [
         "Write both with their offsets, or both without.",
     ),
     ("drop it and run again.", "drop it with --drop and run again."),
+    ("name it in text_features.", "name it in --text."),
     ("Name it in text_features.", "Name it in --text."),
     (
         "Take it out of text_features, or convert it to strings.",
@@ -54,6 +55,10 @@ PHRASES = [
         "Refit with text_features=None, or write the model with export.save and "
         "predict in Python.",
         "Save a model without it, using --drop, or predict with --model and --output.",
+    ),
+    (
+        "Pass that encoder to load, as text_encoder.",
+        "Name that encoder in --text-encoder.",
     ),
     ("estimator={}().", "--estimator {}."),
     (

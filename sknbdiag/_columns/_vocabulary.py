@@ -7,6 +7,7 @@ learns a `Vocabulary`, a `Text` feature keeps it, and a block's `Texts` apply it
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -232,6 +233,14 @@ class Texts:
         used, positions = np.unique(index, return_inverse=True)
         texts = as_texts(values[used[used >= 0]].tolist())
         return [""] * (len(used) - len(texts)) + texts, positions
+
+    @cached_property
+    def filled(self) -> tuple[list[str], Ints]:
+        """As `distinct`, without the blank texts, whose rows have the position -1."""
+        texts, positions = self.distinct
+        is_filled = np.array([bool(text.strip()) for text in texts], bool)
+        numbers = np.where(is_filled, is_filled.cumsum() - 1, -1)
+        return list(compress(texts, is_filled)), numbers[positions]
 
     @cached_property
     def bag(self) -> Bag:

@@ -17,6 +17,8 @@ from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
 from .._classifiers._prior import ClassPrior
 from .._classifiers._registry import CLASSIFIERS
 from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._classifiers._text_rows import encode_texts
+from .._columns._embeddings import Embedder
 from .._columns._target import refuse_non_classes
 from .._counts._counting import Batch, count_marginals
 from .._counts._groups import design_effect
@@ -106,7 +108,10 @@ def analyse(
         parameters.passed_on,
         counted,
         data.rows.table,
+        parameters.text_encoder,
     )
+    if candidates and parameters.text_encoder is not None:
+        encode_texts(Embedder(parameters.text_encoder), training, parameters.max_memory)
     folds = parameters.folds(data, counted, training.n_rows)
     measures = {name: cause.measure_fold for name, cause in CAUSES.items()}
     scores = cross_validate(parameters, folds, candidates, measures)

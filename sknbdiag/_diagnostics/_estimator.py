@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import TableEstimator
+from .._columns._embeddings import remembering_vectors
 from .._columns._input import Input, named, read_input
 from .._columns._target import read_groups
 from .._counts._sampling import Sample
@@ -48,6 +49,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         The columns whose words are read, by names, indices or a mask. "auto" takes
         sentences, and other strings whose words predict the class. ``X`` may also be
         one sequence of strings.
+    text_encoder : callable, object with ``encode``, str, path or None, default=None
+        A pretrained encoder, as in `WeightedGNB`. It adds one candidate and one last
+        repair, and the verdict says whether it is worth using. Each distinct text is
+        encoded once.
     n_bins : "auto" or int, default="auto"
         The most bins of a column. "auto" is deciles with finer bins in the tails, and
         a level for each value where the labels show whole numbers to be codes.
@@ -134,9 +139,10 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     causes_ : dict of ndarray
         A row per step of a sequence of repairs, each scored out of sample. ``cause`` is
         "calibration", "redundancy" and, if `WeightedGNB` is a candidate, "shape",
-        "pairs" and "triples". ``score`` and ``log_loss`` are those after the step.
-        ``gain`` is the score less the one before, with a 95% interval from ``low`` to
-        ``high``, so the gains add up. ``fix`` is the code of the step's repair.
+        "pairs" and "triples"; and under ``text_encoder``, "meaning". ``score`` and
+        ``log_loss`` are those after the step. ``gain`` is the score less the one
+        before, with a 95% interval from ``low`` to ``high``, so the gains add up.
+        ``fix`` is the code of the step's repair.
     robustness_ : dict of ndarray
         The recommended model's ``score`` under each ``check`` that applies, beside its
         ordinary cross-validated score, the ``baseline``. "later rows" holds out the
@@ -226,6 +232,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         *,
         categorical_features: Any = "from_dtype",
         text_features: Any = "auto",
+        text_encoder: Any = None,
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -251,6 +258,7 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
     ) -> None:
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.text_encoder = text_encoder
         self.n_bins = n_bins
         self.binning = binning
         self.missing = missing
@@ -316,7 +324,8 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         return self
 
     def _learn(self, parameters: DiagnosticsParameters, training: TrainingSet) -> None:
-        self._set_analysis(analyse(parameters, training, type(self).__name__))
+        with remembering_vectors():
+            self._set_analysis(analyse(parameters, training, type(self).__name__))
 
     def _set_analysis(self, analysis: Analysis) -> None:
         self._analysis, findings = analysis, analysis.findings

@@ -20,6 +20,7 @@ from .._classifiers._gnb import PairCorrections, SymmetricGNB
 from .._classifiers._parameters import PairParameters
 from .._classifiers._prior import ClassPrior
 from .._classifiers._statistics import PairStatistics
+from .._columns._embeddings import TEXT_ENCODER
 from .._counts._budget import Budget
 from .._counts._layout import Layout
 from .._counts._training_set import EncodedCounts
@@ -61,6 +62,7 @@ def _is_scorer(value: Any) -> bool:
 class DiagnosticsParameters(PairParameters):
     """``candidates`` is as `normalized_candidates` returns it."""
 
+    text_encoder: Any = checked_by(TEXT_ENCODER)
     subsample: int | None = checked_by(NONE, integer(1))
     random_state: Any = checked_by(SEED)
     symmetric: bool = checked_by(
@@ -99,9 +101,10 @@ class DiagnosticsParameters(PairParameters):
         if isinstance(estimator.cv, Iterator):  # which can be read only once
             instead["cv"] = list(estimator.cv)
         parameters = super().of(estimator, **instead)
-        return replace(
-            parameters, candidates=normalized_candidates(parameters.candidates)
-        )
+        # An encoder's gain is measured against the same model without it.
+        needed = ["WeightedGNB"] * (parameters.text_encoder is not None)
+        candidates = normalized_candidates(parameters.candidates, needed)
+        return replace(parameters, candidates=candidates)
 
     @cached_property
     def passed_on(self) -> dict[str, Any]:

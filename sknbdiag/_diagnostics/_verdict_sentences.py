@@ -13,6 +13,7 @@ from .._utils._messages import advice, heading, listing
 from ._records import Findings
 from ._verdict import GUESS, subject_of
 from ._verdict_rules import Judgement
+from .candidates._resolving import WITH_ENCODER
 from .causes._cause import RepairSequence
 from .causes._explanation import cause_sentences
 from .metrics._metrics import LOG_LOSS, Metric
@@ -57,7 +58,7 @@ def verdict_sentences(
     # Beside a leak, any other cause is noise.
     if sequence is not None and "leak" not in findings.cautions:
         sentences += cause_sentences(judgement, findings, sequence, subject)
-    return sentences + _unused(findings) + _scope(findings, scope)
+    return sentences + _encoder(judgement) + _unused(findings) + _scope(findings, scope)
 
 
 def _conclusion(judgement: Judgement, baseline: str, subject: str, scope: Scope) -> str:
@@ -216,6 +217,23 @@ def _difference(metric: Metric, bounds: tuple[float, float]) -> str:
         return f"better by {metric.write_interval(bounds)}"
     worse, better = (metric.write_difference(abs(bound)) for bound in bounds)
     return f"anywhere from {worse} worse to {better} better"
+
+
+def _encoder(judgement: Judgement) -> list[str]:
+    """Say what any text encoder gains, and whether that is enough to use it."""
+    verdict, metric = judgement.verdict, judgement.metric
+    names = "WeightedGNB", WITH_ENCODER
+    if not {*names} <= verdict.scores.keys():
+        return []
+    without, with_it = (metric.write(verdict.scores[name]) for name in names)
+    figures = f"WeightedGNB's {metric.label} is {with_it} with the text encoder, "
+    figures += f"against {without} without"
+    if metric is not LOG_LOSS:
+        without, with_it = (f"{verdict.log_losses[name]:.3f}" for name in names)
+        figures += f", and its log loss {with_it} against {without}"
+    if verdict.recommended == WITH_ENCODER:
+        return [f"{figures}, so the encoder is worth using."]
+    return [f"{figures}. The recommended model does without the encoder."]
 
 
 def _unused(findings: Findings) -> list[str]:

@@ -276,6 +276,8 @@ def _check_model(
         if text["held_out"] is not None:
             _finite(text["held_out"], "texts.held_out", n_classes)
         _require(isinstance(text["importance"], int | float), "texts.importance")
+        if text["meaning"] is not None:
+            _check_meaning(text["meaning"], n_classes)
     if (stored := state.get("importances")) is not None:  # in the place of counts
         _finite(stored["features"], "importances", n_features)
         _finite(stored["interactions"], "importances", len(sets))
@@ -285,6 +287,20 @@ def _check_model(
             _require(np.isfinite(term["counts"]).all(), "interactions.counts")
     _finite(state["reference"]["class_sizes"], "reference.class_sizes", n_classes)
     _array(state["reference"]["levels"], "reference.levels", "f", n_levels)
+
+
+def _check_meaning(state: State, n_classes: int) -> None:
+    slopes = _finite(state["slopes"], "meaning.slopes", None, n_classes)
+    for key in "offset", "held_out":
+        _finite(state[key], f"meaning.{key}", n_classes)
+    for key in "weight", "importance":
+        _require(isinstance(state[key], int | float), f"meaning.{key}")
+    name, found = "meaning.fingerprint", state["fingerprint"]
+    _require(isinstance(found["texts"], list) and found["texts"], name)
+    _require(
+        all(isinstance(own, str) for own in [found["name"], *found["texts"]]), name
+    )
+    _finite(found["vectors"], name, len(found["texts"]), len(slopes))
 
 
 def _check_reference(state: State, n_classes: int, sizes: Ints) -> None:

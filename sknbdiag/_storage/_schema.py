@@ -6,11 +6,13 @@ readers describe themselves, through `Encoder.describe`.
 
 import numpy as np
 
+from .._additive._meaning_term import MeaningTerm
 from .._additive._model import AdditiveModel, Edit, Reference, ReferenceScores
 from .._additive._terms import MainEffects, Term
 from .._additive._text_term import TextTerm
 from .._additive._unknown import Surrogate, UnknownValues
 from .._columns._distinct_rows import DistinctRows
+from .._columns._embeddings import Embedder, Fingerprint
 from .._columns._encoder import Encoder
 from .._counts._counts import Counts
 from .._counts._layout import Layout
@@ -100,13 +102,15 @@ def model_state(model: AdditiveModel) -> State:
     }
 
 
-#: The keys of the fields of `Reference`, `ReferenceScores` and `Edit`, in their order.
+#: The keys of the fields of the records of these names, in their order.
 _REFERENCE_KEYS = (
     *("class_sizes", "total", "n_rows", "levels", "counted_at", "unknown"),
     *("dependency_means", "least_category", "ignores_missing", "by_class"),
 )
 _SCORES_KEYS = "log_odds", "shares", "n_rows"
 _EDIT_KEYS = "features", "action", "cells", "largest_change"
+_MEANING_KEYS = "slopes", "offset", "weight", "importance", "held_out"
+_FINGERPRINT_KEYS = "name", "texts", "vectors"
 
 
 def _text_state(term: TextTerm) -> State:
@@ -116,7 +120,25 @@ def _text_state(term: TextTerm) -> State:
         "importance": term.importance,
         "mean": term.mean,
         "held_out": term.held_out,
+        "meaning": term.meaning and _meaning_state(term.meaning),
     }
+
+
+def _meaning_state(term: MeaningTerm) -> State:
+    found = term.fingerprint
+    return {key: getattr(term, key) for key in _MEANING_KEYS} | {
+        "fingerprint": found and dict(zip(_FINGERPRINT_KEYS, found, strict=True))
+    }
+
+
+def _meaning_from(state: State, embedder: Embedder | None) -> MeaningTerm:
+    assert embedder is not None
+    found = state["fingerprint"]
+    return MeaningTerm(
+        embedder,
+        **{key: state[key] for key in _MEANING_KEYS},
+        fingerprint=found and Fingerprint(*map(found.get, _FINGERPRINT_KEYS)),
+    )
 
 
 def _unknown_state(unknown: UnknownValues) -> State:
@@ -146,7 +168,8 @@ def _unknown_from(state: State) -> UnknownValues:
     return UnknownValues(features, state["scales"], state["prior"], surrogates, levels)
 
 
-def model_from(state: State) -> AdditiveModel:
+def model_from(state: State, embedder: Embedder | None) -> AdditiveModel:
+    """Undo `model_state`. ``embedder`` is the ``text_encoder`` of the fit, if any."""
     encoder, stored = Encoder.from_description(state["encoder"]), state["model"]
     effects, scores = stored["main_effects"], stored["reference_scores"]
     model = AdditiveModel(
@@ -182,6 +205,7 @@ def model_from(state: State) -> AdditiveModel:
                 importance=text["importance"],
                 mean=text["mean"],
                 held_out=text["held_out"],
+                meaning=text["meaning"] and _meaning_from(text["meaning"], embedder),
             )
             for j, text in stored["texts"]
         },

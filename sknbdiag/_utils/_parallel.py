@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -54,7 +54,10 @@ def thread_map(
                 except BaseException as error:
                     future.set_exception(error)
 
-    workers = [threading.Thread(target=work) for _ in range(threads)]
+    # Each sees the caller's context variables, such as the vectors of texts so far.
+    workers = [
+        threading.Thread(target=copy_context().run, args=[work]) for _ in range(threads)
+    ]
     for worker in workers:
         worker.start()
     try:

@@ -150,7 +150,9 @@ class EncodingParameters:
             name, rule = entry.name, entry.metadata["rule"]
             values[name] = instead.get(name, getattr(estimator, name))
             check_parameter(type(estimator).__name__, name, values[name], rule)
-        return cls(**copy.deepcopy(values))
+        # A text encoder is never changed, and may be large or hold a connection.
+        shared = values.get("text_encoder")
+        return cls(**copy.deepcopy(values, {id(shared): shared}))
 
     @classmethod
     def restore(cls, values: Mapping[str, Any]) -> Self:

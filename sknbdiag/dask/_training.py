@@ -121,7 +121,11 @@ class Partitioned(TrainingSet):
             )
         parts = labelled_partitions(X, y, sample_weight)
         # Dask has its own workers, so a task starts no threads.
-        common = shared((replace(parameters, n_jobs=1), quantile))
+        # Only the sample's texts are encoded, so the workers need no encoder.
+        unsent: dict[str, Any] = dict.fromkeys(
+            {"text_encoder"} & vars(parameters).keys()
+        )
+        common = shared((replace(parameters, n_jobs=1, **unsent), quantile))
         summaries = [
             dask.delayed(summarize)(common, i, *part) for i, part in enumerate(parts)
         ]

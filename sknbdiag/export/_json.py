@@ -13,12 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from .._additive._costs import cost_offset
-from .._classifiers._base import cost_matrix
+from .._classifiers._base import cost_matrix, model_of
 from .._classifiers._registry import CLASSIFIERS
+from .._columns._embeddings import TEXT_ENCODER, remembering_vectors
 from .._storage._checks import check_state
 from .._storage._migrations._format_4 import upgrade_threshold
 from .._storage._pickling import FORMAT_VERSION, pack, unpack
 from .._utils._files import write_atomically
+from .._utils._messages import advice
+from .._utils._parameters import check_parameter
 from .._utils._typing import State
 from .._version import __version__
 from ._json_values import MOST_BYTES, Codec, TooLargeError
@@ -30,6 +33,10 @@ _FORMAT = "sknbdiag model"
 #: model's tables, but none can run a model of text. So that has a lower bound.
 _MOST_PLAIN, _MOST_PLAIN_BESIDE_TEXT = 100_000, 200
 _GZIP_MARK = b"\x1f\x8b"
+
+
+class _NoEncoderError(ValueError):
+    """A sound file needs a text encoder, and none was passed."""
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -113,16 +120,44 @@ def _state_of(model: Any) -> State:
         "parameters": model.get_params(deep=False),
         "fitted": fitted,
     }
+    if "text_encoder" in state["parameters"]:
+        state = _with_encoder(state, None)
+    if any(meaning["fingerprint"] is None for meaning in _meanings(fitted)):
+        raise ValueError(
+            "The text encoder failed on a few sentences that were not in the training "
+            "rows, so load could not tell it from another. Fit with an encoder that "
+            "takes any text, or pickle the model."
+        )
     return state | ({} if threshold is None else {"threshold": threshold._asdict()})
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def _with_encoder(state: State, text_encoder: Any) -> State:
+    """Set a `WeightedGNB`'s encoder. A file holds none, and its own is never used."""
+    own, fitted = {"text_encoder": text_encoder}, state["fitted"]
+    return state | {
+        "parameters": state["parameters"] | own,
+        "fitted": fitted | {"settings": fitted["settings"] | own},
+    }
+
+
+def _meanings(fitted: State) -> list[State]:
+    """Return the stored terms that need a text encoder."""
+    texts = fitted["model"]["texts"] if "model" in fitted else []
+    return [text["meaning"] for _, text in texts if text["meaning"] is not None]
+
+
+def load(path: str | os.PathLike[str], *, text_encoder: Any = None) -> Any:
     """Read a classifier that `save` wrote. No code in the file is run.
+
+    Nor is anything fetched that the file names.
 
     Parameters
     ----------
     path : str or path-like
         The file, compressed or not.
+    text_encoder : callable, object with ``encode``, str, path or None, default=None
+        The encoder that a `WeightedGNB` was fitted with, if any. The file holds only a
+        fingerprint, which this must match. A model that needs none ignores it.
 
     Returns
     -------
@@ -135,18 +170,20 @@ def load(path: str | os.PathLike[str]) -> Any:
     ------
     ValueError
         If the file is no saved model, is damaged, has tables that do not fit one
-        another, or is from a newer release.
+        another, or is from a newer release; or if its encoder is missing or different.
 
     See Also
     --------
     save : Write the file.
     """
-    return _read(path)[0]
+    return _read(path, text_encoder)[0]
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
+def read_model(
+    path: str | os.PathLike[str], text_encoder: Any = None
+) -> tuple[Any, State | None]:
     """Undo `write_model`, but give a bare classifier: a threshold becomes its costs."""
-    saved, reading = _read(path)
+    saved, reading = _read(path, text_encoder)
     if isinstance(saved, WRAPPERS):
         raise ValueError(
             f"{os.fspath(path)!r} holds a {type(saved).__name__}, and the command "
@@ -159,16 +196,21 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
     return model, reading
 
 
-def _read(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
+def _read(path: str | os.PathLike[str], text_encoder: Any) -> tuple[Any, State | None]:
     """Return a file's model and its ``reading``."""
-    content = _checked_content(path)
+    check_parameter("load", "text_encoder", text_encoder, TEXT_ENCODER)
+    content, restored = _checked_content(path), []
+
+    def restore(own: State) -> Any:
+        restored.append(_restore(own, content["format_version"], text_encoder))
+        return restored[-1]
+
     try:
-        state, version = Codec().decode(content), content["format_version"]
-        if "estimators" in state:
-            model = wrapper_from(state, lambda own: _restore(own, version))
-        else:
-            model = _restore(state, version)
-    except TooLargeError:
+        state = Codec().decode(content)
+        model = (
+            wrapper_from(state, restore) if "estimators" in state else restore(state)
+        )
+    except (TooLargeError, _NoEncoderError):
         raise
     except (
         ArithmeticError,
@@ -183,6 +225,12 @@ def _read(path: str | os.PathLike[str]) -> tuple[Any, State | None]:
         raise ValueError(
             f"{os.fspath(path)!r} is damaged: it holds no whole model ({error!r})."
         ) from error
+    # A wrong encoder is refused now, and the labels' models share one that is named.
+    with remembering_vectors():
+        for own in restored:
+            for text in model_of(unwrapped(own)[0]).texts.values():
+                if text.meaning is not None:
+                    text.meaning.checked_embedder  # noqa: B018
     return model, state.get("reading")
 
 
@@ -223,7 +271,7 @@ def _gunzipped(data: bytes) -> bytes:
     return bytes(text)
 
 
-def _restore(state: State, version: int) -> Any:
+def _restore(state: State, version: int, text_encoder: Any) -> Any:
     """Undo `_state_of`, for a file of that format version."""
     model = CLASSIFIERS[state["model"]]()
     stored = {
@@ -237,7 +285,16 @@ def _restore(state: State, version: int) -> Any:
     if fitted is None:
         raise ValueError("it is not fitted")
     check_state(fitted)
-    model.__setstate__(pack(parameters, fitted))
+    if text_encoder is None and (meanings := _meanings(fitted)):
+        raise _NoEncoderError(
+            f"The model was fitted with the text encoder "
+            f"{meanings[0]['fingerprint']['name']!r}, which its file does not hold. "
+            + advice("Pass that encoder to load, as text_encoder.")
+        )
+    own = {"parameters": parameters, "fitted": fitted}
+    if "text_encoder" in model.get_params():
+        own = _with_encoder(own, text_encoder if _meanings(fitted) else None)
+    model.__setstate__(pack(own["parameters"], own["fitted"]))
     shift = cost_offset(cost_matrix(model))
     if "threshold" not in state:
         return model

@@ -9,7 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 
-from .._additive._shown import chosen_classes, class_words, most_moved_classes
+from .._additive._shown import (
+    against_the_rest,
+    chosen_classes,
+    class_words,
+    most_moved_classes,
+)
 from .._additive._text_term import TextTerm
 from .._classifiers._base import model_of
 from .._columns._input import read_input
@@ -139,6 +144,9 @@ def document(
     ax.set_axis_off()
     name, total = shorten([labels[c]], 24)[0], sum(part for _, part in pieces)
     title = f"P({name}) = {proba[0, c]:.3f}. The words add {total:+.2f}"
+    if (meaning := model.texts[j].meaning) is not None:
+        (part,) = against_the_rest(meaning.scores(encoder.texts_in(table, j)), c)
+        title += f", and the meaning {part:+.2f}"
     ax.set_title(title, fontsize="medium", loc="left", **LITERAL)
     return ax
 

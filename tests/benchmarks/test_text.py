@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.text import _encoder
 from benchmarks.text._measure import OURS, PEERS, Cost, Result, result
 from benchmarks.text._page import page
 from benchmarks.text._sets import CORPORA, load, split
@@ -43,7 +44,25 @@ def test_the_headline_is_from_the_held_out_corpora():
         )
         for name, corpus in CORPORA.items()
     }
-    text = page(results, {"WeightedGNB": [Cost(1, 0.5, 9), Cost(13, 1.5, 8)]}, {})
+    encoded = {
+        name: _encoder.Measured(
+            {
+                size: {
+                    _encoder.ALONE: Result(20, 0.5, 1, 1),
+                    _encoder.PEER: Result(20, 0.8, 1, 1),
+                    _encoder.BOTH: Result(9, 0.25 if corpus.tuned_on else 0.45, 3, 3),
+                }
+                for size in _encoder.SIZES
+            },
+            5000,
+            100,
+        )
+        for name, corpus in CORPORA.items()
+    }
+    costs = {"WeightedGNB": [Cost(1, 0.5, 9), Cost(13, 1.5, 8)]}
+    text = page(results, costs, {}, _encoder.tables(encoded))
+    assert "| 0.80 | 0.900 | no |" in text
+    assert "| 2.00 | 3.000 | no |" in text
     assert "| 0.94 | 0.98 | 0.50 | no |" in text
     assert "| -3.00 points | -1.00 points | -10.00 points | no |" in text
     assert "| 2 | 1.50 |  | yes |" in text

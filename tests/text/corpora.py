@@ -1,6 +1,7 @@
 """Small simulated corpora, and slow references of the tokenizer."""
 
 import unicodedata
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -92,3 +93,27 @@ def slow_tokens(text, phrases):
             for i in range(len(padded) - n + 1)
         ]
     return sorted(tokens) or [(0, "")]
+
+
+#: Words of which a training set holds few, and whose spelling tells nothing.
+SYNONYMS = np.random.default_rng(0).choice(list("abcdefghijklmnop"), (3, 1500, 7))
+SYNONYMS = np.array([["".join(word) for word in own] for own in SYNONYMS])
+_SENSES = {word: c for c, own in enumerate(SYNONYMS.tolist()) for word in own}
+
+
+def paraphrases(n=400, seed=0, n_classes=2):
+    """Return `mixed`, with each review also telling its class by a rare synonym."""
+    X, y = mixed(n, seed, n_classes)
+    rng = np.random.default_rng(seed + 2000)
+    sense = np.where(rng.random(n) < 0.9, y, rng.integers(n_classes, size=n))
+    words = SYNONYMS[sense, rng.integers(SYNONYMS.shape[1], size=n)]
+    return X.assign(review=X["review"] + " " + words), y
+
+
+def encode(texts):
+    """Encode texts as a model that knows those synonyms would, with five of noise."""
+    vectors = np.zeros((len(texts), 8))
+    for vector, text in zip(vectors, texts, strict=True):
+        vector[3:] = np.random.default_rng(zlib.crc32(text.encode())).normal(0, 0.3, 5)
+        vector[[_SENSES[word] for word in text.split() if word in _SENSES]] = 1
+    return vectors

@@ -35,7 +35,7 @@ The other modules serve those steps.
 |---|---|
 | `_estimator`, `_parameters`, `_constraints` | The public class, and its settings |
 | `_tuning`, `_bounds` | The constants that set the accuracy, and the size of a fit |
-| `_learners` | The kinds of base learner, one in each file |
+| `_learners` | The kinds of base learner, one in each file, and the texts' folds |
 | `_binning` | Merging a feature's levels into a few coarse bins |
 | `_histograms` | Tables over those bins, and the compiled loops that fill them |
 | `_training_rows`, `_residuals` | The sampled rows, and the stack's errors on them |

@@ -12,14 +12,17 @@ from ..._additive._importances import terms_table
 from ..._additive._intercept import with_refitted_intercept
 from ..._additive._score_drift import score_drift_table
 from ..._columns._bin_edges import Strategy
+from ..._columns._embeddings import remembering_vectors
 from ..._counts._training_set import TrainingSet
 from ..._storage._schema import model_from, model_state
+from ..._utils._messages import listing
 from ..._utils._parallel import n_threads, one_blas_thread
 from ..._utils._parameters import GIB
 from ..._utils._typing import State, Table
 from .. import _methods
 from .._base import BaseClassifier, cost_matrix, model_of
 from .._prior import ClassPrior
+from .._text_rows import encode_texts
 from ._binning import tail_edges
 from ._constraints import Constraints, constraints_in_words
 from ._fit import fit_model
@@ -63,6 +66,12 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         The columns whose words are read, by names, indices or a mask. "auto" takes
         sentences, and other strings whose words predict the class. ``X`` may also be
         one sequence of strings.
+    text_encoder : callable, object with ``encode``, str, path or None, default=None
+        A pretrained encoder, which gives each text column one more term: a linear model
+        on its vectors. Pass a function from a list of strings to an array of shape
+        (n_texts, n_dimensions), or an object whose ``encode`` is one. With the
+        ``encoder`` extra, a sentence-transformers model's name or folder will do, such
+        as ``"all-MiniLM-L6-v2"``. Predicting then needs the encoder too.
     n_bins : "auto" or int, default="auto"
         The most bins of a column, which terms merge and smooth as they need. "auto" is
         256, and a level for each value where the labels show whole numbers to be codes.
@@ -107,7 +116,9 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     terms_ : dict of ndarray
         A row per term, the most important first: ``features`` (their names),
         ``order`` (their number), ``weight``, and ``importance``, the mean over the
-        training rows of the most that the term moves any log-odds.
+        training rows of the most that the term moves any log-odds. Under
+        ``text_encoder``, each text column has a second row, such as "meaning of
+        review".
     edits_ : dict of ndarray
         A row for each change that `edit` made: the term's ``features``, the ``action``
         ("removed", "replaced" or, of the intercept, "refitted"), the number of
@@ -159,6 +170,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         interaction_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = "auto",
+        text_encoder: Any = None,
         n_bins: int | str = "auto",
         binning: Any = "quantile",
         missing: str = "category",
@@ -180,6 +192,7 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         self.interaction_cst = interaction_cst
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.text_encoder = text_encoder
         self.n_bins = n_bins
         self.binning = binning
         self.missing = missing
@@ -224,8 +237,13 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
 
     def _learn(self, parameters: WeightedParameters, training: TrainingSet) -> None:
         read_costs(parameters.costs, training.classes)  # to refuse them at once
-        with one_blas_thread(), parallel_config(n_jobs=n_threads(parameters.n_jobs)):
-            model = fit_model(parameters, training)
+        with remembering_vectors():
+            encode_texts(parameters.embedder, training, parameters.max_memory)
+            with (
+                one_blas_thread(),
+                parallel_config(n_jobs=n_threads(parameters.n_jobs)),
+            ):
+                model = fit_model(parameters, training)
         self._set_model(parameters, model)
 
     @property
@@ -258,7 +276,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
             From a feature's name, or a tuple of names, to None, which removes that
             term, or to new values in the order and shape of `term_table`'s ``value``.
             A feature's interactions are terms of their own. A column becomes "unused"
-            once all of its terms are removed.
+            once all of its terms are removed. Under ``text_encoder``, a term such as
+            "meaning of review" is one of those, and can only be removed.
         X : table of shape (n_samples, n_features), default=None
             Rows to refit the intercept on, such as the training rows, so that the mean
             probabilities match the classes' shares again. `score_drift` needs them.
@@ -300,9 +319,10 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
             target = self._read_target(table, y, sample_weight, model.classes)
             prior = ClassPrior.of(parameters, model.classes)
             shift = prior.log_shift(model.reference.class_sizes)
-            model = with_refitted_intercept(
-                model, before, table, target, shift, self.n_jobs
-            )
+            with remembering_vectors():
+                model = with_refitted_intercept(
+                    model, before, table, target, shift, self.n_jobs
+                )
         changed = clone(self)
         changed._set_model(parameters, model)
         changed._column_numbers = self._column_numbers
@@ -344,10 +364,17 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
     def _rules(self, positive: int) -> dict[str, str]:
         parameters = self._fitted_parameters
         own = constraints_in_words(parameters, self._model, positive)
+        if names := [
+            self._model.encoder.names[j] for j in self._model.meanings.values()
+        ]:
+            own["Text encoder"] = (
+                f"A pretrained encoder reads {listing(names)} too. Its part of the "
+                "score counts in the importance, and not in the words that are shown."
+            )
         return own | super()._rules(positive)
 
     def _export(self) -> State:
         return model_state(self._model)
 
     def _restore(self, parameters: WeightedParameters, state: State) -> None:
-        self._set_model(parameters, model_from(state))
+        self._set_model(parameters, model_from(state, parameters.embedder))

@@ -15,6 +15,7 @@ from ..._additive._model import AdditiveModel, Reference, training_reference
 from ..._additive._recent import with_recent_effects
 from ..._additive._row_counts import count_rows, recounted
 from ..._additive._terms import MainEffects
+from ..._columns._embeddings import Fingerprint
 from ..._utils._arrays import sums_by
 from ..._utils._typing import Floats, Ints
 from .._thin_bins import thin_levels
@@ -70,11 +71,23 @@ def final_model(
     has_unknown = len(thin) or model.reference.unknown[model.used_features].any()
     if is_sample or model.texts or has_unknown:
         # The counts so far are those of a sample, or lack what no table holds. So all
-        # the rows are read again.
-        model = recounted(model, data.training.add_up(partial(count_rows, model)))
+        # the rows are read again. A meaning has no counts, so they are not encoded.
+        texts = {j: term._replace(meaning=None) for j, term in model.texts.items()}
+        count = partial(count_rows, replace(model, texts=texts))
+        model = _with_fingerprints(recounted(model, data.training.add_up(count)))
     # Duplicates and groups make a table worth fewer rows than its weights say.
     n_rows = min(model.reference.n_rows, float(data.class_counts.sum()))
     return replace(model, reference=model.reference._replace(n_rows=n_rows))
+
+
+def _with_fingerprints(model: AdditiveModel) -> AdditiveModel:
+    """Give each text's meaning what it needs to know its encoder again."""
+    texts = dict(model.texts)
+    for j, term in model.texts.items():
+        if (meaning := term.meaning) is not None:
+            found = Fingerprint.of(meaning.embedder, term.vocabulary)
+            texts[j] = term._replace(meaning=replace(meaning, fingerprint=found))
+    return replace(model, texts=texts)
 
 
 def _row_statistics(fitted: FittedRows) -> Floats:

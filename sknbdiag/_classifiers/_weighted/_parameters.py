@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from ..._columns._embeddings import TEXT_ENCODER, Embedder
 from ..._utils._parameters import (
     NONE,
     SEED,
@@ -40,8 +42,13 @@ class WeightedParameters(ModelParameters):
         options("pairwise", "no_interactions"),
         Rule(is_sequence, "a list of lists of columns"),
     )
+    text_encoder: Any = checked_by(TEXT_ENCODER)
     subsample: int | None = checked_by(NONE, integer(1))
     random_state: Any = checked_by(SEED)
+
+    @cached_property
+    def embedder(self) -> Embedder | None:
+        return None if self.text_encoder is None else Embedder(self.text_encoder)
 
     @property
     def signs(self) -> Mapping[Any, Any] | Sequence[Any]:

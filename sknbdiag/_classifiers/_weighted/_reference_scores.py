@@ -75,11 +75,11 @@ def _with_held_out(
     Beside a text, the main effects have almost none of the ``optimism``. So the texts
     share it out, by their importance.
     """
-    total = sum(term.importance for term in model.texts.values()) or 1
+    total = sum(term.whole_importance for term in model.texts.values()) or 1
     texts = {
         j: term._replace(
             held_out=own_margins(
-                own - optimism * term.importance / total, labels, weights
+                own - optimism * term.whole_importance / total, labels, weights
             )
         )
         for (j, term), own in zip(model.texts.items(), of_texts, strict=True)

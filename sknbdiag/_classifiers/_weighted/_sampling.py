@@ -20,9 +20,11 @@ from ._bounds import MOST_FEATURES, most_rows
 from ._counting import TrainingData
 from ._histograms import remap
 from ._learners._base import PrecomputedLearners
+from ._learners._corpus import Corpus, Documents
+from ._learners._meaning import MeaningLearners
 from ._learners._multinomial import MultinomialLearners, find_words
 from ._learners._pooled import PooledMainEffects
-from ._learners._text import Corpus
+from ._learners._text import TextLearners
 from ._training_rows import TrainingRows
 
 
@@ -36,7 +38,7 @@ def sample_rows(data: TrainingData) -> tuple[TrainingRows, list[PrecomputedLearn
         # Texts are learned from a larger sample, of which this one is a part.
         corpus = Corpus.draw(data, size)
         rows = _encode(data, selection, corpus.sample, corpus.positions[corpus.drawn])
-        sample, texts = corpus.sample, corpus.learners(data, rows)
+        sample, texts = corpus.sample, _text_learners(data, corpus, rows)
     else:
         sample, drawn = draw_sample(data.in_memory, size, equal_quotas, seed)
         rows, texts = _encode(data, selection, sample, drawn), []
@@ -54,6 +56,20 @@ def sample_rows(data: TrainingData) -> tuple[TrainingRows, list[PrecomputedLearn
     # The scaling comes after the merging, as whole weights add exactly in any order.
     rows = _distinct_rows(rows)
     return replace(rows, weights=rows.weights / data.scale), learners
+
+
+def _text_learners(
+    data: TrainingData, corpus: Corpus, rows: TrainingRows
+) -> list[PrecomputedLearners]:
+    """Learn every text feature. ``rows`` is the corpus's sample, encoded."""
+    learners = list[PrecomputedLearners]()
+    for j in data.text_features:
+        documents, document_of = Documents.of(data, j, corpus)
+        inputs = data, j, documents, document_of[corpus.drawn], rows.population_weights
+        learners.append(TextLearners.of(*inputs))
+        if (meaning := MeaningLearners.of(*inputs)) is not None:
+            learners.append(meaning)
+    return learners
 
 
 def _select_features(

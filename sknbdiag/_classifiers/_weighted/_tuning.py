@@ -110,6 +110,10 @@ class Tuning:
     #: The linear SVM's ridge, and its passes over the rows.
     text_ridge: float = 1.3
     text_passes: int = 3
+    #: The ridge of the logistic regression on a text encoder's vectors, and the steps
+    #: of its solver that each give a base learner.
+    meaning_ridge: float = 1 / 16
+    meaning_steps: tuple[int, ...] = (2, 10)
 
     # Against overfitting. These were chosen as the first ones were, but the model also
     # had to do no worse than the prior on shuffled labels, which the tests check.

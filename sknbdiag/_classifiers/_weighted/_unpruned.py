@@ -1,6 +1,6 @@
 """The unpruned model, which is the weighted sum of all the base learners.
 
-Once the weights are known, each set of base learners returns one of the three records
+Once the weights are known, each set of base learners returns one of the four records
 here, with the weights multiplied into its tables. The record then adds itself to an
 `UnprunedModel`. A fit goes on to prune that model, but `_orders` predicts with it.
 """
@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..._additive._meaning_term import MeaningTerm
 from ..._additive._sums import sum_levels
 from ..._additive._text_term import TextTerm
 from ..._columns._blocks import Block
@@ -89,7 +90,21 @@ class WeightedText(NamedTuple):
         return self.term.scores(texts) - np.outer(has_token, self.term.mean)
 
 
-WeightedLearners = WeightedMainEffects | WeightedInteractions | WeightedText
+class WeightedMeaning(NamedTuple):
+    """A text ``feature``'s ``term`` of its vectors, which joins that of its tokens."""
+
+    feature: int
+    term: MeaningTerm
+
+    def add_to(self, model: "UnprunedModel", positions: Ints) -> None:
+        at = [text.feature for text in model.texts].index(self.feature)
+        text = model.texts[at]
+        model.texts[at] = text._replace(term=text.term._replace(meaning=self.term))
+
+
+WeightedLearners = (
+    WeightedMainEffects | WeightedInteractions | WeightedText | WeightedMeaning
+)
 
 
 @dataclass

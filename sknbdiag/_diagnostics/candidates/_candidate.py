@@ -284,6 +284,10 @@ class ByOrder(Refitted):
 
     @property
     def description(self) -> str:
+        if self.estimator.text_encoder is not None:
+            return (
+                "The same, with a linear model on the vectors of a pretrained encoder."
+            )
         return DESCRIPTIONS[type(self.estimator)]
 
     def _call(self, model: Any) -> str:

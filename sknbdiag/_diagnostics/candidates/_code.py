@@ -3,6 +3,7 @@
 It is shown as the ``fix`` of each cause, and under "What to run next" in the report.
 """
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,7 +29,10 @@ def model_code(model: Any, **shown: Any) -> str:
     Its ``repr`` would cut long values short, and write arrays as calls to numpy.
     """
     values = shown | changed_parameters(model) | shown
-    arguments = ", ".join(f"{name}={value!r}" for name, value in values.items())
+    written = {name: repr(value) for name, value in values.items()}
+    if not isinstance(values.get("text_encoder", ""), str):
+        written["text_encoder"] = "text_encoder"  # A function has no source to write.
+    arguments = ", ".join(f"{name}={value}" for name, value in written.items())
     return f"{type(model).__name__}({arguments})"
 
 
@@ -48,6 +52,8 @@ def threshold_code(code: str, costs: Any, classes: Values) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, np.random.RandomState):
         return None
     if isinstance(value, list | tuple):

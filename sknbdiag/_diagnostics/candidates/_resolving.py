@@ -5,7 +5,6 @@ been counted, `resolve_candidates` chooses the quickest way to score each model.
 """
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import fields
 from typing import Any
 
@@ -33,20 +32,22 @@ from ._pipelines import ending_in, final_model, only_counts_words, steps_before
 
 #: The candidate that tells whether the steps of the baseline's Pipeline help.
 AFTER_STEPS = "WeightedGNB after your steps"
+#: The candidate that tells whether the ``text_encoder`` helps.
+WITH_ENCODER = "WeightedGNB with the text encoder"
 _BY_COLUMN = ("categorical_features", "text_features", "binning")
 
 
-def normalized_candidates(candidates: Any) -> list[Any]:
+def normalized_candidates(candidates: Any, needed: Sequence[str] = ()) -> list[Any]:
     """Return this package's names, simplest first, then (name, estimator) pairs.
 
-    Any candidates at all include NaiveBayes. "all" stays as a last entry, since the
-    peers that it shows depend on the table.
+    Any candidates at all include NaiveBayes and the ``needed`` names. "all" stays as a
+    last entry, since the peers that it shows depend on the table.
     """
     candidates = "all" if candidates is None else candidates
     entries: list[Any] = (
         [candidates] if isinstance(candidates, str) else list(candidates)
     )
-    names, own = [NaiveBayes.__name__] if entries else [], []
+    names, own = [NaiveBayes.__name__, *needed] if entries else [], []
     for entry in entries:
         if isinstance(entry, type):
             entry = entry.__name__ if entry.__name__ in CLASSIFIERS else entry
@@ -71,7 +72,7 @@ def normalized_candidates(candidates: Any) -> list[Any]:
 
 def configured(kind: type, values: Mapping[str, Any]) -> Any:
     """Return one of this package's classifiers, with those ``values`` that it takes."""
-    return kind(**{k: deepcopy(v) for k, v in values.items() if k in defaults_of(kind)})
+    return clone(kind(**{k: v for k, v in values.items() if k in defaults_of(kind)}))
 
 
 def resolve_candidates(
@@ -80,6 +81,7 @@ def resolve_candidates(
     values: Mapping[str, Any],
     counted: EncodedCounts,
     table: Input,
+    text_encoder: Any,
 ) -> list[Candidate]:
     """Return the baseline, then the rest of `normalized_candidates`' entries.
 
@@ -104,6 +106,12 @@ def resolve_candidates(
             if not has_fit_parameter(model, "groups"):
                 model.set_params(**_numbers_of_groups(counted.encoder, model.binning))
             add(entry, model, cls)
+            if cls is ByOrder and text_encoder is not None and counted.encoder.texts:
+                add(
+                    WITH_ENCODER,
+                    clone(model).set_params(text_encoder=text_encoder),
+                    cls,
+                )
         else:
             name, model = entry
             if name is None:

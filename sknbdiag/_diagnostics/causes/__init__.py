@@ -13,6 +13,7 @@ it is in the documents that calls for one of the others.
 | `_cause` | The base class. Its docstring says how to add a cause |
 | `_registry` | Finding the causes, which are the modules with no underscore |
 | `calibration`, `redundancy`, `shape`, `pairs`, `triples` | Causes with a repair |
+| `meaning` | The cause that a ``text_encoder`` repairs |
 | `smoothing`, `length`, `bigrams` | Causes of text |
 | `_reweighting` | Fitting weights to the baseline's evidence, which several share |
 | `_sequence` | Scoring the repairs, and tabulating them |

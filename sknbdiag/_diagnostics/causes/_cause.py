@@ -83,9 +83,14 @@ class Cause(ABC):
         gain. One without is always asked, so it must apply a threshold of its own.
         """
 
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """Those of the `WeightedGNB` in `fix`, apart from its order and its costs."""
+        return self.scores.parameters.passed_on
+
     def fix(self, costs: Any) -> str:
         """Write the code of the estimator that comes nearest to the repair."""
-        data, values = self.scores.folds.data, self.scores.parameters.passed_on
+        data, values = self.scores.folds.data, self.parameters
         code = weighted_code(values, self.max_order, costs, data.rows.target.classes)
         return code + "  # fit with groups=groups" * (data.groups is not None)
 

@@ -1,6 +1,6 @@
 """The cause ``triples``: three features act together.
 
-Its repair, ``WeightedGNB(max_order=3)``, is the last of the sequence.
+Its repair, ``WeightedGNB(max_order=3)``, is the richest model without an encoder.
 """
 
 from .._records import Findings

@@ -20,7 +20,7 @@ from .._recommendation import choose
 from .._verdict import GUESS
 from ..candidates._candidate import Candidate
 from ..candidates._costs import guessed_class
-from ..candidates._resolving import AFTER_STEPS
+from ..candidates._resolving import AFTER_STEPS, WITH_ENCODER
 from ..metrics._comparison import Comparison, ScoredRows
 from ..metrics._metrics import LOG_LOSS, Metric
 from ..metrics._predictions import Predictions, joined
@@ -269,7 +269,11 @@ def _finish(
     This settles each model's variant and how it decides, and fits it on all the rows.
     """
     classes = folds.data.rows.target.classes
-    by_name = {AFTER_STEPS, *(c for c in parameters.candidates if isinstance(c, str))}
+    by_name = {
+        AFTER_STEPS,
+        WITH_ENCODER,
+        *(c for c in parameters.candidates if isinstance(c, str)),
+    }
     predictions, costs = {}, {}
 
     def decide_for(candidate: Candidate, found: Predictions, is_repair: bool) -> None:

@@ -47,14 +47,19 @@ _NUMERALS = {
 
 def migrate(owner: type, state: State) -> State:
     """Store the fitted model's own schema, and describe each column's reader."""
+    added: State = {}
     if "max_order" in state["attributes"]:  # which only `WeightedGNB` has
-        state = state | {"attributes": {"max_features": None} | state["attributes"]}
+        added = {"max_features": None, "text_encoder": None}
+    elif "candidates" in state["attributes"]:  # and this only the diagnostics
+        added = {"text_encoder": None}
+    state = state | {"attributes": added | state["attributes"]}
     if (fitted := state["fitted"]) is None or "encoder" not in fitted:
         return state
-    fitted = {"column_numbers": None} | fitted
+    fitted = (
+        {"column_numbers": None} | fitted | {"settings": added | fitted["settings"]}
+    )
     if "model" in fitted:
         fitted["model"] = _model(fitted)
-        fitted["settings"] = {"max_features": None} | fitted["settings"]
         del fitted["terms"], fitted["training"], fitted["class_sizes"]
     if "joint_means" in fitted:
         # Formats 1 to 3 lacked them, so the shifts in such a model's drift are NaN.
@@ -158,7 +163,9 @@ def _model(fitted: State) -> State:
     # A text's mean was stored together with that of its feature's interactions.
     texts, rest = [], reference["dependency_means"]
     for j, text in old.get("texts", []):
-        texts.append([j, text | {"mean": rest[j].copy(), "held_out": None}])
+        texts.append(
+            [j, text | {"mean": rest[j].copy(), "held_out": None, "meaning": None}]
+        )
         rest[j] = 0
     model = {
         "intercept": old["intercept"],

@@ -4,153 +4,38 @@ A text has three kinds of token: words, bigrams and character n-grams. Each kind
 a multinomial naive Bayes at each of two pseudo-counts, and all the tokens together
 give one linear SVM. That makes seven base learners.
 
-An SVM cannot forget a row by subtraction. So these learners are scored out of fold, by
-ordinary cross-validation, and not by leave-one-out. `_sampling` draws a `Corpus` and
-asks it for the learners, and from then on they are stacked like any others.
+They are scored in the folds of `_corpus`, and from then on are stacked like any others.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import iadd
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
-from ...._additive._text_term import TextTerm, normalized
+from ...._additive._text_term import TextTerm
 from ...._columns._encoder import Encoder
 from ...._columns._input import Input
 from ...._columns._tokens import N_KINDS
-from ...._columns._vocabulary import Texts, Vocabulary
-from ...._counts._comparing_rows import as_token_hashes
+from ...._columns._vocabulary import Vocabulary
 from ...._counts._counting import count_tokens
-from ...._counts._groups import group_folds
-from ...._counts._sampling import Sample, draw_sample, equal_quotas
 from ...._utils._compile import reordering_kernel
 from ...._utils._parallel import thread_map
-from ...._utils._typing import Bools, Floats, Floats32, Ints, Values
-from .._bounds import FEWEST_ROWS
+from ...._utils._typing import Floats, Floats32, Ints, Values
 from .._counting import TrainingData
 from .._training_rows import TrainingRows
 from .._tuning import Tuning
 from .._unpruned import WeightedText
 from ._base import PrecomputedLearners, rounded
+from ._corpus import Documents
 from ._linear_svm import fit_linear_svm
 
-#: More folds leave more rows to learn from, but cost time. So the greater number is
-#: used only if a text's tokens over all the rows, times the classes, are under _SMALL.
-_FOLDS, _SMALL_FOLDS, _SMALL = 5, 10, 2**19
-#: A text has one or two distinct tokens a character, each with a number and a value.
-_BYTES_PER_CHARACTER = 16
-#: A stock text, such as a form's default, has this many times the usual rows.
-_STOCK = 6
 #: The fewest steps of rounding in a standard deviation of a text's values. On the
 #: tuning corpora, 8 moved a log loss by up to 0.3%, and 32 by up to 0.08%.
 _STEPS = 64
-
-
-class Corpus(NamedTuple):
-    """The ``rows`` that texts are learned from, and the ``sample`` for the weights.
-
-    A vocabulary has far more parameters than the stack has, so it gets as many rows as
-    the memory allows. ``positions`` says where the ``rows`` are in
-    `TrainingData.in_memory`, and ``drawn`` where the ``sample`` is among the ``rows``.
-    """
-
-    rows: Sample
-    positions: Ints
-    sample: Sample
-    drawn: Ints
-
-    @classmethod
-    def draw(cls, data: TrainingData, sample_size: int) -> Self:
-        seed, size = data.parameters.random_state, _most_documents(data)
-        rows, positions = draw_sample(data.in_memory, size, equal_quotas, seed)
-        return cls(rows, positions, *draw_sample(rows, sample_size, equal_quotas, seed))
-
-    def learners(self, data: TrainingData, rows: TrainingRows) -> list["TextLearners"]:
-        """Learn every text feature. ``rows`` is the ``sample``, encoded."""
-        weights = rows.population_weights
-        return [TextLearners.of(data, j, self, weights) for j in data.text_features]
-
-
-def _most_documents(data: TrainingData) -> int:
-    """Return how many rows' tokens fit half the memory, in the longest text feature."""
-    encoder, table = data.training.encoder, data.in_memory.table
-    length = max(
-        encoder.texts_in(table, j).lengths().clip(0, len(text.vocabulary)).mean()
-        for j, text in encoder.texts.items()
-    )
-    bytes_per_row = _BYTES_PER_CHARACTER * length + 8 * len(data.class_counts)
-    fewest = max(FEWEST_ROWS, len(data.class_counts))
-    return max(int(data.parameters.max_memory / 2 / bytes_per_row), fewest)
-
-
-class _Documents(NamedTuple):
-    """The distinct rows of a corpus, in a canonical order and split into folds.
-
-    ``token_values`` is (rows, tokens), normalized for each text's length. The other
-    arrays are (rows,). When a row's ``fold`` is held out, the row loses the weight that
-    is ``removed``, which is usually all of it. A weight of 1 here is ``scale`` in the
-    user's weights.
-    """
-
-    token_values: sparse.csr_array
-    labels: Ints
-    weights: Floats
-    removed: Floats
-    fold: Ints
-    scale: float
-
-    @classmethod
-    def of(cls, data: TrainingData, j: int, corpus: Corpus) -> tuple[Self, Ints]:
-        """Return text feature ``j``'s documents, and the document of each row."""
-        rows, positions = corpus.rows, corpus.positions
-        encoder, labels = data.training.encoder, rows.target.labels()
-        keys = (
-            data.equal_rows[positions] * (int(data.fold.max()) + 1)
-            + data.fold[positions]
-        )
-        _, first, document_of = np.unique(keys, return_index=True, return_inverse=True)
-        labels, group_fold = labels[first], data.fold[positions[first]]
-        weights = np.bincount(document_of, rows.population_weights()) / data.scale
-        column = rows.table.column(encoder.column_of[j]).take(first)
-        texts = Texts(encoder.texts[j].vocabulary, column)
-        values = normalized(texts.bag, texts.vocabulary.kinds)
-        is_small = values.nnz * len(data.class_counts) < _SMALL
-        n_folds = _SMALL_FOLDS if is_small else _FOLDS
-        if group_fold.any():  # The user's groups already have their folds.
-            fold = (group_fold - 1) % n_folds
-            return cls(values, labels, weights, weights, fold, data.scale), document_of
-
-        # Chance seldom repeats a text, so all its rows are left out together. But it
-        # does repeat an empty text, a stock one, and a phrase that is also a category.
-        # Those lose only one observation.
-        by_chance = (texts.lengths() == 0) | _are_stock(labels, weights)
-        by_chance |= not encoder.texts[j].ignores_values
-        one_observation = np.zeros(len(first))
-        np.maximum.at(one_observation, document_of, data.observation_weights[positions])
-        removed = np.minimum(np.where(by_chance, one_observation, np.inf), weights)
-        hashes = as_token_hashes(column)[0].values
-        groups = np.where(by_chance, -1 - np.arange(len(first)), hashes)
-        groups = np.unique(groups, return_inverse=True)[1]
-        fold = group_folds(groups, labels, weights, n_folds)
-        # Duplicating every text does not make its tokens surer.
-        n_duplicates = max(float(np.median(removed)), 1.0)
-        scaled = weights / n_duplicates, removed / n_duplicates
-        return cls(
-            values, labels, *scaled, fold, data.scale * n_duplicates
-        ), document_of
-
-
-def _are_stock(labels: Ints, weights: Floats) -> Bools:
-    """Mark the distinct rows that recur far more than their class's others do.
-
-    Oversampling duplicates all of a class's rows about equally.
-    """
-    usual = ndimage.median(weights, labels, np.arange(labels.max() + 1))
-    return np.asarray(weights > _STOCK * np.asarray(usual)[labels])
 
 
 @dataclass(frozen=True)
@@ -177,14 +62,17 @@ class TextLearners(PrecomputedLearners):
 
     @classmethod
     def of(
-        cls, data: TrainingData, j: int, corpus: Corpus, row_weights: Floats
+        cls,
+        data: TrainingData,
+        j: int,
+        documents: Documents,
+        sampled: Ints,
+        row_weights: Floats,
     ) -> Self:
-        """Learn text feature ``j``, and score the corpus's sample out of fold."""
+        """Learn text feature ``j``, and score the ``sampled`` documents out of fold."""
         tuning, n_classes = data.tuning, len(data.class_counts)
-        vocabulary = data.training.encoder.texts[j].vocabulary
-        documents, document_of = _Documents.of(data, j, corpus)
-        values, labels, weights, removed, fold, scale = documents
-        sampled, kinds = document_of[corpus.drawn], vocabulary.kinds
+        texts, values, labels, weights, removed, fold, scale = documents
+        vocabulary, kinds = texts.vocabulary, texts.vocabulary.kinds
         by_class = count_tokens(values, labels, weights, n_classes)
         counts: Floats32 = np.ascontiguousarray(by_class.T, np.float32)
         totals = by_class.sum(axis=0) * scale
