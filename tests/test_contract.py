@@ -446,7 +446,8 @@ def test_nested_cells_are_refused_by_column(cls, frame):
 @every
 def test_every_parameter_is_checked(cls):
     for name in cls().get_params():
-        for value in "nonsense", -0.5:
+        # Any string may be an encoder's name.
+        for value in [-0.5] if name == "text_encoder" else ["nonsense", -0.5]:
             with pytest.raises(
                 ValueError, match=f"('{name}' parameter.*must be|{name} is).*{value}"
             ):

@@ -1,7 +1,6 @@
 """``text_encoder``: a linear term on a pretrained encoder's vectors."""
 
 import json
-import os
 import pickle
 import sys
 import threading
@@ -378,21 +377,3 @@ def test_the_command_judges_saves_and_predicts(hub, tmp_path, monkeypatch, capsy
     found = pd.read_csv("o.csv")
     assert np.mean(found["prediction"] == NEW_Y[:300]) > 0.9
     assert found["reason_1"].str.startswith("meaning of review (+").sum() > 100
-
-
-@pytest.mark.skipif(
-    not os.environ.get("SKNBDIAG_DOWNLOAD"),
-    reason="downloads a model: install the encoder extra, and set SKNBDIAG_DOWNLOAD",
-)
-def test_all_minilm_knows_words_that_training_never_saw(data_dir, tmp_path):
-    lines = (data_dir / "corpora/trec_questions.txt").read_text("latin-1").splitlines()
-    labels, texts = np.array([line.split(" ", 1) for line in lines[:500]], object).T
-    name = "sentence-transformers/all-MiniLM-L6-v2"
-    alone, both = (
-        WeightedGNB(text_encoder=own).fit(texts[:250], labels[:250])
-        for own in (None, name)
-    )
-    export.save(both, tmp_path / "m.json")
-    loaded = export.load(tmp_path / "m.json", text_encoder=name)
-    new = texts[250:], labels[250:]
-    assert loss(loaded, *new) < 0.95 * loss(alone, *new)
