@@ -19,6 +19,8 @@ def main(argv: list[str]) -> None:
         help="print the results on the tuning sets alone, and write no page",
     )
     only_tuning = parser.parse_args(argv).tuning
+    # This comes first, as a process's peak memory starts at that of its parent.
+    costs = {} if only_tuning else at_scale()
     from sentence_transformers import SentenceTransformer
 
     results, encoded = {}, {}
@@ -32,5 +34,5 @@ def main(argv: list[str]) -> None:
                 encoded[name] = _encoder.measure(name, encode)
                 print(*encoded[name].results.items(), sep="\n  ", flush=True)
     if not only_tuning:
-        text = page(results, at_scale(), saved_models(), _encoder.tables(encoded))
+        text = page(results, costs, saved_models(), _encoder.tables(encoded))
         (DOCS / "text-benchmark.md").write_text(text, encoding="utf-8")

@@ -4,7 +4,6 @@ It belongs to the text's `TextTerm`, and users see it as "meaning of review".
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -30,19 +29,16 @@ class MeaningTerm:
     held_out: Floats
     fingerprint: Fingerprint | None = None
 
-    @cached_property
-    def checked_embedder(self) -> Embedder:
-        """The embedder, if it is that of the fit. A pickle may hold only its name."""
+    def check_encoder(self) -> None:
+        """Refuse an encoder other than the fit's, as a name may have come to mean."""
         if self.fingerprint is not None:
-            self.fingerprint.check(self.embedder)
-        return self.embedder
+            self.embedder.check(self.fingerprint)
 
     def scores(self, texts: Texts) -> Floats:
         """Return the term, as (rows, classes)."""
         filled, positions = texts.filled
         scores = np.zeros((len(filled) + 1, len(self.offset)))
         if filled:
-            scores[:-1] = (
-                self.checked_embedder.vectors(filled) @ self.slopes + self.offset
-            )
+            self.check_encoder()
+            scores[:-1] = self.embedder.vectors(filled) @ self.slopes + self.offset
         return scores[positions]

@@ -93,6 +93,7 @@ class Embedder:
     def __init__(self, source: Any) -> None:
         self._source = source
         self._encode: Callable[[list[str]], Any] | None = None
+        self._matched: list[Fingerprint] = []
 
     @property
     def name(self) -> str:
@@ -122,6 +123,24 @@ class Embedder:
                 memory.report(batch.stop, len(new))
             self._encode = self._encode or first._encode
             return np.array([known[text] for text in texts])
+
+    def check(self, fingerprint: "Fingerprint") -> None:
+        """Raise ``ValueError`` unless a fingerprint is of this encoder."""
+        if any(fingerprint is own for own in self._matched):
+            return
+        found, stored = self.vectors(fingerprint.texts), fingerprint.vectors
+        if found.shape != stored.shape:
+            fault = f"have {found.shape[1]} dimensions, and not {stored.shape[1]}"
+        elif np.linalg.norm(found - stored) > _TOLERANCE * np.linalg.norm(stored):
+            fault = "of the same texts are different"
+        else:
+            self._matched.append(fingerprint)
+            return
+        raise ValueError(
+            f"The model was fitted with the text encoder {fingerprint.name!r}, and "
+            f"{self.name!r} is not that one as it was then: its vectors {fault}. "
+            "Use the encoder of the fit, or fit again."
+        )
 
     def _loaded(self) -> Callable[[list[str]], Any]:
         """Return the function that encodes, after loading any model that is named."""
@@ -226,18 +245,3 @@ class Fingerprint(NamedTuple):
             return cls(embedder.name, texts, embedder.vectors(texts))
         except ValueError:
             return None
-
-    def check(self, embedder: Embedder) -> None:
-        """Refuse an encoder that is not the one which this was taken from."""
-        found, stored = embedder.vectors(self.texts), self.vectors
-        if found.shape != stored.shape:
-            fault = f"have {found.shape[1]} dimensions, and not {stored.shape[1]}"
-        elif np.linalg.norm(found - stored) > _TOLERANCE * np.linalg.norm(stored):
-            fault = "of the same texts are different"
-        else:
-            return
-        raise ValueError(
-            f"The model was fitted with the text encoder {self.name!r}, and "
-            f"{embedder.name!r} is not that one as it was then: its vectors {fault}. "
-            "Use the encoder of the fit, or fit again."
-        )

@@ -2,7 +2,8 @@
 
 # All work on the fitted model alone.
 #
-# `_json` writes the state that `_storage` defines, with the values of `_json_values`.
+# `_json` writes a file. That holds the state of `_storage`, as `_json_classifier`
+# completes it and `_json_values` encodes it.
 # `_tables` checks a model for the three exports that write out its tables:
 # - `_sql`, whose `_statement` is one query. That reads each column through
 #   `_sql_readers` and `_sql_values`, in one of the `_dialects`.

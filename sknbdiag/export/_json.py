@@ -1,6 +1,6 @@
-"""A classifier's state as JSON. docs/export.md describes the format.
+"""`save` and `load`: the JSON file around one classifier, or around several.
 
-The state and its version are those of a pickle, so one migration serves both.
+docs/export.md describes the format.
 """
 
 import gzip
@@ -12,31 +12,23 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from .._additive._costs import cost_offset
-from .._classifiers._base import cost_matrix, model_of
-from .._classifiers._registry import CLASSIFIERS
+from .._classifiers._base import model_of
 from .._columns._embeddings import TEXT_ENCODER, remembering_vectors
-from .._storage._checks import check_state
-from .._storage._migrations._format_4 import upgrade_threshold
-from .._storage._pickling import FORMAT_VERSION, pack, unpack
+from .._storage._pickling import FORMAT_VERSION
 from .._utils._files import write_atomically
-from .._utils._messages import advice
 from .._utils._parameters import check_parameter
 from .._utils._typing import State
 from .._version import __version__
+from ._json_classifier import NoEncoderError, classifier_from, classifier_state
 from ._json_values import MOST_BYTES, Codec, TooLargeError
 from ._multilabel import WRAPPERS, wrapper_from, wrapper_state
-from ._thresholds import Threshold, unwrapped
+from ._thresholds import unwrapped
 
 _FORMAT = "sknbdiag model"
 #: A table of more values than this is compressed. Another program may well read a small
 #: model's tables, but none can run a model of text. So that has a lower bound.
 _MOST_PLAIN, _MOST_PLAIN_BESIDE_TEXT = 100_000, 200
 _GZIP_MARK = b"\x1f\x8b"
-
-
-class _NoEncoderError(ValueError):
-    """A sound file needs a text encoder, and none was passed."""
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -79,7 +71,11 @@ def write_model(
 ) -> None:
     """Do as `save`. ``reading`` is how the command read the model's training file."""
     is_wrapper = isinstance(model, WRAPPERS)
-    state = wrapper_state(model, _state_of) if is_wrapper else _state_of(model)
+    state = (
+        wrapper_state(model, classifier_state)
+        if is_wrapper
+        else classifier_state(model)
+    )
     has_text = any(
         reader["read_as"] == "text"
         for own in state.get("estimators", [state])
@@ -101,55 +97,10 @@ def write_model(
     write_atomically(path, data)
 
 
-def _state_of(model: Any) -> State:
-    """Return one classifier's part of a file."""
-    model, threshold = unwrapped(model)
-    name = type(model).__name__
-    if CLASSIFIERS.get(name) is not type(model):
-        raise TypeError(
-            f"save takes one of sknbdiag's classifiers: {', '.join(CLASSIFIERS)}. Got "
-            f"{name}. Of a pipeline, save the last step, or pickle the whole."
-        )
-    cost_matrix(model)  # to refuse what `load` would
-    fitted = model.__getstate__()["fitted"]
-    # What a stream keeps for its later batches would name the values of single rows.
-    if "sketches" in fitted:
-        fitted |= {"unpooled": None, "sketches": [], "row_keys": None}
-    state = {
-        "model": name,
-        "parameters": model.get_params(deep=False),
-        "fitted": fitted,
-    }
-    if "text_encoder" in state["parameters"]:
-        state = _with_encoder(state, None)
-    if any(meaning["fingerprint"] is None for meaning in _meanings(fitted)):
-        raise ValueError(
-            "The text encoder failed on a few sentences that were not in the training "
-            "rows, so load could not tell it from another. Fit with an encoder that "
-            "takes any text, or pickle the model."
-        )
-    return state | ({} if threshold is None else {"threshold": threshold._asdict()})
-
-
-def _with_encoder(state: State, text_encoder: Any) -> State:
-    """Set a `WeightedGNB`'s encoder. A file holds none, and its own is never used."""
-    own, fitted = {"text_encoder": text_encoder}, state["fitted"]
-    return state | {
-        "parameters": state["parameters"] | own,
-        "fitted": fitted | {"settings": fitted["settings"] | own},
-    }
-
-
-def _meanings(fitted: State) -> list[State]:
-    """Return the stored terms that need a text encoder."""
-    texts = fitted["model"]["texts"] if "model" in fitted else []
-    return [text["meaning"] for _, text in texts if text["meaning"] is not None]
-
-
 def load(path: str | os.PathLike[str], *, text_encoder: Any = None) -> Any:
-    """Read a classifier that `save` wrote. No code in the file is run.
+    """Read a classifier that `save` wrote.
 
-    Nor is anything fetched that the file names.
+    No code in the file is run, and nothing that it names is fetched.
 
     Parameters
     ----------
@@ -202,7 +153,7 @@ def _read(path: str | os.PathLike[str], text_encoder: Any) -> tuple[Any, State |
     content, restored = _checked_content(path), []
 
     def restore(own: State) -> Any:
-        restored.append(_restore(own, content["format_version"], text_encoder))
+        restored.append(classifier_from(own, content["format_version"], text_encoder))
         return restored[-1]
 
     try:
@@ -210,7 +161,7 @@ def _read(path: str | os.PathLike[str], text_encoder: Any) -> tuple[Any, State |
         model = (
             wrapper_from(state, restore) if "estimators" in state else restore(state)
         )
-    except (TooLargeError, _NoEncoderError):
+    except (TooLargeError, NoEncoderError):
         raise
     except (
         ArithmeticError,
@@ -230,7 +181,7 @@ def _read(path: str | os.PathLike[str], text_encoder: Any) -> tuple[Any, State |
         for own in restored:
             for text in model_of(unwrapped(own)[0]).texts.values():
                 if text.meaning is not None:
-                    text.meaning.checked_embedder  # noqa: B018
+                    text.meaning.check_encoder()
     return model, state.get("reading")
 
 
@@ -269,37 +220,6 @@ def _gunzipped(data: bytes) -> bytes:
             if len(text) > MOST_BYTES:
                 raise TooLargeError
     return bytes(text)
-
-
-def _restore(state: State, version: int, text_encoder: Any) -> Any:
-    """Undo `_state_of`, for a file of that format version."""
-    model = CLASSIFIERS[state["model"]]()
-    stored = {
-        "format_version": version,
-        "attributes": state["parameters"],
-        "fitted": state["fitted"],
-    }
-    parameters, fitted = unpack(type(model), stored)
-    if unknown := parameters.keys() - model.get_params().keys():
-        raise ValueError(f"{type(model).__name__} has no parameter {unknown.pop()!r}")
-    if fitted is None:
-        raise ValueError("it is not fitted")
-    check_state(fitted)
-    if text_encoder is None and (meanings := _meanings(fitted)):
-        raise _NoEncoderError(
-            f"The model was fitted with the text encoder "
-            f"{meanings[0]['fingerprint']['name']!r}, which its file does not hold. "
-            + advice("Pass that encoder to load, as text_encoder.")
-        )
-    own = {"parameters": parameters, "fitted": fitted}
-    if "text_encoder" in model.get_params():
-        own = _with_encoder(own, text_encoder if _meanings(fitted) else None)
-    model.__setstate__(pack(own["parameters"], own["fitted"]))
-    shift = cost_offset(cost_matrix(model))
-    if "threshold" not in state:
-        return model
-    threshold = upgrade_threshold(state["threshold"], version, shift)
-    return Threshold.restore(threshold, len(model.classes_)).around(model)
 
 
 def _digest(content: dict[str, Any]) -> str:

@@ -69,10 +69,8 @@ def wrapper_from(state: State, restore: Callable[[State], Any]) -> Any:
     # A later fit starts from this. Thresholds that were tuned by label would not suit.
     first = next(iter(ours.values()))
     wrapper.estimator = clone(first if len(set(thresholds)) == 1 else bare[0])
-    for holder in (
-        wrapper,
-        *(own for own in wrapper.estimators_ if not is_classifier(own)),
-    ):
+    constants = [own for own in wrapper.estimators_ if not is_classifier(own)]
+    for holder in wrapper, *constants:
         holder.n_features_in_ = bare[0].n_features_in_
         if names[0]:
             holder.feature_names_in_ = bare[0].feature_names_in_
@@ -93,12 +91,8 @@ def _fit_to_labels(wrapper: Any, target: State, stored: list[State]) -> None:
         fitted = clone(wrapper).set_params(n_jobs=None, verbose=0)
         fitted.fit(np.zeros((y.shape[0], 1)), y)
     are_constant = [not is_classifier(own) for own in fitted.estimators_]
-    if are_constant != ["constant" in own for own in stored] or not np.array_equal(
-        fitted.classes_, classes
-    ):
+    are_alike = are_constant == ["constant" in own for own in stored]
+    if not (are_alike and np.array_equal(fitted.classes_, classes)):
         raise ValueError("the classes do not fit the estimators")
-    wrapper.label_binarizer_, wrapper.classes_ = (
-        fitted.label_binarizer_,
-        fitted.classes_,
-    )
-    wrapper.estimators_ = fitted.estimators_
+    wrapper.classes_, wrapper.estimators_ = fitted.classes_, fitted.estimators_
+    wrapper.label_binarizer_ = fitted.label_binarizer_
