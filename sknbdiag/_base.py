@@ -174,7 +174,8 @@ class TableEstimator(BaseEstimator, Generic[Parameters], metaclass=PickledByName
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         names, owner = self._encoder.given_names, type(self).__name__
-        table = read_input(X, names or self._column_numbers)
+        is_text = self.n_features_in_ == len(self._encoder.texts) == 1
+        table = read_input(X, names or self._column_numbers, is_text)
         if not table.is_one_text:
             check_names(owner, names, table.given_names)
         elif self.n_features_in_ > 1:

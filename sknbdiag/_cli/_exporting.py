@@ -8,9 +8,13 @@ from collections.abc import Iterator
 from .._classifiers._base import model_of
 from .._diagnostics._verdict import printable
 from .._utils._files import write_atomically
+from .._utils._parameters import warn_user
 from ..export import to_onnx, to_sql
 from ..export._json import read_model
+from ..export._json_classifier import NoEncoderError
 from ..export._scorecard import scorecard
+from ..io._formats import Format, checked, used_columns
+from ..io._messages import listing
 from ._arguments import TABLE
 from ._csv import write_csv
 from ._predicting import positive_label
@@ -18,7 +22,13 @@ from ._predicting import positive_label
 
 def export(arguments: argparse.Namespace) -> Iterator[str]:
     """Write what the flags ask for, and yield what to print."""
-    model, reading = read_model(arguments.model, arguments.text_encoder)
+    try:
+        model, reading = read_model(arguments.model)
+    except NoEncoderError:
+        raise ValueError(
+            "The model reads free text through an encoder, which no export can hold. "
+            "Predict with --model, --text-encoder and --output."
+        ) from None
     if model_of(model).dependencies is not None:
         raise ValueError(
             "Only a NaiveBayes, TAN or WeightedGNB can be exported, as its score is a "
@@ -36,6 +46,9 @@ def export(arguments: argparse.Namespace) -> Iterator[str]:
         keep=arguments.keep,
         predictions=True,
     )
+    if reading is not None and (query or graph is not None):
+        names = used_columns(model_of(model).encoder)
+        _warn_of_parsed_columns(checked(reading, names), bool(query))
     written = []
     if graph is not None:
         write_atomically(arguments.onnx, graph.SerializeToString())
@@ -47,6 +60,22 @@ def export(arguments: argparse.Namespace) -> Iterator[str]:
     yield from ("-- " * bool(query) + printable(line) for line in written)
     if query:
         yield f"{_for_stdout(query)};"
+
+
+def _warn_of_parsed_columns(formats: dict[str, Format], is_sql: bool) -> None:
+    """Name the columns that the command parsed, and that an export must get parsed."""
+    needs = {
+        "as plain numbers, with 12% as 0.12": lambda own: own.unit == "%",
+        "as plain numbers": lambda own: (
+            own.unit != "%" and (own.unit or own.decimal == ",")
+        ),
+        "as dates or timestamps, which in SQLite are ISO 8601 text": lambda own: (
+            is_sql and own.kind == "date"
+        ),
+    }
+    for form, applies in needs.items():
+        if names := [name for name, own in formats.items() if applies(own)]:
+            warn_user(f"The export takes {listing(names)} {form}.")
 
 
 def _for_stdout(query: str) -> str:

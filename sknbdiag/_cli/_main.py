@@ -64,6 +64,8 @@ def main(argv: list[str] | None = None) -> int:
     arguments = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments.text_encoder:  # Its library's bars would cut through the status line.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         with (
             warnings.catch_warnings(record=True) as caught,

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from itertools import cycle
 
 _BAR_WIDTH = 24
+#: So few texts get no bar. They are a check of the encoder, or are soon done.
+_FEW_TEXTS = 20
 #: While texts are being encoded, the bar that stands in for the task's name.
 _bar = ""
 
@@ -16,7 +18,8 @@ def show_encoding(done: int, total: int) -> None:
     """Have any status line show how many texts are encoded, until all of them are."""
     global _bar
     marks = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH)
-    _bar = f"Encoding texts [{marks}] {done:,} of {total:,}" * (done < total)
+    is_long = done < total and total > _FEW_TEXTS
+    _bar = f"Encoding texts [{marks}] {done:,} of {total:,}" * is_long
 
 
 @contextmanager

@@ -54,7 +54,8 @@ PHRASES = [
     (
         "Refit with text_features=None, or write the model with export.save and "
         "predict in Python.",
-        "Save a model without it, using --drop, or predict with --model and --output.",
+        "Save a model with such a column in --categorical or in --drop, or predict "
+        "with --model and --output.",
     ),
     (
         "Pass that encoder to load, as text_encoder.",

@@ -12,13 +12,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils._messages import optional_import
 from .._utils._parallel import slices
-from .._utils._parameters import NONE, Rule, either
+from .._utils._parameters import NONE, Rule, either, warn_user
 from .._utils._typing import Floats32
 from ._tokens import WORD
 from ._vocabulary import Texts, Vocabulary
@@ -87,13 +87,25 @@ def remembering_vectors(
         _MEMORY.reset(token)
 
 
+class Fingerprint(NamedTuple):
+    """An encoder's ``name``, and its (texts, dimensions) ``vectors`` of some ``texts``.
+
+    A hash would not do, as the last digits of a vector differ from machine to machine.
+    """
+
+    name: str
+    texts: list[str]
+    vectors: Floats32
+
+
 class Embedder:
     """Calls a ``text_encoder`` and checks its answers. A name is loaded when used."""
 
     def __init__(self, source: Any) -> None:
         self._source = source
         self._encode: Callable[[list[str]], Any] | None = None
-        self._matched: list[Fingerprint] = []
+        self._checked_against: list[Fingerprint] = []
+        self._was_in_fit = False
 
     @property
     def name(self) -> str:
@@ -118,24 +130,53 @@ class Embedder:
             for batch in slices(len(new), _BATCH):
                 memory.report(batch.start, len(new))
                 self._encode = self._encode or first._loaded()
-                found = self._checked(new[batch], next(iter(known.values()), None))
-                known |= zip(new[batch], found, strict=True)
+                some = sorted(new[batch])  # in case the encoder returns them sorted
+                found = self._encode_batch(some, next(iter(known.values()), None))
+                known |= zip(some, found, strict=True)
                 memory.report(batch.stop, len(new))
             self._encode = self._encode or first._encode
             return np.array([known[text] for text in texts])
 
-    def check(self, fingerprint: "Fingerprint") -> None:
+    def fingerprint(self, vocabulary: Vocabulary) -> Fingerprint | None:
+        """Return None if the encoder knows only some texts, as a lookup does.
+
+        An encoder of one field's words may give 0 for all the stock sentences. So one
+        more text is made of the vocabulary's commonest words, which the model names
+        anyway.
+        """
+        order = np.argsort(-vocabulary.n_texts, kind="stable")
+        words = vocabulary.strings[order[vocabulary.kinds[order] == WORD][:100]]
+        texts, self._was_in_fit = [*_PROBES, " ".join(["Common words:", *words])], True
+        try:
+            return Fingerprint(self.name, texts, self.vectors(texts))
+        except ValueError:
+            return None
+
+    def check(self, fingerprint: Fingerprint) -> None:
         """Raise ``ValueError`` unless a fingerprint is of this encoder."""
-        if any(fingerprint is own for own in self._matched):
+        if any(fingerprint is own for own in self._checked_against):
             return
-        found, stored = self.vectors(fingerprint.texts), fingerprint.vectors
+        # They were encoded together. One at a time, they also show an encoder whose
+        # vector for a text depends on the rest of the batch.
+        is_fresh, stored = _MEMORY.get() is None, fingerprint.vectors
+        with remembering_vectors():
+            found = np.vstack([self.vectors([text]) for text in fingerprint.texts])
         if found.shape != stored.shape:
             fault = f"have {found.shape[1]} dimensions, and not {stored.shape[1]}"
-        elif np.linalg.norm(found - stored) > _TOLERANCE * np.linalg.norm(stored):
-            fault = "of the same texts are different"
-        else:
-            self._matched.append(fingerprint)
+        elif np.linalg.norm(found - stored) <= _TOLERANCE * np.linalg.norm(stored):
+            # Within a fit, the vectors were only recalled.
+            self._checked_against += [fingerprint] * is_fresh
             return
+        elif self._was_in_fit:
+            self._checked_against.append(fingerprint)
+            warn_user(
+                f"The text encoder {self.name!r} gave the same texts other vectors "
+                "than in fit, so the predictions cannot be relied on. It must give a "
+                "text the same vector, whichever texts come with it."
+            )
+            return
+        else:
+            fault = "of the same texts are different"
         raise ValueError(
             f"The model was fitted with the text encoder {fingerprint.name!r}, and "
             f"{self.name!r} is not that one as it was then: its vectors {fault}. "
@@ -152,7 +193,7 @@ class Embedder:
             )
         return self._encode
 
-    def _checked(self, texts: list[str], earlier: Floats32 | None) -> Floats32:
+    def _encode_batch(self, texts: list[str], earlier: Floats32 | None) -> Floats32:
         """Encode one batch. ``earlier`` is any vector that the encoder gave before."""
         encode, start = self._loaded(), f"The text encoder {self.name!r}"
         try:
@@ -165,11 +206,9 @@ class Embedder:
         try:
             vectors = np.asarray(result).astype(float, casting="same_kind")
             got = f"shape {vectors.shape}"
-        except (TypeError, ValueError, RuntimeError):
-            vectors, got = (
-                np.zeros(0),
-                f"a {type(result).__name__} that is no such array",
-            )
+        except (TypeError, ValueError, RuntimeError) as error:
+            vectors = np.zeros(0)
+            got = f"a {type(result).__name__} that is no such array ({error})"
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
             raise ValueError(
                 f"{start} must return a dense array of numbers, of shape (texts, "
@@ -204,44 +243,24 @@ def encode_ahead(embedder: Embedder, columns: Iterable[Texts]) -> None:
 
 
 def _load(name: str | os.PathLike[str]) -> Callable[[list[str]], Any]:
+    path = os.path.expanduser(name)
+    is_local = (
+        isinstance(name, os.PathLike) or path.startswith(".") or os.path.isabs(path)
+    )
+    if is_local and not os.path.isdir(path):
+        raise FileNotFoundError(
+            f"There is no folder {path!r} to load a text encoder from."
+        )
     library = optional_import(
         "sentence_transformers", "A text encoder's name", "encoder"
     )
-    path = os.path.expanduser(name)
     try:
         model = library.SentenceTransformer(path)
     except Exception as error:  # Its hub, its files and torch each have their own.
         cause = " ".join(str(error).split())[:300]
         raise OSError(
-            f"The text encoder {path!r} could not be loaded. It must be a folder, or a "
-            "sentence-transformers model on the Hugging Face hub, whose first use "
-            f"needs the network. The cause was {type(error).__name__}: {cause}"
+            f"The text encoder {path!r} could not be loaded. It must be a folder that "
+            "exists, or a sentence-transformers model on the Hugging Face hub, whose "
+            f"first use needs the network. {type(error).__name__}: {cause}"
         ) from error
     return partial(model.encode, show_progress_bar=False)
-
-
-class Fingerprint(NamedTuple):
-    """An encoder's ``name``, and its (texts, dimensions) ``vectors`` of some ``texts``.
-
-    A hash would not do, as the last digits of a vector differ from machine to machine.
-    """
-
-    name: str
-    texts: list[str]
-    vectors: Floats32
-
-    @classmethod
-    def of(cls, embedder: Embedder, vocabulary: Vocabulary) -> Self | None:
-        """Return None for an encoder that knows only some texts, as a lookup does.
-
-        An encoder of one field's words may give 0 for all the stock sentences. So one
-        more text is made of the vocabulary's commonest words, which the model names
-        anyway.
-        """
-        order = np.argsort(-vocabulary.n_texts, kind="stable")
-        words = vocabulary.strings[order[vocabulary.kinds[order] == WORD][:100]]
-        texts = [*_PROBES, " ".join(["Common words:", *words])]
-        try:
-            return cls(embedder.name, texts, embedder.vectors(texts))
-        except ValueError:
-            return None

@@ -129,14 +129,17 @@ class Input:
         return slices(n_rows, min(size, 32 * BLOCK_CELLS // width))
 
 
-def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
+def read_input(
+    X: Any, order: Sequence[Any] | None = None, is_text: bool = False
+) -> Input:
     """Read an array, list, sparse matrix, frame, dicts of columns or rows, or texts.
 
     The keys of a dict have no order that means anything, so they take ``order``'s.
+    ``is_text`` says that a flat ``X`` is texts even if it holds no string, as [None].
     """
     if isinstance(X, Input):
         return X
-    if (texts := _read_texts(X)) is not None:
+    if (texts := _read_texts(X, is_text)) is not None:
         return texts
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         keys = dict.fromkeys(key for row in X for key in row)
@@ -171,14 +174,16 @@ def read_input(X: Any, order: Sequence[Any] | None = None) -> Input:
     return Input(frame.shape, _string_names(names), None, columns, whole_numbers(names))
 
 
-def _read_texts(X: Any) -> Input | None:
+def _read_texts(X: Any, is_text: bool) -> Input | None:
     """Read a list, a flat array or a series of strings; return None for all else."""
     if isinstance(X, str | bytes):
         raise ValueError("X is one string. Put it in a list, as in predict([text]).")
     if isinstance(X, list | tuple):
         # A reader of files may have made a number of a text such as "42".
         others = [value for value in X if not isinstance(value, str | bytes)]
-        if len(others) == len(X) or not all(map(_is_one_value, others)):
+        if (len(others) == len(X) and not is_text) or not all(
+            map(_is_one_value, others)
+        ):
             return None
     elif (
         getattr(X, "ndim", 1) != 1
@@ -190,7 +195,7 @@ def _read_texts(X: Any) -> Input | None:
     name = getattr(X, "name", None)
     names = [name] if isinstance(name, str) and name else None
     column = read_column(X, names[0] if names else "x0")
-    if column.kind != "text" or not len(column):
+    if (column.kind != "text" and not is_text) or not len(column):
         return None
     return Input((len(column), 1), names, None, [column], None, is_one_text=True)
 

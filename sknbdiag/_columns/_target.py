@@ -246,7 +246,7 @@ def _refuse_lists(labels: list[Any], name: str) -> None:
 def _not_one_label(name: str, got: str, has_several: bool) -> ValueError:
     remedy = (
         " For several labels in each row, wrap a classifier in scikit-learn's "
-        "MultiOutputClassifier, which takes a column for each label, or in its "
+        "MultiOutputClassifier, which takes a dense column for each label, or in its "
         "OneVsRestClassifier, which takes the flags that MultiLabelBinarizer gives."
     )
     return ValueError(

@@ -64,7 +64,7 @@ def whose_scores(steps: Sequence[Step]) -> str:
     refits = [step.cause for step in steps if CAUSES[step.cause].is_refit]
     if not refits:
         return ""
-    orders = listing([str(CAUSES[cause].max_order) for cause in refits])
+    orders = listing(sorted({str(CAUSES[cause].max_order) for cause in refits}))
     return f"From {refits[0]} on, the scores are WeightedGNB's, at max_order {orders}."
 
 

@@ -41,6 +41,22 @@ def test_from_a_file_to_every_export(run, frame):
     assert '"sales"."t"' in run("--model m.json.gz --sql duckdb --table sales.t")[1]
 
 
+def test_it_names_the_columns_that_an_export_must_get_parsed(run):
+    rows = [
+        f"{i % 12 + 1}/{13 + i % 15}/2020;{i}%;{i},5;{int(i > 30)}" for i in range(90)
+    ]
+    Path("p.csv").write_text("\n".join(["day;rate;size;y", *rows]))
+    assert run("p.csv --target y --save m.json")[0] == 0
+    status, _, err = run("--model m.json --sql duckdb")
+    assert status == 0
+    assert re.findall(r"takes '(\w+)' as (\w+)", err) == [
+        ("rate", "plain"),
+        ("size", "plain"),
+        ("day", "dates"),
+    ]
+    assert "12% as 0.12" in err
+
+
 def test_a_scorecard_follows_positive_and_runs_no_formula(run):
     save(NaiveBayes().fit({"x": ["=1+1", "b", "b"]}, ["no", "yes", "yes"]), "m.json")
     points = {}

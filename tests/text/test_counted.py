@@ -288,3 +288,11 @@ def test_mistakes_are_named():
 def test_the_words_of_a_recurring_text_are_kept(kind):
     model = kind().fit(["i love it", "i hate it"] * 50, [1, 0] * 50)
     assert model.predict(["love", "hate"]).tolist() == [1, 0]
+
+
+@BOTH
+def test_a_batch_of_only_missing_texts_is_read_as_texts(kind):
+    model = kind().fit(*reviews())
+    expected = model.predict_proba(["superb", None])[1:]
+    for batch in [None], [np.nan], pd.Series([np.nan]), np.array([None]):
+        np.testing.assert_allclose(model.predict_proba(batch), expected)

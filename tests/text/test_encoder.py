@@ -242,9 +242,19 @@ def test_a_faulty_encoder_is_named_with_its_fault(encoder, message):
             cls(text_encoder=encoder).fit(X, y)
 
 
+def test_a_vector_that_depends_on_its_batch_is_caught_or_harmless(model):
+    in_order = WeightedGNB(text_encoder=lambda texts: encode(sorted(set(texts))))
+    assert loss(in_order.fit(X, y)) == loss(model)
+    centred = WeightedGNB(text_encoder=lambda t: encode(t) - encode(t).mean(axis=0))
+    with pytest.warns(UserWarning, match="whichever texts come with it"):
+        centred.fit(X, y).predict(NEW)
+
+
 def test_a_name_that_cannot_be_loaded_is_a_clear_error(hub, monkeypatch):
     with pytest.raises(OSError, match=r"'absent' could not be loaded.*KeyError"):
         WeightedGNB(text_encoder="absent").fit(X, y)
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        WeightedGNB(text_encoder="./absent").fit(X, y)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ImportError, match=r"sentence-transformers.*\.\[encoder\]"):
         WeightedGNB(text_encoder="good").fit(X, y)
@@ -368,6 +378,8 @@ def test_the_command_judges_saves_and_predicts(hub, tmp_path, monkeypatch, capsy
     assert "text_encoder='good'" in capsys.readouterr().out
     assert (hub.asked, set(encoder.seen.values())) == (["good"], {1})
     assert bars[2].endswith(f"] 256 of {X['review'].count() - 2}")
+    assert main(["--model", "m.json", "--onnx", "m.onnx"]) == 1
+    assert "free text" in capsys.readouterr().err
     line = "new.csv --model m.json --output o.csv --html o.html"
     assert main(line.split()) == 1
     assert "--text-encoder" in capsys.readouterr().err

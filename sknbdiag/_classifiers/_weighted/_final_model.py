@@ -15,7 +15,6 @@ from ..._additive._model import AdditiveModel, Reference, training_reference
 from ..._additive._recent import with_recent_effects
 from ..._additive._row_counts import count_rows, recounted
 from ..._additive._terms import MainEffects
-from ..._columns._embeddings import Fingerprint
 from ..._utils._arrays import sums_by
 from ..._utils._typing import Floats, Ints
 from .._thin_bins import thin_levels
@@ -85,7 +84,7 @@ def _with_fingerprints(model: AdditiveModel) -> AdditiveModel:
     texts = dict(model.texts)
     for j, term in model.texts.items():
         if (meaning := term.meaning) is not None:
-            found = Fingerprint.of(meaning.embedder, term.vocabulary)
+            found = meaning.embedder.fingerprint(term.vocabulary)
             texts[j] = term._replace(meaning=replace(meaning, fingerprint=found))
     return replace(model, texts=texts)
 

@@ -27,8 +27,8 @@ def sections(findings: Findings, positive: int) -> list[Element]:
     cutoffs = [
         tag("h2", "Choosing a cut-off"),
         note(
-            f"These are {findings.verdict.recommended}'s results on rows that it had "
-            "not seen."
+            f"These are the results of {findings.verdict.recommended}, on rows that it "
+            "had not seen."
         ),
         tag("div", *figures, class_="nb-figures nb-halves"),
     ]

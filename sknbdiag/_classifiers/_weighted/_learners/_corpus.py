@@ -5,20 +5,25 @@ fold, by ordinary cross-validation, and not by leave-one-out. `_sampling` draws 
 `Corpus`, and gives each text's `Documents` to the learners of `_text` and `_meaning`.
 """
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage, sparse
 
 from ...._additive._text_term import normalized
+from ...._columns._encoder import Encoder
+from ...._columns._input import Input
 from ...._columns._vocabulary import Texts
 from ...._counts._comparing_rows import as_token_hashes
 from ...._counts._groups import group_folds
 from ...._counts._sampling import Sample, draw_sample, equal_quotas
-from ...._utils._typing import Bools, Floats, Ints
+from ...._utils._typing import Bools, Floats, Floats32, Ints
 from ..._text_rows import most_documents
 from .._bounds import FEWEST_ROWS
 from .._counting import TrainingData
+from .._training_rows import TrainingRows
+from ._base import PrecomputedLearners, rounded
 
 #: More folds leave more rows to learn from, but cost time. So the greater number is
 #: used only if a text's tokens over all the rows, times the classes, are under _SMALL.
@@ -122,3 +127,44 @@ def _are_stock(labels: Ints, weights: Floats) -> Bools:
     """
     usual = ndimage.median(weights, labels, np.arange(labels.max() + 1))
     return np.asarray(weights > _STOCK * np.asarray(usual)[labels])
+
+
+@dataclass(frozen=True)
+class OutOfFoldLearners(PrecomputedLearners):
+    """Base learners of one text ``feature``, scored in its documents' folds."""
+
+    #: A text of no weight still has tokens for ``term_table`` and ``drift`` to show.
+    #: And whether a model needs its encoder does not depend on the weights.
+    is_always_kept: ClassVar[bool] = True
+
+    feature: int
+    #: (learners, sampled rows, classes): the out-of-fold scores, once `centred`.
+    scores: Floats32
+    #: (sampled rows,): the weights of any mean over them.
+    row_weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def precompute(
+        self, encoder: Encoder, table: Input, rows: TrainingRows
+    ) -> Floats32:
+        return rounded(rows.margins(self.scores))
+
+    def summed(self, weights: Floats) -> tuple[Floats32, float]:
+        """Return the (sampled rows, classes) weighted sum, and its importance."""
+        scores = np.tensordot(weights.astype(np.float32), self.scores, 1)
+        return scores, float(np.average(np.ptp(scores, axis=1), 0, self.row_weights))
+
+
+def centred(
+    scores: Floats32, row_weights: Floats, is_known: Bools
+) -> tuple[Floats32, Floats32]:
+    """Centre (learners, rows, classes) scores on the known rows, and give the rest 0.
+
+    Also return the (learners, classes) means that were taken away.
+    """
+    scores = scores - scores.mean(axis=2, keepdims=True)
+    shares = row_weights * is_known
+    means = (shares / max(shares.sum(), 1e-300)).astype(np.float32) @ scores
+    return (scores - means[:, None]) * is_known[:, None], means

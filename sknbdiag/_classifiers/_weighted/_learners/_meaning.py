@@ -7,7 +7,7 @@ are linear in the vector, so they add up to one `MeaningTerm`.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from scipy import optimize
@@ -15,16 +15,12 @@ from scipy import optimize
 from ...._additive._meaning_term import MeaningTerm
 from ...._additive._text_term import own_margins
 from ...._columns._embeddings import Embedder
-from ...._columns._encoder import Encoder
-from ...._columns._input import Input
 from ...._utils._parallel import slices, thread_map
 from ...._utils._typing import Floats, Floats32, Ints
 from .._counting import TrainingData
-from .._training_rows import TrainingRows
 from .._tuning import Tuning
 from .._unpruned import WeightedMeaning
-from ._base import PrecomputedLearners, rounded
-from ._corpus import Documents
+from ._corpus import Documents, OutOfFoldLearners, centred
 
 #: The tokens' folds are joined into this many, since more would gain nothing here.
 _FOLDS = 5
@@ -35,23 +31,16 @@ _CHUNK = 1024
 
 
 @dataclass(frozen=True)
-class MeaningLearners(PrecomputedLearners):
+class MeaningLearners(OutOfFoldLearners):
     """A logistic regression on one text feature's vectors, at each of a few steps."""
 
-    #: So a model needs its encoder whatever the weights, which is easier to plan for.
-    is_always_kept: ClassVar[bool] = True
-
-    feature: int
     embedder: Embedder
     #: (learners, dimensions, classes): the mean of the folds' slopes, on a vector less
     #: the (dimensions,) ``centre`` of the training texts.
     slopes: Floats
     centre: Floats
-    #: (learners, sampled rows, classes): the centred out-of-fold scores.
-    scores: Floats32
-    #: (sampled rows,): their classes and their weights.
+    #: (sampled rows,): their classes.
     labels: Ints
-    row_weights: Floats
 
     @classmethod
     def of(
@@ -66,11 +55,10 @@ class MeaningLearners(PrecomputedLearners):
         if (embedder := data.parameters.embedder) is None:
             return None
         filled, positions = documents.texts.filled
-        if not filled:
+        is_filled = positions >= 0
+        if not (weights := documents.weights * is_filled).any():
             return None
-        X, is_filled = embedder.vectors(filled)[positions], positions >= 0
-        weights = documents.weights * is_filled
-        shares = weights / weights.sum()
+        X, shares = embedder.vectors(filled)[positions], weights / weights.sum()
         # The penalty assumes centred vectors whose mean square length is 1.
         centre = np.einsum("r,rd->d", shares, X)
         X -= centre.astype(np.float32)
@@ -90,35 +78,21 @@ class MeaningLearners(PrecomputedLearners):
         for f in range(len(left)):
             tested = np.flatnonzero(fold[sampled] == f)
             scores[:, tested] = X[sampled[tested]] @ slopes[:, f].swapaxes(1, 2)
-        scores -= scores.mean(axis=2, keepdims=True)
-        shares = row_weights * is_filled[sampled]
-        means = (shares / max(shares.sum(), 1e-300)).astype(np.float32) @ scores
-        scores = (scores - means[:, None]) * is_filled[sampled, None]
-        mean_slopes = slopes.mean(axis=1, dtype=float)[..., :-1].swapaxes(1, 2) * scale
-        return cls(
-            j, embedder, mean_slopes, centre, scores, labels[sampled], row_weights
-        )
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    def precompute(
-        self, encoder: Encoder, table: Input, rows: TrainingRows
-    ) -> Floats32:
-        return rounded(rows.margins(self.scores))
+        scores = centred(scores, row_weights, is_filled[sampled])[0]
+        of_vector = slopes.mean(axis=1, dtype=float)[..., :-1].swapaxes(1, 2) * scale
+        return cls(j, scores, row_weights, embedder, of_vector, centre, labels[sampled])
 
     def weighted(self, weights: Floats) -> WeightedMeaning:
-        slopes, scores = (
-            np.tensordot(weights, v, 1) for v in (self.slopes, self.scores)
-        )
+        scores, importance = self.summed(weights)
+        slopes = np.tensordot(weights, self.slopes, 1)
         slopes -= slopes.mean(axis=1, keepdims=True)
         term = MeaningTerm(
             self.embedder,
             slopes,
             offset=-self.centre @ slopes,
             weight=float(weights.sum()),
-            importance=float(np.average(np.ptp(scores, axis=1), 0, self.row_weights)),
-            held_out=own_margins(scores, self.labels, self.row_weights),
+            importance=importance,
+            held_out=own_margins(scores.astype(float), self.labels, self.row_weights),
         )
         return WeightedMeaning(self.feature, term)
 

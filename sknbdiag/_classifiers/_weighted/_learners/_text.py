@@ -11,14 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import iadd
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from ...._additive._text_term import TextTerm
-from ...._columns._encoder import Encoder
-from ...._columns._input import Input
 from ...._columns._tokens import N_KINDS
 from ...._columns._vocabulary import Vocabulary
 from ...._counts._counting import count_tokens
@@ -26,11 +24,9 @@ from ...._utils._compile import reordering_kernel
 from ...._utils._parallel import thread_map
 from ...._utils._typing import Floats, Floats32, Ints, Values
 from .._counting import TrainingData
-from .._training_rows import TrainingRows
 from .._tuning import Tuning
 from .._unpruned import WeightedText
-from ._base import PrecomputedLearners, rounded
-from ._corpus import Documents
+from ._corpus import Documents, OutOfFoldLearners, centred
 from ._linear_svm import fit_linear_svm
 
 #: The fewest steps of rounding in a standard deviation of a text's values. On the
@@ -39,25 +35,17 @@ _STEPS = 64
 
 
 @dataclass(frozen=True)
-class TextLearners(PrecomputedLearners):
+class TextLearners(OutOfFoldLearners):
     """A naive Bayes for each pseudo-count and kind of token, and last a linear SVM."""
 
-    #: A text of no weight still has tokens for ``term_table`` and ``drift`` to show.
-    is_always_kept: ClassVar[bool] = True
-
-    feature: int
     vocabulary: Vocabulary
     #: (tokens, classes): the sums of the token values, and the mean of the folds' SVMs.
     counts: Floats32
     slopes: Floats32
     #: (tokens,): ``counts`` over all the classes, in the user's weights.
     totals: Floats
-    #: (learners, sampled rows, classes): the out-of-fold scores. Their (learners,
-    #: classes) ``means`` have been taken from each row that has a known token.
-    scores: Floats32
+    #: (learners, classes): what `centred` took from each row that has a known token.
     means: Floats
-    #: (sampled rows,): the weights of those means.
-    row_weights: Floats
     tuning: Tuning
 
     @classmethod
@@ -104,21 +92,16 @@ class TextLearners(PrecomputedLearners):
         slopes = reduce(iadd, thread_map(hold_out, folds, None)) / len(folds)
         # The SVMs' intercepts differ by fold. Their mean is left to the stack's own.
         slopes, scores[-1] = slopes[:-1], scores[-1] - slopes[-1]
-        scores -= scores.mean(axis=2, keepdims=True)
-        shares = row_weights * (has_tokens := np.diff(values.indptr)[sampled] > 0)
-        means = (shares / max(shares.sum(), 1e-300)).astype(np.float32) @ scores
-        scores = (scores - means[:, None]) * has_tokens[:, None]
-        narrow = slopes.astype(np.float32, copy=False)
-        tables = counts, narrow, totals, scores, means.astype(float)
-        return cls(j, vocabulary, *tables, row_weights, tuning)
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    def precompute(
-        self, encoder: Encoder, table: Input, rows: TrainingRows
-    ) -> Floats32:
-        return rounded(rows.margins(self.scores))
+        scores, means = centred(
+            scores, row_weights, np.diff(values.indptr)[sampled] > 0
+        )
+        tables = (
+            counts,
+            slopes.astype(np.float32, copy=False),
+            totals,
+            means.astype(float),
+        )
+        return cls(j, scores, row_weights, vocabulary, *tables, tuning)
 
     def weighted(self, weights: Floats) -> WeightedText:
         # All the learners multiply the same token values, so their tables add up.
@@ -130,9 +113,7 @@ class TextLearners(PrecomputedLearners):
         ):
             values += table * by_kind[kinds, None]
         values = _quantized(values - values.mean(axis=1, keepdims=True))
-        moves = np.ptp(np.tensordot(narrow, self.scores, 1), axis=1)
-        importance = float(np.average(moves, weights=self.row_weights))
-        mean = weights @ self.means
+        importance, mean = self.summed(weights)[1], weights @ self.means
         term = TextTerm(
             self.vocabulary, values.astype(float), self.totals, True, importance, mean
         )
