@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from ._java_dates import date_pattern
 from ._messages import quote
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# The readers write (?>(...)*), as Python before 3.11.5 matches (...)*+ wrongly.
+_QUOTED = r"""'(?>(?:[^'\\]+|\\.)*)'|"(?>(?:[^"\\]+|\\.)*)\""""
 # A quote opens only at the start of a value, so that O'Hara needs none.
 _OPENED = rf"(?<![^\s,{{])(?:{_QUOTED})"
 _PERCENT = re.compile(rf"{_OPENED}|(%)")
-_CODE_WITH_PERCENTS = re.compile(rf"(?:{_OPENED}|[^%]|(?<=[^\s,'\"}}])%)*+")
-_FIELD = re.compile(rf"((?:(?<![^\s,])(?:{_QUOTED})|[^,])*+),")
+_CODE_WITH_PERCENTS = re.compile(rf"(?>(?:{_OPENED}|[^%]|(?<=[^\s,'\"}}])%)*)")
+_FIELD = re.compile(rf"((?>(?:(?<![^\s,])(?:{_QUOTED})|[^,])*)),")
 WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
 _NUMERIC = re.compile(r"(numeric|real|integer)\s*([\[(].*[\])])?", re.IGNORECASE)

@@ -14,7 +14,7 @@ from .._utils._parameters import warn_user
 from ._raw_table import HEAD_ROWS, NUMBER_LIKE
 
 #: A quoted value on one line or several, with any quote inside it doubled.
-QUOTED = r'"(?:[^"]++|"")*+"'
+QUOTED = r'"(?>(?:[^"]+|"")*)"'
 _ENOUGH_LONG_VALUES = 20
 
 
@@ -84,7 +84,7 @@ def regular_lines(text: str, has_header: bool) -> str:
     value = re.compile(rf"(?m)^ *({QUOTED}) *$")
     rest = value.sub("", text)
     if '"' in rest or ("," in rest and not has_header):
-        text = re.sub(r'(?m)^(?! *"(?:[^"\n]|"")*+" *$) *".*', _quoted, text)
+        text = re.sub(r'(?m)^(?! *"(?>(?:[^"\n]+|"")*)" *$) *".*', _quoted, text)
     elif (
         len(long := [found for found in value.finditer(text) if "\n" in found[1]]) == 1
     ):

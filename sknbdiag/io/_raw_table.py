@@ -30,8 +30,8 @@ _CODE, _QUESTION_WORDS = re.compile(r"\s*([A-Za-z]|[A-Za-z]{1,3}_?\d+)?\s*"), 4
 #: Some cell is a plain keyword, or the types are letters above a row of no roles.
 _ORANGE = re.compile(
     r"(?=(?s:.*[\t\n])?(class|meta|continuous|discrete)(\t|$)|[cds\t]+\n\t+$)"
-    r"((c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime|ext)?|[^\s]* [^\t\n]*)?\t)++\n"
-    r"((class|meta|ignore|weight|[imw]|\S+=\S+)? ?\t?)*+"
+    r"(?>((c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime|ext)?|[^\s]* [^\t\n]*)?\t)+)\n"
+    r"(?>((class|meta|ignore|weight|[imw]|\S+=\S+)? ?\t?)*)"
 )
 
 

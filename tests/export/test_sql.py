@@ -63,8 +63,9 @@ def test_durations(run):
 
 
 def test_many_columns_and_certain_predictions(run):
-    y = np.arange(20) % 2
-    X = pd.DataFrame(np.tile(y[:, None] == 1, 1100)).add_prefix("x")
+    # DuckDB is far from its limit on columns either way, and is slow to plan so many.
+    y, width = np.arange(20) % 2, 300 if run.dialect == "duckdb" else 1100
+    X = pd.DataFrame(np.tile(y[:, None] == 1, width)).add_prefix("x")
     model = NaiveBayes().fit(X, y)
     assert_allclose(run(model, X[:2]), np.eye(2), atol=1e-12)
 
