@@ -68,14 +68,16 @@ class Graph:
         self, name: str, value: Tensor, dtype: Any, shape: list[int], description: str
     ) -> None:
         """Add an output of the shape (rows, *shape)."""
-        self._nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self._nodes.append(helper.make_node("Identity", [value.name], [name], name))
         self._outputs.append(_described(name, dtype, shape, description))
 
     def apply(self, operator: str, *arguments: Any, **attributes: Any) -> Tensor:
         """Add an operator. An argument that is no `Tensor` becomes a constant."""
         names = [self._name_of(argument) for argument in arguments]
         result = next(self._names)
-        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        # onnxruntime 1.18 fails to merge operators that have no names of their own.
+        node = helper.make_node(operator, names, [result], result, **attributes)
+        self._nodes.append(node)
         return Tensor(self, result)
 
     def take(self, table: Any, index: Any) -> Tensor:

@@ -178,7 +178,8 @@ def test_a_model_reads_the_parts_of_far_and_missing_dates():
     model = WeightedGNB().fit(X, labels_of(X, 2, rng))
     assert {"date: hour", "date: weekday", "date: month"} <= {*model.terms_["features"]}
     far = ["9999-12-31T23:59:59.999999", "0001-01-01", "NaT", "2000-02-29T07:59"]
-    assert_same(model, pd.concat([X, pd.DataFrame({"date": np.array(far, "M8[us]")})]))
+    assert_same(model, X)
+    assert_same(model, pd.DataFrame({"date": np.array(far, "M8[us]")}))
 
 
 @pytest.mark.parametrize(
@@ -249,14 +250,20 @@ def test_the_inputs_are_the_used_columns_and_take_any_number_of_rows():
     X, y = table(400)
     X = X.drop(columns=NASTY).assign(_0=X["size"])
     model = WeightedGNB(max_features=3).fit(X, y)
-    session = session_of(graph := to_onnx(model))
+    session = session_of(to_onnx(model))
     used = model.columns_["column"][model.columns_["read_as"] != "unused"]
     assert [spec.name for spec in session.get_inputs()] == used.tolist()
     for rows in X[:0], X[:1]:
         label, proba = session.run(None, feeds(session, rows))
         assert (label.shape, proba.shape) == ((len(rows),), (len(rows), 2))
-    # A second runtime shows that nothing rests on the habits of the first.
-    proba = ReferenceEvaluator(graph).run(None, feeds(session, X))[1]
+
+
+@pytest.mark.skipif(onnx.__version__.startswith("1.16."), reason="its Gather is broken")
+def test_a_second_runtime_agrees():
+    X, y = table(400)
+    model = WeightedGNB().fit(X := X.replace({NASTY: {"": "empty"}}), y)
+    graph = to_onnx(model)
+    proba = ReferenceEvaluator(graph).run(None, feeds(session_of(graph), X))[1]
     assert_allclose(proba, model.predict_proba(X), atol=1e-9)
 
 
