@@ -86,6 +86,7 @@ def figures(pattern, page):
             "text-benchmark",
             r"\| Held out \| (?=\S+ \| \S+ \| \S+ \| \S+ \| #)#",
         ),
+        (r"encoder leaves # of", "text-benchmark", r"and held out \| \S+ \| #"),
         (r"at r = #", "verdict-benchmark", r"All together \| #"),
         (r"splits of # sets", "verdict-benchmark", r"Each of # sets"),
         (r"the verdict is # times as fast", "performance", r"\| All [| ]+#×"),
