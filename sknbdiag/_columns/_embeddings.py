@@ -6,7 +6,7 @@ such as a whole verdict, each distinct text is encoded once. No model keeps the 
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -33,8 +33,8 @@ TEXT_ENCODER = either(
 )
 #: The texts that an encoder gets at once.
 _BATCH = 256
-#: A fit holds the square of the vectors' length, and takes time by its cube.
-MOST_DIMENSIONS = 8192
+#: A fit's time and memory grow with the vectors' length.
+_MOST_DIMENSIONS = 8192
 #: Single precision must hold the sum of many squares.
 _LARGEST = 1e12
 #: These differ in subject and in script, so that two encoders differ on some of them.
@@ -118,6 +118,11 @@ class Embedder:
 
     def vectors(self, texts: Sequence[str]) -> Floats32:
         """Return the (texts, dimensions) vectors of one text or more."""
+        known = self.remembered(texts)
+        return np.array([known[text] for text in texts])
+
+    def remembered(self, texts: Iterable[str]) -> Mapping[str, Floats32]:
+        """Encode the texts that are new, and return all the known vectors by text."""
         source = self._source
         key = os.fspath(source) if _is_name(source) else id(source)
         with remembering_vectors() as memory, _LOCK:
@@ -129,13 +134,12 @@ class Embedder:
             )
             for batch in slices(len(new), _BATCH):
                 memory.report(batch.start, len(new))
-                self._encode = self._encode or first._loaded()
                 some = sorted(new[batch])  # in case the encoder returns them sorted
-                found = self._encode_batch(some, next(iter(known.values()), None))
+                found = first._encode_batch(some, next(iter(known.values()), None))
                 known |= zip(some, found, strict=True)
                 memory.report(batch.stop, len(new))
-            self._encode = self._encode or first._encode
-            return np.array([known[text] for text in texts])
+            self._encode = self._encode or first._encode  # so as not to load it again
+            return known
 
     def fingerprint(self, vocabulary: Vocabulary) -> Fingerprint | None:
         """Return None if the encoder knows only some texts, as a lookup does.
@@ -220,10 +224,10 @@ class Embedder:
                 f"{start} returned vectors of {len(earlier)} dimensions, and then of "
                 f"{width}. They must all have the same."
             )
-        if width > MOST_DIMENSIONS:
+        if width > _MOST_DIMENSIONS:
             raise ValueError(
                 f"{start} returned vectors of {width:,} dimensions, and the most is "
-                f"{MOST_DIMENSIONS:,}. Reduce them, as with a random projection."
+                f"{_MOST_DIMENSIONS:,}. Reduce them, as with a random projection."
             )
         if len(odd := np.flatnonzero(~(np.abs(vectors) < _LARGEST).all(axis=1))):
             raise ValueError(
@@ -238,8 +242,7 @@ def encode_ahead(embedder: Embedder, columns: Iterable[Texts]) -> None:
 
     Texts of like length then share a batch, and the progress has one known end.
     """
-    if texts := [text for column in columns for text in column.filled[0]]:
-        embedder.vectors(texts)
+    embedder.remembered(text for column in columns for text in column.filled[0])
 
 
 def _load(name: str | os.PathLike[str]) -> Callable[[list[str]], Any]:

@@ -70,7 +70,7 @@ class Spellings:
             if isinstance(category, int | float):
                 self.numbers[category] = category
                 continue
-            self._by_text[_as_text(category)] = category
+            self._by_text[as_text(category)] = category
             if (
                 isinstance(category, str)
                 and (number := number_in(category)) is not None
@@ -81,7 +81,7 @@ class Spellings:
     def find(self, value: Any) -> Any:
         """Return the category of a value that equals none, or None if it is new."""
         if not isinstance(value, int | float):
-            found = self._by_text.get(_as_text(value))
+            found = self._by_text.get(as_text(value))
             return self.numbers.get(number_in(value)) if found is None else found
         meant = self.by_number.get(value, [None])
         if len(meant) > 1:
@@ -92,7 +92,7 @@ class Spellings:
         return meant[0]
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return (
         value.decode(errors="surrogateescape")
         if isinstance(value, bytes)

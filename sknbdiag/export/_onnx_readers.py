@@ -13,6 +13,7 @@ from .._columns._bins import Bins
 from .._columns._categories import Categories
 from .._columns._encoder import Encoder
 from .._columns._readers import TIMES, Feature, NumberReader, Reader
+from .._columns._spellings import as_text
 from .._utils._parameters import warn_user
 from .._utils._typing import Floats, Ints
 from ._dialects import is_writable
@@ -202,8 +203,6 @@ def _keys(feature: Feature, column: str) -> dict[Any, int] | None:
 
 def _spellings(category: Any) -> list[str]:
     """Return the strings that stand for a category in a column of strings."""
-    if isinstance(category, bytes):
-        return [category.decode(errors="surrogateescape")]
     if (
         isinstance(category, int | float)
         and abs(category) < 2**53
@@ -213,7 +212,7 @@ def _spellings(category: Any) -> list[str]:
             category in (0, 1)
         )
         return [str(int(category)), str(float(category)), *truths]
-    return [str(category)]
+    return [as_text(category)]
 
 
 def _listed_levels(

@@ -15,6 +15,7 @@ from .._additive._costs import savings
 from .._additive._model import AdditiveModel
 from .._additive._terms import Term
 from .._classifiers._base import cost_matrix
+from .._columns._number_counts import starts_of
 from .._utils._typing import Bools, Floats, Values
 from ._onnx_graph import Graph, Tensor
 from ._onnx_readers import OUTPUTS, read_levels
@@ -77,7 +78,7 @@ def _scores(model: AdditiveModel, features: list[int], levels: Tensor) -> Tensor
     # By feature: the encoder's number of each of its levels, and last -1 for unknown.
     own = {j: np.append(np.arange(offsets[j], offsets[j + 1]), -1) for j in features}
     is_known = {j: model.is_known[own[j]] for j in features}
-    starts = np.cumsum([0, *map(len, own.values())], dtype=np.int32)
+    starts = starts_of([*map(len, own.values())]).astype(np.int32)
     places = levels + starts[:-1, None]
 
     def summed(by_feature: Sequence[Floats]) -> Tensor:
@@ -131,7 +132,7 @@ def _looked_up(terms: list[Term], features: list[int], levels: Tensor) -> Tensor
     """
     graph, row_of = levels.graph, {j: row for row, j in enumerate(features)}
     tables = [term.values.reshape(-1, term.values.shape[-1]) for term in terms]
-    first_cells = np.cumsum([0, *map(len, tables)])
+    first_cells = starts_of([*map(len, tables)])
     by_axis = []
     for axis in range(len(terms[0].features)):
         steps = []
@@ -139,7 +140,7 @@ def _looked_up(terms: list[Term], features: list[int], levels: Tensor) -> Tensor
             cells, stride = term.coarse_bins[axis], np.prod(term.shape[axis + 1 :])
             step = cells.astype(int) * stride + first * (axis == 0)
             steps.append(np.where(cells < 0, _NO_CELL, step).astype(np.int32))
-        starts = np.cumsum([0, *map(len, steps)], dtype=np.int32)[:-1, None]
+        starts = starts_of([*map(len, steps)]).astype(np.int32)[:-1, None]
         own = graph.take(levels, [row_of[term.features[axis]] for term in terms])
         by_axis.append(graph.take(np.concatenate(steps), own + starts))
     cell = graph.apply("Max", sum(by_axis[1:], by_axis[0]), np.int32(-1))

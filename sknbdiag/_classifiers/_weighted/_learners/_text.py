@@ -112,7 +112,8 @@ class TextLearners(OutOfFoldLearners):
             tables, narrow[:-1].reshape(-1, N_KINDS), strict=True
         ):
             values += table * by_kind[kinds, None]
-        values = _quantized(values - values.mean(axis=1, keepdims=True))
+        values -= values.mean(axis=1, keepdims=True)
+        values = _quantized(values)
         importance, mean = self.summed(weights)[1], weights @ self.means
         term = TextTerm(
             self.vocabulary, values.astype(float), self.totals, True, importance, mean
