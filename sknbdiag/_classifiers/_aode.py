@@ -17,7 +17,8 @@ from .._utils._typing import Floats, Ints
 from ._count_based import CountingClassifier, PairCost
 from ._factors import Factors
 from ._naive_model import PairDependencies, naive_model
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import PairStatistics
+from ._statistics import CountStatistics
 
 #: Each parent needs its table with every child.
 _PAIR_COST = PairCost(32, 0, needs_all=True)

@@ -30,8 +30,9 @@ from .._utils._parameters import GIB, warn_user
 from .._utils._typing import Floats, State, Values
 from ._base import BaseClassifier
 from ._pair_coverage import pair_coverage, refuse_past_budget, warn_of_coverage
+from ._pair_statistics import PairStatistics
 from ._parameters import ModelParameters
-from ._statistics import CountStatistics, PairStatistics
+from ._statistics import CountStatistics
 
 #: Parameters that decide what was counted, so that later batches cannot change them.
 _COUNTED_BY = (

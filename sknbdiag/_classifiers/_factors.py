@@ -9,7 +9,8 @@ import numpy as np
 from .._utils._compile import reordering_kernel
 from .._utils._parallel import slices
 from .._utils._typing import Bools, Floats, Ints
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import CellCounts, Chunk, PairStatistics
+from ._statistics import CountStatistics
 
 #: Rows are padded to a multiple of this, so that vector loops leave no remainder.
 _LANES = 16
@@ -41,7 +42,8 @@ class Factors:
     ) -> None:
         self.layout = layout = statistics.layout
         #: (cells, classes, 2): what it adds to its first feature, and to its second.
-        self.table = np.empty((layout.n_cells, statistics.n_classes, 2))
+        #: Only the cells that are `PairStatistics.needed` are filled in.
+        self.table = np.zeros((layout.n_cells, statistics.n_classes, 2))
         #: (pair indices,): whether it is its feature's commonest.
         self.usual = np.zeros(layout.n_pair_indices, dtype=bool)
         by_pair_index = statistics.totals[layout.level_of]
@@ -54,9 +56,11 @@ class Factors:
         shape = (2, layout.n_pair_indices + 1, statistics.n_classes, padded)
         self.gives, self.gets = np.zeros(shape)
         pseudo, total = _pseudo_counts(statistics, pairs, s)
-        for chunk, (_, n_a, n_b, n_ab, _, _) in pairs.chunks():
+
+        def fill(chunk: Chunk, cells: CellCounts) -> None:
+            n_a, n_b, n_ab = cells[1:4]
             for_a, for_b = zip(chunk.sides(pseudo), chunk.sides(total), strict=True)
-            # Each is (classes, the chunk's a, the chunk's b).
+            # Each is (classes, m, n), as the chunk's cells are.
             forward = statistics.smoothing.conditional(n_a, n_b, n_ab, *for_b)
             backward = statistics.smoothing.conditional(n_b, n_a, n_ab, *for_a)
             if weights is None:
@@ -64,20 +68,31 @@ class Factors:
             else:
                 weight = weights[chunk.pairs]
                 first, second = weight * backward, weight * forward
-            own = self.table[chunk.span].reshape(*n_ab.shape[1:], -1, 2)
-            own[..., 0] = first.transpose(1, 2, 0)
-            own[..., 1] = second.transpose(1, 2, 0)
-            if not has_usual:
-                continue
-            # Each later feature has one usual level, and this one's may be in the
-            # chunk.
-            later = slice(chunk.i + 1, len(commonest))
-            columns = commonest[later] - chunk.b.start
-            self.gives[chunk.a, :, later] = second[..., columns].swapaxes(0, 1)
-            self.gets[chunk.a, :, later] = first[..., columns].swapaxes(0, 1)
-            if 0 <= (row := commonest[chunk.i] - chunk.a.start) < n_ab.shape[1]:
-                self.gives[chunk.b, :, chunk.i] = first[:, row].T
-                self.gets[chunk.b, :, chunk.i] = second[:, row].T
+            for c, both in enumerate(zip(first, second, strict=True)):
+                for side, values in enumerate(both):
+                    self.table[chunk.cells, c, side] = values.ravel()
+
+        list(pairs.map(fill, pairs.needed))
+        if has_usual:
+            self._copy_usual(commonest)
+
+    def _copy_usual(self, commonest: Ints) -> None:
+        """Fill ``gives`` and ``gets`` from the cells of the ``commonest`` levels."""
+        layout = self.layout
+        for i in range(len(commonest) - 1):
+            start, stop = layout.index_offsets[i : i + 2]
+            own, later = slice(start, stop), slice(i + 1, len(commonest))
+            # These are its levels beside the later features' usual ones...
+            found = self.table[layout.row_start[own, None] + commonest[later]]
+            self.gets[own, :, later], self.gives[own, :, later] = found.transpose(
+                3, 0, 2, 1
+            )
+            # ...and its usual level beside all of theirs.
+            row = layout.row_start[commonest[i]]
+            found = self.table[row + stop : row + layout.n_pair_indices]
+            self.gives[stop:-1, :, i], self.gets[stop:-1, :, i] = found.transpose(
+                2, 0, 1
+            )
 
     def totals(self, pair_indices: Ints) -> Floats:
         """Return the (rows, classes, paired features) totals. An index of -1 adds 0."""

@@ -16,15 +16,16 @@ from .._additive._model import AdditiveModel
 from .._additive._row_terms import RowTerms
 from .._additive._sums import sum_dense
 from .._columns._blocks import Block
-from .._utils._measures import SMOOTHINGS, single_probability
+from .._utils._measures import PAPER, single_probability
 from .._utils._parameters import GIB, checked_by, options
-from .._utils._typing import Bools, Floats, Floats32, Ints, Table
+from .._utils._typing import Bools, Floats, Ints, Table
 from . import _methods
 from ._count_based import CountingClassifier, PairCost
 from ._matching import best_first, match_ranked, qualifies
-from ._naive_model import PairDependencies, naive_model
+from ._naive_model import PairDependencies, laplace_likelihood, naive_model
+from ._pair_statistics import PairStatistics
 from ._parameters import PairParameters
-from ._statistics import CountStatistics, PairStatistics
+from ._statistics import CountStatistics
 
 
 class Ranking(NamedTuple):
@@ -40,11 +41,19 @@ class Ranking(NamedTuple):
     corrections: Floats
 
 
+def _papers_likelihood(n_c: Floats, n_a: Floats, k: Floats, alpha: Floats) -> Floats:
+    """Return (N_ca + ½) / (N_c + 1)."""
+    return np.asarray(single_probability(n_c, n_a, k, alpha, PAPER))
+
+
 class PairCorrections(PairDependencies):
     """The δ_s of the pairs that each row's values choose, added to the naive score.
 
     If they are ``symmetric``, one choice of pairs serves all the classes.
     """
+
+    #: Whether a pair corrects only the classes in which it qualifies.
+    _only_where_significant = False
 
     def __init__(
         self, statistics: CountStatistics, pairs: PairStatistics, symmetric: bool
@@ -54,32 +63,36 @@ class PairCorrections(PairDependencies):
         groups = [slice(c, c + 1) for c in range(statistics.n_classes)]
         if symmetric:
             groups = [slice(0, statistics.n_classes)]
-        self.rankings = [self._rank(pairs.measures, classes) for classes in groups]
+        if (key := (type(self), symmetric, self.threshold)) not in pairs.rankings:
+            pairs.rankings[key] = [self._rank(pairs, classes) for classes in groups]
+        self.rankings: list[Ranking] = pairs.rankings[key]
 
     @cached_property
     def naive(self) -> AdditiveModel:
         """The naive Bayes that these correct, which is smoothed as they are."""
-        code = SMOOTHINGS.index(self.statistics.pair_parameters.smoothing)
+        is_papers = self.statistics.pair_parameters.smoothing == "paper"
         return naive_model(
-            self.statistics,
-            lambda n_c, n_a, k, alpha: single_probability(n_c, n_a, k, alpha, code),
+            self.statistics, _papers_likelihood if is_papers else laplace_likelihood
         )
 
     def model(self) -> AdditiveModel:
         """Return the generalized naive Bayes that has these corrections."""
         return replace(self.naive, dependencies=self)
 
-    def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
-        strength, ratios = measures
-        strength, ratios = strength[classes].max(axis=0), ratios[classes]
-        cells = np.flatnonzero(qualifies(strength, self.threshold))
-        ratios = ratios.take(cells, axis=1)
-        order = best_first(strength[cells], ratios)
+    def _rank(self, pairs: PairStatistics, classes: slice) -> Ranking:
+        strength, ratios = pairs.measures[0][classes], pairs.measures[1][classes]
+        strongest = strength.max(axis=0)
+        found = np.flatnonzero(qualifies(strongest, self.threshold))
+        ratios = ratios.take(found, axis=1)
+        order = best_first(strongest[found], ratios)
+        cells = found if pairs.needed is None else pairs.needed[found]
         first, second = (
             s[order].astype("i4") for s in self.statistics.layout.pair_indices_of(cells)
         )
         corrections = np.zeros((len(cells) + 1, len(ratios)))
         np.log(ratios.T[order], out=corrections[:-1])
+        if self._only_where_significant:
+            corrections[:-1] *= qualifies(strength.T[found[order]], self.threshold)
         return Ranking(classes, first, second, corrections)
 
     def _matches(self, pair_indices: Ints) -> Iterator[tuple[Ranking, Ints]]:
@@ -129,11 +142,7 @@ class PairCorrections(PairDependencies):
 class SharedCorrections(PairCorrections):
     """The symmetric matching, in which a pair corrects only where it is significant."""
 
-    def _rank(self, measures: tuple[Floats32, Floats], classes: slice) -> Ranking:
-        ranking = super()._rank(measures, classes)
-        cells = self.statistics.layout.row_start[ranking.first] + ranking.second
-        ranking.corrections[:-1] *= qualifies(measures[0].T[cells], self.threshold)
-        return ranking
+    _only_where_significant = True
 
     @cached_property
     def _corrects(self) -> Bools:

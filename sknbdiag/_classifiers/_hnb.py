@@ -17,7 +17,8 @@ from . import _methods
 from ._count_based import CountingClassifier, PairCost
 from ._factors import Factors
 from ._naive_model import PairDependencies, naive_model
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import PairStatistics
+from ._statistics import CountStatistics
 
 
 class HiddenParents(PairDependencies):

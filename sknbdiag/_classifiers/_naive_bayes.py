@@ -4,7 +4,8 @@ from .._additive._model import AdditiveModel
 from . import _methods
 from ._count_based import CountingClassifier
 from ._naive_model import naive_model
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import PairStatistics
+from ._statistics import CountStatistics
 
 
 class NaiveBayes(CountingClassifier):

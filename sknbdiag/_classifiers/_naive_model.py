@@ -5,6 +5,7 @@ the other classifiers add a subclass of `PairDependencies`.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from .._additive._terms import MainEffects, normal_margins
 from .._utils._measures import SHRINK, pair_ratio, smoothed
 from .._utils._typing import Floats
 from ._multinomial import multinomial_term
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import PairStatistics
+from ._statistics import CountStatistics
 from ._thin_bins import shrunken
 
 #: Gives P(a|c) from N_c, N_ca, the feature's k levels and α, which all broadcast.
@@ -35,11 +37,19 @@ def naive_model(
 
     The automatic smoothing includes that of `_thin_bins`, if it ``may_shrink`` them.
     """
-    encoder, counts, parameters = (
-        statistics.encoder,
-        statistics.counts,
-        statistics.parameters,
-    )
+    log_prior = np.log(statistics.prior.probabilities(statistics.counts.classes))
+    key = likelihood, may_shrink, *statistics.smoothing[:2]
+    if key not in statistics.naive_models:
+        statistics.naive_models[key] = _naive_model(statistics, likelihood, may_shrink)
+    return replace(statistics.naive_models[key], intercept=log_prior)
+
+
+def _naive_model(
+    statistics: CountStatistics, likelihood: Likelihood, may_shrink: bool
+) -> AdditiveModel:
+    """Return `naive_model` without its prior, in which a fold's models may differ."""
+    encoder, counts = statistics.encoder, statistics.counts
+    parameters = statistics.parameters
     total = float(counts.classes.sum())
     reference = training_reference(
         encoder,
@@ -52,7 +62,7 @@ def naive_model(
     model = AdditiveModel(
         encoder,
         statistics.classes,
-        np.log(statistics.prior.probabilities(counts.classes)),
+        np.zeros(statistics.n_classes),
         _main_effects(statistics, likelihood, may_shrink),
         reference,
         texts={j: multinomial_term(statistics, j) for j in counts.tokens},
@@ -103,7 +113,9 @@ class PairDependencies(Dependencies):
         """
         statistics, layout = self.statistics, self.statistics.layout
         moves = np.zeros(len(layout.pairs[0]))
-        for chunk, cells in PairStatistics(statistics).chunks():
+        pairs = PairStatistics(statistics)
+        for chunk in pairs.chunks(pairs.filled):
+            cells = pairs.counts(chunk)
             n_c, alpha = statistics.smoothing.among(cells.n_c)
             pull = statistics.smoothing.units_of(n_c)
             errors = np.log(pair_ratio(n_c, *cells[1:], alpha, SHRINK, pull))

@@ -15,7 +15,11 @@ from .._utils._typing import Bools, Floats, Ints, Table
 from . import _methods
 from ._count_based import CountingClassifier, PairCost
 from ._naive_model import naive_model
-from ._statistics import CountStatistics, PairStatistics
+from ._pair_statistics import PairStatistics
+from ._statistics import CountStatistics
+
+#: From this many levels, it pays to leave out those that no row to be scored holds.
+_MANY_LEVELS = 32
 
 
 def _edge(
@@ -29,23 +33,43 @@ def _edge(
 
     Added to the child's main effect, it replaces the naive factor by the conditional.
     """
-    features, offsets = (min(parent, child), max(parent, child)), naive.encoder.offsets
-    levels = {j: slice(offsets[j], offsets[j + 1]) for j in features}
-    a, b = (statistics.layout.pair_index_of[levels[j]] for j in features)
+    features, layout = (min(parent, child), max(parent, child)), statistics.layout
+    (of_a, first), (of_b, second) = (_axis(statistics, pairs, j) for j in features)
+    a, b = layout.pair_index_of[of_a], layout.pair_index_of[of_b]
     # Each of these broadcasts to (classes, first feature's levels, second's).
     n_c, n_a, n_b, n_ab = counts = pairs.cells(a[:, None], b[None])[:4]
     ends, smoothing = (n_a, n_b) if parent < child else (n_b, n_a), statistics.smoothing
     k = statistics.k[child]
     pseudo = smoothing.under_parent(n_c[:, :1, :1], ends[1], k, np.ones(1))
-    values = np.log(smoothing.conditional(*ends, n_ab, *pseudo)).transpose(1, 2, 0)
-    main_effect = naive.main_effects.values[levels[child]]
-    values = values - (main_effect if parent < child else main_effect[:, None])
-    # A level reads the cells of the level whose counts stand for it.
-    coarse_bins = tuple(
-        np.maximum(statistics.source[levels[j]] - offsets[j], -1) for j in features
+    values = np.log(smoothing.conditional(*ends, n_ab, *pseudo))
+    main_effects = naive.main_effects.values
+    values -= (
+        main_effects[of_b].T[:, None]
+        if parent < child
+        else main_effects[of_a].T[..., None]
     )
+    values = np.ascontiguousarray(values.transpose(1, 2, 0))
+    edge = Term(features, (first, second), values, parent=parent)
+    if pairs.rows is not None:
+        return edge
     margins = _margins(smoothing.among(n_c)[1], *counts)
-    return Term(features, coarse_bins, values, n_ab.sum(axis=0), margins, parent=parent)
+    return edge._replace(counts=n_ab.sum(axis=0), margins=margins)
+
+
+def _axis(
+    statistics: CountStatistics, pairs: PairStatistics, j: int
+) -> tuple[Ints, Ints]:
+    """Return the levels along feature ``j``'s axis of an edge, and its coarse bins."""
+    layout, own = statistics.layout, slice(*statistics.counts.offsets[j : j + 2])
+    levels = np.arange(own.start, own.stop)
+    if pairs.rows is not None and len(levels) > _MANY_LEVELS:
+        # The first level is always kept, so that the table has a cell.
+        held = pairs.rows[:, layout.features.searchsorted(j)]
+        levels = np.union1d(layout.level_of[held[held >= 0]], levels[:1])
+    # A level reads the cells of the level whose counts stand for it.
+    cell_of = np.full(len(statistics.source), -1, np.int32)
+    cell_of[levels] = np.arange(len(levels))
+    return levels, cell_of[statistics.source[own]]
 
 
 def _margins(alpha: Floats, *counts: Floats) -> Floats:

@@ -25,7 +25,14 @@ def most_documents(
     embedder: Embedder | None,
     max_memory: float,
 ) -> int:
-    """Return how many rows' tokens and vectors fit half the memory.
+    """Return how many rows' tokens and vectors fit half the memory."""
+    return int(max_memory / 2 / text_row_bytes(encoder, table, n_classes, embedder))
+
+
+def text_row_bytes(
+    encoder: Encoder, table: Input, n_classes: int, embedder: Embedder | None
+) -> float:
+    """Return the mean memory of a row's tokens and vectors.
 
     The tokens of one text feature are held at a time, so the longest decides.
     """
@@ -38,7 +45,7 @@ def most_documents(
         few = [text for own in columns for text in nsmallest(2, own.filled[0])]
         size = embedder.vectors(few)[0].nbytes if few else 0
         bytes_per_row += size * (len(columns) + 2)
-    return int(max_memory / 2 / bytes_per_row)
+    return float(bytes_per_row)
 
 
 def encode_texts(

@@ -195,9 +195,10 @@ def _reasons(model: Any, X: Any, favoured: Ints, rivals: Ints) -> list[list[str]
             if leading:
                 quoted = ", ".join(f'"{phrase}"' for phrase in phrases[leading])
                 return f"{names[j]} has {quoted}"
-        return (
-            f"{names[j]} = {textwrap.shorten(str(value), 200) if j in texts else value}"
-        )
+            value = textwrap.shorten(str(value), 200)
+        elif isinstance(value, float):  # A blank makes floats of a column's integers.
+            value = str(value).removesuffix(".0")
+        return f"{names[j]} = {value}"
 
     for row, leading in enumerate(
         np.argsort(-parts, axis=1, kind="stable")[:, :_REASONS]

@@ -39,24 +39,31 @@ class Counts:
             tokens={j: n + other.tokens[j] for j, n in self.tokens.items()},
         )
 
-    def __sub__(self, part: "Counts") -> "Counts":
-        """Take away the counts of some of the same rows, in the same layout."""
+    def without(self, part: "Counts") -> "Counts":
+        """Take away the counts of some of the same rows, in the same layout.
+
+        The pair tables can be huge, so the result overwrites the ``part``'s cells.
+        """
 
         def less(whole: Floats, part: Floats) -> Floats:
-            # Fractional weights leave a trace of rounding where nothing should be left,
-            # and a level with any count at all is taken to have been seen.
-            rest = whole - part
-            return np.where(rest > 1e-11 * whole, rest, 0.0)
+            for span in slices(whole.shape[-1], 2**14):
+                rest = np.subtract(
+                    whole[..., span], part[..., span], out=part[..., span]
+                )
+                # Fractional weights leave a trace of rounding where nothing should be
+                # left, and a level with any count at all is taken to have been seen.
+                np.putmask(rest, rest <= 1e-11 * whole[..., span], 0)
+            return part
 
         cells = None
         if self.cells is not None and part.cells is not None:
             cells = less(self.cells, part.cells)
         return replace(
             self,
-            classes=less(self.classes, part.classes),
-            marginals=less(self.marginals, part.marginals),
+            classes=less(self.classes, part.classes.copy()),
+            marginals=less(self.marginals, part.marginals.copy()),
             cells=cells,
-            tokens={j: less(n, part.tokens[j]) for j, n in self.tokens.items()},
+            tokens={j: less(n, part.tokens[j].copy()) for j, n in self.tokens.items()},
         )
 
     def scaled(self, factors: Floats) -> "Counts":

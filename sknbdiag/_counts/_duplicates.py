@@ -23,6 +23,7 @@ from .._columns._encoder import Encoder
 from .._columns._hashing import row_hashes
 from .._columns._input import Input
 from .._columns._target import Target
+from .._utils._arrays import number_distinct
 from .._utils._parallel import thread_map
 from .._utils._typing import Bools, Floats, Ints, Values
 from ._comparing_rows import ComparedRows, compared_rows, used_columns
@@ -104,7 +105,7 @@ def _among(compared: ComparedRows, target: Target) -> Duplicates:
     table, weights = compared.table, target.weight()
     pattern = np.unique(row_hashes(table), return_inverse=True)[1]
     keys = pattern * len(target.classes) + target.index
-    _, first, distinct = np.unique(keys, return_index=True, return_inverse=True)
+    first, distinct = number_distinct(keys)
     totals = np.bincount(distinct, weights).astype(float)
     n_rows = np.bincount(distinct, weights > 0).astype(float)
 

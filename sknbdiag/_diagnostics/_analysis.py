@@ -14,9 +14,10 @@ import numpy as np
 from .._additive._costs import positive_class, read_costs
 from .._classifiers._gnb import PairCorrections
 from .._classifiers._pair_coverage import pair_coverage, warn_of_coverage
+from .._classifiers._pair_statistics import PairStatistics
 from .._classifiers._prior import ClassPrior
 from .._classifiers._registry import CLASSIFIERS
-from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._classifiers._statistics import CountStatistics
 from .._classifiers._text_rows import encode_texts
 from .._columns._embeddings import Embedder
 from .._columns._target import refuse_non_classes
@@ -112,9 +113,10 @@ def analyse(
     )
     if candidates and parameters.text_encoder is not None:
         encode_texts(Embedder(parameters.text_encoder), training, parameters.max_memory)
-    folds = parameters.folds(data, counted, training.n_rows)
+    planned = parameters.folds(data, counted, training.n_rows)
     measures = {name: cause.measure_fold for name, cause in CAUSES.items()}
-    scores = cross_validate(parameters, folds, candidates, measures)
+    scores = cross_validate(parameters, planned, candidates, measures)
+    folds = scores.folds
     sequence, causes = score_repairs(scores)
 
     # This much weight in the counts is worth one independent row, in the tests.

@@ -17,9 +17,9 @@ from sklearn.utils import check_random_state
 
 from .._additive._costs import read_costs
 from .._classifiers._gnb import PairCorrections, SymmetricGNB
+from .._classifiers._pair_statistics import PairStatistics
 from .._classifiers._parameters import PairParameters
 from .._classifiers._prior import ClassPrior
-from .._classifiers._statistics import PairStatistics
 from .._columns._embeddings import TEXT_ENCODER
 from .._counts._budget import Budget
 from .._counts._layout import Layout

@@ -10,8 +10,12 @@ cross-validation chooses `WeightedGNB`'s order.
 from collections.abc import Sequence
 
 from .._utils._measures import Z
+from ._verdict import GUESS
 from .metrics._comparison import Comparison
 
+#: The standard errors by which a candidate must win if no pair of features is
+#: significantly dependent. Nothing then explains its win, so 1.96 is not enough.
+Z_UNEXPLAINED = 2.4
 #: A simpler model may give up this share of the default choice's log loss, or these
 #: nats.
 _SHARE_GIVEN_UP, _NATS_GIVEN_UP = 0.01, 0.003
@@ -45,4 +49,32 @@ def choose(
         for name in contenders
         if not main.clearly_beats(default_choice, name, 0)
         and loss.difference(default_choice, name).bounds(1)[1] <= allowed
+    )
+
+
+def is_sure_choice(
+    main: Comparison, loss: Comparison, default_choice: str | None, margin: float
+) -> bool:
+    """Whether one model replaces the baseline, by ``margin`` spare standard errors.
+
+    It must clearly beat the baseline in the user's metric, and have a clearly lower log
+    loss than all the others. Then `choose` takes it, unless another is ahead in that
+    metric.
+    """
+    chosen = loss.best_of(list(loss.scores))
+    others = [name for name in loss.scores if name != chosen]
+    # As in `choose`, the default choice is harder to unseat.
+    to_unseat = Z if chosen == default_choice else 1
+    return (
+        chosen != GUESS
+        and all(
+            loss.clearly_beats(chosen, name, margin + Z * (name == default_choice))
+            for name in others
+        )
+        and main.is_clear(
+            main.cross_validated(chosen, main.baseline), Z_UNEXPLAINED + margin
+        )
+        and not any(
+            main.clearly_beats(name, chosen, to_unseat - margin) for name in others
+        )
     )

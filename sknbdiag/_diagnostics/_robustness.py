@@ -8,7 +8,7 @@ out. The cautions report a score that is clearly worse.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from .._columns._encoder import Encoder
 from .._columns._reading import DATE, Reason
 from .._columns._strings import FEW_CATEGORIES
 from .._counts._groups import group_folds
+from .._utils._parallel import side_by_side, slices
 from .._utils._typing import Bools, Floats, Ints, Strings, Table
 from ._near_duplicates import text_clusters
 from ._verdict import GUESS, Verdict
@@ -191,8 +192,8 @@ class Robustness:
         metric, baseline = self.scores.metric, self.verdict.scores[self.candidate.name]
         notable = max(metric.tolerance / 2, metric.loss(baseline) / 10)
         tested, predictions, found = list[Ints](), list[Predictions](), None
-        for number in range(plan.fold.max() + 1):
-            if (held_out := self._hold_out(plan.fold == number)) is None:
+        for held_out in self._each_fold(plan):
+            if held_out is None:
                 continue
             tested.append(held_out[0])
             predictions.append(held_out[1])
@@ -206,6 +207,17 @@ class Robustness:
             return None
         is_worse = baseline - found.size > max(notable, _Z * found.error)
         return Check(plan.check, plan.feature, found.size, baseline, is_worse)
+
+    def _each_fold(self, plan: _Plan) -> Iterator[tuple[Ints, Predictions] | None]:
+        """Yield `_hold_out` of each fold. The first often decides, so it runs alone."""
+        folds, model = self.scores.folds, self.candidate
+        first, *rest = (plan.fold == number for number in range(plan.fold.max() + 1))
+        yield self._hold_out(first)
+        is_shared = model.is_thread_safe and not model.reads_counts
+        n_workers = folds.n_workers(model.fold_bytes(folds)) if is_shared else 1
+        for some in slices(len(rest), n_workers):
+            tasks = [partial(self._hold_out, fold) for fold in rest[some]]
+            yield from side_by_side(tasks, n_workers)
 
     def _hold_out(self, is_held_out: Bools) -> tuple[Ints, Predictions] | None:
         """Fit without some rows. Return those of them that are scored, and its answers.

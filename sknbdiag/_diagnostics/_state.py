@@ -8,7 +8,8 @@ not stored.
 import numpy as np
 
 from .._classifiers._pair_coverage import pair_coverage
-from .._classifiers._statistics import CountStatistics, PairStatistics
+from .._classifiers._pair_statistics import PairStatistics
+from .._classifiers._statistics import CountStatistics
 from .._storage._schema import counted_from, counted_state
 from .._utils._typing import State
 from ._analysis import Analysis

@@ -20,8 +20,8 @@ from .._additive._shown import (
 )
 from .._additive._text_term import TextTerm
 from .._classifiers._multinomial import multinomial_term, text_change
+from .._classifiers._pair_statistics import PairStatistics
 from .._classifiers._prior import estimated_prior
-from .._classifiers._statistics import PairStatistics
 from .._columns._categories import LEAST_NAMED_ROWS
 from .._columns._encoder import Encoder
 from .._columns._tokens import WORD, original_spans, with_source_words

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._utils._measures import Z
 from .._utils._typing import Floats
-from ._recommendation import choose
+from ._recommendation import Z_UNEXPLAINED, choose
 from ._verdict import GUESS, Verdict
 from .causes._cause import RepairSequence
 from .cross_validation._decisions import by_costs, thresholded_name
@@ -23,9 +23,6 @@ from .metrics._predictions import Predictions
 
 #: The key of the guess that predicts the class shares. No candidate has an empty name.
 _SHARES = ""
-#: The standard errors by which a candidate must win if no pair of features is
-#: significantly dependent. Nothing then explains its win, so 1.96 is not enough.
-_Z_UNEXPLAINED = 2.4
 #: Standard errors that bound a difference from above alone, at 95% confidence.
 _Z_ONE_SIDED = 1.645
 #: The share of new rows on which models may differ unseen, in an adequate verdict.
@@ -104,7 +101,7 @@ def judge(
     repairable = sequence is not None and sequence.weighting_gains_much
 
     # First, is the baseline good enough?
-    z = Z if dependent else _Z_UNEXPLAINED
+    z = Z if dependent else Z_UNEXPLAINED
     differences = {name: main.cross_validated(name, baseline) for name in names}
     winners = [name for name in competing if main.is_clear(differences[name], z)]
     # A tie does not make the baseline adequate if no model beats a guess.

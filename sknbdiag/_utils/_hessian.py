@@ -22,9 +22,8 @@ from ._typing import Floats32, Ints
 #: The sample has at least this many entries. It has more if the Hessian then costs no
 #: more than this many passes over the design matrix.
 _ENTRIES, _PASSES = 600, 30
-#: A Hessian is kept until the loss has moved by this share, but only if it took this
-#: many values. A smaller one costs less to renew than the steps that renewing saves.
-_STALE, _LEAST_KEPT = 0.1, 2**16
+#: A Hessian is kept until the loss has moved by this share.
+_STALE = 0.1
 
 
 class SampledHessian(NamedTuple):
@@ -55,9 +54,7 @@ class SampledHessian(NamedTuple):
 
     def is_valid_at(self, loss: float) -> bool:
         """Return whether this is worth using again, now that the loss is ``loss``."""
-        return (
-            self.values.size >= _LEAST_KEPT and abs(loss - self.loss) <= _STALE * loss
-        )
+        return abs(loss - self.loss) <= _STALE * loss
 
     def including(self, design: Floats32, positions: Ints) -> "SampledHessian":
         """Extend to some of the (inputs, entries) ``design``. Only new inputs cost."""

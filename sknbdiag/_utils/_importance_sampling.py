@@ -20,12 +20,13 @@ def draw_by_importance(
     sampling, at even steps along the running sum of the chances, so it needs no seed.
     Positions of importance below ``floor`` are thinned however large ``size`` is.
     """
-    step = max(importance.sum(dtype=float) / size, floor)
+    importance = importance.astype(float, copy=False)
+    step = max(importance.sum() / size, floor)
     # Chances are capped at 1, and the draws that this frees go to the other positions.
-    for _ in range(2):
-        step = max(np.minimum(importance, step).sum(dtype=float) / size, floor)
-    chances = np.minimum(importance / step, 1)
-    passed = np.floor(np.cumsum(chances, dtype=float) + 0.5)
-    passed[1:] -= passed[:-1]
-    drawn = np.flatnonzero(passed > 0)
+    for _ in range(2 if step > floor else 0):
+        step = max(np.minimum(importance, step).sum() / size, floor)
+    chances = np.minimum(importance, step) / step
+    passed = np.zeros(len(chances) + 1, np.int64)
+    passed[1:] = chances.cumsum() + 0.5  # The cast rounds down.
+    drawn = np.flatnonzero(passed[1:] > passed[:-1])
     return drawn, chances[drawn]

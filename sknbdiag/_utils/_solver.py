@@ -14,9 +14,8 @@ class, so a negative weight could read the label from it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
-from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +31,8 @@ _INTERCEPT_RIDGE = 0.1
 #: When a ridge is tuned, its initial value counts as much as this many parameters.
 _RIDGE_PRIOR_COUNT = 1.0
 #: A solve ends after these steps, or when a step gains less than these nats plus this
-#: share of the loss.
-_MOST_STEPS, _TOLERANCE, _RELATIVE_TOLERANCE = 40, 0.3, 1e-4
+#: share of the loss. The next step would gain about a tenth of that.
+_MOST_STEPS, _TOLERANCE, _RELATIVE_TOLERANCE = 40, 0.3, 1e-3
 
 
 class GroupPrior(NamedTuple):
@@ -172,20 +171,33 @@ class Problem:
     def combine(self, weights: Floats, start: int = 0) -> Floats32:
         """Return the margins of the inputs from ``start`` on, at these weights."""
         design = self.design[start : start + len(weights)].reshape(len(weights), -1)
-        narrow = weights.astype(np.float32)
-        parts = in_parts(
-            lambda chunk: narrow[chunk] @ design[chunk], len(design), design[0].size / 4
+        used = np.flatnonzero(weights)  # Half of a stack's weights are often 0.
+        narrow, out = (
+            weights[used].astype(np.float32),
+            np.zeros_like(self.offsets, order="C"),
         )
-        return reduce(iadd, parts).reshape(self.offsets.shape)
+        in_parts(
+            lambda part: _add_inputs(
+                design, used, narrow, out.ravel()[part], part.start
+            ),
+            out.size,
+            len(used) / 4,
+        )
+        return out
 
     def evaluate(self, margins: Floats32) -> "Scored":
         """Return the probabilities and the loss of (classes - 1, rows) ``margins``."""
-        top = np.maximum(margins.max(axis=0), 0)
+        # Subtracting a row's top score guards against overflow, which is seldom near.
+        top = (
+            np.maximum(margins.max(axis=0), 0) if margins.max() > 60 else np.float32(0)
+        )
+        odds = margins - top
         # The floor keeps clear of subnormal numbers, which are slow.
-        odds = np.exp(np.maximum(margins - top, -30))
+        np.exp(odds.clip(-30, 60, out=odds), out=odds)
         total = odds.sum(axis=0) + np.exp(np.maximum(-top, -30))
+        odds /= total
         loss = ((top + np.log(total)) * self.row_weights).sum(dtype=float)
-        return Scored(margins, odds / total, float(loss))
+        return Scored(margins, odds, float(loss))
 
 
 class Scored(NamedTuple):
@@ -304,12 +316,13 @@ def class_covariance(
     It is the inputs' covariance over the classes, where a row's own class has the
     margin 0. ``roots`` is (rows,), the square roots of the rows' weights.
     """
-    means = np.einsum("tcr,cr->tr", design, probabilities)
-    design -= means[:, None]
+    # Subtracting this multiple of the mean makes up for the own class, which has no
+    # entry in the design. So one matrix product is enough.
+    own = np.sqrt(np.maximum(1 - probabilities.sum(axis=0), 0))
+    design -= np.einsum("tcr,cr->tr", design, probabilities / (1 + own))[:, None]
     design *= np.sqrt(probabilities) * roots
-    means *= np.sqrt(np.maximum(1 - probabilities.sum(axis=0), 0)) * roots
     flat = design.reshape(len(design), -1)
-    return flat @ flat.T + means @ means.T
+    return flat @ flat.T
 
 
 def solve(
@@ -389,6 +402,23 @@ def _newton_step(solution: Solution, l1_penalty: Floats | float) -> _Step:
         if not is_fresh:  # A short step on an old Hessian would look like convergence.
             return _newton_step(replace(solution, hessian=None), l1_penalty)
     return _Step(solution, 0.0, active, hessian)
+
+
+@kernel
+def _add_inputs(
+    design: Floats32, used: Ints, weights: Floats32, out: Floats32, first: int
+) -> None:
+    """Add ``weights @ design[used]`` to ``out``, which begins at entry ``first``."""
+    # Four inputs are taken at a time, so that `out` is read and written less often.
+    for k in range(0, len(used), 4):
+        last = len(used) - 1
+        i, j, m = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b, c, d = design[used[k]], design[used[i]], design[used[j]], design[used[m]]
+        p, q = weights[k], weights[i] * np.float32(i > k)
+        r, s = weights[j] * np.float32(j > i), weights[m] * np.float32(m > j)
+        for e in range(len(out)):
+            at = np.uintp(first + e)
+            out[e] += p * a[at] + q * b[at] + (r * c[at] + s * d[at])
 
 
 @kernel

@@ -185,6 +185,13 @@ def test_a_saved_model_predicts_a_file_with_reasons(run, frame, tmp_path):
     )
 
 
+def test_a_blank_leaves_the_reasons_whole_numbers_whole(run, tmp_path):
+    save(NaiveBayes().fit({"shop": [7, 9] * 20}, [0, 1] * 20), tmp_path / "m.json")
+    (tmp_path / "n.csv").write_text("key,shop\na,9\nb,\n")
+    assert run("n.csv --model m.json --output p.csv")[0] == 0
+    assert pd.read_csv("p.csv")["reason_1"][0].startswith("shop = 9 (")
+
+
 def test_predictions_hold_no_formula_and_tell_of_typos(run, tmp_path):
     X = pd.DataFrame({"=cmd": ["@a", "-b"] * 20})
     save(NaiveBayes().fit(X, ["=1+1", "+x"] * 20), tmp_path / "m.json")

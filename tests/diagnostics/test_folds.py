@@ -1,6 +1,7 @@
 """The default folds: what they keep together, and that subtracting equals a refit."""
 
 import gc
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,23 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import sknbdiag
 from sknbdiag import TAN, AsymmetricGNB, DependencyDiagnostics, NaiveBayes, WeightedGNB
-from sknbdiag._classifiers._statistics import PairStatistics
+from sknbdiag._classifiers._pair_statistics import PairStatistics
 from sknbdiag._columns._input import read_input
 from sknbdiag._columns._target import read_target
 from sknbdiag._counts._sampling import Sample
 from sknbdiag._diagnostics._estimator import analysis_of
-from sknbdiag._diagnostics.cross_validation import _out_of_fold, _splits
+from sknbdiag._diagnostics.cross_validation import (
+    _folds,
+    _out_of_fold,
+    _outcome,
+    _splits,
+)
 from sknbdiag._diagnostics.cross_validation._splits import (
     Data,
     default_splits,
@@ -103,6 +111,60 @@ def test_a_model_with_its_own_parameters_equals_its_refits(model):
     X, y, weights = small_table(1)
     verdict = DependencyDiagnostics(candidates=[model], **CODES).fit(X, y).verdict_
     assert_verdict_equals_refits(verdict, model, X, y, weights)
+
+
+@pytest.mark.parametrize("missing", ["category", "ignore"])
+@pytest.mark.parametrize("cls", COUNTING)
+@pytest.mark.usefixtures("one_repeat")
+def test_building_only_the_test_rows_cells_equals_a_refit(cls, missing):
+    """The 60 test rows of a fold hold under a tenth of these columns' cells."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=300)
+    X = rng.integers(45, size=(300, 4)) + 5.0 * y[:, None]
+    X[:, 1] = (X[:, 0] + rng.integers(2, size=300)) % 50
+    X[:, 3] *= rng.random(300) < 0.3  # One level is far the commonest.
+    X[rng.random(X.shape) < 0.05] = np.nan
+    options = {"categorical_features": "all", "missing": missing, "min_frequency": 1}
+    diagnostics = DependencyDiagnostics(**options, candidates=[cls]).fit(X, y)
+    assert_verdict_equals_refits(
+        diagnostics.verdict_, cls(**options), X, y, np.ones(300)
+    )
+
+
+@pytest.mark.parametrize(
+    ("noise", "scheme"), [(0.05, "5 folds"), (0.5, "5 folds, repeated 5 times")]
+)
+def test_a_small_table_is_repeated_only_while_the_verdict_is_in_doubt(
+    noise, scheme, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 7))
+    y = X[:, 0] ^ X[:, 1] ^ X[:, 2] ^ (rng.random(400) < noise)
+    found = DependencyDiagnostics().fit(X, y)
+    assert analysis_of(found).findings.scheme == scheme
+    monkeypatch.setattr(_outcome, "_LUCK", 100)
+    verdict = DependencyDiagnostics().fit(X, y).verdict_
+    assert found.verdict_.adequate == verdict.adequate
+    assert found.verdict_.recommended == verdict.recommended
+
+
+def test_two_folds_share_the_fit_that_leaves_both_out():
+    seen = []
+
+    def note(X):
+        seen.append(frozenset(X[:, 0]))
+        return X
+
+    X, y = np.arange(30.0)[:, None] * [1, -1], np.arange(30) % 2
+    pipeline = make_pipeline(FunctionTransformer(note), GaussianNB())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_splits, "_MOST_REPEATS", 1)
+        DependencyDiagnostics(estimator=pipeline, candidates=[TAN]).fit(X, y)
+    inner = [rows for rows in seen if len(rows) == 18]
+    tested = [frozenset(np.flatnonzero(fold)) for fold in default_folds(X, y)[:5]]
+    expected = {frozenset(range(30)) - a - b for a, b in combinations(tested, 2)}
+    assert len(inner) == 10
+    assert set(inner) == expected
 
 
 @pytest.mark.parametrize("cls", [TAN, WeightedGNB])
@@ -305,7 +367,7 @@ def test_no_call_leaves_pair_statistics_behind():
 
 @pytest.mark.parametrize("cv", [None, KFold(3)])
 def test_folds_side_by_side_give_the_same_findings(cv, monkeypatch):
-    monkeypatch.setattr(_out_of_fold, "_LEAST_SHARED_WORK", 0)
+    monkeypatch.setattr(_folds, "_LEAST_SHARED_WORK", 0)
     n_workers = []
 
     def spy(tasks, n, inner=_out_of_fold.side_by_side):
@@ -318,9 +380,9 @@ def test_folds_side_by_side_give_the_same_findings(cv, monkeypatch):
     assert one.verdict_.log_losses == two.verdict_.log_losses
     assert_array_equal(one.causes_["score"], two.causes_["score"])
     assert_array_equal(one.pairs_["gain"], two.pairs_["gain"])
-    # Two folds of WeightedGNB would not fit in this.
+    # Two folds of WeightedGNB would not fit in this, and two folds' counts do.
     DependencyDiagnostics(cv=cv, n_jobs=2, max_memory=2**23).fit(X, y)
-    assert n_workers == [1, 2, 1]
+    assert n_workers == [1, 2, 1, 2]
 
 
 def test_with_groups_weighted_gnb_scores_as_its_whole_fits_do():

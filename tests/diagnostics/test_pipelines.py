@@ -112,16 +112,17 @@ def test_it_scores_as_in_cross_val_score_and_the_advice_takes_the_same_x(
     assert diagnostics.to_html().startswith("<!DOCTYPE")
 
 
+@pytest.mark.usefixtures("one_repeat")
 def test_steps_that_read_the_labels_do_not_see_a_folds():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(100, 150)), np.arange(100) % 2
-    pipeline = make_pipeline(SelectKBest(k=10), GaussianNB())
-    diagnostics = DependencyDiagnostics(
-        estimator=pipeline, candidates=["NaiveBayes"]
-    ).fit(X, y)
+    """On noise, a score is 0.5 with a standard error of 0.05 in each table."""
+    pipeline, scores = make_pipeline(SelectKBest(k=10), GaussianNB()), []
+    diagnostics = DependencyDiagnostics(estimator=pipeline, candidates=["NaiveBayes"])
+    for seed in range(12):
+        X, y = np.random.default_rng(seed).normal(size=(100, 150)), np.arange(100) % 2
+        own = diagnostics.fit(X, y).verdict_.scores["GaussianNB"]
+        scores.append([own, *diagnostics.causes_["score"]])
     assert pipeline.fit(X, y).score(X, y) > 0.7
-    assert diagnostics.verdict_.errors["GaussianNB"] > 0.38
-    assert diagnostics.causes_["score"].max() < 0.62
+    assert np.mean(scores, axis=0).max() < 0.53
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot pair every level")

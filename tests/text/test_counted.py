@@ -205,7 +205,7 @@ def test_counts_subtract_and_rows_are_left_out():
 
     part = table.take(np.arange(10))
     batch = Batch(part, read_target(y[:10], 10, None), encoder.bind(part), 1)
-    rest = statistics.counts - count_marginals(batch, encoder.offsets)
+    rest = statistics.counts.without(count_marginals(batch, encoder.offsets))
     assert_allclose(rest.tokens[0], np.eye(2)[y[10:]].T @ flags[10:])
 
     block = encoder.bind(table)(slice(0, 30))

@@ -10,6 +10,7 @@ from sklearn.svm import LinearSVC
 
 from sknbdiag import WeightedGNB
 from sknbdiag._additive._text_term import normalized
+from sknbdiag._classifiers._weighted._learners import _text
 from sknbdiag._classifiers._weighted._learners._linear_svm import (
     CONSTANT,
     fit_linear_svm,
@@ -119,7 +120,7 @@ def test_all_three_orders_read_the_text(columns, monkeypatch):
     )
     (X, y), new = mixed(), mixed(200, 1)[0][columns]
     X, target = X[columns], read_target(y, len(y), None)
-    found = scores_by_order(WeightedGNB(), read_input(X), target, None, read_input(new))
+    found = scores_by_order(WeightedGNB(), read_input(X), target, read_input(new))
     for order, scores in enumerate(found, 1):
         expected = (
             WeightedGNB(max_order=order, max_interactions=None)
@@ -152,3 +153,23 @@ def test_a_text_may_follow_a_wide_table():
     model = WeightedGNB().fit(X[:300], y[:300])
     assert model.terms_["features"][0] == "review"
     assert model.score(X[300:], y[300:]) > 0.85
+
+
+def test_a_recurring_phrase_is_learned_once_for_each_label(monkeypatch):
+    seen, svm = [], _text.fit_linear_svm
+
+    def spy(X, labels, n_classes, costs, *rest):
+        seen.append((X.shape[0], costs.sum()))
+        return svm(X, labels, n_classes, costs, *rest)
+
+    monkeypatch.setattr(_text, "fit_linear_svm", spy)
+    rng = np.random.default_rng(0)
+    title = rng.integers(60, size=3000)
+    y = (title % 2 == 1) ^ (rng.random(3000) < 0.1)
+    titles = [f"{['junior', 'senior'][k % 2]} clerk of unit{k // 2}" for k in title]
+    model = WeightedGNB().fit({"title": titles, "size": rng.random(3000)}, y)
+    assert model.columns_["read_as"][0] == "category and text"
+    n_documents, costs = zip(*seen, strict=True)
+    assert set(n_documents) == {len(set(zip(title, y, strict=True)))}
+    # Each row is held out of one fold, and trains in all the others.
+    assert sum(costs) * Tuning.text_ridge == pytest.approx(3000 * (len(seen) - 1))

@@ -31,10 +31,10 @@ def test_a_hessian_that_grows_equals_its_formula():
         assert_allclose(sampled.over(np.array(asked)), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("least_kept", [0, np.inf])
+@pytest.mark.parametrize("stale", [0, 0.1])
 @pytest.mark.parametrize("n_others", [1, 3])
-def test_solver_finds_scipys_minimum(n_others, least_kept, monkeypatch):
-    monkeypatch.setattr("sknbdiag._utils._hessian._LEAST_KEPT", least_kept)
+def test_solver_finds_scipys_minimum(n_others, stale, monkeypatch):
+    monkeypatch.setattr("sknbdiag._utils._hessian._STALE", stale)
     monkeypatch.setattr(_solver, "_TOLERANCE", 1e-4)
     monkeypatch.setattr(_solver, "_RELATIVE_TOLERANCE", 0)
     rng = np.random.default_rng(5)
@@ -92,3 +92,25 @@ def test_dropping_terms_leaves_the_problem_that_never_had_them():
     expected = solved([3, 5], [6])
     assert fewer.prior == expected.prior
     assert_allclose(fewer.weights, expected.weights, atol=0.02)
+
+
+@pytest.mark.parametrize("n_used", range(7))
+def test_combining_inputs_is_a_matrix_product(n_used):
+    rng = np.random.default_rng(n_used)
+    design, weights = rng.normal(size=(6, 2, 50)), rng.normal(size=6)
+    weights[rng.permutation(6)[n_used:]] = 0
+    problem = _solver.intercepts_only(
+        np.zeros((2, 50), np.float32), design, np.ones(50), 0
+    ).problem
+    assert_allclose(
+        problem.combine(weights), np.tensordot(weights, design, 1), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("size", [1, 30, 3000])
+def test_margins_of_any_size_get_scipys_probabilities_and_loss(size):
+    margins = np.random.default_rng(0).uniform(-size, size, (2, 50)).astype(np.float32)
+    problem = _solver.Problem(margins, np.ones(50, np.float32), margins[None])
+    scored, scores = problem.evaluate(margins), np.vstack([np.zeros(50), margins])
+    assert_allclose(scored.probabilities, special.softmax(scores, 0)[1:], atol=1e-6)
+    assert scored.loss == pytest.approx(special.logsumexp(scores, 0).sum(), 1e-6)

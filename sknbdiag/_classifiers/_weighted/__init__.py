@@ -39,7 +39,7 @@ The other modules serve those steps.
 | `_binning` | Merging a feature's levels into a few coarse bins |
 | `_histograms` | Tables over those bins, and the compiled loops that fill them |
 | `_training_rows`, `_residuals` | The sampled rows, and the stack's errors on them |
-| `_orders` | Steps 1 to 5 alone, to score every ``max_order`` for the diagnostics |
+| `_orders` | Scoring every ``max_order`` at once, for the diagnostics |
 
 The solver is in `_utils._solver`, because the diagnostics use it too.
 """

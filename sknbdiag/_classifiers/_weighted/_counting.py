@@ -20,7 +20,7 @@ import numpy as np
 from ..._columns._target import Target
 from ..._counts._counting import Batch, count_marginals
 from ..._counts._counts import Counts
-from ..._counts._duplicates import find_duplicates
+from ..._counts._duplicates import Duplicates, find_duplicates
 from ..._counts._groups import design_effect, group_folds
 from ..._counts._sampling import Sample, equal_quotas
 from ..._counts._training_set import TrainingSet
@@ -120,9 +120,12 @@ class TrainingData:
 
 
 def count_training_data(
-    parameters: WeightedParameters, training: TrainingSet, tuning: Tuning
+    parameters: WeightedParameters,
+    training: TrainingSet,
+    tuning: Tuning,
+    duplicates: Duplicates | None = None,
 ) -> TrainingData:
-    """Find the duplicates and the folds, and count every level on all the rows."""
+    """Find the folds and any ``duplicates`` not given, and count every level."""
     encoder, groups = training.encoder, training.groups
     n_classes = len(training.classes)
     size = most_rows(parameters, min(len(encoder.column_of), MOST_FEATURES), n_classes)
@@ -137,7 +140,8 @@ def count_training_data(
     encoder = in_declared_order(parameters, encoder, rows.table)
     training = replace(training, encoder=encoder)
     constraints = Constraints.of(parameters, encoder, n_classes)
-    duplicates = find_duplicates(rows.table, rows.target, encoder)
+    if duplicates is None:
+        duplicates = find_duplicates(rows.table, rows.target, encoder)
     mean_weight = duplicates.mean_unit(rows.population_weights())
     observation_weights = (duplicates.unit / mean_weight).astype(np.float32)
     # Similar rows of one group are together worth about one independent row, so the

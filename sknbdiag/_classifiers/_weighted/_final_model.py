@@ -43,9 +43,8 @@ def final_model(
         by_cell = fitted.cell_sums(pruned.interactions, _row_statistics(fitted))
         for term, sums in zip(pruned.interactions, by_cell, strict=True):
             counts = sums[..., 0]
-            mean = np.tensordot(counts, term.values, counts.ndim) / max(
-                counts.sum(), 1e-300
-            )
+            mean = counts.ravel() @ term.values.reshape(counts.size, -1)
+            mean /= max(counts.sum(), 1e-300)
             intercept = intercept + mean
             centred = term._replace(
                 values=term.values - mean,

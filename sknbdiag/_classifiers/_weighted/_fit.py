@@ -27,7 +27,7 @@ from ._unpruned import UnprunedModel
 
 def fit_model(parameters: WeightedParameters, training: TrainingSet) -> AdditiveModel:
     """Fit `WeightedGNB` to a training set, and return the model that predicts."""
-    model = _fit(count_training_data(parameters, training, TUNING))
+    model = fit_counted(count_training_data(parameters, training, TUNING))
     if parameters.max_features is None:
         return model
     column_of = model.encoder.column_of
@@ -35,7 +35,8 @@ def fit_model(parameters: WeightedParameters, training: TrainingSet) -> Additive
     return without_columns(model, idle, Reason.NOT_CHOSEN)
 
 
-def _fit(data: TrainingData) -> AdditiveModel:
+def fit_counted(data: TrainingData) -> AdditiveModel:
+    """Run all the steps after the first."""
     if not data.can_learn:
         unpruned = UnprunedModel.prior_only(data)
         model = final_model(PrunedModel.without_interactions(unpruned), data, None)
@@ -45,10 +46,10 @@ def _fit(data: TrainingData) -> AdditiveModel:
     useless = find_useless(pruned, fitted, data)
     pruned = without(useless.features, pruned, data)
     if len(left_out := features_to_leave_out(pruned, fitted, data)):
-        return _fit(replace(data, left_out=tuple(left_out.tolist())))
+        return fit_counted(replace(data, left_out=tuple(left_out.tolist())))
     if len(useless.costly_keys) and not data.left_out:
         # The other terms were fitted beside that noise, and are the worse for it.
-        return _fit(replace(data, left_out=tuple(useless.costly_keys.tolist())))
+        return fit_counted(replace(data, left_out=tuple(useless.costly_keys.tolist())))
     model = final_model(simplify(pruned, fitted, data), data, fitted)
     return with_reference_scores(model, unpruned, data, fitted)
 

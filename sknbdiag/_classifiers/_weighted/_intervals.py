@@ -20,6 +20,7 @@ _INTERVAL_PSEUDO_COUNT = 0.25
 
 def interaction_margins(sums: Floats) -> Floats:
     """Return an interaction's (*axes, 2, m) margins."""
+    sums = np.asfortranarray(sums)  # numpy is slow along a short last axis in memory.
     steps, variances = _steps_and_variances(sums)
     counts = sums[..., :1] + 1e-9
     # Purifying subtracted a mean along each axis, so the same is done to the estimate.
@@ -68,4 +69,7 @@ def _margins(steps: Floats, variances: Floats) -> Floats:
     alone would miss a large or a sharp effect.
     """
     reach = Z * np.sqrt(np.maximum(variances, 0))
-    return np.stack([reach - steps.clip(max=0), reach + steps.clip(0)], -2).astype("f4")
+    margins = np.empty((*steps.shape[:-1], 2, steps.shape[-1]), np.float32)
+    margins[..., 0, :] = reach - np.minimum(steps, 0)
+    margins[..., 1, :] = reach + np.maximum(steps, 0)
+    return np.asarray(margins)

@@ -147,5 +147,5 @@ def purified_pair(
     for j, coarse_bins, part in zip(
         term.features, term.coarse_bins, parts, strict=True
     ):
-        main_effects[offsets[j] : offsets[j + 1]] += part[coarse_bins]
+        main_effects[offsets[j] : offsets[j + 1]] += part.take(coarse_bins, axis=0)
     return term._replace(values=term.values - parts[0][:, None] - parts[1])

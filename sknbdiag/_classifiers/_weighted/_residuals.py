@@ -6,7 +6,7 @@ same record tells pruning, merging and the intervals how much each row matters.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class FittedRows:
     loss: float
     margins: Floats32 | None = None
     simple_margins: Floats32 | None = None
+    _by_cell: dict[int, tuple[Term, Floats]] = field(default_factory=dict, init=False)
 
     @property
     def selection(self) -> SelectedFeatures:
@@ -53,10 +54,14 @@ class FittedRows:
         only the second has one, and m is 1.
         """
         rows = self.rows
+        if rows.n_classes == 2:
+            return np.multiply(
+                self.error_probability, 2.0 * rows.labels - 1, dtype=float
+            )[:, None]
         residuals = np.empty((len(rows), rows.n_classes))
         in_rotation = np.vstack([self.error_probability, -self.probabilities])
         residuals[np.arange(len(rows)), rows.classes] = in_rotation
-        return residuals[:, 1:] if rows.n_classes == 2 else residuals
+        return residuals
 
     @cached_property
     def variances(self) -> Floats:
@@ -103,6 +108,20 @@ class FittedRows:
         """Sum (rows, m) values by the encoder's level."""
         n_levels = len(self.selection.all_levels.counts)
         return _cell_sums(self.encoder_levels, values, n_levels)
+
+    @cached_property
+    def curvature_by_level(self) -> Floats:
+        """(levels,): the sums of `curvature`."""
+        return self.level_sums(self.curvature[:, None])[:, 0]
+
+    def curvature_by_cell(self, terms: Sequence[Term]) -> list[Floats]:
+        """Sum `curvature` in each interaction's cells, once for all the steps."""
+        new = [term for term in terms if id(term) not in self._by_cell]
+        found = self.cell_sums(new, self.curvature[:, None])
+        # The term is kept with its sums, so that no other can take its id.
+        for term, sums in zip(new, found, strict=True):
+            self._by_cell[id(term)] = term, sums[..., 0]
+        return [self._by_cell[id(term)][1] for term in terms]
 
     def cell_sums(self, terms: Sequence[Term], values: Floats) -> list[Floats]:
         """Sum (rows, m) values in the cells of each interaction, as (*axes, m)."""

@@ -12,6 +12,7 @@ import numpy as np
 from ..._columns._hashing import row_hashes, scramble
 from ..._columns._input import Input
 from ..._counts._sampling import Sample, draw_sample, equal_quotas
+from ..._utils._arrays import number_distinct
 from ..._utils._measures import leading_features
 from ..._utils._parallel import thread_each
 from ..._utils._typing import Bits, Floats, Floats32, Ints, Values
@@ -64,8 +65,7 @@ def _text_learners(
     """Learn every text feature. ``rows`` is the corpus's sample, encoded."""
     learners = list[PrecomputedLearners]()
     for j in data.text_features:
-        documents, document_of = Documents.of(data, j, corpus)
-        inputs = data, j, documents, document_of[corpus.drawn], rows.population_weights
+        inputs = data, j, Documents.of(data, j, corpus), rows.population_weights
         learners.append(TextLearners.of(*inputs))
         if (meaning := MeaningLearners.of(*inputs)) is not None:
             learners.append(meaning)
@@ -150,11 +150,7 @@ def _merge(rows: TrainingRows) -> tuple[Ints, Floats]:
     relative = rows.observation_weights / rows.observation_weights.max()
     other_hashes = _hashes(rows.labels, relative, rows.fold, *rows.precomputed)
     level_hashes = _hashes(np.arange(len(levels.counts) + 1))
-    _, first, index = np.unique(
-        _hash_rows(level_hashes, rows.levels, other_hashes),
-        return_index=True,
-        return_inverse=True,
-    )
+    first, index = number_distinct(_hash_rows(level_hashes, rows.levels, other_hashes))
     weights = np.bincount(index, rows.weights).astype(float)
     categories = np.flatnonzero(levels.n_bins[levels.feature_of] == 0)
     if not len(categories):

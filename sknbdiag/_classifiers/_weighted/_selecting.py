@@ -184,19 +184,19 @@ def term_sizes(model: PrunedModel, fitted: FittedRows) -> tuple[Floats, Floats]:
 
     A term's size is what the training loss would rise by without it, if it were exact.
     """
-    levels, curvature = fitted.selection.all_levels, fitted.curvature[:, None]
-
-    def centred(values: Floats) -> Floats:
-        return values - values.mean(axis=-1, keepdims=True)
-
-    by_level, values = fitted.level_sums(curvature)[:, 0], centred(model.main_effects)
+    levels, n_classes = fitted.selection.all_levels, fitted.rows.n_classes
+    # A product with this centres each cell's values, far faster than numpy's mean.
+    centring = np.eye(n_classes) - 1 / n_classes
+    by_level, values = fitted.curvature_by_level, model.main_effects @ centring
     sums = sums_by(levels.feature_of, values.T * by_level, len(levels.sizes))
     means = (sums / np.maximum(levels.by_feature(by_level), 1e-300)).T
     own = levels.by_feature(
         by_level * np.square(values - means[levels.feature_of]).sum(1)
     )
     joined, terms = np.zeros(len(own)), model.interactions
-    for term, by_cell in zip(terms, fitted.cell_sums(terms, curvature), strict=True):
-        size = (by_cell * centred(term.values) ** 2).sum()
-        np.maximum.at(joined, list(term.features), size)
+    for term, by_cell in zip(terms, fitted.curvature_by_cell(terms), strict=True):
+        centred = term.values.reshape(-1, n_classes) @ centring
+        size = (by_cell.ravel() @ np.square(centred)).sum()
+        for j in term.features:
+            joined[j] = max(joined[j], size)
     return own / 2, joined / 2

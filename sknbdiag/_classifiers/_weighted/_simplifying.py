@@ -35,14 +35,14 @@ def simplify(
     if not len(features):  # The table is all text, or no feature shows anything.
         return pruned
     budget = data.tuning.merging_share * fitted.loss
-    curvature, terms = fitted.curvature[:, None], pruned.interactions
+    curvature, terms = fitted.curvature, pruned.interactions
     # A little curvature in every cell gives the empty ones a mean when they merge.
     least = curvature.sum() / fitted.rows.population_weights.sum() / 100
-    by_cell = [sums[..., 0] + least for sums in fitted.cell_sums(terms, curvature)]
+    by_cell = [sums + least for sums in fitted.curvature_by_cell(terms)]
     n_bins = levels.n_bins.copy()
     n_bins[levels.unmerged] = 0
     terms = merge_interactions(terms, by_cell, n_bins, budget)
-    by_level = fitted.level_sums(curvature)[:, 0] + least / 100
+    by_level = fitted.curvature_by_level + least / 100
 
     effects = pruned.main_effects.copy()
     if signs.any():

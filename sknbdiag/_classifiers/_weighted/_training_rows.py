@@ -7,6 +7,7 @@ Adding a constant to all of a row's class scores changes nothing. So scores are 
 shape (classes - 1, rows). With two classes, that halves the memory and the work.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -49,7 +50,8 @@ class TrainingRows:
     n_folds: int
     #: (rows,): where each row is in `TrainingData.in_memory`.
     positions: Ints
-    _binnings: dict[bytes, CoarseBinning] = field(default_factory=dict, init=False)
+    #: The binnings so far, by what was asked for and also by their coarse bins.
+    _binnings: dict[Hashable, CoarseBinning] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,6 +59,10 @@ class TrainingRows:
     @property
     def n_classes(self) -> int:
         return int(self.selection.all_levels.counts.shape[1])
+
+    @cached_property
+    def has_unknown(self) -> bool:
+        return bool(self.levels.min(initial=0) < 0)
 
     @cached_property
     def population_weights(self) -> Floats:
@@ -94,9 +100,10 @@ class TrainingRows:
         self, max_bins: int, max_categories: float = np.inf
     ) -> CoarseBinning:
         """Return the rows with each number in coarse bins of about equal weight."""
-        return self._binning(
-            equal_frequency_bins(self.selection.levels, max_bins, max_categories)
-        )
+        if (key := (max_bins, max_categories, False)) not in self._binnings:
+            found = equal_frequency_bins(self.selection.levels, *key[:2])
+            self._binnings[key] = self._binning(found)
+        return self._binnings[key]
 
     def supervised_binning(self, max_bins: int, max_categories: int) -> CoarseBinning:
         """Return the rows with each number split where the classes' shares change.
@@ -105,10 +112,13 @@ class TrainingRows:
         """
         if max_bins > _MOST_SUPERVISED_BINS:
             return self.equal_frequency_binning(max_bins, max_categories)
-        starts_bin = self._split_steps < max_bins
-        return self._binning(
-            number_coarse_bins(self.selection.levels, starts_bin, max_categories)
-        )
+        if (key := (max_bins, max_categories, True)) not in self._binnings:
+            starts_bin = self._split_steps < max_bins
+            found = number_coarse_bins(
+                self.selection.levels, starts_bin, max_categories
+            )
+            self._binnings[key] = self._binning(found)
+        return self._binnings[key]
 
     @cached_property
     def _split_steps(self) -> Floats:

@@ -129,6 +129,12 @@ class UnprunedModel:
             data.log_prior, np.zeros(levels.counts.shape), np.zeros(len(levels.sizes))
         )
 
+    @property
+    def block_width(self) -> int:
+        """The number of values that `log_scores` holds in memory for each row."""
+        n_tables = sum(len(tables.layout) for tables in self.interactions)
+        return max(n_tables, 1) * len(self.intercept)
+
     def log_scores(self, block: Block) -> Floats:
         """Return the (rows, classes) joint log scores of new rows."""
         # An unknown value has the level -1, and so reads this last row of zeros.

@@ -20,9 +20,10 @@ from sklearn.pipeline import Pipeline
 from ..._additive._importances import importances
 from ..._additive._model import AdditiveModel
 from ..._classifiers._base import BaseClassifier, model_of
+from ..._classifiers._pair_statistics import PairStatistics
 from ..._classifiers._parameters import ModelParameters
 from ..._classifiers._registry import DESCRIPTIONS
-from ..._classifiers._statistics import PairStatistics
+from ..._classifiers._text_rows import text_row_bytes
 from ..._classifiers._weighted._bounds import MOST_FEATURES, row_bytes
 from ..._classifiers._weighted._orders import scores_by_order
 from ..._columns._blocks import Block, assemble_rows
@@ -38,10 +39,19 @@ from ._code import model_code, threshold_code
 from ._costs import with_costs
 from ._naive_models import NAIVE_TYPES, NaiveModel
 from ._pipelines import final_model, steps_before
-from ._refits import predictions_of, refit, weights_to_fit
+from ._refits import (
+    predictions_of,
+    predictions_on,
+    prepared_in,
+    refit,
+    sampling_factors,
+    weights_to_fit,
+)
 
 #: The parameters that `PairStatistics` reads.
 _OF_PAIRS = ("alpha", "smoothing", "significance_test")
+#: A fit of `WeightedGNB` holds about ten float32 tables by token and class.
+_TOKEN_BYTES = 40
 
 
 @dataclass(frozen=True)
@@ -196,7 +206,9 @@ class Refitted(Candidate):
     kind = "refitted"
 
     def predictions(self, fold: Fold) -> list[Predictions]:
-        return [predictions_of(self.fit_in(fold), fold.folds.data, fold.positions)]
+        fitted, classes = self.fit_in(fold), fold.folds.data.rows.target.classes
+        rows = prepared_in(fold, self.name, fitted)
+        return [predictions_on(final_model(fitted), rows, classes)]
 
     def finished(self, variant: int, data: Data) -> Self:
         return replace(self, estimator=refit(self.name, self.estimator, data))
@@ -248,7 +260,7 @@ class Peer(Refitted):
 
 
 class ByOrder(Refitted):
-    """`WeightedGNB`, whose one fit in each default fold scores all three orders."""
+    """`WeightedGNB`, which is scored at all three orders in each fold."""
 
     kind = "by_order"
     is_thread_safe = is_default_choice = True
@@ -259,22 +271,38 @@ class ByOrder(Refitted):
         training = replace(target, weights=weights_to_fit(data, fold.split))
         if not training.total_weight:  # the table has one observation
             return [Predictions(np.zeros((len(fold.weights), len(target.classes))))] * 3
-        if not fold.folds.are_default:
-            # One fit's scores are only near those of whole fits, and least so on new
-            # groups and later rows. The user's splits must also match cross_val_score.
-            return [self._at_order(order).predictions(fold)[0] for order in (1, 2, 3)]
+        # The user's splits must match cross_val_score, so each is fitted as there.
+        are_default, unit = fold.folds.are_default, data.duplicates.unit
+        duplicates = data.duplicates._replace(unit=unit * sampling_factors(data))
         with without_repeated_warnings():
-            scores = scores_by_order(model, table, training, data.groups, fold.table)
+            scores = scores_by_order(
+                model,
+                table,
+                training,
+                fold.table,
+                groups=data.groups,
+                duplicates=duplicates if are_default else None,
+                whole_fits=not are_default,
+            )
         return list(map(Predictions, scores))
 
     def finished(self, variant: int, data: Data) -> Self:
-        fitted = self._at_order(variant + 1).finished(0, data)
-        return replace(self, estimator=fitted.estimator)
+        model = clone(self.estimator).set_params(max_order=variant + 1)
+        return replace(self, estimator=refit(self.name, model, data))
 
     def fold_bytes(self, folds: Folds) -> float:
-        (encoder, counts), n_rows = folds.counted, folds.data.rows.table.shape[0]
-        n_features = min(len(encoder.column_of), MOST_FEATURES)
-        return n_rows * row_bytes(n_features, len(counts.classes), 3)
+        (encoder, counts), table = folds.counted, folds.data.rows.table
+        n_features, n_classes = (
+            min(len(encoder.column_of), MOST_FEATURES),
+            len(counts.classes),
+        )
+        if self.estimator.text_encoder is not None:
+            return np.inf  # An encoder need not be safe on threads.
+        each = float(row_bytes(n_features, n_classes, 3))
+        if encoder.texts:  # Learning from the tokens takes as much again as they do.
+            each += 2 * text_row_bytes(encoder, table, n_classes, None)
+        n_tokens = sum(len(text.vocabulary) for text in encoder.texts.values())
+        return table.shape[0] * each + n_tokens * n_classes * _TOKEN_BYTES
 
     @property
     def interactions(self) -> dict[tuple[str, ...], float]:
@@ -292,12 +320,6 @@ class ByOrder(Refitted):
 
     def _call(self, model: Any) -> str:
         return model_code(model, max_order=model.max_order)
-
-    def _at_order(self, max_order: int) -> Refitted:
-        """Return the model at one order, to be fitted at that order and no higher."""
-        return Refitted(
-            self.name, clone(self.estimator).set_params(max_order=max_order)
-        )
 
 
 #: The classes, by the ``kind`` that a pickle names them with.

@@ -25,6 +25,7 @@ from ..._columns._target import class_positions
 from ..._utils._parameters import LimitError, without_repeated_warnings
 from ..._utils._softmax import softmax
 from ..._utils._typing import Floats, Ints, Values
+from ..cross_validation._folds import Fold
 from ..cross_validation._splits import Data, Split
 from ..metrics._predictions import ExplicitPredictions, Predictions
 from ._naive_models import NAIVE_TYPES, as_matrix, categorical_log_scores
@@ -35,17 +36,21 @@ from ._pipelines import final_model, prepared
 _IMPOSSIBLE = 700.0
 
 
+def sampling_factors(data: Data) -> Floats | float:
+    """Return what multiplies each row's weight in a fit, which is usually just 1.
+
+    A sample from Dask has too many rows of the rare classes, and these make up for it.
+    """
+    by_row = data.rows.sampling_weights[data.rows.target.index]
+    return by_row / by_row.mean() if np.ptp(data.rows.sampling_weights) else 1.0
+
+
 def weights_to_fit(data: Data, split: Split | None) -> Floats:
     """Return each row's weight in a fit on a split's training rows, or on all."""
-    target, sampling_weights = data.rows.target, data.rows.sampling_weights
-    weights = target.weight()
+    weights = data.rows.target.weight()
     if split is not None:
         weights = split.training_weights(weights)
-    if np.ptp(sampling_weights):  # a sample from Dask has too many rare-class rows
-        weights *= (
-            sampling_weights[target.index] / sampling_weights[target.index].mean()
-        )
-    return weights
+    return weights * sampling_factors(data)
 
 
 def refit(name: str, model: Any, data: Data, split: Split | None = None) -> Any:
@@ -104,6 +109,18 @@ def predictions_of(fitted: Any, data: Data, positions: Ints) -> Predictions:
     classes, X = data.rows.target.classes, table_for(fitted, data, positions)
     # A pipeline's steps run once, and not for each of the methods below.
     return predictions_on(final_model(fitted), prepared(fitted, X), classes)
+
+
+def prepared_in(fold: Fold, name: str, fitted: Any) -> Any:
+    """Return a fold's test rows as they reach the last step of the model so named.
+
+    A naive Bayes's are kept with the fold, since the causes read them again.
+    """
+    if (rows := fold.prepared.get(name)) is None:
+        rows = prepared(fitted, table_for(fitted, fold.folds.data, fold.positions))
+    if name in fold.fits:
+        fold.prepared[name] = rows
+    return rows
 
 
 def predictions_on(fitted: Any, X: Any, classes: Values) -> Predictions:

@@ -7,7 +7,7 @@ toward their common value. A fold's rows are scored by weights fitted without th
 `fit_few_weights` and `is_clearly_better` are a lighter test, for the causes of text.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -68,7 +68,8 @@ def reweight(
     by_step = [np.zeros((len(folds.splits), len(step.weights))) for step in whole]
     n_rows = whole[0].problem.row_weights.sum()
     are_many = n_rows >= _ROWS_PER_WEIGHT * len(evidence.parts)
-    for number in np.unique(fold_of):
+    fits: dict[Any, Any] = {}
+    for number in np.unique(fold_of).tolist():
         if (
             are_many
             and (counts_for_fold := _rows_to_learn_from(folds, number)) is not None
@@ -78,13 +79,13 @@ def reweight(
             )
             solutions = [with_row_weights(step, row_weights) for step in whole]
         else:
-            inner = folds.within(number)
+            inner = folds.within(number, fits)
             pieces = [
                 Evidence.of(baseline, fold, inputs, baseline.predictions(fold)[0])
                 for fold in inner
             ]
             own = Evidence.joined(pieces)
-            solutions = _fit_both(own, inner.scored, log_shares, fitted)
+            solutions = _fit_both(own, inner[0].folds.scored, log_shares, fitted)
         for weights, solution in zip(by_step, solutions, strict=True):
             weights[number] = solution.weights
 

@@ -126,6 +126,8 @@ def _share_on_lines(values: Floats) -> float:
             along = offsets @ offsets[near] / distances[near]
             # The cosine finds the few to check, and is too coarse to decide.
             third = np.flatnonzero(np.abs(along) > (1 - 1e-6) * distances)
+            if len(third) < 2:  # The near row is always among them.
+                continue
             ratios = along[third] / distances[near]
             across = offsets[third] - ratios[:, None] * offsets[near]
             is_on_line = np.linalg.norm(across, axis=1) < angle * distances[third]

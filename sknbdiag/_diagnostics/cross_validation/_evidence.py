@@ -24,7 +24,7 @@ from ..._utils._typing import Floats, Floats32, Ints
 from .._features import parts_of
 from ..candidates._candidate import Candidate
 from ..candidates._pipelines import output_names, prepared, steps_before
-from ..candidates._refits import table_for
+from ..candidates._refits import prepared_in, table_for
 from ..metrics._comparison import ScoredRows
 from ..metrics._predictions import Predictions
 from ._folds import Fold, Folds
@@ -65,7 +65,9 @@ class BaselineInputs:
             encoder, counts = folds.counted
             features = _leading(counts, n_scored)
             return cls(table, encoder, features, len(features) < len(encoder.column_of))
-        outputs = _outputs(baseline.estimator, folds.data, np.arange(table.shape[0]))
+        fitted, every = baseline.estimator, np.arange(table.shape[0])
+        rows = prepared(fitted, table_for(fitted, folds.data, every))
+        outputs = _named(rows, fitted, folds.data)
         columns = outputs.fullest_features(folds.positions, _MOST_OUTPUTS)
         names = [outputs.names[j] for j in columns]
         table = replace(outputs.select(columns), given_names=names)
@@ -97,17 +99,19 @@ class BaselineInputs:
             return fold.table, columns
         if isinstance(fitted := baseline.fit_in(fold), DummyClassifier):
             return fold.table, np.full(len(columns), -1)
-        table = _outputs(fitted, fold.folds.data, fold.positions)
+        table = _named(
+            prepared_in(fold, baseline.name, fitted), fitted, fold.folds.data
+        )
         place = {name: c for c, name in enumerate(table.names)}
         names = self.encoder.column_names
         return table, np.array([place.get(names[c], -1) for c in columns], int)
 
 
-def _outputs(fitted: Any, data: Data, positions: Ints) -> Input:
-    """Return some rows as a fitted pipeline's steps give them, under their names."""
-    table = read_input(prepared(fitted, table_for(fitted, data, positions)))
-    few = table_for(fitted, data, positions[:2])
-    return replace(table, given_names=output_names(fitted, few, data.rows.table.names))
+def _named(rows: Any, fitted: Any, data: Data) -> Input:
+    """Read the ``rows`` that a fitted pipeline's steps gave, under their names."""
+    few = table_for(fitted, data, data.by_content[:2])
+    names = output_names(fitted, few, data.rows.table.names)
+    return replace(read_input(rows), given_names=names)
 
 
 def _leading(counts: Counts, n_rows: int) -> Ints:
@@ -161,6 +165,10 @@ class Evidence(NamedTuple):
             rest[:, chunk] -= values.sum(axis=0)
         if inputs.has_rest:
             parts[-1] = _bounded(rest)
+        elif len(made) < len(columns):
+            # This fold's steps selected other features. Those that were selected on all
+            # the rows suit its test rows too, so the others must weigh no less.
+            parts += _bounded(rest) / len(parts)
         return cls(parts, total, log_prior)
 
     @classmethod

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._classifiers._pair_statistics import PairStatistics
 from ..._classifiers._parameters import ModelParameters
 from ..._classifiers._prior import ClassPrior
-from ..._classifiers._statistics import CountStatistics, PairStatistics
+from ..._classifiers._statistics import CountStatistics
 from ..._columns._bin_edges import quantile_edges
 from ..._columns._blocks import Block
 from ..._columns._input import Input
@@ -24,6 +25,7 @@ from ..._counts._budget import Budget
 from ..._counts._counting import Batch, count_marginals, count_pairs
 from ..._counts._sampling import Sample, class_quotas, draw_members, mixed_quotas
 from ..._counts._training_set import EncodedCounts, InMemory
+from ..._utils._parallel import n_threads
 from ..._utils._parameters import is_integer, without_repeated_warnings
 from ..._utils._typing import Floats, Ints
 from ..metrics._comparison import ScoredRows
@@ -31,6 +33,9 @@ from ._splits import N_FOLDS, Data, Split, default_splits, given_splits
 
 #: Rows in time order are alike in stretches, of which an interval assumes this many.
 TIME_BLOCKS = 25
+#: Under this many rows times squared features, a fold's time goes to Python calls, and
+#: threads would only wait for each other.
+_LEAST_SHARED_WORK = 2**20
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,10 @@ class Folds:
     cv: Any
     size: float
     seed: int
-    #: Whether the cross-validation of a small table is repeated.
-    may_repeat: bool = True
+    #: Any limit on the repeats of a small table, besides those of `default_splits`.
+    most_repeats: int | None = None
+    #: The splits, if they are some of those of other folds.
+    borrowed: list[Split] | None = None
 
     @property
     def are_default(self) -> bool:
@@ -61,16 +68,40 @@ class Folds:
 
     @cached_property
     def splits(self) -> list[Split]:
+        if self.borrowed is not None:
+            return self.borrowed
         if self.are_default:
             cells = self.counted.counts.cells
             n_counts = 0 if cells is None else cells.size
-            return default_splits(self.data, self.seed, n_counts, self.may_repeat)
+            return default_splits(self.data, self.seed, n_counts, self.most_repeats)
         return given_splits(self.data, self.cv)
 
     @property
     def n_repeats(self) -> int:
         """How many times the default five folds are repeated."""
         return len(self.splits) // N_FOLDS if self.are_default else 1
+
+    @property
+    def count_bytes(self) -> float:
+        """The memory that the counts take at most, with a fold's and its models."""
+        layout = self.counted.counts.layout
+        assert self.budget is not None
+        assert layout is not None
+        return self.budget.cost(np.diff(layout.index_offsets))
+
+    def n_workers(self, fold_bytes: float) -> int:
+        """Return how many folds of that size to work on at once, within the memory.
+
+        With 1, the threads share each fold's work.
+        """
+        (n_rows, n_columns), parameters = self.data.rows.table.shape, self.parameters
+        n_wanted = min(n_threads(parameters.n_jobs), 2 * len(self.numbers))
+        if (
+            n_rows * n_columns**2 < _LEAST_SHARED_WORK
+            and not self.counted.encoder.texts
+        ):
+            return 1
+        return n_wanted if n_wanted * fold_bytes <= parameters.max_memory else 1
 
     @cached_property
     def in_time_order(self) -> bool:
@@ -234,7 +265,7 @@ class Folds:
         part = count_marginals(batch, encoder.offsets)
         if self.budget is not None and whole.layout is not None:
             part = count_pairs(batch, part, whole.layout)
-        rest = whole - part
+        rest = whole.without(part)
         if is_sample:
             # A rare class, which is sampled whole, has lost a fifth of its rows, and a
             # common one far fewer. Left so, the prior would be off.
@@ -254,17 +285,32 @@ class Folds:
             )
         return training.count(self.budget)
 
-    def within(self, number: int) -> "Folds":
-        """Return default folds of one split's training rows, for a naive Bayes."""
+    def within(self, number: int, fits: dict[Any, Any]) -> list["Fold"]:
+        """Return folds of one split's training rows, for a naive Bayes.
+
+        Within a default fold they are the other four folds of its repeat. Then fold 2
+        within fold 1 trains on the same rows as fold 1 within fold 2, which halves the
+        fits. Pass the same dict as ``fits`` in every call, to keep them in between.
+        """
         split, rows = self.splits[number], self.data.rows
         weights = split.training_weights(rows.target.weight())
         rows = replace(rows, target=replace(rows.target, weights=weights))
         groups = self.data.groups
         if groups is not None and len(np.unique(groups[weights > 0])) < 2:
             groups = None
-        outer = replace(self, budget=None, may_repeat=False)
+        outer = replace(self, budget=None, most_repeats=1)
         data = replace(self.data, rows=rows, groups=groups)
-        return replace(outer, data=data, counted=outer.counts_for(split), cv=None)
+        inner = replace(outer, data=data, counted=outer.counts_for(split), cv=None)
+        if not self.are_default:
+            return list(inner)
+        first = number - number % N_FOLDS
+        others = [n for n in range(first, first + N_FOLDS) if n != number]
+        inner, found = replace(inner, borrowed=[self.splits[n] for n in others]), []
+        for fold in inner:
+            both = frozenset([number, others[fold.number]])
+            own = fits.pop(both) if both in fits else fits.setdefault(both, {})
+            found.append(replace(fold, fits=own))
+        return found
 
 
 @dataclass(frozen=True)
@@ -277,6 +323,8 @@ class Fold:
     weights: Floats
     #: By name, the models that were fitted on its training rows and are still needed.
     fits: dict[str, Any] = field(default_factory=dict)
+    #: By the same names, the test rows as those models' last steps get them.
+    prepared: dict[str, Any] = field(default_factory=dict)
 
     @property
     def split(self) -> Split:
@@ -302,8 +350,11 @@ class Fold:
 
     @cached_property
     def pairs(self) -> PairStatistics:
-        """What follows from those counts, which all the count-based models share."""
+        """What the count-based models share, as far as the test rows need it."""
         classes = self.folds.data.rows.target.classes
-        return PairStatistics(
-            CountStatistics(self.counted, classes, self.folds.parameters)
-        )
+        statistics = CountStatistics(self.counted, classes, self.folds.parameters)
+        if self.folds.budget is None:  # No pairs were counted.
+            return PairStatistics(statistics)
+        blocks = self.table.blocks(len(statistics.layout.features))
+        rows = [statistics.pair_indices(self.encode(block)) for block in blocks]
+        return PairStatistics(statistics, np.vstack(rows))

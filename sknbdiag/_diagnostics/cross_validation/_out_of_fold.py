@@ -6,34 +6,28 @@ is gathered here. The verdict, the causes and the cautions then read `OutOfFold`
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._utils._parallel import n_threads, side_by_side
+from ..._utils._parallel import one_blas_thread, side_by_side
 from ..._utils._parameters import LimitError
 from ..._utils._typing import Floats
 from .._parameters import DiagnosticsParameters
-from .._recommendation import choose
 from .._verdict import GUESS
 from ..candidates._candidate import Candidate
 from ..candidates._costs import guessed_class
-from ..candidates._resolving import AFTER_STEPS, WITH_ENCODER
-from ..metrics._comparison import Comparison, ScoredRows
-from ..metrics._metrics import LOG_LOSS, Metric
+from ..metrics._comparison import ScoredRows
+from ..metrics._metrics import Metric
 from ..metrics._predictions import Predictions, joined
 from ..pairs._gains import gains_in_fold
 from ..pairs._row_errors import RowErrors
-from ._decisions import Decisions, by_costs
+from ._decisions import Decisions
 from ._evidence import BaselineInputs, Evidence
 from ._folds import Fold, Folds
-
-#: Under this many rows times squared features, a fold's time goes to Python calls, and
-#: threads would only wait for each other.
-_LEAST_SHARED_WORK = 2**20
-
+from ._outcome import Outcome
 
 #: Takes the baseline and a fold, and returns anything that needs that fold's fit.
 FoldMeasure = Callable[[Candidate, Fold], Any]
@@ -122,21 +116,23 @@ def cross_validate(
     baseline, inputs = candidates[0].finished(0, data) if candidates else None, None
     if baseline and len(np.unique(folds.scored.sample.target.index)) > 1:
         inputs = BaselineInputs.of(baseline, folds)
-    found = _run_folds(_Pass(parameters, folds, candidates, inputs, measures))
-
-    # A candidate that missed a fold has an empty list there, which ends the zip.
-    variants = {
-        name: list(map(joined, zip(*by_fold, strict=False)))
-        for name, by_fold in found.predictions.items()
-    }
-    of_baseline = variants[baseline.name][0] if baseline else None
-    decisions = Decisions(folds, metric, of_baseline)
-    others = [c for c in candidates[1:] if c.name not in found.refusals]
-    finished, predictions, costs = (
-        _finish(parameters, folds, baseline, others, variants, decisions)
-        if baseline
-        else ([], {}, {})
-    )
+    work, found = _Pass(parameters, folds, candidates, inputs, measures), _FoldResults()
+    n_planned, n_done = folds.n_repeats, 0
+    for n_repeats in range(1, n_planned + 1):
+        # From here on, `folds` has only the repeats that have been scored.
+        is_last = n_repeats == n_planned
+        folds = work.folds if is_last else replace(work.folds, most_repeats=n_repeats)
+        found.extend(_run_folds(work, folds.numbers[n_done:]))
+        n_done, variants = len(folds.numbers), found.variants()
+        of_baseline = variants[baseline.name][0] if baseline else None
+        decisions = Decisions(folds, metric, of_baseline)
+        if baseline is None:
+            continue
+        others = [c for c in candidates[1:] if c.name not in found.refusals]
+        outcome = Outcome(parameters, folds, decisions, variants, baseline, others)
+        if not is_last and outcome.is_settled(n_planned):
+            break
+    finished, predictions, costs = outcome.finish() if baseline else ([], {}, {})
     rows = folds.scored
     if not folds.are_default and (rows.given_spans or len(rows.spans) > 1):
         # Where the shares drift, a guess from all the rows would know the future.
@@ -172,6 +168,14 @@ class _FoldResults:
     class_counts: list[Floats] = field(default_factory=list)
     #: These are summed as they come, since a wide table has many pairs.
     pair_gains: Floats | None = None
+
+    def variants(self) -> dict[str, list[Predictions]]:
+        """Join the folds' predictions, as `OutOfFold.variants`."""
+        # A candidate that missed a fold has an empty list there, which ends the zip.
+        return {
+            name: list(map(joined, zip(*by_fold, strict=False)))
+            for name, by_fold in self.predictions.items()
+        }
 
     def extend(self, later: "_FoldResults") -> None:
         for name, predictions in later.predictions.items():
@@ -220,100 +224,26 @@ class _Pass(NamedTuple):
         return found
 
 
-def _run_folds(work: _Pass) -> _FoldResults:
-    """Score the folds, several at once for the candidates that allow it."""
-    candidates, numbers = work.candidates, work.folds.numbers
+def _run_folds(work: _Pass, numbers: list[int]) -> _FoldResults:
+    """Score some folds, several at once for the candidates that allow it."""
+    candidates = work.candidates
     counting = [c for c in candidates if c.reads_counts]
     threaded = [c for c in candidates if c.is_thread_safe and not c.reads_counts]
     others = [c for c in candidates if not (c.is_thread_safe or c.reads_counts)]
-    # The longest tasks go first, so that the workers finish together.
-    tasks = [partial(work.score, n, threaded, False) for n in numbers]
-    tasks += [partial(work.score, n, counting, True) for n in numbers]
+    of_fits = work.folds.n_workers(
+        max((c.fold_bytes(work.folds) for c in threaded), default=0)
+    )
+    of_counts = work.folds.n_workers(work.folds.count_bytes)
+    fits = [partial(work.score, n, threaded, False) for n in numbers]
+    counts = [partial(work.score, n, counting, True) for n in numbers]
+    # In one list the long tasks go first, and the short ones keep every worker busy.
+    lists = [(fits, of_fits), (counts, of_counts)]
+    lists = [(fits + counts, of_fits)] if of_fits == of_counts else lists
     found = _FoldResults()
-    for part in side_by_side(tasks, _n_workers(work.parameters, work.folds, threaded)):
-        found.extend(part)
+    with one_blas_thread():  # Each fit asks for that, and it is quicker to set it once.
+        for tasks, n_workers in lists:
+            for part in side_by_side(tasks, n_workers):
+                found.extend(part)
     for number in numbers:
         found.extend(work.score(number, others, False))
     return found
-
-
-def _n_workers(
-    parameters: DiagnosticsParameters, folds: Folds, candidates: Sequence[Candidate]
-) -> int:
-    """Return how many folds to work on at once. With 1, threads share a fold's work.
-
-    Together the folds must fit ``max_memory``, and one fold's texts may take all of it.
-    """
-    table, (encoder, counts) = folds.data.rows.table, folds.counted
-    n_wanted = min(n_threads(parameters.n_jobs), 2 * len(folds.numbers))
-    is_light = table.shape[0] * table.shape[1] ** 2 < _LEAST_SHARED_WORK
-    if n_wanted == 1 or is_light or encoder.texts:
-        return 1
-    assert folds.budget is not None
-    assert counts.layout is not None
-    of_counts = folds.budget.cost(np.diff(counts.layout.index_offsets))
-    each = max([of_counts, *(c.fold_bytes(folds) for c in candidates)])
-    return n_wanted if n_wanted * each <= parameters.max_memory else 1
-
-
-def _finish(
-    parameters: DiagnosticsParameters,
-    folds: Folds,
-    baseline: Candidate,
-    others: Sequence[Candidate],
-    variants: Mapping[str, list[Predictions]],
-    decisions: Decisions,
-) -> tuple[list[Candidate], dict[str, Predictions], dict[str, Any]]:
-    """Return the ``candidates``, ``predictions`` and ``costs`` of `OutOfFold`.
-
-    This settles each model's variant and how it decides, and fits it on all the rows.
-    """
-    classes = folds.data.rows.target.classes
-    by_name = {
-        AFTER_STEPS,
-        WITH_ENCODER,
-        *(c for c in parameters.candidates if isinstance(c, str)),
-    }
-    predictions, costs = {}, {}
-
-    def decide_for(candidate: Candidate, found: Predictions, is_repair: bool) -> None:
-        name = candidate.name
-        if is_repair:
-            predictions[name], costs[name] = decisions.of_repair(found)
-        else:
-            predictions[name] = by_costs(found, candidate.own_costs, classes)
-
-    # The default baseline has the diagnostics' parameters, costs among them. Any other
-    # is judged as it is, and is listed again with the decisions of a repair.
-    has_costs = parameters.estimator is None and parameters.costs is not None
-    thresholded = None if has_costs else decisions.thresholded(baseline)
-    finished, own = [baseline], variants[baseline.name][0]
-    if thresholded is None:
-        # If the metric reads no decisions, the model may as well be given the costs.
-        decide_for(baseline, own, has_costs or decisions.apply_to(baseline, ()))
-    else:
-        decide_for(baseline, own, False)
-        decide_for(thresholded, own, True)
-        finished.append(thresholded)
-    for candidate in others:
-        chosen, found = 0, variants[candidate.name]
-        if len(found) > 1:
-            chosen = _choose_variant(found, folds, decisions)
-        if found:
-            decide_for(candidate, found[chosen], decisions.apply_to(candidate, by_name))
-        finished.append(candidate.finished(chosen, folds.data))
-    costs[GUESS] = decisions.of_guess(folds.counted.counts.classes)
-    return finished, predictions, {k: v for k, v in costs.items() if v is not None}
-
-
-def _choose_variant(
-    variants: list[Predictions], folds: Folds, decisions: Decisions
-) -> int:
-    """Return the position of the simplest variant that is as good as the richest."""
-    decided = {
-        str(n): decisions.of_repair(v).predictions for n, v in enumerate(variants)
-    }
-    metrics = decisions.metric, LOG_LOSS
-    main, loss = (Comparison(metric, decided, folds.scored) for metric in metrics)
-    names = list(decided)
-    return int(choose(main, loss, names, default_choice=names[-1]))

@@ -109,7 +109,7 @@ class Split(NamedTuple):
 
 
 def default_splits(
-    data: Data, seed: int, n_counts: int = 0, may_repeat: bool = True
+    data: Data, seed: int, n_counts: int = 0, most_repeats: int | None = None
 ) -> list[Split]:
     """Return `N_FOLDS` stratified splits, or that many for each repeat.
 
@@ -118,7 +118,8 @@ def default_splits(
     count of 50 is 50 observations, so each fold tests about 10 of its weight. A whole
     weight therefore gives the same folds as that many equal rows would.
 
-    ``n_counts`` is the size of a fold's pair tables, which limits the repeats.
+    ``n_counts`` is the size of a fold's pair tables, which limits the repeats. A lower
+    ``most_repeats`` gives the first of the same splits.
     """
     order, target = data.by_content, data.rows.target
     weights = target.weight(order)
@@ -138,13 +139,13 @@ def default_splits(
         lengths = np.where(np.bincount(distinct) == 1, n_batches, 1.0)[distinct]
     totals = np.bincount(distinct, lengths)
 
-    affordable = max(_REPEATED_COUNTS // max(n_counts, 1), 1) if may_repeat else 1
+    affordable = max(_REPEATED_COUNTS // max(n_counts, 1), 1)
     n_repeats = min(-(-_ENOUGH_SCORED // n_batches.sum()), _MOST_REPEATS, affordable)
     # There are two random streams, so that a set's folds are the same whether its
     # weight is held by one row or by many.
     of_batches, of_rows = (np.random.default_rng([seed, stream]) for stream in (0, 1))
     splits = []
-    for _ in range(n_repeats):
+    for _ in range(n_repeats)[:most_repeats]:
         # Adding a random fraction shuffles the rows within each set.
         along = np.argsort(distinct + of_rows.random(len(distinct)) / 2, kind="stable")
         ends = np.cumsum(lengths[along])

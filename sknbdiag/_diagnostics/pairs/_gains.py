@@ -12,7 +12,8 @@ import numpy as np
 
 from ..._classifiers._multinomial import text_change
 from ..._classifiers._naive_model import laplace_likelihood, naive_model
-from ..._classifiers._statistics import CountStatistics, PairStatistics
+from ..._classifiers._pair_statistics import PairStatistics
+from ..._classifiers._statistics import CountStatistics
 from ..._columns._blocks import Block
 from ..._counts._layout import Layout
 from ..._counts._sampling import Sample
@@ -189,7 +190,9 @@ def pair_gains(
         )
         return sums
 
-    parts = thread_map(visit, slices(len(y), 2048), statistics.parameters.n_jobs)
+    # A short table is split too, or it would keep only one thread busy.
+    size = int(np.clip(-(-len(y) // 4), 256, 2048))
+    parts = thread_map(visit, slices(len(y), size), statistics.parameters.n_jobs)
     return sum(parts, start=next(parts))
 
 
@@ -202,7 +205,7 @@ def _add_gains(
     log_ratios: Floats,
     sums: Floats,
 ) -> None:
-    """Add some rows to `pair_gains`' ``sums``. ``ratios`` is (cells + 1, classes).
+    """Add some rows to `pair_gains`' ``sums``. ``ratios`` is (cells, classes).
 
     Joining a pair multiplies each class's posterior by its ratio, of which only the own
     class's changes when the row is left out. One feature's pairs are taken over all the
@@ -220,45 +223,39 @@ def _add_gains(
         for j in range(width):
             products[j] = 1.0
         for r in range(n_rows):
-            a, c, less = pair_indices[r, i], y[r], removed[r]
-            n_rivals = 0
-            is_extreme = False
+            a, c, less = pair_indices[r, i], np.uintp(y[r]), removed[r]
+            weight, own_posterior = weights[r], posterior[r, c]
+            ours, theirs = np.uintp(compared[r, 0]), np.uintp(compared[r, 1])
+            n_rivals, is_extreme = 0, False
             for other in range(len(rivals)):
                 rivals[n_rivals] = other
-                n_rivals += other != c and posterior[r, other] > _HOPELESS
-            for j in range(i + 1, width if a >= 0 else 0):
+                n_rivals += other != y[r] and posterior[r, other] > _HOPELESS
+            n_c = n_a = alpha = 0.0
+            is_stale = True
+            for j in range(np.uintp(i + 1), np.uintp(width if a >= 0 else 0)):
                 b = pair_indices[r, j]
                 if b < 0:
                     continue
                 cell = np.uintp(row_start[a] + b)
                 if len(log_ratios):
-                    ours = log_ratios[cell, compared[r, 0]]
-                    theirs = log_ratios[cell, compared[r, 1]]
-                    sums[1, pair + j] += weights[r] * abs(ours - theirs)
-                    sums[2, pair + j] += weights[r] * (abs(ours) + abs(theirs))
-                if n_rivals:
-                    beside_i, beside_j = np.uintp(i * step), np.uintp(j * step)
-                    n_c, alpha = class_smoothing(
-                        max(by_feature[c, i, beside_j] - less, 0.0),
-                        each,
-                        rates[i, beside_j],
-                    )
-                    own = pair_ratio(
-                        n_c,
-                        max(by_pair_index[c, a, beside_j] - less, 0.0),
-                        max(by_pair_index[c, b, beside_i] - less, 0.0),
-                        max(cell_counts[c, cell] - less, 0.0),
-                        k[i],
-                        k[j],
-                        alpha,
-                        code,
-                        units[c],
-                    )
-                    rest = 0.0
-                    for e in range(n_rivals):
-                        rest += posterior[r, rivals[e]] * ratios[cell, rivals[e]]
-                    products[j] *= posterior[r, c] + rest / own
-                    is_extreme |= not 1e-20 < products[j] < 1e20
+                    first, second = log_ratios[cell, ours], log_ratios[cell, theirs]
+                    sums[1, np.uintp(pair + j)] += weight * abs(first - second)
+                    sums[2, np.uintp(pair + j)] += weight * (abs(first) + abs(second))
+                if not n_rivals:
+                    continue
+                if is_stale:  # Unless values are ignored, these serve for every j.
+                    beside, is_stale = np.uintp(j * step), step > 0
+                    n_a = max(by_pair_index[c, a, beside] - less, 0.0)
+                    n_c = max(by_feature[c, i, beside] - less, 0.0)
+                    n_c, alpha = class_smoothing(n_c, each, rates[i, beside])
+                n_b = max(by_pair_index[c, np.uintp(b), np.uintp(i * step)] - less, 0.0)
+                n_ab = max(cell_counts[c, cell] - less, 0.0)
+                own = pair_ratio(n_c, n_a, n_b, n_ab, k[i], k[j], alpha, code, units[c])
+                rest = 0.0
+                for e in range(n_rivals):
+                    rest += posterior[r, rivals[e]] * ratios[cell, rivals[e]]
+                products[j] *= own_posterior + rest / own
+                is_extreme |= not 1e-20 < products[j] < 1e20
             if is_extreme or r + 1 == n_rows or weights[r + 1] != weights[r]:
                 for j in range(i + 1, width):
                     sums[0, pair + j] -= weights[r] * np.log(products[j])
@@ -274,6 +271,8 @@ def gains_in_fold(fold: Fold) -> Floats:
     """
     rows = fold.folds.sample(fold.positions, fold.weights)
     pairs, none = fold.pairs, np.zeros(len(fold.positions))
+    if pairs.needed is not None:  # `pair_gains` finds a cell by its place among all.
+        pairs = PairStatistics(pairs.statistics)
     found = pair_gains(pairs, *leave_one_out(pairs.statistics, rows, none), rows, none)
     # The fold has its own encoder, so it may have made and paired other features.
     (encoder, counts), own = fold.folds.counted, pairs.statistics.layout

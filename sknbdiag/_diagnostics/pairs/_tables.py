@@ -4,17 +4,14 @@ Both are functions of the pair counts of all the training rows. The verdict read
 q-values of ``pairs_``, to see whether any dependence could explain a better model.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special, stats
 
-from ..._classifiers._statistics import (
-    DECIMALS,
-    CellCounts,
-    CountStatistics,
-    PairStatistics,
-)
+from ..._classifiers._pair_statistics import CellCounts, Chunk, PairStatistics
+from ..._classifiers._statistics import DECIMALS, CountStatistics
 from ..._columns._encoder import Encoder
 from ..._utils._measures import (
     cancellation,
@@ -23,7 +20,7 @@ from ..._utils._measures import (
     ratio,
     relative_error,
 )
-from ..._utils._typing import Floats, Ints, Table, Values
+from ..._utils._typing import Floats, Floats32, Ints, Table, Values
 from ._row_errors import compared_classes
 
 
@@ -35,31 +32,15 @@ def pairs_table(
     ``gains`` is the means of `pair_gains`. ``unit`` is the weight in the counts that is
     worth one independent row.
     """
-    statistics, (strength, ratios) = pairs.statistics, pairs.measures
-    layout = statistics.layout
-    gain, signed, absolute = gains.copy()
-    loss, d2, largest, pearson = np.zeros((4, len(gain)))
-    for chunk, cells in pairs.chunks():
-        shape = cells.n_ab.shape
-        joint, naive = _likelihoods(cells)
-        prior = ratio(cells.n_c, cells.n_c.sum(axis=0))
-        chunk.add_to(loss, information_loss_terms(joint, naive, prior))
-        chunk.add_to(
-            pearson, (cells.n_c * ratio((joint - naive) ** 2, naive)).sum(axis=0)
-        )
-        first, second = compared_classes((prior * naive).reshape(len(naive), -1).T)
-        errors = relative_error(joint, naive).reshape(len(naive), -1)
-        each = np.arange(len(first))
-        differences = np.abs(errors[first, each] - errors[second, each])
-        chunk.add_to(d2, differences.reshape(shape[1:]))
-        strongest = strength[:, chunk.span].reshape(shape).max(axis=(0, 1))
-        np.maximum.at(largest, chunk.pairs, strongest.astype(float))
-        if statistics.n_classes == 2:
-            usable = chunk.both(statistics.usable)
-            share = cells.n_ab.sum(axis=0) * usable / statistics.counts.classes.sum()
-            theirs, ours = np.log(ratios[:, chunk.span]).reshape(shape)
-            chunk.add_to(signed, share * np.abs(ours - theirs))
-            chunk.add_to(absolute, share * (np.abs(ours) + np.abs(theirs)))
+    statistics, layout = pairs.statistics, pairs.statistics.layout
+    largest, sums = np.zeros(gains.shape[1]), np.zeros((5, gains.shape[1]))
+    visit = partial(_cell_measures, statistics, *pairs.measures)
+    for chunk, (strongest, by_cell) in pairs.map(visit):
+        np.maximum.at(largest, chunk.pairs, strongest)
+        for by_pair, values in zip(sums, by_cell, strict=False):
+            chunk.add_to(by_pair, values)
+    loss, pearson, d2 = sums[:3]
+    gain, (signed, absolute) = gains[0], gains[1:] + sums[3:]
     p_values = np.maximum(_g_test(pairs, unit), _pearson_test(pairs, pearson, unit))
     names = encoder.names[layout.features]
     table = {
@@ -77,6 +58,43 @@ def pairs_table(
     }
     order = np.argsort(-gain.round(DECIMALS), kind="stable")
     return {name: column[order] for name, column in table.items()}, order
+
+
+def _cell_measures(
+    statistics: CountStatistics,
+    strength: Floats32,
+    ratios: Floats,
+    chunk: Chunk,
+    cells: CellCounts,
+) -> tuple[Floats, list[Floats]]:
+    """Return a chunk's (n,) largest abs(ε), and its (m, n) parts of the pairs' sums.
+
+    Those are the information loss, Pearson's statistic and D₂. With two classes they
+    are followed by the signed and the absolute score error.
+    """
+    shape, (joint, naive) = cells.n_ab.shape, _likelihoods(cells)
+    prior, errors = (
+        ratio(cells.n_c, cells.n_c.sum(axis=0)),
+        relative_error(joint, naive),
+    )
+    pearson = (cells.n_c * errors * (joint - naive)).sum(axis=0)
+    if statistics.n_classes > 2:  # Each cell compares its own best two classes.
+        best = compared_classes((prior * naive).reshape(len(naive), -1).T)
+        errors = np.take_along_axis(errors, np.reshape(best, (2, *shape[1:])), 0)
+    loss = information_loss_terms(joint, naive, prior)
+    found = [loss, pearson, np.abs(errors[-1] - errors[0])]
+    if statistics.n_classes == 2:
+        share = cells.n_ab.sum(axis=0) * chunk.both(statistics.usable)
+        share /= statistics.counts.classes.sum()
+        # Only a cell with rows counts, and most cells of a large table have none.
+        theirs, ours = np.log(
+            ratios[:, chunk.span].reshape(shape), out=np.zeros(shape), where=share > 0
+        )
+        found += [
+            share * np.abs(ours - theirs),
+            share * (np.abs(ours) + np.abs(theirs)),
+        ]
+    return strength[:, chunk.span].reshape(shape).max(axis=(0, 1)).astype(float), found
 
 
 def _likelihoods(cells: CellCounts) -> tuple[Floats, Floats]:
@@ -152,13 +170,15 @@ def schemata_table(
     statistics, layout = pairs.statistics, pairs.statistics.layout
     # A key is a cell times the number of classes, plus a class.
     keys, strengths = np.empty(0, int), np.empty(0)
-    for chunk, cells in pairs.chunks():
+    for chunk in pairs.chunks():
         wanted = chunk.both(statistics.usable)
         if positions is not None:
             wanted &= chunk.pairs == layout.pair_of(*np.sort(positions))
         if not wanted.any():
             continue
-        strength = np.abs(pairs.measure(cells)[0][:, wanted]).T.ravel().round(9)
+        strength = (
+            np.abs(pairs.measure(pairs.counts(chunk))[0][:, wanted]).T.ravel().round(9)
+        )
         found = (chunk.span.start + np.flatnonzero(wanted))[:, None] * len(classes)
         keys = np.append(keys, found + np.arange(len(classes)))
         strengths = np.append(strengths, strength)

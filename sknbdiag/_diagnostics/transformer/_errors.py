@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..._classifiers._gnb import PairCorrections
-from ..._classifiers._statistics import CountStatistics, PairStatistics
+from ..._classifiers._pair_statistics import PairStatistics
+from ..._classifiers._statistics import CountStatistics
 from ..._columns._blocks import assemble_rows
 from ..._columns._encoder import Encoder
 from ..._columns._input import Input

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..._classifiers._statistics import CountStatistics, PairStatistics
+from ..._classifiers._pair_statistics import PairStatistics
+from ..._classifiers._statistics import CountStatistics
 from ..._columns._blocks import assemble_codes
 from ..._columns._encoder import Encoder
 from ..._columns._input import Input

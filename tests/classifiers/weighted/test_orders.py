@@ -18,31 +18,25 @@ from sknbdiag._columns._target import read_target
 from tests.classifiers.weighted.test_estimator import mixed_frame, parity
 
 
-def by_order(model, X, y, weights=None, groups=None):
+def by_order(model, X, y, weights=None, **options):
     table = read_input(X)
     target = read_target(y, len(y), weights, None)
-    return scores_by_order(model, table, target, groups, table)
+    return scores_by_order(model, table, target, table, **options)
 
 
-@pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize(
     "parameters",
     [{}, {"max_order": 2}, {"class_prior": [0.1, 0.9]}],
 )
-def test_the_last_scores_are_those_of_a_fit_that_keeps_all(
-    parameters, grouped, monkeypatch
-):
+def test_the_last_scores_are_those_of_a_fit_that_keeps_all(parameters, monkeypatch):
     keeping_all = replace(TUNING, merging_share=0, dropping_share=0)
     monkeypatch.setattr(_fit, "TUNING", keeping_all)
     X, y = mixed_frame()
     weights, model = np.arange(len(y)) % 3.0, WeightedGNB(**parameters)
-    groups = np.arange(len(y)) // 4 if grouped else None
-    scores = by_order(model, X, y, weights, groups)
+    scores = by_order(model, X, y, weights)
     assert len(scores) == model.max_order
     assert not hasattr(model, "classes_")
-    fitted = (
-        clone(model).set_params(max_interactions=None).fit(X, y, weights, groups=groups)
-    )
+    fitted = clone(model).set_params(max_interactions=None).fit(X, y, weights)
     seen = weights > 0
     assert_allclose(
         scores[-1][seen], fitted.predict_joint_log_proba(X[seen]), atol=1e-4
@@ -90,3 +84,13 @@ def test_unseen_categories_and_missing_values_score_as_in_a_whole_fit():
     assert log_loss(y[test], special.softmax(scores[test], 1)) == pytest.approx(
         log_loss(y[test], expected), 0.03
     )
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 9])
+def test_whole_fits_score_as_fit_does(n_columns):
+    (X, y), groups = mixed_frame(), np.arange(len(mixed_frame()[1])) // 4
+    X = X.iloc[:, :n_columns]
+    found = by_order(WeightedGNB(), X, y, groups=groups, whole_fits=True)
+    for order, scores in enumerate(found, 1):
+        own = WeightedGNB(max_order=order).fit(X, y, groups=groups)
+        assert_allclose(scores, own.predict_joint_log_proba(X), atol=1e-9)

@@ -10,6 +10,7 @@ from sknbdiag._classifiers._weighted._counting import out_of_fold_sums
 from sknbdiag._classifiers._weighted._learners._count_tables import (
     MainEffectTables,
     PairTables,
+    _log,
 )
 from sknbdiag._classifiers._weighted._learners._residual_tables import ResidualTables
 from sknbdiag._classifiers._weighted._residuals import FittedRows
@@ -117,3 +118,8 @@ def test_residual_tables_equal_newton_steps_without_each_row(n_classes, n_folds)
         weights = without(rows, i) * (weights > 0)
         own, *others = step(weights)[rows.classes[:, i]]
         assert_allclose(left_out[0, :, i], others - own, atol=1e-5)
+
+
+def test_the_vectorized_logarithm_is_numpys():
+    values = np.geomspace(1e-35, 1e35, 999, dtype=np.float32)
+    assert_allclose([_log(x) for x in values], np.log(values), rtol=3e-7, atol=2e-7)

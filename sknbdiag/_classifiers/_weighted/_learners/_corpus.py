@@ -18,6 +18,7 @@ from ...._columns._vocabulary import Texts
 from ...._counts._comparing_rows import as_token_hashes
 from ...._counts._groups import group_folds
 from ...._counts._sampling import Sample, draw_sample, equal_quotas
+from ...._utils._arrays import number_distinct
 from ...._utils._typing import Bools, Floats, Floats32, Ints
 from ..._text_rows import most_documents
 from .._bounds import FEWEST_ROWS
@@ -61,12 +62,16 @@ class Corpus(NamedTuple):
 
 
 class Documents(NamedTuple):
-    """The distinct rows of a corpus, in a canonical order and split into folds.
+    """A corpus's distinct pairs of a text and a label, in a canonical order.
 
-    ``token_values`` is (rows, tokens), normalized for each text's length. The other
-    arrays are (rows,). When a row's ``fold`` is held out, the row loses the weight that
-    is ``removed``, which is usually all of it. A weight of 1 here is ``scale`` in the
-    user's weights.
+    A job title may fill a thousand rows that differ in their other columns. It is one
+    document here, so learning costs no more than the distinct texts do.
+
+    ``token_values`` is (documents, tokens), normalized for each text's length.
+    ``labels`` and ``weights`` are (documents,). ``removed`` is (folds, documents), the
+    weight that each loses when a fold is held out. A weight of 1 here is ``scale`` in
+    the user's weights. ``sampled`` and ``fold`` are (sampled rows,): each row's
+    document, and the fold that scores it.
     """
 
     texts: Texts
@@ -74,50 +79,63 @@ class Documents(NamedTuple):
     labels: Ints
     weights: Floats
     removed: Floats
-    fold: Ints
     scale: float
+    sampled: Ints
+    fold: Ints
 
     @classmethod
-    def of(cls, data: TrainingData, j: int, corpus: Corpus) -> tuple[Self, Ints]:
-        """Return text feature ``j``'s documents, and the document of each row."""
+    def of(cls, data: TrainingData, j: int, corpus: Corpus) -> Self:
+        """Return text feature ``j``'s documents."""
         rows, positions = corpus.rows, corpus.positions
         encoder, labels = data.training.encoder, rows.target.labels()
         keys = (
             data.equal_rows[positions] * (int(data.fold.max()) + 1)
             + data.fold[positions]
         )
-        _, first, document_of = np.unique(keys, return_index=True, return_inverse=True)
+        # From here on, arrays are by distinct row, which is what gets a fold.
+        first, row_of = number_distinct(keys)
         labels, group_fold = labels[first], data.fold[positions[first]]
-        weights = np.bincount(document_of, rows.population_weights()) / data.scale
+        weights = np.bincount(row_of, rows.population_weights()) / data.scale
         column = rows.table.column(encoder.column_of[j]).take(first)
-        texts = Texts(encoder.texts[j].vocabulary, column)
+        text_of = np.unique(as_token_hashes(column)[0].values, return_inverse=True)[1]
+        n_classes = len(data.class_counts)
+        leading, index = number_distinct(text_of * n_classes + labels)
+        # The documents keep the order of their first rows.
+        leading, document_of = np.unique(leading[index], return_inverse=True)
+        texts = Texts(encoder.texts[j].vocabulary, column.take(leading))
         values = normalized(texts.bag, texts.vocabulary.kinds)
-        is_small = values.nnz * len(data.class_counts) < _SMALL
+        is_small = np.diff(values.indptr)[document_of].sum() * n_classes < _SMALL
         n_folds = _SMALL_FOLDS if is_small else _FOLDS
-        if group_fold.any():  # The user's groups already have their folds.
-            fold = (group_fold - 1) % n_folds
-            return cls(
-                texts, values, labels, weights, weights, fold, data.scale
-            ), document_of
 
-        # Chance seldom repeats a text, so all its rows are left out together. But it
-        # does repeat an empty text, a stock one, and a phrase that is also a category.
-        # Those lose only one observation.
-        by_chance = (texts.lengths() == 0) | _are_stock(labels, weights)
-        by_chance |= not encoder.texts[j].ignores_values
-        one_observation = np.zeros(len(first))
-        np.maximum.at(one_observation, document_of, data.observation_weights[positions])
-        removed = np.minimum(np.where(by_chance, one_observation, np.inf), weights)
-        hashes = as_token_hashes(column)[0].values
-        groups = np.where(by_chance, -1 - np.arange(len(first)), hashes)
-        groups = np.unique(groups, return_inverse=True)[1]
-        fold = group_folds(groups, labels, weights, n_folds)
-        # Duplicating every text does not make its tokens surer.
-        n_duplicates = max(float(np.median(removed)), 1.0)
-        scaled = weights / n_duplicates, removed / n_duplicates
+        if group_fold.any():  # The user's groups already have their folds.
+            fold, removed, n_duplicates = (group_fold - 1) % n_folds, weights, 1.0
+        else:
+            # Chance seldom repeats a text, so all its rows are left out together. But
+            # it does repeat an empty text, a stock one, and a phrase that is also a
+            # category. Those lose only one observation.
+            by_chance = (texts.lengths() == 0)[document_of] | _are_stock(
+                labels, weights
+            )
+            by_chance |= not encoder.texts[j].ignores_values
+            one_observation = np.zeros(len(first))
+            np.maximum.at(one_observation, row_of, data.observation_weights[positions])
+            removed = np.minimum(np.where(by_chance, one_observation, np.inf), weights)
+            groups = np.where(by_chance, -1 - np.arange(len(first)), text_of)
+            groups = np.unique(groups, return_inverse=True)[1]
+            fold = group_folds(groups, labels, weights, n_folds)
+            # Duplicating every text does not make its tokens surer.
+            n_duplicates = max(float(np.median(removed)), 1.0)
+        fold, sampled = np.unique(fold, return_inverse=True)[1], row_of[corpus.drawn]
         return cls(
-            texts, values, labels, *scaled, fold, data.scale * n_duplicates
-        ), document_of
+            texts,
+            values,
+            labels[leading],
+            np.bincount(document_of, weights) / n_duplicates,
+            sparse.csr_array((removed / n_duplicates, (fold, document_of))).toarray(),
+            data.scale * n_duplicates,
+            document_of[sampled],
+            fold[sampled],
+        )
 
 
 def _are_stock(labels: Ints, weights: Floats) -> Bools:

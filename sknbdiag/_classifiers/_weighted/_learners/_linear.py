@@ -10,12 +10,13 @@ least-squares fit, so a row can be left out exactly, by its leverage.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
 from scipy import linalg
 
+from ...._columns._number_counts import starts_of
 from ...._utils._parallel import in_parts
 from ...._utils._typing import Bools, Floats, Floats32, Ints
 from .._binning import LevelCounts, SelectedFeatures
@@ -30,8 +31,8 @@ _MOST_INDICATORS = 200
 #: A number is clipped at this z-score, so that no outlier decides its slope.
 _MOST_Z = 3.0
 
-#: For each regressor, its feature's span of levels and its value at each of them.
-Regressors = list[tuple[slice, Floats]]
+#: By selected feature, its regressors' (regressors, levels) values, if it has any.
+Regressors = dict[int, Floats]
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,11 @@ class LinearLearners(BaseLearners):
     def weighted(self, weights: Floats) -> WeightedMainEffects:
         selection, slopes = self.selection, np.tensordot(weights, self.slopes, 1)
         table = np.zeros((len(selection.encoder_levels), slopes.shape[1]))
-        for (span, by_level), slope in zip(self.regressors, slopes[:-1], strict=True):
-            table[span] += by_level[:, None] * slope
+        offsets, start = selection.levels.offsets, 0
+        for j, by_level in self.regressors.items():
+            own = slopes[start : start + len(by_level)]
+            table[offsets[j] : offsets[j + 1]] = by_level.T @ own
+            start += len(by_level)
         # The constant goes to the first feature, from which centring takes it again.
         table[: selection.levels.sizes[0]] += slopes[-1]
         table = np.hstack([-table, table]) / 2 if table.shape[1] == 1 else table
@@ -140,30 +144,31 @@ def make_regressors(levels: LevelCounts, ranges: Floats) -> Regressors:
     common = np.flatnonzero(_common_categories(levels))
     # They are ordered by their counts, so that their names cannot change the rounding.
     common = common[np.lexsort(levels.counts[common].T)]
-    spans = [slice(*span) for span in pairwise(levels.offsets.tolist())]
-    regressors = [
-        (spans[j], ranks[spans[j]]) for j in np.flatnonzero(levels.n_bins > 1)
-    ]
-    regressors += [(spans[j], middles[spans[j]]) for j in levels.with_many_bins]
-    for level, j in zip(common, levels.feature_of[common], strict=True):
-        indicator = np.full(levels.sizes[j], -shares[level])
-        indicator[levels.position[level]] += 1
-        regressors.append((spans[j], indicator))
-    return sorted(regressors, key=lambda regressor: regressor[0].start)
+    regressors, owners = {}, levels.feature_of[common]
+    for j, span in enumerate(starmap(slice, pairwise(levels.offsets.tolist()))):
+        found = [ranks[span], middles[span]][: max(levels.n_bins[j] - 1, 0)]
+        if len(own := common[owners == j]):
+            is_own = own[:, None] == np.arange(span.start, span.stop)
+            found.append(is_own - shares[own, None])
+        if found:
+            regressors[j] = np.vstack(found)
+    return regressors
 
 
 def regressor_matrix(regressors: Regressors, rows: TrainingRows) -> Floats32:
     """Return the (regressors + 1, rows) values. Unknown is 0, and the last row is 1."""
-    matrix = np.empty((len(regressors) + 1, len(rows)), np.float32)
-    matrix[-1], feature_of = 1, rows.selection.levels.feature_of
+    features, starts = list(regressors), starts_of([*map(len, regressors.values())])
+    matrix = np.empty((starts[-1] + 1, len(rows)), np.float32)
+    matrix[-1], offsets = 1, rows.selection.levels.offsets
 
     def fill(chunk: slice) -> None:
-        by_level = np.zeros(len(feature_of) + 1, np.float32)
-        for row, (span, values) in zip(matrix[chunk], regressors[chunk], strict=True):
-            by_level[span] = values
-            by_level.take(rows.levels[feature_of[span.start]], out=row, mode="wrap")
+        for k, j in enumerate(features[chunk], chunk.start):
+            # The first column holds the zeros that an unknown value reads.
+            table = np.zeros(np.add(regressors[j].shape, (0, 1)), np.float32)
+            table[:, 1:], out = regressors[j], matrix[starts[k] : starts[k + 1]]
+            table.take(rows.levels[j] + (1 - offsets[j]), axis=1, out=out, mode="clip")
 
-    in_parts(fill, len(regressors), len(rows))
+    in_parts(fill, len(features), matrix.size / len(features))
     return matrix
 
 

@@ -48,7 +48,6 @@ class MeaningLearners(OutOfFoldLearners):
         data: TrainingData,
         j: int,
         documents: Documents,
-        sampled: Ints,
         row_weights: Floats,
     ) -> Self | None:
         """Do as `TextLearners.of`, if there are an encoder and texts to encode."""
@@ -69,14 +68,14 @@ class MeaningLearners(OutOfFoldLearners):
             [X * np.float32(scale), np.full(len(X), _CONSTANT, X.dtype)]
         )
 
-        fold = np.unique(documents.fold % _FOLDS, return_inverse=True)[1]
-        is_held_out = np.arange(fold.max() + 1)[:, None] == fold
-        left = (weights - documents.removed * is_held_out) * is_filled
+        removed, sampled = documents.removed, documents.sampled
+        removed = np.array([removed[f::_FOLDS].sum(axis=0) for f in range(_FOLDS)])
+        left = np.maximum(weights - removed[: len(documents.removed)], 0) * is_filled
         n_classes, labels = len(data.class_counts), documents.labels
         slopes = fit_logistic(X, labels, n_classes, left, data.tuning)
         scores = np.zeros((len(slopes), len(sampled), n_classes), np.float32)
         for f in range(len(left)):
-            tested = np.flatnonzero(fold[sampled] == f)
+            tested = np.flatnonzero(documents.fold % _FOLDS == f)
             scores[:, tested] = X[sampled[tested]] @ slopes[:, f].swapaxes(1, 2)
         scores = centred(scores, row_weights, is_filled[sampled])[0]
         of_vector = slopes.mean(axis=1, dtype=float)[..., :-1].swapaxes(1, 2) * scale

@@ -64,8 +64,8 @@ class ResidualTables(TableLearners):
         classes = rows.classes if m > 1 else np.zeros((1, len(rows)), np.uint32)
         # A row reads its residuals and then its variances, its own class first in both.
         columns = np.vstack([classes, classes + np.uint32(m)])
-        own = self.row_values[np.arange(len(rows)), columns]
-        own = (own * rows.removed * rows.sampling_weights).astype(np.float32)
+        own = self.row_values.take(columns + np.arange(len(rows)) * 2 * m)
+        own = (own * (rows.removed * rows.sampling_weights)).astype(np.float32)
         columns += (2 * m * rows.fold).astype(np.uint32)
         # With two classes, a step is added to the second and taken from the first.
         margin_per_step = (2 - 4 * rows.labels).astype(np.float32)
@@ -73,10 +73,17 @@ class ResidualTables(TableLearners):
         def fill(chunk: slice) -> None:
             sums = self.layout.read(self.binning.coarse_bins, self.sums, columns, chunk)
             # A row with an unknown value finds its cell empty, and must get 0.
-            rest = (sums - own) * (sums[:, m:].sum(axis=1, keepdims=True) > 0)
-            steps = rest[:, :m] / (np.maximum(rest[:, m:], 0) + self.pseudo_count)
-            out[chunk] = (
-                steps[:, 1:] - steps[:, :1] if m > 1 else steps * margin_per_step
-            )
+            is_known = sums[:, m:].any(axis=1, keepdims=True) if rows.has_unknown else 1
+            sums -= own
+            steps, variances = sums[:, :m], sums[:, m:]
+            np.abs(variances, out=variances)  # Rounding may have left one below 0.
+            variances += np.float32(self.pseudo_count)
+            steps /= variances
+            if m > 1:
+                np.subtract(steps[:, 1:], steps[:, :1], out=out[chunk])
+            else:
+                np.multiply(steps, margin_per_step, out=out[chunk])
+            if rows.has_unknown:
+                out[chunk] *= is_known
 
         thread_each(fill, slices(len(self), CHUNK // own.size), None)

@@ -54,12 +54,11 @@ class TextLearners(OutOfFoldLearners):
         data: TrainingData,
         j: int,
         documents: Documents,
-        sampled: Ints,
         row_weights: Floats,
     ) -> Self:
-        """Learn text feature ``j``, and score the ``sampled`` documents out of fold."""
+        """Learn text feature ``j``, and score the sampled rows out of fold."""
         tuning, n_classes = data.tuning, len(data.class_counts)
-        texts, values, labels, weights, removed, fold, scale = documents
+        texts, values, labels, weights, removed, scale, sampled, fold = documents
         vocabulary, kinds = texts.vocabulary, texts.vocabulary.kinds
         by_class = count_tokens(values, labels, weights, n_classes)
         counts: Floats32 = np.ascontiguousarray(by_class.T, np.float32)
@@ -71,10 +70,12 @@ class TextLearners(OutOfFoldLearners):
 
         def hold_out(f: int) -> Floats32:
             """Learn without fold ``f``, score its sampled rows, and return the SVM."""
-            own, tested = np.flatnonzero(fold == f), np.flatnonzero(fold[sampled] == f)
-            held_out = count_tokens(values[own], labels[own], removed[own], n_classes)
+            own, tested = np.flatnonzero(removed[f]), np.flatnonzero(fold == f)
+            held_out = count_tokens(
+                values[own], labels[own], removed[f, own], n_classes
+            )
             rest = np.maximum(counts - held_out.T, 0, dtype=np.float32, order="C")
-            left = weights - removed * (fold == f)
+            left = weights - removed[f]
             variances = _prior_variances(rest, squares)
             costs = left * (left > 1e-6 * weights) / tuning.text_ridge
             slopes = fit_linear_svm(
@@ -82,13 +83,14 @@ class TextLearners(OutOfFoldLearners):
             )
             if n_classes == 2:
                 slopes = slopes * np.array([-0.5, 0.5], np.float32)
-            part, tables = values[sampled[tested]], _log_lifts(rest, kinds, tuning)
+            distinct, index = np.unique(sampled[tested], return_inverse=True)
+            part, tables = values[distinct], _log_lifts(rest, kinds, tuning)
             by_kind = [_sums_by_kind(part, kinds, table) for table in tables]
-            scores[:-1, tested] = np.concatenate(by_kind)
-            scores[-1, tested] = part @ slopes[:-1] + slopes[-1]
+            of_svm = part @ slopes[:-1] + slopes[-1]
+            scores[:, tested] = np.concatenate([*by_kind, of_svm[None]])[:, index]
             return slopes
 
-        folds = np.unique(fold).tolist()
+        folds = range(len(removed))
         slopes = reduce(iadd, thread_map(hold_out, folds, None)) / len(folds)
         # The SVMs' intercepts differ by fold. Their mean is left to the stack's own.
         slopes, scores[-1] = slopes[:-1], scores[-1] - slopes[-1]
