@@ -48,8 +48,8 @@ def _measure_all(args: argparse.Namespace) -> None:
     elif args.blanks:
         measure, folder = _blanks.measure, args.results / _blanks.FOLDER
     else:
-        models = args.slow or args.models
-        measure, folder = partial(_measure, models=models), args.results
+        measure = partial(_measure, models=args.models, with_slow=args.slow)
+        folder = args.results
     folder.mkdir(parents=True, exist_ok=True)
     calls = (delayed(measure)(name, split) for name, split in tasks)
     done = Parallel(args.jobs, return_as="generator", batch_size=1)(calls)
@@ -57,10 +57,7 @@ def _measure_all(args: argparse.Namespace) -> None:
         tasks, tqdm(done, total=len(tasks), disable=None), strict=True
     ):
         _results.save(folder, name, rows)
-    if args.slow:
-        machine = environment(*(SLOW_PEERS[name] for name in args.slow))
-    else:
-        machine = environment("lightgbm")
+    machine = environment("lightgbm", *SLOW_PEERS.values() if args.slow else ())
     note = args.results / "machines.txt"
     known = note.read_text("utf-8").splitlines() if note.exists() else []
     note.write_text(
@@ -72,8 +69,6 @@ def _n_splits(name: str, args: argparse.Namespace) -> int:
     """Return how many splits of a set this run takes, which may be none."""
     if args.blanks:
         return int(name in _sets.NAMES)
-    if args.slow:
-        return (args.splits or 1) * (name in _sets.NAMES)
     if name == MILLION:
         return int(not args.ablation)
     if name in _ablation.TEXTS:  # The text benchmark compares the models on these.
@@ -83,14 +78,16 @@ def _n_splits(name: str, args: argparse.Namespace) -> int:
     return min(args.splits or most, most)
 
 
-def _measure(name: str, split: int, models: Sequence[str]) -> list[dict[str, Any]]:
+def _measure(
+    name: str, split: int, models: Sequence[str], with_slow: bool
+) -> list[dict[str, Any]]:
     if name == MILLION:
         return _million.measure()
-    return (
-        _text.measure(name, split)
-        if name in _text.NAMES
-        else measure(name, split, models)
-    )
+    if name in _text.NAMES:
+        return _text.measure(name, split)
+    is_affordable = with_slow and split == 0 and name in _sets.FOR_SLOW_PEERS
+    slow = [m for m in SLOW_PEERS if is_affordable and (m, name) not in _sets.TOO_SLOW]
+    return measure(name, split, [*models, *slow])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -117,9 +114,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--slow",
-        nargs="+",
-        choices=SLOW_PEERS,
-        help=f"run these instead, on one split; needs {', '.join(SLOW_PEERS.values())}",
+        action="store_true",
+        help=f"also run the slow peers, which need {', '.join(SLOW_PEERS.values())}",
     )
     add("--ablation", action="store_true", help=f"fit {OURS} without each part instead")
     add("--blanks", action="store_true", help="blank the leading columns instead")

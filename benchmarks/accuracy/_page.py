@@ -205,9 +205,8 @@ def _protocol(machines: list[str]) -> Iterator[str]:
         "trees, and is then refitted on all. Its time includes both fits.",
         "CatBoost, t-boost, EBM": "Their defaults, but the Explainable Boosting "
         "Machine (EBM) has 2 bags and not 14. For their cost, they ran on one split "
-        "of the smaller modern sets, and a run of over 150 s was stopped. They are "
-        "timed in a run of their own, so their ratios of time hold only to within a "
-        "half or so.",
+        "of the smaller modern sets, in the same run as the other models. t-boost "
+        "skipped the two on which it takes over 150 s.",
         "Random forest": "Unbinned numbers with missing values, and ordinal codes.",
         "Logistic regression": "One-hot categories, and standardized numbers with "
         "means and indicators for missing values.",
@@ -216,9 +215,9 @@ def _protocol(machines: list[str]) -> Iterator[str]:
     }
     yield markdown_table(["Item", "Rule"], rows.items()).replace("--:", "---")
     yield (
-        "`python -m benchmarks accuracy` writes this page. `--slow` adds the slow "
-        "peers, `--ablation` measures the parts, and `--blanks` the blank columns. "
-        "Each set's results are in "
+        "`python -m benchmarks accuracy --slow --jobs 2` writes this page. In the "
+        "place of `--slow`, `--ablation` measures the parts, and `--blanks` the blank "
+        "columns. Each set's results are in "
         "`benchmarks/accuracy/results`, from which "
         "`--page-only` rebuilds the page with no data. They were measured on "
         f"{_machines(machines) or 'an unknown machine'}."

@@ -31,6 +31,15 @@ TUNING = (
     *COLLECTIONS["large"],
 )
 
+#: The smaller modern sets, on whose first split the slow peers run. t-boost would take
+#: many minutes on two of them.
+FOR_SLOW_PEERS = (
+    *("churn", "coil2000", "first_order_theorem", "hpc_jobs", "in_vehicle_coupon"),
+    *("jm1", "jungle_chess", "lending_club", "maternal_health", "online_shoppers"),
+    *("qsar_biodeg", "students_dropout", "website_phishing", "wilt"),
+)
+TOO_SLOW = (("t-boost", "first_order_theorem"), ("t-boost", "jungle_chess"))
+
 #: Sets of over `SMALL_ROWS` rows get at most `FEW_SPLITS` splits.
 SPLITS, SMALL_ROWS, FEW_SPLITS = 5, 2500, 2
 #: The most rows of a training part, and of a test part.

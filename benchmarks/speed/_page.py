@@ -14,7 +14,7 @@ from ._databases import N_FEATURES, N_ROWS, N_TRAINING
 from ._onnx import BATCH, PEER
 from ._peers import MODELS
 from ._scale import LONG_MODELS
-from ._verdict import CLASS_SHAPE, CLASSES, MOST_ROWS
+from ._verdict import CLASS_SHAPE, CLASSES, MANY_CATEGORIES, MOST_ROWS
 
 _INTRO = """\
 # Performance
@@ -40,10 +40,7 @@ _LIMITS = """\
 - The verdict builds every candidate's tables once for each fold, and fits
   `WeightedGNB` as often, so the diagnostics cost many times as much as AODE. Pass fewer
   `candidates` to save time. A table of under 2,000 rows is cross-validated up to five
-  times, so there the verdict may be slower than boosting.
-- `NaiveBayes` sorts each column to learn its bins, and then looks up every value.
-  scikit-learn's `GaussianNB` and `MultinomialNB` only add, so on very wide tables of
-  floats they stay several times as fast.
+  times if the verdict is a close call, and may then be slower than boosting.
 - AODE, WAODE and HNB cost the square of the number of features for each row. Pair
   counting and those models are several times faster when most values are their
   column's commonest, as on connect-4, than on the evenly filled bins of the long table.
@@ -78,8 +75,8 @@ def _verdict(lines: list[dict[str, Any]]) -> str:
         means = (geometric_mean(c[a] / c[b] for c in chosen) for a, b in ratios)
         return ["", "", "", *(f"**{mean:.2f}×**" for mean in means)]
 
-    rows = [
-        [
+    rows = {
+        line["name"]: [
             line["name"],
             "{rows:,} × {columns}, {classes}".format_map(line),
             _time(line["one"]),
@@ -87,9 +84,15 @@ def _verdict(lines: list[dict[str, Any]]) -> str:
             *(_speed(line[a] / line[b]) for a, b in ratios),
         ]
         for line in lines
+    }
+    of_categories = [rows.pop(name) for name in MANY_CATEGORIES]
+    long = {line["name"] for line in lines if line["one"] > 2}
+    of_modern = [
+        *rows.values(),
+        ["All", *means(rows)],
+        ["Not tuned on", *means(rows.keys() - set(TUNING))],
     ]
-    names = {line["name"] for line in lines}
-    rows += [["All", *means(names)], ["Not tuned on", *means(names - set(TUNING))]]
+    threads, processes = (cell.strip("*×") for cell in means(long)[-2:])
     header = [
         "Set",
         "Size, classes",
@@ -109,11 +112,19 @@ geometric. "Not tuned on" is as on the accuracy page, but every set was profiled
 speed.
 
 The last two columns are the gain from `n_jobs=2`, which works on folds side by side.
-Threads gain little, since much of a fold's time is in Python. Processes gain more,
-under `joblib.parallel_config("loky")`, but take some seconds to start, which is left
-out here.
+On the {len(long)} verdicts here that take over 2 s, it is {threads} with threads. About
+half of a fold's time holds Python's global lock, and the fit on all the rows comes
+after the folds. With processes, under `joblib.parallel_config("loky")`, it is
+{processes}. They take some seconds to start, which is left out here.
 
-{markdown_table(header, rows)}
+{markdown_table(header, of_modern)}
+
+These three tables have columns of hundreds or thousands of categories. The made-up one
+has three columns of 300. Boosting takes at most 255 categories, so it gets the codes
+of such a column as numbers. The verdict also reads the salaries' job titles as text,
+and checks its model on new ones.
+
+{markdown_table(header, of_categories)}
 """
 
 
@@ -144,6 +155,12 @@ file's layout and its columns' types, which pandas's `read_csv` is told or does 
 check.
 
 {markdown_table(["Case", "Time", "Peer", "Its time", "Speed"], rows)}
+
+On very wide floats and on ready-made TF-IDF, scikit-learn stays several times as fast,
+and no tuning will change that. `GaussianNB` and `MultinomialNB` only add, where
+`NaiveBayes` must sort each column to learn its bins, and then look up every value. For
+text, pass the raw strings and not a matrix. From strings to predictions,
+[`NaiveBayes` is faster](text-benchmark.md) than `TfidfVectorizer` with `MultinomialNB`.
 """
 
 

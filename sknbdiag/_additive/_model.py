@@ -182,7 +182,7 @@ class AdditiveModel:
         terms = self.term((j,)), *self.interactions
         return {term.features: term for term in terms if j in term.features}
 
-    @property
+    @cached_property
     def block_width(self) -> int:
         """The number of values that `log_scores` holds in memory for each row."""
         joined = self.dependencies.width if self.dependencies else 0

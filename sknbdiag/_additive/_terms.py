@@ -97,7 +97,7 @@ def shown_values(values: Floats) -> Floats:
 def normal_margins(variances: Floats) -> Floats:
     """Return `Term.margins`, given the (..., classes) variances of the values."""
     if variances.shape[-1] == 2:  # the two classes' counts are independent
-        variances = variances.sum(axis=-1, keepdims=True)
+        variances = variances[..., :1] + variances[..., 1:]
     return np.stack([Z * np.sqrt(np.maximum(variances, 0))] * 2, axis=-2)
 
 

@@ -79,7 +79,7 @@ class ParentMixture(PairDependencies):
             naive = np.zeros(model.main_effects.values.shape)
             naive[future] = model.main_effects.values[future]
             scores += sum_levels(block, naive)
-        return scores + model.text_scores(block)
+        return scores + model.text_scores(block) if model.texts else scores
 
 
 class WeightedParentMixture(ParentMixture):

@@ -83,16 +83,13 @@ class Factors:
             start, stop = layout.index_offsets[i : i + 2]
             own, later = slice(start, stop), slice(i + 1, len(commonest))
             # These are its levels beside the later features' usual ones...
-            found = self.table[layout.row_start[own, None] + commonest[later]]
-            self.gets[own, :, later], self.gives[own, :, later] = found.transpose(
-                3, 0, 2, 1
-            )
+            cells = layout.row_start[own, None] + commonest[later]
+            found = self.table[cells].transpose(3, 0, 2, 1)
+            self.gets[own, :, later], self.gives[own, :, later] = found
             # ...and its usual level beside all of theirs.
-            row = layout.row_start[commonest[i]]
-            found = self.table[row + stop : row + layout.n_pair_indices]
-            self.gives[stop:-1, :, i], self.gets[stop:-1, :, i] = found.transpose(
-                2, 0, 1
-            )
+            cells = layout.row_start[commonest[i]] + np.arange(stop, len(self.usual))
+            found = self.table[cells].transpose(2, 0, 1)
+            self.gives[stop:-1, :, i], self.gets[stop:-1, :, i] = found
 
     def totals(self, pair_indices: Ints) -> Floats:
         """Return the (rows, classes, paired features) totals. An index of -1 adds 0."""

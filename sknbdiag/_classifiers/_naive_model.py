@@ -75,7 +75,7 @@ def _main_effects(
 ) -> MainEffects:
     n_a, offsets = statistics.counts.marginals, statistics.counts.offsets
     by_feature = *statistics.smoothing.among(statistics.observed), statistics.k
-    n_c, alpha, k = (v.repeat(np.diff(offsets), axis=-1) for v in by_feature)
+    n_c, alpha, k = (v.take(statistics.feature_of, axis=-1) for v in by_feature)
     # Each level reads the entry of its source. An unknown one reads the last, of zeros.
     values, variances = np.zeros((2, n_a.shape[1] + 1, statistics.n_classes))
     values[:-1] = np.log(likelihood(n_c, n_a, k, alpha)).T

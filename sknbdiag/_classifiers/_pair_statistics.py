@@ -169,7 +169,7 @@ class PairStatistics:
         """Yield each of the `chunks` with what ``visit`` makes of it, on threads."""
         chunks, n_jobs = self.chunks(cells), self.statistics.parameters.n_jobs
         n_counts = chunks[-1].span.stop * self.statistics.n_classes if chunks else 0
-        if n_counts < len(chunks) * _CHUNK / 4:
+        if n_counts < len(chunks) * _CHUNK / 2:
             n_jobs = 1  # On short arrays, threads would wait for each other's Python.
         found = thread_map(lambda one: visit(one, self.counts(one)), chunks, n_jobs)
         return zip(chunks, found, strict=True)

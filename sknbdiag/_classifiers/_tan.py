@@ -42,13 +42,10 @@ def _edge(
     k = statistics.k[child]
     pseudo = smoothing.under_parent(n_c[:, :1, :1], ends[1], k, np.ones(1))
     values = np.log(smoothing.conditional(*ends, n_ab, *pseudo))
-    main_effects = naive.main_effects.values
-    values -= (
-        main_effects[of_b].T[:, None]
-        if parent < child
-        else main_effects[of_a].T[..., None]
-    )
-    values = np.ascontiguousarray(values.transpose(1, 2, 0))
+    main_effect = naive.main_effects.values[
+        of_b[None] if parent < child else of_a[:, None]
+    ]
+    values = np.subtract(values.transpose(1, 2, 0), main_effect, order="C")
     edge = Term(features, (first, second), values, parent=parent)
     if pairs.rows is not None:
         return edge
@@ -60,16 +57,15 @@ def _axis(
     statistics: CountStatistics, pairs: PairStatistics, j: int
 ) -> tuple[Ints, Ints]:
     """Return the levels along feature ``j``'s axis of an edge, and its coarse bins."""
-    layout, own = statistics.layout, slice(*statistics.counts.offsets[j : j + 2])
-    levels = np.arange(own.start, own.stop)
-    if pairs.rows is not None and len(levels) > _MANY_LEVELS:
-        # The first level is always kept, so that the table has a cell.
-        held = pairs.rows[:, layout.features.searchsorted(j)]
-        levels = np.union1d(layout.level_of[held[held >= 0]], levels[:1])
+    layout, (start, stop) = statistics.layout, statistics.counts.offsets[j : j + 2]
     # A level reads the cells of the level whose counts stand for it.
-    cell_of = np.full(len(statistics.source), -1, np.int32)
-    cell_of[levels] = np.arange(len(levels))
-    return levels, cell_of[statistics.source[own]]
+    levels, sources = np.arange(start, stop), statistics.source[start:stop]
+    if pairs.rows is None or len(levels) <= _MANY_LEVELS:
+        return levels, np.maximum(sources - start, -1)
+    # The first level is always kept, so that the table has a cell.
+    held = pairs.rows[:, layout.features.searchsorted(j)]
+    levels = np.union1d(layout.level_of[held[held >= 0]], start)
+    return levels, np.where(np.isin(sources, levels), levels.searchsorted(sources), -1)
 
 
 def _margins(alpha: Floats, *counts: Floats) -> Floats:

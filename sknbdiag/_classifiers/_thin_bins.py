@@ -70,12 +70,18 @@ def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floa
     flattened = np.flatnonzero(np.isin(encoder.feature_of, flat) & encoder.is_bin)
     # A wide table has a great many levels, and few of them take part.
     changed, read = np.r_[tails, flattened], np.r_[tails, inner]
-    sizes, effects = values[changed].mean(axis=1, keepdims=True), np.empty(values.shape)
-    effects[read] = values[read] - values[read].mean(axis=1, keepdims=True)
-    kept, own = _kept_share(rows[:, tails], rows[:, inner])[:, None], effects[tails]
+    to_mean, effects = np.full((len(rows), 1), 1 / len(rows)), np.empty(values.shape)
+    sizes, effects[read] = (
+        values[changed] @ to_mean,
+        values[read] - values[read] @ to_mean,
+    )
+    kept = _kept_share(rows[:, tails], rows[:, inner])[:, None]
+    own, has_moved = kept * effects[tails], np.ones(len(values), bool)
     # The neighbour may be a tail bin too. Each round settles one more, from the inside.
     for _ in range(np.bincount(encoder.feature_of[tails]).max(initial=0)):
-        effects[tails] = kept * own + (1 - kept) * effects[inner]
+        some = np.flatnonzero(has_moved[inner])
+        effects[tails[some]] = own[some] + (1 - kept[some]) * effects[inner[some]]
+        has_moved[:], has_moved[tails[some]] = False, True
     for j in flat.tolist():
         span = slice(encoder.offsets[j], encoder.offsets[j] + encoder.n_bins[j])
         # With no missing level, every class has all its rows in these bins.

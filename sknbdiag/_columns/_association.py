@@ -38,10 +38,10 @@ def values_predict(rows: DistinctRows, counts_missing: bool) -> bool:
     observations = rows.observations * ((rows.index >= 0) | counts_missing)
     labels, n_classes = rows.target.index, len(rows.target.classes)
     # A dense table is made only of the values that recur, as the others may be many.
-    recurs = (np.bincount(rows.index + 1, observations) > 1)[rows.index + 1]
-    value = np.unique(rows.index[recurs], return_inverse=True)[1]
-    counts = np.zeros((value.max(initial=-1) + 1, n_classes))
-    np.add.at(counts, (value, labels[recurs]), observations[recurs])
+    recurs = np.bincount(rows.index + 1, observations) > 1
+    cells = (recurs.cumsum() * recurs)[rows.index + 1] * n_classes + labels
+    counts = np.bincount(cells, observations, (recurs.sum() + 1) * n_classes)
+    counts = counts.reshape(-1, n_classes)[1:].astype(float)
     class_sizes = np.bincount(labels, observations, n_classes).astype(float)
     chosen = _tested_together(counts.sum(axis=1))
     return any(

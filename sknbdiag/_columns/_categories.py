@@ -126,6 +126,8 @@ class Categories:
     @cached_property
     def are_floats(self) -> bool:
         """Whether a float can stand for each category, as the compiled lookup needs."""
+        if self._types <= {int}:  # Codes may be thousands, and this has no Python loop.
+            return bool(max(map(abs, self.level_of), default=0) < HUGE)
         return all(
             isinstance(v, float) or (isinstance(v, int) and abs(v) < HUGE)
             for v in self.level_of

@@ -34,7 +34,6 @@ from ._counting import CountedColumns, bin_numbers, count_columns
 from ._date_parts import HOUR, telling_parts
 from ._distinct_rows import DistinctRows
 from ._encoder import Encoder
-from ._hashing import hashes_without, row_hashes
 from ._input import Input
 from ._readers import (
     TIMES,
@@ -46,7 +45,7 @@ from ._readers import (
     reader_of,
 )
 from ._reading import DATE, NUMBER, Reading, Reason
-from ._row_keys import row_keys, without_keys
+from ._row_keys import HashedRows
 from ._settings import ColumnSettings
 from ._spellings import naming
 from ._strings import FEW_CATEGORIES, StringRule
@@ -199,19 +198,10 @@ class ReaderChooser:
         ]
 
     def sketch(
-        self,
-        encoder: Encoder,
-        table: Input,
-        target: Target,
-        columns: Collection[int],
-        keys: list[int] | None = None,
+        self, rows: HashedRows, columns: Collection[int]
     ) -> dict[int, DistinctRows]:
-        """Return the `DistinctRows` of some columns, of a table or of one batch.
-
-        ``keys`` is the `row_keys`, which are otherwise found here. The batches of one
-        table must all be given the same, or their hashes would not match.
-        """
-        found, hashes = {}, None
+        """Return the `DistinctRows` of some columns, of a table or of one batch."""
+        found, encoder, table, target = {}, rows.encoder, rows.table, rows.target
         chosen = np.array(sorted(columns), int)
         each = table.select(chosen).each_column() if len(chosen) else []
         for j, column in zip(chosen.tolist(), each, strict=True):
@@ -220,16 +210,8 @@ class ReaderChooser:
                 dates = reader.parsed(column, self.settings.name(j))
                 found[j] = DistinctRows.of(whole_hours(dates), target, None)
                 continue
-            if hashes is None:
-                hashes = row_hashes(table)
-                if keys is None:
-                    keys = row_keys(encoder, table, target, hashes)
-                hashes = without_keys(hashes, table, keys)
-            others = hashes
-            if j not in (keys or []):
-                others = hashes_without(hashes, column, j, table.shape[1])
             with naming(self.settings.name(j)):
-                found[j] = DistinctRows.of(column, target, others)
+                found[j] = DistinctRows.of(column, target, rows.of_others(column, j))
         return found
 
     def reading(self, j: int, reader: Reader, rows: DistinctRows) -> Reading:

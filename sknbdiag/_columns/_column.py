@@ -56,11 +56,16 @@ class Column:
         """Return a number for each row, equal where the values are; NaN if missing."""
         if self.index is None:
             return self.values
-        numbers = [
-            float(v) if isinstance(v, int | float) and abs(v) < HUGE else _checksum(v)
-            for v in self.values.tolist()
-        ]
-        return np.array([*numbers, np.nan])[self.index]
+        values = self.values.tolist()
+        are_plain = set(map(type, values)) <= {int, float}
+        if not are_plain or max(map(abs, values), default=0) >= HUGE:
+            values = [
+                float(v)
+                if isinstance(v, int | float) and abs(v) < HUGE
+                else _checksum(v)
+                for v in values
+            ]
+        return np.array([*values, np.nan], float)[self.index]
 
     def is_missing(self) -> Bools:
         """Mark the rows whose value is missing."""
@@ -258,7 +263,9 @@ def _factorize(series: Any) -> tuple[Ints, list[Any]]:
 
 def _from_distinct(distinct: list[Any], index: Ints, name: str) -> Column:
     """Drop the missing markers from ``distinct``, and find the kind of the rest."""
-    present = np.array([not is_missing(value) for value in distinct] + [False])
+    present = np.append(np.ones(len(distinct), bool), False)
+    if not set(map(type, distinct)) <= {int, str}:  # which cannot be missing
+        present[:-1] = [not is_missing(value) for value in distinct]
     positions = np.where(present, np.cumsum(present) - 1, -1)
     index = positions.astype(np.min_scalar_type(-len(present)))[index]
     values = [value for value, kept in zip(distinct, present, strict=False) if kept]

@@ -89,21 +89,26 @@ class DistinctRows:
         assert column.index is not None
         cells = (column.index + 1) * n_classes + target.index
         packed = cells.astype(np.uint64) << _BITS | hashes
-        order = np.argsort(packed)
-        packed = packed[order]
+        weights = target.weight()
+        if target.weights is None and (repeats == 1).all():
+            packed.sort()  # This is several times as fast as keeping track of the rows.
+        else:
+            order = np.argsort(packed)
+            packed, weights, repeats = packed[order], weights[order], repeats[order]
         starts = np.flatnonzero(_differs_from_last(packed))
         packed, places = packed[starts], np.arange(len(starts))
         opens_cell = _differs_from_last(packed >> _BITS)
         rank = places - np.maximum.accumulate(places * opens_cell)
-        packed[rank == _MOST_HASHES] |= _REST
-        starts, packed = starts[rank <= _MOST_HASHES], packed[rank <= _MOST_HASHES]
+        kept = np.flatnonzero(rank <= _MOST_HASHES)
+        starts, packed = starts[kept], packed[kept]
+        packed[rank[kept] == _MOST_HASHES] |= _REST
         index, labels = np.divmod((packed >> _BITS).astype(np.intp), n_classes)
-        weights = np.add.reduceat(target.weight(order), starts)
+        weights = np.add.reduceat(weights, starts)
         return cls(
             replace(column, index=index - 1),
             Target(target.classes, labels, weights),
             packed & _REST,
-            np.add.reduceat(repeats[order], starts),
+            np.add.reduceat(repeats, starts),
         )
 
     def __add__(self, other: Self) -> Self:

@@ -195,7 +195,7 @@ class Encoder:
             "reason": reason,
         }
 
-    @property
+    @cached_property
     def future_levels(self) -> Ints:
         """The bins that lie past the training range of a date or a serial number."""
         features = self.bins.positions[self.bins.has_future]
@@ -415,7 +415,7 @@ class Encoder:
         if table.columns is not None or self.texts or len(self.n_bins) > self.n_columns:
             return self._bind_columns(table)
         # A matrix goes to the compiled lookup whole. Its features are now its columns.
-        columns = table.numbers(np.array(self._not_floats, int))
+        columns = table.numbers(np.array(self._not_floats)) if self._not_floats else []
         others = {
             j: self._levels_of(j, *self._read(j, Column("number", values)))
             for j, values in zip(self._not_floats, columns, strict=True)

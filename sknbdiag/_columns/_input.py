@@ -139,6 +139,8 @@ def read_input(
     """
     if isinstance(X, Input):
         return X
+    if isinstance(X, np.ndarray) and X.ndim == 2:  # One row is spared all other tests.
+        return _read_matrix(X)
     if (texts := _read_texts(X, is_text)) is not None:
         return texts
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):

@@ -6,11 +6,15 @@ rows, and to predict their class. A form that was sent twice has two ids and two
 in the same way. So `DistinctRows` compares rows without such columns.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from .._utils._typing import Bits, Values
+from ._column import Column
 from ._encoder import Encoder
-from ._hashing import hashes_without
+from ._hashing import hashes_without, row_hashes
 from ._input import Input
 from ._strings import are_sentences
 from ._target import Target
@@ -53,3 +57,31 @@ def without_keys(hashes: Bits, table: Input, keys: list[int]) -> Bits:
     for c, column in zip(keys, each, strict=True):
         hashes = hashes_without(hashes, column, c, table.shape[1])
     return hashes
+
+
+@dataclass(frozen=True)
+class HashedRows:
+    """Rows to sketch, which are hashed without their keys when that is first needed.
+
+    ``keys`` is the `row_keys`, which are otherwise found here. The batches of one table
+    must all be given the same, or their hashes would not match.
+    """
+
+    encoder: Encoder
+    table: Input
+    target: Target
+    keys: list[int] | None = None
+
+    @cached_property
+    def _found(self) -> tuple[Bits, list[int]]:
+        hashes, keys = row_hashes(self.table), self.keys
+        if keys is None:
+            keys = row_keys(self.encoder, self.table, self.target, hashes)
+        return without_keys(hashes, self.table, keys), keys
+
+    def of_others(self, column: Column, j: int) -> Bits:
+        """Return the (rows,) hashes of the columns other than ``j`` and the keys."""
+        hashes, keys = self._found
+        if j in keys:
+            return hashes
+        return hashes_without(hashes, column, j, self.table.shape[1])

@@ -14,7 +14,7 @@ from .._columns._encoder import Encoder
 from .._columns._hashing import row_hashes
 from .._columns._input import Input
 from .._columns._reading import Reading
-from .._columns._row_keys import LEAST_KEYS, row_keys
+from .._columns._row_keys import LEAST_KEYS, HashedRows, row_keys
 from .._columns._spellings import naming
 from .._columns._target import Target
 from .._utils._parameters import EncodingParameters
@@ -107,10 +107,12 @@ def _first(choosing: StreamChooser, rows: Sample) -> tuple[Stream, list[int] | N
     choosing.warn_of_few_rows(encoder)
     settled: dict[int, Reading] = {}
     if (numbers := choosing.numbers_to_follow(encoder)) is None:
-        settled = whole_number_readings(chooser, encoder, rows, None)[0]
+        settled = whole_number_readings(
+            chooser, HashedRows(encoder, table, target), None
+        )[0]
     columns = [*choosing.others_to_follow(encoder), *(numbers or settled)]
     keys = _keys(encoder, rows) if columns else None
-    sketches = chooser.sketch(encoder, table, target, columns, keys)
+    sketches = chooser.sketch(HashedRows(encoder, table, target, keys), columns)
     return choosing.after(encoder, sketches, settled, table, target), keys
 
 
@@ -124,7 +126,9 @@ def _next(
     encoder = choosing.extended(old, counts.marginals.sum(axis=0), table, target)
     if (keys := earlier.keys) is None and earlier.sketches:
         keys = _keys(encoder, rows)
-    sketches = chooser.sketch(encoder, table, target, earlier.sketches, keys)
+    sketches = chooser.sketch(
+        HashedRows(encoder, table, target, keys), earlier.sketches
+    )
     for c, known in earlier.sketches.items():
         with naming(chooser.settings.name(c)):
             sketches[c] = known + sketches[c]

@@ -17,7 +17,7 @@ from .._columns._distinct_rows import DistinctRows, as_rows
 from .._columns._encoder import Encoder
 from .._columns._hashing import row_hashes
 from .._columns._reading import DATE, NUMBER, Reading
-from .._columns._row_keys import row_keys, without_keys
+from .._columns._row_keys import HashedRows, row_keys, without_keys
 from .._columns._target import Target
 from .._columns._value_counts import ValueCounts, count_column
 from .._columns._whole_numbers import (
@@ -40,8 +40,9 @@ def choose_readers(
     counted = chooser.count(table, target)
     encoder = chooser.by_type(counted, target.n_rows, target.total_weight)
     counts, sketches = dict(counted.counts), dict[int, DistinctRows]()
+    hashed = HashedRows(encoder, table, target)
     if table.readings is None:
-        readings, sketches = whole_number_readings(chooser, encoder, rows, groups)
+        readings, sketches = whole_number_readings(chooser, hashed, groups)
     else:
         readings = {
             j: reading._replace(warning="")
@@ -66,16 +67,20 @@ def choose_readers(
         *sketches,
         *_surely_few(chooser, encoder, rows, {j: counts[j] for j in wanted}),
     }
-    sketches |= chooser.sketch(encoder, table, target, wanted)
+    sketches |= chooser.sketch(hashed, wanted)
     sizes = target.n_rows, target.total_weight, len(target.classes)
     return chooser.finish(encoder, readings, sketches, counts, sizes), counted
 
 
 def whole_number_readings(
-    chooser: ReaderChooser, encoder: Encoder, rows: Sample, groups: Ints | None
+    chooser: ReaderChooser, rows: HashedRows, groups: Ints | None
 ) -> tuple[dict[int, Reading], dict[int, DistinctRows]]:
     """Find the codes and the keys. Also return any sketches of the whole table."""
-    table, target, columns = rows.table, rows.target, chooser.whole_numbers(encoder)
+    table, target, columns = (
+        rows.table,
+        rows.target,
+        chooser.whole_numbers(rows.encoder),
+    )
     if not len(columns) or len(target.classes) < 2:
         return {}, {}
     # The columns are taken first, as a wide table's rows are costly to copy.
@@ -88,8 +93,12 @@ def whole_number_readings(
     def sketch(suspects: list[int]) -> dict[int, DistinctRows]:
         if not suspects:
             return {}
-        some = rows if is_whole else rows.take(positions)
-        found = chooser.sketch(encoder, some.table, some.target, suspects)
+        some = rows
+        if not is_whole:
+            some = HashedRows(
+                rows.encoder, table.take(positions), target.take(positions)
+            )
+        found = chooser.sketch(some, suspects)
         sketches.update(found if is_whole else {})
         return found
 

@@ -23,7 +23,7 @@ from .._columns._encoder import Encoder
 from .._columns._hashing import row_hashes
 from .._columns._input import read_input, whole_numbers
 from .._columns._reading import Reading
-from .._columns._row_keys import row_keys
+from .._columns._row_keys import HashedRows, row_keys
 from .._columns._target import Target, check_total_weight, read_target, read_weights
 from .._columns._whole_numbers import MOST_ROWS, suspects
 from .._counts._budget import Budget, choose_levels
@@ -187,7 +187,8 @@ def _encoder(summary: Summary, rows: _Parts) -> Encoder:
     if not known.keys() >= {*whole} or suspects({j: known[j] for j in whole}):
         # Only whole rows show which are duplicates, so a sample of them decides.
         sample = rows.sample_beside([], MOST_ROWS, mixed_quotas, 0)[1]
-        readings = whole_number_readings(chooser, encoder, sample, None)[0]
+        hashed = HashedRows(encoder, sample.table, sample.target)
+        readings = whole_number_readings(chooser, hashed, None)[0]
     counts = counted.counts | {j: summary.columns[j] for j in readings}
     codes = [j for j, reading in readings.items() if reading.has_categories]
     sketches = {}
@@ -216,7 +217,7 @@ def _sketch(
 ) -> dict[int, DistinctRows]:
     chooser, encoder, classes, columns = common
     target = _target(classes, X, y, w)
-    return chooser.sketch(encoder, read_input(X), target, columns, keys)
+    return chooser.sketch(HashedRows(encoder, read_input(X), target, keys), columns)
 
 
 def _merge_sketches(*parts: dict[int, DistinctRows]) -> dict[int, DistinctRows]:

@@ -291,13 +291,11 @@ class ByOrder(Refitted):
         return replace(self, estimator=refit(self.name, model, data))
 
     def fold_bytes(self, folds: Folds) -> float:
-        (encoder, counts), table = folds.counted, folds.data.rows.table
-        n_features, n_classes = (
-            min(len(encoder.column_of), MOST_FEATURES),
-            len(counts.classes),
-        )
         if self.estimator.text_encoder is not None:
             return np.inf  # An encoder need not be safe on threads.
+        (encoder, counts), table = folds.counted, folds.data.rows.table
+        n_features = min(len(encoder.column_of), MOST_FEATURES)
+        n_classes = len(counts.classes)
         each = float(row_bytes(n_features, n_classes, 3))
         if encoder.texts:  # Learning from the tokens takes as much again as they do.
             each += 2 * text_row_bytes(encoder, table, n_classes, None)
