@@ -15,7 +15,8 @@ NUMBER = r"\d+(?:\.\d+)?"
 
 def test_the_readme_quotes_its_example(capsys):
     text = (ROOT / "README.md").read_text("utf-8")
-    exec(re.search(r"(?s)```python\n(.*?)```", text)[1], {})
+    first, second = re.findall(r"(?s)```python\n(.*?)```", text)
+    exec(first, names := {})
     plt.close("all")
     printed = capsys.readouterr().out.strip()
     quoted = " ".join(re.findall(r"(?m)^> (.*)", text))
@@ -23,6 +24,11 @@ def test_the_readme_quotes_its_example(capsys):
     # WeightedGNB's errors may differ by a row or two between processors.
     found, shown = (list(map(float, re.findall(NUMBER, s))) for s in (printed, quoted))
     assert found == pytest.approx(shown, abs=0.6)
+    exec(second, names)
+    scores = list(map(float, capsys.readouterr().out.split()))
+    assert scores == pytest.approx(
+        [float(re.search(f"about ({NUMBER})", second)[1])] * 3, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("name", ["", ".dask", ".export", ".io", ".plot", ".theory"])
@@ -55,51 +61,22 @@ def figures(pattern, page):
     ("in_readme", "page", "on_page"),
     [
         (
-            r"On # modern sets.*? is #% above early-stopped LightGBM's, which takes #",
+            r"is #% above early-stopped LightGBM's, which takes #",
             "accuracy",
-            r"stopped early \| # \| \S+ \| #% \| \d+ \| \S+ \| #×",
+            r"stopped early \| \d+ \| \S+ \| #% \| \d+ \| \S+ \| #×",
         ),
         (
-            r"and #% above CatBoost's \(on # of",
-            "accuracy",
-            r"CatBoost \| (?=\d+ \| \S+ \| #%)#",
-        ),
-        (
-            r"Its error is # points above LightGBM's",
-            "accuracy",
-            r"stopped early \| \d+ \| \S+ \| \S+ \| \d+ \| #",
-        ),
-        (
-            r"# points of error and #% of log loss on small sets",
-            "verdict-benchmark",
-            r"Small, not tuned on \| \d+ \| # \| #%",
-        ),
-        (
-            r"# points and #% on large ones",
-            "verdict-benchmark",
-            r"Large, not tuned on \| \d+ \| # \| #%",
-        ),
-        (r"has # of a tuned", "text-benchmark", r"over the tuned SVM's \| \S+ \| #"),
-        (r"in # of its time", "text-benchmark", r"time over the tuned \S+ \| \S+ \| #"),
-        (
-            r"Its mean error is #%, against #%",
+            r"gets #% of the texts wrong, against #% .*? and #%",
             "text-benchmark",
-            r"\| Held out \| (?=\S+ \| \S+ \| \S+ \| \S+ \| #)#",
-        ),
-        (r"encoder leaves # of", "text-benchmark", r"and held out \| \S+ \| #"),
-        (r"at r = #", "verdict-benchmark", r"All together \| #"),
-        (r"splits of # sets", "verdict-benchmark", r"Each of # sets"),
-        (r"the verdict is # times as fast", "performance", r"\| All [| ]+#×"),
-        (
-            r"runs # times as fast as scikit-learn's `CategoricalNB`",
-            "performance",
-            r"\| NaiveBayes \| [^|]+ \| [^|]+ \| CategoricalNB \| [^|]+ \| #×",
+            r"\| Held out \| (?=(?:\S+ \| ){4}#)# \| \S+ \| #",
         ),
         (
-            r"and # times as fast as `GaussianNB`",
-            "performance",
-            r"100,000 × 30 floats \| [^|]+ \| GaussianNB \| [^|]+ \| #×",
+            r"by # points on small",
+            "verdict-benchmark",
+            r"Small, not tuned on \| \d+ \| #",
         ),
+        (r"by # on large", "verdict-benchmark", r"Large, not tuned on \| \d+ \| #"),
+        (r"That is # times as fast", "performance", r"\| All [| ]+#×"),
         (
             r"The first verdict after installing takes # seconds",
             "performance",
