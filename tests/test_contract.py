@@ -283,7 +283,7 @@ def test_times_are_binned_as_ordered_values(cls, kind):
         [[value] for value in times],
     ):
         # A date has one more level, so WeightedGNB sums its float32 in another order.
-        slack = 1e-3 if cls.__name__ == "WeightedGNB" and kind == "date" else 1e-7
+        slack = 3e-4 if cls.__name__ == "WeightedGNB" and kind == "date" else 1e-7
         assert_allclose(result(cls, X), expected, rtol=1e-6, atol=slack)
 
 

@@ -92,5 +92,5 @@ def measure(dataset: str, split: int, models: Sequence[str]) -> list[dict[str, A
 def warm_up(name: str) -> None:
     """Keep imports and compilation out of the times."""
     if name not in _models.SLOW_PEERS:
-        X, y = _sets.warm_up_table()
-        _models.make(name, X).fit(X, y).predict_proba(X)
+        for X, y in _sets.warm_up_tables():
+            _models.make(name, X).fit(X, y).predict_proba(X)

@@ -215,7 +215,7 @@ def _protocol(machines: list[str]) -> Iterator[str]:
     }
     yield markdown_table(["Item", "Rule"], rows.items()).replace("--:", "---")
     yield (
-        "`python -m benchmarks accuracy --slow --jobs 2` writes this page. In the "
+        "`python -m benchmarks accuracy --slow` writes this page. In the "
         "place of `--slow`, `--ablation` measures the parts, and `--blanks` the blank "
         "columns. Each set's results are in "
         "`benchmarks/accuracy/results`, from which "

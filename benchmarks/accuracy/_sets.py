@@ -1,5 +1,6 @@
 """The data sets of the accuracy benchmark, and the part that each one plays."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -69,9 +70,18 @@ def thin(y: Ints, share: float) -> Ints:
     return np.sort(np.concatenate([negatives, drawn]))
 
 
-def warm_up_table() -> tuple[pd.DataFrame, Ints]:
-    """Return a small table with numbers, categories and a three-way interaction."""
-    numbers = np.random.default_rng(0).normal(size=(600, 4))
-    X = pd.DataFrame(numbers).add_prefix("x")
-    X["x0"] = pd.Categorical(np.where(X["x0"] > 0, "high", "low"))
-    return X, (numbers[:, :3].prod(axis=1) > 0).astype(int)
+def warm_up_tables() -> Iterator[tuple[pd.DataFrame, Ints]]:
+    """Yield tables with a three-way interaction, which between them use every kernel.
+
+    The first has categories. A large table of numbers has kernels of its own, which
+    are compiled apart for one block of rows and for several.
+    """
+    for shape in (600, 4), (1000, 100), (2000, 100):
+        numbers = np.random.default_rng(0).normal(size=shape)
+        columns = {f"x{j}": (own + 5).round() for j, own in enumerate(numbers.T)}
+        X = pd.DataFrame(columns)
+        if shape[1] == 4:
+            X["x0"] = pd.Categorical(np.where(numbers[:, 0] > 0, "high", "low"))
+            X["x1"] = numbers[:, 1]
+            X["x3"] = pd.Categorical([f"{size:.1f} or more" for size in numbers[:, 3]])
+        yield X, (numbers[:, :3].prod(axis=1) > 0).astype(int)

@@ -98,7 +98,7 @@ def normal_margins(variances: Floats) -> Floats:
     """Return `Term.margins`, given the (..., classes) variances of the values."""
     if variances.shape[-1] == 2:  # the two classes' counts are independent
         variances = variances[..., :1] + variances[..., 1:]
-    return np.stack([Z * np.sqrt(np.maximum(variances, 0))] * 2, axis=-2)
+    return (Z * np.sqrt(np.maximum(variances, 0)))[..., None, :].repeat(2, axis=-2)
 
 
 class StackedInteractions(NamedTuple):

@@ -131,8 +131,10 @@ class PairStatistics:
     def needed(self) -> Ints | None:
         """The rising cells that the ``rows`` hold, or None to work on all the cells."""
         layout, rows = self.statistics.layout, self.rows
+        if rows is None:
+            return None
         first, second = layout.pairs
-        if rows is None or len(rows) * len(first) * _LISTING_COST >= layout.n_cells:
+        if len(rows) * len(first) * _LISTING_COST >= layout.n_cells:
             return None
         a, b = rows[:, first], rows[:, second]
         cells = np.sort((layout.row_start[a] + b)[(a >= 0) & (b >= 0)])
@@ -175,7 +177,10 @@ class PairStatistics:
         return zip(chunks, found, strict=True)
 
     def counts(self, chunk: Chunk) -> CellCounts:
-        """Return a chunk's counts, which broadcast to (classes, m, n)."""
+        """Return a chunk's counts, which broadcast to (classes, m, n).
+
+        They equal its `cells`, but a rectangle's are a view and need no lookup.
+        """
         counts, k = self.statistics.cell_counts, self.statistics.paired_k
         by_pair_index, by_feature = self.margins
         # Unless values are ignored, one feature's total is that of all the others.

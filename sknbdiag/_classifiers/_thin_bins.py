@@ -71,16 +71,15 @@ def shrunken(values: Floats, encoder: Encoder, rows: Floats, flat: Ints) -> Floa
     # A wide table has a great many levels, and few of them take part.
     changed, read = np.r_[tails, flattened], np.r_[tails, inner]
     to_mean, effects = np.full((len(rows), 1), 1 / len(rows)), np.empty(values.shape)
-    sizes, effects[read] = (
-        values[changed] @ to_mean,
-        values[read] - values[read] @ to_mean,
-    )
-    kept = _kept_share(rows[:, tails], rows[:, inner])[:, None]
-    own, has_moved = kept * effects[tails], np.ones(len(values), bool)
+    sizes, of_read = values.take(changed, axis=0) @ to_mean, values.take(read, axis=0)
+    effects[read] = of_read - of_read @ to_mean
+    kept = _kept_share(rows.take(tails, axis=1), rows.take(inner, axis=1))[:, None]
+    own, has_moved = kept * effects.take(tails, axis=0), np.ones(len(values), bool)
     # The neighbour may be a tail bin too. Each round settles one more, from the inside.
     for _ in range(np.bincount(encoder.feature_of[tails]).max(initial=0)):
         some = np.flatnonzero(has_moved[inner])
-        effects[tails[some]] = own[some] + (1 - kept[some]) * effects[inner[some]]
+        borrowed = (1 - kept.take(some, axis=0)) * effects.take(inner[some], axis=0)
+        effects[tails[some]] = own.take(some, axis=0) + borrowed
         has_moved[:], has_moved[tails[some]] = False, True
     for j in flat.tolist():
         span = slice(encoder.offsets[j], encoder.offsets[j] + encoder.n_bins[j])

@@ -73,7 +73,8 @@ class HashedRows:
     keys: list[int] | None = None
 
     @cached_property
-    def _found(self) -> tuple[Bits, list[int]]:
+    def hashes_and_keys(self) -> tuple[Bits, list[int]]:
+        """The (rows,) hashes without the keys, and the keys' columns."""
         hashes, keys = row_hashes(self.table), self.keys
         if keys is None:
             keys = row_keys(self.encoder, self.table, self.target, hashes)
@@ -81,7 +82,7 @@ class HashedRows:
 
     def of_others(self, column: Column, j: int) -> Bits:
         """Return the (rows,) hashes of the columns other than ``j`` and the keys."""
-        hashes, keys = self._found
+        hashes, keys = self.hashes_and_keys
         if j in keys:
             return hashes
         return hashes_without(hashes, column, j, self.table.shape[1])

@@ -10,11 +10,9 @@ from typing import Self
 from .._columns._bin_edges import Strategy
 from .._columns._choosing import ReaderChooser
 from .._columns._choosing_in_batches import Stream, StreamChooser
-from .._columns._encoder import Encoder
-from .._columns._hashing import row_hashes
 from .._columns._input import Input
 from .._columns._reading import Reading
-from .._columns._row_keys import LEAST_KEYS, HashedRows, row_keys
+from .._columns._row_keys import LEAST_KEYS, HashedRows
 from .._columns._spellings import naming
 from .._columns._target import Target
 from .._utils._parameters import EncodingParameters
@@ -106,13 +104,12 @@ def _first(choosing: StreamChooser, rows: Sample) -> tuple[Stream, list[int] | N
     encoder = chooser.by_type(counted, target.n_rows, target.total_weight)
     choosing.warn_of_few_rows(encoder)
     settled: dict[int, Reading] = {}
+    hashed = HashedRows(encoder, table, target)
     if (numbers := choosing.numbers_to_follow(encoder)) is None:
-        settled = whole_number_readings(
-            chooser, HashedRows(encoder, table, target), None
-        )[0]
+        settled = whole_number_readings(chooser, hashed, None)[0]
     columns = [*choosing.others_to_follow(encoder), *(numbers or settled)]
-    keys = _keys(encoder, rows) if columns else None
-    sketches = chooser.sketch(HashedRows(encoder, table, target, keys), columns)
+    keys = _keys(hashed) if columns else None
+    sketches = chooser.sketch(hashed, columns)
     return choosing.after(encoder, sketches, settled, table, target), keys
 
 
@@ -124,18 +121,15 @@ def _next(
     old, counts = earlier.unpooled or earlier.counted
     old.bind(table)  # refuses a column whose type changed
     encoder = choosing.extended(old, counts.marginals.sum(axis=0), table, target)
+    hashed = HashedRows(encoder, table, target, earlier.keys)
     if (keys := earlier.keys) is None and earlier.sketches:
-        keys = _keys(encoder, rows)
-    sketches = chooser.sketch(
-        HashedRows(encoder, table, target, keys), earlier.sketches
-    )
+        keys = _keys(hashed)
+    sketches = chooser.sketch(hashed, earlier.sketches)
     for c, known in earlier.sketches.items():
         with naming(chooser.settings.name(c)):
             sketches[c] = known + sketches[c]
     return choosing.after(encoder, sketches, {}, table, target), keys
 
 
-def _keys(encoder: Encoder, rows: Sample) -> list[int] | None:
-    if rows.target.n_rows < LEAST_KEYS:
-        return None
-    return row_keys(encoder, rows.table, rows.target, row_hashes(rows.table))
+def _keys(rows: HashedRows) -> list[int] | None:
+    return rows.hashes_and_keys[1] if rows.target.n_rows >= LEAST_KEYS else None

@@ -214,7 +214,7 @@ class Robustness:
         first, *rest = (plan.fold == number for number in range(plan.fold.max() + 1))
         yield self._hold_out(first)
         is_shared = model.is_thread_safe and not model.reads_counts
-        n_workers = folds.n_workers(model.fold_bytes(folds)) if is_shared else 1
+        n_workers = folds.n_workers(model.fold_bytes) if is_shared else 1
         for some in slices(len(rest), n_workers):
             tasks = [partial(self._hold_out, fold) for fold in rest[some]]
             yield from side_by_side(tasks, n_workers)

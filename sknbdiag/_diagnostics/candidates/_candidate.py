@@ -272,8 +272,10 @@ class ByOrder(Refitted):
         if not training.total_weight:  # the table has one observation
             return [Predictions(np.zeros((len(fold.weights), len(target.classes))))] * 3
         # The user's splits must match cross_val_score, so each is fitted as there.
-        are_default, unit = fold.folds.are_default, data.duplicates.unit
-        duplicates = data.duplicates._replace(unit=unit * sampling_factors(data))
+        duplicates = None
+        if are_default := fold.folds.are_default:
+            unit = data.duplicates.unit * sampling_factors(data)
+            duplicates = data.duplicates._replace(unit=unit)
         with without_repeated_warnings():
             scores = scores_by_order(
                 model,
@@ -281,7 +283,7 @@ class ByOrder(Refitted):
                 training,
                 fold.table,
                 groups=data.groups,
-                duplicates=duplicates if are_default else None,
+                duplicates=duplicates,
                 whole_fits=not are_default,
             )
         return list(map(Predictions, scores))

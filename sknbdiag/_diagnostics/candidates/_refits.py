@@ -41,8 +41,10 @@ def sampling_factors(data: Data) -> Floats | float:
 
     A sample from Dask has too many rows of the rare classes, and these make up for it.
     """
+    if not np.ptp(data.rows.sampling_weights):
+        return 1.0
     by_row = data.rows.sampling_weights[data.rows.target.index]
-    return by_row / by_row.mean() if np.ptp(data.rows.sampling_weights) else 1.0
+    return by_row / by_row.mean()
 
 
 def weights_to_fit(data: Data, split: Split | None) -> Floats:

@@ -85,7 +85,7 @@ def reweight(
                 for fold in inner
             ]
             own = Evidence.joined(pieces)
-            solutions = _fit_both(own, inner[0].folds.scored, log_shares, fitted)
+            solutions = _fit_both(own, inner.scored, log_shares, fitted)
         for weights, solution in zip(by_step, solutions, strict=True):
             weights[number] = solution.weights
 

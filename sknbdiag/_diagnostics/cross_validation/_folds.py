@@ -60,6 +60,8 @@ class Folds:
     most_repeats: int | None = None
     #: The splits, if they are some of those of other folds.
     borrowed: list[Split] | None = None
+    #: For each of those, the `Fold.fits` that it shares with a fold of other folds.
+    shared_fits: list[dict[str, Any]] | None = None
 
     @property
     def are_default(self) -> bool:
@@ -81,27 +83,25 @@ class Folds:
         """How many times the default five folds are repeated."""
         return len(self.splits) // N_FOLDS if self.are_default else 1
 
-    @property
     def count_bytes(self) -> float:
-        """The memory that the counts take at most, with a fold's and its models."""
+        """Return the most memory that the counts take, with a fold's and its models."""
         layout = self.counted.counts.layout
         assert self.budget is not None
         assert layout is not None
         return self.budget.cost(np.diff(layout.index_offsets))
 
-    def n_workers(self, fold_bytes: float) -> int:
-        """Return how many folds of that size to work on at once, within the memory.
+    def n_workers(self, fold_bytes: Callable[["Folds"], float]) -> int:
+        """Return how many folds to work on at once, within the memory.
 
-        With 1, the threads share each fold's work.
+        With 1, the threads share each fold's work. ``fold_bytes`` gives the memory of
+        one fold. It may read every text, so it is called only if the answer matters.
         """
         (n_rows, n_columns), parameters = self.data.rows.table.shape, self.parameters
         n_wanted = min(n_threads(parameters.n_jobs), 2 * len(self.numbers))
-        if (
-            n_rows * n_columns**2 < _LEAST_SHARED_WORK
-            and not self.counted.encoder.texts
-        ):
+        is_small = n_rows * n_columns**2 < _LEAST_SHARED_WORK
+        if n_wanted == 1 or (is_small and not self.counted.encoder.texts):
             return 1
-        return n_wanted if n_wanted * fold_bytes <= parameters.max_memory else 1
+        return n_wanted if n_wanted * fold_bytes(self) <= parameters.max_memory else 1
 
     @cached_property
     def in_time_order(self) -> bool:
@@ -241,7 +241,8 @@ class Folds:
 
     def fold(self, number: int) -> "Fold":
         """Return a new `Fold`, whose counts are freed with it."""
-        return Fold(self, number, *self._scored_by_split[number])
+        fits = {} if self.shared_fits is None else self.shared_fits[number]
+        return Fold(self, number, *self._scored_by_split[number], fits)
 
     def __iter__(self) -> Iterator["Fold"]:
         return map(self.fold, self.numbers)
@@ -285,7 +286,7 @@ class Folds:
             )
         return training.count(self.budget)
 
-    def within(self, number: int, fits: dict[Any, Any]) -> list["Fold"]:
+    def within(self, number: int, fits: dict[Any, Any]) -> "Folds":
         """Return folds of one split's training rows, for a naive Bayes.
 
         Within a default fold they are the other four folds of its repeat. Then fold 2
@@ -302,15 +303,16 @@ class Folds:
         data = replace(self.data, rows=rows, groups=groups)
         inner = replace(outer, data=data, counted=outer.counts_for(split), cv=None)
         if not self.are_default:
-            return list(inner)
+            return inner
         first = number - number % N_FOLDS
         others = [n for n in range(first, first + N_FOLDS) if n != number]
-        inner, found = replace(inner, borrowed=[self.splits[n] for n in others]), []
-        for fold in inner:
-            both = frozenset([number, others[fold.number]])
-            own = fits.pop(both) if both in fits else fits.setdefault(both, {})
-            found.append(replace(fold, fits=own))
-        return found
+        # The first of a fit's two users leaves it in `fits`, and the second removes it.
+        shared = [
+            fits.pop(both) if both in fits else fits.setdefault(both, {})
+            for both in (frozenset([number, other]) for other in others)
+        ]
+        splits = [self.splits[other] for other in others]
+        return replace(inner, borrowed=splits, shared_fits=shared)
 
 
 @dataclass(frozen=True)
@@ -322,7 +324,7 @@ class Fold:
     positions: Ints
     weights: Floats
     #: By name, the models that were fitted on its training rows and are still needed.
-    fits: dict[str, Any] = field(default_factory=dict)
+    fits: dict[str, Any]
     #: By the same names, the test rows as those models' last steps get them.
     prepared: dict[str, Any] = field(default_factory=dict)
 

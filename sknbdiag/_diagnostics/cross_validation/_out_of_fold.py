@@ -231,9 +231,9 @@ def _run_folds(work: _Pass, numbers: list[int]) -> _FoldResults:
     threaded = [c for c in candidates if c.is_thread_safe and not c.reads_counts]
     others = [c for c in candidates if not (c.is_thread_safe or c.reads_counts)]
     of_fits = work.folds.n_workers(
-        max((c.fold_bytes(work.folds) for c in threaded), default=0)
+        lambda folds: max((c.fold_bytes(folds) for c in threaded), default=0)
     )
-    of_counts = work.folds.n_workers(work.folds.count_bytes)
+    of_counts = work.folds.n_workers(Folds.count_bytes)
     fits = [partial(work.score, n, threaded, False) for n in numbers]
     counts = [partial(work.score, n, counting, True) for n in numbers]
     # In one list the long tasks go first, and the short ones keep every worker busy.

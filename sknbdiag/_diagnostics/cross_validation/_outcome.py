@@ -56,8 +56,9 @@ class Outcome(NamedTuple):
 
     def finish(self) -> tuple[list[Candidate], dict[str, Predictions], dict[str, Any]]:
         """Return the ``candidates``, ``predictions`` and ``costs`` of `OutOfFold`."""
-        finished = [candidate for candidate, _ in self._of_baseline()]
-        decided = {candidate.name: found for candidate, found in self._of_baseline()}
+        of_baseline = self._of_baseline()
+        finished = [candidate for candidate, _ in of_baseline]
+        decided = {candidate.name: found for candidate, found in of_baseline}
         for candidate in self.others:
             chosen, found = 0, self.variants[candidate.name]
             if len(found) > 1:

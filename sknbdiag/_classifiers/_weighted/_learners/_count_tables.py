@@ -63,7 +63,7 @@ class MainEffectTables(TableLearners):
             for chunk in slices(len(self), 4 * CHUNK // columns.size):
                 observed = self.layout.read(coarse_bins, self.counts, columns, chunk)
                 features = self.layout.features[chunk]
-                _log_lifts(
+                _leave_one_out_scores(
                     observed,
                     removed,
                     features,
@@ -86,7 +86,7 @@ class MainEffectTables(TableLearners):
         removed: Floats32,
         class_counts: Floats32,
     ) -> Floats32:
-        """Return the ``factors`` of `_log_lifts`, with each row left out."""
+        """Return the ``factors`` of `_leave_one_out_scores`, with each row left out."""
         return class_counts[None]
 
 
@@ -149,7 +149,7 @@ def _without_rows(counts: Floats32, removed: Floats32) -> Floats32:
 
 
 @reordering_kernel
-def _log_lifts(
+def _leave_one_out_scores(
     observed: Floats32,
     removed: Floats32,
     features: Ints,
@@ -173,7 +173,7 @@ def _log_lifts(
     for t in range(n_tables):
         paired = features[t, 1] >= 0
         a, b = np.uintp(features[t, 0] * paired), np.uintp(features[t, 1] * paired)
-        for i in range(n_rows):
+        for i in range(n_rows):  # This is `_without_rows`, while the row is in cache.
             observed[t, 0, i] = max(observed[t, 0, i] - removed[i], np.float32(0))
             n_observed[i], n_naive[i] = 0, 1e-30
         for m in range(n_classes):
