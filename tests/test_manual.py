@@ -26,9 +26,8 @@ def test_the_readme_quotes_its_example(capsys):
     assert found == pytest.approx(shown, abs=0.6)
     exec(second, names)
     scores = list(map(float, capsys.readouterr().out.split()))
-    assert scores == pytest.approx(
-        [float(re.search(f"about ({NUMBER})", second)[1])] * 3, abs=0.01
-    )
+    shown = list(map(float, re.findall(NUMBER, second.split("# about")[1])))
+    assert scores == pytest.approx(shown, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["", ".dask", ".export", ".io", ".plot", ".theory"])

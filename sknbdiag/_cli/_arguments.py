@@ -77,7 +77,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--scoring",
         choices=METRICS,
         metavar="NAME",
-        help=f"{', '.join(METRICS)}; default: accuracy, or log loss if lopsided",
+        help=f"{', '.join(METRICS)}; default: accuracy, or log loss if one class has "
+        "over 90%% of the rows",
     )
     add(
         "--positive",

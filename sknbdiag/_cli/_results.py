@@ -88,7 +88,7 @@ def _finite(value: Any) -> Any:
 def _models(verdict: Verdict) -> str:
     metric = metric_of(verdict)
     columns = standard_scores(verdict) | {metric: verdict.scores}
-    rows = [["model", *(shown.label for shown in columns), "difference (95%)", ""]]
+    rows = [["model", *(shown.label for shown in columns), "gain (95%)", ""]]
     for name, interval in verdict.intervals.items():
         rows.append(
             [

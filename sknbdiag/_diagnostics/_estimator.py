@@ -469,6 +469,9 @@ class DependencyDiagnostics(TransformerMixin, TableEstimator[DiagnosticsParamete
         that put its threshold where it scored best. Another package's model is wrapped
         in a ``FixedThresholdClassifier`` for that.
 
+        If you gave ``groups`` and the result is a `WeightedGNB`, give them to its
+        ``fit`` too. The package's other classifiers take none.
+
         Parameters
         ----------
         verdict : Verdict, default=None

@@ -61,6 +61,26 @@ def test_the_lighter_smoothing_scores_as_it_would_in_the_pipeline():
     assert words in str(diagnostics.verdict_)
 
 
+def test_a_lighter_smoothing_is_not_suggested_if_it_makes_more_errors():
+    """It sharpens the texts that are all cues, and lets noise outvote a lone cue."""
+    rng, y = np.random.default_rng(0), np.arange(1200) % 4
+    texts = [
+        f"cue{c} " + " ".join(f"noise{w}" for w in rng.integers(150, size=2))
+        if rng.random() < 0.15
+        else " ".join(f"cue{c}x{w}" for w in rng.integers(300, size=2))
+        for c in y
+    ]
+    given, lighter = (
+        make_pipeline(TfidfVectorizer(), MultinomialNB(alpha=a)) for a in (1, 0.1)
+    )
+    for scoring, helps in ("neg_log_loss", True), ("accuracy", False):
+        options = {"cv": KFold(3), "scoring": scoring}
+        old, new = (cross_val_score(m, texts, y, **options) for m in (given, lighter))
+        assert (new.mean() > old.mean()) == helps
+        diagnostics = DependencyDiagnostics(estimator=given, **options).fit(texts, y)
+        assert ("alpha=0.1" in str(diagnostics.verdict_)) == helps
+
+
 def test_two_duplicate_texts_repeat_one_another():
     X, y = mixed(600)
     diagnostics = DependencyDiagnostics(candidates=["TAN"]).fit(

@@ -83,7 +83,8 @@ class WeightedGNB(BaseClassifier[WeightedParameters]):
         Whether missing is a level of its own, or is unknown and adds no term.
     alpha : "auto" or float, default="auto"
         Additive smoothing: it multiplies the pseudo-counts of every cell. "auto" is 1,
-        and values under 0.001 act as 0.001.
+        and values under 0.001 act as 0.001. A text's tokens are not affected, as the
+        fit weighs two strengths of smoothing for them.
     min_frequency : int, float or None, default=None
         Categories under this count, or this share of the rows, are pooled.
     class_prior : "uniform", array-like or None, default=None

@@ -16,7 +16,7 @@ from ._cause import START, Cause, RepairSequence
 from ._registry import CAUSES
 from .pairs import joined_features
 
-#: A share of the whole gain that is "almost nothing", and one that is worth explaining.
+#: A share of the whole gain that is "little more", and one that is worth explaining.
 _LITTLE, _NOTABLE = 0.05, 0.15
 
 
@@ -42,7 +42,7 @@ def cause_sentences(
             if figures and _joining_is_useless(
                 shares, reasons, comparison, sequence, findings
             ):
-                figures += "; joining features adds almost nothing"
+                figures += "; joining features adds little more"
             return [*reasons.values(), *[f"{figures}."] * bool(figures)]
     return []
 

@@ -78,9 +78,17 @@ class Smoothing(Cause):
             "smaller": joined([fold.predictions for fold in by_fold]),
         }
         values = "TF-IDF's small values" if first.are_fractions else "the counts"
-        for metric in self.scores.metric, LOG_LOSS:
-            comparison = Comparison(metric, both, self.scores.rows)
+        own, in_loss = (
+            Comparison(metric, both, self.scores.rows)
+            for metric in (self.scores.metric, LOG_LOSS)
+        )
+        # Sharper scores often have a lower log loss and yet more errors. The user would
+        # act on the sentence, so it is left out if that would harm their own metric.
+        if own.scores["smaller"] < own.scores["given"]:
+            return ""
+        for comparison in own, in_loss:
             if comparison.is_clear(comparison.cross_validated("smaller", "given"), Z):
+                metric = comparison.metric
                 before, after = map(metric.write, comparison.scores.values())
                 return (
                     f"The smoothing swamps {values}: pseudo-counts are "
