@@ -70,11 +70,10 @@ def figures(pattern, page):
             r"\| Held out \| (?=(?:\S+ \| ){4}#)# \| \S+ \| #",
         ),
         (
-            r"by # points on small",
+            r"cost # points more on small tables, and # on large",
             "verdict-benchmark",
-            r"Small, not tuned on \| \d+ \| #",
+            r"Small, not tuned on \| \d+ \| \S+ \| \S+ \| # \| \| Large.*?% \| #",
         ),
-        (r"by # on large", "verdict-benchmark", r"Large, not tuned on \| \d+ \| #"),
         (r"That is # times as fast", "performance", r"\| All [| ]+#×"),
         (
             r"The first verdict after installing takes # seconds",
