@@ -146,7 +146,7 @@ def make_regressors(levels: LevelCounts, ranges: Floats) -> Regressors:
     common = common[np.lexsort(levels.counts[common].T)]
     regressors, owners = {}, levels.feature_of[common]
     for j, span in enumerate(starmap(slice, pairwise(levels.offsets.tolist()))):
-        # With two bins the rank and the value are the same regressor, and one has none.
+        # Two bins need only the rank, which the value would repeat. One needs neither.
         found = [ranks[span], middles[span]][: max(levels.n_bins[j] - 1, 0)]
         if len(own := common[owners == j]):
             is_own = own[:, None] == np.arange(span.start, span.stop)
