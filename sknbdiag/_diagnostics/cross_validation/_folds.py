@@ -58,10 +58,8 @@ class Folds:
     seed: int
     #: Any limit on the repeats of a small table, besides those of `default_splits`.
     most_repeats: int | None = None
-    #: The splits, if they are some of those of other folds.
-    borrowed: list[Split] | None = None
-    #: For each of those, the `Fold.fits` that it shares with a fold of other folds.
-    shared_fits: list[dict[str, Any]] | None = None
+    #: The splits, if `within` took them from outer folds, each with its `Fold.fits`.
+    borrowed: list[tuple[Split, dict[str, Any]]] | None = None
 
     @property
     def are_default(self) -> bool:
@@ -71,7 +69,7 @@ class Folds:
     @cached_property
     def splits(self) -> list[Split]:
         if self.borrowed is not None:
-            return self.borrowed
+            return [split for split, _ in self.borrowed]
         if self.are_default:
             cells = self.counted.counts.cells
             n_counts = 0 if cells is None else cells.size
@@ -241,7 +239,7 @@ class Folds:
 
     def fold(self, number: int) -> "Fold":
         """Return a new `Fold`, whose counts are freed with it."""
-        fits = {} if self.shared_fits is None else self.shared_fits[number]
+        fits = {} if self.borrowed is None else self.borrowed[number][1]
         return Fold(self, number, *self._scored_by_split[number], fits)
 
     def __iter__(self) -> Iterator["Fold"]:
@@ -305,14 +303,14 @@ class Folds:
         if not self.are_default:
             return inner
         first = number - number % N_FOLDS
-        others = [n for n in range(first, first + N_FOLDS) if n != number]
-        # The first of a fit's two users leaves it in `fits`, and the second removes it.
-        shared = [
-            fits.pop(both) if both in fits else fits.setdefault(both, {})
-            for both in (frozenset([number, other]) for other in others)
-        ]
-        splits = [self.splits[other] for other in others]
-        return replace(inner, borrowed=splits, shared_fits=shared)
+        borrowed = []
+        for other in range(first, first + N_FOLDS):
+            if other != number:
+                # A fit's first user leaves it in `fits`, and its second removes it.
+                both = frozenset([number, other])
+                own = fits.pop(both) if both in fits else fits.setdefault(both, {})
+                borrowed.append((self.splits[other], own))
+        return replace(inner, borrowed=borrowed)
 
 
 @dataclass(frozen=True)
