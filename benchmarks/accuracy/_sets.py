@@ -71,7 +71,7 @@ def thin(y: Ints, share: float) -> Ints:
 
 
 def warm_up_tables() -> Iterator[tuple[pd.DataFrame, Ints]]:
-    """Yield tables with a three-way interaction, which between them use every kernel.
+    """Yield tables with a three-way interaction, which load the benchmark's kernels.
 
     The first has categories. A large table of numbers has kernels of its own, which
     are compiled apart for one block of rows and for several.

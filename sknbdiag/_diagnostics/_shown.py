@@ -208,8 +208,9 @@ def label_issues_in_words(findings: Findings) -> str:
     return (
         f"{verdict.recommended} confidently doubts the label of "
         f"{'at least ' * (n_found == MOST_LABEL_ISSUES)}{n_found:,} of {rows}. Such a "
-        "row may be mislabelled, or only unusual, as most are in a rare class that is "
-        "hard to predict. They are listed in label_issues_, and in the command's JSON."
+        "row may be mislabelled, or only unusual. If a class is rare and hard to "
+        "predict, many of its rows can be doubted though their labels are right. The "
+        "doubted rows are listed in label_issues_, and in the command's JSON."
     )
 
 
